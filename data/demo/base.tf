@@ -1,0 +1,24 @@
+# terraform_data is built into both engines, so the demo needs no provider, account or network.
+
+variable "db_password" {
+  sensitive = true
+  default   = "correct-horse-battery"
+}
+
+resource "terraform_data" "orders_db" {
+  triggers_replace = { engine = "postgres", version = "15" }
+  input            = { url = "postgres://app:${var.db_password}@orders.internal/orders" }
+}
+
+resource "terraform_data" "orders_replica" {
+  triggers_replace = terraform_data.orders_db.id
+}
+
+resource "terraform_data" "logs" {
+  input = { bucket = "acme-logs", versioning = true }
+}
+
+resource "terraform_data" "web" {
+  count = 3
+  input = { image = "web:1.4.0", ports = [443] }
+}

@@ -1,0 +1,250 @@
+//! The command line. It is released: add to it, rename nothing.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::output::{Format, SMALLEST_BUDGET};
+
+const EXIT_CODES: &str = "Exit codes: 0 pass or approved, 1 error or incomplete review, 2 usage, 3 blocked.";
+
+/// Reviews Terraform and OpenTofu pull requests, and blocks a destroy until a label approves it.
+#[derive(Parser)]
+#[command(name = "plangate", version, after_help = EXIT_CODES)]
+pub struct Cli {
+    /// Change to this directory first
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    pub directory: Option<PathBuf>,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Format plans; exits 0 whatever they destroy
+    Render(Files),
+    /// Format plans, and exit 3 if the gate blocks them
+    Check(Check),
+    /// Plan base and head from git, print the report and apply the gate
+    Review(Review),
+    /// Review the pull request of a workflow run, comment, and read approval from its labels
+    Ci(Ci),
+    /// List the roots that a change affects
+    Roots(Roots),
+    /// Write the `moved` blocks that a plan proves
+    Fix(Fix),
+    /// Before an apply: fail if a plan does what the merged pull request's review did not show
+    Verify(Verify),
+    /// Plan the default branch, and keep one issue about what differs
+    Drift(Drift),
+    /// Review a risky branch in a throwaway repository
+    Demo(Demo),
+}
+
+#[derive(Args, Clone, Default)]
+pub struct Display {
+    /// [default: terminal on a TTY, else markdown]
+    #[arg(long)]
+    pub format: Option<Format>,
+    /// Fit the Markdown into this many characters (2000 or more)
+    #[arg(long, value_name = "N", value_parser = budget)]
+    pub max_chars: Option<usize>,
+}
+
+#[derive(Args, Clone, Default)]
+pub struct Labels {
+    /// Treat this label as present (repeatable)
+    #[arg(long = "label", value_name = "NAME")]
+    pub labels: Vec<String>,
+}
+
+#[derive(Args, Clone, Default)]
+pub struct Setup {
+    /// terraform, tofu, terragrunt, or the path of one [default: by the root's files]
+    #[arg(long, value_name = "ENGINE")]
+    pub engine: Option<String>,
+    /// The config file [default: .plangate.hcl at the top of the repository]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+}
+
+#[derive(Args, Clone, Default)]
+pub struct Planning {
+    /// The roots to plan [default: those that the change affects]
+    #[arg(value_name = "DIR")]
+    pub dirs: Vec<PathBuf>,
+    /// What is merged into [default: the default branch]
+    #[arg(long, value_name = "REF")]
+    pub base: Option<String>,
+    /// What is merged [default: the working tree, with its uncommitted edits]
+    #[arg(long, value_name = "REF")]
+    pub head: Option<String>,
+    /// Looked for in the root, then in the current directory (repeatable)
+    #[arg(long = "var-file", value_name = "FILE")]
+    pub var_files: Vec<String>,
+    /// key=value or a file, for `init` (repeatable)
+    #[arg(long, value_name = "SETTING")]
+    pub backend_config: Vec<String>,
+    /// The workspace to plan in; it must exist
+    #[arg(long, value_name = "NAME")]
+    pub workspace: Option<String>,
+    /// Engines to run at once [default: twice the cores, at most 8]
+    #[arg(long, value_name = "N")]
+    pub jobs: Option<std::num::NonZeroUsize>,
+    /// Seconds that one root's engine may take on one side [default: 1800]
+    #[arg(long, value_name = "SECONDS")]
+    pub timeout: Option<std::num::NonZeroU32>,
+    #[command(flatten)]
+    pub setup: Setup,
+}
+
+#[derive(Args)]
+pub struct Files {
+    /// Plan JSON or a saved plan; `-` or nothing reads standard input
+    #[arg(value_name = "PLAN")]
+    pub plans: Vec<PathBuf>,
+    /// The base branch's plan, to tell which changes were pending already
+    #[arg(long, value_name = "FILE")]
+    pub base_plan: Option<PathBuf>,
+    #[command(flatten)]
+    pub display: Display,
+    #[command(flatten)]
+    pub setup: Setup,
+}
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    pub files: Files,
+    #[command(flatten)]
+    pub labels: Labels,
+}
+
+#[derive(Args)]
+pub struct Review {
+    #[command(flatten)]
+    pub planning: Planning,
+    #[command(flatten)]
+    pub display: Display,
+    #[command(flatten)]
+    pub labels: Labels,
+}
+
+#[derive(Args)]
+pub struct Job {
+    /// Keeps this job's comment or issue apart from other jobs'
+    #[arg(long, default_value = "default", value_parser = id)]
+    pub id: String,
+}
+
+#[derive(Args)]
+pub struct Ci {
+    #[command(flatten)]
+    pub planning: Planning,
+    #[command(flatten)]
+    pub display: Display,
+    #[command(flatten)]
+    pub job: Job,
+    /// Take this ready plan instead of planning (repeatable)
+    #[arg(long = "plan", value_name = "FILE", conflicts_with_all = ["reports", "save"])]
+    pub plans: Vec<PathBuf>,
+    /// Also write the whole report as an HTML page
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+    /// Plan one share of the roots, as `roots --format json` names it
+    #[arg(long, value_name = "I/N", value_parser = shard, requires = "save")]
+    pub shard: Option<Shard>,
+    /// Save the report for `--reports`, and neither comment nor apply the gate
+    #[arg(long, value_name = "FILE", conflicts_with = "reports")]
+    pub save: Option<PathBuf>,
+    /// Merge the saved reports in this file or directory instead of planning (repeatable)
+    #[arg(long, value_name = "PATH")]
+    pub reports: Vec<PathBuf>,
+    /// Plan a fork's code under pull_request_target, where it can read the job's secrets
+    #[arg(long)]
+    pub allow_fork_plan: bool,
+}
+
+#[derive(Args)]
+pub struct Roots {
+    #[command(flatten)]
+    pub planning: Planning,
+    /// json is an Actions matrix; any other is a line for each root
+    #[arg(long)]
+    pub format: Option<Format>,
+    /// List every root, affected or not
+    #[arg(long)]
+    pub all: bool,
+    /// The most entries in the matrix; past it, an entry has several roots
+    #[arg(long, value_name = "N", default_value_t = 256, value_parser = clap::value_parser!(u16).range(1..=256))]
+    pub max_shards: u16,
+}
+
+#[derive(Args)]
+pub struct Fix {
+    #[command(flatten)]
+    pub planning: Planning,
+}
+
+#[derive(Args)]
+pub struct Verify {
+    /// Plan JSON or a saved plan; `-` reads standard input
+    #[arg(value_name = "PLAN")]
+    pub plan: PathBuf,
+    /// The root's name in the review [default: the plan's directory]
+    #[arg(long, value_name = "NAME")]
+    pub root: Option<String>,
+    #[command(flatten)]
+    pub job: Job,
+    #[command(flatten)]
+    pub setup: Setup,
+}
+
+#[derive(Args)]
+pub struct Drift {
+    #[command(flatten)]
+    pub planning: Planning,
+    #[command(flatten)]
+    pub display: Display,
+    #[command(flatten)]
+    pub job: Job,
+}
+
+#[derive(Args)]
+pub struct Demo {
+    /// terraform, tofu, or the path of one
+    #[arg(long, value_name = "ENGINE")]
+    pub engine: Option<String>,
+    #[command(flatten)]
+    pub display: Display,
+    #[command(flatten)]
+    pub labels: Labels,
+}
+
+#[derive(Clone, Copy)]
+pub struct Shard {
+    /// From 1.
+    pub index: usize,
+    pub of: usize,
+}
+
+fn shard(text: &str) -> Result<Shard, &'static str> {
+    let numbers = text.split_once('/').and_then(|(index, of)| index.parse().ok().zip(of.parse().ok()));
+    numbers
+        .map(|(index, of)| Shard { index, of })
+        .filter(|shard| (1..=shard.of).contains(&shard.index))
+        .ok_or("write it as 2/5")
+}
+
+fn budget(text: &str) -> Result<usize, String> {
+    text.parse()
+        .ok()
+        .filter(|budget| *budget >= SMALLEST_BUDGET)
+        .ok_or(format!("it takes a number, {SMALLEST_BUDGET} or more"))
+}
+
+fn id(text: &str) -> Result<String, &'static str> {
+    let plain =
+        (1..=64).contains(&text.len()) && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c));
+    plain.then(|| text.to_owned()).ok_or("it takes up to 64 letters, digits and - _ . / :")
+}

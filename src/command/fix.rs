@@ -1,0 +1,94 @@
+//! `plangate fix`: writes the `moved` blocks that a plan proved. The one command that edits the checkout.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::cli::Fix;
+use crate::host::log;
+use crate::pipeline::checkout::Checkout;
+use crate::pipeline::settings::{self, Named};
+use crate::pipeline::survey::{Scope, Survey};
+use crate::pipeline::{print, review_roots};
+use crate::plan::Action;
+use crate::report::{FixKind, RootReport};
+use crate::source::path;
+use crate::text::{count, visible};
+
+const FILE: &str = "moved.tf";
+
+pub fn run(Fix { planning: options }: &Fix) -> Result<u8> {
+    ensure!(options.head.is_none(), "`fix` edits the working tree, so it takes no `--head`");
+    let checkout = Checkout::open(settings::workflow_token())?;
+    let revisions = checkout.local(options)?;
+    let survey = Survey::take(&checkout, &revisions, options, Scope::Affected, Named::AsGiven)?;
+    // Only head's plan bears on a move.
+    let heads: Vec<_> = survey
+        .picks
+        .iter()
+        .filter(|pick| pick.head.is_some())
+        .map(|pick| crate::source::Pick { base: None, ..pick.clone() })
+        .collect();
+    let reports = review_roots(&survey, &heads, options)?;
+    let mut by_dir: BTreeMap<&str, Vec<&RootReport>> = BTreeMap::new();
+    heads.iter().zip(&reports).for_each(|(pick, report)| by_dir.entry(pick.dir()).or_default().push(report));
+
+    let mut said = String::new();
+    for (dir, environments) in by_dir {
+        let blocks = agreed_blocks(&environments);
+        if !blocks.is_empty() {
+            let file = path::join(dir, FILE);
+            append(&checkout.repo.top.join(&file), &blocks).with_context(|| format!("cannot write {file}"))?;
+            said += &format!("Added {} to {}\n", count(blocks.len(), "moved block"), visible(&file));
+        }
+    }
+    print::out(if said.is_empty() { "No move was proven, so nothing was written.\n" } else { &said })?;
+    for report in &reports {
+        report
+            .errors()
+            .iter()
+            .for_each(|error| log::say(&format!("{}: {}\n{}", report.name, error.summary, error.detail)));
+        if report.fixes.iter().any(|fix| fix.kind == FixKind::ForEach) {
+            log::say(&format!(
+                "{}: the indexes of a `count` shifted, which takes a switch to `for_each`; `plangate review` shows how",
+                report.name
+            ));
+        }
+    }
+    Ok(u8::from(reports.iter().any(RootReport::has_failed)))
+}
+
+/// A block acts in every environment of its directory, so each must have proven it, or have
+/// nothing that it would move.
+fn agreed_blocks<'a>(environments: &[&'a RootReport]) -> Vec<&'a str> {
+    let proven = |report: &'a RootReport| {
+        report.fixes.iter().filter(|fix| fix.proven).flat_map(|fix| &fix.blocks).map(String::as_str)
+    };
+    let accepts = |report: &'a RootReport, block: &str| {
+        let from = block.lines().find_map(|line| line.trim_start().strip_prefix("from = ")).unwrap_or_default();
+        let untouched =
+            || !report.changes.iter().any(|change| change.action == Action::Delete && change.address.starts_with(from));
+        !report.has_failed() && (proven(report).any(|own| own == block) || untouched())
+    };
+    let mut blocks: Vec<&str> = environments.iter().flat_map(|report| proven(report)).collect();
+    blocks.sort();
+    blocks.dedup();
+    blocks.retain(|block| environments.iter().all(|report| accepts(report, block)));
+    blocks
+}
+
+/// Appends, in the file's own line ends: printing HCL back would change the rest of it.
+fn append(file: &Path, blocks: &[&str]) -> Result<()> {
+    ensure!(!file.is_symlink(), "it is a link, and other roots may share it");
+    let old = if file.exists() { std::fs::read(file)? } else { Vec::new() };
+    let gap = match old.last() {
+        None => "",
+        Some(b'\n') => "\n",
+        Some(_) => "\n\n",
+    };
+    let text = format!("{gap}{}\n", blocks.join("\n\n"));
+    let text = if old.windows(2).any(|pair| pair == b"\r\n") { text.replace('\n', "\r\n") } else { text };
+    Ok(std::fs::OpenOptions::new().create(true).append(true).open(file)?.write_all(text.as_bytes())?)
+}

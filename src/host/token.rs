@@ -1,0 +1,40 @@
+//! The forge token, and keeping it from the pull request's code.
+
+use std::process::Command;
+
+/// The first that is set is used.
+const VARIABLES: [&str; 4] = ["PLANGATE_TOKEN", "GITHUB_TOKEN", "GH_TOKEN", "GITEA_TOKEN"];
+/// With these, a plan could write the job's outputs, summary, caches and later steps' environment.
+const RUNNER_ACCESS: [&str; 6] =
+    ["ACTIONS_RUNTIME_TOKEN", "GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY"];
+
+pub fn find() -> Option<String> {
+    VARIABLES
+        .iter()
+        .filter_map(|name| std::env::var(name).ok())
+        .map(|token| token.trim().to_owned())
+        .find(|token| !token.is_empty())
+}
+
+/// The environment, without what is not text.
+pub fn environment() -> impl Iterator<Item = (String, String)> {
+    std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+}
+
+/// Removes the token under whatever name it has. Another token, for the GitHub provider, stays.
+pub fn withhold(token: Option<&str>, command: &mut Command) {
+    let holds =
+        |value: &str| token.is_some_and(|token| value.trim() == token || (token.len() >= 8 && value.contains(token)));
+    for name in
+        environment().filter(|(_, value)| holds(value)).map(|(name, _)| name).chain(RUNNER_ACCESS.map(String::from))
+    {
+        command.env_remove(name);
+    }
+    command.env_remove(VARIABLES[0]);
+}
+
+/// Stops children of the same user from reading this process's environment through `/proc`.
+pub fn shield() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable);
+}

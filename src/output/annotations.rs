@@ -1,0 +1,60 @@
+//! Workflow commands that put findings on their lines in the Files tab.
+
+use std::fmt::Write;
+
+use crate::report::{Origin, Report};
+use crate::text::{clip, visible};
+
+/// GitHub drops the rest of a step's annotations of one level, and the rest of a message.
+const MOST_PER_LEVEL: usize = 10;
+const LONGEST_MESSAGE: usize = 4_000;
+
+pub fn annotation(level: &str, title: &str, place: Option<(&str, usize)>, message: &str) -> String {
+    let data =
+        |text: &str| text.split('\n').map(|line| visible(line).replace('%', "%25")).collect::<Vec<_>>().join("%0A");
+    let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
+    let mut command = format!("::{level} ");
+    if let Some((file, line)) = place {
+        let _ = write!(command, "file={},line={line},", property(file));
+    }
+    format!("{command}title={}::{}\n", property(&clip(title, 200)), data(&clip(message, LONGEST_MESSAGE)))
+}
+
+pub fn annotations(report: &Report) -> String {
+    let (mut errors, mut warnings) = (Vec::new(), Vec::new());
+    errors.extend(report.errors.iter().map(|error| annotation("error", "plangate", None, error)));
+    for root in &report.roots {
+        for error in root.errors() {
+            let message = format!("{}\n{}", error.summary, error.detail);
+            errors.push(annotation(
+                "error",
+                &format!("{} failed", root.name),
+                error.file.as_deref().zip(error.line),
+                message.trim_end(),
+            ));
+        }
+    }
+    let mut findings: Vec<_> =
+        report.all_findings().filter(|finding| finding.blocking || finding.origin != Origin::PreExisting).collect();
+    findings.sort_by_key(|finding| std::cmp::Reverse((finding.blocking, finding.harm)));
+    for finding in findings {
+        let approved = report
+            .approvals
+            .iter()
+            .any(|approval| approval.approved && Some(&approval.label) == finding.label.as_ref());
+        let (level, list) =
+            if finding.blocking && !approved { ("error", &mut errors) } else { ("warning", &mut warnings) };
+        let title = format!("{} {}", finding.rule.id(), finding.address.as_deref().unwrap_or_default());
+        let place = finding.place.location.as_ref().map(|location| (location.file.as_str(), location.line));
+        let message = std::iter::once(&finding.message).chain(&finding.details).cloned().collect::<Vec<_>>().join("\n");
+        list.push(annotation(level, title.trim_end(), place, &message));
+    }
+    let capped = |(level, mut list): (&str, Vec<String>)| {
+        if list.len() > MOST_PER_LEVEL {
+            let more = list.split_off(MOST_PER_LEVEL - 1).len();
+            list.push(annotation(level, "plangate", None, &format!("{more} more are in the job summary.")));
+        }
+        list.concat()
+    };
+    [("error", errors), ("warning", warnings)].map(capped).concat()
+}

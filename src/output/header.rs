@@ -1,0 +1,106 @@
+//! The verdict, the totals and the next step. Its length is bounded, since it is never cut.
+
+use super::document::{Block, Line, Tone, prose, strong};
+use super::view::Voice;
+use crate::report::{Approval, Summary, Totals, Verdict};
+use crate::text::{clip, code, code_list, count};
+
+pub fn header(summary: &Summary, approvals: &[Approval], root: Option<&str>, voice: Voice) -> Vec<Block<'static>> {
+    let verdict = summary.verdict(approvals);
+    let (tone, title) = title(summary, verdict, voice);
+    let mut line: Line = Vec::new();
+    line.extend(root.filter(|root| *root != ".").map(|root| prose(format!("{}: ", code(&clip(root, 80))))));
+    line.extend([strong(totals(summary.totals)), prose(if summary.complete { "." } else { ", as far as is known." })]);
+    if summary.outputs > 0 && summary.totals == Totals::default() {
+        line.push(prose(format!(" Only {} would change.", count(summary.outputs, "output"))));
+    }
+    let mut blocks = vec![Block::Heading(tone, title), Block::Paragraph(line)];
+    if voice == Voice::Gate {
+        blocks.extend(
+            next_steps(summary, approvals, verdict).into_iter().map(|step| Block::Paragraph(vec![prose(step)])),
+        );
+    }
+    blocks
+}
+
+pub fn totals(totals: Totals) -> String {
+    let always = [(totals.add, "add"), (totals.change, "change"), (totals.destroy, "destroy")];
+    let rare = [(totals.import, "import"), (totals.moves, "move"), (totals.forget, "forget")];
+    let counts = always.into_iter().chain(rare.into_iter().filter(|(n, _)| *n > 0));
+    counts.map(|(n, verb)| format!("{n} to {verb}")).collect::<Vec<_>>().join(", ")
+}
+
+fn title(summary: &Summary, verdict: Verdict, voice: Voice) -> (Tone, String) {
+    let destroyed = format!("{} would be destroyed", count(summary.totals.destroy, "resource"));
+    let gated = match (summary.gated_destroys, summary.gated_others) {
+        (0, others) => count(others, "gated finding"),
+        (_, 0) => destroyed.clone(),
+        (_, others) => format!("{destroyed}, and {}", count(others, "other gated finding")),
+    };
+    let (tone, title) = match (verdict, voice) {
+        (Verdict::Incomplete, _) => match (summary.failed_roots, summary.roots) {
+            (0, _) => (Tone::Unsure, "Incomplete: the review could not finish".into()),
+            (_, 1) => (Tone::Unsure, "Incomplete: there is no complete plan".into()),
+            (failed, roots) => (Tone::Unsure, format!("Incomplete: no complete plan for {failed} of {roots} roots")),
+        },
+        (_, Voice::Drift) if summary.is_empty() => (Tone::Good, "No drift".into()),
+        (_, Voice::Drift) => (Tone::Unsure, "Drift: what is deployed differs from the default branch".into()),
+        _ if summary.roots == 0 && summary.is_empty() => (Tone::Good, "No changes: no root is affected".into()),
+        _ if summary.is_empty() => (Tone::Good, "No changes".into()),
+        (_, Voice::Plain) if summary.totals.destroy > 0 => (Tone::Bad, destroyed),
+        (Verdict::Pass, Voice::Plain) => (Tone::Good, "Nothing would be destroyed".into()),
+        (_, Voice::Plain) => (Tone::Bad, format!("Needs a look: {}", count(summary.gated_others, "finding"))),
+        (Verdict::Blocked, _) => (Tone::Bad, format!("Blocked: {gated}")),
+        (Verdict::Approved, _) => (Tone::Good, format!("Approved: {gated}")),
+        (Verdict::Pass, _) if summary.totals.destroy > 0 => {
+            (Tone::Good, format!("Passed: {destroyed}, which the policy lets through"))
+        }
+        (Verdict::Pass, _) => (Tone::Good, "Passed: nothing would be destroyed".into()),
+    };
+    let sign = match tone {
+        Tone::Good => "✅",
+        Tone::Bad => "🛑",
+        Tone::Unsure => "⚠️",
+    };
+    (tone, format!("{sign} {title}"))
+}
+
+fn next_steps(summary: &Summary, approvals: &[Approval], verdict: Verdict) -> Vec<String> {
+    if verdict == Verdict::Incomplete {
+        return vec!["Fix the error below and run the review again. No label approves an incomplete review.".into()];
+    }
+    let mut steps = Vec::new();
+    let (given, waiting): (Vec<&Approval>, Vec<&Approval>) = approvals.iter().partition(|approval| approval.approved);
+    if let Some((label, refusal)) =
+        waiting.iter().find_map(|approval| Some((&approval.label, approval.refusal.as_ref()?)))
+    {
+        steps.push(format!("The label {} did not count: {refusal}", code(label)));
+    }
+    if summary.denied > 0 {
+        steps.push(format!(
+            "No label can approve {}, marked as denied. Change the pull request.",
+            count(summary.denied, "finding")
+        ));
+    } else if !waiting.is_empty() {
+        let labels = code_list(waiting.iter().map(|approval| &approval.label), 3);
+        steps.push(format!(
+            "If this is intended, add the {} {labels}.",
+            if waiting.len() == 1 { "label" } else { "labels" }
+        ));
+    }
+    let told = given.iter().take(2).map(|approval| match (&approval.by, approval.at) {
+        (Some(by), Some(at)) => {
+            format!(
+                "{} approved what is listed with the label {} at {}.",
+                code(&clip(by, 50)),
+                code(&approval.label),
+                at.strftime("%Y-%m-%d %H:%M:%S UTC")
+            )
+        }
+        _ => format!("The label {} approves what is listed.", code(&approval.label)),
+    });
+    let more = (given.len() > 2).then(|| format!("So did {}.", count(given.len() - 2, "other label")));
+    let closing = (verdict == Verdict::Approved).then(|| "It can be merged.".to_owned());
+    steps.extend(Some(told.chain(more).chain(closing).collect::<Vec<_>>().join(" ")).filter(|step| !step.is_empty()));
+    steps
+}

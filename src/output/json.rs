@@ -1,0 +1,42 @@
+//! The report as JSON, which is also how it is saved. Its fields are released: see docs/formats.md.
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::report::{Report, SCHEMA_VERSION, Totals, Verdict};
+use crate::text::is_unseen;
+
+#[derive(Serialize)]
+struct Envelope<'a> {
+    schema_version: u32,
+    verdict: Verdict,
+    totals: Totals,
+    #[serde(flatten)]
+    report: &'a Report,
+}
+
+pub fn write(report: &Report) -> String {
+    let envelope =
+        Envelope { schema_version: SCHEMA_VERSION, verdict: report.verdict(), totals: report.summary().totals, report };
+    inert(serde_json::to_string_pretty(&envelope).unwrap_or_default()) + "\n"
+}
+
+/// The same JSON, with nothing in it that a terminal or the Actions runner would act on.
+pub fn inert(json: String) -> String {
+    let unsafe_char = |c: char| c != '\n' && is_unseen(c);
+    let escape = |c: char| if unsafe_char(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    let json = if json.contains(unsafe_char) { json.chars().map(escape).collect() } else { json };
+    json.replace("##[", "##\\u005b")
+}
+
+pub fn read(bytes: &[u8]) -> Result<Report> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        schema_version: u32,
+    }
+    let text = encoding_rs::UTF_8.decode(bytes).0;
+    let version =
+        serde_json::from_str::<Versioned>(&text).ok().context("it is not a saved plangate report")?.schema_version;
+    ensure!(version == SCHEMA_VERSION, "its `schema_version` is {version}, and this release reads {SCHEMA_VERSION}");
+    serde_json::from_str(&text).ok().context("the saved report is damaged")
+}

@@ -1,0 +1,170 @@
+//! Finds known secrets, secret shapes and the user's patterns in values and messages.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use aho_corasick::AhoCorasick;
+use anyhow::{Context, Result};
+use compact_str::format_compact;
+
+use super::known::{DISTINCTIVE, Encoding, Secrets};
+use super::masking::Masking;
+use super::shapes;
+use crate::plan::value::{Digest, HIDDEN, Piece, Spelling, Value};
+
+pub struct Scrubber<'a> {
+    masking: &'a Masking,
+    known: AhoCorasick,
+    encodings: Vec<Encoding>,
+}
+
+/// Whether to go by how a text looks, or only by what is known to be secret.
+#[derive(Clone, Copy, PartialEq)]
+enum Guess {
+    Yes,
+    No,
+}
+
+impl<'a> Scrubber<'a> {
+    pub fn new(secrets: &Secrets, masking: &'a Masking) -> Result<Self> {
+        let (spellings, encodings): (Vec<_>, _) = secrets.spellings().into_iter().unzip();
+        let known = AhoCorasick::new(spellings).context("the plans hold more secret text than can be searched for")?;
+        Ok(Self { masking, known, encodings })
+    }
+
+    /// Borrowed when there was nothing to hide.
+    pub fn text<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        let ranges = self.ranges(text, Guess::Yes);
+        if ranges.is_empty() {
+            return Cow::Borrowed(text);
+        }
+        let shown = |piece| match piece {
+            Piece::Plain(text) => text,
+            Piece::Hidden(_) => HIDDEN.to_owned(),
+        };
+        Cow::Owned(pieces(text, &ranges).into_iter().map(shown).collect())
+    }
+
+    /// Free text from the engine, which can quote any value.
+    pub fn message(&self, text: &str) -> String {
+        if self.masking.hide_all && !text.is_empty() { HIDDEN.to_owned() } else { self.text(text).into_owned() }
+    }
+
+    /// A resource's own attribute names come from its schema, so they are no secret.
+    pub(in crate::plan) fn resource(&self, kind: &str, value: &mut Value) {
+        match value {
+            Value::Map(entries) => entries.iter_mut().for_each(|(name, value)| self.attribute(kind, name, value)),
+            value => self.value(kind, value, Guess::Yes),
+        }
+    }
+
+    pub(in crate::plan) fn attribute(&self, kind: &str, name: &str, value: &mut Value) {
+        if self.masking.hide_all && !value.is_blank() {
+            return value.hide();
+        }
+        self.value(kind, value, if self.masking.exempts(kind, name) { Guess::No } else { Guess::Yes });
+    }
+
+    fn value(&self, kind: &str, value: &mut Value, guess: Guess) {
+        match value {
+            Value::Text(text) | Value::Number(text) => match self.ranges(text, guess).as_slice() {
+                [] => {}
+                [whole] if whole.len() == text.len() => value.hide(),
+                ranges => *value = Value::Redacted(pieces(text, ranges).into()),
+            },
+            Value::Json(json) => {
+                let Spelling::Text(text) = &json.spelling else { return };
+                let found = self.ranges(text, Guess::No);
+                // Such a secret spans members, and the search member by member would miss it.
+                let spans_members =
+                    found.iter().any(|range| text[range.clone()].contains("\":") || range.len() == text.trim().len());
+                json.spelling = Spelling::Digest(Digest::of(text));
+                self.value(kind, &mut json.value, guess);
+                if spans_members || (!found.is_empty() && !json.value.has_secret()) {
+                    value.hide();
+                }
+            }
+            Value::List(items) => items.iter_mut().for_each(|item| self.value(kind, item, guess)),
+            Value::Map(entries) => {
+                let mut hidden_keys = 0;
+                for (key, value) in entries.iter_mut() {
+                    if self.ranges(key, guess).is_empty() {
+                        self.value(kind, value, if self.masking.exempts(kind, key) { Guess::No } else { guess });
+                    } else {
+                        hidden_keys += 1;
+                        *value = Value::Hidden(Digest::of(&(&*key, &*value)));
+                        *key = format_compact!("{HIDDEN} {hidden_keys}");
+                    }
+                }
+                if hidden_keys > 0 {
+                    entries.sort_by(|a, b| a.0.cmp(&b.0));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Sorted and apart.
+    fn ranges(&self, text: &str, guess: Guess) -> Vec<Range<usize>> {
+        let mut found = self.plain_ranges(text, guess);
+        let encodes_secret =
+            || shapes::decoded(text).is_some_and(|decoded| !self.plain_ranges(&decoded, guess).is_empty());
+        if (guess == Guess::Yes && shapes::is_packed(text)) || encodes_secret() {
+            found.push(0..text.len());
+        }
+        found.sort_by_key(|range| range.start);
+        found.dedup_by(|next, merged| {
+            let touches = next.start <= merged.end;
+            if touches {
+                merged.end = merged.end.max(next.end);
+            }
+            touches
+        });
+        found
+    }
+
+    fn plain_ranges(&self, text: &str, guess: Guess) -> Vec<Range<usize>> {
+        let bytes = text.as_bytes();
+        let mut found: Vec<Range<usize>> = Vec::new();
+        for hit in self.known.find_overlapping_iter(text) {
+            if found.last().is_some_and(|last| last.start <= hit.start() && hit.end() <= last.end) {
+                continue;
+            }
+            let (before, after) = (bytes[..hit.start()].iter().rev(), bytes[hit.end()..].iter());
+            if self.encodings[hit.pattern()] == Encoding::Base64 {
+                // The characters at both ends hold bits of the secret too, so hide the whole run.
+                let in_run = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/-_".contains(byte);
+                let end = hit.end() + after.take_while(|byte| in_run(byte) || **byte == b'=').count();
+                found.push(hit.start() - before.take_while(in_run).count()..end);
+            } else if hit.len() >= DISTINCTIVE || !before.take(1).chain(after.take(1)).any(u8::is_ascii_alphanumeric) {
+                found.push(hit.range());
+            }
+        }
+        found.extend(
+            self.masking
+                .patterns
+                .iter()
+                .flat_map(|pattern| pattern.find_iter(text))
+                .filter(|hit| !hit.is_empty())
+                .map(|hit| hit.range()),
+        );
+        if guess == Guess::Yes {
+            let mut guessed = Vec::new();
+            shapes::find(text, &mut guessed);
+            found.append(&mut guessed);
+        }
+        found
+    }
+}
+
+fn pieces(text: &str, ranges: &[Range<usize>]) -> Vec<Piece> {
+    let mut pieces = Vec::new();
+    let mut at = 0;
+    for range in ranges {
+        pieces.push(Piece::Plain(text[at..range.start].to_owned()));
+        pieces.push(Piece::Hidden(Digest::of(&text[range.clone()])));
+        at = range.end;
+    }
+    pieces.push(Piece::Plain(text[at..].to_owned()));
+    pieces
+}

@@ -1,0 +1,87 @@
+//! Secrets that are known by how they look inside a text.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use regex::bytes::Regex;
+
+use super::names::{is_reference, is_secret_name};
+
+/// In each, the one group is the secret.
+const SHAPES: [&str; 7] = [
+    r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*-----|\z))",
+    r#"://[^\s:/@"']*:([^\s/"']+)@"#,
+    r"\b(?:Bearer|Basic) ([A-Za-z0-9._~+/-]{16,}=*)",
+    r"hooks\.slack\.com/services/([A-Za-z0-9/]+)",
+    r"[?&](?:sig|X-Amz-Signature)=([A-Za-z0-9%+/=]{16,})",
+    r"\b(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*)",
+    r"\b((?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|[rs]k_live_|sk_test_|sk-ant-|sk-proj-|AIza|ya29\.|hv[sb]\.|npm_|pypi-AgE|dop_v1_|SG\.|AGE-SECRET-KEY-|tskey-)[\w.-]{16,}|(?:AKIA|ASIA)[A-Z0-9]{16}|\w{14}\.atlasv1\.[\w-]{20,})",
+];
+
+const NAME: &str = r"[\w.-]*(?i:pass|pwd|secret|token|key|credential|connection)[\w.-]*";
+const VALUE: &str = r#"(?:"((?:[^"\\\n]|\\.)+)"|'([^'\n]+)'|([^\s"'&;,|>{\[][^\s"'&;]*))"#;
+
+fn compile(source: &str) -> Regex {
+    Regex::new(&format!("(?-u){source}")).expect("a valid pattern")
+}
+
+static SHAPE: LazyLock<Regex> = LazyLock::new(|| compile(&SHAPES.join("|")));
+
+/// A name, then its value: `a=b`, `a: b`, `"a":"b"`, `--a b`, and YAML's `name: a` above `value: b`.
+/// A bare colon is no separator, as in `arn:…:secret:name`.
+static ASSIGNMENTS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+    [
+        compile(&format!(r#"({NAME})(?:["']?[ \t]*=[ \t]*|:[ \t]+|["'][ \t]*:[ \t]*){VALUE}"#)),
+        compile(&format!(r"--({NAME})[ \t]+{VALUE}")),
+        compile(&format!(r#"name"?:[ \t]*["']?({NAME})["']?,?\s*"?value"?:[ \t]*{VALUE}"#)),
+    ]
+});
+
+pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
+    if text.len() < 8 {
+        return;
+    }
+    let bytes = text.as_bytes();
+    if SHAPE.is_match(bytes) {
+        found.extend(
+            SHAPE
+                .captures_iter(bytes)
+                .filter_map(|groups| groups.iter().skip(1).flatten().next())
+                .map(|secret| secret.range()),
+        );
+    }
+    let separated =
+        memchr::memchr3(b'=', b' ', b'"', bytes).is_some() || memchr::memchr2(b'\'', b'\t', bytes).is_some();
+    for assignment in ASSIGNMENTS.iter().filter(|_| separated) {
+        let mut from = 0;
+        while let Some(groups) = assignment.captures_at(bytes, from) {
+            let (Some(name), Some(value)) = (groups.get(1), groups.iter().skip(2).flatten().next()) else { break };
+            let (key, given) =
+                (text.get(name.range()).unwrap_or_default(), text.get(value.range()).unwrap_or_default());
+            let literal = !is_reference(given)
+                && !given.starts_with(['$', '='])
+                && !matches!(given, "true" | "false" | "null" | "yes" | "no");
+            let secret = literal && is_secret_name(key);
+            found.extend(secret.then(|| value.range()));
+            // A harmless name's value can hold another assignment: `key=password=x`.
+            from = if secret || value.len() > 256 { value.end() } else { name.end() };
+        }
+    }
+    found.retain(|range| text.get(range.clone()).is_some_and(|secret| !is_reference(secret)));
+}
+
+/// The text behind a string that is base64 from end to end.
+pub fn decoded(text: &str) -> Option<String> {
+    let alphabet = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=\r\n".contains(&byte);
+    if text.len() < 8 || !text.bytes().all(alphabet) {
+        return None;
+    }
+    String::from_utf8(BASE64_STANDARD.decode(text.replace(['\r', '\n'], "")).ok()?).ok()
+}
+
+/// Base64 of gzip, as cloud-init takes it: no reviewer can read it, and anyone can unpack it.
+pub fn is_packed(text: &str) -> bool {
+    text.starts_with("H4sI") && text.len() > 32
+}

@@ -1,0 +1,176 @@
+//! An attribute's value. A hidden one keeps no printable text.
+
+use std::hash::{BuildHasher, Hash, Hasher, RandomState};
+use std::sync::LazyLock;
+
+use compact_str::CompactString;
+
+/// What stands in for a secret in every output.
+pub const HIDDEN: &str = "(sensitive)";
+
+/// Tells whether two hidden values are equal. Keyed per process, and never printed or stored.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Digest(u64);
+
+impl Digest {
+    pub fn of(value: &(impl Hash + ?Sized)) -> Self {
+        static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        Self(KEY.hash_one(value))
+    }
+}
+
+impl std::fmt::Debug for Digest {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(HIDDEN)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Piece {
+    Plain(String),
+    Hidden(Digest),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Value {
+    #[default]
+    Null,
+    Bool(bool),
+    /// As the engine wrote it: its numbers have more digits than any float.
+    Number(CompactString),
+    Text(CompactString),
+    /// A string with secrets inside it.
+    Redacted(Box<[Piece]>),
+    /// A string that holds a JSON object or array.
+    Json(Box<Embedded>),
+    List(Vec<Value>),
+    /// Sorted by key.
+    Map(Vec<(CompactString, Value)>),
+    Unknown,
+    Hidden(Digest),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Embedded {
+    pub value: Value,
+    pub(super) spelling: Spelling,
+}
+
+/// How embedded JSON was laid out. Masking swaps the text for its digest.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Spelling {
+    Text(CompactString),
+    Digest(Digest),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Step {
+    Key(CompactString),
+    Index(usize),
+    /// A set's element, which the engine names by its whole value.
+    Element,
+}
+
+impl Value {
+    /// The member called `key`, or null.
+    pub fn get(&self, key: &str) -> &Value {
+        let entries = self.entries();
+        entries.binary_search_by(|(name, _)| name.as_str().cmp(key)).map_or(&Value::Null, |at| &entries[at].1)
+    }
+
+    /// The value at `path`, or the hidden or unknown value that covers it.
+    pub fn at(&self, path: &[Step]) -> &Value {
+        match (self, path.split_first()) {
+            (Value::Hidden(_) | Value::Unknown, _) | (_, None | Some((Step::Element, _))) => self,
+            (_, Some((Step::Key(key), rest))) => self.get(key).at(rest),
+            (_, Some((Step::Index(index), rest))) => self.items().get(*index).unwrap_or(&Value::Null).at(rest),
+        }
+    }
+
+    pub fn entries(&self) -> &[(CompactString, Value)] {
+        match self {
+            Value::Map(entries) => entries,
+            Value::Json(json) => json.value.entries(),
+            _ => &[],
+        }
+    }
+
+    pub fn items(&self) -> &[Value] {
+        match self {
+            Value::List(items) => items,
+            Value::Json(json) => json.value.items(),
+            _ => &[],
+        }
+    }
+
+    /// The text of a string or number.
+    pub fn as_str(&self) -> Option<&str> {
+        match self {
+            Value::Text(text) | Value::Number(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn is_true(&self) -> bool {
+        *self == Value::Bool(true)
+    }
+
+    /// Null, `""`, `[]` or `{}`, which providers swap for one another freely.
+    pub fn is_blank(&self) -> bool {
+        match self {
+            Value::Null => true,
+            Value::Text(text) => text.is_empty(),
+            Value::List(items) => items.is_empty(),
+            Value::Map(entries) => entries.is_empty(),
+            _ => false,
+        }
+    }
+
+    /// Whether `test` holds for this value or anything in it.
+    pub fn any(&self, test: &impl Fn(&Value) -> bool) -> bool {
+        test(self)
+            || self.items().iter().any(|item| item.any(test))
+            || self.entries().iter().any(|(_, value)| value.any(test))
+    }
+
+    pub fn has_unknown(&self) -> bool {
+        self.any(&|value| *value == Value::Unknown)
+    }
+
+    pub fn has_secret(&self) -> bool {
+        self.any(&|value| matches!(value, Value::Hidden(_) | Value::Redacted(_)))
+    }
+
+    /// Equal for values that differ only in blanks, or in the layout of embedded JSON.
+    pub fn loose_hash(&self) -> u64 {
+        let mut hasher = foldhash::quality::FixedState::default().build_hasher();
+        self.hash_loosely(&mut hasher);
+        hasher.finish()
+    }
+
+    fn hash_loosely(&self, hasher: &mut impl Hasher) {
+        match self {
+            _ if self.is_blank() => hasher.write_u8(0),
+            Value::Json(json) => json.value.hash_loosely(hasher),
+            Value::List(items) => {
+                hasher.write_usize(items.len());
+                items.iter().for_each(|item| item.hash_loosely(hasher));
+            }
+            Value::Map(entries) => {
+                for (key, value) in entries.iter().filter(|(_, value)| !value.is_blank()) {
+                    key.hash(hasher);
+                    value.hash_loosely(hasher);
+                }
+                hasher.write_u8(1);
+            }
+            _ => self.hash(hasher),
+        }
+    }
+
+    /// Drops the text. Null and unknown have none, and stay.
+    pub(super) fn hide(&mut self) {
+        if !matches!(self, Value::Null | Value::Unknown | Value::Hidden(_)) {
+            *self = Value::Hidden(Digest::of(self));
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! The engines' JSON as they write it. Values stay raw text until something needs them.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+pub type Raw<'a> = Option<&'a RawValue>;
+type Named<T> = BTreeMap<String, T>;
+
+/// A plan, or one of the things that get mistaken for one.
+#[derive(Deserialize)]
+pub struct Document<'a> {
+    pub format_version: Option<String>,
+    pub terraform_version: Option<String>,
+    #[serde(borrow, default)]
+    pub variables: Named<Variable<'a>>,
+    pub planned_values: Option<IgnoredAny>,
+    #[serde(borrow)]
+    pub resource_changes: Option<Vec<ResourceChange<'a>>>,
+    #[serde(borrow, default)]
+    pub resource_drift: Vec<ResourceChange<'a>>,
+    #[serde(borrow)]
+    pub output_changes: Option<Named<Change<'a>>>,
+    #[serde(borrow)]
+    pub prior_state: Option<State<'a>>,
+    #[serde(borrow)]
+    pub configuration: Option<Configuration<'a>>,
+    #[serde(borrow, default)]
+    pub relevant_attributes: Vec<Relevant<'a>>,
+    #[serde(default)]
+    pub checks: Vec<Check>,
+    #[serde(default)]
+    pub deferred_changes: Vec<IgnoredAny>,
+    #[serde(default)]
+    pub action_invocations: Vec<Invocation>,
+    pub errored: Option<bool>,
+    pub complete: Option<bool>,
+
+    /// State, from `show -json` with no plan file.
+    #[serde(borrow)]
+    pub values: Option<StateValues<'a>>,
+    /// A state file.
+    pub lineage: Option<IgnoredAny>,
+    /// An event of `plan -json`.
+    #[serde(rename = "@level")]
+    pub level: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+pub struct Variable<'a> {
+    #[serde(borrow)]
+    pub value: Raw<'a>,
+}
+
+#[derive(Deserialize)]
+pub struct ResourceChange<'a> {
+    #[serde(borrow)]
+    pub address: Cow<'a, str>,
+    pub previous_address: Option<String>,
+    #[serde(borrow, default)]
+    pub mode: Cow<'a, str>,
+    #[serde(borrow, default, rename = "type")]
+    pub kind: Cow<'a, str>,
+    #[serde(borrow, default)]
+    pub provider_name: Cow<'a, str>,
+    pub deposed: Option<String>,
+    pub action_reason: Option<String>,
+    #[serde(borrow)]
+    pub change: Change<'a>,
+}
+
+#[derive(Deserialize)]
+pub struct Change<'a> {
+    pub actions: Vec<compact_str::CompactString>,
+    #[serde(borrow)]
+    pub before: Raw<'a>,
+    #[serde(borrow)]
+    pub after: Raw<'a>,
+    #[serde(borrow)]
+    pub after_unknown: Raw<'a>,
+    #[serde(borrow)]
+    pub before_sensitive: Raw<'a>,
+    #[serde(borrow)]
+    pub after_sensitive: Raw<'a>,
+    #[serde(borrow)]
+    pub replace_paths: Raw<'a>,
+    pub importing: Option<Import>,
+}
+
+#[derive(Deserialize)]
+pub struct Import {
+    pub id: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct State<'a> {
+    #[serde(borrow)]
+    pub values: Option<StateValues<'a>>,
+}
+
+#[derive(Deserialize)]
+pub struct StateValues<'a> {
+    #[serde(borrow, default)]
+    pub outputs: Named<StateOutput<'a>>,
+    #[serde(borrow, default)]
+    pub root_module: StateModule<'a>,
+}
+
+#[derive(Deserialize)]
+pub struct StateOutput<'a> {
+    #[serde(default)]
+    pub sensitive: bool,
+    #[serde(borrow)]
+    pub value: Raw<'a>,
+}
+
+#[derive(Default, Deserialize)]
+pub struct StateModule<'a> {
+    #[serde(borrow, default)]
+    resources: Vec<StateResource<'a>>,
+    #[serde(borrow, default)]
+    child_modules: Vec<StateModule<'a>>,
+}
+
+impl<'a> StateModule<'a> {
+    pub fn all_resources(&self) -> Vec<&StateResource<'a>> {
+        self.resources.iter().chain(self.child_modules.iter().flat_map(Self::all_resources)).collect()
+    }
+}
+
+#[derive(Deserialize)]
+pub struct StateResource<'a> {
+    #[serde(borrow, default)]
+    pub address: Cow<'a, str>,
+    #[serde(borrow, default)]
+    pub mode: Cow<'a, str>,
+    #[serde(borrow, default, rename = "type")]
+    pub kind: Cow<'a, str>,
+    #[serde(borrow)]
+    pub values: Raw<'a>,
+    #[serde(borrow)]
+    pub sensitive_values: Raw<'a>,
+    #[serde(default)]
+    pub depends_on: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+pub struct Configuration<'a> {
+    #[serde(borrow, default)]
+    pub provider_config: Named<Provider<'a>>,
+    #[serde(borrow, default)]
+    pub root_module: Module<'a>,
+}
+
+#[derive(Deserialize)]
+pub struct Provider<'a> {
+    #[serde(borrow)]
+    pub expressions: Raw<'a>,
+}
+
+#[derive(Default, Deserialize)]
+pub struct Module<'a> {
+    #[serde(borrow, default)]
+    pub variables: Named<Declaration<'a>>,
+    #[serde(borrow, default)]
+    pub module_calls: Named<Call<'a>>,
+}
+
+impl Module<'_> {
+    pub fn call_addresses(&self) -> Vec<String> {
+        let of_call = |(name, call): (&String, &Call<'_>)| {
+            let inner = call.module.call_addresses().into_iter().map(|inner| format!("module.{name}.{inner}"));
+            inner.chain([format!("module.{name}")]).collect::<Vec<_>>()
+        };
+        self.module_calls.iter().flat_map(of_call).collect()
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Declaration<'a> {
+    #[serde(default)]
+    pub sensitive: bool,
+    #[serde(borrow)]
+    pub default: Raw<'a>,
+}
+
+#[derive(Deserialize)]
+pub struct Call<'a> {
+    #[serde(borrow, default)]
+    pub expressions: Named<&'a RawValue>,
+    #[serde(borrow, default)]
+    pub module: Module<'a>,
+}
+
+#[derive(Deserialize)]
+pub struct Relevant<'a> {
+    pub resource: String,
+    #[serde(borrow)]
+    pub attribute: Raw<'a>,
+}
+
+#[derive(Deserialize)]
+pub struct Check {
+    pub address: CheckAddress,
+    pub status: String,
+    #[serde(default)]
+    pub instances: Vec<Check>,
+    #[serde(default)]
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Deserialize)]
+pub struct CheckAddress {
+    pub to_display: String,
+}
+
+#[derive(Deserialize)]
+pub struct Problem {
+    pub message: String,
+}
+
+#[derive(Deserialize)]
+pub struct Invocation {
+    #[serde(default)]
+    pub address: String,
+}

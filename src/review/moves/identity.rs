@@ -1,0 +1,84 @@
+//! Whether an object in state and a planned one are the same object.
+
+use crate::plan::Value;
+
+/// Attributes that name an object in its cloud.
+const NAMES: [&str; 12] = [
+    "name",
+    "bucket",
+    "identifier",
+    "cluster_identifier",
+    "cluster_id",
+    "replication_group_id",
+    "function_name",
+    "domain_name",
+    "filename",
+    "dataset_id",
+    "secret_id",
+    "account_id",
+];
+/// One name can stand for two objects where these differ.
+const SCOPES: [&str; 16] = [
+    "id",
+    "ids",
+    "arn",
+    "name",
+    "region",
+    "location",
+    "zone",
+    "project",
+    "namespace",
+    "type",
+    "key",
+    "path",
+    "role",
+    "instance",
+    "cluster",
+    "engine",
+];
+
+pub fn name(object: &Value) -> Option<&Value> {
+    let metadata = object.get("metadata").items().first().map(|metadata| metadata.get("name"));
+    NAMES
+        .iter()
+        .map(|name| object.get(name))
+        .chain(metadata)
+        .find(|name| name.as_str().is_some_and(|name| !name.is_empty()))
+}
+
+/// It has the same name in the same place, whatever else was edited.
+pub fn is_namesake(before: &Value, after: &Value) -> bool {
+    name(after).is_some_and(|named| name(before) == Some(named)) && same_scope(before, after)
+}
+
+fn same_scope(before: &Value, after: &Value) -> bool {
+    let is_scope = |key: &str| NAMES.contains(&key) || SCOPES.contains(&key.rsplit('_').next().unwrap_or(key));
+    // `instance_type` and the like are settings; a bare `type` tells one record from another.
+    let mut members = after.entries().iter().filter(|(key, _)| !key.ends_with("_type"));
+    members.all(|(key, new)| match (key.as_str(), before.get(key).items(), new.items()) {
+        ("metadata", [old], [new]) => same_scope(old, new),
+        _ => !is_scope(key) || agrees(before.get(key), new),
+    })
+}
+
+/// All that is known of `after` is as it is in `before`.
+pub fn agrees(before: &Value, after: &Value) -> bool {
+    match (before, after) {
+        (_, Value::Unknown) => true,
+        (Value::Map(old), Value::Map(new)) => {
+            new.iter().all(|(key, value)| agrees(before.get(key), value))
+                && old.iter().all(|(key, value)| *after.get(key) != Value::Null || agrees(value, &Value::Null))
+        }
+        (Value::List(old), Value::List(new)) if old.len() == new.len() => {
+            let sorted = |items: &[Value]| {
+                let mut hashes: Vec<u64> = items.iter().map(Value::loose_hash).collect();
+                hashes.sort();
+                hashes
+            };
+            old.iter().zip(new).all(|(old, new)| agrees(old, new)) || sorted(old) == sorted(new)
+        }
+        // A provider fills an unset argument with its type's zero.
+        _ if after.is_blank() => before.is_blank() || *before == Value::Bool(false) || before.as_str() == Some("0"),
+        _ => before == after || before.loose_hash() == after.loose_hash(),
+    }
+}

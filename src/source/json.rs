@@ -1,0 +1,83 @@
+//! HCL's JSON syntax (`.tf.json`, `.tfvars.json`), read into the same blocks as the native one.
+
+use std::collections::BTreeMap;
+
+use compact_str::{CompactString, ToCompactString};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::hcl::{SyntaxError, template_text};
+use super::syntax::{Attribute, Block, Expr, Lines};
+
+/// How many labels a block of `kind` has inside `parent`. Any other member is an attribute.
+fn labels(parent: &str, kind: &str) -> Option<usize> {
+    match (parent, kind) {
+        ("", "resource" | "data" | "ephemeral") => Some(2),
+        ("", "module" | "variable" | "output" | "provider" | "check") | ("terraform", "backend") => Some(1),
+        ("", "terraform" | "locals" | "moved" | "removed" | "import") => Some(0),
+        ("terraform", "required_providers" | "cloud") | ("resource", "lifecycle") => Some(0),
+        _ => None,
+    }
+}
+
+pub fn parse(text: &str) -> Result<Block, SyntaxError> {
+    let root: &RawValue = serde_json::from_str(text)
+        .map_err(|error| SyntaxError { line: error.line(), message: "invalid JSON".into() })?;
+    Ok(Reader { text, lines: Lines::of(text) }.body(root, Block::default()))
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    lines: Lines,
+}
+
+impl Reader<'_> {
+    fn line(&self, value: &RawValue) -> usize {
+        self.lines.at(value.get().as_ptr().addr() - self.text.as_ptr().addr())
+    }
+
+    fn body(&self, object: &RawValue, mut block: Block) -> Block {
+        for (name, value) in members(object) {
+            match labels(&block.kind, &name) {
+                Some(depth) => self.blocks(&name, value, Vec::new(), depth, &mut block.blocks),
+                None => {
+                    let parsed = serde_json::from_str(value.get()).map_or(Expr::Null, |parsed| expr(&parsed));
+                    block.attributes.push(Attribute { name, line: self.line(value), value: parsed });
+                }
+            }
+        }
+        block
+    }
+
+    fn blocks(&self, kind: &str, value: &RawValue, labels: Vec<CompactString>, depth: usize, out: &mut Vec<Block>) {
+        for object in serde_json::from_str::<Vec<&RawValue>>(value.get()).unwrap_or_else(|_| vec![value]) {
+            if labels.len() == depth {
+                let header =
+                    Block { kind: kind.into(), labels: labels.clone(), line: self.line(object), ..Block::default() };
+                out.push(self.body(object, header));
+                continue;
+            }
+            for (label, inner) in members(object) {
+                self.blocks(kind, inner, [labels.clone(), vec![label]].concat(), depth, out);
+            }
+        }
+    }
+}
+
+fn members(object: &RawValue) -> impl Iterator<Item = (CompactString, &RawValue)> {
+    let members: BTreeMap<CompactString, &RawValue> = serde_json::from_str(object.get()).unwrap_or_default();
+    members.into_iter().filter(|(name, _)| name != "//")
+}
+
+fn expr(value: &Value) -> Expr {
+    match value {
+        Value::Null => Expr::Null,
+        Value::Bool(flag) => Expr::Bool(*flag),
+        Value::Number(number) => Expr::Number(number.to_compact_string()),
+        Value::String(text) => template_text(text),
+        Value::Array(items) => Expr::List(items.iter().map(expr).collect()),
+        Value::Object(members) => {
+            Expr::Object(members.iter().map(|(key, value)| (template_text(key), expr(value))).collect())
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! One root's configuration on one side: from an address to the block that declares it.
+
+use std::collections::BTreeMap;
+
+use super::inputs::Inputs;
+use super::module::{Dialect, Module};
+use super::path;
+use super::providers::{self, LOCK_FILE, Requirement};
+use super::roots::Root;
+use super::syntax::{Attribute, Block, Expr};
+use super::terragrunt::Unit;
+use super::tree::Tree;
+use crate::plan::{Step, address};
+
+pub struct Source<'a> {
+    pub tree: &'a Tree,
+    pub root: &'a Root,
+    /// The root module and its local modules.
+    pub modules: Vec<Module<'a>>,
+    pub inputs: Inputs,
+    /// Where the root module is: for a Terragrunt unit, its source.
+    module_dir: String,
+    /// A Terragrunt unit's own file, and those that it includes or reads.
+    pub unit_files: Vec<(String, &'a Block)>,
+}
+
+/// A resource's block, or the call of the remote module that holds it.
+#[derive(Clone)]
+pub struct Declared<'a> {
+    pub module: &'a Module<'a>,
+    /// The calls that lead to `module`, outermost first, each with the module that it is in.
+    pub callers: Vec<(&'a Module<'a>, &'a str, &'a Block)>,
+    /// With their files; overrides first, the block itself last.
+    pub blocks: Vec<(&'a str, &'a Block)>,
+    pub is_remote: bool,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(tree: &'a Tree, root: &'a Root, dialect: Dialect) -> Self {
+        let unit = if tree.is_unit(&root.dir) { Unit::read(tree, &root.dir) } else { Unit::default() };
+        let inputs = Inputs::of(tree, root);
+        let modules = inputs.dirs.iter().map(|dir| Module::load(tree, dir, dialect)).collect();
+        Self {
+            tree,
+            root,
+            modules,
+            inputs,
+            module_dir: unit.module.unwrap_or_else(|| root.dir.clone()),
+            unit_files: unit.files,
+        }
+    }
+
+    pub fn in_dialect(self, dialect: Dialect) -> Self {
+        Self { modules: self.inputs.dirs.iter().map(|dir| Module::load(self.tree, dir, dialect)).collect(), ..self }
+    }
+
+    fn module(&self, dir: &str) -> Option<&Module<'a>> {
+        let find = |dir: &str| self.modules.iter().find(|module| module.dir == dir);
+        find(dir).or_else(|| find(&self.tree.real(dir)))
+    }
+
+    pub fn root_module(&self) -> Option<&Module<'a>> {
+        self.module(&self.module_dir)
+    }
+
+    pub fn declared(&self, resource: &str) -> Option<Declared<'_>> {
+        let mut module = self.root_module()?;
+        let mut callers = Vec::new();
+        for part in address::parts(resource) {
+            let Some(name) = part.module_name() else {
+                let (kind, name) =
+                    part.name.strip_prefix("data.").map_or(("resource", part.name), |name| ("data", name));
+                let blocks = module.named(kind, &name.split('.').collect::<Vec<_>>());
+                return (!blocks.is_empty()).then_some(Declared { module, callers, blocks, is_remote: false });
+            };
+            let blocks = module.named("module", &[name]);
+            let (file, call) = *blocks.last()?;
+            let Some(called) = module.local_source(call).and_then(|dir| self.module(&dir)) else {
+                return Some(Declared { module, callers, blocks, is_remote: true });
+            };
+            callers.push((module, file, call));
+            module = called;
+        }
+        None
+    }
+
+    /// The address of each resource block that passes `test`, through local modules.
+    pub fn resources(&self, test: &dyn Fn(&Block) -> bool) -> Vec<String> {
+        let mut found = Vec::new();
+        let mut queue: Vec<_> = self.root_module().map(|root| (String::new(), vec![root])).into_iter().collect();
+        while let Some((prefix, chain)) = queue.pop() {
+            let module = chain[chain.len() - 1];
+            found.extend(
+                module
+                    .blocks("resource")
+                    .filter(|(_, block)| test(block))
+                    .map(|(_, block)| prefix.clone() + &block.labels.join(".")),
+            );
+            for (_, call) in module.blocks("module") {
+                let called = module.local_source(call).and_then(|dir| self.module(&dir));
+                let onward = called.filter(|called| chain.iter().all(|above| above.dir != called.dir));
+                queue.extend(
+                    onward
+                        .map(|called| (format!("{prefix}module.{}.", call.label()), [&chain[..], &[called]].concat())),
+                );
+            }
+        }
+        found.sort();
+        found.dedup();
+        found
+    }
+
+    /// Each provider's locked version, else its constraints.
+    pub fn provider_versions(&self) -> BTreeMap<String, String> {
+        let constraints = self.providers().into_iter().map(|(name, needs)| (name, needs.constraints.join(", ")));
+        let locked =
+            self.locked().into_iter().filter_map(|(name, entry)| Some((name, entry.text("version")?.to_owned())));
+        constraints.filter(|(_, version)| !version.is_empty()).chain(locked).collect()
+    }
+
+    /// A Terragrunt unit's `source`, which stands for every resource of a remote module.
+    pub fn unit_source(&self) -> Option<(&str, usize)> {
+        let source = |syntax: &Block| {
+            syntax.blocks("terraform").find_map(|block| block.attribute("source")).map(|source| source.line)
+        };
+        self.unit_files.iter().find_map(|(file, syntax)| Some((file.as_str(), source(syntax)?)))
+    }
+
+    pub fn backend(&self) -> Option<(&'a str, &'a Block)> {
+        self.root_module()?.backend()
+    }
+
+    pub fn providers(&self) -> BTreeMap<String, Requirement<'a>> {
+        providers::required(&self.modules)
+    }
+
+    pub fn lock_file(&self) -> String {
+        path::join(&self.root.dir, LOCK_FILE)
+    }
+
+    pub fn locked(&self) -> BTreeMap<String, &'a Block> {
+        self.tree.syntax(&self.lock_file()).map(providers::locked).unwrap_or_default()
+    }
+
+    pub fn required_versions(&self) -> Vec<&'a str> {
+        self.modules
+            .iter()
+            .flat_map(|module| module.blocks("terraform"))
+            .filter_map(|(_, block)| block.text("required_version"))
+            .collect()
+    }
+
+    pub fn unreadable(&self) -> impl Iterator<Item = (&'a str, usize)> {
+        self.modules.iter().flat_map(|module| module.unreadable.iter().copied())
+    }
+}
+
+impl<'a> Declared<'a> {
+    pub fn header(&self) -> (&'a str, usize) {
+        self.blocks.last().map_or(("", 1), |(file, block)| (*file, block.line))
+    }
+
+    pub fn attribute(&self, name: &str) -> Option<(&'a str, &'a Attribute)> {
+        self.blocks.iter().find_map(|(file, block)| Some((*file, block.attribute(name)?)))
+    }
+
+    pub fn expressions(&self, name: &str) -> Vec<&'a Expr> {
+        self.blocks.iter().map(|(_, block)| block.expressions(name)).find(|found| !found.is_empty()).unwrap_or_default()
+    }
+
+    pub fn lifecycle(&self, name: &str) -> Option<(&'a str, &'a Attribute)> {
+        self.blocks
+            .iter()
+            .find_map(|(file, block)| Some((*file, block.blocks("lifecycle").find_map(|rules| rules.attribute(name))?)))
+    }
+
+    /// The line that sets as much of `path` as is written in the block.
+    pub fn line_of(&self, path: &[Step]) -> (&'a str, usize) {
+        let mut found = self
+            .blocks
+            .iter()
+            .filter(|_| !self.is_remote)
+            .filter_map(|(file, block)| Some((*file, line_in(block, path)?)));
+        found.next().unwrap_or_else(|| self.header())
+    }
+}
+
+fn line_in(block: &Block, path: &[Step]) -> Option<usize> {
+    let (Step::Key(name), rest) = path.split_first()? else { return None };
+    if let Some(attribute) = block.attribute(name) {
+        return Some(attribute.line);
+    }
+    let (index, rest) = match rest.split_first() {
+        Some((Step::Index(index), rest)) => (*index, rest),
+        _ => (0, rest),
+    };
+    let nested = block.nested(name).nth(index).or_else(|| block.nested(name).next())?;
+    Some(line_in(nested.blocks("content").next().unwrap_or(nested), rest).unwrap_or(nested.line))
+}

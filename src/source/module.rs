@@ -1,0 +1,84 @@
+//! One directory of configuration, as an engine would load it.
+
+use super::path;
+use super::syntax::{Attribute, Block};
+use super::tree::Tree;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Dialect {
+    /// Ignores `.tofu` files.
+    Terraform,
+    /// A `.tofu` file takes the place of the `.tf` file of its name.
+    OpenTofu,
+    /// Before the engine is known: every file.
+    Either,
+}
+
+#[derive(Clone)]
+pub struct Module<'a> {
+    pub dir: String,
+    /// Override files first, since what they say wins.
+    files: Vec<(&'a str, &'a Block)>,
+    /// The files that could not be parsed, and the line of the first error in each.
+    pub unreadable: Vec<(&'a str, usize)>,
+}
+
+impl<'a> Module<'a> {
+    pub fn load(tree: &'a Tree, dir: &str, dialect: Dialect) -> Self {
+        let names = tree.module_files(dir);
+        let is_tofu = |file: &str| file.ends_with(".tofu") || file.ends_with(".tofu.json");
+        let shadowed = |file: &str| {
+            let twin = file.rsplit_once(".tf").map(|(stem, end)| format!("{stem}.tofu{end}"));
+            !is_tofu(file) && twin.is_some_and(|twin| names.contains(&twin))
+        };
+        let mut module = Self { dir: dir.to_owned(), files: Vec::new(), unreadable: Vec::new() };
+        for file in names {
+            match (dialect, tree.contents(file).map(|contents| &contents.syntax)) {
+                (Dialect::Terraform, _) if is_tofu(file) => {}
+                (Dialect::OpenTofu, _) if shadowed(file) => {}
+                (_, Some(Ok(syntax))) => module.files.push((file, syntax)),
+                (_, Some(Err(error))) => module.unreadable.push((file, error.line)),
+                (_, None) => module.unreadable.push((file, 1)),
+            }
+        }
+        module.files.sort_by_key(|(file, _)| !is_override(file));
+        module
+    }
+
+    pub fn syntax(&self) -> impl Iterator<Item = &'a Block> {
+        self.files.iter().map(|(_, syntax)| *syntax)
+    }
+
+    /// The top-level blocks of one kind, each with its file.
+    pub fn blocks(&self, kind: &str) -> impl Iterator<Item = (&'a str, &'a Block)> {
+        self.files.iter().flat_map(move |(file, syntax)| syntax.blocks(kind).map(move |block| (*file, block)))
+    }
+
+    /// A block and its overrides, the overrides first.
+    pub fn named(&self, kind: &str, labels: &[&str]) -> Vec<(&'a str, &'a Block)> {
+        self.blocks(kind).filter(|(_, block)| block.labels == labels).collect()
+    }
+
+    pub fn local(&self, name: &str) -> Option<(&'a str, &'a Attribute)> {
+        self.blocks("locals").find_map(|(file, block)| Some((file, block.attribute(name)?)))
+    }
+
+    /// The blocks of one kind inside `terraform` blocks.
+    pub fn settings(&self, kind: &str) -> impl Iterator<Item = (&'a str, &'a Block)> {
+        self.blocks("terraform").flat_map(move |(file, block)| block.blocks(kind).map(move |inner| (file, inner)))
+    }
+
+    pub fn backend(&self) -> Option<(&'a str, &'a Block)> {
+        self.settings("backend").chain(self.settings("cloud")).next()
+    }
+
+    /// The directory that a `module` block calls, if it is in the repository.
+    pub fn local_source(&self, call: &Block) -> Option<String> {
+        let source = call.text("source")?.replace('\\', "/");
+        (source.starts_with("./") || source.starts_with("../")).then(|| path::join(&self.dir, &source))
+    }
+}
+
+pub fn is_override(file: &str) -> bool {
+    path::name(file).split_once('.').is_some_and(|(stem, _)| stem == "override" || stem.ends_with("_override"))
+}

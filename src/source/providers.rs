@@ -1,0 +1,59 @@
+//! Which providers a root asks for, and which its lock file holds.
+
+use std::collections::BTreeMap;
+
+use super::module::Module;
+use super::syntax::{Block, Expr};
+
+pub const LOCK_FILE: &str = ".terraform.lock.hcl";
+
+#[derive(Clone, Debug, Hash)]
+pub struct Requirement<'a> {
+    pub constraints: Vec<&'a str>,
+    /// Where it is asked for or first used.
+    pub file: &'a str,
+    pub line: usize,
+}
+
+/// By `namespace/type`. The host is left out: OpenTofu and Terraform differ in it.
+pub fn required<'a>(modules: &[Module<'a>]) -> BTreeMap<String, Requirement<'a>> {
+    let mut required = BTreeMap::new();
+    for module in modules {
+        let mut sources = BTreeMap::new();
+        let mut require = |source: &str, constraint: Option<&'a str>, file, line| {
+            let requirement =
+                required.entry(short(source)).or_insert(Requirement { constraints: Vec::new(), file, line });
+            requirement.constraints.extend(constraint);
+        };
+        for (file, block) in module.settings("required_providers") {
+            for entry in &block.attributes {
+                let source = entry.value.member("source").and_then(Expr::as_text).unwrap_or(&entry.name);
+                require(source, entry.value.member("version").unwrap_or(&entry.value).as_text(), file, entry.line);
+                sources.insert(entry.name.as_str(), source);
+            }
+        }
+        for (file, block) in ["provider", "resource", "data", "ephemeral"].iter().flat_map(|kind| module.blocks(kind)) {
+            let name = match block.value("provider") {
+                _ if block.kind == "provider" => block.label(),
+                Some(Expr::Reference(names)) => &names[0],
+                Some(Expr::Text(name)) => name.split('.').next().unwrap_or_default(),
+                _ => block.label().split('_').next().unwrap_or_default(),
+            };
+            let constraint = block.text("version").filter(|_| block.kind == "provider");
+            require(sources.get(name).unwrap_or(&name), constraint, file, block.line);
+        }
+    }
+    required.retain(|source, _| !matches!(source.as_str(), "hashicorp/terraform" | "builtin/terraform"));
+    required
+}
+
+/// The entries of a lock file, by `namespace/type`.
+pub fn locked(lock: &Block) -> BTreeMap<String, &Block> {
+    lock.blocks("provider").map(|entry| (short(entry.label()), entry)).collect()
+}
+
+fn short(source: &str) -> String {
+    let mut names = source.rsplit('/');
+    let (kind, namespace) = (names.next().unwrap_or_default(), names.next().unwrap_or("hashicorp"));
+    format!("{namespace}/{kind}").to_lowercase()
+}

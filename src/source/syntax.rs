@@ -1,0 +1,164 @@
+//! HCL without its layout. Two pieces that differ only in spacing or comments hash alike.
+
+use std::hash::{Hash, Hasher};
+
+use compact_str::CompactString;
+
+/// A block, or a whole file.
+#[derive(Debug, Default)]
+pub struct Block {
+    pub kind: CompactString,
+    pub labels: Vec<CompactString>,
+    pub line: usize,
+    pub attributes: Vec<Attribute>,
+    pub blocks: Vec<Block>,
+}
+
+#[derive(Debug)]
+pub struct Attribute {
+    pub name: CompactString,
+    pub line: usize,
+    pub value: Expr,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Expr {
+    Null,
+    Bool(bool),
+    Number(CompactString),
+    Text(String),
+    Template(Vec<Expr>),
+    List(Vec<Expr>),
+    Object(Vec<(Expr, Expr)>),
+    /// `var.name`, `aws_instance.web.id`.
+    Reference(Vec<CompactString>),
+    Call(CompactString, Vec<Expr>),
+    /// An operator, index, conditional or loop, and its operands.
+    Other(CompactString, Vec<Expr>),
+}
+
+impl Hash for Block {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let mut attributes: Vec<_> =
+            self.attributes.iter().map(|attribute| (&attribute.name, &attribute.value)).collect();
+        attributes.sort_by_key(|(name, _)| *name);
+        (&self.kind, &self.labels, attributes, &self.blocks).hash(state);
+    }
+}
+
+impl Block {
+    pub fn attribute(&self, name: &str) -> Option<&Attribute> {
+        self.attributes.iter().find(|attribute| attribute.name == name)
+    }
+
+    pub fn value(&self, name: &str) -> Option<&Expr> {
+        self.attribute(name).map(|attribute| &attribute.value)
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.value(name)?.as_text()
+    }
+
+    pub fn label(&self) -> &str {
+        self.labels.first().map_or("", CompactString::as_str)
+    }
+
+    pub fn blocks<'a>(&'a self, kind: &str) -> impl Iterator<Item = &'a Block> {
+        self.blocks.iter().filter(move |block| block.kind == kind)
+    }
+
+    /// The nested blocks that set `name`, written out or dynamic.
+    pub fn nested<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a Block> {
+        self.blocks.iter().filter(move |block| block.kind == name || (block.kind == "dynamic" && block.label() == name))
+    }
+
+    /// Every attribute, at any depth.
+    pub fn all_attributes(&self) -> Vec<&Attribute> {
+        self.attributes.iter().chain(self.blocks.iter().flat_map(Self::all_attributes)).collect()
+    }
+
+    /// The expressions that set the argument or nested block `name`.
+    pub fn expressions(&self, name: &str) -> Vec<&Expr> {
+        let nested = self.nested(name).flat_map(Self::all_attributes);
+        self.attribute(name).into_iter().chain(nested).map(|attribute| &attribute.value).collect()
+    }
+}
+
+impl Expr {
+    pub fn as_text(&self) -> Option<&str> {
+        match self {
+            Expr::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn items(&self) -> &[Expr] {
+        match self {
+            Expr::List(items) => items,
+            _ => &[],
+        }
+    }
+
+    pub fn member(&self, name: &str) -> Option<&Expr> {
+        let Expr::Object(members) = self else { return None };
+        members.iter().find(|(key, _)| key.as_text() == Some(name)).map(|(_, value)| value)
+    }
+
+    /// Visits this expression, and the parts of each for which `visit` returns true.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr) -> bool) {
+        match self {
+            _ if !visit(self) => {}
+            Expr::Template(parts) | Expr::List(parts) | Expr::Call(_, parts) | Expr::Other(_, parts) => {
+                parts.iter().for_each(|part| part.walk(visit));
+            }
+            Expr::Object(members) => {
+                members.iter().flat_map(|(key, value)| [key, value]).for_each(|part| part.walk(visit))
+            }
+            _ => {}
+        }
+    }
+
+    pub fn any(&self, test: impl Fn(&Expr) -> bool) -> bool {
+        let mut found = false;
+        self.walk(&mut |expr| {
+            found |= test(expr);
+            !found
+        });
+        found
+    }
+
+    pub fn references(&self) -> Vec<&[CompactString]> {
+        let mut references = Vec::new();
+        self.walk(&mut |expr| {
+            if let Expr::Reference(names) = expr {
+                references.push(names.as_slice());
+            }
+            true
+        });
+        references
+    }
+
+    /// The strings and numbers that it holds, without an object's keys.
+    pub fn literals(&self) -> Vec<&str> {
+        match self {
+            Expr::Text(text) => vec![text],
+            Expr::Number(digits) => vec![digits],
+            Expr::List(parts) | Expr::Call(_, parts) => parts.iter().flat_map(Self::literals).collect(),
+            Expr::Object(members) => members.iter().flat_map(|(_, value)| value.literals()).collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// Turns byte offsets into line numbers.
+pub(super) struct Lines(Vec<usize>);
+
+impl Lines {
+    pub fn of(text: &str) -> Self {
+        Self(memchr::memchr_iter(b'\n', text.as_bytes()).collect())
+    }
+
+    pub fn at(&self, offset: usize) -> usize {
+        self.0.partition_point(|end| *end < offset) + 1
+    }
+}
