@@ -77,9 +77,9 @@ impl Event {
         serde_json::from_slice(&bytes).with_context(|| format!("{file} is not a workflow's event"))
     }
 
-    /// The last two are Gitea's.
-    pub fn is_about_labels(&self) -> bool {
-        matches!(self.action.as_deref(), Some("labeled" | "unlabeled" | "label_updated" | "label_cleared"))
+    /// Whether it can come with no new commit. The last two are Gitea's.
+pub fn may_leave_code_alone(&self) -> bool {
+        matches!(self.action.as_deref(), Some("labeled" | "unlabeled" | "edited" | "label_updated" | "label_cleared"))
     }
 
     /// Whether adding `label` started this very run, and no replay of it.

@@ -36,7 +36,7 @@ impl Conversation<'_> {
     /// The thread, if a label event started this run and its record is of this very review.
     pub fn reusable(&self, commits: &Commits) -> Result<Option<Thread>> {
         let thread =
-            self.event.is_about_labels().then(|| Thread::read(self.forge, self.number, self.id)).transpose()?;
+            self.event.may_leave_code_alone().then(|| Thread::read(self.forge, self.number, self.id)).transpose()?;
         let fits = |record: &Record| {
             record.summary.complete
                 && (&record.head, &record.base, &record.scope) == (&commits.head, &commits.base, &self.scope)

@@ -48,7 +48,7 @@ pub fn with(report: &Report, options: &Ci, view: &View) -> Result<u8> {
 }
 
 pub fn redecided(redecided: &Redecided, options: &Ci) -> Result<u8> {
-    log::say("only a label changed, so this is decided from the record, without planning");
+    log::say("base and head are as they were, so this is decided from the record, without planning");
     let page = output::page(&redecided.markdown);
     // The comment may have been edited where the forge cannot tell, so no line of it may read as a command.
     let inert: String = redecided

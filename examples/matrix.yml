@@ -1,0 +1,68 @@
+# One job for each affected root. Make `plangate`, the last job, the required check.
+name: plangate
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, edited, labeled, unlabeled]
+concurrency:
+  group: plangate-${{ github.event.number || github.ref }}
+permissions:
+  contents: read
+  pull-requests: read
+jobs:
+  roots:
+    runs-on: ubuntu-latest
+    outputs:
+      matrix: ${{ steps.roots.outputs.matrix }}
+      count: ${{ steps.roots.outputs.root-count }}
+    steps:
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          persist-credentials: false
+      - uses: OWNER/plangate@v0.1.0
+        id: roots
+        with:
+          command: roots
+
+  plan:
+    needs: roots
+    if: needs.roots.outputs.count != '0'
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.roots.outputs.matrix) }}
+    steps:
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          persist-credentials: false
+      - uses: hashicorp/setup-terraform@b9cd54a3c349d3f38e8881555d616ced269862dd # v3.1.2
+      - uses: OWNER/plangate@v0.1.0
+        with:
+          shard: ${{ matrix.shard }}
+          save: reports/${{ matrix.shard }}.json
+      - uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
+        if: ${{ !cancelled() }}
+        with:
+          name: plangate-${{ strategy.job-index }}
+          path: reports
+          overwrite: true
+          if-no-files-found: ignore
+
+  plangate:
+    needs: plan
+    # A skipped job passes a required check, so this one runs whatever became of the others.
+    if: always()
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      pull-requests: write
+    steps:
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@d3f86a106a0bac45b974a628896c90dbdf5c8093 # v4.3.0
+        with:
+          pattern: plangate-*
+          path: reports
+      - uses: OWNER/plangate@v0.1.0
+        with:
+          reports: reports

@@ -1,0 +1,28 @@
+# You plan; plangate reads the result. Two jobs on one pull request each need their own `id`.
+name: plangate
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, edited, labeled, unlabeled]
+concurrency:
+  group: plangate-${{ github.event.number || github.ref }}
+jobs:
+  plangate:
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      pull-requests: write
+    strategy:
+      fail-fast: false
+      matrix:
+        environment: [staging, prod]
+    steps:
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          persist-credentials: false
+      - uses: hashicorp/setup-terraform@b9cd54a3c349d3f38e8881555d616ced269862dd # v3.1.2
+      - run: terraform init && terraform plan -lock=false -out=tfplan >/dev/null
+        working-directory: envs/${{ matrix.environment }}
+      - uses: OWNER/plangate@v0.1.0
+        with:
+          id: ${{ matrix.environment }}
+          plans: envs/${{ matrix.environment }}/tfplan

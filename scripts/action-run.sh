@@ -1,0 +1,51 @@
+#!/usr/bin/env bash
+# The Action's second step: turns its inputs into arguments. No input is ever read as shell.
+set -euo pipefail
+
+arguments=(-C "$INPUT_WORKING_DIRECTORY" "$INPUT_COMMAND")
+
+# each PREFIX LINES: one argument for each line that is not blank.
+each() {
+  local line
+  while read -r line; do
+    line=${line%$'\r'}
+    [ -z "$line" ] || arguments+=("$1$line")
+  done <<<"$2"
+}
+
+each --engine= "$INPUT_ENGINE"
+each --config= "$INPUT_CONFIG"
+if [ "$INPUT_COMMAND" != verify ]; then
+  each --var-file= "$INPUT_VAR_FILES"
+  each --backend-config= "$INPUT_BACKEND_CONFIG"
+  each --workspace= "$INPUT_WORKSPACE"
+  each --jobs= "$INPUT_JOBS"
+  each --timeout= "$INPUT_TIMEOUT"
+fi
+operands=$INPUT_DIRS
+case $INPUT_COMMAND in
+  ci)
+    html=$(mktemp -d "${RUNNER_TEMP:-/tmp}/plangate-report.XXXXXX")/report.html
+    echo "html=$html" >>"$GITHUB_OUTPUT"
+    arguments+=("--html=$html" --format=markdown)
+    each --id= "$INPUT_ID"
+    each --plan= "$INPUT_PLANS"
+    each --shard= "$INPUT_SHARD"
+    each --save= "$INPUT_SAVE"
+    each --reports= "$INPUT_REPORTS"
+    [ "$INPUT_ALLOW_FORK_PLAN" != true ] || arguments+=(--allow-fork-plan) ;;
+  roots) arguments+=(--format=json) ;;
+  drift) each --id= "$INPUT_ID" ;;
+  verify)
+    each --id= "$INPUT_ID"
+    each --root= "$INPUT_ROOT"
+    operands=$INPUT_PLANS ;;
+  *)
+    echo "::error title=plangate::The input \`command\` takes ci, roots, verify or drift"
+    exit 2 ;;
+esac
+arguments+=(--)
+each "" "$operands"
+
+# A cancel signals only the step's first process, so the binary takes its place.
+exec "$PLANGATE_BINARY" "${arguments[@]}"

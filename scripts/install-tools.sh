@@ -1,0 +1,205 @@
+#!/usr/bin/env bash
+# Installs the pinned tools that are missing into .tools (or $PLANGATE_TOOLS).
+#
+#   install-tools.sh [TOOL...]     with no argument, all that the tests need
+#
+# They come from conda-forge where micromamba is on PATH. Otherwise they come from their makers'
+# releases, checked against the makers' checksums; $PLANGATE_MIRROR/HOST/PATH stands in for a URL.
+set -euo pipefail
+
+tools=${PLANGATE_TOOLS:-$(cd "$(dirname "$0")/.." && pwd)/.tools}
+all=(terraform tofu terragrunt provider-local provider-null provider-random gitea moto_server act actionlint
+  shellcheck zizmor github-openapi)
+
+version() {
+  case $1 in
+    terraform) echo 1.15.5 ;;
+    tofu) echo 1.11.5 ;;
+    terragrunt) echo 1.0.6 ;;
+    provider-local) echo 2.9.0 ;;
+    provider-null) echo 3.3.0 ;;
+    provider-random) echo 3.9.0 ;;
+    gitea) echo 1.25.5 ;;
+    moto_server) echo 5.1.22 ;;
+    act) echo 0.2.87 ;;
+    actionlint) echo 1.7.12 ;;
+    shellcheck) echo 0.11.0 ;;
+    zizmor) echo 1.23.1 ;;
+    github-openapi) echo 24.0.0 ;;
+    uv) echo 0.9.5 ;;
+    node) echo 22.20.0 ;;
+    *) fail "unknown tool: $1" ;;
+  esac
+}
+
+fail() {
+  echo "install-tools: $*" >&2
+  exit 1
+}
+
+os=$(uname -s | tr '[:upper:]' '[:lower:]')
+case $(uname -m) in
+  x86_64) arch=amd64 cpu=x86_64 ;;
+  arm64 | aarch64) arch=arm64 cpu=aarch64 ;;
+  *) fail "no pinned tools for $(uname -m)" ;;
+esac
+
+download() {
+  local url=$1
+  [ -z "${PLANGATE_MIRROR:-}" ] || url=$PLANGATE_MIRROR/${url#https://}
+  curl -fsSL --retry 3 -o "$2" "$url" || fail "cannot download $url"
+}
+
+sha256() { if command -v sha256sum >/dev/null; then sha256sum "$1"; else shasum -a 256 "$1"; fi | cut -d' ' -f1; }
+
+# release DIR_URL FILE SUMS: unpacks FILE into $work/out. SUMS is a file beside it, or the checksum itself.
+release() {
+  local file=$2 expected=$3
+  download "$1/$file" "$work/$file"
+  if ! [[ $expected =~ ^[0-9a-f]{64}$ ]]; then
+    download "$1/$expected" "$work/sums"
+    expected=$(awk -v file="$file" '$2 == file || $2 == "*" file { print $1 }' "$work/sums")
+  fi
+  [ "$(sha256 "$work/$file")" = "$expected" ] || fail "the checksum of $file is wrong"
+  rm -rf "$work/out"
+  mkdir "$work/out"
+  case $file in
+    *.zip) unzip -q "$work/$file" -d "$work/out" ;;
+    *.tar.*) tar -xf "$work/$file" -C "$work/out" ;;
+    *) mv "$work/$file" "$work/out/" ;;
+  esac
+}
+
+keep() {
+  rm -f "$tools/bin/$2"
+  install -m 755 "$work/out/$1" "$tools/bin/$2"
+}
+
+provider_dir() { echo "plugins/registry.terraform.io/hashicorp/${1#provider-}/$(version "$1")/${os}_$arch"; }
+
+shellcheck_sum() {
+  case $os.$cpu in
+    linux.x86_64) echo 8c3be12b05d5c177a04c29e3c78ce89ac86f1595681cab149b65b97c4e227198 ;;
+    linux.aarch64) echo 12b331c1d2db6b9eb13cfca64306b1b157a86eb69db83023e261eaa7e7c14588 ;;
+    darwin.x86_64) echo 3c89db4edcab7cf1c27bff178882e0f6f27f7afdf54e859fa041fca10febe4c6 ;;
+    darwin.aarch64) echo 56affdd8de5527894dca6dc3d7e0a99a873b0f004d7aabc30ae407d3f48b0a79 ;;
+  esac
+}
+
+from_makers() {
+  local v name
+  v=$(version "$1")
+  case $1 in
+    terraform)
+      release "https://releases.hashicorp.com/terraform/$v" "terraform_${v}_${os}_$arch.zip" "terraform_${v}_SHA256SUMS"
+      keep terraform terraform ;;
+    provider-*)
+      name=terraform-$1
+      release "https://releases.hashicorp.com/$name/$v" "${name}_${v}_${os}_$arch.zip" "${name}_${v}_SHA256SUMS"
+      mkdir -p "$tools/$(provider_dir "$1")"
+      install -m 755 "$work/out/$name"* "$tools/$(provider_dir "$1")" ;;
+    tofu)
+      release "https://github.com/opentofu/opentofu/releases/download/v$v" "tofu_${v}_${os}_$arch.tar.gz" "tofu_${v}_SHA256SUMS"
+      keep tofu tofu ;;
+    terragrunt)
+      release "https://github.com/gruntwork-io/terragrunt/releases/download/v$v" "terragrunt_${os}_$arch" SHA256SUMS
+      keep "terragrunt_${os}_$arch" terragrunt ;;
+    gitea)
+      name=gitea-$v-${os/darwin/darwin-10.12}-$arch
+      release "https://dl.gitea.com/gitea/$v" "$name" "$name.sha256"
+      keep "$name" gitea ;;
+    act)
+      release "https://github.com/nektos/act/releases/download/v$v" "act_$(uname -s)_${arch/amd64/x86_64}.tar.gz" checksums.txt
+      keep act act ;;
+    actionlint)
+      release "https://github.com/rhysd/actionlint/releases/download/v$v" "actionlint_${v}_${os}_$arch.tar.gz" "actionlint_${v}_checksums.txt"
+      keep actionlint actionlint ;;
+    shellcheck)
+      release "https://github.com/koalaman/shellcheck/releases/download/v$v" "shellcheck-v$v.$os.$cpu.tar.xz" "$(shellcheck_sum)"
+      keep "shellcheck-v$v/shellcheck" shellcheck ;;
+    uv)
+      if [ "$os" = darwin ]; then name=uv-$cpu-apple-darwin; else name=uv-$cpu-unknown-linux-gnu; fi
+      release "https://github.com/astral-sh/uv/releases/download/$v" "$name.tar.gz" "$name.tar.gz.sha256"
+      keep "$name/uv" uv ;;
+    node)
+      name=node-v$v-$os-${arch/amd64/x64}
+      release "https://nodejs.org/dist/v$v" "$name.tar.gz" SHASUMS256.txt
+      rm -rf "$tools/node"
+      mv "$work/out/$name" "$tools/node"
+      ln -sf "$tools/node/bin/node" "$tools/node/bin/npm" "$tools/bin/" ;;
+    # Their makers release these two as Python packages.
+    moto_server | zizmor)
+      command -v uv >/dev/null || from_makers uv
+      UV_TOOL_DIR=$tools/python UV_TOOL_BIN_DIR=$tools/bin uv tool install --quiet --force "${1/_server/[server]}==$v" ;;
+  esac
+}
+
+from_conda() {
+  local tool verb=create packages=()
+  for tool in "$@"; do
+    case $tool in
+      tofu) packages+=("opentofu=$(version "$tool")") ;;
+      moto_server) packages+=("moto=$(version "$tool")") ;;
+      provider-*) packages+=("terraform-$tool=$(version "$tool")") ;;
+      *) packages+=("$tool=$(version "$tool")") ;;
+    esac
+  done
+  [ ! -d "$tools/conda/conda-meta" ] || verb=install
+  micromamba "$verb" --yes --quiet --prefix "$tools/conda" --override-channels --channel conda-forge "${packages[@]}" >&2
+  for tool in "$@"; do
+    if [[ $tool == provider-* ]]; then
+      mkdir -p "$tools/$(provider_dir "$tool")"
+      cp "$tools/conda/$(provider_dir "$tool")"/* "$tools/$(provider_dir "$tool")"
+    else
+      ln -sf "$tools/conda/bin/$tool" "$tools/bin/$tool"
+    fi
+  done
+}
+
+# GitHub's own description of its API, which the tests hold their mock to.
+github_openapi() {
+  local file=package/generated/api.github.com.json
+  command -v npm >/dev/null || from_makers node
+  (cd "$work" && npm pack --silent "@octokit/openapi@$(version github-openapi)" >/dev/null && tar -xzf octokit-openapi-*.tgz "$file")
+  [ "$(sha256 "$work/$file")" = 711f6171fc1095c572ee485dfaffd85888b890e19648dba786ebb7dc2fd157c2 ] ||
+    fail "the checksum of GitHub's OpenAPI description is wrong"
+  mv "$work/$file" "$tools/github-openapi.json"
+}
+
+is_on_path() {
+  local found
+  found=$(command -v "$1") && [[ $found != "$tools"/* ]] && [[ $1 != moto_server ]] &&
+    [[ $("$found" --version 2>/dev/null) == *"$(version "$1")"* ]] && ln -sf "$found" "$tools/bin/$1"
+}
+
+stamp() { echo "$tools/installed/$1-$(version "$1")"; }
+
+[ $# -gt 0 ] || set -- "${all[@]}"
+mkdir -p "$tools/bin" "$tools/installed" "$tools/plugins/registry.terraform.io"
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+export CHECKPOINT_DISABLE=1 ACT_DISABLE_VERSION_CHECK=1 PATH=$PATH:$tools/bin
+
+for_conda=()
+for tool in "$@"; do
+  version "$tool" >/dev/null
+  if [ -e "$(stamp "$tool")" ] || is_on_path "$tool"; then continue; fi
+  echo "installing $tool $(version "$tool")" >&2
+  if [ "$tool" = github-openapi ]; then
+    github_openapi
+  elif [[ " ${all[*]} " == *" $tool "* ]] && command -v micromamba >/dev/null; then
+    for_conda+=("$tool")
+    continue
+  else
+    from_makers "$tool"
+  fi
+  touch "$(stamp "$tool")"
+done
+if [ ${#for_conda[@]} -gt 0 ]; then
+  from_conda "${for_conda[@]}"
+  for tool in "${for_conda[@]}"; do touch "$(stamp "$tool")"; done
+fi
+
+# With this as TF_CLI_CONFIG_FILE, both engines take their providers from here.
+ln -sfn registry.terraform.io "$tools/plugins/registry.opentofu.org"
+printf 'provider_installation {\n  filesystem_mirror {\n    path = "%s"\n  }\n}\n' "$tools/plugins" >"$tools/mirror.tfrc"
