@@ -38,11 +38,11 @@ jobs:
       - uses: OWNER/plangate@v0.1.0
         with:
           shard: ${{ matrix.shard }}
-          save: reports/${{ matrix.shard }}.json
+          save: reports/report.json
       - uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
         if: ${{ !cancelled() }}
         with:
-          name: plangate-${{ strategy.job-index }}
+          name: plangate-${{ matrix.shard }}
           path: reports
           overwrite: true
           if-no-files-found: ignore

@@ -201,5 +201,11 @@ if [ ${#for_conda[@]} -gt 0 ]; then
 fi
 
 # With this as TF_CLI_CONFIG_FILE, both engines take their providers from here.
-ln -sfn registry.terraform.io "$tools/plugins/registry.opentofu.org"
+if [ -n "$(ls "$tools/plugins/registry.terraform.io")" ]; then
+  mkdir -p "$tools/plugins/registry.opentofu.org"
+  for dir in "$tools"/plugins/registry.terraform.io/*/*/*; do
+    twin=${dir/registry.terraform.io/registry.opentofu.org}
+    [ -d "$twin" ] || { mkdir -p "$twin" && cp -R "$dir/." "$twin"; }
+  done
+fi
 printf 'provider_installation {\n  filesystem_mirror {\n    path = "%s"\n  }\n}\n' "$tools/plugins" >"$tools/mirror.tfrc"

@@ -152,7 +152,7 @@ pub struct Ci {
     #[arg(long, value_name = "FILE")]
     pub html: Option<PathBuf>,
     /// Plan one share of the roots, as `roots --format json` names it
-    #[arg(long, value_name = "I/N", value_parser = shard, requires = "save")]
+    #[arg(long, value_name = "I-of-N", value_parser = shard, requires = "save")]
     pub shard: Option<Shard>,
     /// Save the report for `--reports`, and neither comment nor apply the gate
     #[arg(long, value_name = "FILE", conflicts_with = "reports")]
@@ -229,11 +229,11 @@ pub struct Shard {
 }
 
 fn shard(text: &str) -> Result<Shard, &'static str> {
-    let numbers = text.split_once('/').and_then(|(index, of)| index.parse().ok().zip(of.parse().ok()));
+    let numbers = text.split_once("-of-").and_then(|(index, of)| index.parse().ok().zip(of.parse().ok()));
     numbers
         .map(|(index, of)| Shard { index, of })
         .filter(|shard| (1..=shard.of).contains(&shard.index))
-        .ok_or("write it as 2/5")
+        .ok_or("write it as 2-of-5")
 }
 
 fn budget(text: &str) -> Result<usize, String> {

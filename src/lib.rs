@@ -6,6 +6,9 @@ mod cli;
 mod command;
 mod config;
 mod diff;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 mod host;
 mod output;
 mod pipeline;

@@ -51,7 +51,7 @@ fn matrix(picks: &[Pick], most: usize) -> serde_json::Value {
     let shards = shards::split(picks, most);
     let entry = |(number, picks): (usize, &Vec<Pick>)| {
         let (shard, names) =
-            (format!("{number}/{}", shards.len()), picks.iter().map(|pick| &pick.name).collect::<Vec<_>>());
+            (format!("{number}-of-{}", shards.len()), picks.iter().map(|pick| &pick.name).collect::<Vec<_>>());
         match &picks[..] {
             [only] => {
                 json!({ "name": only.name, "dir": only.dir(), "shard": shard, "roots": names, "reason": only.reason })

@@ -78,7 +78,7 @@ impl Event {
     }
 
     /// Whether it can come with no new commit. The last two are Gitea's.
-pub fn may_leave_code_alone(&self) -> bool {
+    pub fn may_leave_code_alone(&self) -> bool {
         matches!(self.action.as_deref(), Some("labeled" | "unlabeled" | "edited" | "label_updated" | "label_cleared"))
     }
 

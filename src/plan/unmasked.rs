@@ -7,8 +7,8 @@ use rayon::prelude::*;
 
 use super::address::parts;
 use super::model::{Change, Plan};
-use super::secrets::{Scrubber, Secrets};
-use super::value::{HIDDEN, Step};
+use super::secrets::{Scrubber, Secrets, is_schema_name};
+use super::value::{HIDDEN, Step, Value};
 use crate::text::visible;
 
 /// A plan that may still hold copies of secrets. Nothing printable can be had from it.
@@ -68,14 +68,14 @@ fn mask_values(change: &mut Change, scrubber: &Scrubber<'_>) {
     for path in &mut change.replace_paths {
         // The keys inside a hidden value are part of the secret.
         let hidden = |depth: &usize| {
-            [&change.before, &change.after]
-                .iter()
-                .any(|side| matches!(side.at(&path[..*depth]), super::value::Value::Hidden(_)))
+            [&change.before, &change.after].iter().any(|side| matches!(side.at(&path[..*depth]), Value::Hidden(_)))
         };
         let depth = (0..path.len()).find(hidden).unwrap_or(path.len());
         path.truncate(depth);
-        for step in path.iter_mut().skip(1) {
-            if let Step::Key(key) = step {
+        for (depth, step) in path.iter_mut().enumerate() {
+            if let Step::Key(key) = step
+                && (depth > 0 || !is_schema_name(key))
+            {
                 *key = scrubber.text(key).as_ref().into();
             }
         }

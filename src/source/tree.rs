@@ -158,17 +158,3 @@ fn under<'a, T>(map: &'a BTreeMap<String, T>, dir: &str) -> impl Iterator<Item =
     map.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded))
         .take_while(move |(file, _)| file.starts_with(&prefix))
 }
-
-#[cfg(test)]
-impl Tree {
-    /// A text that starts with `-> ` is a symbolic link.
-    pub fn of(files: &[(&str, &str)]) -> Self {
-        let (mut entries, mut contents) = (BTreeMap::new(), HashMap::new());
-        for (file, text) in files {
-            let target = text.strip_prefix("-> ");
-            entries.insert(file.to_string(), Entry { id: text.to_string(), is_link: target.is_some() });
-            contents.insert(text.to_string(), Contents::read(file, target.unwrap_or(text).as_bytes()));
-        }
-        Self::new(entries, Arc::new(contents))
-    }
-}

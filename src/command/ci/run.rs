@@ -53,7 +53,9 @@ fn for_pull(options: &Ci, forge: &Forge, event: &Event, pull: &Pull) -> Result<u
         && let Some(thread) = conversation.reusable(&commits)?
     {
         if options.save.is_some() {
-            log::say("base and head are as they were, so the merging job decides from the record and nothing is planned");
+            log::say(
+                "base and head are as they were, so the merging job decides from the record and nothing is planned",
+            );
             return Ok(0);
         }
         let settings =

@@ -111,18 +111,17 @@ impl Secrets {
     pub(super) fn spellings(&self) -> Vec<(String, Encoding)> {
         let mut spellings = Vec::new();
         for text in &self.texts {
-            let json = serde_json::Value::from(text.as_str()).to_string();
-            let json = &json[1..json.len() - 1];
             let url = utf8_percent_encode(text, URL_RESERVED).to_string();
-            let mut plain = vec![
-                text.clone(),
-                json.to_owned(),
-                // Go's JSON, HCL's strings, and both kinds of URL encoding.
-                json.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026"),
-                json.replace("${", "$${").replace("%{", "%%{"),
-                url.replace("%20", "+"),
-                url,
-            ];
+            let all_escaped = utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
+            let mut plain = vec![url.replace("%20", "+"), url, all_escaped, text.clone()];
+            // JSON inside JSON inside an address is escaped three times.
+            let mut level = vec![text.clone()];
+            for _ in 0..3 {
+                level = level.iter().flat_map(|text| escaped(text)).collect();
+                level.sort();
+                level.dedup();
+                plain.extend(level.iter().cloned());
+            }
             plain.sort();
             plain.dedup();
             spellings.extend(plain.into_iter().map(|spelling| (spelling, Encoding::Plain)));
@@ -140,6 +139,17 @@ impl Secrets {
 pub enum Encoding {
     Plain,
     Base64,
+}
+
+/// `text` inside a string of JSON, of Go's JSON, and of HCL.
+fn escaped(text: &str) -> Vec<String> {
+    if !text.contains(|c: char| c.is_control() || "\"\\<>&{".contains(c)) {
+        return Vec::new();
+    }
+    let json = serde_json::Value::from(text).to_string();
+    let json = &json[1..json.len() - 1];
+    let go = json.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
+    vec![go, json.replace("${", "$${").replace("%{", "%%{"), json.to_owned()]
 }
 
 /// The base64 characters that `text` alone decides, when it starts `offset` bytes into a group.

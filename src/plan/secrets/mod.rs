@@ -9,4 +9,4 @@ mod shapes;
 pub use known::Secrets;
 pub use masking::Masking;
 pub use names::is_secret_name;
-pub use scrubber::Scrubber;
+pub use scrubber::{Scrubber, is_schema_name};

@@ -50,11 +50,13 @@ impl<'a> Scrubber<'a> {
         if self.masking.hide_all && !text.is_empty() { HIDDEN.to_owned() } else { self.text(text).into_owned() }
     }
 
-    /// A resource's own attribute names come from its schema, so they are no secret.
+    /// A name such as a provider's schema has is no secret, even where a weak password equals it.
     pub(in crate::plan) fn resource(&self, kind: &str, value: &mut Value) {
         match value {
-            Value::Map(entries) => entries.iter_mut().for_each(|(name, value)| self.attribute(kind, name, value)),
-            value => self.value(kind, value, Guess::Yes),
+            Value::Map(entries) if entries.iter().all(|(name, _)| is_schema_name(name)) => {
+                entries.iter_mut().for_each(|(name, value)| self.attribute(kind, name, value));
+            }
+            value => self.attribute(kind, "", value),
         }
     }
 
@@ -155,6 +157,10 @@ impl<'a> Scrubber<'a> {
         }
         found
     }
+}
+
+pub fn is_schema_name(name: &str) -> bool {
+    name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))
 }
 
 fn pieces(text: &str, ranges: &[Range<usize>]) -> Vec<Piece> {
