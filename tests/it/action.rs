@@ -1,0 +1,160 @@
+//! action.yml and the example workflows, run by `act` on loopback.
+
+use std::fs;
+use std::path::PathBuf;
+
+use crate::support::github::{GitHub, LABEL, TOKEN};
+use crate::support::run::program;
+use crate::support::server::serve_files;
+use crate::support::*;
+
+/// The other Actions that the examples use cannot be fetched, so each gets a stand-in.
+const STAND_INS: [(&str, &str); 3] = [
+    ("hashicorp/setup-terraform", "true"),
+    (
+        "actions/upload-artifact",
+        r#"[ "$NAME" = "$WITHHOLD" ] || [ ! -e "$FOLDER" ] || cp -R "$FOLDER" "$ARTIFACTS/$NAME""#,
+    ),
+    ("actions/download-artifact", r#"cp -R "$ARTIFACTS" "$FOLDER""#),
+];
+
+struct Runner {
+    project: Project,
+    github: GitHub,
+    releases: PathBuf,
+}
+
+impl Runner {
+    /// Two applied roots, and a pull request that replaces a resource in each.
+    fn new() -> Self {
+        let (project, github) = (Project::new("terraform"), GitHub::start());
+        // act leaves ignored files out of the workspace, so here the state is outside it.
+        for name in ["a", "b $(touch injected)"] {
+            let backend = format!(
+                "terraform {{\n  backend \"local\" {{\n    path = {:?}\n  }}\n}}\n",
+                project.outside(&name[..1])
+            );
+            project.write(&format!("{name}/main.tf"), &(backend + &data("db", "triggers_replace = 1"))).apply(name);
+        }
+        project.branch().edit("a/main.tf", "= 1", "= 2").edit("b $(touch injected)/main.tf", "= 1", "= 2");
+        github.edit_pull(|pull| (pull.head, pull.base) = (project.commit(), project.git(&["rev-parse", "main"])));
+        let releases = project.outside("releases/v0.1.0");
+        [&releases, &project.outside("action")].into_iter().for_each(|dir| fs::create_dir_all(dir).unwrap());
+        let needed = ["action.yml", "Cargo.toml", "Cargo.lock", "benches", "data", "scripts", "src"];
+        program("cp").arg("-R").args(needed).arg(project.outside("action")).current_dir(top()).run().exits(0);
+        Self { project, github, releases }
+    }
+
+    fn publish(&self) -> &Self {
+        let script = r#"tar -cf - -C "$(dirname "$0")" plangate | gzip -1 >"plangate-$(uname -s)-$(uname -m).tar.gz"; sha256sum *.gz >SHA256SUMS; echo c0ffee >COMMIT"#;
+        program("sh").args(["-ec", script, env!("CARGO_BIN_EXE_plangate")]).current_dir(&self.releases).run().exits(0);
+        self
+    }
+
+    fn act(&self, workflow: &str, action: &str, withhold: &str) -> Ran {
+        let outside = |name: &str| self.project.outside(name).display().to_string();
+        let _ = fs::remove_dir_all(outside("artifacts"));
+        fs::create_dir(outside("artifacts")).unwrap();
+        fs::write(outside("workflow.yml"), workflow).unwrap();
+        fs::write(outside("event.json"), self.github.event(7, action, LABEL).to_string()).unwrap();
+        let mut act = program("act");
+        act.current_dir(&self.project.dir).env("HOME", outside("")).args([
+            "pull_request",
+            "-W",
+            &outside("workflow.yml"),
+            "-e",
+            &outside("event.json"),
+        ]);
+        act.args([
+            "-P",
+            "ubuntu-latest=-self-hosted",
+            "--container-daemon-socket",
+            "-",
+            "--no-cache-server",
+            "--action-offline-mode",
+        ]);
+        act.args([
+            "-s",
+            &format!("GITHUB_TOKEN={TOKEN}"),
+            "--local-repository",
+            &format!("OWNER/plangate@v0.1.0={}", outside("action")),
+        ]);
+        for (name, script) in STAND_INS {
+            let dir = outside(&name.replace('/', "-"));
+            fs::create_dir_all(&dir).unwrap();
+            let step = format!(
+                "    - shell: bash\n      env:\n        NAME: ${{{{ inputs.name }}}}\n        FOLDER: ${{{{ inputs.path }}}}\n      run: '{script}'\n"
+            );
+            fs::write(format!("{dir}/action.yml"), format!("name: x\ndescription: x\ninputs:\n  name: {{}}\n  path: {{}}\nruns:\n  using: composite\n  steps:\n{step}")).unwrap();
+            act.args(
+                workflow
+                    .split_whitespace()
+                    .find(|word| word.starts_with(name))
+                    .into_iter()
+                    .flat_map(|uses| ["--local-repository".to_owned(), format!("{uses}={dir}")]),
+            );
+        }
+        let home = |name: &str, dir: &str| {
+            std::env::var(name).unwrap_or_else(|_| format!("{}/{dir}", std::env::var("HOME").unwrap()))
+        };
+        let variables = [
+            ("GITHUB_API_URL", self.github.url.clone()),
+            ("GITHUB_SERVER_URL", self.github.url.clone()),
+            ("GITHUB_REPOSITORY", "acme/infra".into()),
+            ("RELEASES_URL", serve_files(&self.project.outside("releases"))),
+            ("ARTIFACTS", outside("artifacts")),
+            ("WITHHOLD", withhold.into()),
+            ("CARGO_HOME", home("CARGO_HOME", ".cargo")),
+            ("RUSTUP_HOME", home("RUSTUP_HOME", ".rustup")),
+            ("CARGO_TARGET_DIR", format!("{}/..", env!("CARGO_TARGET_TMPDIR"))),
+            ("CARGO_NET_OFFLINE", "true".into()),
+        ];
+        act.args(variables.iter().flat_map(|(name, value)| ["--env".to_owned(), format!("{name}={value}")])).run()
+    }
+}
+
+fn example(name: &str) -> String {
+    fs::read_to_string(top().join(format!("examples/{name}.yml"))).unwrap()
+}
+
+#[test]
+fn the_readme_shows_the_basic_example() {
+    assert!(fs::read_to_string(top().join("README.md")).unwrap().contains(&example("basic")));
+}
+
+#[test]
+fn with_no_release_the_action_builds_itself_blocks_and_then_approves() {
+    let runner = Runner::new();
+    runner.act(&example("basic"), "opened", "").exits(1).says("verdict=blocked");
+    assert!(runner.github.comment().contains("Blocked: 2 resources"));
+    runner.github.label(LABEL, "writer");
+    runner.publish().act(&example("basic"), "labeled", "").exits(0).says("verdict=approved");
+}
+
+#[test]
+fn a_release_is_used_only_with_its_checksum_and_inputs_stay_text() {
+    let runner = Runner::new();
+    let workflow =
+        example("basic") + "        with:\n          dirs: b $(touch injected)\n          var-files: \"\\n\"\n";
+    runner
+        .publish()
+        .act(&workflow, "opened", "")
+        .exits(1)
+        .says(".tar.gz: OK")
+        .says("`b $(touch injected)`: **1 to add");
+    let sums = fs::read_to_string(runner.releases.join("SHA256SUMS")).unwrap();
+    fs::write(runner.releases.join("SHA256SUMS"), "0".repeat(64) + &sums[64..]).unwrap();
+    runner.act(&workflow, "opened", "").exits(1).says("does not match").omits("verdict=");
+}
+
+#[test]
+fn the_matrix_example_gives_one_verdict_and_fails_when_a_shard_is_withheld() {
+    let runner = Runner::new();
+    runner.publish().act(&example("matrix"), "opened", "").exits(1).says("verdict=blocked");
+    assert!(runner.github.comment().contains("Blocked: 2 resources"));
+    runner.github.label(LABEL, "writer");
+    runner.act(&example("matrix"), "labeled", "").exits(0).omits("(head)");
+    runner.act(&example("matrix"), "synchronize", "").exits(0).says("(head)");
+    runner.act(&example("matrix"), "synchronize", "plangate-2-of-2").exits(1).says("verdict=incomplete");
+    assert!(runner.github.comment().contains("saved report is missing"));
+}

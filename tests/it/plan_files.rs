@@ -1,0 +1,135 @@
+//! Reading plans: the real ones, and the forms in which people save them.
+
+use serde_json::{Value, json};
+
+use crate::support::plans::{FORMATS, cases};
+use crate::support::*;
+
+#[test]
+fn totals_equal_the_engines_plan_line() {
+    for case in cases() {
+        let text = std::fs::read_to_string(fixture(&case).replace(".json", ".txt")).unwrap();
+        let line = text.lines().find(|line| line.starts_with("Plan: ")).unwrap_or_default();
+        let totals = &plangate(&["render", "--format=json", &fixture(&case)]).run().json()["totals"];
+        for verb in ["add", "change", "destroy", "import"] {
+            let said = line
+                .split_once(&format!(" to {verb}"))
+                .map_or(0, |(before, _)| before.rsplit(' ').next().unwrap().parse().unwrap());
+            assert_eq!(totals[verb], said, "{case}: {verb}");
+        }
+    }
+}
+
+#[test]
+fn every_real_plan_renders_as_reviewed_and_leaks_nothing() {
+    for case in cases() {
+        let plan = std::fs::read(fixture(&case)).unwrap();
+        for format in FORMATS {
+            let ran = plangate(&["check", "--format", format]).feed(&plan).omits("CANARY");
+            if format == "markdown" || (format == "terminal" && case == "aws-realistic") {
+                insta::assert_snapshot!(format!("{case}.{format}"), ran.out);
+            }
+        }
+    }
+}
+
+#[test]
+fn render_flags_destroys_but_exits_zero_and_names_no_label() {
+    for format in FORMATS {
+        plangate(&["render", "--format", format, &fixture("mixed")])
+            .run()
+            .exits(0)
+            .says("forces replacement")
+            .omits("label");
+    }
+}
+
+#[test]
+fn check_blocks_a_destroy_until_the_label_is_given() {
+    plangate(&["check", &fixture("mixed"), "--label", "other"]).run().exits(3).says("Blocked");
+    plangate(&["check", &fixture("mixed"), "--label", "approve-destroy"]).run().exits(0).says("Approved");
+    for harmless in ["no-changes", "outputs-only", "failed-check", "forget", "import-and-update"] {
+        plangate(&["check", &fixture(harmless)]).run().exits(0);
+    }
+}
+
+#[test]
+fn rare_actions_count_as_the_engine_counts_them() {
+    let mut deposed = change("a_b.old", "delete", json!({}), Value::Null);
+    deposed["deposed"] = json!("00c0ffee");
+    let mut source = change("data.a_b.gone", "delete", json!({}), Value::Null);
+    source["mode"] = json!("data");
+    let superseding = ["create,forget", "forget,create"]
+        .map(|actions| change(&format!("a_b.{}", &actions[..1]), actions, json!({}), json!({})));
+    let ran = check(&plan([deposed, source].into_iter().chain(superseding)), &["--format=json"])
+        .exits(3)
+        .says("deposed object");
+    assert_eq!(
+        ran.json()["totals"],
+        json!({ "add": 2, "change": 0, "destroy": 1, "import": 0, "move": 0, "forget": 2 })
+    );
+    assert_eq!(ran.findings(), ["delete a_b.old", "forget a_b.c", "forget a_b.f"]);
+}
+
+#[test]
+fn a_file_as_people_save_it_reads_like_a_clean_one() {
+    let clean = std::fs::read_to_string(fixture("hostile-text")).unwrap();
+    let pretty = serde_json::to_string_pretty(&serde_json::from_str::<Value>(&clean).unwrap()).unwrap();
+    let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| {
+        format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect::<Vec<u8>>()
+    };
+    let prefixed = |text: &str| {
+        text.lines().map(|line| format!("\x1b[90m10:00:01.123\x1b[0m STDOUT [app] tofu: {line}\n")).collect::<String>()
+    };
+    let forms = [
+        utf16(&pretty.replace('\n', "\r\n"), u16::to_le_bytes),
+        utf16(&clean, u16::to_be_bytes),
+        format!("\u{feff}{clean}\r\n\r\n").into(),
+        format!("[command]/opt/terraform-bin show -json tfplan\n{clean}::debug::stdout: {clean}::debug::exitcode: 0\n")
+            .into(),
+        format!("10:00:00.000 INFO   Downloading\n{}", prefixed(&clean)).into(),
+        prefixed(&pretty).into(),
+    ];
+    let expected = plangate(&["check"]).feed(clean.as_bytes()).out;
+    for form in forms {
+        assert_eq!(plangate(&["check", "-"]).feed(&form).exits(3).out, expected);
+    }
+}
+
+#[test]
+fn no_plan_in_a_stream_is_dropped() {
+    let read = |case| std::fs::read_to_string(fixture(case)).unwrap();
+    for joint in ["", "\n", "\n[command]terraform show\n", "\u{feff}"] {
+        let stream =
+            [read("no-changes"), read("mixed"), read("tainted")].map(|plan| plan.trim().to_owned()).join(joint);
+        let report = plangate(&["check", "--format=json"]).feed(stream.as_bytes()).exits(3).json();
+        assert_eq!((report["roots"].as_array().unwrap().len(), &report["totals"]["destroy"]), (3, &json!(3)));
+    }
+}
+
+#[test]
+fn a_saved_plan_is_read_through_the_engine_that_made_it() {
+    for engine in ENGINES {
+        let project = Project::applied(engine, &data("db", "triggers_replace = 1"));
+        project.edit("main.tf", "= 1", "= 2").engine(".", &["plan", "-out=tfplan"]);
+        plangate(&["check", project.dir.join("tfplan").to_str().unwrap()]).run().exits(3).says("terraform_data.db");
+        project.plangate(&["check"]).feed(&std::fs::read(project.dir.join("tfplan")).unwrap()).exits(3);
+        project
+            .plangate(&["check", "tfplan"])
+            .env("PATH", "/nonexistent")
+            .run()
+            .exits(1)
+            .says("only an engine can read");
+    }
+}
+
+#[test]
+fn a_base_plan_tells_pending_changes_from_new_ones() {
+    let base = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&base, plans::deleting(&["pending", "spared"]).to_string()).unwrap();
+    let ran =
+        check(&plans::deleting(&["pending", "new"]), &["--format=json", "--base-plan", base.path().to_str().unwrap()])
+            .exits(3);
+    assert_eq!(ran.changes(), ["delete aws_s3_bucket.new pull-request", "delete aws_s3_bucket.pending pre-existing"]);
+    assert_eq!(ran.each("cancelled", &["address"]), ["aws_s3_bucket.spared"]);
+}

@@ -1,0 +1,119 @@
+//! `.plangate.hcl`: what it gates, and that a pull request cannot relax it.
+
+use serde_json::{Value, json};
+
+use crate::support::github::{GitHub, HEAD};
+use crate::support::plans::{check_with, deleting};
+use crate::support::*;
+
+fn rule(settings: &str) -> String {
+    format!("rule {{\n  {}\n}}\n", settings.replace("; ", "\n  "))
+}
+
+#[test]
+fn the_first_rule_that_matches_decides() {
+    let config = [
+        rule(r#"address = "*.scratch*"; effect = "allow""#),
+        rule(r#"address = "aws_s3_bucket.cache"; effect = "warn""#),
+        rule(r#"address = "aws_s3_bucket.ledger"; effect = "deny"; reason = "Kept by law""#),
+        rule(r#"type = "aws_s3_*"; root = "std*"; action = "delete"; effect = "require"; label = "storage-ok""#),
+    ]
+    .concat();
+    check_with(&config, &deleting(&["scratch_1"]), &[]).exits(0).says("the policy lets through");
+    check_with(&config, &deleting(&["cache"]), &[]).exits(0).says("not gated");
+    check_with(&config, &deleting(&["ledger"]), &["--label=approve-destroy", "--label=storage-ok"])
+        .exits(3)
+        .says("Kept by law")
+        .says("No label can approve");
+    check_with(&config, &deleting(&["other"]), &["--label=approve-destroy"])
+        .exits(3)
+        .says("add the label `storage-ok`");
+    check_with(&config, &deleting(&["other"]), &["--label=storage-ok"]).exits(0);
+}
+
+#[test]
+fn a_rule_can_gate_any_action_and_brackets_in_an_address_are_a_key() {
+    let config = rule(r#"address = "a_b.c[\"prod\"]"; action = ["create", "update"]; effect = "require""#);
+    let create = |key: &str| plan([change(&format!("a_b.c[\"{key}\"]"), "create", Value::Null, json!({}))]);
+    check_with(&config, &create("prod"), &[]).exits(3);
+    check_with(&config, &create("dev"), &[]).exits(0);
+}
+
+#[test]
+fn a_cap_and_severities_change_what_blocks() {
+    check_with("max_destroys = 2", &deleting(&["a", "b"]), &["--label=approve-destroy"]).exits(0);
+    check_with("max_destroys = 2", &deleting(&["a", "b", "c"]), &["--label=approve-destroy"])
+        .exits(3)
+        .says("max_destroys");
+    let forgetting = plan([change("a_b.c", "forget", json!({}), Value::Null)]);
+    check_with("label = \"ok\"\nseverity = { forget = \"block\" }", &forgetting, &[]).exits(3).says("the label `ok`");
+    check_with("severity = { forget = \"off\" }", &forgetting, &[]).exits(0).omits("⚠️");
+}
+
+#[test]
+fn a_mistake_gets_its_line_and_the_nearest_valid_word() {
+    let mistakes = [
+        ("\nmax_destroy = 1", ".plangate.hcl:2: unknown key `max_destroy`; the nearest valid one is `max_destroys`"),
+        ("aproval {}", "`approval`"),
+        ("rule {\n  effect = \"alow\"\n}", ":2: unknown effect `alow`; the nearest valid one is `allow`"),
+        ("rule {\n  effect = \"allow\"\n  type = []\n}", ":3: `type` is empty"),
+        ("severity = { access-widend = \"block\" }", "`access-widened`"),
+        ("gate_pre_existing = \"no\"", "must be true or false"),
+        ("secrets = {}", "is a block"),
+        ("label = ", ":1: invalid HCL"),
+    ];
+    for (config, message) in mistakes {
+        check_with(config, &plan([]), &[]).exits(1).says(message);
+    }
+    check_with("\u{feff}# note\r\nlabel = \"ok\"\r\n", &deleting(&["a"]), &["--label=ok"]).exits(0);
+}
+
+#[test]
+fn a_pull_request_cannot_relax_its_own_gate() {
+    let project = Project::new("tofu");
+    project.write("prod/main.tf", &data("db", "triggers_replace = 1")).apply("prod").branch().edit(
+        "prod/main.tf",
+        "= 1",
+        "= 2",
+    );
+    project.write(".plangate.hcl", &format!("exclude = [\"prod\"]\n{}", rule("effect = \"allow\""))).commit();
+    project.review(&[]).exits(3).says("applies after the merge");
+    project.review(&["--config", ".plangate.hcl", "prod"]).exits(0);
+
+    let github = GitHub::start();
+    github.edit_pull(|pull| pull.head = project.git(&["rev-parse", "HEAD"]));
+    github.job("opened").run(&mut project.plangate(&["ci", "--config", ".plangate.hcl"])).exits(3);
+    project.write(".plangate.hcl", "typo = 1").review(&[]).exits(1).says("unknown key");
+
+    let github = GitHub::start();
+    github.state().files.insert((HEAD.into(), ".plangate.hcl".into()), rule("effect = \"allow\""));
+    github.job("opened").review(&deleting(&["a"]), &[]).exits(3).says("applies after the merge");
+}
+
+#[test]
+fn pending_destroys_can_be_let_through_but_new_ones_still_gate() {
+    let project = Project::new("tofu");
+    project
+        .write(".plangate.hcl", "gate_pre_existing = false")
+        .write("a.tf", &data("a", ""))
+        .write("b.tf", &data("b", ""))
+        .apply(".");
+    project
+        .write("a.tf", "")
+        .branch()
+        .write("c.tf", &data("c", "input = 1"))
+        .review(&[])
+        .exits(0)
+        .says("already pending");
+    project.write("b.tf", "").review(&[]).exits(3);
+}
+
+#[test]
+fn result_labels_follow_the_plan() {
+    let github = GitHub::start();
+    github.set_policy("result_labels = true");
+    github.job("opened").review(&deleting(&["a"]), &[]).exits(3);
+    assert_eq!(github.labels(), ["plan:destroy"]);
+    github.job("synchronize").review(&plan([]), &[]).exits(0);
+    assert_eq!(github.labels(), ["plan:no-changes"]);
+}

@@ -1,0 +1,353 @@
+//! A GitHub with one repository, for what only GitHub does. A request or reply that its OpenAPI
+//! description does not allow fails the test.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
+
+use base64::prelude::*;
+use percent_encoding::percent_decode_str;
+use serde_json::{Value, json};
+
+use super::job::Job;
+use super::openapi::Operation;
+use super::server::{Reply, Request, serve};
+
+pub const TOKEN: &str = "ghs_CANARYforgeToken0123456789";
+pub const BOT: &str = "github-actions[bot]";
+pub const LABEL: &str = "approve-destroy";
+pub const HEAD: &str = "1111111111111111111111111111111111111111";
+pub const BASE: &str = "0000000000000000000000000000000000000000";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fault {
+    Status(u16),
+    RateLimit,
+    Timeout,
+    Drop,
+    /// The request takes effect, and its answer is lost.
+    DropAfter,
+}
+
+#[derive(Clone)]
+pub struct Comment {
+    pub id: u64,
+    pub pull: u64,
+    pub author: String,
+    pub editor: Option<String>,
+    pub body: String,
+    pub updated: i64,
+}
+
+#[derive(Clone, Default)]
+pub struct Pull {
+    pub head: String,
+    pub base: String,
+    pub author: String,
+    pub from_fork: bool,
+    pub merged_as: Option<String>,
+    pub labels: Vec<String>,
+    pub events: Vec<Value>,
+}
+
+#[derive(Clone, Default)]
+pub struct State {
+    /// Seconds. Each write takes one.
+    pub clock: i64,
+    pub pulls: BTreeMap<u64, Pull>,
+    pub comments: Vec<Comment>,
+    pub issues: Vec<Value>,
+    /// By commit and path.
+    pub files: HashMap<(String, String), String>,
+    pub queue: Vec<(String, String)>,
+    pub read_only: bool,
+    pub longest_comment: usize,
+    /// Each request so far, as "METHOD path".
+    pub calls: Vec<String>,
+    /// By the number of the request.
+    pub faults: HashMap<usize, Fault>,
+    pub violations: Vec<String>,
+}
+
+pub struct GitHub {
+    pub url: String,
+    state: Arc<Mutex<State>>,
+}
+
+fn time(seconds: i64) -> jiff::Timestamp {
+    jiff::Timestamp::from_second(1_767_225_600 + seconds).unwrap()
+}
+
+fn user(login: &str) -> Value {
+    json!({ "login": login })
+}
+
+impl GitHub {
+    /// With pull request 7 open.
+    pub fn start() -> Self {
+        let pull = Pull { head: HEAD.into(), base: BASE.into(), author: "author".into(), ..Pull::default() };
+        Self::from(State { pulls: [(7, pull)].into(), longest_comment: 65_536, ..State::default() })
+    }
+
+    pub fn from(state: State) -> Self {
+        // Read now, so that the first request does not time out on it.
+        static LOADED: LazyLock<bool> = LazyLock::new(|| Operation::find("GET", "/user").is_ok());
+        assert!(*LOADED);
+        let state = Arc::new(Mutex::new(state));
+        let shared = Arc::clone(&state);
+        Self { url: serve(move |request| shared.lock().unwrap().handle(&request)), state }
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    pub fn edit_pull(&self, edit: impl FnOnce(&mut Pull)) {
+        edit(self.state().pulls.get_mut(&7).unwrap());
+    }
+
+    pub fn event(&self, number: u64, action: &str, label: &str) -> Value {
+        json!({ "action": action, "number": number, "label": { "name": label }, "pull_request": self.state().pull(number) })
+    }
+
+    pub fn job_for(&self, event: &Value) -> Job {
+        Job::new(&self.url, "https://github.example", "acme/infra", TOKEN, event)
+    }
+
+    pub fn job(&self, action: &str) -> Job {
+        self.job_for(&self.event(7, action, LABEL))
+    }
+
+    pub fn label(&self, name: &str, by: &str) {
+        self.state().set_label(7, name, by, true);
+    }
+
+    pub fn labels(&self) -> Vec<String> {
+        self.state().pulls[&7].labels.clone()
+    }
+
+    pub fn set_policy(&self, text: &str) {
+        self.state()
+            .files
+            .extend([BASE, HEAD].map(|commit| ((commit.to_owned(), ".plangate.hcl".to_owned()), text.to_owned())));
+    }
+
+    pub fn own_comments(&self) -> Vec<String> {
+        self.state()
+            .comments
+            .iter()
+            .filter(|comment| comment.author == BOT)
+            .map(|comment| comment.body.clone())
+            .collect()
+    }
+
+    #[track_caller]
+    pub fn comment(&self) -> String {
+        <[String; 1]>::try_from(self.own_comments()).expect("exactly one comment")[0].clone()
+    }
+
+    pub fn writes(&self) -> usize {
+        self.state().calls.iter().filter(|call| !call.starts_with("GET") && !call.ends_with("graphql")).count()
+    }
+}
+
+impl Drop for GitHub {
+    fn drop(&mut self) {
+        assert!(
+            std::thread::panicking() || self.state().violations.is_empty(),
+            "{:#?}",
+            self.state.lock().unwrap().violations
+        );
+    }
+}
+
+impl State {
+    pub fn post(&mut self, pull: u64, author: &str, body: &str) -> u64 {
+        self.clock += 1;
+        let id = self.comments.iter().map(|comment| comment.id + 1).max().unwrap_or(1);
+        self.comments.push(Comment {
+            id,
+            pull,
+            author: author.into(),
+            editor: None,
+            body: body.into(),
+            updated: self.clock,
+        });
+        id
+    }
+
+    pub fn set_label(&mut self, number: u64, name: &str, by: &str, on: bool) {
+        self.clock += 1;
+        let pull = self.pulls.get_mut(&number).unwrap();
+        pull.labels.retain(|label| label != name);
+        pull.labels.extend(on.then(|| name.to_owned()));
+        let event = if on { "labeled" } else { "unlabeled" };
+        pull.events.push(json!({ "id": pull.events.len(), "event": event, "actor": user(by), "label": { "name": name }, "created_at": time(self.clock) }));
+    }
+
+    fn pull(&self, number: u64) -> Value {
+        let pull = &self.pulls[&number];
+        let branch =
+            |name: &str, sha: &str, repo: &str| json!({ "ref": name, "sha": sha, "repo": { "full_name": repo } });
+        json!({
+            "id": number, "number": number, "user": user(&pull.author),
+            "labels": pull.labels.iter().map(|name| json!({ "name": name })).collect::<Vec<_>>(),
+            "head": branch("change", &pull.head, if pull.from_fork { "stranger/infra" } else { "acme/infra" }),
+            "base": branch("main", &pull.base, "acme/infra"),
+            "merged_at": pull.merged_as.as_ref().map(|_| time(0)), "merge_commit_sha": pull.merged_as,
+        })
+    }
+
+    fn handle(&mut self, request: &Request) -> Reply {
+        let target = request.target.strip_prefix("http://github.example").unwrap_or(&request.target);
+        let (path, query) = target.split_once('?').unwrap_or((target, ""));
+        let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let query: HashMap<_, _> = query
+            .split('&')
+            .filter_map(|pair| pair.split_once('='))
+            .map(|(name, value)| (name.to_owned(), decode(value)))
+            .collect();
+        let body: Value = serde_json::from_slice(&request.body).unwrap_or_default();
+        let fault = self.faults.get(&self.calls.len()).copied();
+        self.calls.push(format!("{} {path}", request.method));
+        // Enterprise Server's paths.
+        let path = if path == "/api/graphql" { "/graphql" } else { path.strip_prefix("/api/v3").unwrap_or(path) };
+
+        let mut headers = vec![(
+            "date",
+            jiff::fmt::rfc2822::DateTimePrinter::new().timestamp_to_rfc9110_string(&time(self.clock)).unwrap(),
+        )];
+        let refusal = |status, message: &str| (status, json!({ "message": message }));
+        let (status, mut reply) = match fault {
+            Some(Fault::Timeout) => return Reply::Hang,
+            Some(Fault::Drop) => return Reply::Drop,
+            Some(Fault::Status(status)) => {
+                headers.extend((status == 429).then(|| ("retry-after", "0".to_owned())));
+                refusal(status, "Injected")
+            }
+            Some(Fault::RateLimit) => {
+                headers.extend([
+                    ("x-ratelimit-remaining", "0".to_owned()),
+                    ("x-ratelimit-reset", time(self.clock).as_second().to_string()),
+                ]);
+                refusal(403, "API rate limit exceeded")
+            }
+            _ if request.headers.get("authorization") != Some(&format!("Bearer {TOKEN}")) => {
+                refusal(401, "Bad credentials")
+            }
+            _ if path == "/graphql" => (200, self.graphql(&body)),
+            _ if path == "/user" || (self.read_only && request.method != "GET") => {
+                refusal(403, "Resource not accessible by integration")
+            }
+            _ => {
+                let parts: Vec<String> =
+                    path.trim_start_matches("/repos/acme/infra").split('/').skip(1).map(decode).collect();
+                self.route(&request.method, &parts.iter().map(String::as_str).collect::<Vec<_>>(), &query, &body)
+                    .unwrap_or_else(|| refusal(404, "Not Found"))
+            }
+        };
+        if let (Some(items), Some(page)) = (reply.as_array(), query.get("page")) {
+            let size = query.get("per_page").map_or(30, |size| size.parse::<usize>().unwrap().min(100));
+            let start = (page.parse::<usize>().unwrap() - 1) * size;
+            headers.extend(
+                (items.len() > start + size)
+                    .then(|| ("link", "<https://api.github.example/next>; rel=\"next\"".to_owned())),
+            );
+            reply = items.iter().skip(start).take(size).cloned().collect();
+        }
+        if path != "/graphql" {
+            let checked = Operation::find(&request.method, path).and_then(|operation| {
+                operation.check_request(&query, &body).and_then(|()| operation.complete(status, &reply))
+            });
+            reply = checked.unwrap_or_else(|violation| (self.violations.push(violation), reply).1);
+        }
+        if fault == Some(Fault::DropAfter) {
+            Reply::Drop
+        } else {
+            Reply::Answer(status, headers, if status == 204 { Vec::new() } else { reply.to_string().into() })
+        }
+    }
+
+    fn graphql(&self, request: &Value) -> Value {
+        let actor = |login: &str| user(login.trim_end_matches("[bot]"));
+        let comment = self.comments.iter().find(|comment| request["variables"]["id"] == format!("IC_{}", comment.id));
+        let node = comment.map(|comment| json!({ "body": comment.body, "author": actor(&comment.author), "editor": comment.editor.as_deref().map(actor) }));
+        json!({ "data": if request["query"].as_str().unwrap().contains("viewer") { json!({ "viewer": user(BOT) }) } else { json!({ "node": node }) } })
+    }
+
+    fn route(
+        &mut self,
+        method: &str,
+        path: &[&str],
+        query: &HashMap<String, String>,
+        body: &Value,
+    ) -> Option<(u16, Value)> {
+        let number = |text: &str| text.parse::<u64>().ok();
+        let shown = |comment: &Comment| json!({ "id": comment.id, "node_id": format!("IC_{}", comment.id), "body": comment.body, "user": user(&comment.author), "updated_at": time(comment.updated) });
+        let text = body["body"].as_str().unwrap_or_default();
+        Some(match (method, path) {
+            _ if text.chars().count() > self.longest_comment => (
+                422,
+                json!({ "message": "Validation Failed", "errors": [{ "code": "custom", "message": "Body is too long" }] }),
+            ),
+            ("GET", ["pulls", n]) => (200, self.pull(number(n)?)),
+            ("GET", ["commits", sha, "pulls"]) => (
+                200,
+                self.pulls
+                    .iter()
+                    .filter(|(_, pull)| pull.merged_as.as_deref() == Some(sha))
+                    .map(|(n, _)| self.pull(*n))
+                    .collect(),
+            ),
+            ("GET", ["issues", n, "comments"]) => {
+                (200, self.comments.iter().filter(|comment| Some(comment.pull) == number(n)).map(shown).collect())
+            }
+            ("POST", ["issues", n, "comments"]) => {
+                self.post(number(n)?, BOT, text);
+                (201, shown(self.comments.last()?))
+            }
+            ("PATCH", ["issues", "comments", id]) => {
+                self.clock += 1;
+                let comment = self.comments.iter_mut().find(|comment| Some(comment.id) == number(id))?;
+                (comment.body, comment.editor, comment.updated) = (text.into(), Some(BOT.into()), self.clock);
+                (200, shown(comment))
+            }
+            ("DELETE", ["issues", "comments", id]) => {
+                (204, (self.comments.retain(|comment| Some(comment.id) != number(id)), Value::Null).1)
+            }
+            ("GET", ["issues", n, "events"]) => (200, self.pulls[&number(n)?].events.clone().into()),
+            ("POST", ["issues", n, "labels"]) => {
+                (200, (self.set_label(number(n)?, body["labels"][0].as_str()?, BOT, true), json!([])).1)
+            }
+            ("DELETE", ["issues", n, "labels", name]) => {
+                self.pulls[&number(n)?].labels.iter().find(|label| label == name)?;
+                (200, (self.set_label(number(n)?, name, BOT, false), json!([])).1)
+            }
+            ("GET", ["collaborators", login, "permission"]) => {
+                (200, json!({ "permission": if *login == "triager" { "read" } else { "write" } }))
+            }
+            ("GET", ["orgs", "acme", "teams", "dba"]) => (200, json!({})),
+            ("GET", ["orgs", "acme", "teams", "dba", "memberships", "dba-member"]) => {
+                (200, json!({ "state": "active" }))
+            }
+            ("GET", ["contents", file @ ..]) => (
+                200,
+                json!({ "type": "file", "encoding": "base64", "content": BASE64_STANDARD.encode(self.files.get(&(query["ref"].clone(), file.join("/")))?) }),
+            ),
+            ("GET", ["git", "matching-refs", ..]) => {
+                (200, self.queue.iter().map(|(name, sha)| json!({ "ref": name, "object": { "sha": sha } })).collect())
+            }
+            ("GET", ["issues"]) => (200, self.issues.clone().into()),
+            ("POST", ["issues"]) => {
+                let number = 100 + self.issues.len();
+                self.issues.push(json!({ "id": number, "number": number, "title": body["title"], "body": text, "state": "open", "user": user(BOT) }));
+                (201, self.issues.last()?.clone())
+            }
+            ("PATCH", ["issues", n]) => {
+                let issue = self.issues.iter_mut().find(|issue| issue["number"].as_u64() == number(n))?;
+                (issue["body"], issue["state"]) = (text.into(), body["state"].clone());
+                (200, issue.clone())
+            }
+            _ => return None,
+        })
+    }
+}

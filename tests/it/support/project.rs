@@ -1,0 +1,175 @@
+//! A git repository of configuration, with state applied by a real engine.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+use walkdir::WalkDir;
+
+use super::run::{Ran, Run, plangate, program};
+
+pub struct Project {
+    pub engine: &'static str,
+    pub dir: PathBuf,
+    /// The program's TMPDIR.
+    pub temporary: PathBuf,
+    pub environment: Vec<(&'static str, String)>,
+    home: TempDir,
+}
+
+/// A built-in resource, which needs no provider. `arguments` are separated by semicolons.
+pub fn data(name: &str, arguments: &str) -> String {
+    format!("resource \"terraform_data\" \"{name}\" {{\n  {}\n}}\n", arguments.replace("; ", "\n  "))
+}
+
+impl Project {
+    pub fn new(engine: &'static str) -> Self {
+        let project = Self::empty(engine);
+        project.git(&["init", "--initial-branch=main"]);
+        project.write(".gitignore", "terraform.tfstate*\n.terraform*\n!.terraform-version\n.terragrunt-cache\n");
+        project
+    }
+
+    fn empty(engine: &'static str) -> Self {
+        let home = tempfile::tempdir().unwrap();
+        let [dir, temporary] = ["repo", "tmp"].map(|name| home.path().canonicalize().unwrap().join(name));
+        [&dir, &temporary].into_iter().for_each(|dir| fs::create_dir(dir).unwrap());
+        Self { engine, dir, temporary, environment: Vec::new(), home }
+    }
+
+    /// `main` holds this root, applied, and the branch `change` is checked out.
+    pub fn applied(engine: &'static str, main_tf: &str) -> Self {
+        let project = Self::new(engine);
+        project.write("main.tf", main_tf).apply(".").branch();
+        project
+    }
+
+    pub fn clone_of(origin: &Project, arguments: &[&str]) -> Self {
+        let project = Self { environment: origin.environment.clone(), ..Self::empty(origin.engine) };
+        project.git(&[&["clone"], arguments, &[&format!("file://{}", origin.dir.display()), "."]].concat());
+        project
+    }
+
+    /// A path outside the repository.
+    pub fn outside(&self, name: &str) -> PathBuf {
+        self.home.path().join(name)
+    }
+
+    pub fn write(&self, file: &str, text: &str) -> &Self {
+        let file = self.dir.join(file);
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(file, text).unwrap();
+        self
+    }
+
+    pub fn read(&self, file: &str) -> String {
+        fs::read_to_string(self.dir.join(file)).unwrap()
+    }
+
+    #[track_caller]
+    pub fn edit(&self, file: &str, old: &str, new: &str) -> &Self {
+        assert!(self.read(file).contains(old));
+        self.write(file, &self.read(file).replace(old, new))
+    }
+
+    /// Replaces the tracked files under `dir` with those of `from`.
+    pub fn lay(&self, from: &Path, dir: &str) -> &Self {
+        self.git(&["rm", "-r", "--quiet", "--ignore-unmatch", dir]);
+        for entry in WalkDir::new(from).into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
+            let name = Path::new(dir).join(entry.path().strip_prefix(from).unwrap());
+            self.write(name.to_str().unwrap(), &fs::read_to_string(entry.path()).unwrap());
+        }
+        self
+    }
+
+    #[track_caller]
+    pub fn git(&self, arguments: &[&str]) -> String {
+        let identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"];
+        program("git").args(identity).args(arguments).current_dir(&self.dir).run().exits(0).out.trim().to_owned()
+    }
+
+    pub fn commit(&self) -> String {
+        self.git(&["add", "--all"]);
+        self.git(&["commit", "--allow-empty", "--message=change"]);
+        self.git(&["rev-parse", "HEAD"])
+    }
+
+    pub fn branch(&self) -> &Self {
+        self.commit();
+        self.git(&["switch", "--create", "change"]);
+        self
+    }
+
+    #[track_caller]
+    pub fn engine(&self, dir: &str, arguments: &[&str]) -> Ran {
+        let is_unit = self.dir.join(dir).join("terragrunt.hcl").exists();
+        let mut command = program(if is_unit { "terragrunt" } else { self.engine });
+        command
+            .args(if is_unit { &["run", "--non-interactive", "--"][..] } else { &[] })
+            .env("TG_TF_PATH", self.engine);
+        command.args(arguments).envs(self.environment.clone()).current_dir(self.dir.join(dir)).run().exits(0)
+    }
+
+    #[track_caller]
+    pub fn apply(&self, dir: &str) -> &Self {
+        self.engine(dir, &["init", "-input=false"]);
+        self.engine(dir, &["apply", "-auto-approve", "-input=false"]);
+        self
+    }
+
+    pub fn plangate(&self, arguments: &[&str]) -> Command {
+        let mut command = plangate(arguments);
+        command.current_dir(&self.dir).env("TMPDIR", &self.temporary).envs(self.environment.clone());
+        command
+    }
+
+    /// Every review also shows that the checkout, `.git` included, is as it was, and that no
+    /// temporary file is left.
+    #[track_caller]
+    pub fn review(&self, arguments: &[&str]) -> Ran {
+        let before = self.files();
+        let ran = self.plangate(&["review", "--engine", self.engine]).args(arguments).run();
+        let after = self.files();
+        let changed: Vec<_> =
+            before.keys().chain(after.keys()).filter(|file| before.get(*file) != after.get(*file)).collect();
+        assert!(changed.is_empty(), "the review changed {changed:?}");
+        assert_eq!(fs::read_dir(&self.temporary).unwrap().count(), 0, "temporary files are left");
+        ran
+    }
+
+    #[track_caller]
+    pub fn report(&self, arguments: &[&str]) -> Ran {
+        self.review(&[&["--format", "json"], arguments].concat())
+    }
+
+    pub fn roots(&self, arguments: &[&str]) -> Vec<String> {
+        let listed = self.plangate(&["roots"]).args(arguments).run().exits(0);
+        listed.out.lines().map(|line| line.split('\t').next().unwrap().to_owned()).collect()
+    }
+
+    pub fn files(&self) -> BTreeMap<PathBuf, Vec<u8>> {
+        let entries = WalkDir::new(&self.dir).into_iter().flatten();
+        entries
+            .map(|entry| {
+                (
+                    entry.path().to_owned(),
+                    if entry.file_type().is_file() { fs::read(entry.path()).unwrap() } else { Vec::new() },
+                )
+            })
+            .collect()
+    }
+
+    /// A program called `name` that runs `script` and then the real engine. Returns its path.
+    pub fn wrapped_engine(&self, name: &str, script: &str) -> String {
+        let file = self.outside(name);
+        // Written by a child: a file that this process holds open while another test forks cannot be run.
+        let text = format!(
+            "#!/bin/sh\n{script}\nexec {} \"$@\"\n",
+            super::run::tools().join("bin").join(self.engine).display()
+        );
+        program("sh").args(["-c", "cat >\"$0\" && chmod +x \"$0\""]).arg(&file).feed(text.as_bytes()).exits(0);
+        file.display().to_string()
+    }
+}
