@@ -21,7 +21,7 @@ fn main() {
         serde_json::from_slice::<serde::de::IgnoredAny>(&fs::read(file).unwrap()).unwrap();
         return;
     }
-    let parts: [(&str, fn(&Path)); 4] = [("render", render), ("scale", scale), ("review", review), ("roots", roots)];
+    let parts = [("render", render as fn(&Path)), ("scale", scale), ("review", review), ("roots", roots)];
     for (_, part) in
         parts.iter().filter(|(name, _)| arguments.is_empty() || arguments.iter().any(|argument| argument == name))
     {

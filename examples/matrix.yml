@@ -66,3 +66,6 @@ jobs:
       - uses: OWNER/plangate@v0.1.0
         with:
           reports: reports
+      # On a re-run, a shard that fails early leaves the first attempt's report behind.
+      - if: needs.plan.result == 'failure' || needs.plan.result == 'cancelled'
+        run: exit 1

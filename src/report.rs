@@ -22,6 +22,9 @@ pub struct Report {
     /// Why the review is incomplete, beyond a root that failed.
     pub errors: Vec<String>,
     pub notes: Vec<String>,
+    /// The pull request edits the config file.
+    #[serde(default)]
+    pub edits_policy: bool,
     /// One for each label that a finding needs.
     pub approvals: Vec<Approval>,
     pub commits: Option<Commits>,

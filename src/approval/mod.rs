@@ -7,5 +7,5 @@ mod record;
 mod shown;
 
 pub use decide::{Added, Decision, Label, Trust, decide};
-pub use record::{Record, Run, change_marks, marker, root_mark};
+pub use record::{Record, Run, Scope, change_marks, marker, root_mark};
 pub use shown::Groups;

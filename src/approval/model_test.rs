@@ -6,7 +6,7 @@ use fastrand::Rng;
 use jiff::Timestamp;
 
 use super::decide::{Added, Label, Trust, decide};
-use super::record::{Record, Run};
+use super::record::{Record, Run, Scope};
 use crate::config::Rule;
 use crate::report::{Finding, Origin, Place, Report, RootReport, Status, Verdict};
 
@@ -72,7 +72,14 @@ impl World {
                 record.gates.iter().map(|(label, gate)| (label.clone(), gate.shown.groups())).collect(),
             ),
             None => (
-                Record::of(&report, (&head.to_string(), ""), "", Run::default(), prior.as_ref(), self.limit),
+                Record::of(
+                    &report,
+                    (&head.to_string(), ""),
+                    &Scope::default(),
+                    Run::default(),
+                    prior.as_ref(),
+                    self.limit,
+                ),
                 Record::needs(&report),
             ),
         };
@@ -142,7 +149,7 @@ impl World {
                 let forged = Record::of(
                     &report(&(0..5).collect(), true),
                     (&self.head.0.to_string(), ""),
-                    "",
+                    &Scope::default(),
                     Run::default(),
                     None,
                     99,

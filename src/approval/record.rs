@@ -24,8 +24,7 @@ pub struct Record {
     pub version: u32,
     pub head: String,
     pub base: String,
-    /// A fingerprint of the options that the review ran with.
-    pub scope: String,
+    pub scope: Scope,
     pub run: Run,
     pub summary: Summary,
     /// By label.
@@ -34,6 +33,15 @@ pub struct Record {
     pub changes: Shown,
     /// The root's name, where there is just one.
     pub only_root: Option<String>,
+}
+
+/// Fingerprints of the options that a review ran with.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Scope {
+    /// Those that say what is deployed. Under others, one address is another object.
+    pub states: String,
+    /// Those that say which roots are looked at.
+    pub roots: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -55,7 +63,7 @@ impl Record {
     pub fn of(
         report: &Report,
         (head, base): (&str, &str),
-        scope: &str,
+        scope: &Scope,
         run: Run,
         prior: Option<&Record>,
         limit: usize,
@@ -88,7 +96,7 @@ impl Record {
             version: VERSION,
             head: head.to_owned(),
             base: base.to_owned(),
-            scope: scope.to_owned(),
+            scope: scope.clone(),
             run,
             summary,
             gates,

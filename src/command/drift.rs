@@ -9,7 +9,7 @@ use crate::host::{actions, log, token};
 use crate::output::{self, Format, View, Voice, comment};
 use crate::pipeline::checkout::Checkout;
 use crate::pipeline::settings::Named;
-use crate::pipeline::survey::{Scope, Survey};
+use crate::pipeline::survey::{Survey, Which};
 use crate::pipeline::{print, review_roots};
 use crate::report::{Report, Verdict};
 
@@ -35,7 +35,7 @@ fn plan(options: &Planning, token: Option<String>) -> Result<Report> {
     let checkout = Checkout::open(token)?;
     let base = checkout.local(options)?.commits;
     let revisions = checkout.of_commits((&base.base_name, &base.base), &base.base)?;
-    let survey = Survey::take(&checkout, &revisions, options, Scope::All, Named::AsGiven)?;
+    let survey = Survey::take(&checkout, &revisions, options, Which::All, Named::AsGiven)?;
     ensure!(!survey.picks.is_empty(), "the branch has no root to plan");
     Ok(Report { roots: review_roots(&survey, &survey.picks, options)?, ..survey.report() })
 }

@@ -10,7 +10,7 @@ use crate::cli::Fix;
 use crate::host::log;
 use crate::pipeline::checkout::Checkout;
 use crate::pipeline::settings::{self, Named};
-use crate::pipeline::survey::{Scope, Survey};
+use crate::pipeline::survey::{Survey, Which};
 use crate::pipeline::{print, review_roots};
 use crate::plan::Action;
 use crate::report::{FixKind, RootReport};
@@ -23,7 +23,7 @@ pub fn run(Fix { planning: options }: &Fix) -> Result<u8> {
     ensure!(options.head.is_none(), "`fix` edits the working tree, so it takes no `--head`");
     let checkout = Checkout::open(settings::workflow_token())?;
     let revisions = checkout.local(options)?;
-    let survey = Survey::take(&checkout, &revisions, options, Scope::Affected, Named::AsGiven)?;
+    let survey = Survey::take(&checkout, &revisions, options, Which::Affected, Named::AsGiven)?;
     // Only head's plan bears on a move.
     let heads: Vec<_> = survey
         .picks
@@ -41,7 +41,12 @@ pub fn run(Fix { planning: options }: &Fix) -> Result<u8> {
         if !blocks.is_empty() {
             let file = path::join(dir, FILE);
             append(&checkout.repo.top.join(&file), &blocks).with_context(|| format!("cannot write {file}"))?;
-            said += &format!("Added {} to {}\n", count(blocks.len(), "moved block"), visible(&file));
+            said += &format!(
+                "Added {} to {}. Check that each pair is meant to be one object:\n\n{}\n\n",
+                count(blocks.len(), "moved block"),
+                visible(&file),
+                blocks.join("\n\n")
+            );
         }
     }
     print::out(if said.is_empty() { "No move was proven, so nothing was written.\n" } else { &said })?;

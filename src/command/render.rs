@@ -19,7 +19,10 @@ pub fn run(options: &Files) -> Result<u8> {
         .chain(&mut report.findings)
         .for_each(|finding| finding.label = None);
     print::report(&report, &options.display, &View::default())?;
-    Ok(u8::from(report.verdict() == Verdict::Incomplete))
+    let code = u8::from(report.verdict() == Verdict::Incomplete);
+    // The process is about to end, which frees it faster.
+    std::mem::forget(report);
+    Ok(code)
 }
 
 pub fn read(options: &Files) -> Result<Report> {

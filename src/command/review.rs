@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::cli::{Planning, Review};
 use crate::pipeline::checkout::Checkout;
 use crate::pipeline::settings::{self, Named};
-use crate::pipeline::survey::{Scope, Survey};
+use crate::pipeline::survey::{Survey, Which};
 use crate::pipeline::{print, review_roots};
 use crate::report::Report;
 use crate::review;
@@ -18,7 +18,7 @@ pub fn run(options: &Review) -> Result<u8> {
 fn plan(options: &Planning) -> Result<Report> {
     let checkout = Checkout::open(settings::workflow_token())?;
     let revisions = checkout.local(options)?;
-    let survey = Survey::take(&checkout, &revisions, options, Scope::Affected, Named::AsGiven)?;
+    let survey = Survey::take(&checkout, &revisions, options, Which::Affected, Named::AsGiven)?;
     let mut report = Report { roots: review_roots(&survey, &survey.picks, options)?, ..survey.report() };
     review::finish(&mut report, &survey.settings.config.policy);
     Ok(report)

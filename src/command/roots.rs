@@ -10,7 +10,7 @@ use crate::host::log;
 use crate::output::{Format, json};
 use crate::pipeline::checkout::Checkout;
 use crate::pipeline::settings::{self, Named};
-use crate::pipeline::survey::{Scope, Survey};
+use crate::pipeline::survey::{Survey, Which};
 use crate::pipeline::{print, queue, shards};
 use crate::source::Pick;
 use crate::text::visible;
@@ -21,15 +21,18 @@ pub fn run(options: &Roots) -> Result<u8> {
     // In a workflow it must see the same two commits as the jobs that it feeds.
     let event = Event::read()?.filter(|_| planning.base.is_none()).unwrap_or_default();
     let (revisions, named) = match (&event.pull_request, &event.merge_group) {
-        (Some(pull), _) => (checkout.of_pull(pull, planning)?, Named::FromCommits),
+        (Some(pull), _) => (checkout.of_pull(&event, pull, planning)?, Named::FromCommits),
         (_, Some(group)) => {
             (queue::revisions(&checkout, &Forge::connect(checkout.token.as_deref())?, group)?.0, Named::FromCommits)
         }
         _ => (checkout.local(planning)?, Named::AsGiven),
     };
     let survey =
-        Survey::take(&checkout, &revisions, planning, if options.all { Scope::All } else { Scope::Affected }, named)?;
+        Survey::take(&checkout, &revisions, planning, if options.all { Which::All } else { Which::Affected }, named)?;
     survey.report().notes.iter().for_each(|note| log::say(note));
+    for (file, error) in survey.head.unreadable() {
+        log::say(&format!("cannot parse {file}:{}, so any change picks the roots that use it", error.line));
+    }
     if options.format == Some(Format::Json) {
         let matrix = json::inert(matrix(&survey.picks, options.max_shards.into()).to_string());
         actions::write_outputs(&[("matrix", matrix.clone()), ("root-count", survey.picks.len().to_string())])?;

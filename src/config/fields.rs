@@ -117,7 +117,9 @@ impl<'a> Fields<'a> {
 
     /// Patterns for names and addresses, where brackets are an instance key and no character class.
     pub fn name_globs(&self, key: &str) -> Result<GlobSet> {
-        self.globs(key, false, |pattern| pattern.split('*').map(globset::escape).collect::<Vec<_>>().join("*"))
+        let tidy =
+            |pattern: &str| if key == "root" { crate::source::path::join(".", pattern) } else { pattern.to_owned() };
+        self.globs(key, false, |pattern| tidy(pattern).split('*').map(globset::escape).collect::<Vec<_>>().join("*"))
     }
 
     fn globs(&self, key: &str, is_path: bool, spell: impl Fn(&str) -> String) -> Result<GlobSet> {

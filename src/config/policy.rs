@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use globset::GlobSet;
 use serde::{Deserialize, Serialize};
 
-use crate::plan::Action;
+use crate::plan::{Action, Change, address};
 
 /// Each has an entry in docs/rules.md.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -134,16 +134,42 @@ impl Policy {
         }
     }
 
-    /// The first `rule` block that matches a change.
-    pub fn matching(&self, root: &str, address: &str, kind: &str, action: Action) -> Option<&Match> {
+    /// The `rule` block for a change. An object that moves gets the stricter of its two addresses' rules.
+    pub fn matching(&self, root: &str, change: &Change) -> Option<&Match> {
+        let strictness = |rule: &Option<&Match>| match rule.map(|rule| &rule.effect) {
+            Some(Effect::Allow) => 0,
+            Some(Effect::Warn) => 1,
+            None => {
+                if change.action.destroys() {
+                    2
+                } else {
+                    0
+                }
+            }
+            Some(Effect::Require(_)) => 3,
+            Some(Effect::Deny) => 4,
+        };
+        let first = |address| self.matches.iter().find(|rule| rule.fits(root, address, change));
+        change.previous_address.iter().chain([&change.address]).map(|address| first(address)).max_by_key(strictness)?
+    }
+}
+
+impl Match {
+    fn fits(&self, root: &str, address: &str, change: &Change) -> bool {
         let fits = |globs: &GlobSet, text: &str| globs.is_empty() || globs.is_match(text);
-        self.matches.iter().find(|rule| {
-            (if rule.actions.is_empty() { action.destroys() } else { rule.actions.contains(&action) })
-                && fits(&rule.roots, root)
-                && fits(&rule.kinds, kind)
-                && (fits(&rule.addresses, address)
-                    || fits(&rule.addresses, &crate::plan::address::without_keys(address)))
-        })
+        // A module or a block stands for all that is in it.
+        let holds = |part: &address::Part<'_>| {
+            let starts = [
+                &address[..part.end],
+                &address[..part.end - part.key.len()],
+                &address::without_keys(&address[..part.end]),
+            ];
+            starts.iter().any(|start| fits(&self.addresses, start))
+        };
+        (if self.actions.is_empty() { change.action.destroys() } else { self.actions.contains(&change.action) })
+            && (fits(&self.roots, root) || root.rsplit_once(':').is_some_and(|(dir, _)| fits(&self.roots, dir)))
+            && fits(&self.kinds, &change.kind)
+            && (self.addresses.is_empty() || address::parts(address).iter().any(holds))
     }
 }
 

@@ -18,7 +18,7 @@ pub fn pair(old: &[Value], new: &[Value]) -> Vec<Option<usize>> {
     if alone && !old[0].entries().is_empty() && !new[0].entries().is_empty() && !named_apart(&old[0], &new[0]) {
         return vec![Some(0)];
     }
-    pairing.by(|value| Some(value));
+    pairing.by(Some);
     pairing.by(|value| Some(value.loose_hash()));
     pairing.by(|value| KEYS.iter().find_map(|key| Some((*key, name(value, key)?))));
     pairing.by_likeness();

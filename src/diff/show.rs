@@ -25,11 +25,11 @@ pub fn brief(value: &Value) -> String {
 }
 
 pub fn joined(pieces: &[Piece]) -> String {
-    let text = |piece| match piece {
-        &Piece::Plain(ref text) => text.as_str(),
+    let texts = pieces.iter().map(|piece| match piece {
+        Piece::Plain(text) => text.as_str(),
         Piece::Hidden(_) => HIDDEN,
-    };
-    pieces.iter().map(text).collect()
+    });
+    texts.collect()
 }
 
 fn spread(out: &mut String, value: &Value, depth: usize) {

@@ -20,6 +20,9 @@ pub struct Event {
     pub merge_group: Option<MergeGroup>,
     /// The one that was added or removed.
     pub label: Option<Label>,
+    /// What an `edited` event changed.
+    #[serde(default)]
+    changes: serde_json::Value,
 }
 
 /// As the event file and the API both give it.
@@ -77,17 +80,27 @@ impl Event {
         serde_json::from_slice(&bytes).with_context(|| format!("{file} is not a workflow's event"))
     }
 
-    /// Whether it can come with no new commit. The last two are Gitea's.
+    /// Whether it can come with no new commit. Whoever re-runs a job wants a new plan.
     pub fn may_leave_code_alone(&self) -> bool {
+        // The last two are Gitea's.
         matches!(self.action.as_deref(), Some("labeled" | "unlabeled" | "edited" | "label_updated" | "label_cleared"))
+            && is_first_attempt()
+    }
+
+    pub fn changed_base_branch(&self) -> bool {
+        !self.changes["base"].is_null()
     }
 
     /// Whether adding `label` started this very run, and no replay of it.
     pub fn added(&self, label: &str) -> bool {
         self.action.as_deref() == Some("labeled")
             && self.label.as_ref().is_some_and(|added| added.name.eq_ignore_ascii_case(label))
-            && variable("GITHUB_RUN_ATTEMPT").is_none_or(|attempt| attempt == "1")
+            && is_first_attempt()
     }
+}
+
+fn is_first_attempt() -> bool {
+    variable("GITHUB_RUN_ATTEMPT").is_none_or(|attempt| attempt == "1")
 }
 
 impl Pull {

@@ -156,7 +156,7 @@ pub fn warnings(report: &Report, view: &View, pre_existing: bool) -> Part {
         let finding = group.findings[0];
         let roots = if group.roots.is_empty() { String::new() } else { format!(" in {}", code_list(&group.roots, 5)) };
         let subject = format!(" {}{roots}", group.addresses(5));
-        let sentences = [&[finding.message.clone()], &finding.details[..]].concat().join(" ");
+        let sentences = [std::slice::from_ref(&finding.message), &finding.details[..]].concat().join(" ");
         let place = link(&finding.place, view).into_iter().flat_map(|link| [prose(" "), link]);
         let line = [prose("⚠️ "), strong(finding.rule.id()), prose(format!("{}: {sentences}", subject.trim_end()))]
             .into_iter()

@@ -43,8 +43,7 @@ fn write_all(out: &mut String, blocks: &[Block<'_>]) {
 
 pub fn row(cells: &[Cell]) -> String {
     // A table is cut into cells before code spans are looked for.
-    let cell =
-        |lines: &Cell| lines.iter().map(|inlines| line(inlines)).collect::<Vec<_>>().join("<br>").replace('|', "\\|");
+    let cell = |lines: &Cell| lines.iter().map(line).collect::<Vec<_>>().join("<br>").replace('|', "\\|");
     format!("| {} |\n", cells.iter().map(cell).collect::<Vec<_>>().join(" | "))
 }
 

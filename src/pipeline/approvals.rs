@@ -19,13 +19,19 @@ pub struct Thread {
 
 impl Thread {
     pub fn read(forge: &Forge, pull: u64, id: &str) -> Result<Self> {
-        let comments = forge.own_comments(pull, &approval::marker(id))?;
-        let mut record = comments.first().and_then(|comment| Record::read(&comment.body, comment.updated_at));
-        if record.is_some() && forge.was_edited_by_another(&comments[0])? {
-            log::say("someone else edited the review's comment, so its record does not count");
-            record = None;
+        for _ in 0..3 {
+            let comments = forge.own_comments(pull, &approval::marker(id))?;
+            let record = comments.first().and_then(|comment| Record::read(&comment.body, comment.updated_at));
+            match if record.is_some() { forge.was_edited_by_another(&comments[0])? } else { Some(false) } {
+                Some(false) => return Ok(Self { comments, record }),
+                Some(true) => {
+                    log::say("someone else edited the review's comment, so its record does not count");
+                    return Ok(Self { comments, record: None });
+                }
+                None => {}
+            }
         }
-        Ok(Self { comments, record })
+        anyhow::bail!("the review's comment keeps changing while it is read. Run the job again")
     }
 }
 

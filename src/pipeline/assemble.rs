@@ -94,6 +94,7 @@ fn secrets(workdirs: &[Option<Workdir<'_>>], outcomes: &[Outcome]) -> Secrets {
             .var_files
             .iter()
             .chain(&root.backend_config)
+            .chain(&root.implied_files)
             .filter_map(|file| Contents::read(file, &std::fs::read(workdir.dir().join(file)).ok()?).syntax.ok());
         let files: Vec<_> = files.collect();
         workdir.source.learn_secrets(
@@ -169,6 +170,9 @@ fn subject<'a>(pick: &Pick, head: Option<Masked<'a>>, base: Option<Masked<'a>>, 
     subject.reason = pick.reason.clone();
     subject.refresh_disabled = engine::refresh_is_disabled();
     if let Some(head) = head {
+        if let Some(workspace) = head.workdir.and_then(Workdir::workspace).filter(|_| pick.name == pick.dir()) {
+            subject.notes.push(format!("It was planned in the workspace {}.", crate::text::code(&workspace)));
+        }
         if head.attempt.used_mocks {
             subject.notes.push(
                 "It was planned on mock outputs, since a dependency has none yet. The real values will differ.".into(),

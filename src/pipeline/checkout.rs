@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::cli::Planning;
-use crate::host::actions::Pull;
+use crate::host::actions::{Event, Pull};
 use crate::host::git::{Head, Repo};
 use crate::host::scratch::Scratch;
 use crate::report::Commits;
@@ -48,10 +48,11 @@ impl Checkout {
         })
     }
 
-    pub fn of_pull(&self, pull: &Pull, options: &Planning) -> Result<Revisions> {
+    pub fn of_pull(&self, event: &Event, pull: &Pull, options: &Planning) -> Result<Revisions> {
         let repo = &self.repo;
         let merged_into = match &repo.parents(&repo.checked_out)?[..] {
-            [base, head] if *head == pull.head.sha => Some(base.clone()),
+            // After a change of target branch, GitHub still checks out the merge into the old one.
+            [base, head] if *head == pull.head.sha && !event.changed_base_branch() => Some(base.clone()),
             _ => None,
         };
         let (head, shown) = match &options.head {

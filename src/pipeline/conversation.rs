@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::approvals::{self, Thread};
-use crate::approval::{self, Decision, Groups, Record, Run, Trust};
+use crate::approval::{self, Decision, Groups, Record, Run, Scope, Trust};
 use crate::config::Policy;
 use crate::host::actions::{self, Event, Pull};
 use crate::host::forge::{ApiError, Forge};
@@ -20,8 +20,7 @@ pub struct Conversation<'a> {
     pub event: &'a Event,
     pub number: u64,
     pub id: &'a str,
-    /// A fingerprint of this job's options.
-    pub scope: String,
+    pub scope: Scope,
     pub run: Run,
 }
 
@@ -72,7 +71,8 @@ impl Conversation<'_> {
 
     /// Decides `report`'s approvals, and shows it.
     pub fn settle(&self, report: &mut Report, commits: &Commits, policy: &Policy, view: &View) -> Result<()> {
-        let (pull, thread) = (self.forge.pull(self.number)?, Thread::read(self.forge, self.number, self.id)?);
+        let (pull, mut thread) = (self.forge.pull(self.number)?, Thread::read(self.forge, self.number, self.id)?);
+        thread.record.take_if(|record| record.scope.states != self.scope.states);
         let prior = thread.record.as_ref();
         let needs = if report.summary().complete { Record::needs(report) } else { BTreeMap::new() };
         let mut decisions = approvals::decide(self.forge, &pull, &needs, prior, &policy.approvers)?;
@@ -95,10 +95,9 @@ impl Conversation<'_> {
             }
             return Ok(());
         }
-        if pull.head.sha != commits.head {
-            report
-                .notes
-                .push("The pull request has a newer commit, so this run leaves its comment and labels alone.".into());
+        // After the merge, the record is what `verify` goes by.
+        if pull.head.sha != commits.head || pull.merged_at.is_some() || pull.base.name != commits.base_name {
+            report.notes.push("The pull request has a newer commit or base, or is merged, so this run leaves its comment and labels alone.".into());
             return Ok(());
         }
         let written =
@@ -155,7 +154,7 @@ impl Conversation<'_> {
             && report.roots.is_empty()
             && report.findings.is_empty()
             && report.errors.is_empty()
-            && report.notes.is_empty()
+            && !report.edits_policy
         {
             return Ok(());
         }

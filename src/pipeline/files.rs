@@ -132,6 +132,8 @@ pub fn review(
             let mut subject = Subject::new(&name, head, base.take().unwrap_or(Base::Absent));
             (subject.base_source, subject.head_source) = sources.as_ref().map(|[base, head]| (base, head)).unzip();
             reports.push(review::review(&subject, &config.policy));
+            // Freeing a large plan takes as long as printing it, and the process is about to end.
+            std::mem::forget(subject);
         }
     }
     Ok(reports)

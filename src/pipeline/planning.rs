@@ -139,11 +139,14 @@ pub fn run(tasks: &[Task<'_>], workdirs: &[Option<Workdir<'_>>], providers: &Pro
         progress.start(&format!("plan {}", title(task)));
         let outcome = match &ready[number] {
             Err(errors) => Outcome { attempt: Attempt::failed(errors.clone()), ..Outcome::default() },
-            Ok(()) if task.pick.head.is_none() => Outcome { attempt: workdir.list_state(), ..Outcome::default() },
+            Ok(()) if task.pick.head.is_none() => {
+                let is_whole_directory = task.source.root.workspace.is_none() && task.pick.name == task.pick.dir();
+                Outcome { attempt: workdir.list_state(is_whole_directory), ..Outcome::default() }
+            }
             Ok(()) => {
                 let attempt = workdir.plan();
                 let state = if task.side == Side::Base && attempt.has_failed() {
-                    workdir.list_state()
+                    workdir.list_state(false)
                 } else {
                     Attempt::default()
                 };

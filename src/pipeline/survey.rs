@@ -8,14 +8,15 @@ use anyhow::{Result, ensure};
 use super::checkout::{Checkout, Revisions};
 use super::settings::{Named, Settings};
 use crate::cli::Planning;
+use crate::host::engine;
 use crate::host::git::{Head, Listing};
 use crate::report::Report;
 use crate::review;
-use crate::source::{self, Inputs, Pick, Root, Side, Tree, is_configuration, path};
-use crate::text::{code, code_list};
+use crate::source::{self, Pick, Root, Side, Tree, path, unplanned};
+use crate::text::code;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Scope {
+pub enum Which {
     Affected,
     All,
 }
@@ -30,8 +31,8 @@ pub struct Survey<'a> {
     pub(super) base_files: Listing,
     pub(super) head_files: Listing,
     pub(super) files_on_disk: Listing,
-    /// Changed configuration that no root uses.
-    unused: Vec<String>,
+    /// Of changes that no plan covers.
+    notes: Vec<String>,
 }
 
 impl<'a> Survey<'a> {
@@ -39,17 +40,17 @@ impl<'a> Survey<'a> {
         checkout: &'a Checkout,
         revisions: &'a Revisions,
         options: &Planning,
-        scope: Scope,
+        which: Which,
         named: Named,
     ) -> Result<Self> {
         let (repo, base_commit) = (&checkout.repo, &revisions.commits.base);
         let on_disk = repo.working_tree(matches!(revisions.head, Head::WorkingTree { new_files: true }))?;
         let merged = match &revisions.head {
-            Head::WorkingTree { .. } => repo.merge(base_commit, &repo.checked_out, &on_disk)?,
+            Head::WorkingTree { .. } => repo.merge(base_commit, &repo.checked_out, &on_disk.id)?,
             Head::Commit(commit) => repo.merge(base_commit, commit, &format!("{commit}^{{tree}}"))?,
         };
         let (base_files, head_files) = (repo.list(base_commit)?, repo.list(&merged)?);
-        let files_on_disk = if merged == on_disk { head_files.clone() } else { repo.list(&on_disk)? };
+        let files_on_disk = if merged == on_disk.id { head_files.clone() } else { repo.list(&on_disk.id)? };
         let wanted: Vec<String> = options.dirs.iter().map(|dir| checkout.path_of(dir)).collect::<Result<_>>()?;
         let is_tracked = |dir: &&String| head_files.entries.keys().any(|file| path::is_within(file, dir));
         let untracked = repo.untracked(&wanted.iter().filter(|dir| !is_tracked(dir)).cloned().collect::<Vec<_>>())?;
@@ -66,7 +67,7 @@ impl<'a> Survey<'a> {
             base_files,
             head_files,
             files_on_disk,
-            unused: Vec::new(),
+            notes: Vec::new(),
         };
         let mut picks = survey.all_roots(&wanted, options);
         for dir in &wanted {
@@ -80,11 +81,17 @@ impl<'a> Survey<'a> {
             };
             asked
                 || ((wanted.is_empty() || wanted.iter().any(is_parent))
-                    && (scope == Scope::All || pick.reason.is_some()))
+                    && (which == Which::All || pick.reason.is_some()))
         });
         survey.picks = picks;
         if wanted.is_empty() {
-            survey.unused = survey.unused_changes();
+            survey.notes = unplanned::notes(
+                &survey.base,
+                &survey.head,
+                &survey.settings.head_selection,
+                &survey.picks,
+                &on_disk.loose_values,
+            );
         }
         Ok(survey)
     }
@@ -134,37 +141,17 @@ impl<'a> Survey<'a> {
                 .iter()
                 .map(|setting| if setting.contains('=') { setting.clone() } else { from_root(setting) }),
         );
+        let in_repo = |file: String| if Path::new(&file).is_relative() { file } else { from_root(&file) };
+        root.implied_files = engine::implied_files().into_iter().map(in_repo).collect();
         root.workspace = options.workspace.clone().or(root.workspace.take());
-    }
-
-    fn unused_changes(&self) -> Vec<String> {
-        let changed = self
-            .base
-            .changes(&self.head)
-            .into_iter()
-            .filter(|file| is_configuration(file) && self.head.entry(file).is_some());
-        let mut dirs: Vec<&str> =
-            changed.map(path::parent).filter(|dir| self.settings.head_selection.admits(dir)).collect();
-        dirs.dedup();
-        for root in self.picks.iter().filter_map(|pick| pick.head.as_ref()) {
-            if !dirs.is_empty() {
-                let inputs = Inputs::of(&self.head, root);
-                dirs.retain(|dir| {
-                    !inputs.paths().any(|used| used == *dir || path::parent(used) == *dir && is_configuration(used))
-                });
-            }
-        }
-        dirs.into_iter().map(str::to_owned).collect()
     }
 
     /// A report with all that is known before any plan.
     pub fn report(&self) -> Report {
-        let unused = (!self.unused.is_empty()).then(|| {
-            format!("No root uses {}, so nothing was planned for the changes there.", code_list(&self.unused, 5))
-        });
         Report {
             findings: review::committed_state(&self.base, &self.head, &self.settings.config.policy),
-            notes: self.settings.note().into_iter().chain(unused).collect(),
+            notes: self.settings.note().into_iter().chain(self.notes.iter().cloned()).collect(),
+            edits_policy: self.settings.edited.is_some(),
             commits: Some(self.revisions.commits.clone()),
             ..Report::default()
         }

@@ -6,6 +6,7 @@ mod conceal;
 mod diagnostic;
 mod model;
 mod parse;
+mod partial;
 mod read;
 mod secrets;
 mod stream;

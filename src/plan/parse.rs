@@ -98,7 +98,7 @@ impl<'de> Visitor<'de> for Seed {
         {
             return Ok(Value::Number(digits.clone()));
         }
-        entries.sort_by(|a, b| a.0.cmp(&b.0));
+        entries.sort_by(|a, b| a.0.bytes().cmp(b.0.bytes()));
         entries.shrink_to_fit();
         Ok(Value::Map(entries))
     }

@@ -8,12 +8,12 @@ use rayon::prelude::*;
 use super::address::split_key;
 use super::conceal::{Concealer, marks_anything, value};
 use super::model::{Action, Change, Output, Plan, StateObject};
+use super::partial::why_partial;
 use super::secrets::{Masking, Secrets, is_secret_name};
 use super::stream;
 use super::unmasked::Unmasked;
 use super::value::{Digest, Step, Value};
 use super::wire::{self, Document};
-use crate::text::count;
 
 /// Whether to list every object in state, which costs a parse of each.
 #[derive(Clone, Copy, PartialEq)]
@@ -74,18 +74,6 @@ fn read_document(document: &Document<'_>, masking: &Masking, inventory: Inventor
         document.configuration.as_ref().map(|written| written.root_module.call_addresses().into_iter().collect());
     plan.invocations = document.action_invocations.iter().map(|action| action.address.clone()).collect();
     Ok(Unmasked::new(plan, concealer.secrets))
-}
-
-fn why_partial(document: &Document<'_>) -> Option<String> {
-    if document.errored == Some(true) {
-        Some("The engine marked this plan as errored, so changes are missing from it. The cause is in the output of `plan`.".into())
-    } else if !document.deferred_changes.is_empty() {
-        Some(format!("The engine deferred {} to a later plan.", count(document.deferred_changes.len(), "change")))
-    } else if document.complete == Some(false) {
-        Some("The engine marked this plan as incomplete, as `-target` does. Plan the whole configuration.".into())
-    } else {
-        None
-    }
 }
 
 fn read_changes(entries: &[wire::ResourceChange<'_>], plan: &mut Plan, concealer: &mut Concealer<'_>) -> Result<()> {

@@ -22,6 +22,12 @@ impl Unmasked {
         Self { plan, secrets }
     }
 
+    pub fn with_objects_of(mut self, other: Self) -> Self {
+        self.plan.inventory.extend(other.plan.inventory);
+        self.secrets.extend(other.secrets);
+        self
+    }
+
     pub fn secrets(&self) -> &Secrets {
         &self.secrets
     }

@@ -75,7 +75,12 @@ impl Value {
     /// The member called `key`, or null.
     pub fn get(&self, key: &str) -> &Value {
         let entries = self.entries();
-        entries.binary_search_by(|(name, _)| name.as_str().cmp(key)).map_or(&Value::Null, |at| &entries[at].1)
+        // Comparing lengths first is quicker than a search while there are few.
+        let found = match entries.len() {
+            ..=32 => entries.iter().position(|(name, _)| name.len() == key.len() && name == key),
+            _ => entries.binary_search_by(|(name, _)| name.as_str().cmp(key)).ok(),
+        };
+        found.map_or(&Value::Null, |at| &entries[at].1)
     }
 
     /// The value at `path`, or the hidden or unknown value that covers it.

@@ -17,7 +17,8 @@ pub struct Document<'a> {
     pub terraform_version: Option<String>,
     #[serde(borrow, default)]
     pub variables: Named<Variable<'a>>,
-    pub planned_values: Option<IgnoredAny>,
+    #[serde(borrow)]
+    pub planned_values: Raw<'a>,
     #[serde(borrow)]
     pub resource_changes: Option<Vec<ResourceChange<'a>>>,
     #[serde(borrow, default)]

@@ -14,6 +14,8 @@ pub fn identity(change: &Change) -> String {
     paths.dedup();
     let (reason, deposed) =
         (change.reason.as_deref().unwrap_or_default(), change.deposed.as_deref().unwrap_or_default());
+    // With a move, the object that goes is the one that was at the old address.
+    paths.extend(change.previous_address.clone());
     format!("{} {reason} {deposed} {}", change.verbs.join(","), paths.join(" "))
 }
 

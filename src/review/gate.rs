@@ -14,7 +14,7 @@ pub fn weigh(root: &str, observation: Observation, policy: &Policy) -> Option<Fi
 /// A change's own finding. `observed` is what it gets where no `rule` block matches it.
 pub fn weigh_change(root: &str, seen: Seen<'_>, observed: Option<Observation>, policy: &Policy) -> Option<Finding> {
     let change = seen.change;
-    let Some(rule) = policy.matching(root, &change.address, &change.kind, change.action) else {
+    let Some(rule) = policy.matching(root, change) else {
         return weigh(root, observed?, policy);
     };
     let mut observation = observed.unwrap_or_else(|| {

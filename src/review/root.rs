@@ -165,6 +165,19 @@ fn notes(subject: &Subject<'_>) -> Vec<String> {
             "The base plan failed{why}, so these changes are unattributed: some may have been pending already."
         ));
     }
+    let never_applied = |plan: &Plan| {
+        plan.inventory.is_empty()
+            && plan.drift.is_empty()
+            && plan.changes.iter().any(|change| change.action == Action::Create)
+    };
+    if subject.head_source.is_some()
+        && subject
+            .base_plan()
+            .or(subject.plan().filter(|_| matches!(subject.base, Base::Same)))
+            .is_some_and(never_applied)
+    {
+        notes.push("Its state is empty, so no plan can show a destroy. If the root has been applied, this is the wrong backend or workspace.".into());
+    }
     let unreadable =
         [subject.head_source, subject.base_source].into_iter().flatten().flat_map(|source| source.unreadable());
     let mut files: Vec<String> = unreadable.map(|(file, line)| format!("{file}:{line}")).collect();

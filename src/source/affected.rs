@@ -8,7 +8,7 @@ use super::path;
 use super::pattern::Pattern;
 use super::providers::LOCK_FILE;
 use super::roots::Root;
-use super::tree::{Tree, is_cache, is_read};
+use super::tree::{Tree, is_inert, is_read};
 use crate::text::code;
 
 pub struct Side<'a> {
@@ -138,16 +138,4 @@ impl<'a> Changes<'a> {
         // A link or submodule above the path is a changed file too.
         found.or_else(|| path::ancestors(dir).find_map(|above| self.files.get(above).copied()))
     }
-}
-
-/// Documents, tests and other tools' settings matter only to a root that names them.
-fn is_inert(file: &str) -> bool {
-    let name = path::name(file).to_lowercase();
-    let document = [".md", ".rst", ".adoc", ".tftest.hcl", ".tofutest.hcl"].iter().any(|end| name.ends_with(end))
-        || ["readme", "license", "changelog", "codeowners"].contains(&name.split('.').next().unwrap_or_default());
-    let hidden = file.split('/').any(|name| name.starts_with('.'))
-        && name != LOCK_FILE
-        && !name.contains(".auto.tfvars")
-        && !is_cache(file);
-    (document && !super::tree::is_configuration(file)) || hidden
 }

@@ -16,6 +16,7 @@ mod sensitive;
 mod syntax;
 mod terragrunt;
 mod tree;
+pub mod unplanned;
 mod version;
 
 pub use affected::{Pick, Side, pick};

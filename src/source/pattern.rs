@@ -2,7 +2,7 @@
 
 use super::path;
 use super::syntax::{Block, Expr};
-use super::tree::{Tree, UNIT_FILE};
+use super::tree::{Tree, UNIT_FILE, is_inert};
 
 /// In an evaluated text, the top of the repository.
 const TOP: char = '\0';
@@ -85,7 +85,11 @@ impl Scope<'_> {
                 named.push(Named(ANY.to_string()));
                 true
             }
-            Expr::Text(text) if !text.contains("./") => false,
+            // Any other file that a bare name can mean is in the root's directory, and counts anyway.
+            Expr::Text(text) if !text.contains("./") => {
+                named.extend((!text.contains(' ') && text.len() > 1 && is_inert(text)).then(|| Named(text.clone())));
+                false
+            }
             Expr::Reference(names) if names[0] != "path" => false,
             Expr::Text(_) | Expr::Template(_) | Expr::Reference(_) | Expr::Call(..) => {
                 let text = self.text(expr, &mut 0);

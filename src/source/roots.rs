@@ -20,6 +20,8 @@ pub struct Root {
     /// Each is `key=value`, or a file relative to `dir`.
     pub backend_config: Vec<String>,
     pub engine: Option<String>,
+    /// Files that the engine is told of by `TF_CLI_ARGS`, relative to `dir`.
+    pub implied_files: Vec<String>,
 }
 
 impl Root {
@@ -28,12 +30,20 @@ impl Root {
     }
 
     pub fn backend_files(&self) -> impl Iterator<Item = String> {
-        self.backend_config.iter().filter(|setting| !setting.contains('=')).map(|file| path::join(&self.dir, file))
+        self.backend_config
+            .iter()
+            .filter(|setting| !setting.contains('='))
+            .chain(self.implied_files.iter().filter(|file| !file.contains(".tfvars")))
+            .map(|file| path::join(&self.dir, file))
     }
 
     /// The files that its settings name.
     pub fn files(&self) -> impl Iterator<Item = String> {
-        self.var_files.iter().map(|file| path::join(&self.dir, file)).chain(self.backend_files())
+        self.var_files
+            .iter()
+            .chain(&self.implied_files)
+            .map(|file| path::join(&self.dir, file))
+            .chain(self.backend_files())
     }
 }
 

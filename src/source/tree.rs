@@ -128,6 +128,14 @@ impl Tree {
         self.contents(file)?.syntax.as_ref().ok()
     }
 
+    /// Each configuration file that could not be parsed, and where.
+    pub fn unreadable(&self) -> impl Iterator<Item = (&str, &SyntaxError)> {
+        self.modules
+            .values()
+            .flatten()
+            .filter_map(|file| Some((file.as_str(), self.contents(file)?.syntax.as_ref().err()?)))
+    }
+
     pub fn module_dirs(&self) -> impl Iterator<Item = &str> {
         self.modules.keys().map(String::as_str)
     }
@@ -157,4 +165,16 @@ fn under<'a, T>(map: &'a BTreeMap<String, T>, dir: &str) -> impl Iterator<Item =
     let prefix = if dir == "." { String::new() } else { format!("{dir}/") };
     map.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded))
         .take_while(move |(file, _)| file.starts_with(&prefix))
+}
+
+/// Documents, tests and other tools' settings matter only to a root that names them.
+pub fn is_inert(file: &str) -> bool {
+    let name = path::name(file).to_lowercase();
+    let document = [".md", ".rst", ".adoc", ".tftest.hcl", ".tofutest.hcl"].iter().any(|end| name.ends_with(end))
+        || ["readme", "license", "changelog", "codeowners"].contains(&name.split('.').next().unwrap_or_default());
+    let hidden = file.split('/').any(|name| name.starts_with('.'))
+        && name != ".terraform.lock.hcl"
+        && !name.contains(".auto.tfvars")
+        && !is_cache(file);
+    (document && !is_configuration(file)) || hidden
 }

@@ -144,7 +144,7 @@ fn a_release_is_used_only_with_its_checksum_and_inputs_stay_text() {
         .says("`b $(touch injected)`: **1 to add");
     let sums = fs::read_to_string(runner.releases.join("SHA256SUMS")).unwrap();
     fs::write(runner.releases.join("SHA256SUMS"), "0".repeat(64) + &sums[64..]).unwrap();
-    runner.act(&workflow, "opened", "").exits(1).says("does not match").omits("verdict=");
+    runner.act(&workflow, "opened", "").exits(1).says("does not match").omits("Run Main Run plangate");
 }
 
 #[test]

@@ -172,3 +172,29 @@ fn a_label_event_decides_without_an_engine_unless_base_has_moved() {
     project.git(&["switch", "change"]);
     assert_eq!(run("labeled", "docs", &["."]), (3, true));
 }
+
+#[test]
+fn an_approval_does_not_carry_to_another_workspace_or_a_moved_object() {
+    labelled_by("writer", "").job("synchronize").review(&deleting(&["a"]), &["--workspace=prod"]).exits(3);
+    let mut moved = deleting(&["a"]);
+    moved["resource_changes"][0]["previous_address"] = "aws_s3_bucket.ledger".into();
+    labelled_by("writer", "").job("synchronize").review(&moved, &[]).exits(3);
+}
+
+#[test]
+fn an_event_after_the_merge_leaves_the_record_alone() {
+    let github = labelled_by("writer", "");
+    let comment = github.comment();
+    github.edit_pull(|pull| pull.merged_as = Some("9".repeat(40)));
+    github.job("edited").review(&plan([]), &[]).exits(0).says("is merged");
+    assert_eq!(github.comment(), comment);
+}
+
+#[test]
+fn a_rerun_of_a_label_event_plans_again() {
+    let (github, project) = (GitHub::start(), Project::applied("tofu", &data("db", "input = 1")));
+    github.edit_pull(|pull| pull.head = project.edit("main.tf", "= 1", "= 2").commit());
+    github.job("opened").run(&mut project.plangate(&["ci"])).exits(0);
+    project.engine(".", &["taint", "terraform_data.db"]);
+    github.job("labeled").with("GITHUB_RUN_ATTEMPT", "2").run(&mut project.plangate(&["ci"])).exits(3);
+}

@@ -231,3 +231,15 @@ fn a_submodule_is_planned_at_each_sides_commit() {
     project.git(&["-C", "vendor", "commit", "--all", "--message=bump"]);
     assert_eq!(project.report(&[]).exits(3).changes(), ["replace module.m.terraform_data.db pull-request"]);
 }
+
+#[test]
+fn a_deleted_root_is_orphaned_in_any_of_its_workspaces_and_an_empty_state_is_named() {
+    let project = Project::new("terraform");
+    project.write("app/main.tf", &data("db", "")).engine("app", &["workspace", "new", "prod"]);
+    project.engine("app", &["apply", "-auto-approve"]);
+    project.branch().review(&["app"]).exits(0).says("in the workspace `prod`").omits("state is empty");
+    project.engine("app", &["workspace", "select", "default"]);
+    project.review(&["app"]).exits(0).says("Its state is empty");
+    project.git(&["rm", "app/main.tf"]);
+    assert_eq!(project.report(&[]).exits(3).findings(), ["orphaned-root terraform_data.db"]);
+}

@@ -113,6 +113,14 @@ fn githubs_depth_one_merge_commit_is_compared_with_its_first_parent() {
         (vec!["update terraform_data.app pull-request".to_owned()], &json!(base))
     );
     assert!(checkout.files() == before);
+
+    // A new target branch comes with the old merge commit.
+    origin.git(&["switch", "main"]);
+    let tip = origin.commit();
+    let mut retargeted = github.event(7, "edited", "");
+    retargeted["changes"] = json!({ "base": { "ref": { "from": "old" } } });
+    let ran = github.job_for(&retargeted).run(&mut checkout.plangate(&["ci", "--format=json"])).exits(0);
+    assert_eq!(ran.json()["commits"]["base"], tip);
 }
 
 #[test]

@@ -168,3 +168,15 @@ fn a_signal_reaches_the_engine_and_leaves_no_temporary_file() {
         assert_eq!(std::fs::read_dir(&project.temporary).unwrap().count(), 0);
     }
 }
+
+#[test]
+fn a_ready_plan_that_skips_objects_is_incomplete() {
+    for engine in ENGINES {
+        let project = Project::applied(engine, &(data("db", "") + &data("app", "")));
+        project.write("main.tf", &data("app", ""));
+        for flag in ["-refresh-only", "-target=terraform_data.app"] {
+            project.engine(".", &["plan", "-out=tfplan", flag]);
+            project.plangate(&["check", "tfplan"]).run().exits(1).says("Plan the whole configuration");
+        }
+    }
+}

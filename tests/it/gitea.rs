@@ -43,6 +43,14 @@ fn blocked_then_approved(engine: &'static str) {
     let [blocked] = &gitea.comments(number)[..] else { panic!("not one comment") };
     assert!(blocked["body"].as_str().unwrap().contains("Blocked: 1 resource"));
 
+    // These fill whole pages of the timeline, and Gitea then leaves them out.
+    let remarks = vec![json!({ "path": "main.tf", "body": "why?", "new_position": 2 }); 110];
+    gitea.ok(
+        "writer",
+        "POST",
+        &format!("{REPO}/pulls/{number}/reviews"),
+        json!({ "event": "COMMENT", "comments": remarks }),
+    );
     gitea.approve("writer", number);
     for action in ["labeled", "synchronized"] {
         ci(&gitea, &project, number, action).exits(0);

@@ -218,3 +218,16 @@ fn fix_undoes_random_renames_and_module_moves_and_never_pairs_two_objects() {
     println!("fix left no destroy in {mended} of {CASES} cases");
     assert!(mended * 100 >= CASES * 95, "{mended} of {CASES}");
 }
+
+#[test]
+fn a_match_on_general_settings_alone_says_so() {
+    let side = json!({ "length": 20, "special": true });
+    let ran = check(
+        &plan([
+            change("random_password.db", "delete", side.clone(), Value::Null),
+            change("random_password.web", "create", Value::Null, side),
+        ]),
+        &[],
+    );
+    ran.says("Only general settings match for `random_password.web`");
+}

@@ -117,3 +117,12 @@ fn result_labels_follow_the_plan() {
     github.job("synchronize").review(&plan([]), &[]).exits(0);
     assert_eq!(github.labels(), ["plan:no-changes"]);
 }
+
+#[test]
+fn a_rule_holds_for_a_modules_contents_and_for_an_object_that_moves_away() {
+    let config = rule(r#"address = "*.scratch"; effect = "allow""#)
+        + &rule(r#"address = "module.db"; root = "./stdin/"; effect = "deny""#);
+    let mut moved = change("a_b.scratch", "delete,create", json!({}), json!({}));
+    moved["previous_address"] = json!("module.db[0].a_b.main");
+    check_with(&config, &plan([moved]), &["--label=approve-destroy"]).exits(3).says("denied");
+}

@@ -83,6 +83,7 @@ fn in_doubt_a_root_is_planned() {
         .branch();
     project.write("anywhere/data.yaml", "").commit();
     assert_eq!(project.roots(&[]), ["broken", "computed"]);
+    project.plangate(&["roots"]).run().says("cannot parse broken/main.tf:1");
 }
 
 #[test]
@@ -188,4 +189,42 @@ fn every_root_whose_real_plan_differs_is_picked() {
     }
     println!("{differing} plans differed, and {spared} of 120 were spared");
     assert!(differing >= 20 && spared >= 20, "the test must see both kinds: {differing}, {spared}");
+}
+
+#[test]
+fn files_named_by_the_environment_or_a_bare_name_pick_their_root() {
+    let project = Project::new("tofu");
+    project
+        .write("app/main.tf", &data("a", "input = \"motd.md\""))
+        .write("app/motd.md", "")
+        .write("vars/prod.tfvars", "")
+        .branch();
+    project.write("vars/prod.tfvars", "n = 1");
+    assert_eq!(project.roots(&[]), [""; 0]);
+    project
+        .plangate(&["roots"])
+        .env("TF_CLI_ARGS_plan", "-var-file ../vars/prod.tfvars")
+        .run()
+        .says("app\tit reads `vars/prod.tfvars`");
+    assert_eq!(project.write("app/motd.md", "new").roots(&[]), ["app"]);
+}
+
+#[test]
+fn a_change_that_is_not_planned_is_named() {
+    let project = Project::new("tofu");
+    project
+        .write(".plangate.hcl", "exclude = [\"old\"]")
+        .write("old/main.tf", "")
+        .write("app/main.tf", "")
+        .write("prod.tfbackend", "")
+        .branch();
+    let ran = project
+        .write("old/main.tf", "# new")
+        .write("app/terraform.tfvars", "")
+        .write("prod.tfbackend", "# new")
+        .review(&[])
+        .exits(0);
+    ran.says("leaves out `old`")
+        .says("does not track `app/terraform.tfvars`")
+        .says("No plan used the change to `prod.tfbackend`");
 }

@@ -138,3 +138,21 @@ fn one_roots_secret_is_hidden_in_another_root() {
         .omits("CANARY")
         .says("copy of (sensitive)");
 }
+
+#[test]
+fn a_secret_in_text_is_hidden_to_its_end_and_no_further() {
+    let texts = [
+        ("DB_PASSWORD=Xk3;CANARY&CANARY next", "DB_PASSWORD=(sensitive) next"),
+        ("Server=db;Password=CANARY;Port=1", "Password=(sensitive);Port=1"),
+        ("\"password\": |-\n  CANARY\n  CANARY\nport: 1\n", "│ port: 1"),
+        ("postgres://app:CANARY/x@db/app", "app:(sensitive)@db/app"),
+        ("root:CANARY@tcp(db:3306)/app", "root:(sensitive)@tcp"),
+        ("curl -u admin:CANARY -H 'Authorization: Bearer CANARYbearer1' https://h:8080/a@b", "https://h:8080/a@b"),
+        ("<password>CANARY</password>", "(sensitive)</password>"),
+        ("CREATE USER a WITH PASSWORD 'CANARY';", "CREATE USER a"),
+        (r#"[{"ParameterKey":"DBPassword","ParameterValue":"CANARY"}]"#, "DBPassword"),
+    ];
+    for (text, shown) in texts {
+        render(&creating(json!({ "text": text })), &[]).omits("CANARY").says(shown);
+    }
+}

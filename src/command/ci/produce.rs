@@ -2,46 +2,41 @@
 
 use anyhow::Result;
 
+use crate::approval::Scope;
 use crate::cli::{Ci, Planning};
 use crate::config::{FILE_NAME, Policy};
+use crate::host::actions;
 use crate::host::forge::Forge;
-use crate::pipeline::checkout::{Checkout, Revisions};
+use crate::pipeline::checkout::{self, Checkout, Revisions};
 use crate::pipeline::files::{self, PlanFile};
 use crate::pipeline::settings::{self, Named, Settings};
-use crate::pipeline::survey::{Scope, Survey};
+use crate::pipeline::survey::{Survey, Which};
 use crate::pipeline::{review_roots, shards};
 use crate::plan::is_secret_name;
 use crate::report::{Commits, Report, fingerprint};
 use crate::review;
+use serde_json::json;
 
-/// Tells this job's record from that of another job that was given the same `--id`.
-pub fn scope(options: &Ci) -> String {
+pub fn scope(options: &Ci, branch: &str) -> Scope {
     if options.save.is_some() || !options.reports.is_empty() {
-        return fingerprint(["matrix"]);
+        return Scope { states: fingerprint([branch]), roots: fingerprint(["matrix"]) };
     }
     let Planning { dirs, base, head, var_files, backend_config, workspace, setup, .. } = &options.planning;
-    let backend =
-        backend_config.iter().filter(|setting| !is_secret_name(setting.split('=').next().unwrap_or_default()));
-    let here = crate::pipeline::checkout::top().and_then(|top| crate::pipeline::checkout::within(&top, ".".as_ref()));
-    let workspace = workspace.clone().or_else(|| crate::host::actions::variable("TF_WORKSPACE"));
-    let given = serde_json::json!([
-        here,
-        dirs,
-        base,
-        head,
-        var_files,
-        backend.collect::<Vec<_>>(),
-        workspace,
-        setup.engine,
-        setup.config,
-        options.plans
-    ]);
-    fingerprint([given.to_string()])
+    let backend: Vec<_> = backend_config
+        .iter()
+        .filter(|setting| !is_secret_name(setting.split('=').next().unwrap_or_default()))
+        .collect();
+    let workspace = workspace.clone().or_else(|| actions::variable("TF_WORKSPACE"));
+    let here = checkout::top().and_then(|top| checkout::within(&top, ".".as_ref()));
+    Scope {
+        states: fingerprint([json!([branch, var_files, backend, workspace]).to_string()]),
+        roots: fingerprint([json!([here, dirs, base, head, setup.config, options.plans]).to_string()]),
+    }
 }
 
 pub fn in_checkout(options: &Ci, checkout: &Checkout, revisions: &Revisions) -> Result<(Report, Policy)> {
     let planning = &options.planning;
-    let survey = Survey::take(checkout, revisions, planning, Scope::Affected, Named::FromCommits)?;
+    let survey = Survey::take(checkout, revisions, planning, Which::Affected, Named::FromCommits)?;
     let mut report = if !options.reports.is_empty() {
         shards::merge(&survey, &options.reports)
     } else if !options.plans.is_empty() {
@@ -82,7 +77,7 @@ pub fn without_checkout(options: &Ci, forge: &Forge, commits: &Commits) -> Resul
             .map(|(note, config)| (config, note))?,
     };
     let roots = files::review(&PlanFile::in_roots(&options.plans), None, setup.engine.as_deref(), &config, None)?;
-    let mut report = Report { roots, notes: Vec::from_iter(note), ..Report::default() };
+    let mut report = Report { roots, edits_policy: note.is_some(), notes: Vec::from_iter(note), ..Report::default() };
     review::finish(&mut report, &config.policy);
     Ok((report, config.policy))
 }

@@ -38,9 +38,15 @@ fn for_pull(options: &Ci, forge: &Forge, event: &Event, pull: &Pull) -> Result<u
     // Fails before any plan if the forge is out of reach, and reads its clock.
     forge.pull(pull.number)?;
     let run = Run { id: actions::run_id(), started: forge.clock() };
-    let conversation =
-        Conversation { forge, event, number: pull.number, id: &options.job.id, scope: produce::scope(options), run };
-    let located = locate(options, pull);
+    let conversation = Conversation {
+        forge,
+        event,
+        number: pull.number,
+        id: &options.job.id,
+        scope: produce::scope(options, &pull.base.name),
+        run,
+    };
+    let located = locate(options, event, pull);
     let revisions = located.as_ref().ok().and_then(|found| Some(&found.as_ref()?.1));
     let of_event =
         || Commits { base: pull.base.sha.clone(), base_name: pull.base.name.clone(), head: pull.head.sha.clone() };
@@ -78,7 +84,7 @@ fn for_pull(options: &Ci, forge: &Forge, event: &Event, pull: &Pull) -> Result<u
 }
 
 /// `None` where there are ready plans and no checkout of the pull request.
-fn locate(options: &Ci, pull: &Pull) -> Result<Option<(Checkout, Revisions)>> {
+fn locate(options: &Ci, event: &Event, pull: &Pull) -> Result<Option<(Checkout, Revisions)>> {
     let runs_its_code = options.plans.is_empty() && options.reports.is_empty();
     let is_privileged = actions::variable("GITHUB_EVENT_NAME").as_deref() == Some("pull_request_target");
     ensure!(
@@ -89,7 +95,7 @@ fn locate(options: &Ci, pull: &Pull) -> Result<Option<(Checkout, Revisions)>> {
         return Ok(None);
     }
     let found = Checkout::open(token::find())
-        .and_then(|checkout| checkout.of_pull(pull, &options.planning).map(|revisions| (checkout, revisions)));
+        .and_then(|checkout| checkout.of_pull(event, pull, &options.planning).map(|revisions| (checkout, revisions)));
     if options.plans.is_empty() { found.map(Some) } else { Ok(found.ok()) }
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use crate::host::process;
+use crate::host::{process, token};
 use crate::source::{Dialect, Pin, Source, allows};
 use crate::text::code;
 
@@ -112,6 +112,7 @@ impl Engine {
         static KNOWN: Mutex<BTreeMap<PathBuf, Option<String>>> = Mutex::new(BTreeMap::new());
         let ask = || {
             let mut command = Command::new(&self.program);
+            token::withhold(token::find().as_deref(), &mut command);
             command.args(["version", "-json"]).current_dir("/").env("CHECKPOINT_DISABLE", "1");
             let answer: serde_json::Value =
                 serde_json::from_slice(&process::run(&mut command, Vec::new(), Duration::from_secs(60)).ok()?.stdout)

@@ -72,15 +72,23 @@ impl Workdir<'_> {
     }
 
     /// HCP Terraform has no default workspace to start from.
-    fn is_hosted(&self) -> bool {
+    pub(super) fn is_hosted(&self) -> bool {
         self.source.backend().is_some_and(|(_, backend)| backend.kind == "cloud" || backend.label() == "remote")
+    }
+
+    pub(super) fn workspaces(&self) -> Result<Vec<String>, Failure> {
+        let listed = self.succeed("workspace list", &mut self.command(&["workspace", "list"]))?;
+        Ok(String::from_utf8_lossy(&listed)
+            .lines()
+            .map(|line| line.trim_start_matches('*').trim().to_owned())
+            .filter(|name| !name.is_empty())
+            .collect())
     }
 
     /// Planning in a workspace that does not exist would create it.
     fn check_workspace(&self) -> Result<(), Failure> {
         let Some(workspace) = self.workspace().filter(|_| !self.is_hosted()) else { return Ok(()) };
-        let listed = self.succeed("workspace list", &mut self.command(&["workspace", "list"]))?;
-        if String::from_utf8_lossy(&listed).lines().any(|line| line.trim_start_matches('*').trim() == workspace) {
+        if self.workspaces()?.contains(&workspace) {
             return Ok(());
         }
         fail(format!(

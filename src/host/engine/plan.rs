@@ -67,12 +67,22 @@ impl Workdir<'_> {
         attempt
     }
 
-    /// The objects in state, without a plan, which would need variables and credentials.
-    pub fn list_state(&self) -> Attempt {
-        let mut command = self.command(&["show", "-json"]);
-        let shown = self.succeed("show", command.envs(self.workspace().map(|name| ("TF_WORKSPACE", name))));
-        let state = shown.and_then(|json| read_state(&json, self.settings.masking).map_err(|error| own_error(&error)));
-        state.map_or_else(Attempt::failed, |state| Attempt { plan: Some(state), ..Attempt::default() })
+    /// The objects in state, without a plan, which would need variables and credentials. With
+    /// `everywhere`, those of every workspace, where the backend has several.
+    pub fn list_state(&self, everywhere: bool) -> Attempt {
+        let listed = (everywhere && !self.is_hosted()).then(|| self.workspaces().ok()).flatten();
+        let others = listed.into_iter().flatten().filter(|name| *name != self.workspace().unwrap_or("default".into()));
+        let read = |workspace: Option<String>| {
+            let json = self
+                .succeed("show", self.command(&["show", "-json"]).envs(workspace.map(|name| ("TF_WORKSPACE", name))))?;
+            read_state(&json, self.settings.masking).map_err(|error| own_error(&error))
+        };
+        let states: Result<Vec<Unmasked>, Failure> =
+            [self.workspace()].into_iter().chain(others.map(Some)).map(read).collect();
+        states.map_or_else(Attempt::failed, |states| Attempt {
+            plan: states.into_iter().reduce(Unmasked::with_objects_of),
+            ..Attempt::default()
+        })
     }
 
     fn plan_once(&self, disguised: bool) -> Attempt {

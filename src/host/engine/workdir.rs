@@ -12,8 +12,6 @@ use crate::host::{process, token};
 use crate::plan::{Masking, RawDiagnostic};
 use crate::source::{Source, path};
 
-/// With these an engine would move state, or plan less than an apply does.
-const REFUSED_FLAGS: [&str; 6] = ["migrate-state", "force-copy", "from-module", "refresh-only", "target", "exclude"];
 /// Each would make the engine write outside the copy, or print more than its answer.
 const UNSET: [&str; 9] = [
     "TF_DATA_DIR",
@@ -50,22 +48,6 @@ pub struct Workdir<'a> {
     steps: Mutex<Vec<(String, Duration)>>,
 }
 
-fn flags_from_environment() -> impl Iterator<Item = (&'static str, String)> {
-    let words = |name: &'static str| {
-        let value = std::env::var(name).unwrap_or_default().replace(['"', '\''], "");
-        value
-            .split_whitespace()
-            .filter(|word| word.starts_with('-'))
-            .map(|word| (name, word.trim_start_matches('-').to_owned()))
-            .collect::<Vec<_>>()
-    };
-    ["TF_CLI_ARGS", "TF_CLI_ARGS_init", "TF_CLI_ARGS_plan"].into_iter().flat_map(words)
-}
-
-pub fn refresh_is_disabled() -> bool {
-    flags_from_environment().any(|(_, flag)| flag == "refresh=false")
-}
-
 pub fn fail<T>(summary: impl Into<String>) -> Result<T, Failure> {
     Err(vec![RawDiagnostic::error(summary)])
 }
@@ -94,7 +76,7 @@ impl<'a> Workdir<'a> {
     }
 
     /// The one that a plan by hand would use; `None` for the default.
-    pub(super) fn workspace(&self) -> Option<String> {
+    pub fn workspace(&self) -> Option<String> {
         let selected = || std::fs::read_to_string(self.own_data_dir().join("environment")).ok();
         let name = self
             .source
@@ -136,14 +118,7 @@ impl<'a> Workdir<'a> {
 
     /// The output of a command that ended by itself, in whatever way.
     pub(super) fn run(&self, step: &str, command: &mut Command) -> Result<Output, Failure> {
-        let refused =
-            |flag: &str| REFUSED_FLAGS.contains(&flag.split('=').next().unwrap_or_default().trim_end_matches("-file"));
-        if let Some((variable, flag)) = flags_from_environment().find(|(_, flag)| refused(flag)) {
-            let flag = flag.split('=').next().unwrap_or_default();
-            return fail(format!(
-                "{variable} has -{flag}, which would change state or hide changes. Unset it for the review."
-            ));
-        }
+        super::flags::refusal().map_or(Ok(()), fail)?;
         let spent: Duration = self.steps().iter().map(|(_, took)| *took).sum();
         let start = Instant::now();
         let output = process::run(command, Vec::new(), self.settings.timeout.saturating_sub(spent));

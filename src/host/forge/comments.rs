@@ -32,10 +32,10 @@ impl Forge {
         Ok(own)
     }
 
-    /// False too where the forge cannot tell.
-    pub fn was_edited_by_another(&self, comment: &Comment) -> Result<bool> {
+    /// False too where the forge cannot tell; `None` where the comment has changed since it was read.
+    pub fn was_edited_by_another(&self, comment: &Comment) -> Result<Option<bool>> {
         let query = "query($id: ID!) { node(id: $id) { ... on IssueComment { body author { login } editor { login } lastEditedAt } } }";
-        let Some(answer) = self.graphql(query, json!({ "id": comment.node_id }))? else { return Ok(false) };
+        let Some(answer) = self.graphql(query, json!({ "id": comment.node_id }))? else { return Ok(Some(false)) };
         let node = &answer["node"];
         // The editor of an edited comment is null when that account is gone.
         let edited = !node["editor"].is_null() || !node["lastEditedAt"].is_null();
@@ -44,7 +44,7 @@ impl Forge {
             let author = node["author"]["login"].as_str().or(comment.user.as_ref().map(|user| user.login.as_str()));
             author.is_some_and(|author| author.trim_end_matches("[bot]") == editor.trim_end_matches("[bot]"))
         });
-        Ok(node.is_null() || rewritten_since || (edited && !by_author))
+        Ok((!rewritten_since).then_some(node.is_null() || (edited && !by_author)))
     }
 
     /// Edits the first of `own`, or posts where there is none, and deletes any others.

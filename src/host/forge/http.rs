@@ -209,6 +209,8 @@ impl Forge {
     /// Every page. Gitea ignores paging on some lists and sends no links on others.
     pub(super) fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
         let (mut items, mut seen) = (Vec::new(), HashSet::new());
+        // Gitea takes review comments out of a timeline after paging it, which can leave pages empty.
+        let mut empty_pages_left = if path.ends_with("/timeline") { 20 } else { 1 };
         let size = if self.is_gitea() { "limit=50" } else { "per_page=100" };
         for page in 1..=MOST_PAGES {
             let joint = if path.contains('?') { '&' } else { '?' };
@@ -230,7 +232,8 @@ impl Forge {
                 .get("link")
                 .and_then(|links| links.to_str().ok())
                 .is_some_and(|links| links.contains("rel=\"next\""));
-            if items.len() == known || !(linked || self.is_gitea()) {
+            empty_pages_left -= usize::from(items.len() == known);
+            if empty_pages_left == 0 || !(linked || self.is_gitea()) {
                 return Ok(items);
             }
         }

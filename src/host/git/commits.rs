@@ -17,6 +17,12 @@ pub enum Head {
     Commit(String),
 }
 
+pub struct WorkingTree {
+    pub id: String,
+    /// Variable files that git neither tracks nor ignores.
+    pub loose_values: Vec<String>,
+}
+
 impl Repo {
     /// A commit that may be only on the remote.
     pub fn resolve(&self, name: &str) -> Result<String> {
@@ -91,7 +97,7 @@ impl Repo {
     }
 
     /// The tree of the files on disk that git tracks.
-    pub fn working_tree(&self, new_files: bool) -> Result<String> {
+    pub fn working_tree(&self, new_files: bool) -> Result<WorkingTree> {
         self.run(&["add", "--update"])?;
         let untracked =
             if new_files { self.run(&["ls-files", "-z", "--others", "--exclude-standard"])? } else { Vec::new() };
@@ -111,7 +117,12 @@ impl Repo {
         if !added.is_empty() {
             succeed(self.command().args(["update-index", "--add", "-z", "--stdin"]), added)?;
         }
-        Ok(text(&self.run(&["write-tree"])?))
+        let loose_values = text(&untracked)
+            .split('\0')
+            .filter(|file| is_read(file) && file.contains(".tfvars"))
+            .map(str::to_owned)
+            .collect();
+        Ok(WorkingTree { id: text(&self.run(&["write-tree"])?), loose_values })
     }
 
     /// The tree that results from merging `tree`, which grew out of `commit`, into `base`.

@@ -33,7 +33,8 @@ static HINTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
 });
 
 /// Objects that pair a name with a value, such as a container's environment.
-const PAIRS: [(&str, &str); 4] = [("name", "value"), ("Name", "Value"), ("key", "value"), ("Key", "Value")];
+const PAIRS: [(&str, &str); 5] =
+    [("ParameterKey", "ParameterValue"), ("name", "value"), ("Name", "Value"), ("key", "value"), ("Key", "Value")];
 
 impl Masking {
     /// Also hides what `other` hides. It takes none of its exemptions.
@@ -53,8 +54,12 @@ impl Masking {
 
     pub(in crate::plan) fn hide_by_name(&self, kind: &str, value: &mut Value, secrets: &mut Secrets) {
         let secret = |name: &str| is_secret_name(name) && !self.exempts(kind, name);
-        let paired =
-            PAIRS.iter().find(|(name, _)| value.get(name).as_str().is_some_and(secret)).map(|(_, value)| *value);
+        let has_value = value.entries().iter().any(|(key, _)| key.ends_with("alue"));
+        let paired = PAIRS
+            .iter()
+            .filter(|_| has_value)
+            .find(|(name, _)| value.get(name).as_str().is_some_and(secret))
+            .map(|(_, value)| *value);
         match value {
             Value::Map(entries) => {
                 for (name, value) in entries {

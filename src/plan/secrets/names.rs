@@ -110,8 +110,7 @@ pub fn is_secret_name(name: &str) -> bool {
 }
 
 pub fn classify(name: &str) -> Name {
-    let lower = compact_str::CompactString::from_str_to_lowercase(name);
-    if name.len() > 200 || !STEMS.iter().any(|stem| lower.contains(stem)) {
+    if name.len() > 200 || !has_stem(name.as_bytes()) {
         return Name::Ordinary;
     }
     let words = words(name);
@@ -132,6 +131,19 @@ pub fn classify(name: &str) -> Name {
         _ if secret && !words.contains(&"kms") => Name::Secret,
         _ => Name::Ordinary,
     }
+}
+
+/// Asked of every key in a plan, so it allocates nothing.
+fn has_stem(name: &[u8]) -> bool {
+    let starts = name
+        .iter()
+        .enumerate()
+        .filter(|(_, byte)| matches!(byte.to_ascii_lowercase(), b'p' | b's' | b't' | b'k' | b'c' | b'a'));
+    starts.into_iter().any(|(at, _)| {
+        STEMS
+            .iter()
+            .any(|stem| name.get(at..at + stem.len()).is_some_and(|part| part.eq_ignore_ascii_case(stem.as_bytes())))
+    })
 }
 
 /// Inside a block with a secret's name, these members still say nothing secret.

@@ -10,10 +10,14 @@ use regex::bytes::Regex;
 use super::names::{is_reference, is_secret_name};
 
 /// In each, the one group is the secret.
-const SHAPES: [&str; 7] = [
+const SHAPES: [&str; 10] = [
     r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*-----|\z))",
-    r#"://[^\s:/@"']*:([^\s/"']+)@"#,
-    r"\b(?:Bearer|Basic) ([A-Za-z0-9._~+/-]{16,}=*)",
+    // A password may hold a slash, unless it starts like a port.
+    r#"://[^\s:/@"']*:([^\s/"']+|[^\s/"'0-9][^\s"'@]*)@"#,
+    r#"\w:([^\s"':]+)@(?:tcp|unix)\("#,
+    r#"(?: -u| --user)[ =]["']?[^\s:"']+:([^\s"'$]{4,})"#,
+    r"(?i:password|identified by) '([^'\n]+)'",
+    r"\b(?:Bearer|Basic) ([A-Za-z0-9._~+/-]{12,}=*)",
     r"hooks\.slack\.com/services/([A-Za-z0-9/]+)",
     r"[?&](?:sig|X-Amz-Signature)=([A-Za-z0-9%+/=]{16,})",
     r"\b(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*)",
@@ -21,7 +25,7 @@ const SHAPES: [&str; 7] = [
 ];
 
 const NAME: &str = r"[\w.-]*(?i:pass|pwd|secret|token|key|credential|connection)[\w.-]*";
-const VALUE: &str = r#"(?:"((?:[^"\\\n]|\\.)+)"|'([^'\n]+)'|([^\s"'&;,|>{\[][^\s"'&;]*))"#;
+const VALUE: &str = r#"(?:"((?:[^"\\\n]|\\.)+)"|'([^'\n]+)'|([^\s"'&;,|>{\[][^\s"']*))"#;
 
 fn compile(source: &str) -> Regex {
     Regex::new(&format!("(?-u){source}")).expect("a valid pattern")
@@ -31,9 +35,12 @@ static SHAPE: LazyLock<Regex> = LazyLock::new(|| compile(&SHAPES.join("|")));
 
 /// A name, then its value: `a=b`, `a: b`, `"a":"b"`, `--a b`, and YAML's `name: a` above `value: b`.
 /// A bare colon is no separator, as in `arn:…:secret:name`.
-static ASSIGNMENTS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+static ASSIGNMENTS: LazyLock<[Regex; 5]> = LazyLock::new(|| {
     [
         compile(&format!(r#"({NAME})(?:["']?[ \t]*=[ \t]*|:[ \t]+|["'][ \t]*:[ \t]*){VALUE}"#)),
+        compile(&format!(r"<({NAME})>([^<\n]+)</")),
+        // A YAML block; `extent` finds where it stops.
+        compile(&format!(r#"({NAME})"?:[ \t]+[|>][+-]?\r?\n([ \t]+[^\n]*)"#)),
         compile(&format!(r"--({NAME})[ \t]+{VALUE}")),
         compile(&format!(r#"name"?:[ \t]*["']?({NAME})["']?,?\s*"?value"?:[ \t]*{VALUE}"#)),
     ]
@@ -53,7 +60,7 @@ pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
         );
     }
     let separated =
-        memchr::memchr3(b'=', b' ', b'"', bytes).is_some() || memchr::memchr2(b'\'', b'\t', bytes).is_some();
+        memchr::memchr3(b'=', b' ', b'"', bytes).is_some() || memchr::memchr3(b'\'', b'\t', b'<', bytes).is_some();
     for assignment in ASSIGNMENTS.iter().filter(|_| separated) {
         let mut from = 0;
         while let Some(groups) = assignment.captures_at(bytes, from) {
@@ -64,12 +71,31 @@ pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
                 && !given.starts_with(['$', '='])
                 && !matches!(given, "true" | "false" | "null" | "yes" | "no");
             let secret = literal && is_secret_name(key);
-            found.extend(secret.then(|| value.range()));
+            found.extend(secret.then(|| extent(text, value.range())));
             // A harmless name's value can hold another assignment: `key=password=x`.
-            from = if secret || value.len() > 256 { value.end() } else { name.end() };
+            from = if secret || value.len() > 256 { extent(text, value.range()).end } else { name.end() };
         }
     }
     found.retain(|range| text.get(range.clone()).is_some_and(|secret| !is_reference(secret)));
+}
+
+/// A YAML block runs on while it is indented. A bare value ends at the next setting of a query or a
+/// connection string, and at no other `&` or `;`.
+fn extent(text: &str, value: Range<usize>) -> Range<usize> {
+    static NEXT_SETTING: LazyLock<Regex> = LazyLock::new(|| compile(r"[;&]([A-Za-z_]+=|$)"));
+    let (before, rest) = text.as_bytes().split_at(value.start);
+    let indent = |line: &[u8]| line.len() - line.trim_ascii_start().len();
+    let length = match before.last() {
+        Some(b'\n') => {
+            let lines = rest
+                .split_inclusive(|byte| *byte == b'\n')
+                .take_while(|line| indent(line) >= indent(rest) || line.trim_ascii().is_empty());
+            rest[..lines.map(<[u8]>::len).sum()].trim_ascii_end().len().max(1)
+        }
+        Some(b'"' | b'\'' | b'>') => value.len(),
+        _ => NEXT_SETTING.find(&rest[..value.len()]).map_or(value.len(), |next| next.start().max(1)),
+    };
+    value.start..value.start + length
 }
 
 /// The text behind a string that is base64 from end to end.

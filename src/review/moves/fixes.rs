@@ -4,9 +4,9 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::proof::Moves;
 use super::shift::Shift;
-use crate::plan::{Action, Plan, address};
+use crate::plan::{Action, Plan, Value, address};
 use crate::report::{Fix, FixKind};
-use crate::text::{code, count};
+use crate::text::{code, code_list, count};
 
 pub fn fixes(plan: &Plan, moves: &Moves, shifts: &[Shift]) -> Vec<Fix> {
     let mut fixes = Vec::new();
@@ -16,6 +16,17 @@ pub fn fixes(plan: &Plan, moves: &Moves, shifts: &[Shift]) -> Vec<Fix> {
             format!("This keeps {kept}, proven by planning again with it. Paste it, or run `plangate fix`:")
         } else {
             format!("This should keep {kept}. No plan has checked it; `plangate fix` does:")
+        };
+        let targets: HashSet<&str> = moves.pairs.iter().map(|pair| pair.to.as_str()).collect();
+        let nameless = plan.changes.iter().filter(|change| {
+            targets.contains(change.address.as_str())
+                && !change.after.any(&|value| matches!(value, Value::Text(_) | Value::Hidden(_) | Value::Json(_)))
+        });
+        let message = match code_list(nameless.map(|change| &change.address), 3) {
+            all_named if all_named.is_empty() => message,
+            nameless => format!(
+                "Only general settings match for {nameless}, so check that it is meant to be the same object. {message}"
+            ),
         };
         fixes.push(Fix { kind: FixKind::Moved, message, blocks: moves.blocks.clone(), proven: moves.proven });
     }

@@ -1,0 +1,50 @@
+//! Whether a plan shows all that an apply of its configuration would do.
+
+use std::collections::HashSet;
+
+use super::wire::{Document, StateValues};
+use crate::text::count;
+
+pub fn why_partial(document: &Document<'_>) -> Option<String> {
+    if document.errored == Some(true) {
+        return Some("The engine marked this plan as errored, so changes are missing from it. The cause is in the output of `plan`.".into());
+    }
+    if !document.deferred_changes.is_empty() {
+        return Some(format!(
+            "The engine deferred {} to a later plan.",
+            count(document.deferred_changes.len(), "change")
+        ));
+    }
+    if document.complete == Some(false) {
+        return Some(
+            "The engine marked this plan as incomplete, as `-target` does. Plan the whole configuration.".into(),
+        );
+    }
+    let skipped = skipped_objects(document).filter(|skipped| *skipped > 0)?;
+    Some(format!(
+        "The plan says nothing of {} in state, as with `-refresh-only`, `-target` or `-exclude`. Plan the whole configuration.",
+        count(skipped, "object")
+    ))
+}
+
+/// A whole plan has an entry for every object, if only a no-op. OpenTofu has no `complete`, and
+/// Terraform calls a refresh-only plan complete.
+fn skipped_objects(document: &Document<'_>) -> Option<usize> {
+    let changes = document.resource_changes.as_deref().unwrap_or_default();
+    if document.complete == Some(true) && !changes.is_empty() {
+        return None;
+    }
+    let covered: HashSet<&str> = changes.iter().map(|change| change.address.as_ref()).collect();
+    let mut objects = document.prior_state.as_ref()?.values.as_ref()?.root_module.all_resources();
+    objects.retain(|object| object.mode != "data" && !covered.contains(object.address.as_ref()));
+    let planned = document
+        .planned_values
+        .filter(|_| !objects.is_empty())
+        .and_then(|planned| serde_json::from_str::<StateValues>(planned.get()).ok());
+    let planned: HashSet<&str> = planned
+        .iter()
+        .flat_map(|planned| planned.root_module.all_resources())
+        .map(|object| object.address.as_ref())
+        .collect();
+    Some(objects.iter().filter(|object| !planned.contains(object.address.as_ref())).count())
+}
