@@ -99,8 +99,10 @@ impl<'de> Visitor<'de> for Seed {
             return Ok(Value::Number(digits.clone()));
         }
         entries.sort_by(|a, b| a.0.bytes().cmp(b.0.bytes()));
-        entries.shrink_to_fit();
-        Ok(Value::Map(entries))
+        // The allocator would shrink it in place, and keep the slack.
+        let mut exact = Vec::with_capacity(entries.len());
+        exact.append(&mut entries);
+        Ok(Value::Map(exact))
     }
 }
 

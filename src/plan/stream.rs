@@ -22,8 +22,9 @@ static TERRAGRUNT: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
-/// What the wrappers of setup-terraform and setup-opentofu print around the engine's output.
-const WRAPPER_LINES: [&str; 3] = ["[command]", "::debug::", "::set-output "];
+/// What the wrappers of setup-terraform and setup-opentofu print around the engine's output, and
+/// what people paste around it.
+const WRAPPER_LINES: [&str; 5] = ["[command]", "::debug::", "::set-output ", "```", "//"];
 
 /// A saved plan (a zip archive, or OpenTofu's encrypted form), which only an engine can read.
 pub fn needs_engine(bytes: &[u8]) -> bool {

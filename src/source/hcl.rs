@@ -16,8 +16,26 @@ pub struct SyntaxError {
 
 pub fn parse(text: &str) -> Result<Block, SyntaxError> {
     let body = hcl::edit::parser::parse_body(text)
+        .or_else(|error| hcl::edit::parser::parse_body(&join_continuations(text)).map_err(|_| error))
         .map_err(|error| SyntaxError { line: error.location().line(), message: error.message().to_owned() })?;
     Ok(block(&body, &Lines::of(text), Block::default()))
+}
+
+/// hcl-rs refuses a line that starts with an operator in the value of a `for` object, which the
+/// engines accept. Offsets stay as they are, and so do line numbers.
+fn join_continuations(text: &str) -> String {
+    let lines: Vec<&str> = text.split_inclusive('\n').collect();
+    let join = |(at, line): (usize, &&str)| {
+        let continued = lines.get(at + 1).is_some_and(|next| {
+            ["? ", ": ", "&& ", "|| "].iter().any(|operator| next.trim_start().starts_with(operator))
+        });
+        if continued && !line.contains('#') && !line.contains("//") {
+            line.replace(['\r', '\n'], " ")
+        } else {
+            (*line).to_owned()
+        }
+    };
+    lines.iter().enumerate().map(join).collect()
 }
 
 /// A string of the JSON syntax, which is a template.
@@ -121,5 +139,14 @@ fn template<'a>(elements: impl Iterator<Item = &'a Element>) -> Expr {
     match <[Expr; 1]>::try_from(elements.map(part).collect::<Vec<_>>()) {
         Ok([only]) => only,
         Err(parts) => Expr::Template(parts),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_conditional_may_span_lines_in_a_for_object() {
+        let file = super::parse("a = {\n  for k, v in var.m : k =>\n  local.c\n  ? 1\n  : 2\n}\nb = 1\n").unwrap();
+        assert_eq!(file.attribute("b").unwrap().line, 7);
     }
 }

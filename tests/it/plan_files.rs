@@ -89,6 +89,7 @@ fn a_file_as_people_save_it_reads_like_a_clean_one() {
             .into(),
         format!("10:00:00.000 INFO   Downloading\n{}", prefixed(&clean)).into(),
         prefixed(&pretty).into(),
+        format!("// prod\n```json\n{pretty}\n```\n").into(),
     ];
     let expected = plangate(&["check"]).feed(clean.as_bytes()).out;
     for form in forms {

@@ -135,15 +135,22 @@ pub fn classify(name: &str) -> Name {
 
 /// Asked of every key in a plan, so it allocates nothing.
 fn has_stem(name: &[u8]) -> bool {
-    let starts = name
-        .iter()
-        .enumerate()
-        .filter(|(_, byte)| matches!(byte.to_ascii_lowercase(), b'p' | b's' | b't' | b'k' | b'c' | b'a'));
-    starts.into_iter().any(|(at, _)| {
+    const STARTS: [[bool; 256]; 3] = {
+        let (mut starts, mut stem) = ([[false; 256]; 3], 0);
+        while stem < STEMS.len() * 3 {
+            starts[stem % 3][STEMS[stem / 3].as_bytes()[stem % 3] as usize] = true;
+            stem += 1;
+        }
+        starts
+    };
+    let may_start =
+        |three: &[u8]| three.iter().zip(&STARTS).all(|(byte, starts)| starts[usize::from(byte.to_ascii_lowercase())]);
+    let is_stem = |at: usize| {
         STEMS
             .iter()
             .any(|stem| name.get(at..at + stem.len()).is_some_and(|part| part.eq_ignore_ascii_case(stem.as_bytes())))
-    })
+    };
+    name.windows(3).enumerate().any(|(at, three)| may_start(three) && is_stem(at))
 }
 
 /// Inside a block with a secret's name, these members still say nothing secret.
