@@ -165,8 +165,9 @@ fn read_drift(document: &Document<'_>, plan: &mut Plan, concealer: &mut Conceale
             continue;
         }
         let mut bears = changed.contains(entry.address.as_ref());
+        let resource = split_key(&entry.address).0;
         for relevant in &document.relevant_attributes {
-            if !bears && (relevant.resource == entry.address || relevant.resource == split_key(&entry.address).0) {
+            if !bears && (relevant.resource == entry.address || relevant.resource == resource) {
                 let path = path(&value(relevant.attribute)?);
                 bears = drift.before.at(&path) != drift.after.at(&path);
             }

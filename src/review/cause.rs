@@ -132,7 +132,13 @@ pub fn behind(subject: &Subject<'_>, change: &Change) -> Option<String> {
     let plans = subject.base_plan().zip(subject.plan());
     let given_changed = |name: &str| plans.is_some_and(|(old, new)| old.variables.get(name) != new.variables.get(name));
     let edit = arguments.iter().find_map(|name| trace::edit_behind(&base, &head, name, &given_changed));
-    edit.map(|edit| format!("The block is as it was: {edit} changed.")).or_else(|| provider_change(subject, change))
+    // Only a value that nothing else can have moved is put down to the provider.
+    let is_fixed = |name: &&str| {
+        !head.expressions(name).iter().any(|expr| expr.any(|part| matches!(part, Expr::Reference(_) | Expr::Call(..))))
+    };
+    let by_provider =
+        || provider_change(subject, change).filter(|_| !arguments.is_empty() && arguments.iter().all(is_fixed));
+    edit.map(|edit| format!("The block is as it was: {edit} changed.")).or_else(by_provider)
 }
 
 fn provider_change(subject: &Subject<'_>, change: &Change) -> Option<String> {

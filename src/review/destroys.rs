@@ -69,7 +69,7 @@ impl<'a> Destroys<'a> {
         }
         let mut details = harm::no_way_back(change);
         details
-            .extend((seen.report.origin == Origin::PullRequest).then(|| cause::behind(self.subject, change)).flatten());
+            .extend((seen.report.origin != Origin::PreExisting).then(|| cause::behind(self.subject, change)).flatten());
         if change.action == Action::Replace {
             details.push(
                 if change.creates_first() {

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use super::declared::Declared;
 use super::inputs::Inputs;
 use super::module::{Dialect, Module};
 use super::path;
 use super::providers::{self, LOCK_FILE, Requirement};
 use super::roots::Root;
-use super::syntax::{Attribute, Block, Expr};
+use super::syntax::Block;
 use super::terragrunt::Unit;
 use super::tree::Tree;
-use crate::plan::{Step, address};
+use crate::plan::address;
 
 pub struct Source<'a> {
     pub tree: &'a Tree,
@@ -22,17 +23,6 @@ pub struct Source<'a> {
     module_dir: String,
     /// A Terragrunt unit's own file, and those that it includes or reads.
     pub unit_files: Vec<(String, &'a Block)>,
-}
-
-/// A resource's block, or the call of the remote module that holds it.
-#[derive(Clone)]
-pub struct Declared<'a> {
-    pub module: &'a Module<'a>,
-    /// The calls that lead to `module`, outermost first, each with the module that it is in.
-    pub callers: Vec<(&'a Module<'a>, &'a str, &'a Block)>,
-    /// With their files; overrides first, the block itself last.
-    pub blocks: Vec<(&'a str, &'a Block)>,
-    pub is_remote: bool,
 }
 
 impl<'a> Source<'a> {
@@ -153,47 +143,4 @@ impl<'a> Source<'a> {
     pub fn unreadable(&self) -> impl Iterator<Item = (&'a str, usize)> {
         self.modules.iter().flat_map(|module| module.unreadable.iter().copied())
     }
-}
-
-impl<'a> Declared<'a> {
-    pub fn header(&self) -> (&'a str, usize) {
-        self.blocks.last().map_or(("", 1), |(file, block)| (*file, block.line))
-    }
-
-    pub fn attribute(&self, name: &str) -> Option<(&'a str, &'a Attribute)> {
-        self.blocks.iter().find_map(|(file, block)| Some((*file, block.attribute(name)?)))
-    }
-
-    pub fn expressions(&self, name: &str) -> Vec<&'a Expr> {
-        self.blocks.iter().map(|(_, block)| block.expressions(name)).find(|found| !found.is_empty()).unwrap_or_default()
-    }
-
-    pub fn lifecycle(&self, name: &str) -> Option<(&'a str, &'a Attribute)> {
-        self.blocks
-            .iter()
-            .find_map(|(file, block)| Some((*file, block.blocks("lifecycle").find_map(|rules| rules.attribute(name))?)))
-    }
-
-    /// The line that sets as much of `path` as is written in the block.
-    pub fn line_of(&self, path: &[Step]) -> (&'a str, usize) {
-        let mut found = self
-            .blocks
-            .iter()
-            .filter(|_| !self.is_remote)
-            .filter_map(|(file, block)| Some((*file, line_in(block, path)?)));
-        found.next().unwrap_or_else(|| self.header())
-    }
-}
-
-fn line_in(block: &Block, path: &[Step]) -> Option<usize> {
-    let (Step::Key(name), rest) = path.split_first()? else { return None };
-    if let Some(attribute) = block.attribute(name) {
-        return Some(attribute.line);
-    }
-    let (index, rest) = match rest.split_first() {
-        Some((Step::Index(index), rest)) => (*index, rest),
-        _ => (0, rest),
-    };
-    let nested = block.nested(name).nth(index).or_else(|| block.nested(name).next())?;
-    Some(line_in(nested.blocks("content").next().unwrap_or(nested), rest).unwrap_or(nested.line))
 }

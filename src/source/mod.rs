@@ -2,6 +2,7 @@
 //! Literals in it may be secrets, so nothing here is printed but names and paths.
 
 mod affected;
+mod declared;
 mod digests;
 mod hcl;
 mod inputs;
@@ -20,9 +21,10 @@ pub mod unplanned;
 mod version;
 
 pub use affected::{Pick, Side, pick};
+pub use declared::Declared;
 pub use hcl::parse;
 pub use inputs::Inputs;
-pub use locate::{Declared, Source};
+pub use locate::Source;
 pub use module::{Dialect, Module, is_override};
 pub use providers::LOCK_FILE;
 pub use roots::{Root, Selection, discover};
