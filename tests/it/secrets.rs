@@ -156,3 +156,13 @@ fn a_secret_in_text_is_hidden_to_its_end_and_no_further() {
         render(&creating(json!({ "text": text })), &[]).omits("CANARY").says(shown);
     }
 }
+
+#[test]
+fn a_long_repetitive_secret_and_a_long_run_of_settings_are_masked_to_the_end() {
+    let secret = "CANARY".repeat(30_000);
+    let mut plan = creating(
+        json!({ "marked": secret, "copy": format!("a {secret} b"), "query": "key=a&".repeat(30_000) + &"token=".repeat(20_000) + "CANARY" }),
+    );
+    plan["resource_changes"][0]["change"]["after_sensitive"] = json!({ "marked": true });
+    render(&plan, &[]).omits("CANARY").says("a (sensitive) b").says("key=a&token=(sensitive)");
+}

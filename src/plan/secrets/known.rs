@@ -54,7 +54,7 @@ impl Secrets {
     pub fn learn_shapes(&mut self, text: &str) {
         let mut found = Vec::new();
         shapes::find(text, &mut found);
-        found.into_iter().for_each(|range| self.learn_text(&text[range], DISTINCTIVE));
+        found.into_iter().for_each(|range| _ = self.learn_lines(&text[range], DISTINCTIVE));
     }
 
     pub(in crate::plan) fn learn_value(&mut self, value: &Value) {
@@ -88,13 +88,19 @@ impl Secrets {
         }
     }
 
-    fn learn_text(&mut self, text: &str, shortest: usize) {
-        if !self.insert(text.trim(), shortest) {
-            return;
-        }
+    /// False where it is known already, or too short.
+    fn learn_lines(&mut self, text: &str, shortest: usize) -> bool {
+        let is_new = self.insert(text.trim(), shortest);
         // The frame of a PEM block is the same for every key and certificate.
-        for line in text.lines().map(str::trim).filter(|line| !line.starts_with("-----")) {
+        for line in text.lines().map(str::trim).filter(|line| is_new && !line.starts_with("-----")) {
             self.insert(line, DISTINCTIVE + 4);
+        }
+        is_new
+    }
+
+    fn learn_text(&mut self, text: &str, shortest: usize) {
+        if !self.learn_lines(text, shortest) {
+            return;
         }
         self.learn_shapes(text);
         if let Some(decoded) = shapes::decoded(text) {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use anyhow::{Context, Result};
 use compact_str::format_compact;
 
@@ -28,7 +28,11 @@ enum Guess {
 impl<'a> Scrubber<'a> {
     pub fn new(secrets: &Secrets, masking: &'a Masking) -> Result<Self> {
         let (spellings, encodings): (Vec<_>, _) = secrets.spellings().into_iter().unzip();
-        let known = AhoCorasick::new(spellings).context("the plans hold more secret text than can be searched for")?;
+        // The default for few patterns, a DFA, takes quadratic time to build for a long repetitive one.
+        let known = AhoCorasick::builder()
+            .kind(Some(AhoCorasickKind::ContiguousNFA))
+            .build(spellings)
+            .context("the plans hold more secret text than can be searched for")?;
         Ok(Self { masking, known, encodings })
     }
 

@@ -25,7 +25,8 @@ const SHAPES: [&str; 10] = [
 ];
 
 const NAME: &str = r"[\w.-]*(?i:pass|pwd|secret|token|key|credential|connection)[\w.-]*";
-const VALUE: &str = r#"(?:"((?:[^"\\\n]|\\.)+)"|'([^'\n]+)'|([^\s"'&;,|>{\[][^\s"']*))"#;
+/// Of a bare value, only the first byte: `extent` finds the rest, and only after a secret's name.
+const VALUE: &str = r#"(?:"((?:[^"\\\n]|\\.)+)"|'([^'\n]+)'|([^\s"'&;,|>{\[]))"#;
 
 fn compile(source: &str) -> Regex {
     Regex::new(&format!("(?-u){source}")).expect("a valid pattern")
@@ -65,15 +66,13 @@ pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
         let mut from = 0;
         while let Some(groups) = assignment.captures_at(bytes, from) {
             let (Some(name), Some(value)) = (groups.get(1), groups.iter().skip(2).flatten().next()) else { break };
-            let (key, given) =
-                (text.get(name.range()).unwrap_or_default(), text.get(value.range()).unwrap_or_default());
-            let literal = !is_reference(given)
-                && !given.starts_with(['$', '='])
-                && !matches!(given, "true" | "false" | "null" | "yes" | "no");
-            let secret = literal && is_secret_name(key);
-            found.extend(secret.then(|| extent(text, value.range())));
+            let whole = is_secret_name(text.get(name.range()).unwrap_or_default()).then(|| extent(text, value.range()));
             // A harmless name's value can hold another assignment: `key=password=x`.
-            from = if secret || value.len() > 256 { extent(text, value.range()).end } else { name.end() };
+            from = whole.as_ref().map_or(name.end(), |whole| whole.end);
+            let is_literal = |given: &str| {
+                !given.starts_with(['$', '=']) && !matches!(given, "true" | "false" | "null" | "yes" | "no")
+            };
+            found.extend(whole.filter(|whole| text.get(whole.clone()).is_some_and(is_literal)));
         }
     }
     found.retain(|range| text.get(range.clone()).is_some_and(|secret| !is_reference(secret)));
@@ -82,7 +81,7 @@ pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
 /// A YAML block runs on while it is indented. A bare value ends at the next setting of a query or a
 /// connection string, and at no other `&` or `;`.
 fn extent(text: &str, value: Range<usize>) -> Range<usize> {
-    static NEXT_SETTING: LazyLock<Regex> = LazyLock::new(|| compile(r"[;&]([A-Za-z_]+=|$)"));
+    static END: LazyLock<Regex> = LazyLock::new(|| compile(r#"[\s"']|[;&]([A-Za-z_]+=|\s|$)"#));
     let (before, rest) = text.as_bytes().split_at(value.start);
     let indent = |line: &[u8]| line.len() - line.trim_ascii_start().len();
     let length = match before.last() {
@@ -93,7 +92,7 @@ fn extent(text: &str, value: Range<usize>) -> Range<usize> {
             rest[..lines.map(<[u8]>::len).sum()].trim_ascii_end().len().max(1)
         }
         Some(b'"' | b'\'' | b'>') => value.len(),
-        _ => NEXT_SETTING.find(&rest[..value.len()]).map_or(value.len(), |next| next.start().max(1)),
+        _ => END.find_at(rest, 1).map_or(rest.len(), |end| end.start()),
     };
     value.start..value.start + length
 }
