@@ -20,7 +20,7 @@ git -C git add .
 git -C git -c user.name=test -c user.email=test@example.invalid commit --quiet --no-gpg-sign --message copy
 
 cargo install --quiet --locked --root from-crate --path crate
-cargo install --quiet --locked --root from-git --git "file://$work/git" plangate
+cargo install --quiet --locked --root from-git --git "file://$work/git"
 rm -rf crate git
 for way in from-crate from-git; do
   code=0

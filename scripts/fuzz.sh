@@ -8,4 +8,4 @@ command -v cargo-fuzz >/dev/null || cargo install --debug --locked --root "$PLAN
 corpus=$(mktemp -d)
 trap 'rm -rf "$corpus"' EXIT
 for case in fixtures/plans/*; do cp "$case/plan.json" "$corpus/$(basename "$case")"; done
-cargo fuzz run --sanitizer none --codegen-units 16 plans "$corpus" -- -max_total_time="${1:-600}" -timeout=10 -max_len=50000 -print_final_stats=1
+cargo fuzz run --fuzz-dir .ci/fuzz --sanitizer none --codegen-units 16 plans "$corpus" -- -max_total_time="${1:-600}" -timeout=10 -max_len=50000 -print_final_stats=1

@@ -6,7 +6,7 @@ source "$(dirname "$0")/env.sh"
 
 scripts/install-tools.sh
 cargo fmt --check
-rustfmt --edition 2024 --check fuzz/src/*.rs
+rustfmt --edition 2024 --check .ci/fuzz/src/*.rs
 cargo check --locked
 cargo clippy --locked --all-targets --all-features -- --deny warnings
 shellcheck --external-sources scripts/*.sh .ci/run
