@@ -101,11 +101,15 @@ fn backtick_run(text: &str, from: usize) -> Option<(usize, usize)> {
     Some((start, text[start..].bytes().take_while(|byte| *byte == b'`').count()))
 }
 
+/// Prose without the backticks of its code spans.
+pub fn plain(prose: &str) -> String {
+    spans(prose).into_iter().map(|(Span::Words(text) | Span::Code(text))| text).collect()
+}
+
 /// An error's text as prose. It mixes our words with paths and other programs' messages, so all of
 /// it is taken for users' text.
 pub fn error_prose(message: &str) -> String {
-    let words = spans(message).into_iter().map(|(Span::Words(text) | Span::Code(text))| text).collect::<String>();
-    code(&words.split_whitespace().collect::<Vec<_>>().join(" "))
+    code(&plain(message).split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
 /// At most `max` characters, the last of them `…` when there were more.

@@ -67,10 +67,7 @@ impl World {
         let reused =
             prior.clone().filter(|prior| from_record && prior.summary.complete && prior.head == head.to_string());
         let (mut record, needs) = match reused {
-            Some(record) => (
-                record.clone(),
-                record.gates.iter().map(|(label, gate)| (label.clone(), gate.shown.groups())).collect(),
-            ),
+            Some(record) => (record.clone(), record.stored_needs()),
             None => (
                 Record::of(
                     &report,

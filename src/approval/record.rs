@@ -125,6 +125,11 @@ impl Record {
         needs
     }
 
+    /// What each label had to approve when this record was written.
+    pub fn stored_needs(&self) -> BTreeMap<String, Groups> {
+        self.gates.iter().map(|(label, gate)| (label.clone(), gate.shown.groups())).collect()
+    }
+
     /// The record on a comment's second line, as of the comment's last write. `None` for one that
     /// is damaged or of a later release, which approves nothing.
     pub fn read(body: &str, written: Timestamp) -> Option<Self> {

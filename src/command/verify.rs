@@ -101,7 +101,7 @@ fn objections(forge: &Forge, pull: &Pull, record: &Record, report: &Report, poli
         .collect();
 
     let granted = approvals::granted(forge, pull, Some(record), report, &policy.approvers)?;
-    let needs = record.gates.iter().map(|(label, gate)| (label.clone(), gate.shown.groups())).collect();
+    let needs = record.stored_needs();
     let standing: Vec<_> = approvals::decide(forge, pull, &needs, Some(record), &policy.approvers)?
         .into_iter()
         .map(|decision| decision.approval)

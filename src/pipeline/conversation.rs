@@ -51,8 +51,7 @@ impl Conversation<'_> {
             return Ok(None);
         };
         let pull = self.forge.pull(self.number)?;
-        let needs: BTreeMap<String, Groups> =
-            prior.gates.iter().map(|(label, gate)| (label.clone(), gate.shown.groups())).collect();
+        let needs = prior.stored_needs();
         let decisions = approvals::decide(self.forge, &pull, &needs, Some(prior), &policy.approvers)?;
         let mut record = prior.clone();
         let approvals = record.note_refusals(&decisions);
@@ -81,7 +80,7 @@ impl Conversation<'_> {
 
         if let Some(newer) = prior.filter(|prior| prior.is_newer_than(&commits.head, &commits.base, self.run)) {
             // Both runs report on one commit, and the last to finish must not turn its check green.
-            let needs = newer.gates.iter().map(|(label, gate)| (label.clone(), gate.shown.groups())).collect();
+            let needs = newer.stored_needs();
             let standing: Vec<Approval> = approvals::decide(self.forge, &pull, &needs, prior, &policy.approvers)?
                 .into_iter()
                 .map(|decision| decision.approval)

@@ -8,7 +8,7 @@ use crate::cli::{Display, Labels};
 use crate::host::{actions, interrupt, log};
 use crate::output::{self, Format, View, Voice};
 use crate::report::{Approval, Report, Summary, Verdict};
-use crate::text::{Span, spans};
+use crate::text::plain;
 
 const SUMMARY_BYTES: usize = 1 << 20;
 
@@ -33,12 +33,9 @@ pub fn report(report: &Report, display: &Display, view: &View) -> Result<()> {
     out(&if is_plain { anstream::adapter::strip_str(&text).to_string() } else { text })?;
     // Where the report goes to a file, the cause must still be seen.
     if !std::io::stdout().is_terminal() {
-        let plain = |prose: &String| {
-            spans(prose).into_iter().map(|(Span::Words(text) | Span::Code(text))| text).collect::<String>()
-        };
         let failed =
             report.roots.iter().filter_map(|root| Some(format!("{}: {}", root.name, root.errors().first()?.summary)));
-        report.errors.iter().map(plain).chain(failed).for_each(|error| log::say(&error));
+        report.errors.iter().map(|error| plain(error)).chain(failed).for_each(|error| log::say(&error));
     }
     Ok(())
 }
