@@ -125,14 +125,22 @@ pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
 }
 
+/// "12.50 USD".
+pub fn money(cents: i64, currency: &str) -> String {
+    let (sign, cents) = (if cents < 0 { "-" } else { "" }, cents.unsigned_abs());
+    format!("{sign}{}.{:02} {currency}", cents / 100, cents % 100)
+}
+
 /// "`a`, `b` and 3 more", naming at most `most`.
 pub fn code_list<S: AsRef<str>>(items: impl IntoIterator<Item = S>, most: usize) -> String {
     let mut items = items.into_iter();
-    let mut named: Vec<String> = items.by_ref().take(most).map(|item| code(item.as_ref())).collect();
-    let last = match items.count() {
-        0 => named.pop().unwrap_or_default(),
-        more => format!("{more} more"),
-    };
+    let named: Vec<S> = items.by_ref().take(most).collect();
+    code_list_and_more(&named, items.count())
+}
+
+pub fn code_list_and_more<S: AsRef<str>>(named: &[S], more: usize) -> String {
+    let mut named: Vec<String> = named.iter().map(|item| code(item.as_ref())).collect();
+    let last = if more == 0 { named.pop().unwrap_or_default() } else { format!("{more} more") };
     if named.is_empty() { last } else { format!("{} and {last}", named.join(", ")) }
 }
 

@@ -1,4 +1,7 @@
-# terraform_data is built into both engines, so the demo needs no provider, account or network.
+data "terraform_remote_state" "network" {
+  backend = "local"
+  config  = { path = "../network/terraform.tfstate" }
+}
 
 variable "db_password" {
   sensitive = true
@@ -6,7 +9,7 @@ variable "db_password" {
 }
 
 resource "terraform_data" "orders_db" {
-  triggers_replace = { engine = "postgres", version = "15" }
+  triggers_replace = { engine = "postgres", vpc = data.terraform_remote_state.network.outputs.vpc_id }
   input            = { url = "postgres://app:${var.db_password}@orders.internal/orders" }
 }
 

@@ -1,0 +1,99 @@
+//! The verdict. Its one constructor takes the account, so no command can pass without it.
+
+use serde::Serialize;
+
+use crate::account::Account;
+use crate::names::RootName;
+use crate::report::{Approval, Report, Summary};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Verdict(Outcome);
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Outcome {
+    Pass,
+    Approved,
+    Blocked,
+    Incomplete,
+}
+
+/// A review: its report, or the record that is left of it.
+pub trait Evidence {
+    fn summary(&self) -> Summary;
+    fn has_root(&self, root: &RootName) -> bool;
+}
+
+/// What a complete review has to get past.
+#[derive(Clone, Copy)]
+pub enum Gate<'a> {
+    /// One for each label that a finding needs.
+    Labels(&'a [Approval]),
+    /// How many `verify` or `apply` has.
+    Objections(usize),
+    /// The command only reports.
+    Open,
+}
+
+impl Verdict {
+    pub fn new(account: &Account, evidence: &impl Evidence, gate: Gate<'_>) -> Self {
+        let summary = evidence.summary();
+        let is_accounted_for = account.error.is_none() && account.roots.iter().all(|root| evidence.has_root(root));
+        Self(match gate {
+            _ if !is_accounted_for || !summary.complete => Outcome::Incomplete,
+            Gate::Open | Gate::Objections(0) => Outcome::Pass,
+            Gate::Labels(_) if summary.gated() == 0 => Outcome::Pass,
+            Gate::Labels(approvals) if summary.is_cleared_by(approvals) => Outcome::Approved,
+            Gate::Labels(_) | Gate::Objections(_) => Outcome::Blocked,
+        })
+    }
+
+    pub fn outcome(self) -> Outcome {
+        self.0
+    }
+
+    pub fn passes(self) -> bool {
+        self.exit_code() == 0
+    }
+
+    pub fn exit_code(self) -> u8 {
+        match self.0 {
+            Outcome::Pass | Outcome::Approved => 0,
+            Outcome::Incomplete => 1,
+            Outcome::Blocked => 3,
+        }
+    }
+}
+
+impl Evidence for Report {
+    fn summary(&self) -> Summary {
+        Report::summary(self)
+    }
+
+    fn has_root(&self, root: &RootName) -> bool {
+        self.roots.iter().any(|reviewed| reviewed.answers_for(root))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::{RootReport, Status};
+
+    #[test]
+    fn no_gate_passes_a_review_that_lacks_a_root_of_the_account() {
+        let [dev, prod] = ["dev", "prod"].map(RootName::new);
+        let report = Report { roots: vec![RootReport::new(&dev, Status::Planned)], ..Report::default() };
+        let account =
+            |roots: &[&RootName]| Account { roots: roots.iter().copied().cloned().collect(), ..Account::default() };
+        for gate in [Gate::Labels(&[]), Gate::Objections(0), Gate::Open] {
+            assert_eq!(Verdict::new(&account(&[&dev]), &report, gate).outcome(), Outcome::Pass);
+            assert_eq!(Verdict::new(&account(&[&dev, &prod]), &report, gate).outcome(), Outcome::Incomplete);
+            assert_eq!(
+                Verdict::new(&Account { error: Some(String::new()), ..account(&[]) }, &report, gate).outcome(),
+                Outcome::Incomplete
+            );
+        }
+    }
+}

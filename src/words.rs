@@ -1,0 +1,31 @@
+//! Reads the word lists in `data/`. A word that ends in a colon starts a list, and `#` starts a comment line.
+
+pub struct Lists(Vec<(&'static str, Vec<&'static str>)>);
+
+impl Lists {
+    pub fn read(text: &'static str) -> Self {
+        let mut lists: Vec<(&str, Vec<&str>)> = Vec::new();
+        for word in text.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace) {
+            match (word.strip_suffix(':'), lists.last_mut()) {
+                (Some(name), _) => lists.push((name, Vec::new())),
+                (None, Some((_, words))) => words.push(word),
+                (None, None) => {}
+            }
+        }
+        Self(lists)
+    }
+
+    /// In the file's order.
+    pub fn all(&self) -> impl Iterator<Item = &[&'static str]> {
+        self.0.iter().map(|(_, words)| &words[..])
+    }
+
+    /// The names are literals, so a test meets any that is wrong.
+    pub fn get(&self, name: &str) -> &[&'static str] {
+        &self.0.iter().find(|(known, _)| *known == name).expect("a list of that name").1
+    }
+
+    pub fn has(&self, name: &str, word: &str) -> bool {
+        self.get(name).contains(&word)
+    }
+}
