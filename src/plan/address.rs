@@ -1,7 +1,40 @@
 //! Resource addresses, taken apart. Works on any text: a key may hold dots, quotes and brackets.
 
+/// An address as the engine has it. A key in it can be a secret, so only `redact` makes the form that is shown.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Address(Box<str>);
+
+impl Address {
+    pub fn new(identity: &str) -> Self {
+        Self(identity.into())
+    }
+
+    /// For comparing and taking apart, and for the engine. Never for printing.
+    pub fn identity(&self) -> &str {
+        &self.0
+    }
+
+    /// The block that declares it. That is made of names in the source, and is no secret.
+    pub fn block(&self) -> String {
+        without_keys(&self.0)
+    }
+
+    pub fn parts(&self) -> Vec<Part<'_>> {
+        parts(&self.0)
+    }
+
+    /// Its last key, with the brackets, or nothing.
+    pub fn key(&self) -> &str {
+        split_key(&self.0).1
+    }
+
+    pub fn module(&self) -> Self {
+        Self::new(module_of(&self.0))
+    }
+}
+
 /// One step of an address: `module.app["a"]`, or the resource at its end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Part<'a> {
     /// `module.app`, `aws_instance.web` or `data.aws_ami.base`.
     pub name: &'a str,

@@ -3,30 +3,27 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::secrets::Scrubber;
+/// Of a failed command's output, whose end says why.
+const MOST_LINES: usize = 40;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Diagnostic {
+/// A diagnostic that may quote secrets.
+#[derive(Clone, PartialEq)]
+pub struct RawDiagnostic {
+    pub is_error: bool,
+    pub author: Author,
     pub summary: String,
     pub detail: String,
     pub file: Option<String>,
     pub line: Option<usize>,
 }
 
-impl Diagnostic {
-    /// One of plangate's own, which holds nothing from a plan.
-    pub fn own(summary: impl Into<String>) -> Self {
-        Self { summary: summary.into(), ..Self::default() }
-    }
-}
-
-/// A diagnostic that may quote secrets.
-#[derive(Clone)]
-pub struct RawDiagnostic {
-    pub is_error: bool,
-    inner: Diagnostic,
+#[derive(Clone, Copy, PartialEq)]
+pub enum Author {
+    /// Our own words, which hold nothing from a plan.
+    Plangate,
+    Other,
 }
 
 #[derive(Deserialize)]
@@ -63,12 +60,27 @@ static DECORATION: LazyLock<Regex> = LazyLock::new(|| {
         r"(?m)\x1b\[[0-9;]*m|^[0-9:]{8}\.[0-9]{3} (?:ERROR|STDERR) +(?:\[[^\]\n]*\] )?(?:tofu: |terraform: )?|^[0-9:]{8}\.[0-9]{3} [A-Z]+ .*",
     )
 });
+/// It repeats the engine's errors.
+static TERRAGRUNTS_SUMMARY: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?m)^[0-9:]{8}\.[0-9]{3} ERROR +(?:error|[0-9]+ errors) occurred:"));
 static PLACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ *on (.+?) line ([0-9]+)[,:]"));
 static SNIPPET: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ *([0-9]+:( |$)|[├│╷╵])"));
 
+static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;]*[mK]"));
+
+/// A program's output as text. A colour inside a secret would keep it from being found.
+pub fn without_colour(output: &[u8]) -> String {
+    COLOUR.replace_all(&String::from_utf8_lossy(output), "").into_owned()
+}
+
 impl RawDiagnostic {
     pub fn error(summary: impl Into<String>) -> Self {
-        Self { is_error: true, inner: Diagnostic::own(summary) }
+        let (summary, detail) = (summary.into(), String::new());
+        Self { is_error: true, author: Author::Other, summary, detail, file: None, line: None }
+    }
+
+    pub fn own(summary: impl Into<String>) -> Self {
+        Self { author: Author::Plangate, ..Self::error(summary) }
     }
 
     /// From the events that `plan -json` prints.
@@ -78,20 +90,24 @@ impl RawDiagnostic {
             events.filter_map(|line| serde_json::from_str::<Event>(line).ok()).map(|event| event.diagnostic);
         let convert = |EventDiagnostic { severity, summary, detail, range }| {
             let (file, line) = range.map(|range| (range.filename, range.start.line)).unzip();
-            Self { is_error: severity != "warning", inner: Diagnostic { summary, detail, file, line } }
+            Self { is_error: severity != "warning", author: Author::Other, summary, detail, file, line }
         };
         diagnostics.map(convert).collect()
     }
 
     /// The errors in a failed command's standard error.
     pub fn from_text(text: &str) -> Vec<Self> {
-        let mut errors: Vec<Diagnostic> = Vec::new();
+        let mut errors: Vec<Self> = Vec::new();
+        let text = match TERRAGRUNTS_SUMMARY.find(text) {
+            Some(summary) if text[..summary.start()].contains("Error: ") => &text[..summary.start()],
+            _ => text,
+        };
         for line in DECORATION.replace_all(text, "").lines() {
             let line = line.strip_prefix("│ ").unwrap_or(line).trim_end();
             match (line.trim_start().strip_prefix("Error: "), errors.last_mut()) {
                 _ if line.trim().is_empty() || SNIPPET.is_match(line) => {}
-                (Some(summary), _) => errors.push(Diagnostic::own(summary)),
-                (None, None) => errors.push(Diagnostic::own(line)),
+                (Some(summary), _) => errors.push(Self::error(summary)),
+                (None, None) => errors.push(Self::error(line)),
                 (None, Some(error)) => match PLACE.captures(line) {
                     Some(place) => (error.file, error.line) = (Some(place[1].to_owned()), place[2].parse().ok()),
                     None => error.detail.extend([line, "\n"]),
@@ -99,16 +115,20 @@ impl RawDiagnostic {
             }
         }
         errors.dedup();
-        errors.into_iter().map(|inner| Self { is_error: true, inner }).collect()
+        errors
     }
 
     pub fn mentions(&self, phrase: &str) -> bool {
-        self.inner.summary.contains(phrase) || self.inner.detail.contains(phrase)
+        self.summary.contains(phrase) || self.detail.contains(phrase)
+    }
+
+    pub fn may_lack_a_variable(&self) -> bool {
+        self.mentions("var.") || self.mentions("required variable")
     }
 
     /// `locate` gives a file's path in the repository. One that is not there is named in the text.
     pub fn localise(&mut self, rewrite: impl Fn(&str) -> String, locate: impl Fn(&str) -> Option<String>) {
-        let Diagnostic { summary, detail, file, line } = &mut self.inner;
+        let Self { summary, detail, file, line, .. } = self;
         let named = file.take().map(|file| rewrite(&file));
         *file = named.as_deref().and_then(locate);
         if let (None, Some(named), Some(line)) = (&file, named, line) {
@@ -116,14 +136,15 @@ impl RawDiagnostic {
         }
         [summary, detail].into_iter().for_each(|text| *text = rewrite(text));
     }
+}
 
-    pub fn mask(&self, scrubber: &Scrubber<'_>) -> Diagnostic {
-        let Diagnostic { summary, detail, file, line } = &self.inner;
-        Diagnostic {
-            summary: scrubber.text(summary).into_owned(),
-            detail: scrubber.message(detail.trim_end()),
-            file: file.clone(),
-            line: *line,
-        }
+pub fn last_lines(output: &[u8]) -> String {
+    let text = without_colour(output);
+    let lines: Vec<&str> = text.lines().collect();
+    match lines.len().saturating_sub(MOST_LINES) {
+        0 => text,
+        // A key that is cut loses the first line by which it is known.
+        _ if text.contains("-----BEGIN") => text,
+        cut => format!("({cut} earlier lines are left out)\n{}", lines[cut..].join("\n")),
     }
 }

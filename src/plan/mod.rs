@@ -1,23 +1,33 @@
-//! The engine's JSON, read into typed changes. Secrets are masked here, once: a [`Plan`] can only
-//! be had from [`Unmasked::mask`].
+//! The engine's JSON, read into typed changes with their real addresses and values.
+//! Any of that may be a secret, so nothing here has `Display`, `Debug` text or `Serialize`.
 
 pub mod address;
-mod conceal;
+mod defaults;
 mod diagnostic;
+mod encoded;
+mod foreseen;
+mod marks;
 mod model;
 mod parse;
 mod partial;
 mod read;
-mod secrets;
+mod state_reads;
 mod stream;
-mod unmasked;
+mod unshown;
 mod value;
 mod wire;
+pub mod yaml;
 
-pub use diagnostic::{Diagnostic, RawDiagnostic};
-pub use model::{Action, Change, Plan};
+pub use address::Address;
+pub use defaults::{DEFAULTS, Defaults};
+pub use diagnostic::{Author, RawDiagnostic, last_lines, without_colour};
+pub use encoded::{decoded, decoded_document};
+pub use foreseen::{Foreseen, STAND_IN, literal};
+pub use marks::Marks;
+pub use model::{Action, Change, Invocation, Output, Plan, ShownState, StateObject};
+pub use parse::parse;
 pub use read::{Inventory, read_plans, read_state};
-pub use secrets::{Masking, Scrubber, Secrets, is_secret_name};
+pub use state_reads::{Reader, StateRead};
 pub use stream::{MAX_BYTES, needs_engine};
-pub use unmasked::Unmasked;
-pub use value::{Digest, HIDDEN, Piece, Step, Value};
+pub use unshown::SecretSink;
+pub use value::{Digest, HIDDEN, Piece, Spelling, Step, Value, is_schema_name};

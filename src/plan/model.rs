@@ -1,14 +1,31 @@
-//! A plan with its secrets masked.
+//! A plan.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
+use super::address::Address;
+use super::marks::Marks;
+use super::state_reads::StateRead;
 use super::value::{Digest, Step, Value};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Action {
     Unknown,
     Delete,
@@ -21,9 +38,6 @@ pub enum Action {
 }
 
 impl Action {
-    pub const ALL: [Action; 8] =
-        [Self::Create, Self::Update, Self::Replace, Self::Delete, Self::Forget, Self::Read, Self::NoOp, Self::Unknown];
-
     pub(super) fn of(verbs: &[CompactString]) -> Self {
         let verb = |at: usize| verbs.get(at).map(CompactString::as_str);
         match (verb(0), verb(1), verb(2)) {
@@ -41,16 +55,7 @@ impl Action {
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Create => "create",
-            Self::Update => "update",
-            Self::Replace => "replace",
-            Self::Delete => "delete",
-            Self::Forget => "forget",
-            Self::Read => "read",
-            Self::NoOp => "no-op",
-            Self::Unknown => "unknown",
-        }
+        self.into()
     }
 
     pub fn destroys(self) -> bool {
@@ -62,11 +67,11 @@ impl Action {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Change {
-    pub address: String,
-    pub previous_address: Option<String>,
-    /// The object's place in state before any move. Equal across plans, even where a key is hidden.
+    pub address: Address,
+    pub previous_address: Option<Address>,
+    /// The object's place in state before any move. Equal across plans.
     pub slot: Digest,
     pub kind: CompactString,
     pub provider: CompactString,
@@ -77,12 +82,18 @@ pub struct Change {
     pub reason: Option<String>,
     pub before: Value,
     pub after: Value,
+    pub marks: Option<Box<Marks>>,
     pub replace_paths: Vec<Vec<Step>>,
     /// The id of an import; null where it has none.
     pub import: Option<Value>,
 }
 
 impl Change {
+    /// Tells it from the other changes of its plan.
+    pub fn key(&self) -> Digest {
+        Digest::of(&(&self.address, &self.deposed))
+    }
+
     /// Also true of a create that forgets the object it supersedes.
     pub fn forgets(&self) -> bool {
         self.action == Action::Forget || (self.action == Action::Create && self.verbs.len() == 2)
@@ -93,17 +104,38 @@ impl Change {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Output {
     pub name: String,
     pub action: Action,
     pub before: Value,
     pub after: Value,
+    pub marks: Option<Box<Marks>>,
+    /// Its type, as the engine writes that in JSON. Where the new value is not wholly known, the old one's.
+    pub kind: Value,
 }
 
-#[derive(Clone, Debug)]
+impl Output {
+    /// JSON writes a list and a set alike, so an update that keeps the value may change its type.
+    pub fn may_differ_for_readers(&self) -> bool {
+        self.before != self.after || self.action == Action::Update
+    }
+}
+
+/// A Terraform action that the apply runs.
+pub struct Invocation {
+    pub address: Address,
+    pub kind: String,
+    /// The resource whose change sets it off.
+    pub trigger: Option<Address>,
+    pub arguments: Value,
+    /// What is sensitive in `arguments`.
+    pub marks: Value,
+}
+
+#[derive(Clone)]
 pub struct StateObject {
-    pub address: String,
+    pub address: Address,
     pub kind: CompactString,
     /// Of its type and `id`; of its address where it has no id.
     pub identity: Digest,
@@ -111,14 +143,20 @@ pub struct StateObject {
     pub importing: bool,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Default)]
+pub struct ShownState {
+    pub objects: Vec<StateObject>,
+    pub has_outputs: bool,
+}
+
+#[derive(Default)]
 pub struct Plan {
     pub engine_version: Option<String>,
     /// Why the plan does not show everything that an apply would do.
     pub partial: Option<String>,
     /// Without plain no-ops.
     pub changes: Vec<Change>,
-    pub unchanged: Vec<String>,
+    pub unchanged: Vec<Address>,
     /// Unchanged instances of a `count` that loses an instance.
     pub siblings: Vec<Change>,
     /// Changes made outside the engine that bear on this plan.
@@ -126,14 +164,32 @@ pub struct Plan {
     pub unrelated_drift: usize,
     pub outputs: Vec<Output>,
     /// Address and message.
-    pub failed_checks: Vec<(String, String)>,
-    pub invocations: Vec<String>,
+    pub failed_checks: Vec<(Address, String)>,
+    pub invocations: Vec<Invocation>,
     /// For each object in state that has any, the blocks that it depends on.
-    pub dependencies: BTreeMap<String, Vec<String>>,
+    pub dependencies: BTreeMap<Address, Vec<String>>,
     /// Digests of the root module's variables.
     pub variables: BTreeMap<String, Digest>,
     /// The addresses of the `module` blocks, where the plan has its configuration.
     pub module_calls: Option<BTreeSet<String>>,
+    /// Those of them whose source is no path.
+    pub remote_calls: Vec<String>,
+    /// That of AWS which its state lies in, if an object tells.
+    pub account: Option<String>,
     /// Empty unless it was asked for.
     pub inventory: Vec<StateObject>,
+    pub state_reads: Vec<StateRead>,
+}
+
+impl Plan {
+    pub fn does_the_same_as(&self, other: &Self) -> bool {
+        let effect = |plan: &Self| {
+            let changes: Vec<_> =
+                plan.changes.iter().map(|change| (&change.address, &change.verbs, &change.after)).collect();
+            let outputs: Vec<_> =
+                plan.outputs.iter().map(|output| (&output.name, &output.after, &output.kind)).collect();
+            Digest::of(&(changes, outputs))
+        };
+        effect(self) == effect(other)
+    }
 }

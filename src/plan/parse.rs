@@ -2,18 +2,28 @@
 
 use std::fmt;
 
+use anyhow::anyhow;
 use compact_str::{CompactString, ToCompactString};
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
 use super::value::{Embedded, Spelling, Value};
+use super::wire::Raw;
 
-pub const MAX_DEPTH: usize = 500;
+const MAX_DEPTH: usize = 500;
 
 /// serde_json hands over a number that is no 64-bit integer as a map with this one key.
 const NUMBER_KEY: &str = "$serde_json::private::Number";
 
 pub fn parse(json: &str) -> serde_json::Result<Value> {
     parse_at(json, 0)
+}
+
+pub(super) fn value(raw: Raw<'_>) -> anyhow::Result<Value> {
+    let Some(raw) = raw else { return Ok(Value::Null) };
+    // serde's own message can quote the value.
+    parse(raw.get()).map_err(|_| {
+        anyhow!("a value is nested more than {MAX_DEPTH} levels deep, which is the limit, or holds an invalid escape")
+    })
 }
 
 fn parse_at(json: &str, depth: usize) -> serde_json::Result<Value> {

@@ -36,11 +36,11 @@ fn skipped_objects(document: &Document<'_>) -> Option<usize> {
     }
     let covered: HashSet<&str> = changes.iter().map(|change| change.address.as_ref()).collect();
     let mut objects = document.prior_state.as_ref()?.values.as_ref()?.root_module.all_resources();
-    objects.retain(|object| object.mode != "data" && !covered.contains(object.address.as_ref()));
-    let planned = document
-        .planned_values
-        .filter(|_| !objects.is_empty())
-        .and_then(|planned| serde_json::from_str::<StateValues>(planned.get()).ok());
+    objects.retain(|object| object.is_managed() && !covered.contains(object.address.as_ref()));
+    if objects.is_empty() {
+        return None;
+    }
+    let planned = document.planned_values.and_then(|planned| serde_json::from_str::<StateValues>(planned.get()).ok());
     let planned: HashSet<&str> = planned
         .iter()
         .flat_map(|planned| planned.root_module.all_resources())

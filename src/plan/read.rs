@@ -1,17 +1,19 @@
-//! Reads what a report needs from a plan's JSON, and learns the secrets in the rest.
+//! Reads what a review needs from a plan's JSON.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use super::address::split_key;
-use super::conceal::{Concealer, marks_anything, value};
-use super::model::{Action, Change, Output, Plan, StateObject};
+use super::address::{Address, split_key};
+use super::defaults;
+use super::marks::{self, Marks, marks_anything};
+use super::model::{Action, Change, Invocation, Output, Plan, ShownState, StateObject};
+use super::parse::value;
 use super::partial::why_partial;
-use super::secrets::{Masking, Secrets, is_secret_name};
+use super::state_reads::StateRead;
 use super::stream;
-use super::unmasked::Unmasked;
+use super::unshown::{self, SecretSink};
 use super::value::{Digest, Step, Value};
 use super::wire::{self, Document};
 
@@ -22,114 +24,138 @@ pub enum Inventory {
     Skip,
 }
 
-/// Every plan in a file; never none.
-pub fn read_plans(bytes: &[u8], masking: &Masking, inventory: Inventory) -> Result<Vec<Unmasked>> {
+/// Every plan in a file, with what `keep` makes of its JSON; never none.
+pub fn read_plans<T>(
+    bytes: &[u8],
+    sink: &dyn SecretSink,
+    inventory: Inventory,
+    keep: impl Fn(&str) -> Result<T>,
+) -> Result<Vec<(Plan, T)>> {
     let mut plans = Vec::new();
-    stream::each_plan(&stream::decode(bytes)?, &mut |document| {
-        plans.push(read_document(&document, masking, inventory)?);
+    stream::each_plan(&stream::decode(bytes)?, &mut |mut document, json| {
+        if let Some(state) = document.prior_state.as_mut().and_then(|state| state.values.as_mut()) {
+            state.root_module.complete_addresses();
+        }
+        plans.push((read_document(&document, sink, inventory)?, keep(json)?));
         Ok(())
     })?;
     Ok(plans)
 }
 
-/// The output of `show -json` with no plan file, as a plan that has only an inventory.
-pub fn read_state(bytes: &[u8], masking: &Masking) -> Result<Unmasked> {
+/// The output of `show -json` with no plan file.
+pub fn read_state(bytes: &[u8], sink: &dyn SecretSink) -> Result<ShownState> {
     let document: Document =
         serde_json::from_slice(bytes).ok().context("the engine did not print its state as JSON")?;
     document.format_version.as_ref().context("the engine's state has no `format_version`")?;
-    read_document(&document, masking, Inventory::List)
+    Ok(ShownState {
+        objects: read_document(&document, sink, Inventory::List)?.inventory,
+        has_outputs: document.values.is_some_and(|state| state.outputs.iter().next().is_some()),
+    })
 }
 
-fn read_document(document: &Document<'_>, masking: &Masking, inventory: Inventory) -> Result<Unmasked> {
-    let mut concealer = Concealer { masking, secrets: Secrets::default() };
+fn read_document(document: &Document<'_>, sink: &dyn SecretSink, inventory: Inventory) -> Result<Plan> {
     let mut plan =
         Plan { engine_version: document.terraform_version.clone(), partial: why_partial(document), ..Plan::default() };
     let entries = document.resource_changes.as_deref().unwrap_or_default();
-    read_changes(entries, &mut plan, &mut concealer)?;
-    read_drift(document, &mut plan, &mut concealer)?;
-    for (name, change) in document.output_changes.iter().flatten() {
-        let (before, after) = concealer.sides("output", change)?;
-        let (before, after) = (concealer.named("output", name, before), concealer.named("output", name, after));
-        match Action::of(&change.actions) {
-            Action::NoOp => {}
-            action => plan.outputs.push(Output { name: name.clone(), action, before, after }),
-        }
-    }
-    if let Some(state) =
-        document.prior_state.as_ref().and_then(|state| state.values.as_ref()).or(document.values.as_ref())
-    {
-        read_prior_state(state, document.values.is_some(), &mut plan, &mut concealer)?;
+    read_changes(entries, &mut plan, sink)?;
+    read_drift(document, &mut plan, sink)?;
+    read_outputs(document, &mut plan, sink)?;
+    let prior_state = document.prior_state.as_ref().and_then(|state| state.values.as_ref());
+    if let Some(state) = prior_state.or(document.values.as_ref()) {
+        read_prior_state(state, document.values.is_some(), &mut plan, sink)?;
         if inventory == Inventory::List {
             plan.inventory = list_objects(state, entries)?;
         }
     }
-    read_variables(document, &mut plan, &mut concealer)?;
+    for (name, variable) in &document.variables {
+        plan.variables.insert(name.clone(), Digest::of(&value(variable.value)?));
+    }
+    unshown::configuration(sink, document)?;
     for check in document.checks.iter().flat_map(|check| &check.instances) {
         if matches!(check.status.as_str(), "fail" | "error") {
             let messages: Vec<_> = check.problems.iter().map(|problem| problem.message.as_str()).collect();
-            plan.failed_checks.push((check.address.to_display.clone(), messages.join("\n")));
+            plan.failed_checks.push((Address::new(&check.address.to_display), messages.join("\n")));
         }
     }
-    plan.module_calls =
-        document.configuration.as_ref().map(|written| written.root_module.call_addresses().into_iter().collect());
-    plan.invocations = document.action_invocations.iter().map(|action| action.address.clone()).collect();
-    Ok(Unmasked::new(plan, concealer.secrets))
+    if let Some(calls) = document.configuration.as_ref().map(|written| written.root_module.all_calls()) {
+        let is_remote = |call: &wire::Call<'_>| call.source.as_ref().is_some_and(|source| !source.starts_with('.'));
+        plan.remote_calls =
+            calls.iter().filter(|(_, call)| is_remote(call)).map(|(address, _)| address.clone()).collect();
+        plan.module_calls = Some(calls.into_iter().map(|(address, _)| address).collect());
+    }
+    plan.invocations = document.action_invocations.iter().map(read_invocation).collect::<Result<_>>()?;
+    Ok(plan)
 }
 
-fn read_changes(entries: &[wire::ResourceChange<'_>], plan: &mut Plan, concealer: &mut Concealer<'_>) -> Result<()> {
-    let action = |entry: &wire::ResourceChange<'_>| Action::of(&entry.change.actions);
-    let shrinking: HashSet<&str> = (entries.iter().filter(|entry| action(entry).destroys()))
-        .map(|entry| split_key(&entry.address))
-        .filter_map(|(resource, key)| (!key.is_empty() && !key.starts_with("[\"")).then_some(resource))
-        .collect();
-    let masking = concealer.masking;
-    let read_chunk = |chunk: &[wire::ResourceChange<'_>]| {
-        let (mut part, mut concealer) = (Plan::default(), Concealer { masking, secrets: Secrets::default() });
-        for entry in chunk {
-            let moved = entry.previous_address.as_ref().is_some_and(|previous| *previous != entry.address);
-            let quiet = action(entry) == Action::NoOp && !moved && entry.change.importing.is_none();
-            // The engine neither shows nor counts a data source that leaves state.
-            let dropped_data = entry.mode == "data" && action(entry) == Action::Delete;
-            if quiet {
-                part.unchanged.push(entry.address.to_string());
-            }
-            if quiet && shrinking.contains(split_key(&entry.address).0) {
-                part.siblings.push(read_change(entry, &mut concealer)?);
-            } else if quiet || dropped_data {
-                concealer.learn(&entry.kind, entry.change.before, entry.change.before_sensitive)?;
-                if marks_anything(entry.change.after_sensitive) {
-                    concealer.learn(&entry.kind, entry.change.after, entry.change.after_sensitive)?;
-                }
-            } else {
-                part.changes.push(read_change(entry, &mut concealer)?);
-            }
+fn read_invocation(entry: &wire::Invocation<'_>) -> Result<Invocation> {
+    let trigger = entry.lifecycle_action_trigger.as_ref();
+    Ok(Invocation {
+        address: Address::new(&entry.address),
+        kind: entry.kind.clone(),
+        trigger: trigger.and_then(|trigger| trigger.triggering_resource_address.as_deref()).map(Address::new),
+        arguments: marks::with_unknowns(entry.config_values, entry.config_unknown)?,
+        marks: marks::mask(entry.config_sensitive)?,
+    })
+}
+
+fn read_changes(entries: &[wire::ResourceChange<'_>], plan: &mut Plan, sink: &dyn SecretSink) -> Result<()> {
+    let mut shrinking_counts = HashSet::new();
+    for entry in entries.iter().filter(|entry| Action::of(&entry.change.actions).destroys()) {
+        let (resource, key) = split_key(&entry.address);
+        if !key.is_empty() && !key.starts_with("[\"") {
+            shrinking_counts.insert(resource);
         }
-        Ok((part, concealer.secrets))
-    };
-    for (part, secrets) in entries.par_chunks(512).map(read_chunk).collect::<Result<Vec<_>>>()? {
+    }
+    let parts = entries.par_chunks(512).map(|chunk| read_chunk(chunk, &shrinking_counts, sink));
+    for part in parts.collect::<Result<Vec<_>>>()? {
         plan.changes.extend(part.changes);
         plan.unchanged.extend(part.unchanged);
         plan.siblings.extend(part.siblings);
-        concealer.secrets.extend(secrets);
     }
     Ok(())
 }
 
-fn read_change(entry: &wire::ResourceChange<'_>, concealer: &mut Concealer<'_>) -> Result<Change> {
-    let (before, after) = concealer.sides(&entry.kind, &entry.change)?;
-    let previous_address = entry.previous_address.clone().filter(|previous| *previous != entry.address);
-    let import = entry.change.importing.as_ref().map(|import| {
-        let mut id = import.id.as_deref().map_or(Value::Null, |id| Value::Text(id.into()));
-        // An import id has no mark, and for a resource that holds a secret it can be that secret.
-        if (before.has_secret() || after.has_secret()) && id != *before.get("id") {
-            id.hide();
+fn read_chunk(
+    entries: &[wire::ResourceChange<'_>],
+    shrinking_counts: &HashSet<&str>,
+    sink: &dyn SecretSink,
+) -> Result<Plan> {
+    let mut part = Plan::default();
+    for entry in entries {
+        let (change, action) = (&entry.change, Action::of(&entry.change.actions));
+        let is_quiet = action == Action::NoOp && moved_from(entry).is_none() && change.importing.is_none();
+        // The engine neither shows nor counts a data source that leaves state.
+        let is_dropped_data = entry.mode == "data" && action == Action::Delete;
+        // OpenTofu lists that it opens an ephemeral resource, which is never in state.
+        let is_opened = entry.mode == "ephemeral" && change.actions == ["open"];
+        if is_quiet {
+            part.unchanged.push(Address::new(&entry.address));
         }
-        id
-    });
+        if is_quiet && shrinking_counts.contains(split_key(&entry.address).0) {
+            part.siblings.push(read_change(entry)?);
+        } else if is_quiet || is_dropped_data || is_opened {
+            unshown::object(sink, &entry.kind, change.before, change.before_sensitive)?;
+            if marks_anything(change.after_sensitive) {
+                unshown::object(sink, &entry.kind, change.after, change.after_sensitive)?;
+            }
+        } else {
+            part.changes.push(read_change(entry)?);
+        }
+    }
+    Ok(part)
+}
+
+fn moved_from<'a>(entry: &'a wire::ResourceChange<'_>) -> Option<&'a str> {
+    entry.previous_address.as_deref().filter(|previous| *previous != entry.address)
+}
+
+fn read_change(entry: &wire::ResourceChange<'_>) -> Result<Change> {
+    let (before, after) = marks::values(&entry.change)?;
+    let import_id = |import: &wire::Import| import.id.as_deref().map_or(Value::Null, |id| Value::Text(id.into()));
     Ok(Change {
-        address: entry.address.to_string(),
-        slot: slot(previous_address.as_deref().unwrap_or(&entry.address), entry.deposed.as_deref()),
-        previous_address,
+        address: Address::new(&entry.address),
+        previous_address: moved_from(entry).map(Address::new),
+        slot: Digest::of(&(moved_from(entry).unwrap_or(&entry.address), &entry.deposed)),
         kind: entry.kind.as_ref().into(),
         provider: entry.provider_name.rsplit('/').next().unwrap_or_default().into(),
         deposed: entry.deposed.clone(),
@@ -138,13 +164,10 @@ fn read_change(entry: &wire::ResourceChange<'_>, concealer: &mut Concealer<'_>) 
         reason: entry.action_reason.clone(),
         before,
         after,
+        marks: Marks::of(&entry.change)?,
         replace_paths: value(entry.change.replace_paths)?.items().iter().map(path).collect(),
-        import,
+        import: entry.change.importing.as_ref().map(import_id),
     })
-}
-
-fn slot(address: &str, deposed: Option<&str>) -> Digest {
-    Digest::of(&(address, deposed))
 }
 
 fn path(steps: &Value) -> Vec<Step> {
@@ -157,100 +180,102 @@ fn path(steps: &Value) -> Vec<Step> {
 }
 
 /// Keeps the drift of a resource that the plan changes, and of attributes that a change reads.
-fn read_drift(document: &Document<'_>, plan: &mut Plan, concealer: &mut Concealer<'_>) -> Result<()> {
-    let changed: HashSet<&str> = plan.changes.iter().map(|change| change.address.as_str()).collect();
+fn read_drift(document: &Document<'_>, plan: &mut Plan, sink: &dyn SecretSink) -> Result<()> {
+    let changed: HashSet<&Address> = plan.changes.iter().map(|change| &change.address).collect();
     for entry in &document.resource_drift {
-        let drift = read_change(entry, concealer)?;
-        if drift.before.loose_hash() == drift.after.loose_hash() {
+        let mut drift = read_change(entry)?;
+        defaults::forget_false_drift(&mut drift);
+        let differs = drift.before.loose_hash() != drift.after.loose_hash();
+        if differs && (changed.contains(&drift.address) || is_read_by_a_change(&drift, document)?) {
+            plan.drift.push(drift);
             continue;
         }
-        let mut bears = changed.contains(entry.address.as_ref());
-        let resource = split_key(&entry.address).0;
-        for relevant in &document.relevant_attributes {
-            if !bears && (relevant.resource == entry.address || relevant.resource == resource) {
-                let path = path(&value(relevant.attribute)?);
-                bears = drift.before.at(&path) != drift.after.at(&path);
+        plan.unrelated_drift += usize::from(differs);
+        unshown::object(sink, &entry.kind, entry.change.before, entry.change.before_sensitive)?;
+        unshown::object(sink, &entry.kind, entry.change.after, entry.change.after_sensitive)?;
+    }
+    Ok(())
+}
+
+fn is_read_by_a_change(drift: &Change, document: &Document<'_>) -> Result<bool> {
+    let address = drift.address.identity();
+    let names = [address, split_key(address).0];
+    for relevant in document.relevant_attributes.iter().filter(|relevant| names.contains(&relevant.resource.as_ref())) {
+        let path = path(&value(relevant.attribute)?);
+        if drift.before.at(&path) != drift.after.at(&path) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn read_outputs(document: &Document<'_>, plan: &mut Plan, sink: &dyn SecretSink) -> Result<()> {
+    for (name, change) in document.output_changes.iter().flatten() {
+        let (before, after) = marks::values(change)?;
+        match Action::of(&change.actions) {
+            Action::NoOp => {
+                unshown::named(sink, "output", name, before, marks::mask(change.before_sensitive)?);
+                unshown::named(sink, "output", name, after, marks::mask(change.after_sensitive)?);
+            }
+            action => {
+                let (marks, kind) = (Marks::of(change)?, Value::Null);
+                plan.outputs.push(Output { name: name.clone(), action, before, after, marks, kind })
             }
         }
-        if bears { plan.drift.push(drift) } else { plan.unrelated_drift += 1 }
     }
     Ok(())
 }
 
 fn read_prior_state(
     state: &wire::StateValues<'_>,
-    alone: bool,
+    is_alone: bool,
     plan: &mut Plan,
-    concealer: &mut Concealer<'_>,
+    sink: &dyn SecretSink,
 ) -> Result<()> {
-    for output in state.outputs.values().filter(|output| output.sensitive) {
-        concealer.secrets.learn_value(&value(output.value)?);
+    for (name, output) in state.outputs.iter().filter(|(_, output)| output.sensitive) {
+        unshown::named(sink, "output", name, value(output.value)?, Value::Bool(true));
+    }
+    for output in &mut plan.outputs {
+        output.kind = value(state.outputs.get(&output.name).and_then(|known| known.kind))?;
     }
     for resource in state.root_module.all_resources() {
-        // In a plan, a managed resource's unmarked values were read with its change.
-        if alone || resource.mode == "data" || marks_anything(resource.sensitive_values) {
-            concealer.learn(&resource.kind, resource.values, resource.sensitive_values)?;
+        if plan.account.is_none()
+            && (resource.kind == "aws_caller_identity" || resource.is_managed() && resource.kind.starts_with("aws_"))
+        {
+            plan.account = resource.values.and_then(|values| own_account(values.get()));
         }
-        if resource.mode != "data" && !resource.depends_on.is_empty() {
-            plan.dependencies.insert(resource.address.to_string(), resource.depends_on.clone());
+        plan.state_reads.extend(StateRead::of(resource));
+        // In a plan, a managed resource's unmarked values were read with its change.
+        if is_alone || !resource.is_managed() || marks_anything(resource.sensitive_values) {
+            unshown::object(sink, &resource.kind, resource.values, resource.sensitive_values)?;
+        }
+        if resource.is_managed() && !resource.depends_on.is_empty() {
+            plan.dependencies.insert(Address::new(&resource.address), resource.depends_on.clone());
         }
     }
     Ok(())
+}
+
+fn own_account(object: &str) -> Option<String> {
+    let arn = &object[memchr::memmem::find(object.as_bytes(), b"\"arn\":")? + 6..];
+    let id = arn.split('"').nth(1)?.split(':').nth(4)?;
+    (id.len() == 12).then(|| id.to_owned())
 }
 
 fn list_objects(state: &wire::StateValues<'_>, entries: &[wire::ResourceChange<'_>]) -> Result<Vec<StateObject>> {
-    let entries: std::collections::HashMap<&str, _> =
-        entries.iter().map(|entry| (entry.address.as_ref(), entry)).collect();
-    let managed = state.root_module.all_resources().into_iter().filter(|resource| resource.mode != "data");
-    let object = |resource: &wire::StateResource<'_>| {
+    let entries: HashMap<&str, _> = entries.iter().map(|entry| (entry.address.as_ref(), entry)).collect();
+    let mut objects = Vec::new();
+    for resource in state.root_module.all_resources().into_iter().filter(|resource| resource.is_managed()) {
         let entry = entries.get(resource.address.as_ref());
-        let address = entry.and_then(|entry| entry.previous_address.as_deref()).unwrap_or(&resource.address);
+        let address = entry.and_then(|entry| moved_from(entry)).unwrap_or(&resource.address);
         let values = value(resource.values)?;
         let id = values.get("id").as_str().filter(|id| !matches!(*id, "" | "none"));
-        Ok(StateObject {
-            address: address.to_owned(),
+        objects.push(StateObject {
+            address: Address::new(address),
             kind: resource.kind.as_ref().into(),
             identity: Digest::of(&(&resource.kind, id.unwrap_or(address))),
             importing: entry.is_some_and(|entry| entry.change.importing.is_some()),
-        })
-    };
-    managed.map(object).collect()
-}
-
-fn read_variables(document: &Document<'_>, plan: &mut Plan, concealer: &mut Concealer<'_>) -> Result<()> {
-    let absent = wire::Configuration::default();
-    let configuration = document.configuration.as_ref().unwrap_or(&absent);
-    let root = &configuration.root_module;
-    for (name, variable) in &document.variables {
-        let given = value(variable.value)?;
-        plan.variables.insert(name.clone(), Digest::of(&given));
-        if root.variables.get(name).is_some_and(|declared| declared.sensitive) {
-            concealer.secrets.learn_value(&given);
-        }
-        concealer.named("var", name, given);
+        });
     }
-    for provider in configuration.provider_config.values() {
-        for (name, expression) in value(provider.expressions)?.entries() {
-            concealer.named("provider", name, expression.get("constant_value").clone());
-        }
-    }
-    learn_declared(root, &mut concealer.secrets)
-}
-
-/// The defaults of sensitive variables, and the constants passed to them.
-fn learn_declared(module: &wire::Module<'_>, secrets: &mut Secrets) -> Result<()> {
-    for declared in module.variables.values().filter(|declared| declared.sensitive) {
-        secrets.learn_value(&value(declared.default)?);
-    }
-    for call in module.module_calls.values() {
-        for (name, expression) in &call.expressions {
-            if call.module.variables.get(name).is_some_and(|declared| declared.sensitive) {
-                secrets.learn_value(value(Some(expression))?.get("constant_value"));
-            } else if is_secret_name(name) {
-                secrets.learn_likely(value(Some(expression))?.get("constant_value"));
-            }
-        }
-        learn_declared(&call.module, secrets)?;
-    }
-    Ok(())
+    Ok(objects)
 }

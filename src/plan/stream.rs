@@ -22,6 +22,10 @@ static TERRAGRUNT: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
+/// Older releases write `[unit] ` before the engine's lines, and their own as `time=… level=…`.
+static OLDER_TERRAGRUNT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"^(?:time=\S+ level=([a-z]+) .*|(\[[^\]"{]+\])(?: |$))"#).expect("a valid pattern"));
+
 /// What the wrappers of setup-terraform and setup-opentofu print around the engine's output, and
 /// what people paste around it.
 const WRAPPER_LINES: [&str; 5] = ["[command]", "::debug::", "::set-output ", "```", "//"];
@@ -41,9 +45,9 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     Ok(text)
 }
 
-/// Calls `each` with every plan in `text`. Anything else in it is an error: it may be what a
+/// Calls `each` with every plan in `text`, and its JSON. Anything else in it is an error: it may be what a
 /// failed plan left behind.
-pub fn each_plan(text: &str, each: &mut impl FnMut(Document<'_>) -> Result<()>) -> Result<()> {
+pub fn each_plan(text: &str, each: &mut impl FnMut(Document<'_>, &str) -> Result<()>) -> Result<()> {
     let mut found = 0;
     let mut units: Vec<(String, String)> = Vec::new();
     let mut rest = text;
@@ -56,17 +60,21 @@ pub fn each_plan(text: &str, each: &mut impl FnMut(Document<'_>) -> Result<()>) 
         if rest.starts_with('{') {
             let mut documents = serde_json::Deserializer::from_str(rest).into_iter::<Document>();
             let Some(document) = documents.next() else { break };
-            each(only_plan(document.map_err(|error| malformed(&error, line_number()))?)?)?;
+            each(
+                only_plan(document.map_err(|error| malformed(&error, line_number()))?)?,
+                &rest[..documents.byte_offset()],
+            )?;
             found += 1;
             rest = &rest[documents.byte_offset()..];
             continue;
         }
         let (line, after) = rest.split_once('\n').unwrap_or((rest, ""));
         let line = COLOUR.replace_all(line, "");
-        if let Some(prefix) = TERRAGRUNT.captures(&line) {
-            let unit = prefix.get(2).map_or("", |unit| unit.as_str());
+        if let Some(prefix) = TERRAGRUNT.captures(&line).or_else(|| OLDER_TERRAGRUNT.captures(&line)) {
+            let level = prefix.get(1).map_or("STDOUT".into(), |level| level.as_str().to_uppercase());
+            let unit = prefix.get(2).map_or("", |unit| unit.as_str().trim_end());
             let payload = format!("{}\n", &line[prefix[0].len()..]);
-            match (&prefix[1], units.iter_mut().find(|(name, _)| name == unit)) {
+            match (level.as_str(), units.iter_mut().find(|(name, _)| name == unit)) {
                 ("STDOUT", Some((_, output))) => output.push_str(&payload),
                 ("STDOUT", None) => units.push((unit.to_owned(), payload)),
                 ("ERROR" | "FATAL", _) => {
@@ -84,9 +92,11 @@ pub fn each_plan(text: &str, each: &mut impl FnMut(Document<'_>) -> Result<()>) 
         if !output.trim_start().starts_with('{') {
             bail!("{}. {REMEDY}", describe(output, 1));
         }
-        for document in serde_json::Deserializer::from_str(output).into_iter::<Document>() {
-            each(only_plan(document.map_err(|error| malformed(&error, 1))?)?)?;
-            found += 1;
+        let (mut documents, mut start) = (serde_json::Deserializer::from_str(output).into_iter::<Document>(), 0);
+        while let Some(document) = documents.next() {
+            let end = documents.byte_offset();
+            each(only_plan(document.map_err(|error| malformed(&error, 1))?)?, &output[start..end])?;
+            (found, start) = (found + 1, end);
         }
     }
     if found == 0 {

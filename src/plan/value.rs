@@ -1,4 +1,4 @@
-//! An attribute's value. A hidden one keeps no printable text.
+//! An attribute's value. Only `redact` makes a hidden one, which keeps no text.
 
 use std::hash::{BuildHasher, Hash, Hasher, RandomState};
 use std::sync::LazyLock;
@@ -19,19 +19,15 @@ impl Digest {
     }
 }
 
-impl std::fmt::Debug for Digest {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(HIDDEN)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Piece {
     Plain(String),
     Hidden(Digest),
+    /// It comes first, where the others are what the string's base64 stands for.
+    Decoded,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub enum Value {
     #[default]
     Null,
@@ -50,25 +46,29 @@ pub enum Value {
     Hidden(Digest),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Embedded {
     pub value: Value,
-    pub(super) spelling: Spelling,
+    pub spelling: Spelling,
 }
 
-/// How embedded JSON was laid out. Masking swaps the text for its digest.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Spelling {
+/// How embedded JSON was laid out. Redacting swaps the text for its digest.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Spelling {
     Text(CompactString),
     Digest(Digest),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Step {
     Key(CompactString),
     Index(usize),
     /// A set's element, which the engine names by its whole value.
     Element,
+}
+
+pub fn is_schema_name(name: &str) -> bool {
+    name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))
 }
 
 impl Value {
@@ -173,7 +173,7 @@ impl Value {
     }
 
     /// Drops the text. Null and unknown have none, and stay.
-    pub(super) fn hide(&mut self) {
+    pub fn hide(&mut self) {
         if !matches!(self, Value::Null | Value::Unknown | Value::Hidden(_)) {
             *self = Value::Hidden(Digest::of(self));
         }

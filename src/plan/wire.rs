@@ -35,8 +35,8 @@ pub struct Document<'a> {
     pub checks: Vec<Check>,
     #[serde(default)]
     pub deferred_changes: Vec<IgnoredAny>,
-    #[serde(default)]
-    pub action_invocations: Vec<Invocation>,
+    #[serde(borrow, default)]
+    pub action_invocations: Vec<Invocation<'a>>,
     pub errored: Option<bool>,
     pub complete: Option<bool>,
 
@@ -116,10 +116,14 @@ pub struct StateOutput<'a> {
     pub sensitive: bool,
     #[serde(borrow)]
     pub value: Raw<'a>,
+    #[serde(borrow, rename = "type")]
+    pub kind: Raw<'a>,
 }
 
 #[derive(Default, Deserialize)]
 pub struct StateModule<'a> {
+    #[serde(default)]
+    address: String,
     #[serde(borrow, default)]
     resources: Vec<StateResource<'a>>,
     #[serde(borrow, default)]
@@ -129,6 +133,22 @@ pub struct StateModule<'a> {
 impl<'a> StateModule<'a> {
     pub fn all_resources(&self) -> Vec<&StateResource<'a>> {
         self.resources.iter().chain(self.child_modules.iter().flat_map(Self::all_resources)).collect()
+    }
+
+    /// Terraform 0.12 leaves the module and the index out of an address in state.
+    pub fn complete_addresses(&mut self) {
+        for resource in &mut self.resources {
+            if !self.address.is_empty() && !resource.address.starts_with("module.") {
+                resource.address = format!("{}.{}", self.address, resource.address).into();
+            }
+            if let Some(index) = resource.index
+                && !resource.address.ends_with(']')
+            {
+                let key = serde_json::from_str::<serde_json::Value>(index.get()).unwrap_or_default();
+                resource.address = format!("{}[{key}]", resource.address).into();
+            }
+        }
+        self.child_modules.iter_mut().for_each(Self::complete_addresses);
     }
 }
 
@@ -141,11 +161,19 @@ pub struct StateResource<'a> {
     #[serde(borrow, default, rename = "type")]
     pub kind: Cow<'a, str>,
     #[serde(borrow)]
+    index: Raw<'a>,
+    #[serde(borrow)]
     pub values: Raw<'a>,
     #[serde(borrow)]
     pub sensitive_values: Raw<'a>,
     #[serde(default)]
     pub depends_on: Vec<String>,
+}
+
+impl StateResource<'_> {
+    pub fn is_managed(&self) -> bool {
+        !matches!(self.mode.as_ref(), "data" | "ephemeral")
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -171,12 +199,16 @@ pub struct Module<'a> {
 }
 
 impl Module<'_> {
-    pub fn call_addresses(&self) -> Vec<String> {
-        let of_call = |(name, call): (&String, &Call<'_>)| {
-            let inner = call.module.call_addresses().into_iter().map(|inner| format!("module.{name}.{inner}"));
-            inner.chain([format!("module.{name}")]).collect::<Vec<_>>()
-        };
-        self.module_calls.iter().flat_map(of_call).collect()
+    /// Each with its address.
+    pub fn all_calls(&self) -> Vec<(String, &Call<'_>)> {
+        let mut calls = Vec::new();
+        for (name, call) in &self.module_calls {
+            calls.extend(
+                call.module.all_calls().into_iter().map(|(inner, call)| (format!("module.{name}.{inner}"), call)),
+            );
+            calls.push((format!("module.{name}"), call));
+        }
+        calls
     }
 }
 
@@ -190,6 +222,7 @@ pub struct Declaration<'a> {
 
 #[derive(Deserialize)]
 pub struct Call<'a> {
+    pub source: Option<String>,
     #[serde(borrow, default)]
     pub expressions: Named<&'a RawValue>,
     #[serde(borrow, default)]
@@ -224,7 +257,21 @@ pub struct Problem {
 }
 
 #[derive(Deserialize)]
-pub struct Invocation {
+pub struct Invocation<'a> {
     #[serde(default)]
     pub address: String,
+    #[serde(default, rename = "type")]
+    pub kind: String,
+    #[serde(borrow)]
+    pub config_values: Raw<'a>,
+    #[serde(borrow)]
+    pub config_sensitive: Raw<'a>,
+    #[serde(borrow)]
+    pub config_unknown: Raw<'a>,
+    pub lifecycle_action_trigger: Option<Trigger>,
+}
+
+#[derive(Deserialize)]
+pub struct Trigger {
+    pub triggering_resource_address: Option<String>,
 }

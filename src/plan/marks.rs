@@ -1,0 +1,80 @@
+//! The masks beside a change's values: what is sensitive, and what is not known yet.
+
+use anyhow::Result;
+
+use super::parse::value;
+use super::value::{Step, Value};
+use super::wire::{self, Raw};
+
+/// The parts that the engine calls sensitive. Each mask has the shape of its value, down to a `true`.
+#[derive(Clone)]
+pub struct Marks {
+    pub before: Value,
+    pub after: Value,
+}
+
+impl Marks {
+    pub(super) fn of(change: &wire::Change<'_>) -> Result<Option<Box<Self>>> {
+        if !marks_anything(change.before_sensitive) && !marks_anything(change.after_sensitive) {
+            return Ok(None);
+        }
+        Ok(Some(Box::new(Self { before: mask(change.before_sensitive)?, after: mask(change.after_sensitive)? })))
+    }
+
+    /// Whether the whole value at `path` is marked, on either side.
+    pub fn cover(&self, path: &[Step]) -> bool {
+        self.before.at(path).is_true() || self.after.at(path).is_true()
+    }
+}
+
+pub(super) fn marks_anything(mask: Raw<'_>) -> bool {
+    mask.is_some_and(|mask| mask.get().contains("true"))
+}
+
+pub(super) fn mask(raw: Raw<'_>) -> Result<Value> {
+    if !marks_anything(raw) {
+        return Ok(Value::Null);
+    }
+    let mut mask = value(raw)?;
+    if let Value::Map(entries) = &mut mask {
+        // The engine lists every nested block, marked or not, and a large plan has many masks.
+        *entries = entries.drain(..).filter(|(_, inner)| inner.any(&Value::is_true)).collect();
+    }
+    Ok(mask)
+}
+
+/// Before and after, with what is not known yet filled in.
+pub(super) fn values(change: &wire::Change<'_>) -> Result<(Value, Value)> {
+    Ok((value(change.before)?, with_unknowns(change.after, change.after_unknown)?))
+}
+
+pub(super) fn with_unknowns(known: Raw<'_>, unknown: Raw<'_>) -> Result<Value> {
+    let mut whole = value(known)?;
+    if marks_anything(unknown) {
+        mark_unknown(&mut whole, &value(unknown)?);
+    }
+    Ok(whole)
+}
+
+fn mark_unknown(value: &mut Value, mask: &Value) {
+    match (value, mask) {
+        (value, Value::Bool(true)) => *value = Value::Unknown,
+        (Value::List(items), Value::List(masks)) => {
+            items.iter_mut().zip(masks).for_each(|(item, mask)| mark_unknown(item, mask));
+        }
+        (Value::Map(entries), Value::Map(masks)) => {
+            let mut missing = Vec::new();
+            for (key, mask) in masks {
+                match entries.binary_search_by(|(name, _)| name.cmp(key)) {
+                    Ok(at) => mark_unknown(&mut entries[at].1, mask),
+                    Err(_) if mask.any(&Value::is_true) => missing.push((key.clone(), Value::Unknown)),
+                    Err(_) => {}
+                }
+            }
+            entries.reserve_exact(missing.len());
+            entries.append(&mut missing);
+            entries.sort_by(|a, b| a.0.cmp(&b.0));
+        }
+        _ => {}
+    }
+}

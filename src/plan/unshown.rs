@@ -1,0 +1,71 @@
+//! The parts of a plan that no report shows. A copy of a secret in them can turn up in a part that it does.
+
+use anyhow::Result;
+
+use super::marks::{marks_anything, mask};
+use super::parse::value;
+use super::state_reads::Reader;
+use super::value::Value;
+use super::wire::{self, Document, Raw};
+
+/// Is handed those parts as they are read, since keeping them would double the memory that a plan takes.
+pub trait SecretSink: Sync {
+    /// Whether JSON without marks is worth parsing.
+    fn may_want(&self, json: &str) -> bool;
+    /// `marks` has the shape of `object`, with `true` at what is sensitive.
+    fn take(&self, kind: &str, object: Value, marks: &Value);
+    /// One that is secret as a whole.
+    fn take_text(&self, secret: &str);
+}
+
+pub fn object(sink: &dyn SecretSink, kind: &str, values: Raw<'_>, marks: Raw<'_>) -> Result<()> {
+    if marks_anything(marks)
+        || Reader::of(kind).is_some()
+        || sink.may_want(kind)
+        || values.is_some_and(|values| sink.may_want(values.get()))
+    {
+        sink.take(kind, value(values)?, &mask(marks)?);
+    }
+    Ok(())
+}
+
+pub fn named(sink: &dyn SecretSink, kind: &str, name: &str, value: Value, marks: Value) {
+    sink.take(kind, Value::Map(vec![(name.into(), value)]), &Value::Map(vec![(name.into(), marks)]));
+}
+
+/// Variables, provider settings, and the constants that the configuration gives to modules.
+pub fn configuration(sink: &dyn SecretSink, document: &Document<'_>) -> Result<()> {
+    let absent = wire::Configuration::default();
+    let configuration = document.configuration.as_ref().unwrap_or(&absent);
+    for (name, variable) in &document.variables {
+        let marks = Value::Bool(is_sensitive(&configuration.root_module, name));
+        named(sink, "var", name, value(variable.value)?, marks);
+    }
+    for provider in configuration.provider_config.values() {
+        for (name, expression) in value(provider.expressions)?.entries() {
+            named(sink, "provider", name, expression.get("constant_value").clone(), Value::Null);
+        }
+    }
+    module(sink, &configuration.root_module)
+}
+
+fn module(sink: &dyn SecretSink, declared: &wire::Module<'_>) -> Result<()> {
+    for (name, variable) in declared.variables.iter().filter(|(_, variable)| variable.sensitive) {
+        named(sink, "var", name, value(variable.default)?, Value::Bool(true));
+    }
+    for call in declared.module_calls.values() {
+        for (name, expression) in &call.expressions {
+            let is_marked = is_sensitive(&call.module, name);
+            if is_marked || sink.may_want(name) {
+                let constant = value(Some(expression))?.get("constant_value").clone();
+                named(sink, "var", name, constant, Value::Bool(is_marked));
+            }
+        }
+        module(sink, &call.module)?;
+    }
+    Ok(())
+}
+
+fn is_sensitive(module: &wire::Module<'_>, variable: &str) -> bool {
+    module.variables.get(variable).is_some_and(|declared| declared.sensitive)
+}
