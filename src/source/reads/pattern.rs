@@ -1,0 +1,122 @@
+//! A set of paths in the repository.
+
+use std::collections::BTreeSet;
+use std::ops::Bound;
+
+use super::value::{ANY, INSIDE, ROOT, TOP};
+use crate::source::kinds::{LOCK_FILE, is_application_code, is_configuration, is_inert, is_read};
+use crate::source::path;
+use crate::source::tree::Tree;
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Pattern {
+    /// A file, or a directory and all in it.
+    Exact(String),
+    /// Every path with this start and this end, and all in it.
+    Between(String, String),
+    /// Every path with this end, wherever it is.
+    Ending(String),
+    /// What code that plangate does not see may read: all but documents, application code and the engines' own files.
+    Data,
+    /// What a program may read: all but configuration, which engines read, and the forge's own files.
+    AllButCode,
+}
+
+impl Pattern {
+    pub const EVERYTHING: Self = Self::Ending(String::new());
+
+    /// The paths that an evaluated text can name from `dir`. `None` for one outside the repository.
+    pub fn of(text: &str, dir: &str) -> Option<Self> {
+        let (dir, text) = match text.rfind([TOP, ROOT]) {
+            Some(at) if text[at..].starts_with(TOP) => (".", &text[at + 1..]),
+            Some(at) => (dir, &text[at + 1..]),
+            None if text.starts_with(['/', '~']) && !text.contains(ANY) => return None,
+            None => (dir, text),
+        };
+        let Some((start, rest)) = text.split_once([ANY, INSIDE]) else {
+            return Some(Self::Exact(path::join(dir, text)));
+        };
+        let tail = rest.rsplit([ANY, INSIDE]).next().unwrap_or_default();
+        let end = tail.rsplit('/').next().filter(|name| !matches!(*name, "." | "..")).unwrap_or_default().to_owned();
+        if text.contains(ANY) || rest.split('/').any(|name| name == "..") {
+            return Some(Self::Ending(end));
+        }
+        let (folder, partial) = start.rsplit_once('/').unwrap_or(("", start));
+        let folder = path::join(dir, folder);
+        Some(Self::Between(if folder == "." { partial.to_owned() } else { format!("{folder}/{partial}") }, end))
+    }
+
+    /// The same, where each unknown part is taken for a plain name.
+    pub fn of_name(text: &str, dir: &str) -> Option<Self> {
+        Self::of(&text.replace(ANY, &INSIDE.to_string()), dir)
+    }
+
+    /// A pattern as `fileset` and `reads` take it. It may match more than the glob does.
+    pub fn of_glob(glob: &str, dir: &str) -> Option<Self> {
+        Self::of(&glob_as_text(glob), dir)
+    }
+
+    /// The directory or file that all of it lies in, where that is known.
+    pub fn place(&self) -> Option<&str> {
+        match self {
+            Self::Exact(path) => Some(path),
+            Self::Between(start, _) => Some(path::parent(start)),
+            Self::Ending(_) | Self::Data | Self::AllButCode => None,
+        }
+    }
+
+    pub fn matches(&self, file: &str) -> bool {
+        let ends = |end: &str| file.split('/').any(|name| name.ends_with(end));
+        match self {
+            Self::Exact(path) => path::is_within(file, path),
+            Self::Between(start, end) => file.starts_with(start) && ends(end),
+            Self::Ending(end) => ends(end),
+            Self::Data => !is_inert(file) && !is_read(file) && !is_application_code(file),
+            Self::AllButCode => {
+                !is_configuration(file) && path::name(file) != LOCK_FILE && !file.starts_with(".github/")
+            }
+        }
+    }
+
+    /// By their real paths. None where it is nearly all there is, since those can add nothing to it.
+    pub fn files(&self, tree: &Tree) -> Vec<String> {
+        let candidates: Vec<&str> = match self {
+            Self::Exact(file) => vec![file],
+            Self::Between(start, end) => {
+                tree.files_under(&tree.real(path::parent(start))).filter(|file| file.ends_with(end)).collect()
+            }
+            Self::Ending(end) if !end.is_empty() => tree.files().filter(|file| file.ends_with(end)).collect(),
+            _ => Vec::new(),
+        };
+        candidates.into_iter().map(|file| tree.real(file)).filter(|file| tree.entry(file).is_some()).collect()
+    }
+
+    /// One of `files` that it matches, or that is a link or a submodule on the way to it.
+    pub fn first_of<'a>(&self, files: &BTreeSet<&'a str>) -> Option<&'a str> {
+        let start = match self {
+            Self::Exact(top) if top == "." => "",
+            Self::Exact(start) | Self::Between(start, _) => start,
+            Self::Ending(_) | Self::Data | Self::AllButCode => "",
+        };
+        let from_start = files.range::<str, _>((Bound::Included(start), Bound::Unbounded)).copied();
+        let found = from_start.take_while(|file| file.starts_with(start)).find(|file| self.matches(file));
+        found.or_else(|| path::ancestors(self.place()?).find_map(|above| files.get(above).copied()))
+    }
+}
+
+pub fn glob_as_text(glob: &str) -> String {
+    let mut text = String::new();
+    let mut rest = glob;
+    while let Some(at) = rest.find(['*', '?', '[', '{', '\\']) {
+        let closing = match rest.as_bytes()[at] {
+            b'[' => rest.rfind(']'),
+            b'{' => rest.rfind('}'),
+            _ => None,
+        };
+        let end = closing.unwrap_or(at).max(at);
+        text.push_str(&rest[..at]);
+        text.push(if rest[at..=end].contains("..") || rest[at..=end].contains(ANY) { ANY } else { INSIDE });
+        rest = &rest[end + 1..];
+    }
+    text + rest
+}
