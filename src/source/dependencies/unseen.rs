@@ -1,0 +1,61 @@
+//! The roots that may read a state in a module which is not in the repository.
+
+use std::collections::BTreeMap;
+
+use crate::source::affected::Roots;
+use crate::source::calls::called_dirs;
+use crate::source::module::{Dialect, Module};
+use crate::source::root::Root;
+use crate::source::tree::Tree;
+
+const PUBLIC_REGISTRIES: [&str; 2] = ["registry.terraform.io", "registry.opentofu.org"];
+
+pub fn possible_readers<'a>(roots: &'a Roots, tree: &Tree) -> Vec<&'a Root> {
+    let mut by_dir = BTreeMap::new();
+    let mut found = Vec::new();
+    for (root, inputs) in roots.values() {
+        if inputs.dirs.iter().any(|dir| *by_dir.entry(dir).or_insert_with(|| has_remote_reader(tree, dir))) {
+            found.push(root);
+        }
+    }
+    found
+}
+
+fn has_remote_reader(tree: &Tree, dir: &str) -> bool {
+    let module = Module::load(tree, dir, Dialect::Either);
+    let mut calls = module.blocks("module").map(|(_, call)| call);
+    calls.any(|call| call.text("source").is_none_or(may_read_a_state) && called_dirs(tree, &module, call).is_empty())
+}
+
+/// A module that is written for everyone knows no team's states, unless to read one is its purpose.
+fn may_read_a_state(source: &str) -> bool {
+    let package = source.split("//").next().unwrap_or_default();
+    let is_public = match package.split('/').collect::<Vec<_>>()[..] {
+        [namespace, _, _] => !namespace.contains(['.', ':']),
+        [host, _, _, _] => PUBLIC_REGISTRIES.contains(&host),
+        _ => false,
+    };
+    !is_public || source.contains("state")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::may_read_a_state;
+
+    #[test]
+    fn only_a_public_registry_s_module_for_another_purpose_is_taken_to_read_no_state() {
+        for source in ["acme/vpc/aws", "acme/eks/aws//modules/nodes", "registry.terraform.io/acme/vpc/aws"] {
+            assert!(!may_read_a_state(source), "{source}");
+        }
+        let others = [
+            "acme/config/yaml//modules/remote-state",
+            "app.terraform.io/acme/vpc/aws",
+            "github.com/acme/vpc",
+            "git@example.invalid:acme/infra/vpc.git",
+            "git::https://example.invalid/vpc.git?ref=v1",
+        ];
+        for source in others {
+            assert!(may_read_a_state(source), "{source}");
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Which of another root's outputs a configuration names.
+
+use std::collections::BTreeSet;
+
+use crate::plan::Reader;
+use crate::source::module::Module;
+use crate::source::syntax::{Block, Expr};
+use crate::source::terragrunt::Unit;
+use crate::source::tree::Tree;
+
+#[derive(Clone)]
+pub enum Used {
+    /// They are passed on whole, or by a computed name.
+    All,
+    Named(BTreeSet<String>),
+}
+
+/// A `dependency` block of a Terragrunt unit.
+pub struct UnitDependency {
+    pub name: String,
+    pub dir: String,
+    pub used: Used,
+    /// Each use is spelled `dependency.NAME.outputs`.
+    pub is_plain: bool,
+}
+
+/// The data sources that read a state, each with its name.
+pub fn reader_blocks<'a>(module: &Module<'a>) -> impl Iterator<Item = (Reader, &'a str, &'a Block)> {
+    module
+        .blocks("data")
+        .filter_map(|(_, block)| Some((Reader::of(block.label())?, block.labels.get(1)?.as_str(), block)))
+}
+
+pub fn unit_dependencies(tree: &Tree, dir: &str) -> Vec<UnitDependency> {
+    if !tree.is_unit(dir) {
+        return Vec::new();
+    }
+    let unit = Unit::read(tree, dir);
+    let uses = traversals(unit.files.iter().map(|(_, syntax)| *syntax));
+    let is_odd = |names: &Names<'_>| {
+        let is_plain = matches!(names[..], [Some("dependency"), Some(_), Some("outputs" | "config_path"), ..]);
+        names.contains(&Some("dependency")) && !is_plain
+    };
+    let is_plain = !unit.is_opaque && !uses.iter().any(is_odd);
+
+    let mut found = Vec::new();
+    for (name, dir) in &unit.outputs_read {
+        let used = if is_plain { Used::by(&uses, &["dependency", name], &["outputs"]) } else { Used::All };
+        found.push(UnitDependency { name: name.clone(), dir: dir.clone(), used, is_plain });
+    }
+    found
+}
+
+impl Used {
+    pub fn of_data_source(module: &Module<'_>, reader: Reader, name: &str) -> Self {
+        let is_unparsed = |part: &Expr| matches!(part, Expr::Unparsed(_));
+        let mut attributes = module.syntax().flat_map(Block::all_attributes);
+        if !module.unreadable.is_empty() || attributes.any(|attribute| attribute.value.any(is_unparsed)) {
+            return Self::All;
+        }
+        Self::by(&traversals(module.syntax()), &["data", reader.kind(), name], reader.attributes())
+    }
+
+    /// `holders` are the attributes of `start` that hold the outputs.
+    fn by(uses: &[Names<'_>], start: &[&str], holders: &[&str]) -> Self {
+        let start: Names<'_> = start.iter().copied().map(Some).collect();
+        let is_holder = |name: &Option<&str>| name.is_some_and(|name| holders.contains(&name));
+        let mut named = BTreeSet::new();
+        for rest in uses.iter().filter_map(|names| names.strip_prefix(&start[..])) {
+            // An instance's key can come first.
+            match rest.iter().take(2).position(is_holder).and_then(|at| rest.get(at + 1)) {
+                Some(Some(name)) => _ = named.insert((*name).to_owned()),
+                _ => return Self::All,
+            }
+        }
+        Self::Named(named)
+    }
+
+    pub fn has(&self, output: &str) -> bool {
+        match self {
+            Self::All => true,
+            Self::Named(names) => names.contains(output),
+        }
+    }
+}
+
+/// The steps of a reference; `None` for one that is computed.
+pub(super) type Names<'a> = Vec<Option<&'a str>>;
+
+fn traversals<'a>(files: impl Iterator<Item = &'a Block>) -> Vec<Names<'a>> {
+    files.flat_map(Block::all_attributes).flat_map(|attribute| traversals_in(&attribute.value)).collect()
+}
+
+fn traversals_in(expr: &Expr) -> Vec<Names<'_>> {
+    let mut found = Vec::new();
+    expr.walk(&mut |part| {
+        let Some(names) = as_traversal(part) else { return true };
+        found.push(names);
+        if let Expr::Other(_, operands) = part {
+            found.extend(operands[1..].iter().flat_map(traversals_in));
+        }
+        false
+    });
+    found
+}
+
+pub(super) fn as_traversal(expr: &Expr) -> Option<Names<'_>> {
+    let (names, steps) = match expr {
+        Expr::Reference(names) => (names, &[][..]),
+        Expr::Other(operator, operands) if operator == "." => match &operands[..] {
+            [Expr::Reference(names), steps @ ..] => (names, steps),
+            _ => return None,
+        },
+        _ => return None,
+    };
+    Some(names.iter().map(|name| Some(name.as_str())).chain(steps.iter().map(step_name)).collect())
+}
+
+fn step_name(step: &Expr) -> Option<&str> {
+    match step {
+        Expr::Other(name, operands) if operands.is_empty() && name != "*" => Some(name),
+        step => step.as_text(),
+    }
+}
