@@ -36,12 +36,11 @@ impl<'a> Declared<'a> {
 
     /// The line that sets as much of `path` as is written in the block.
     pub fn line_of(&self, path: &[Step]) -> (&'a str, usize) {
-        let mut found = self
-            .blocks
-            .iter()
-            .filter(|_| !self.is_remote)
-            .filter_map(|(file, block)| Some((*file, line_in(block, path)?)));
-        found.next().unwrap_or_else(|| self.header())
+        if self.is_remote {
+            return self.header();
+        }
+        let found = self.blocks.iter().find_map(|(file, block)| Some((*file, line_in(block, path)?)));
+        found.unwrap_or_else(|| self.header())
     }
 }
 

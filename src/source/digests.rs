@@ -2,6 +2,7 @@
 
 use super::locate::Source;
 use super::module::Module;
+use super::root::Root;
 use super::syntax::Block;
 use crate::plan::Digest;
 
@@ -18,11 +19,11 @@ impl<'a> Source<'a> {
             .filter(|block| matches!(block.kind.as_str(), "remote_state" | "generate" | "locals" | "include"))
             .collect();
         let backend = self.backend().map(|(_, block)| block);
-        // OpenTofu lets a backend use variables and locals, which any file may set.
-        let computed = backend
-            .is_some_and(|block| block.all_attributes().iter().any(|setting| !setting.value.references().is_empty()));
-        let everything = (computed || self.unreadable().next().is_some()).then(|| self.files_digest());
-        Digest::of(&(backend, entries, generated, everything, &self.root.workspace, &self.root.backend_config))
+        // Any file may set what it is computed from.
+        let everything =
+            (self.has_computed_backend() || self.unreadable().next().is_some()).then(|| self.files_digest());
+        let Root { workspace, backend_config, env, .. } = &self.root;
+        Digest::of(&(backend, entries, generated, everything, workspace, backend_config, env))
     }
 
     fn files_digest(&self) -> Digest {
@@ -51,7 +52,7 @@ impl<'a> Source<'a> {
         Digest::of(&(self.backend_digest(), self.providers_digest(), calls, computed, &self.root.engine))
     }
 
-    fn calls(&self) -> impl Iterator<Item = (&Module<'a>, &'a Block)> {
+    pub(super) fn calls(&self) -> impl Iterator<Item = (&Module<'a>, &'a Block)> {
         self.modules.iter().flat_map(|module| module.blocks("module").map(move |(_, call)| (module, call)))
     }
 }

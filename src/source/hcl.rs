@@ -1,12 +1,18 @@
 //! HCL's native syntax, read with hcl-rs.
 
+use std::borrow::Cow;
+
 use compact_str::{CompactString, ToCompactString};
 use hcl::edit::Span;
-use hcl::edit::expr::{Expression, ObjectKey, Traversal, TraversalOperator};
+use hcl::edit::expr::{Expression, FuncCall, ObjectKey, Traversal, TraversalOperator};
+use hcl::edit::parser;
 use hcl::edit::structure::Body;
 use hcl::edit::template::{Directive, Element};
 
-use super::syntax::{Attribute, Block, Expr, Lines};
+use super::syntax::{Attribute, Block, Expr, For, Lines};
+
+/// Each costs another pass over the file.
+const MOST_REPEATED_KEYS: usize = 200;
 
 #[derive(Debug)]
 pub struct SyntaxError {
@@ -15,10 +21,44 @@ pub struct SyntaxError {
 }
 
 pub fn parse(text: &str) -> Result<Block, SyntaxError> {
-    let body = hcl::edit::parser::parse_body(text)
-        .or_else(|error| hcl::edit::parser::parse_body(&join_continuations(text)).map_err(|_| error))
-        .map_err(|error| SyntaxError { line: error.location().line(), message: error.message().to_owned() })?;
-    Ok(block(&body, &Lines::of(text), Block::default()))
+    let mut text = Cow::Borrowed(text);
+    let mut repeated_keys = 0;
+    loop {
+        match parse_body(&text) {
+            Ok(body) => return Ok(block(&body, &Lines::of(&text), Block::default())),
+            // The engines let an object repeat a key, and hcl-rs does not. `object_key` takes this mark off again.
+            Err(error) if is_repeated_key(&error) && repeated_keys < MOST_REPEATED_KEYS => {
+                repeated_keys += 1;
+                text.to_mut().insert_str(error.location().offset(), &format!("{repeated_keys} ? null : "));
+            }
+            Err(error) => {
+                return Err(SyntaxError { line: error.location().line(), message: error.message().to_owned() });
+            }
+        }
+    }
+}
+
+fn parse_body(text: &str) -> Result<Body, parser::Error> {
+    match parser::parse_body(text) {
+        Err(error) if !is_repeated_key(&error) => parser::parse_body(&join_continuations(text))
+            .map_err(|later| if is_repeated_key(&later) { later } else { error }),
+        parsed => parsed,
+    }
+}
+
+fn is_repeated_key(error: &parser::Error) -> bool {
+    error.message().contains("redefined object key")
+}
+
+fn object_key(key: &ObjectKey) -> Expr {
+    match key {
+        ObjectKey::Ident(name) => Expr::Text(name.as_str().to_owned()),
+        ObjectKey::Expression(Expression::Conditional(marked)) if marked.cond_expr.is_number() => {
+            let key = &marked.false_expr;
+            key.as_variable().map_or_else(|| expr(key), |name| Expr::Text(name.as_str().to_owned()))
+        }
+        ObjectKey::Expression(key) => expr(key),
+    }
 }
 
 /// hcl-rs refuses a line that starts with an operator in the value of a `for` object, which the
@@ -38,12 +78,12 @@ fn join_continuations(text: &str) -> String {
     lines.iter().enumerate().map(join).collect()
 }
 
-/// A string of the JSON syntax, which is a template.
+/// A template file, or a string of the JSON syntax.
 pub fn template_text(text: &str) -> Expr {
-    match text.contains("${").then(|| hcl::edit::parser::parse_template(text)) {
-        Some(Ok(parsed)) => template(parsed.iter()),
-        _ => Expr::Text(text.to_owned()),
+    if !text.contains("${") && !text.contains("%{") {
+        return Expr::Text(text.to_owned());
     }
+    parser::parse_template(text).map_or_else(|_| Expr::Unparsed(text.to_owned()), |parsed| template(parsed.iter()))
 }
 
 fn block(body: &Body, lines: &Lines, header: Block) -> Block {
@@ -74,28 +114,38 @@ fn expr(expression: &Expression) -> Expr {
         Expression::String(text) => Expr::Text(text.value().clone()),
         Expression::Array(items) => Expr::List(items.iter().map(expr).collect()),
         Expression::Object(members) => {
-            let key = |key: &ObjectKey| match key {
-                ObjectKey::Ident(name) => Expr::Text(name.as_str().to_owned()),
-                ObjectKey::Expression(key) => expr(key),
-            };
-            Expr::Object(members.iter().map(|(name, value)| (key(name), expr(value.expr()))).collect())
+            Expr::Object(members.iter().map(|(key, value)| (object_key(key), expr(value.expr()))).collect())
         }
         Expression::StringTemplate(parts) => template(parts.iter()),
         Expression::HeredocTemplate(heredoc) => template(heredoc.template.iter()),
         Expression::Parenthesis(inner) => expr(inner.inner()),
         Expression::Variable(name) => Expr::Reference(vec![name.as_str().into()]),
         Expression::Conditional(choice) => other("?", [&choice.cond_expr, &choice.true_expr, &choice.false_expr]),
-        Expression::FuncCall(call) => Expr::Call(call.name.name.as_str().into(), call.args.iter().map(expr).collect()),
+        Expression::FuncCall(written) => call(written),
         Expression::Traversal(traversal) => traverse(traversal),
         Expression::UnaryOp(operation) => other(operation.operator.as_str(), [&operation.expr]),
         Expression::BinaryOp(operation) => {
             other(operation.operator.as_str(), [&operation.lhs_expr, &operation.rhs_expr])
         }
-        Expression::ForExpr(each) => {
-            let optional = each.key_expr.iter().chain(each.cond.as_ref().map(|cond| &cond.expr));
-            other("for", [&each.intro.collection_expr, &each.value_expr].into_iter().chain(optional))
-        }
+        Expression::ForExpr(each) => Expr::For(Box::new(For {
+            key_name: each.intro.key_var.as_ref().map(|name| name.as_str().into()),
+            value_name: each.intro.value_var.as_str().into(),
+            collection: expr(&each.intro.collection_expr),
+            key: each.key_expr.as_ref().map(expr),
+            value: expr(&each.value_expr),
+            condition: each.cond.as_ref().map(|condition| expr(&condition.expr)),
+            is_grouped: each.grouping,
+        })),
     }
+}
+
+fn call(call: &FuncCall) -> Expr {
+    let mut arguments: Vec<Expr> = call.args.iter().map(expr).collect();
+    if call.args.expand_final() {
+        let expanded = Vec::from_iter(arguments.pop());
+        arguments.push(Expr::Other("...".into(), expanded));
+    }
+    Expr::Call(call.name.name.as_str().into(), arguments)
 }
 
 fn traverse(traversal: &Traversal) -> Expr {
@@ -121,20 +171,7 @@ fn template<'a>(elements: impl Iterator<Item = &'a Element>) -> Expr {
     let part = |element: &Element| match element {
         Element::Literal(text) => Expr::Text(text.value().clone()),
         Element::Interpolation(interpolation) => expr(&interpolation.expr),
-        Element::Directive(directive) => match directive.as_ref() {
-            Directive::If(choice) => {
-                let branches = [&choice.if_expr.template]
-                    .into_iter()
-                    .chain(choice.else_expr.as_ref().map(|branch| &branch.template));
-                let operands =
-                    [expr(&choice.if_expr.cond_expr)].into_iter().chain(branches.map(|branch| template(branch.iter())));
-                Expr::Other("if".into(), operands.collect())
-            }
-            Directive::For(each) => Expr::Other(
-                "for".into(),
-                vec![expr(&each.for_expr.collection_expr), template(each.for_expr.template.iter())],
-            ),
-        },
+        Element::Directive(written) => directive(written),
     };
     match <[Expr; 1]>::try_from(elements.map(part).collect::<Vec<_>>()) {
         Ok([only]) => only,
@@ -142,8 +179,40 @@ fn template<'a>(elements: impl Iterator<Item = &'a Element>) -> Expr {
     }
 }
 
+/// As the expression that gives the same text.
+fn directive(directive: &Directive) -> Expr {
+    let no_text = Expr::Text(String::new());
+    match directive {
+        Directive::If(choice) => {
+            let otherwise = choice.else_expr.as_ref().map_or(no_text, |branch| template(branch.template.iter()));
+            let operands = vec![expr(&choice.if_expr.cond_expr), template(choice.if_expr.template.iter()), otherwise];
+            Expr::Other("?".into(), operands)
+        }
+        Directive::For(each) => {
+            let each = For {
+                key_name: each.for_expr.key_var.as_ref().map(|name| name.as_str().into()),
+                value_name: each.for_expr.value_var.as_str().into(),
+                collection: expr(&each.for_expr.collection_expr),
+                key: None,
+                value: template(each.for_expr.template.iter()),
+                condition: None,
+                is_grouped: false,
+            };
+            Expr::Call("join".into(), vec![no_text, Expr::For(Box::new(each))])
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn the_last_of_a_repeated_key_counts() {
+        let text = "a = {\n  k-1 = \"x\"\n  k-1 = \"é\"\n  k-1 : \"z\", \"q\" = 1, \"q\" = \"2\"\n}\nb = \"${f({ c = 1, c = 2 })}\"\n";
+        let file = super::parse(text).unwrap();
+        let member = |name| file.value("a").unwrap().member(name).unwrap().as_text();
+        assert_eq!((member("k-1"), member("q"), file.attribute("b").unwrap().line), (Some("z"), Some("2"), 6));
+    }
+
     #[test]
     fn a_conditional_may_span_lines_in_a_for_object() {
         let file = super::parse("a = {\n  for k, v in var.m : k =>\n  local.c\n  ? 1\n  : 2\n}\nb = 1\n").unwrap();

@@ -1,8 +1,9 @@
 //! HCL's JSON syntax (`.tf.json`, `.tfvars.json`), read into the same blocks as the native one.
 
-use std::collections::BTreeMap;
+use std::fmt;
 
 use compact_str::{CompactString, ToCompactString};
+use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -12,10 +13,11 @@ use super::syntax::{Attribute, Block, Expr, Lines};
 /// How many labels a block of `kind` has inside `parent`. Any other member is an attribute.
 fn labels(parent: &str, kind: &str) -> Option<usize> {
     match (parent, kind) {
-        ("", "resource" | "data" | "ephemeral") => Some(2),
+        ("", "resource" | "data" | "ephemeral" | "action") => Some(2),
         ("", "module" | "variable" | "output" | "provider" | "check") | ("terraform", "backend") => Some(1),
         ("", "terraform" | "locals" | "moved" | "removed" | "import") => Some(0),
-        ("terraform", "required_providers" | "cloud") | ("resource", "lifecycle") => Some(0),
+        ("terraform", "required_providers" | "cloud" | "encryption") => Some(0),
+        ("resource" | "module", "lifecycle") => Some(0),
         _ => None,
     }
 }
@@ -65,8 +67,23 @@ impl Reader<'_> {
 }
 
 fn members(object: &RawValue) -> impl Iterator<Item = (CompactString, &RawValue)> {
-    let members: BTreeMap<CompactString, &RawValue> = serde_json::from_str(object.get()).unwrap_or_default();
+    let members = serde_json::Deserializer::from_str(object.get()).deserialize_map(Members).unwrap_or_default();
     members.into_iter().filter(|(name, _)| name != "//")
+}
+
+/// Keeps a name that is repeated, which in this syntax is one more block.
+struct Members;
+
+impl<'a> Visitor<'a> for Members {
+    type Value = Vec<(CompactString, &'a RawValue)>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Self::Value, M::Error> {
+        std::iter::from_fn(|| map.next_entry().transpose()).collect()
+    }
 }
 
 fn expr(value: &Value) -> Expr {

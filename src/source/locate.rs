@@ -4,18 +4,19 @@ use std::collections::BTreeMap;
 
 use super::declared::Declared;
 use super::inputs::Inputs;
+use super::kinds::LOCK_FILE;
 use super::module::{Dialect, Module};
 use super::path;
-use super::providers::{self, LOCK_FILE, Requirement};
-use super::roots::Root;
+use super::providers::{self, Requirement};
+use super::root::Root;
 use super::syntax::Block;
 use super::terragrunt::Unit;
 use super::tree::Tree;
-use crate::plan::address;
+use crate::plan::Address;
 
 pub struct Source<'a> {
     pub tree: &'a Tree,
-    pub root: &'a Root,
+    pub root: Root,
     /// The root module and its local modules.
     pub modules: Vec<Module<'a>>,
     pub inputs: Inputs,
@@ -26,13 +27,13 @@ pub struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    pub fn new(tree: &'a Tree, root: &'a Root, dialect: Dialect) -> Self {
+    pub fn new(tree: &'a Tree, root: &Root, dialect: Dialect) -> Self {
         let unit = if tree.is_unit(&root.dir) { Unit::read(tree, &root.dir) } else { Unit::default() };
         let inputs = Inputs::of(tree, root);
         let modules = inputs.dirs.iter().map(|dir| Module::load(tree, dir, dialect)).collect();
         Self {
             tree,
-            root,
+            root: root.clone(),
             modules,
             inputs,
             module_dir: unit.module.unwrap_or_else(|| root.dir.clone()),
@@ -44,7 +45,7 @@ impl<'a> Source<'a> {
         Self { modules: self.inputs.dirs.iter().map(|dir| Module::load(self.tree, dir, dialect)).collect(), ..self }
     }
 
-    fn module(&self, dir: &str) -> Option<&Module<'a>> {
+    pub fn module(&self, dir: &str) -> Option<&Module<'a>> {
         let find = |dir: &str| self.modules.iter().find(|module| module.dir == dir);
         find(dir).or_else(|| find(&self.tree.real(dir)))
     }
@@ -53,10 +54,10 @@ impl<'a> Source<'a> {
         self.module(&self.module_dir)
     }
 
-    pub fn declared(&self, resource: &str) -> Option<Declared<'_>> {
+    pub fn declared(&self, resource: &Address) -> Option<Declared<'_>> {
         let mut module = self.root_module()?;
         let mut callers = Vec::new();
-        for part in address::parts(resource) {
+        for part in resource.parts() {
             let Some(name) = part.module_name() else {
                 let (kind, name) =
                     part.name.strip_prefix("data.").map_or(("resource", part.name), |name| ("data", name));
@@ -72,6 +73,17 @@ impl<'a> Source<'a> {
             module = called;
         }
         None
+    }
+
+    /// The `module` blocks that lead to `module`, as far as they are in the repository.
+    pub fn calls_to(&self, module: &Address) -> Vec<&'a Block> {
+        let (mut calls, mut next) = (Vec::new(), self.root_module());
+        for name in module.parts().iter().filter_map(|part| part.module_name()) {
+            let Some(caller) = next else { break };
+            calls.extend(caller.named("module", &[name]).into_iter().map(|(_, call)| call));
+            next = calls.last().and_then(|call| caller.local_source(call)).and_then(|dir| self.module(&dir));
+        }
+        calls
     }
 
     /// The address of each resource block that passes `test`, through local modules.
@@ -138,6 +150,11 @@ impl<'a> Source<'a> {
             .flat_map(|module| module.blocks("terraform"))
             .filter_map(|(_, block)| block.text("required_version"))
             .collect()
+    }
+
+    /// The configuration files that are for the other engine.
+    pub fn ignored(&self) -> impl Iterator<Item = &'a str> {
+        self.modules.iter().flat_map(|module| module.ignored.iter().copied())
     }
 
     pub fn unreadable(&self) -> impl Iterator<Item = (&'a str, usize)> {

@@ -1,33 +1,55 @@
 //! The configuration as written: modules, roots, what each reads, and where a resource is declared.
-//! Literals in it may be secrets, so nothing here is printed but names and paths.
+//! Literals in it may be secrets, so none is printed unless `redact` has seen it.
 
 mod affected;
+mod callers;
+mod calls;
 mod declared;
+pub mod dependencies;
+mod dialects;
+pub mod differences;
 mod digests;
+mod discover;
+mod environments;
+mod fetched;
+mod graph;
 mod hcl;
 mod inputs;
 mod json;
+mod kinds;
 mod locate;
 mod module;
 pub mod path;
-mod pattern;
+mod proposal;
 mod providers;
-mod roots;
-mod sensitive;
+mod reads;
+mod root;
+mod settings;
+mod settings_files;
+pub mod spelling;
+mod stack;
 mod syntax;
 mod terragrunt;
 mod tree;
-pub mod unplanned;
 mod version;
 
-pub use affected::{Pick, Side, pick};
+pub use affected::{Pick, Roots, Wanted, add_dependents, pick, with_inputs};
 pub use declared::Declared;
+pub use discover::{discover, stack_modules};
+pub use environments::{Environments, Pairing};
+pub use fetched::Fetched;
 pub use hcl::parse;
 pub use inputs::Inputs;
+pub use kinds::{
+    CONFIG_FILE, LOCK_FILE, STACK_DIR, STACK_FILE, UNIT_FILE, generating_stack, is_automatic, is_cache,
+    is_configuration, is_inert, is_read, is_stack, is_state, is_values, may_be_backend,
+};
 pub use locate::Source;
 pub use module::{Dialect, Module, is_override};
-pub use providers::LOCK_FILE;
-pub use roots::{Root, Selection, discover};
+pub use proposal::{Proposal, setting};
+pub use root::{DEFAULT_WORKSPACE, EnvValue, Root, States};
+pub use settings::{RootBlock, RootSettings};
+pub use settings_files::{is_backend_file, is_sample};
 pub use syntax::{Attribute, Block, Expr};
-pub use tree::{Contents, Entry, Tree, is_configuration, is_read, is_state};
+pub use tree::{Contents, Entry, Tree};
 pub use version::{Pin, allows, lowest_major};

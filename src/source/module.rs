@@ -1,7 +1,7 @@
 //! One directory of configuration, as an engine would load it.
 
 use super::path;
-use super::syntax::{Attribute, Block};
+use super::syntax::{Attribute, Block, Expr};
 use super::tree::Tree;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,21 +21,22 @@ pub struct Module<'a> {
     files: Vec<(&'a str, &'a Block)>,
     /// The files that could not be parsed, and the line of the first error in each.
     pub unreadable: Vec<(&'a str, usize)>,
+    /// The files that only the other engine loads.
+    pub ignored: Vec<&'a str>,
 }
 
 impl<'a> Module<'a> {
     pub fn load(tree: &'a Tree, dir: &str, dialect: Dialect) -> Self {
         let names = tree.module_files(dir);
-        let is_tofu = |file: &str| file.ends_with(".tofu") || file.ends_with(".tofu.json");
         let shadowed = |file: &str| {
             let twin = file.rsplit_once(".tf").map(|(stem, end)| format!("{stem}.tofu{end}"));
-            !is_tofu(file) && twin.is_some_and(|twin| names.contains(&twin))
+            !is_tofu_file(file) && twin.is_some_and(|twin| names.contains(&twin))
         };
-        let mut module = Self { dir: dir.to_owned(), files: Vec::new(), unreadable: Vec::new() };
+        let mut module = Self { dir: dir.to_owned(), files: Vec::new(), unreadable: Vec::new(), ignored: Vec::new() };
         for file in names {
             match (dialect, tree.contents(file).map(|contents| &contents.syntax)) {
-                (Dialect::Terraform, _) if is_tofu(file) => {}
-                (Dialect::OpenTofu, _) if shadowed(file) => {}
+                (Dialect::Terraform, _) if is_tofu_file(file) => module.ignored.push(file),
+                (Dialect::OpenTofu, _) if shadowed(file) => module.ignored.push(file),
                 (_, Some(Ok(syntax))) => module.files.push((file, syntax)),
                 (_, Some(Err(error))) => module.unreadable.push((file, error.line)),
                 (_, None) => module.unreadable.push((file, 1)),
@@ -49,6 +50,15 @@ impl<'a> Module<'a> {
         self.files.iter().map(|(_, syntax)| *syntax)
     }
 
+    pub fn files(&self) -> impl Iterator<Item = (&'a str, &'a Block)> {
+        self.files.iter().copied()
+    }
+
+    /// Whether a plan of it can have any object.
+    pub fn has_resources(&self) -> bool {
+        self.blocks("resource").chain(self.blocks("module")).next().is_some() || !self.unreadable.is_empty()
+    }
+
     /// The top-level blocks of one kind, each with its file.
     pub fn blocks(&self, kind: &str) -> impl Iterator<Item = (&'a str, &'a Block)> {
         self.files.iter().flat_map(move |(file, syntax)| syntax.blocks(kind).map(move |block| (*file, block)))
@@ -57,6 +67,12 @@ impl<'a> Module<'a> {
     /// A block and its overrides, the overrides first.
     pub fn named(&self, kind: &str, labels: &[&str]) -> Vec<(&'a str, &'a Block)> {
         self.blocks(kind).filter(|(_, block)| block.labels == labels).collect()
+    }
+
+    pub fn sensitive_variables(&self) -> impl Iterator<Item = &'a Block> {
+        let is_on = |block: &Block, flag| block.value(flag).is_some_and(|value| *value != Expr::Bool(false));
+        let variables = self.blocks("variable").map(|(_, block)| block);
+        variables.filter(move |block| is_on(block, "sensitive") || is_on(block, "ephemeral"))
     }
 
     pub fn local(&self, name: &str) -> Option<(&'a str, &'a Attribute)> {
@@ -74,11 +90,19 @@ impl<'a> Module<'a> {
 
     /// The directory that a `module` block calls, if it is in the repository.
     pub fn local_source(&self, call: &Block) -> Option<String> {
-        let source = call.text("source")?.replace('\\', "/");
+        self.local_dir(call.text("source")?)
+    }
+
+    pub fn local_dir(&self, source: &str) -> Option<String> {
+        let source = source.replace('\\', "/");
         (source.starts_with("./") || source.starts_with("../")).then(|| path::join(&self.dir, &source))
     }
 }
 
 pub fn is_override(file: &str) -> bool {
     path::name(file).split_once('.').is_some_and(|(stem, _)| stem == "override" || stem.ends_with("_override"))
+}
+
+pub(super) fn is_tofu_file(file: &str) -> bool {
+    file.ends_with(".tofu") || file.ends_with(".tofu.json")
 }

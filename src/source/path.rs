@@ -30,3 +30,10 @@ pub fn ancestors(dir: &str) -> impl Iterator<Item = &str> {
 pub fn is_within(path: &str, dir: &str) -> bool {
     dir == "." || path.strip_prefix(dir).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
+
+/// The way from `dir` to `path`.
+pub fn relative(dir: &str, path: &str) -> String {
+    let common = ancestors(dir).find(|above| is_within(path, above)).unwrap_or(".");
+    let up = "../".repeat(ancestors(dir).take_while(|above| *above != common).count());
+    join(&up, if common == "." { path } else { &path[common.len()..] })
+}

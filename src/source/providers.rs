@@ -5,8 +5,6 @@ use std::collections::BTreeMap;
 use super::module::Module;
 use super::syntax::{Block, Expr};
 
-pub const LOCK_FILE: &str = ".terraform.lock.hcl";
-
 #[derive(Clone, Debug, Hash)]
 pub struct Requirement<'a> {
     pub constraints: Vec<&'a str>,
@@ -39,7 +37,7 @@ pub fn required<'a>(modules: &[Module<'a>]) -> BTreeMap<String, Requirement<'a>>
                 Some(Expr::Text(name)) => name.split('.').next().unwrap_or_default(),
                 _ => block.label().split('_').next().unwrap_or_default(),
             };
-            let constraint = block.text("version").filter(|_| block.kind == "provider");
+            let constraint = if block.kind == "provider" { block.text("version") } else { None };
             require(sources.get(name).unwrap_or(&name), constraint, file, block.line);
         }
     }

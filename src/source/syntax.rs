@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use compact_str::CompactString;
 
 /// A block, or a whole file.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Block {
     pub kind: CompactString,
     pub labels: Vec<CompactString>,
@@ -14,14 +14,13 @@ pub struct Block {
     pub blocks: Vec<Block>,
 }
 
-#[derive(Debug)]
 pub struct Attribute {
     pub name: CompactString,
     pub line: usize,
     pub value: Expr,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Expr {
     Null,
     Bool(bool),
@@ -33,8 +32,31 @@ pub enum Expr {
     /// `var.name`, `aws_instance.web.id`.
     Reference(Vec<CompactString>),
     Call(CompactString, Vec<Expr>),
-    /// An operator, index, conditional or loop, and its operands.
+    For(Box<For>),
+    /// An operator, index or conditional, and its operands.
     Other(CompactString, Vec<Expr>),
+    /// A template that plangate's parser refuses.
+    Unparsed(String),
+}
+
+/// `[for key_name, value_name in collection : value]`, or with a `key` an object.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct For {
+    pub key_name: Option<CompactString>,
+    pub value_name: CompactString,
+    pub collection: Expr,
+    pub key: Option<Expr>,
+    pub value: Expr,
+    pub condition: Option<Expr>,
+    /// Values of one key make a list.
+    pub is_grouped: bool,
+}
+
+impl For {
+    /// The parts that see its names.
+    pub fn body(&self) -> impl Iterator<Item = &Expr> {
+        [&self.value].into_iter().chain(&self.key).chain(&self.condition)
+    }
 }
 
 impl Hash for Block {
@@ -72,6 +94,12 @@ impl Block {
         self.blocks.iter().filter(move |block| block.kind == name || (block.kind == "dynamic" && block.label() == name))
     }
 
+    /// Of its attributes and nested blocks.
+    pub fn argument_names(&self) -> Vec<&str> {
+        let nested = self.blocks.iter().map(|block| if block.kind == "dynamic" { block.label() } else { &block.kind });
+        self.attributes.iter().map(|attribute| attribute.name.as_str()).chain(nested).collect()
+    }
+
     /// Every attribute, at any depth.
     pub fn all_attributes(&self) -> Vec<&Attribute> {
         self.attributes.iter().chain(self.blocks.iter().flat_map(Self::all_attributes)).collect()
@@ -92,16 +120,9 @@ impl Expr {
         }
     }
 
-    pub fn items(&self) -> &[Expr] {
-        match self {
-            Expr::List(items) => items,
-            _ => &[],
-        }
-    }
-
     pub fn member(&self, name: &str) -> Option<&Expr> {
         let Expr::Object(members) = self else { return None };
-        members.iter().find(|(key, _)| key.as_text() == Some(name)).map(|(_, value)| value)
+        members.iter().rfind(|(key, _)| key.as_text() == Some(name)).map(|(_, value)| value)
     }
 
     /// Visits this expression, and the parts of each for which `visit` returns true.
@@ -114,6 +135,7 @@ impl Expr {
             Expr::Object(members) => {
                 members.iter().flat_map(|(key, value)| [key, value]).for_each(|part| part.walk(visit))
             }
+            Expr::For(each) => [&each.collection].into_iter().chain(each.body()).for_each(|part| part.walk(visit)),
             _ => {}
         }
     }
@@ -141,7 +163,7 @@ impl Expr {
     /// The strings and numbers that it holds, without an object's keys.
     pub fn literals(&self) -> Vec<&str> {
         match self {
-            Expr::Text(text) => vec![text],
+            Expr::Text(text) | Expr::Unparsed(text) => vec![text],
             Expr::Number(digits) => vec![digits],
             Expr::List(parts) | Expr::Call(_, parts) => parts.iter().flat_map(Self::literals).collect(),
             Expr::Object(members) => members.iter().flat_map(|(_, value)| value.literals()).collect(),

@@ -2,105 +2,149 @@
 
 use std::collections::BTreeSet;
 
+use super::kinds::UNIT_FILE;
 use super::path;
-use super::pattern::{Pattern, Scope};
-use super::syntax::{Block, Expr};
-use super::tree::{Tree, UNIT_FILE};
+use super::reads::{Finder, Frame, Mention, Pattern, Place, Read, Value};
+use super::syntax::{Attribute, Block};
+use super::tree::Tree;
+use crate::text::code;
 
 #[derive(Default)]
 pub struct Unit<'a> {
     /// Its own file, those it includes, and the `.hcl` files that they read.
     pub files: Vec<(String, &'a Block)>,
     pub includes: Vec<String>,
-    pub reads: Vec<Pattern>,
+    pub reads: Vec<Read>,
+    /// Each with a directory that it may be relative to.
+    pub mentions: Vec<(Mention, String)>,
     /// The directory of its module, if that is in the repository.
     pub module: Option<String>,
     pub has_source: bool,
     pub dependencies: BTreeSet<String>,
-    /// A file could not be parsed, or a path in it is computed.
+    /// The name and directory of each `dependency` block.
+    pub outputs_read: Vec<(String, String)>,
+    /// A file could not be parsed, or the path of one is computed.
     pub is_opaque: bool,
+}
+
+/// One of a unit's files.
+struct UnitFile<'a> {
+    name: &'a str,
+    /// What Terragrunt takes for its directory.
+    here: &'a str,
+    frame: &'a Frame<'a>,
 }
 
 impl<'a> Unit<'a> {
     pub fn read(tree: &'a Tree, dir: &str) -> Self {
         let mut unit = Self::default();
-        let mut queue = vec![path::join(dir, UNIT_FILE)];
-        while let Some(file) = queue.pop() {
-            if unit.files.iter().any(|(seen, _)| *seen == file) {
+        let mut queue = std::collections::VecDeque::from([(path::join(dir, UNIT_FILE), dir.to_owned())]);
+        while let Some((name, here)) = queue.pop_front() {
+            if unit.files.iter().any(|(seen, _)| *seen == name) {
                 continue;
             }
-            unit.reads.push(Pattern::Exact(file.clone()));
-            match tree.contents(&file).map(|contents| &contents.syntax) {
-                Some(Ok(syntax)) => {
-                    let known = unit.reads.len();
-                    let scope =
-                        Scope { tree, dir: path::parent(&file), unit: dir, locals: syntax.blocks("locals").collect() };
-                    unit.read_file(syntax, &scope);
-                    queue.extend(unit.reads[known..].iter().filter_map(|read| match read {
-                        Pattern::Exact(file) if file.ends_with(".hcl") => Some(file.clone()),
-                        _ => None,
-                    }));
-                    unit.files.push((file, syntax));
+            unit.reads.push(Read::certain(name.clone()));
+            let syntax = match tree.contents(&name).map(|contents| &contents.syntax) {
+                Some(Ok(syntax)) => syntax,
+                Some(Err(error)) => {
+                    unit.lose_sight(format!(
+                        "{}, which plangate cannot parse",
+                        code(&format!("{name}:{}", error.line))
+                    ));
+                    continue;
                 }
-                Some(Err(_)) => unit.is_opaque = true,
-                None => {}
+                None => continue,
+            };
+            let frame = Frame::new(tree, path::parent(&name), Place::Unit { unit: dir, here: &here, syntax });
+            let file = UnitFile { name: &name, here: &here, frame: &frame };
+            // The last one that is included has the last word.
+            queue.extend(unit.read_blocks(syntax, &file).into_iter().rev().map(|included| (included, here.clone())));
+            // In an included file, a relative path starts from either directory, depending on the function.
+            let dirs = BTreeSet::from([dir, &here, frame.dir]);
+            for mention in Finder::in_unit_file(&frame, &name, syntax) {
+                for dir in &dirs {
+                    let configs =
+                        mention.read(tree, dir).map(|read| unit.configs_among(tree, read)).unwrap_or_default();
+                    queue.extend(configs.into_iter().map(|config| (config.clone(), path::parent(&config).to_owned())));
+                    unit.mentions.push((mention.clone(), (*dir).to_owned()));
+                }
             }
+            unit.files.push((name.clone(), syntax));
         }
         unit
     }
 
-    fn read_file(&mut self, syntax: &Block, scope: &Scope<'_>) {
-        let mut named = Vec::new();
-        syntax.attributes.iter().for_each(|attribute| scope.collect(&attribute.value, &mut named));
+    /// The Terragrunt files among what is read, which can read more in turn.
+    fn configs_among(&mut self, tree: &Tree, read: Read) -> Vec<String> {
+        match (&read.pattern, read.doubt) {
+            (Pattern::Exact(file), _) if file.ends_with(".hcl") => vec![file.clone()],
+            (Pattern::Between(_, end), _) if end.ends_with(".hcl") => read.pattern.files(tree),
+            (Pattern::Ending(end), Some(doubt)) if end.ends_with(".hcl") => {
+                self.reads.push(Read::of_anything(doubt));
+                Vec::new()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// Returns the files that it includes.
+    fn read_blocks(&mut self, syntax: &Block, file: &UnitFile<'_>) -> Vec<String> {
+        let mut included = Vec::new();
         for block in &syntax.blocks {
-            for attribute in block.all_attributes() {
+            for attribute in &block.attributes {
+                let value = || file.frame.scope(None).evaluate(&attribute.value);
                 match (block.kind.as_str(), attribute.name.as_str()) {
-                    ("include", "path") => {
-                        let included = self.exact(&attribute.value, scope);
-                        self.reads.extend(included.clone().map(Pattern::Exact));
-                        self.includes.extend(included);
-                    }
-                    ("terraform", "source") if !self.has_source => {
-                        self.has_source = true;
-                        if scope.evaluate(&attribute.value).is_local_source() {
-                            self.module = self.exact(&attribute.value, scope);
+                    ("include", "path") => included.extend(self.paths(&value(), attribute, file)),
+                    ("terraform", "source") if !self.has_source => self.read_source(&value(), attribute, file),
+                    ("dependency", "config_path") | ("dependencies", "paths") => {
+                        let dirs = self.paths(&value(), attribute, file);
+                        let as_dir = |named: &String| {
+                            if named.ends_with(".hcl") { path::parent(named) } else { named }.to_owned()
+                        };
+                        self.dependencies.extend(dirs.iter().map(as_dir));
+                        if block.kind == "dependency" {
+                            self.outputs_read.extend(dirs.iter().map(|dir| (block.label().to_owned(), as_dir(dir))));
                         }
                     }
-                    ("dependency", "config_path") => self.depend_on(std::slice::from_ref(&attribute.value), scope),
-                    ("dependencies", "paths") => self.depend_on(attribute.value.items(), scope),
-                    ("terraform", "source") => {}
-                    // A bare directory here is a value to compute with, and no file that is read.
-                    ("locals", _) | ("remote_state", _) => {
-                        attribute.value.walk(&mut |expr| {
-                            let reads = matches!(expr, Expr::Call(name, _) if name.contains("file") || name.starts_with("read_") || name == "run_cmd");
-                            if reads {
-                                scope.collect(expr, &mut named);
-                            }
-                            !reads
-                        });
-                    }
-                    _ => scope.collect(&attribute.value, &mut named),
+                    _ => {}
                 }
             }
         }
-        // In an included file, a relative path starts from either directory, depending on the function.
-        self.reads.extend(named.iter().flat_map(|named| [named.seen_from(scope.unit), named.seen_from(scope.dir)]));
+        self.includes.extend(included.iter().cloned());
+        included
     }
 
-    fn depend_on(&mut self, paths: &[Expr], scope: &Scope<'_>) {
-        for expr in paths {
-            let dir = self.exact(expr, scope);
-            self.dependencies.extend(dir);
+    fn read_source(&mut self, source: &Value, attribute: &Attribute, file: &UnitFile<'_>) {
+        self.has_source = true;
+        if !source.may_be_local_source() {
+            let doubt = format!("the remote module at {}", file.site(attribute));
+            return self.reads.push(Read { doubt: Some(doubt), ..Read::maybe(Pattern::Data) });
+        }
+        match <[String; 1]>::try_from(self.paths(source, attribute, file)) {
+            Ok([dir]) => self.module = Some(dir),
+            Err(_) => self.lose_sight(format!("the computed `source` at {}", file.site(attribute))),
         }
     }
 
-    fn exact(&mut self, expr: &Expr, scope: &Scope<'_>) -> Option<String> {
-        match scope.evaluate(expr).seen_from(scope.unit) {
-            Pattern::Exact(path) => Some(path),
-            _ => {
-                self.is_opaque = true;
-                None
+    fn paths(&mut self, value: &Value, attribute: &Attribute, file: &UnitFile<'_>) -> Vec<String> {
+        let mut paths = Vec::new();
+        for pattern in value.leaves().into_iter().filter_map(|text| Pattern::of(text, file.here)) {
+            match pattern {
+                Pattern::Exact(path) => paths.push(path),
+                _ => self.lose_sight(format!("the computed {} at {}", code(&attribute.name), file.site(attribute))),
             }
         }
+        paths
+    }
+
+    fn lose_sight(&mut self, doubt: String) {
+        self.is_opaque = true;
+        self.reads.push(Read::of_anything(doubt));
+    }
+}
+
+impl UnitFile<'_> {
+    fn site(&self, attribute: &Attribute) -> String {
+        code(&format!("{}:{}", self.name, attribute.line))
     }
 }

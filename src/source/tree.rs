@@ -1,16 +1,20 @@
 //! The files of one commit, with those that configure something parsed.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Bound;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use regex::Regex;
+use sha2::{Digest, Sha256};
 
 use super::hcl::SyntaxError;
-use super::syntax::Block;
+use super::kinds::{
+    STACK_FILE, UNIT_FILE, is_cache, is_configuration, is_read, is_stack, is_values, is_version_file, may_be_backend,
+};
+use super::syntax::{Block, Expr};
 use super::{hcl, json, path};
 
-pub const UNIT_FILE: &str = "terragrunt.hcl";
-pub const VERSION_FILES: [&str; 5] =
-    [".terraform-version", ".opentofu-version", ".tool-versions", "mise.toml", ".mise.toml"];
 /// As many links as a path may pass through before it counts as a loop.
 const MOST_LINKS: usize = 40;
 
@@ -19,6 +23,14 @@ pub struct Entry {
     /// Equal for equal contents.
     pub id: String,
     pub is_link: bool,
+    /// An archive records it.
+    pub is_executable: bool,
+}
+
+impl Entry {
+    pub fn plain(id: String) -> Self {
+        Self { id, is_link: false, is_executable: false }
+    }
 }
 
 pub struct Contents {
@@ -31,30 +43,11 @@ impl Contents {
         let text = encoding_rs::UTF_8.decode(bytes).0.into_owned();
         let syntax = match file {
             _ if file.ends_with(".json") => json::parse(&text),
-            _ if VERSION_FILES.contains(&path::name(file)) => Ok(Block::default()),
+            _ if is_version_file(file) => Ok(Block::default()),
             _ => hcl::parse(&text),
         };
         Self { text, syntax }
     }
-}
-
-pub fn is_configuration(file: &str) -> bool {
-    let name = path::name(file);
-    !name.starts_with(['.', '#']) && [".tf", ".tf.json", ".tofu", ".tofu.json"].iter().any(|end| name.ends_with(end))
-}
-
-pub fn is_state(file: &str) -> bool {
-    file.ends_with(".tfstate") || (file.contains(".tfstate.") && file.ends_with(".backup"))
-}
-
-/// Whether a tree needs this file's contents.
-pub fn is_read(file: &str) -> bool {
-    let settings = [".hcl", ".tfvars", ".tfvars.json"].iter().any(|end| file.ends_with(end));
-    (is_configuration(file) || settings || VERSION_FILES.contains(&path::name(file))) && !is_cache(file)
-}
-
-pub fn is_cache(file: &str) -> bool {
-    file.split('/').any(|name| matches!(name, ".terraform" | ".terragrunt-cache"))
 }
 
 #[derive(Default)]
@@ -62,23 +55,59 @@ pub struct Tree {
     entries: BTreeMap<String, Entry>,
     /// By id, and shared with the other trees of the run.
     contents: Arc<HashMap<String, Contents>>,
+    /// The same, of the files that a program has written.
+    generated: HashMap<String, Contents>,
     links: BTreeMap<String, String>,
     /// Each directory's configuration files.
     modules: BTreeMap<String, Vec<String>>,
+    /// The files that may hold variables, backend settings or a stack, by their owner.
+    settings: BTreeMap<Option<String>, Vec<String>>,
+    /// Those that have been asked for, by their real path.
+    templates: HashMap<String, Expr>,
 }
 
 impl Tree {
     pub fn new(entries: BTreeMap<String, Entry>, contents: Arc<HashMap<String, Contents>>) -> Self {
         let mut tree = Self { contents, ..Self::default() };
         for (file, entry) in &entries {
-            if let Some(target) = tree.contents.get(&entry.id).filter(|_| entry.is_link) {
+            if entry.is_link
+                && let Some(target) = tree.contents.get(&entry.id)
+            {
                 tree.links.insert(file.clone(), path::join(path::parent(file), &target.text));
             }
             if is_configuration(file) && !is_cache(file) {
                 tree.modules.entry(path::parent(file).to_owned()).or_default().push(file.clone());
             }
         }
-        Self { entries, ..tree }
+        tree.entries = entries;
+        let mut settings: BTreeMap<_, Vec<String>> = BTreeMap::new();
+        for file in
+            tree.files().filter(|file| (is_values(file) || may_be_backend(file) || is_stack(file)) && !is_cache(file))
+        {
+            settings.entry(tree.owner(file).map(str::to_owned)).or_default().push(file.to_owned());
+        }
+        Self { settings, ..tree }
+    }
+
+    /// As a program has left it. A file without bytes is one that it removed.
+    pub fn with_generated(&self, files: BTreeMap<String, Option<Vec<u8>>>) -> Self {
+        let (mut entries, mut generated) = (self.entries.clone(), HashMap::new());
+        for (file, bytes) in &files {
+            entries.remove(file);
+            let Some(bytes) = bytes else { continue };
+            let id = format!("generated:{}", BASE64_STANDARD.encode(Sha256::digest(bytes)));
+            if is_read(file) || may_be_backend(file) {
+                generated.insert(id.clone(), Contents::read(file, bytes));
+            }
+            entries.insert(file.clone(), Entry::plain(id));
+        }
+        let mut tree =
+            Self { generated, templates: self.templates.clone(), ..Self::new(entries, Arc::clone(&self.contents)) };
+        let kept: HashSet<&str> = self.settings_files().collect();
+        for settings in tree.settings.values_mut() {
+            settings.retain(|file| kept.contains(file.as_str()) || files.contains_key(file));
+        }
+        tree
     }
 
     pub fn entry(&self, file: &str) -> Option<&Entry> {
@@ -89,7 +118,7 @@ impl Tree {
         self.entries.keys().map(String::as_str)
     }
 
-    pub fn files_under<'a>(&'a self, dir: &str) -> impl Iterator<Item = &'a str> {
+    pub fn files_under<'a>(&'a self, dir: &str) -> impl Iterator<Item = &'a str> + use<'a> {
         under(&self.entries, dir).map(|(file, _)| file.as_str())
     }
 
@@ -121,11 +150,45 @@ impl Tree {
             Some(entry) if !entry.is_link => entry,
             _ => self.entries.get(&self.real(file))?,
         };
-        self.contents.get(&entry.id)
+        self.contents.get(&entry.id).or_else(|| self.generated.get(&entry.id))
     }
 
     pub fn syntax(&self, file: &str) -> Option<&Block> {
         self.contents(file)?.syntax.as_ref().ok()
+    }
+
+    /// `None` until it has been added.
+    pub fn template(&self, file: &str) -> Option<&Expr> {
+        self.templates.get(file)
+    }
+
+    pub fn add_template(&mut self, file: String, bytes: &[u8]) {
+        static CALL: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(file\w*|direxists)\s*\(").expect("a valid pattern"));
+        let text = String::from_utf8_lossy(bytes);
+        // Only what it reads is of interest.
+        self.templates.insert(file, if CALL.is_match(&text) { hcl::template_text(&text) } else { Expr::Null });
+    }
+
+    pub fn settings_files(&self) -> impl Iterator<Item = &str> {
+        self.settings.values().flatten().map(String::as_str)
+    }
+
+    /// With `None`, those that lie in no directory of configuration.
+    pub fn settings_files_of<'a>(&'a self, owner: Option<&str>) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.settings.get(&owner.map(str::to_owned)).into_iter().flatten().map(String::as_str)
+    }
+
+    /// Takes variable and backend files out of `settings_files`, unless their whole root is left out.
+    pub fn set_aside(&mut self, is_excluded: impl Fn(&str) -> bool) {
+        for (_, files) in self.settings.iter_mut().filter(|(owner, _)| !owner.as_deref().is_some_and(&is_excluded)) {
+            files.retain(|file| is_stack(file) || !is_excluded(file));
+        }
+    }
+
+    /// The nearest directory of configuration above `file`.
+    pub fn owner<'f>(&self, file: &'f str) -> Option<&'f str> {
+        path::ancestors(path::parent(file)).find(|dir| self.is_plannable(dir))
     }
 
     /// Each configuration file that could not be parsed, and where.
@@ -134,6 +197,14 @@ impl Tree {
             .values()
             .flatten()
             .filter_map(|file| Some((file.as_str(), self.contents(file)?.syntax.as_ref().err()?)))
+    }
+
+    /// The names that Terragrunt's files give to `get_env`.
+    pub fn environment_reads(&self) -> impl Iterator<Item = &str> {
+        static CALL: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r#"get_env\(\s*"([^"]+)""#).expect("a valid pattern"));
+        let contents = self.files().filter(|file| file.ends_with(".hcl")).filter_map(|file| self.contents(file));
+        contents.flat_map(|contents| CALL.captures_iter(&contents.text)).filter_map(|call| Some(call.get(1)?.as_str()))
     }
 
     pub fn module_dirs(&self) -> impl Iterator<Item = &str> {
@@ -146,6 +217,11 @@ impl Tree {
 
     pub fn is_unit(&self, dir: &str) -> bool {
         self.entries.contains_key(&path::join(dir, UNIT_FILE))
+    }
+
+    /// Whether Terragrunt generates units in `dir`, which has nothing to plan of its own.
+    pub fn is_stack(&self, dir: &str) -> bool {
+        self.entries.contains_key(&path::join(dir, STACK_FILE)) && !self.is_plannable(dir)
     }
 
     /// Whether an engine has anything to plan in `dir`.
@@ -165,16 +241,4 @@ fn under<'a, T>(map: &'a BTreeMap<String, T>, dir: &str) -> impl Iterator<Item =
     let prefix = if dir == "." { String::new() } else { format!("{dir}/") };
     map.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded))
         .take_while(move |(file, _)| file.starts_with(&prefix))
-}
-
-/// Documents, tests and other tools' settings matter only to a root that names them.
-pub fn is_inert(file: &str) -> bool {
-    let name = path::name(file).to_lowercase();
-    let document = [".md", ".rst", ".adoc", ".tftest.hcl", ".tofutest.hcl"].iter().any(|end| name.ends_with(end))
-        || ["readme", "license", "changelog", "codeowners"].contains(&name.split('.').next().unwrap_or_default());
-    let hidden = file.split('/').any(|name| name.starts_with('.'))
-        && name != ".terraform.lock.hcl"
-        && !name.contains(".auto.tfvars")
-        && !is_cache(file);
-    (document && !is_configuration(file)) || hidden
 }

@@ -1,7 +1,8 @@
 //! Version constraints, and the files that pin an engine's version.
 
+use super::kinds::VERSION_FILES;
 use super::path;
-use super::tree::{Tree, VERSION_FILES};
+use super::tree::Tree;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pin {
@@ -35,6 +36,21 @@ impl Pin {
     pub fn is_met_by(&self, version: &str) -> bool {
         numbers(&self.version).zip(numbers(version)).is_none_or(|(pinned, actual)| actual.starts_with(&pinned))
     }
+}
+
+/// What a version manager reads for `dir`: its own files, and those that mise takes environment variables from.
+pub fn files_read(tree: &Tree, dir: &str) -> Vec<String> {
+    let mut files = Vec::new();
+    for above in path::ancestors(dir) {
+        for file in VERSION_FILES.map(|name| path::join(above, name)) {
+            let Some(contents) = tree.contents(&file) else { continue };
+            let quoted = contents.text.lines().flat_map(|line| line.split(['"', '\'']).skip(1).step_by(2));
+            let named = quoted.map(|word| path::join(above, word.trim_start_matches("{{config_root}}/")));
+            files.extend(named.filter(|file| path::name(file).contains("env") && tree.entry(file).is_some()));
+            files.push(file);
+        }
+    }
+    files
 }
 
 fn numbers(version: &str) -> Option<Vec<u64>> {

@@ -1,0 +1,103 @@
+//! Which engine a root is written for, by its files and by syntax that only one has.
+
+use super::locate::Source;
+use super::module::{Dialect, Module, is_tofu_file};
+use super::syntax::{Block, Expr};
+use super::version::Pin;
+
+const TOFU_FUNCTIONS: [&str; 3] = ["base64gunzip", "cidrcontains", "urldecode"];
+
+impl<'a> Source<'a> {
+    /// By its nearest version file, else by its lock file.
+    pub fn declared_dialect(&self) -> Option<Dialect> {
+        let by_pin = Pin::all(self.tree, &self.root.dir).first().map(|pin| pin.is_tofu);
+        let is_tofu = by_pin.or_else(|| Some(self.locked().values().next()?.label().contains("opentofu")))?;
+        Some(if is_tofu { Dialect::OpenTofu } else { Dialect::Terraform })
+    }
+
+    pub fn tofu_files(&self) -> impl Iterator<Item = &'a str> {
+        let files = self.modules.iter().flat_map(|module| self.tree.module_files(&module.dir));
+        files.map(String::as_str).filter(|file| is_tofu_file(file))
+    }
+
+    /// One that makes it OpenTofu's. A file with a `.tf` twin is there to serve both engines, so it gives way.
+    pub fn deciding_tofu_file(&self) -> Option<&'a str> {
+        let has_twin = |file: &str| {
+            file.rsplit_once(".tofu").is_some_and(|(stem, end)| self.tree.exists(&format!("{stem}.tf{end}")))
+        };
+        let mut files = self.tofu_files().peekable();
+        files.peek()?;
+        let is_terraforms = self.declared_dialect() == Some(Dialect::Terraform);
+        files.find(|file| !is_terraforms || !has_twin(file))
+    }
+
+    /// `Either` where nothing tells, and where it has some of each.
+    pub fn dialect_by_syntax(&self) -> Dialect {
+        let is_for_tofu = self.modules.iter().any(has_tofu_syntax) || self.computes_a_source_as_tofu_does();
+        match (is_for_tofu, self.modules.iter().any(has_terraform_syntax)) {
+            (true, false) => Dialect::OpenTofu,
+            (false, true) => Dialect::Terraform,
+            _ => Dialect::Either,
+        }
+    }
+
+    /// Terraform needs these before it has loaded the modules.
+    pub fn has_constant_variables(&self) -> bool {
+        self.modules.iter().any(has_constant_variables)
+    }
+
+    /// OpenTofu lets a backend use variables and locals.
+    pub fn has_computed_backend(&self) -> bool {
+        self.backend().is_some_and(|(_, backend)| is_computed(backend))
+    }
+
+    fn computes_a_source_as_tofu_does(&self) -> bool {
+        let mut calls = self.modules.iter().flat_map(|module| module.blocks("module"));
+        let uses_variable = |setting: &Expr| setting.references().iter().any(|names| names[0] == "var");
+        let is_computed =
+            |call: &Block| call.value("source").into_iter().chain(call.value("version")).any(uses_variable);
+        !self.has_constant_variables() && calls.any(|(_, call)| is_computed(call))
+    }
+}
+
+fn is_computed(block: &Block) -> bool {
+    block.all_attributes().iter().any(|setting| !setting.value.references().is_empty())
+}
+
+fn has_constant_variables(module: &Module<'_>) -> bool {
+    module.blocks("variable").any(|(_, variable)| variable.attribute("const").is_some())
+}
+
+fn has_tofu_syntax(module: &Module<'_>) -> bool {
+    let is_from_oci = |call: &Block| call.text("source").is_some_and(|source| source.starts_with("oci://"));
+    module.settings("encryption").next().is_some()
+        || module.backend().is_some_and(|(_, backend)| is_computed(backend))
+        || module.blocks("provider").any(|(_, provider)| provider.attribute("for_each").is_some())
+        || module.blocks("module").any(|(_, call)| is_from_oci(call))
+        || lifecycles(module).any(|rules| rules.attribute("enabled").is_some())
+        || has_expression(module, |expr| match expr {
+            Expr::Reference(names) => names.starts_with(&["tofu".into(), "workspace".into()]),
+            Expr::Call(name, _) => TOFU_FUNCTIONS.contains(&name.as_str()),
+            _ => false,
+        })
+}
+
+fn has_terraform_syntax(module: &Module<'_>) -> bool {
+    has_constant_variables(module)
+        || module.blocks("action").next().is_some()
+        || module.settings("state_store").next().is_some()
+        || module.backend().is_some_and(|(_, backend)| backend.label() == "oci")
+        || module.blocks("import").any(|(_, import)| import.attribute("identity").is_some())
+        || module.blocks("output").any(|(_, output)| output.attribute("type").is_some())
+        || lifecycles(module).any(|rules| rules.blocks("action_trigger").next().is_some())
+        || has_expression(module, |expr| matches!(expr, Expr::Call(name, _) if name == "convert"))
+}
+
+fn has_expression(module: &Module<'_>, test: fn(&Expr) -> bool) -> bool {
+    module.syntax().flat_map(Block::all_attributes).any(|attribute| attribute.value.any(test))
+}
+
+fn lifecycles<'a>(module: &Module<'a>) -> impl Iterator<Item = &'a Block> {
+    let blocks = module.syntax().flat_map(|file| &file.blocks);
+    blocks.flat_map(|block| block.blocks("lifecycle"))
+}

@@ -1,0 +1,163 @@
+//! The smallest parts in which two versions of a block or an expression differ.
+
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use super::syntax::{Attribute, Block, Expr};
+use crate::plan::Digest;
+use crate::sides::Sides;
+
+/// At least one side has it.
+#[derive(Clone)]
+pub struct Difference<'a> {
+    /// The nested blocks, the argument and the object keys that lead to it.
+    pub names: Vec<&'a str>,
+    pub sides: Sides<Option<Part<'a>>>,
+    /// It is an element that a list gains or loses.
+    pub is_element: bool,
+}
+
+#[derive(Clone)]
+pub enum Part<'a> {
+    Block(&'a Block),
+    /// `route` has the place of each operand, element or member on the way down from the attribute's value.
+    Value {
+        attribute: &'a Attribute,
+        route: Vec<usize>,
+        expr: &'a Expr,
+    },
+}
+
+impl<'a> Part<'a> {
+    fn of(attribute: &'a Attribute) -> Self {
+        Self::Value { attribute, route: Vec::new(), expr: &attribute.value }
+    }
+
+    pub fn expr(&self) -> Option<&'a Expr> {
+        if let Self::Value { expr, .. } = self { Some(expr) } else { None }
+    }
+
+    fn child(&self, at: usize, expr: &'a Expr) -> Self {
+        match self {
+            Self::Value { attribute, route, .. } => {
+                Self::Value { attribute, route: [&route[..], &[at]].concat(), expr }
+            }
+            Self::Block(_) => self.clone(),
+        }
+    }
+}
+
+/// Of the argument or nested blocks called `name`.
+pub fn of_argument<'a>(blocks: Sides<Option<&'a Block>>, name: &'a str) -> Vec<Difference<'a>> {
+    let mut search = Search::default();
+    search.argument(blocks, name);
+    search.found
+}
+
+pub fn of_attribute<'a>(attributes: Sides<Option<&'a Attribute>>) -> Vec<Difference<'a>> {
+    let mut search = Search {
+        names: Vec::from_iter(attributes.head.or(attributes.base).map(|own| own.name.as_str())),
+        ..Search::default()
+    };
+    search.values(attributes.map(|attribute| attribute.map(Part::of)));
+    search.found
+}
+
+#[derive(Default)]
+struct Search<'a> {
+    names: Vec<&'a str>,
+    found: Vec<Difference<'a>>,
+}
+
+impl<'a> Search<'a> {
+    fn add(&mut self, sides: Sides<Option<Part<'a>>>, is_element: bool) {
+        self.found.push(Difference { names: self.names.clone(), sides, is_element });
+    }
+
+    fn argument(&mut self, blocks: Sides<Option<&'a Block>>, name: &'a str) {
+        self.names.push(name);
+        self.values(blocks.map(|block| block?.attribute(name).map(Part::of)));
+        let nested = blocks.map(|block| Vec::from_iter(block.into_iter().flat_map(|block| block.nested(name))));
+        for pair in align(&nested.base, &nested.head) {
+            match (pair.base.map(|at| nested.base[at]), pair.head.map(|at| nested.head[at])) {
+                (Some(base), Some(head)) => self.blocks(Sides { base, head }),
+                (base, head) => self.add(Sides { base: base.map(Part::Block), head: head.map(Part::Block) }, true),
+            }
+        }
+        self.names.pop();
+    }
+
+    fn blocks(&mut self, blocks: Sides<&'a Block>) {
+        let mut names = [blocks.head.argument_names(), blocks.base.argument_names()].concat();
+        names.sort();
+        names.dedup();
+        for name in names {
+            self.argument(blocks.map(Some), name);
+        }
+    }
+
+    fn values(&mut self, sides: Sides<Option<Part<'a>>>) {
+        let exprs = sides.as_ref().map(|part| part.as_ref()?.expr());
+        let (Some(base), Some(head), Some(old), Some(new)) = (&sides.base, &sides.head, exprs.base, exprs.head) else {
+            if sides.base.is_some() || sides.head.is_some() {
+                self.add(sides, false);
+            }
+            return;
+        };
+        let children = |pair: Sides<Option<usize>>, old: &'a [Expr], new: &'a [Expr]| Sides {
+            base: pair.base.map(|at| base.child(at, &old[at])),
+            head: pair.head.map(|at| head.child(at, &new[at])),
+        };
+        match (old, new) {
+            _ if old == new => {}
+            (Expr::Object(old), Expr::Object(new)) => self.members(Sides { base: (base, old), head: (head, new) }),
+            (Expr::List(old), Expr::List(new)) if !is_reordered(old, new) => {
+                for pair in align(old, new) {
+                    match pair.base.zip(pair.head) {
+                        Some(_) => self.values(children(pair, old, new)),
+                        None => self.add(children(pair, old, new), true),
+                    }
+                }
+            }
+            (Expr::Call(was, old), Expr::Call(name, new)) if was == name && old.len() == new.len() => {
+                (0..new.len()).for_each(|at| self.values(children(Sides { base: Some(at), head: Some(at) }, old, new)));
+            }
+            _ => self.add(sides, false),
+        }
+    }
+
+    fn members(&mut self, objects: Sides<(&Part<'a>, &'a Vec<(Expr, Expr)>)>) {
+        let only_in_base =
+            objects.base.1.iter().filter(|(key, _)| objects.head.1.iter().all(|(other, _)| other != key));
+        for (key, _) in objects.head.1.iter().chain(only_in_base) {
+            self.names.push(key.as_text().unwrap_or("…"));
+            self.values(objects.map(|(part, members)| {
+                let at = members.iter().rposition(|(other, _)| other == key)?;
+                Some(part.child(at, &members[at].1))
+            }));
+            self.names.pop();
+        }
+    }
+}
+
+pub fn is_reordered(old: &[Expr], new: &[Expr]) -> bool {
+    old.len() == new.len() && old.iter().all(|item| new.contains(item)) && new.iter().all(|item| old.contains(item))
+}
+
+/// The places of the items that differ. Only where as many come as go can one be told to take another's place.
+pub fn align<T: std::hash::Hash>(old: &[T], new: &[T]) -> Vec<Sides<Option<usize>>> {
+    let digests = |items: &[T]| Vec::from_iter(items.iter().map(Digest::of));
+    let mut pairs = Vec::new();
+    for op in capture_diff_slices(Algorithm::Patience, &digests(old), &digests(new))
+        .iter()
+        .filter(|op| op.tag() != DiffTag::Equal)
+    {
+        let (gone, come) = (op.old_range(), op.new_range());
+        if gone.len() == come.len() {
+            pairs.extend(gone.zip(come).map(|(base, head)| Sides { base: Some(base), head: Some(head) }));
+        } else {
+            pairs.extend(gone.map(|at| Sides { base: Some(at), head: None }));
+            pairs.extend(come.map(|at| Sides { base: None, head: Some(at) }));
+        }
+    }
+    pairs
+}

@@ -1,0 +1,175 @@
+//! Tells the roots of a repository from its modules.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::calls::called_dirs;
+use super::kinds::{
+    STACK_FILE, UNIT_FILE, generating_stack, is_cache, is_configuration, is_stack, is_state, is_values,
+};
+use super::module::{Dialect, Module};
+use super::syntax::Block;
+use super::terragrunt::Unit;
+use super::tree::Tree;
+use super::{path, stack};
+
+const LIBRARIES: [&str; 6] = ["modules", "_modules", "vendor", "vendored", "third_party", "wrappers"];
+const CATALOGS: [&str; 5] = ["blueprints", "catalog", "template", "templates", "units"];
+/// What a published module comes with.
+const EXTRAS: [&str; 6] = ["example", "examples", "fixtures", "test", "tests", "wrappers"];
+const SHARED: [&str; 6] = ["base", "common", "global", "shared", "template", "templates"];
+/// Has the templates of `terragrunt scaffold`, which are not yet HCL.
+const SCAFFOLD_DIR: &str = ".boilerplate";
+
+/// The directories that are roots by their own files, whatever the config says.
+pub fn discover(tree: &Tree) -> BTreeSet<String> {
+    let modules: Vec<Module<'_>> = tree.module_dirs().map(|dir| Module::load(tree, dir, Dialect::Either)).collect();
+    let unit_dirs = tree.files().filter(|file| path::name(file) == UNIT_FILE && !is_cache(file)).map(path::parent);
+    let units: Vec<(&str, Unit<'_>)> = unit_dirs.map(|dir| (dir, Unit::read(tree, dir))).collect();
+    let uses = Uses::new(tree, &modules, &units);
+
+    let included: BTreeSet<&str> = units.iter().flat_map(|(_, unit)| &unit.includes).map(String::as_str).collect();
+    let is_unit = |(dir, unit): &&(&str, Unit<'_>)| {
+        let plans =
+            unit.has_source || unit.is_opaque || !tree.module_files(dir).is_empty() || !unit.includes.is_empty();
+        plans && !included.contains(path::join(dir, UNIT_FILE).as_str())
+    };
+    let roots = modules.iter().filter(|module| uses.is_root(module)).map(|module| module.dir.clone());
+    let mut found: BTreeSet<String> =
+        roots.chain(units.iter().filter(is_unit).map(|(dir, _)| (*dir).to_owned())).collect();
+    put_stacks_for_their_units(tree, &mut found);
+    found.retain(|dir| !dir.split('/').any(|name| name == SCAFFOLD_DIR));
+    found
+}
+
+/// A stack stands for the units that it generates, and what it makes them from has no state.
+fn put_stacks_for_their_units(tree: &Tree, roots: &mut BTreeSet<String>) {
+    let stack_files = tree.files().filter(|file| path::name(file) == STACK_FILE && !is_cache(file));
+    let stacks: Vec<&str> = stack_files.map(path::parent).filter(|dir| tree.is_stack(dir)).collect();
+    let templates: BTreeSet<String> = stacks.iter().flat_map(|dir| stack::templates(tree, dir)).collect();
+    roots.extend(stacks.into_iter().map(str::to_owned));
+    roots.retain(|dir| {
+        let is_generated = generating_stack(dir).is_some_and(|stack| tree.is_stack(stack));
+        let has_state = || tree.exists(&path::join(dir, "terraform.tfstate"));
+        let needs_values = [UNIT_FILE, STACK_FILE].iter().any(|name| stack::needs_values(tree, &path::join(dir, name)));
+        let is_template = needs_values || (templates.contains(dir) && !may_be_applied_in_place(tree, dir));
+        !is_generated && (!is_template || has_state())
+    });
+}
+
+/// A team that starts on stacks can make one from a unit that is in use.
+fn may_be_applied_in_place(tree: &Tree, dir: &str) -> bool {
+    let is_in_catalog = dir.split('/').any(|name| CATALOGS.contains(&name) || name.starts_with('_'));
+    if is_in_catalog || is_in_library(dir) {
+        return false;
+    }
+    if tree.is_stack(dir) {
+        return path::name(path::parent(dir)) != "stacks";
+    }
+    let sets_backend = |file: &Block| file.blocks("remote_state").chain(file.blocks("generate")).next().is_some();
+    Unit::read(tree, dir).files.iter().any(|(_, file)| sets_backend(file))
+        || Module::load(tree, dir, Dialect::Either).backend().is_some()
+}
+
+/// Each stack file, and the directory of a module that it deploys.
+pub fn stack_modules(tree: &Tree) -> Vec<(&str, String)> {
+    let mut modules = Vec::new();
+    for file in tree.settings_files().filter(|file| is_stack(file)) {
+        let components = tree.syntax(file).into_iter().flat_map(|syntax| syntax.blocks("component"));
+        let sources =
+            components.filter_map(|component| component.text("source")).filter(|source| source.starts_with('.'));
+        modules.extend(sources.map(|source| (file, tree.real(&path::join(path::parent(file), source)))));
+    }
+    modules
+}
+
+/// How each directory of configuration is used by the others.
+struct Uses<'a> {
+    tree: &'a Tree,
+    /// By the directory that is called.
+    callers: BTreeMap<String, Vec<&'a str>>,
+    /// By a Terragrunt unit or a stack.
+    sourced: BTreeSet<String>,
+    /// By the file that is linked to, the directories that have a link to it.
+    linkers: BTreeMap<&'a str, Vec<&'a str>>,
+}
+
+impl<'a> Uses<'a> {
+    fn new(tree: &'a Tree, modules: &'a [Module<'a>], units: &[(&str, Unit<'_>)]) -> Self {
+        let mut uses = Self { tree, callers: BTreeMap::new(), sourced: BTreeSet::new(), linkers: BTreeMap::new() };
+        for module in modules {
+            for dir in module.blocks("module").flat_map(|(_, call)| called_dirs(tree, module, call)) {
+                uses.callers.entry(tree.real(&dir)).or_default().push(&module.dir);
+            }
+        }
+        uses.sourced.extend(units.iter().filter_map(|(_, unit)| unit.module.as_ref()).map(|dir| tree.real(dir)));
+        uses.sourced.extend(stack_modules(tree).into_iter().map(|(_, dir)| dir));
+        for (link, target) in tree.links_under(".").filter(|(link, _)| is_configuration(link)) {
+            uses.linkers.entry(target).or_default().push(path::parent(link));
+        }
+        uses
+    }
+
+    fn is_root(&self, module: &Module<'_>) -> bool {
+        let (tree, dir) = (self.tree, module.dir.as_str());
+        if tree.is_unit(dir) {
+            return false;
+        }
+        if self.has_beside(dir, is_state) || tree.exists(&path::join(dir, "terraform.tfstate.d")) {
+            return true;
+        }
+        if self.sourced.contains(dir) || self.is_only_linked_to(module) {
+            return false;
+        }
+        if module.backend().is_some() {
+            return true;
+        }
+        let stands_alone = || module.blocks("provider").next().is_some() || self.has_beside(dir, is_values);
+        !self.callers.contains_key(dir) && !self.comes_with_a_module(dir) && (!is_in_library(dir) || stands_alone())
+    }
+
+    fn has_beside(&self, dir: &str, test: fn(&str) -> bool) -> bool {
+        self.tree.files_under(dir).any(|file| path::parent(file) == dir && test(file))
+    }
+
+    /// Its files are planned where they are linked. One environment can also lend its files to the next, though.
+    fn is_only_linked_to(&self, module: &Module<'_>) -> bool {
+        let (dir, name) = (module.dir.as_str(), path::name(&module.dir));
+        let linkers: Option<Vec<_>> =
+            self.tree.module_files(dir).iter().map(|file| self.linkers.get(file.as_str())).collect();
+        let Some(linkers) = linkers else {
+            // A file that was added to such a directory may not be linked yet.
+            let is_linked = |file: &str| self.linkers.contains_key(file);
+            let lends = self.tree.module_files(dir).iter().any(|file| is_linked(file));
+            let keeps_resources =
+                module.blocks("resource").chain(module.blocks("module")).any(|(file, _)| !is_linked(file));
+            let has_own_state = module.backend().is_some_and(|(file, _)| keeps_resources || !is_linked(file));
+            let stands_alone = has_own_state || self.has_beside(dir, is_values);
+            return lends && matches!(name, "shared" | "_shared" | "_common") && !stands_alone;
+        };
+        let has_sibling = linkers.into_iter().flatten().any(|linker| path::parent(linker) == path::parent(dir));
+        let is_environment = has_sibling && dir != "." && !SHARED.contains(&name) && !name.starts_with('_');
+        let has_own_backend =
+            module.backend().is_some_and(|(_, backend)| !backend.attributes.is_empty() || !backend.blocks.is_empty());
+        !(module.has_resources() && (is_environment || has_own_backend || self.has_beside(dir, is_values)))
+    }
+
+    /// Whether it is an example or a test of a module that is kept here to be called, or a test's helper.
+    fn comes_with_a_module(&self, dir: &str) -> bool {
+        let mut extras = path::ancestors(dir).filter(|above| EXTRAS.contains(&path::name(above)));
+        let has_tests =
+            |dir: &str| self.has_beside(dir, |file| file.ends_with(".tftest.hcl") || file.ends_with(".tofutest.hcl"));
+        let is_extra =
+            |extra: &str| is_in_library(path::parent(extra)) || self.is_called_from_outside(path::parent(extra));
+        extras.any(|extra| is_extra(extra) || (extra != dir && has_tests(extra)))
+    }
+
+    fn is_called_from_outside(&self, package: &str) -> bool {
+        let parts = path::join(package, "modules");
+        let mut calls = self.callers.iter().filter(|(called, _)| *called == package || path::is_within(called, &parts));
+        calls.any(|(_, callers)| callers.iter().any(|caller| !path::is_within(caller, package)))
+    }
+}
+
+fn is_in_library(dir: &str) -> bool {
+    dir.split('/').any(|name| LIBRARIES.contains(&name))
+}

@@ -1,0 +1,263 @@
+//! Follows a root through its modules, links and templates to its inputs.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::calls::called_dirs;
+use super::inputs::Inputs;
+use super::kinds::{STACK_FILE, is_automatic};
+use super::module::{Dialect, Module};
+use super::reads::{Finder, Frame, Mention, Pattern, Place, Read, Use, Value};
+use super::root::Root;
+use super::terragrunt::Unit;
+use super::tree::Tree;
+use super::{path, stack, version};
+use crate::text::code;
+
+/// For one root. Past the first, modules count as if any argument were possible. Past the second, the root is open.
+const MOST_CALLS: usize = 500;
+const MOST_TEMPLATES: usize = 2_000;
+
+/// Reads each module once, however many roots use it.
+pub struct Graph<'a> {
+    tree: &'a Tree,
+    nodes: RefCell<HashMap<String, Rc<Node<'a>>>>,
+}
+
+struct Node<'a> {
+    module: Module<'a>,
+    /// The name of each `module` block, and the directory that it calls.
+    calls: Vec<(&'a str, String)>,
+    /// With any argument possible.
+    mentions: Vec<Mention>,
+    reads: Vec<Read>,
+}
+
+impl Inputs {
+    pub fn of(tree: &Tree, root: &Root) -> Self {
+        Graph::new(tree).inputs(root)
+    }
+}
+
+impl<'a> Graph<'a> {
+    pub fn new(tree: &'a Tree) -> Self {
+        Self { tree, nodes: RefCell::default() }
+    }
+
+    pub fn inputs(&self, root: &Root) -> Inputs {
+        let tree = self.tree;
+        let unit = if tree.is_unit(&root.dir) { Unit::read(tree, &root.dir) } else { Unit::default() };
+        // Terragrunt runs the engine in a copy of both.
+        let tops: Vec<&str> = [&root.dir].into_iter().chain(&unit.module).map(String::as_str).collect();
+        let mut inputs = Inputs { upstream: unit.dependencies, ..Inputs::default() };
+        let mut reads = unit.reads;
+        reads.extend(root.files().map(Read::certain));
+        if tree.is_stack(&root.dir) {
+            reads.extend(self.of_stack(&root.dir));
+        } else {
+            reads.extend(self.add_modules(&tops, &mut inputs));
+        }
+        if !root.prepare.is_empty() {
+            reads.push(Read::of_anything("its `prepare` commands".into()));
+        }
+
+        let mut mentions = unit.mentions;
+        for mention in self.mentions(root, &tops, &inputs) {
+            if let [unit, module] = tops[..] {
+                let twins = [mention.moved(unit, module), mention.moved(module, unit)];
+                mentions.extend(twins.into_iter().flatten().map(|twin| (twin, unit.to_owned())));
+            }
+            mentions.extend(tops.iter().map(|dir| (mention.clone(), (*dir).to_owned())));
+        }
+        reads.extend(self.resolve(mentions, &mut inputs));
+        reads.extend(version::files_read(tree, &root.dir).into_iter().map(Read::certain));
+
+        if let Some(globs) = &root.reads {
+            let patterns: Vec<Pattern> = globs.iter().filter_map(|glob| Pattern::of_glob(glob, &root.dir)).collect();
+            // One that matches nothing may be a typo, and then the root would be closed to the very files that were meant.
+            // A stack stays open: its units are picked by what they read.
+            if patterns.iter().all(|pattern| self.has_match(pattern)) && !tree.is_stack(&root.dir) {
+                reads.retain(|read| read.doubt.is_none());
+            }
+            reads.extend(patterns.into_iter().map(Read::maybe));
+        }
+        while let Some(read) = reads.pop() {
+            if !inputs.reads.contains(&read) {
+                reads.extend(self.through_links(&read));
+                inputs.reads.insert(read);
+            }
+        }
+        inputs
+    }
+
+    /// What its units read is known only once they have been generated.
+    fn of_stack(&self, dir: &str) -> Vec<Read> {
+        let mut reads = vec![Read::certain(path::join(dir, STACK_FILE)), Read::of_anything("its units".into())];
+        for template in stack::templates(self.tree, dir) {
+            reads.extend(self.tree.files_under(&template).map(|file| Read::certain(file.to_owned())));
+            if self.tree.is_unit(&template) && !self.tree.is_stack(&template) {
+                let unit = self.inputs(&Root::plain(&template));
+                reads.extend(unit.dirs.into_iter().map(Pattern::Exact).map(Read::maybe));
+                reads.extend(unit.reads.into_iter().filter(|read| read.doubt.is_none()));
+            }
+        }
+        reads
+    }
+
+    fn has_match(&self, pattern: &Pattern) -> bool {
+        match pattern {
+            Pattern::Exact(path) => self.tree.exists(path),
+            _ => !pattern.files(self.tree).is_empty(),
+        }
+    }
+
+    fn add_modules(&self, tops: &[&str], inputs: &mut Inputs) -> Vec<Read> {
+        let mut reads = Vec::new();
+        let mut queue: Vec<String> = tops.iter().map(|dir| (*dir).to_owned()).collect();
+        while let Some(dir) = queue.pop() {
+            let mut aliases = self.tree.aliases(&dir);
+            let real = aliases.pop().unwrap_or_default();
+            reads.extend(aliases.into_iter().map(Pattern::Exact).map(Read::maybe));
+            let node = self.node(&real);
+            if inputs.dirs.insert(real) {
+                queue.extend(node.calls.iter().map(|(_, dir)| dir.clone()));
+                reads.extend(node.reads.iter().cloned());
+            }
+        }
+        reads
+    }
+
+    fn mentions(&self, root: &Root, tops: &[&str], inputs: &Inputs) -> Vec<Mention> {
+        let nodes: Vec<_> = inputs.dirs.iter().map(|dir| self.node(dir)).collect();
+        let is_called_and_vague = |node: &Rc<Node<'_>>| !tops.contains(&node.module.dir.as_str()) && node.is_vague();
+        let by_calls = if nodes.iter().any(is_called_and_vague) { self.mentions_by_call(tops) } else { None };
+        let mut mentions = by_calls.unwrap_or_else(|| nodes.iter().flat_map(|node| node.mentions.clone()).collect());
+
+        let beside = tops.iter().flat_map(|dir| {
+            self.tree.files_under(dir).filter(move |file| is_automatic(file) && path::parent(file) == *dir)
+        });
+        let frame = Frame::new(self.tree, &root.dir, Place::Template { variables: Value::any() });
+        for file in beside.map(str::to_owned).chain(root.files()) {
+            mentions.extend(self.tree.syntax(&file).into_iter().flat_map(|values| Finder::in_values(&frame, values)));
+        }
+        mentions
+    }
+
+    /// With the arguments that each call gives. `None` where there are too many calls.
+    fn mentions_by_call(&self, tops: &[&str]) -> Option<Vec<Mention>> {
+        let (mut mentions, mut calls_left) = (Vec::new(), MOST_CALLS);
+        for top in tops {
+            let node = self.node(&self.tree.real(top));
+            let frame = Frame::new(self.tree, &node.module.dir, Place::Module { module: &node.module, caller: None });
+            mentions.extend(node.mentions.iter().cloned());
+            self.descend(&frame, &node, &mut mentions, &mut calls_left)?;
+        }
+        Some(mentions)
+    }
+
+    fn descend(
+        &self,
+        caller: &Frame<'_>,
+        node: &Node<'_>,
+        mentions: &mut Vec<Mention>,
+        calls_left: &mut usize,
+    ) -> Option<()> {
+        for (call, dir) in &node.calls {
+            *calls_left = calls_left.checked_sub(1)?;
+            let called = self.node(&self.tree.real(dir));
+            let module = &called.module;
+            let frame = caller.inner(&module.dir, Place::Module { module, caller: Some((caller, call)) })?;
+            mentions.extend(if called.is_vague() {
+                Finder::in_module(&frame, module)
+            } else {
+                called.mentions.clone()
+            });
+            self.descend(&frame, &called, mentions, calls_left)?;
+        }
+        Some(())
+    }
+
+    /// What each mention reads from its directory, and what the templates among that read in turn.
+    fn resolve(&self, mut mentions: Vec<(Mention, String)>, inputs: &mut Inputs) -> Vec<Read> {
+        let mut reads = Vec::new();
+        let mut rendered = 0;
+        while let Some((mention, dir)) = mentions.pop() {
+            let Some(read) = mention.read(self.tree, &dir) else { continue };
+            if let Use::Renders(variables) = &mention.usage {
+                for file in read.pattern.files(self.tree) {
+                    rendered += 1;
+                    let template = self.tree.template(&file);
+                    let Some(template) = template.filter(|_| rendered <= MOST_TEMPLATES) else {
+                        reads.push(Read::of_anything(format!("the template {}", code(&file))));
+                        inputs.missing_templates.extend((rendered <= MOST_TEMPLATES).then_some(file));
+                        continue;
+                    };
+                    let frame = Frame::new(self.tree, &dir, Place::Template { variables: variables.clone() });
+                    mentions.extend(
+                        Finder::in_template(&frame, &file, template).into_iter().map(|inner| (inner, dir.clone())),
+                    );
+                }
+            }
+            reads.push(read);
+        }
+        reads
+    }
+
+    fn through_links(&self, read: &Read) -> Vec<Read> {
+        let (tree, place) = (self.tree, read.pattern.place());
+        let may_lead_there = |link: &&String| match &read.pattern {
+            Pattern::Ending(_) if tree.entry(&tree.real(link)).is_none() => true,
+            pattern => place.is_some() || pattern.matches(link),
+        };
+        let links = tree.links_under(place.unwrap_or(".")).map(|(link, _)| link).filter(may_lead_there);
+        let aliases = place.map(|place| tree.aliases(place)).into_iter().flatten().skip(1);
+        // A link that leads into itself makes ever longer paths.
+        let paths =
+            aliases.chain(links.flat_map(|link| [link.clone(), tree.real(link)])).filter(|path| tree.exists(path));
+        paths.map(|path| Read { pattern: Pattern::Exact(path), ..read.clone() }).collect()
+    }
+
+    fn node(&self, dir: &str) -> Rc<Node<'a>> {
+        if let Some(node) = self.nodes.borrow().get(dir) {
+            return Rc::clone(node);
+        }
+        let node = Rc::new(Node::read(self.tree, dir));
+        self.nodes.borrow_mut().insert(dir.to_owned(), Rc::clone(&node));
+        node
+    }
+}
+
+impl<'a> Node<'a> {
+    fn read(tree: &'a Tree, dir: &str) -> Self {
+        let module = Module::load(tree, dir, Dialect::Either);
+        let frame = Frame::new(tree, dir, Place::Module { module: &module, caller: None });
+        let (mut calls, mut reads) = (Vec::new(), Vec::new());
+        for (file, line) in &module.unreadable {
+            reads.push(Read::of_anything(format!("{}, which plangate cannot parse", code(&format!("{file}:{line}")))));
+        }
+        for (file, call) in module.blocks("module") {
+            let Some(written) = call.attribute("source") else { continue };
+            calls.extend(called_dirs(tree, &module, call).into_iter().map(|dir| (call.label(), dir)));
+            let source = frame.scope(Some(call)).evaluate(&written.value);
+            let is_known = source.exact().is_some_and(|source| module.local_dir(source).is_some());
+            if !is_known && written.value.as_text().is_none() && source.may_be_local_source() {
+                let site = code(&format!("{file}:{}", written.line));
+                reads.push(Read::of_anything(format!("the computed `source` at {site}")));
+            }
+        }
+        let links = tree.links_under(dir).filter(|(link, _)| tree.owner(link) == Some(dir));
+        reads.extend(links.map(|(link, _)| Read::maybe(Pattern::Exact(link.clone()))));
+        if !tree.is_plannable(dir) {
+            // It is in a submodule that is not checked out, or missing.
+            reads.push(Read::maybe(Pattern::Exact(dir.to_owned())));
+        }
+        let mut mentions = Finder::in_module(&frame, &module);
+        mentions.dedup();
+        Self { module, calls, mentions, reads }
+    }
+
+    fn is_vague(&self) -> bool {
+        self.mentions.iter().any(Mention::is_vague)
+    }
+}

@@ -1,0 +1,118 @@
+//! What kind of file a name stands for.
+
+use super::path;
+
+pub const CONFIG_FILE: &str = ".plangate.hcl";
+pub const LOCK_FILE: &str = ".terraform.lock.hcl";
+pub const UNIT_FILE: &str = "terragrunt.hcl";
+pub const STACK_FILE: &str = "terragrunt.stack.hcl";
+/// Beside a generated unit, with what its stack gives it.
+pub const VALUES_FILE: &str = "terragrunt.values.hcl";
+/// Where a stack's units are generated.
+pub const STACK_DIR: &str = ".terragrunt-stack";
+/// From the directory that they apply in.
+pub const VERSION_FILES: [&str; 9] = [
+    ".terraform-version",
+    ".opentofu-version",
+    ".tool-versions",
+    "mise.toml",
+    ".mise.toml",
+    "mise/config.toml",
+    ".mise/config.toml",
+    ".config/mise.toml",
+    ".config/mise/config.toml",
+];
+
+const APPLICATION_CODE: &str = "c cc cjs cpp cs css ex gif go h html java jpg js jsx kt mjs php png py rb rs scala \
+    scss svelte svg swift ts tsx vue";
+const MANIFESTS: [&str; 10] = [
+    "Cargo.lock",
+    "Cargo.toml",
+    "Gemfile",
+    "Gemfile.lock",
+    "go.mod",
+    "go.sum",
+    "package-lock.json",
+    "package.json",
+    "requirements.txt",
+    "yarn.lock",
+];
+
+fn ends_with_any(file: &str, ends: &[&str]) -> bool {
+    ends.iter().any(|end| file.ends_with(end))
+}
+
+pub fn is_configuration(file: &str) -> bool {
+    !path::name(file).starts_with(['.', '#']) && ends_with_any(file, &[".tf", ".tf.json", ".tofu", ".tofu.json"])
+}
+
+/// A variable file, or backend settings that are named like one.
+pub fn is_values(file: &str) -> bool {
+    ends_with_any(file, &[".tfvars", ".tfvars.json"])
+}
+
+/// A variable file that the engine loads from its directory without being told.
+pub fn is_automatic(file: &str) -> bool {
+    matches!(path::name(file), "terraform.tfvars" | "terraform.tfvars.json")
+        || ends_with_any(file, &[".auto.tfvars", ".auto.tfvars.json"])
+}
+
+/// Of Terraform Stacks, or of a Terragrunt stack.
+pub fn is_stack(file: &str) -> bool {
+    let file = file.strip_suffix(".json").unwrap_or(file);
+    ends_with_any(file, &[".tfcomponent.hcl", ".tfdeploy.hcl", ".tfstack.hcl", STACK_FILE])
+}
+
+/// Whether its contents can make it backend settings.
+pub fn may_be_backend(file: &str) -> bool {
+    let is_named_so = path::ancestors(file).take(2).any(|part| path::name(part).starts_with("backend"));
+    ends_with_any(file, &[".tfbackend", ".hcl", ".tfvars", ".conf", ".config", ".cfg", ".backend"])
+        || (file.ends_with(".json") && is_named_so && !is_application_code(file))
+}
+
+pub fn is_version_file(file: &str) -> bool {
+    VERSION_FILES.iter().filter_map(|name| file.strip_suffix(name)).any(|dir| dir.is_empty() || dir.ends_with('/'))
+}
+
+pub fn is_state(file: &str) -> bool {
+    file.ends_with(".tfstate") || (file.contains(".tfstate.") && file.ends_with(".backup"))
+}
+
+/// Whether it configures an engine.
+pub fn is_read(file: &str) -> bool {
+    let is_settings = file.ends_with(".hcl") || is_values(file) || is_version_file(file);
+    (is_configuration(file) || is_settings) && !is_cache(file)
+}
+
+pub fn is_cache(file: &str) -> bool {
+    file.split('/').any(|name| matches!(name, ".terraform" | ".terragrunt-cache"))
+}
+
+/// The directory of the stack that generates `path`.
+pub fn generating_stack(path: &str) -> Option<&str> {
+    path::ancestors(path).filter(|above| path::name(above) == STACK_DIR).last().map(path::parent)
+}
+
+/// Documents, tests and other tools' settings matter only to a root that names them.
+pub fn is_inert(file: &str) -> bool {
+    let name = path::name(file).to_lowercase();
+    let is_document =
+        ends_with_any(&name, &[".md", ".md.erb", ".mdx", ".rst", ".adoc", ".tftest.hcl", ".tofutest.hcl"])
+            || matches!(name.trim_end_matches(".txt"), "readme" | "license" | "changelog" | "codeowners");
+    let is_hidden = file.split('/').any(|name| name.starts_with('.'));
+    is_document || (is_hidden && name != LOCK_FILE && !is_values(file) && !is_cache(file))
+}
+
+pub fn is_application_code(file: &str) -> bool {
+    let is_code = |(_, extension)| APPLICATION_CODE.split(' ').any(|code| code == extension);
+    file.rsplit_once('.').is_some_and(is_code) || MANIFESTS.contains(&path::name(file))
+}
+
+/// The formats in which teams keep what their configuration reads.
+pub fn is_data_format(file: &str) -> bool {
+    let ends = [
+        ".csv", ".json", ".pem", ".ps1", ".pub", ".sh", ".sql", ".tftpl", ".tmpl", ".toml", ".tpl", ".txt", ".xml",
+        ".yaml", ".yml",
+    ];
+    ends_with_any(file, &ends)
+}

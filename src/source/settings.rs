@@ -1,0 +1,109 @@
+//! What the config file says about roots.
+
+use globset::{GlobMatcher, GlobSet};
+
+use super::path;
+use super::root::{EnvValue, Root};
+
+#[derive(Default)]
+pub struct RootSettings {
+    pub include: GlobSet,
+    pub exclude: GlobSet,
+    pub blocks: Vec<RootBlock>,
+}
+
+pub struct RootBlock {
+    /// A directory, or a pattern for directories.
+    pub label: String,
+    pub pattern: Option<GlobMatcher>,
+    pub line: usize,
+    /// Only its settings count, here and in `environments`.
+    pub shared: Root,
+    pub environments: Vec<(String, Root)>,
+}
+
+impl RootBlock {
+    pub fn matches(&self, dir: &str) -> bool {
+        self.label == dir || self.pattern.as_ref().is_some_and(|pattern| pattern.is_match(dir))
+    }
+
+    fn environment(&self, name: &str) -> Option<&Root> {
+        self.environments.iter().find(|(own, _)| own == name).map(|(_, settings)| settings)
+    }
+}
+
+impl RootSettings {
+    /// The environments of `dir`; one plain root where none is configured.
+    pub fn roots_in(&self, dir: &str) -> Vec<Root> {
+        let (exact, mut patterns): (Vec<&RootBlock>, Vec<&RootBlock>) =
+            self.blocks.iter().filter(|block| block.matches(dir)).partition(|block| block.label == dir);
+        patterns.sort_by_key(|block| (block.label.replace(['*', '?'], "").len(), !block.label.contains("**")));
+        if exact.is_empty() {
+            return combine(dir, &patterns);
+        }
+        // Several blocks for one directory each give roots of their own.
+        let mut roots: Vec<Root> = Vec::new();
+        for block in exact {
+            for root in combine(dir, &[&patterns[..], &[block]].concat()) {
+                let is_own = root.environment().is_some_and(|name| block.environment(name).is_some());
+                match roots.iter_mut().find(|known| known.name == root.name) {
+                    Some(known) if is_own => *known = root,
+                    Some(_) => {}
+                    None => roots.push(root),
+                }
+            }
+        }
+        roots
+    }
+
+    /// Whether a block has this very directory, which makes it a root.
+    pub fn names(&self, dir: &str) -> bool {
+        self.blocks.iter().any(|block| block.label == dir)
+    }
+
+    /// Whether a block has this very directory with `prepare`, which can generate all of its configuration.
+    pub fn prepares(&self, dir: &str) -> bool {
+        self.names(dir) && self.roots_in(dir).iter().all(|root| !root.prepare.is_empty())
+    }
+
+    /// The job's variables that `env_from` hands on.
+    pub fn variables_taken(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        for block in &self.blocks {
+            let roots = block.environments.iter().map(|(_, settings)| settings).chain([&block.shared]);
+            for value in roots.flat_map(|root| root.env.values()) {
+                if let EnvValue::From(name) = value {
+                    names.push(name.as_str());
+                }
+            }
+        }
+        names
+    }
+
+    pub fn admits(&self, dir: &str) -> bool {
+        (self.include.is_empty() || lists(&self.include, dir)) && !self.excludes(dir)
+    }
+
+    pub fn excludes(&self, path: &str) -> bool {
+        lists(&self.exclude, path)
+    }
+}
+
+fn lists(globs: &GlobSet, path: &str) -> bool {
+    !globs.is_empty() && path::ancestors(path).any(|dir| globs.is_match(dir) || globs.is_match(format!("{dir}/")))
+}
+
+/// Each block adds to those before it, and an environment to what all of them share.
+fn combine(dir: &str, blocks: &[&RootBlock]) -> Vec<Root> {
+    let mut shared = Root::plain(dir);
+    blocks.iter().for_each(|block| shared.add(&block.shared));
+    let mut roots: Vec<Root> = Vec::new();
+    for (name, settings) in blocks.iter().flat_map(|block| &block.environments) {
+        let at = roots.iter().position(|root| root.environment() == Some(name)).unwrap_or(roots.len());
+        if at == roots.len() {
+            roots.push(shared.clone().in_environment(name));
+        }
+        roots[at].add(settings);
+    }
+    if roots.is_empty() { vec![shared] } else { roots }
+}

@@ -1,0 +1,64 @@
+//! How and where a part of an attribute is written. The syntax tree keeps neither, so the file is parsed again.
+
+use hcl::edit::Span;
+use hcl::edit::expr::Expression;
+use hcl::edit::parser;
+use hcl::edit::structure::Body;
+
+use super::differences::Part;
+use super::syntax::Lines;
+
+pub struct Spelled<'t> {
+    pub line: usize,
+    /// Empty for a block, and in a file of JSON. It can hold a secret.
+    pub text: &'t str,
+}
+
+pub struct ParsedFile<'t> {
+    text: &'t str,
+    lines: Lines,
+    body: Body,
+}
+
+impl<'t> ParsedFile<'t> {
+    pub fn new(text: &'t str) -> Self {
+        Self { text, lines: Lines::of(text), body: parser::parse_body(text).unwrap_or_default() }
+    }
+
+    pub fn spell(&self, part: &Part<'_>) -> Spelled<'t> {
+        let (attribute, route) = match part {
+            Part::Block(block) => return Spelled { line: block.line, text: "" },
+            Part::Value { attribute, route, .. } => (attribute, route),
+        };
+        let value = self.find(&self.body, &attribute.name, attribute.line);
+        match value.and_then(|value| route.iter().try_fold(value, |outer, at| child(outer, *at))?.span()) {
+            Some(span) => Spelled { line: self.lines.at(span.start), text: self.text.get(span).unwrap_or_default() },
+            None => Spelled { line: attribute.line, text: "" },
+        }
+    }
+
+    fn find<'b>(&self, body: &'b Body, name: &str, line: usize) -> Option<&'b Expression> {
+        let is_on_line =
+            |span: Option<std::ops::Range<usize>>| span.is_some_and(|span| self.lines.at(span.start) == line);
+        let own =
+            body.attributes().find(|attribute| attribute.key.as_str() == name && is_on_line(attribute.key.span()));
+        own.map(|attribute| &attribute.value)
+            .or_else(|| body.blocks().find_map(|block| self.find(&block.body, name, line)))
+    }
+}
+
+fn child(outer: &Expression, at: usize) -> Option<&Expression> {
+    match outer {
+        Expression::Array(items) => items.get(at),
+        Expression::Object(members) => members.iter().nth(at).map(|(_, value)| value.expr()),
+        Expression::FuncCall(call) => call.args.get(at),
+        Expression::Parenthesis(inner) => child(inner.inner(), at),
+        _ => None,
+    }
+}
+
+/// How many lines of `new` come before the first that differs.
+pub fn lines_alike(old: &str, new: &str) -> usize {
+    let alike = old.lines().zip(new.lines()).take_while(|(old, new)| old.trim() == new.trim()).count();
+    alike.min(new.lines().count().saturating_sub(1))
+}

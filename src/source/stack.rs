@@ -1,0 +1,50 @@
+//! A Terragrunt stack as written: the units and stacks in the repository that it is made from.
+
+use std::collections::BTreeSet;
+
+use super::kinds::{STACK_FILE, VALUES_FILE};
+use super::path;
+use super::reads::{Frame, Pattern, Place};
+use super::syntax::{Block, Expr};
+use super::tree::Tree;
+
+/// The directories that the stack in `dir` copies, at any depth.
+pub fn templates(tree: &Tree, dir: &str) -> BTreeSet<String> {
+    let mut found = BTreeSet::new();
+    let mut queue = vec![dir.to_owned()];
+    while let Some(here) = queue.pop() {
+        let Some(syntax) = tree.syntax(&path::join(&here, STACK_FILE)) else { continue };
+        let frame = Frame::new(tree, &here, Place::Unit { unit: &here, here: &here, syntax });
+        let sources = syntax.blocks("unit").chain(syntax.blocks("stack")).filter_map(|block| block.value("source"));
+        for source in sources.map(|source| frame.scope(None).evaluate(source)) {
+            for pattern in source.leaves().into_iter().filter_map(|text| Pattern::of(text, &here)) {
+                if let Pattern::Exact(template) = pattern
+                    && template != dir
+                    && tree.exists(&template)
+                    && found.insert(tree.real(&template))
+                {
+                    queue.push(tree.real(&template));
+                }
+            }
+        }
+    }
+    found
+}
+
+/// Whether a unit or stack file cannot do without the values that a stack gives it.
+pub fn needs_values(tree: &Tree, file: &str) -> bool {
+    let has_values = tree.exists(&path::join(path::parent(file), VALUES_FILE));
+    !has_values && tree.syntax(file).is_some_and(reads_values)
+}
+
+fn reads_values(file: &Block) -> bool {
+    let mut found = false;
+    for attribute in file.all_attributes() {
+        attribute.value.walk(&mut |expr| {
+            found |= matches!(expr, Expr::Reference(names) if names[0] == "values");
+            // `values` can also be a loop's own name.
+            !matches!(expr, Expr::For(_)) && !matches!(expr, Expr::Call(name, _) if name == "try" || name == "can")
+        });
+    }
+    found
+}
