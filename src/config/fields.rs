@@ -1,8 +1,10 @@
 //! Typed access to one block of the config file. Every mistake gets its line.
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use strum::VariantArray;
 
-use crate::source::{Attribute, Block, Expr};
+use super::attribute::{Attributes, dotted};
+use crate::source::{Attribute, Block, Expr, path};
 use crate::text::code;
 
 pub struct Mistake {
@@ -28,6 +30,11 @@ pub fn choose<T: Clone>(what: &str, given: &str, choices: &[(&str, T)], line: us
         }
         None => mistake(line, format!("unknown {what} {}", code(given))),
     }
+}
+
+/// Each variant of an enum, with its name.
+pub fn variants<T: VariantArray + Copy + Into<&'static str>>() -> Vec<(&'static str, T)> {
+    T::VARIANTS.iter().map(|variant| ((*variant).into(), *variant)).collect()
 }
 
 pub struct Fields<'a>(pub &'a Block);
@@ -107,19 +114,36 @@ impl<'a> Fields<'a> {
             Expr::Object(members) => members.iter().map(|(name, value)| text(name).zip(text(value))).collect(),
             _ => None,
         };
-        Ok(self.get(key, "a map of strings", read)?.unwrap_or_default())
+        let pairs: Vec<(String, String)> = self.get(key, "a map of strings", read)?.unwrap_or_default();
+        for (at, (name, _)) in pairs.iter().enumerate() {
+            if pairs[..at].iter().any(|(earlier, _)| earlier == name) {
+                return mistake(self.line(key), format!("`{key}` has {} twice", code(name)));
+            }
+        }
+        Ok(pairs)
     }
 
     /// Patterns for paths: `*` stays inside one directory, `**` does not.
     pub fn path_globs(&self, key: &str) -> Result<GlobSet> {
-        self.globs(key, true, |pattern| crate::source::path::join(".", pattern))
+        self.globs(key, true, |pattern| path::join(".", pattern))
     }
 
     /// Patterns for names and addresses, where brackets are an instance key and no character class.
     pub fn name_globs(&self, key: &str) -> Result<GlobSet> {
-        let tidy =
-            |pattern: &str| if key == "root" { crate::source::path::join(".", pattern) } else { pattern.to_owned() };
-        self.globs(key, false, |pattern| tidy(pattern).split('*').map(globset::escape).collect::<Vec<_>>().join("*"))
+        self.globs(key, false, only_stars)
+    }
+
+    /// Patterns for the names of roots, which start with a path.
+    pub fn root_globs(&self, key: &str) -> Result<GlobSet> {
+        self.globs(key, false, |pattern| only_stars(&path::join(".", pattern)))
+    }
+
+    /// Patterns for paths inside an object.
+    pub fn attributes(&self, key: &str) -> Result<Attributes> {
+        Ok(Attributes {
+            patterns: self.texts(key)?.iter().map(|pattern| dotted(pattern)).collect(),
+            globs: self.globs(key, false, |pattern| only_stars(&dotted(pattern)))?,
+        })
     }
 
     fn globs(&self, key: &str, is_path: bool, spell: impl Fn(&str) -> String) -> Result<GlobSet> {
@@ -137,6 +161,10 @@ impl<'a> Fields<'a> {
         }
         set.build().map_err(wrong)
     }
+}
+
+fn only_stars(pattern: &str) -> String {
+    pattern.split('*').map(globset::escape).collect::<Vec<_>>().join("*")
 }
 
 fn text(value: &Expr) -> Option<String> {

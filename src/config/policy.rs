@@ -3,70 +3,15 @@
 use std::collections::BTreeMap;
 
 use globset::GlobSet;
-use serde::{Deserialize, Serialize};
 
-use crate::plan::{Action, Change, address};
+use super::attribute::{Attributes, EditedPath};
+use super::cost::Cost;
+use super::scanner::{PLAN, Program, Scanner};
+use super::severity::Severity;
+use crate::names::{RootName, RuleId};
+use crate::plan::{Action, Address, Change, address};
 
-/// Each has an entry in docs/rules.md.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Rule {
-    Delete,
-    Replace,
-    UnknownAction,
-    OrphanedRoot,
-    BackendChanged,
-    TooManyDestroys,
-    Policy,
-    ProtectionRemoved,
-    AccessWidened,
-    Forget,
-    PerpetualDiff,
-    RevertsDrift,
-    OmittedField,
-    RefreshDisabled,
-    StateCommitted,
-    UnpinnedProvider,
-    ProviderUpgrade,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Severity {
-    /// No label approves it.
-    Deny,
-    Block,
-    Warn,
-    Off,
-}
-
-impl Rule {
-    /// Each rule's id and default severity.
-    pub const ALL: [(Rule, &str, Severity); 17] = [
-        (Self::Delete, "delete", Severity::Block),
-        (Self::Replace, "replace", Severity::Block),
-        (Self::UnknownAction, "unknown-action", Severity::Deny),
-        (Self::OrphanedRoot, "orphaned-root", Severity::Block),
-        (Self::BackendChanged, "backend-changed", Severity::Block),
-        (Self::TooManyDestroys, "too-many-destroys", Severity::Deny),
-        (Self::Policy, "policy", Severity::Warn),
-        (Self::ProtectionRemoved, "protection-removed", Severity::Warn),
-        (Self::AccessWidened, "access-widened", Severity::Warn),
-        (Self::Forget, "forget", Severity::Warn),
-        (Self::PerpetualDiff, "perpetual-diff", Severity::Warn),
-        (Self::RevertsDrift, "reverts-drift", Severity::Warn),
-        (Self::OmittedField, "omitted-field", Severity::Warn),
-        (Self::RefreshDisabled, "refresh-disabled", Severity::Warn),
-        (Self::StateCommitted, "state-committed", Severity::Warn),
-        (Self::UnpinnedProvider, "unpinned-provider", Severity::Warn),
-        (Self::ProviderUpgrade, "provider-upgrade", Severity::Warn),
-    ];
-
-    pub fn id(self) -> &'static str {
-        Self::ALL[self as usize].1
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Effect {
     Allow,
     Warn,
@@ -74,18 +19,19 @@ pub enum Effect {
     Deny,
 }
 
-/// A `rule` block. An empty list matches everything, but for `actions`, where it is the destroys.
-#[derive(Debug)]
+/// A `rule` block. An empty list matches everything, but for `actions`, where it is the destroys, or with
+/// `attributes` the updates and replacements.
 pub struct Match {
     pub roots: GlobSet,
     pub addresses: GlobSet,
     pub kinds: GlobSet,
     pub actions: Vec<Action>,
+    pub attributes: Attributes,
     pub effect: Effect,
     pub reason: Option<String>,
 }
 
-#[derive(Debug)]
+#[derive(Clone)]
 pub struct Approvers {
     pub users: Vec<String>,
     /// As `org/team`.
@@ -95,17 +41,35 @@ pub struct Approvers {
     pub bare_label: bool,
 }
 
-#[derive(Debug)]
 pub struct Policy {
     pub label: String,
     pub approvers: Approvers,
     pub matches: Vec<Match>,
-    pub severities: BTreeMap<Rule, Severity>,
+    pub severities: BTreeMap<RuleId, Severity>,
     pub max_destroys: Option<usize>,
     pub gate_pre_existing: bool,
     pub result_labels: bool,
     /// Resource types that hold data, beyond the built-in table.
     pub data_types: GlobSet,
+    /// The readers of an output that changes are planned against it.
+    pub downstream: bool,
+    /// Values that may differ between a review and its apply, as `path` or `type.path`.
+    pub volatile: GlobSet,
+    pub scanners: Vec<Scanner>,
+    pub cost: Option<Cost>,
+}
+
+impl Approvers {
+    /// For a refusal: a label that is still on from the review has not seen it.
+    pub fn by_record_alone(&self) -> Self {
+        Self { bare_label: false, ..self.clone() }
+    }
+
+    /// Also true where the policy names nobody.
+    pub fn admit_by_name(&self, login: &str) -> bool {
+        (self.users.is_empty() && self.teams.is_empty())
+            || self.users.iter().any(|user| user.eq_ignore_ascii_case(login))
+    }
 }
 
 impl Default for Policy {
@@ -119,70 +83,118 @@ impl Default for Policy {
             gate_pre_existing: true,
             result_labels: false,
             data_types: GlobSet::empty(),
+            downstream: true,
+            volatile: GlobSet::empty(),
+            scanners: Vec::new(),
+            cost: None,
         }
     }
 }
 
 impl Policy {
-    /// `None` where the rule is off.
-    pub fn effect_of(&self, rule: Rule) -> Option<Effect> {
-        match self.severities.get(&rule).unwrap_or(&Rule::ALL[rule as usize].2) {
-            Severity::Deny => Some(Effect::Deny),
-            Severity::Block => Some(Effect::Require(self.label.clone())),
-            Severity::Warn => Some(Effect::Warn),
-            Severity::Off => None,
+    /// `default` is the rule's own severity.
+    pub fn effect_of(&self, rule: &RuleId, default: Severity) -> Effect {
+        match self.severities.get(rule).unwrap_or(&default) {
+            Severity::Deny => Effect::Deny,
+            Severity::Block => Effect::Require(self.label.clone()),
+            Severity::Warn => Effect::Warn,
+            Severity::Off => Effect::Allow,
         }
     }
 
+    /// The most that a finding of `scanner` can weigh.
+    pub fn gravest_of(&self, scanner: &Scanner) -> Severity {
+        let of_its_rules = self.severities.iter().filter(|(rule, _)| rule.scanner() == Some(&scanner.name));
+        of_its_rules.map(|(_, severity)| *severity).fold(scanner.severity, Severity::min)
+    }
+
+    pub fn programs(&self) -> impl Iterator<Item = &Program> {
+        self.scanners.iter().map(|scanner| &scanner.program).chain(self.cost.as_ref().and_then(Cost::program))
+    }
+
+    pub fn scans(&self) -> bool {
+        !self.scanners.is_empty() || self.cost.is_some()
+    }
+
+    pub fn takes_plans(&self) -> bool {
+        self.programs().any(|program| program.takes(PLAN))
+    }
+
+    /// For a command that gates nothing.
+    pub fn drop_programs(&mut self) {
+        (self.scanners, self.cost) = (Vec::new(), None);
+    }
+
+    /// After the merge nobody reads a warning, so the job needs only the programs that can stop it.
+    pub fn keep_gating_programs(&mut self) {
+        let mut scanners = std::mem::take(&mut self.scanners);
+        scanners.retain(|scanner| self.gravest_of(scanner) <= Severity::Block);
+        (self.scanners, self.cost) = (scanners, None);
+    }
+
     /// The `rule` block for a change. An object that moves gets the stricter of its two addresses' rules.
-    pub fn matching(&self, root: &str, change: &Change) -> Option<&Match> {
+    pub fn matching(&self, root: &RootName, change: &Change) -> Option<&Match> {
         let strictness = |rule: &Option<&Match>| match rule.map(|rule| &rule.effect) {
-            Some(Effect::Allow) => 0,
+            None if change.action.destroys() => 2,
+            None | Some(Effect::Allow) => 0,
             Some(Effect::Warn) => 1,
-            None => {
-                if change.action.destroys() {
-                    2
-                } else {
-                    0
-                }
-            }
             Some(Effect::Require(_)) => 3,
             Some(Effect::Deny) => 4,
         };
-        let first = |address| self.matches.iter().find(|rule| rule.fits(root, address, change));
-        change.previous_address.iter().chain([&change.address]).map(|address| first(address)).max_by_key(strictness)?
+        let addresses = change.previous_address.iter().chain([&change.address]);
+        // Of several that are as strict, the last counts.
+        addresses.flat_map(|address| self.deciding(root, address, change).into_iter().rev()).max_by_key(strictness)?
+    }
+
+    /// The first rule for each of a change's edits, so that a rule about one attribute lets no other edit off.
+    /// `None` stands for the edits that no rule matches.
+    fn deciding(&self, root: &RootName, address: &Address, change: &Change) -> Vec<Option<&Match>> {
+        let mut rules = Vec::new();
+        let (mut paths, mut fallback) = (None, None);
+        for rule in self.matches.iter().filter(|rule| rule.fits(root, address, change)) {
+            if rule.attributes.is_empty() {
+                fallback = Some(rule);
+                break;
+            }
+            let (edited, undecided) =
+                paths.get_or_insert_with(|| (EditedPath::all(change), EditedPath::decisive(change)));
+            if !edited.iter().any(|path| rule.attributes.may_cover(path)) {
+                continue;
+            }
+            rules.push(Some(rule));
+            edited.retain(|path| !rule.attributes.cover(path));
+            undecided.retain(|path| !rule.attributes.cover(path));
+        }
+        if rules.is_empty() || paths.is_some_and(|(_, undecided)| !undecided.is_empty()) {
+            rules.push(fallback);
+        }
+        rules
     }
 }
 
 impl Match {
-    fn fits(&self, root: &str, address: &str, change: &Change) -> bool {
-        let fits = |globs: &GlobSet, text: &str| globs.is_empty() || globs.is_match(text);
-        // A module or a block stands for all that is in it.
-        let holds = |part: &address::Part<'_>| {
-            let starts = [
-                &address[..part.end],
-                &address[..part.end - part.key.len()],
-                &address::without_keys(&address[..part.end]),
-            ];
-            starts.iter().any(|start| fits(&self.addresses, start))
+    fn fits(&self, root: &RootName, address: &Address, change: &Change) -> bool {
+        let fits_action = match self.actions[..] {
+            [] if self.attributes.is_empty() => change.action.destroys(),
+            [] => matches!(change.action, Action::Update | Action::Replace),
+            _ => self.actions.contains(&change.action),
         };
-        (if self.actions.is_empty() { change.action.destroys() } else { self.actions.contains(&change.action) })
-            && (fits(&self.roots, root) || root.rsplit_once(':').is_some_and(|(dir, _)| fits(&self.roots, dir)))
-            && fits(&self.kinds, &change.kind)
-            && (self.addresses.is_empty() || address::parts(address).iter().any(holds))
+        fits_action
+            && (admits(&self.roots, root) || admits(&self.roots, root.dir()))
+            && admits(&self.kinds, &change.kind)
+            && (self.addresses.is_empty() || self.names_a_start_of(address))
+    }
+
+    /// A module or a block stands for all that is in it.
+    fn names_a_start_of(&self, address: &Address) -> bool {
+        address.parts().iter().any(|part| {
+            let start = &address.identity()[..part.end];
+            let spellings = [start, &start[..start.len() - part.key.len()], &address::without_keys(start)];
+            spellings.iter().any(|spelling| self.addresses.is_match(spelling))
+        })
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_rule_has_one_id_and_an_entry_in_the_docs() {
-        let docs = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/rules.md")).unwrap();
-        for (rule, id, _) in Rule::ALL {
-            assert_eq!((rule.id(), serde_json::to_value(rule).unwrap()), (id, id.into()));
-            assert!(docs.contains(&format!("### {id}\n")), "docs/rules.md has no entry for {id}");
-        }
-    }
+fn admits(globs: &GlobSet, text: &str) -> bool {
+    globs.is_empty() || globs.is_match(text)
 }
