@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 pub const REFORMATTED: &str = "the same JSON, formatted differently";
+pub const YAML_REFORMATTED: &str = "the same YAML, with other formatting or comments";
 pub const WHITESPACE: &str = "whitespace only";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -33,6 +34,20 @@ pub struct Edit {
     pub note: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub forces_replacement: bool,
+    /// Why the text formats do not give it a line of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub noise: Option<Noise>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Noise {
+    /// Between null and an empty value, false or 0.
+    Respelled,
+    /// An id, or an empty value, that becomes unknown.
+    Recomputed,
+    /// Another attribute has the same edit.
+    Repeated,
 }
 
 impl Edit {
@@ -45,11 +60,14 @@ impl Edit {
             lines: Vec::new(),
             note: None,
             forces_replacement: false,
+            noise: None,
         }
     }
 
     pub fn is_formatting(&self) -> bool {
-        self.note.as_deref().is_some_and(|note| note == REFORMATTED || note.starts_with(WHITESPACE))
+        self.note
+            .as_deref()
+            .is_some_and(|note| note == REFORMATTED || note == YAML_REFORMATTED || note.starts_with(WHITESPACE))
     }
 
     pub fn note(path: impl Into<String>, note: impl Into<String>) -> Self {

@@ -4,7 +4,7 @@ use similar::{Algorithm, DiffTag, capture_diff_slices, group_diff_ops};
 
 use super::edit::WHITESPACE;
 use super::show::joined;
-use crate::plan::{Piece, Value};
+use crate::plan::{Piece, Value, decoded_document};
 use crate::text::{count, visible};
 
 const CONTEXT: usize = 2;
@@ -13,20 +13,36 @@ const MOST_COMPARED: usize = 20_000;
 
 type Line = Vec<Piece>;
 
-/// A string's pieces; `None` for any other value.
-pub fn pieces(value: &Value) -> Option<Vec<Piece>> {
-    match value {
-        Value::Text(text) => Some(vec![Piece::Plain(text.to_string())]),
-        Value::Redacted(pieces) => Some(pieces.to_vec()),
-        _ => None,
+/// A string as it reads best.
+pub struct Text {
+    pub pieces: Vec<Piece>,
+    /// The pieces are what its base64 stands for.
+    pub is_decoded: bool,
+}
+
+impl Text {
+    /// `None` for any other value.
+    pub fn of(value: &Value) -> Option<Self> {
+        let plain = |text: String, is_decoded| Self { pieces: vec![Piece::Plain(text)], is_decoded };
+        match value {
+            Value::Text(text) => {
+                Some(decoded_document(text).map_or_else(|| plain(text.to_string(), false), |inner| plain(inner, true)))
+            }
+            Value::Redacted(pieces) => {
+                let inner = pieces.strip_prefix(&[Piece::Decoded]);
+                Some(Self { pieces: inner.unwrap_or(pieces).to_vec(), is_decoded: inner.is_some() })
+            }
+            _ => None,
+        }
     }
 }
 
+/// Whether it is a string that is shown line by line.
 pub fn is_multi_line(value: &Value) -> bool {
     let breaks = |text: &str| text.trim_end_matches('\n').contains('\n');
     match value {
-        Value::Text(text) => breaks(text),
-        Value::Redacted(pieces) => breaks(&joined(pieces)),
+        Value::Text(text) => breaks(text) || decoded_document(text).is_some(),
+        Value::Redacted(pieces) => pieces.first() == Some(&Piece::Decoded) || breaks(&joined(pieces)),
         _ => false,
     }
 }

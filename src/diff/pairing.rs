@@ -3,6 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::hash::Hash;
 
+use super::lines::is_multi_line;
 use super::show::brief;
 use crate::plan::Value;
 
@@ -21,6 +22,7 @@ pub fn pair(old: &[Value], new: &[Value]) -> Vec<Option<usize>> {
     pairing.by(Some);
     pairing.by(|value| Some(value.loose_hash()));
     pairing.by(|value| KEYS.iter().find_map(|key| Some((*key, name(value, key)?))));
+    pairing.by(|value| Some((value.get("kind").as_str()?, name(value.get("metadata"), "name")?)));
     pairing.by_likeness();
     pairing.by_position();
     pairing.partner
@@ -38,6 +40,9 @@ fn named_apart(old: &Value, new: &Value) -> bool {
 pub fn label(element: &Value) -> Option<String> {
     if let Some(key) = KEYS.iter().find(|key| name(element, key).is_some()) {
         return Some(format!("[{key}={}]", brief(element.get(key))));
+    }
+    if let (Some(kind), Some(name)) = (element.get("kind").as_str(), name(element.get("metadata"), "name")) {
+        return Some(format!("[{}]", brief(&Value::Text(format!("{kind}/{name}").into()))));
     }
     match (element.get("from_port"), element.get("to_port")) {
         (Value::Number(from), Value::Number(to)) if from == to => Some(format!("[port {from}]")),
@@ -89,9 +94,15 @@ impl<'a> Pairing<'a> {
         let mut scored = Vec::new();
         for (a, b) in old.iter().flat_map(|a| new.iter().map(move |b| (*a, *b))) {
             let (before, after) = (&self.old[a], &self.new[b]);
-            let set = |value: &Value| value.entries().iter().filter(|(_, member)| !member.is_blank()).count();
+            // What is unknown, or was false, says nothing of which element it is.
+            let counts = |key: &str, member: &Value| {
+                !member.is_blank()
+                    && *after.get(key) != Value::Unknown
+                    && (*member != Value::Bool(false) || after.get(key) == member)
+            };
+            let set = |value: &Value| value.entries().iter().filter(|(key, member)| counts(key, member)).count();
             let same =
-                before.entries().iter().filter(|(key, member)| !member.is_blank() && after.get(key) == member).count();
+                before.entries().iter().filter(|(key, member)| counts(key, member) && after.get(key) == member).count();
             if same > 0 && same * 2 >= set(before).max(set(after)) && !named_apart(before, after) {
                 scored.push((std::cmp::Reverse(same), a, b));
             }
@@ -111,7 +122,7 @@ impl<'a> Pairing<'a> {
                 (Some(_), Value::Unknown) => true,
                 (Some(Value::Hidden(_) | Value::Redacted(_)), Value::Hidden(_) | Value::Redacted(_)) => true,
                 (Some(Value::List(_)), Value::List(_)) | (Some(Value::Json(_)), Value::Json(_)) => true,
-                (Some(Value::Text(old)), Value::Text(new)) => old.contains('\n') && new.contains('\n'),
+                (Some(old), new) => is_multi_line(old) && is_multi_line(new),
                 _ => false,
             };
             if alike && !self.taken[at] {

@@ -19,15 +19,20 @@ pub fn value(value: &Value) -> String {
 
 /// On one line, and clipped to fit in a sentence.
 pub fn brief(value: &Value) -> String {
+    on_one_line(value, 60)
+}
+
+pub fn on_one_line(value: &Value, longest: usize) -> String {
     let mut out = String::new();
     inline(&mut out, value);
-    clip(&out, 60).into_owned()
+    clip(&out, longest).into_owned()
 }
 
 pub fn joined(pieces: &[Piece]) -> String {
     let texts = pieces.iter().map(|piece| match piece {
         Piece::Plain(text) => text.as_str(),
         Piece::Hidden(_) => HIDDEN,
+        Piece::Decoded => "",
     });
     texts.collect()
 }
@@ -76,6 +81,11 @@ fn inline(out: &mut String, value: &Value) {
         Value::Bool(flag) => out.push_str(if *flag { "true" } else { "false" }),
         Value::Number(digits) => out.push_str(digits),
         Value::Text(text) => push_quoted(out, text),
+        Value::Redacted(pieces) if pieces.first() == Some(&Piece::Decoded) => {
+            out.push_str("base64encode(");
+            push_quoted(out, &joined(pieces));
+            out.push(')');
+        }
         Value::Redacted(pieces) => push_quoted(out, &joined(pieces)),
         Value::Unknown => out.push_str(UNKNOWN),
         Value::Hidden(_) => out.push_str(HIDDEN),

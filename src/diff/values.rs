@@ -1,11 +1,15 @@
 //! Walks two values side by side and lists what differs.
 
-use super::edit::{Edit, EditKind, REFORMATTED};
-use super::{lines, pairing, show};
+use super::documents::Documents;
+use super::edit::{Edit, EditKind, REFORMATTED, YAML_REFORMATTED};
+use super::lines::{self, Text};
+use super::noise::{self, Notation};
+use super::{order, pairing, show};
 use crate::plan::{Action, Change, Step, Value};
 
 /// Of the attributes that are only named, as a provider computes dozens.
 const MOST_NAMED: usize = 5;
+const DECODED: &str = "decoded from base64";
 
 pub fn of_change(change: &Change) -> Vec<Edit> {
     let mut differ = Differ { forcing: &change.replace_paths, ..Differ::default() };
@@ -16,7 +20,9 @@ pub fn of_change(change: &Change) -> Vec<Edit> {
         Action::Replace => differ.replacement(&change.before, &change.after),
         Action::Update | Action::Unknown => differ.compare(&change.before, &change.after),
     }
-    differ.edits.sort_by_key(|edit| !edit.forces_replacement);
+    noise::mark_repeats(change, &mut differ.edits);
+    noise::keep_something(&mut differ.edits);
+    differ.edits.sort_by_key(|edit| (!edit.forces_replacement, edit.noise.is_some()));
     if change.action == Action::Update && differ.edits.is_empty() {
         differ
             .edits
@@ -30,8 +36,12 @@ pub fn between(name: &str, before: &Value, after: &Value) -> Vec<Edit> {
     let mut differ = Differ::default();
     match name {
         "" => differ.compare(before, after),
-        name => differ.member(name, before, after),
+        name => {
+            differ.notation = Notation::Json;
+            differ.member(name, before, after);
+        }
     }
+    noise::keep_something(&mut differ.edits);
     differ.edits
 }
 
@@ -40,6 +50,7 @@ struct Differ<'a> {
     forcing: &'a [Vec<Step>],
     path: String,
     steps: Vec<Step>,
+    notation: Notation,
     edits: Vec<Edit>,
 }
 
@@ -129,12 +140,29 @@ impl Differ<'_> {
 
     fn one_side(&mut self, kind: EditKind, value: &Value) {
         let mut edit = self.edit(kind);
-        match lines::is_multi_line(value).then(|| lines::pieces(value)).flatten() {
-            Some(text) => edit.lines = lines::whole(if kind == EditKind::Add { '+' } else { '-' }, &text),
-            None if kind == EditKind::Add => edit.after = Some(show::value(value)),
-            None => edit.before = Some(show::value(value)),
+        if lines::is_multi_line(value)
+            && let Some(text) = Text::of(value)
+        {
+            edit.lines = lines::whole(if kind == EditKind::Add { '+' } else { '-' }, &text.pieces);
+            edit.note = text.is_decoded.then(|| DECODED.to_owned());
+        } else if value.any(&lines::is_multi_line) {
+            return self.each_part(kind, value);
+        } else if kind == EditKind::Add {
+            edit.after = Some(show::value(value));
+        } else {
+            edit.before = Some(show::value(value));
         }
         self.edits.push(edit);
+    }
+
+    /// So that the lines of a text inside it are lines.
+    fn each_part(&mut self, kind: EditKind, value: &Value) {
+        for (at, item) in value.items().iter().enumerate() {
+            self.inside(Step::Index(at), None, |differ| differ.one_side(kind, item));
+        }
+        for (name, member) in value.entries().iter().filter(|(_, member)| *member != Value::Null) {
+            self.inside(Step::Key(name.clone()), None, |differ| differ.one_side(kind, member));
+        }
     }
 
     fn compare(&mut self, before: &Value, after: &Value) {
@@ -142,39 +170,100 @@ impl Differ<'_> {
         match (before, after) {
             _ if before == after => return,
             (Value::Json(old), Value::Json(new)) if old.value == new.value => self.note(REFORMATTED),
-            (Value::Json(old), Value::Json(new)) => self.compare(&old.value, &new.value),
+            (Value::Json(old), Value::Json(new)) => self.compare_documents(Notation::Json, &old.value, &new.value),
             (Value::Map(_), Value::Map(_)) => {
                 for name in names(before, after) {
                     self.member(name, before.get(name), after.get(name));
+                    if self.notation == Notation::Yaml {
+                        self.null_member(name, before, after);
+                    }
                 }
             }
+            // No tags, and then some.
+            (Value::Null, Value::Map(entries)) | (Value::Map(entries), Value::Null)
+                if !entries.is_empty() && self.path == "tags" =>
+            {
+                names(before, after).into_iter().for_each(|name| self.member(name, before.get(name), after.get(name)));
+            }
             (Value::List(old), Value::List(new)) => self.lists(old, new),
-            (Value::Null, _) if !after.is_blank() => self.one_side(EditKind::Add, after),
-            (_, Value::Null) if !before.is_blank() => self.one_side(EditKind::Remove, before),
-            _ => self.scalars(before, after),
+            _ => self.leaves(before, after),
         }
         if self.edits.len() == found {
             self.note("a null member was added or removed");
         }
     }
 
-    fn scalars(&mut self, before: &Value, after: &Value) {
+    fn null_member(&mut self, name: &str, before: &Value, after: &Value) {
+        let has = |object: &Value| object.entries().binary_search_by(|(key, _)| key.as_str().cmp(name)).is_ok();
+        if has(before) != has(after) && before.get(name) == after.get(name) {
+            let kind = if has(after) { EditKind::Add } else { EditKind::Remove };
+            self.inside(Step::Key(name.into()), None, |differ| differ.one_side(kind, &Value::Null));
+        }
+    }
+
+    fn compare_documents(&mut self, notation: Notation, before: &Value, after: &Value) {
+        let outer = std::mem::replace(&mut self.notation, notation);
+        self.compare(before, after);
+        self.notation = outer;
+    }
+
+    fn leaves(&mut self, before: &Value, after: &Value) {
+        let found = self.edits.len();
+        match (before, after) {
+            (Value::Null, _) if !after.is_blank() => self.one_side(EditKind::Add, after),
+            (_, Value::Null) if !before.is_blank() => self.one_side(EditKind::Remove, before),
+            _ => match Text::of(before).zip(Text::of(after)) {
+                Some((old, new)) if lines::is_multi_line(before) || lines::is_multi_line(after) => {
+                    return self.texts(&old, &new);
+                }
+                texts => self.scalars(before, after, texts),
+            },
+        }
+        if let [edit] = &mut self.edits[found..] {
+            edit.noise = noise::of_values(&self.path, self.notation, before, after);
+        }
+    }
+
+    fn scalars(&mut self, before: &Value, after: &Value, texts: Option<(Text, Text)>) {
         let mut edit = self.edit(EditKind::Change);
-        let texts = lines::pieces(before).zip(lines::pieces(after));
-        edit.note = match (&texts, type_name(before), type_name(after)) {
-            (Some((old, new)), ..) => lines::subtlety(old, new).map(str::to_owned),
+        edit.note = match (texts, type_name(before), type_name(after)) {
+            (Some((old, new)), ..) => lines::subtlety(&old.pieces, &new.pieces).map(str::to_owned),
             (_, Some(old), Some(new)) if old != new => Some(format!("{old} becomes {new}")),
             _ if matches!((before, after), (Value::Hidden(_), Value::Hidden(_))) => Some("changed".to_owned()),
             _ => None,
         };
-        match texts.filter(|_| lines::is_multi_line(before) || lines::is_multi_line(after)) {
-            Some((old, new)) => (edit.kind, edit.lines) = (EditKind::Text, lines::compare(&old, &new)),
-            // What a computed object held says nothing about what it will hold.
-            None if *after == Value::Unknown => {
-                (edit.before, edit.after) = (Some(show::brief(before)), Some(show::value(after)))
-            }
-            None => (edit.before, edit.after) = (Some(show::value(before)), Some(show::value(after))),
+        // What a computed object held says nothing about what it will hold.
+        edit.before = Some(if *after == Value::Unknown { show::brief(before) } else { show::value(before) });
+        edit.after = Some(show::value(after));
+        self.edits.push(edit);
+    }
+
+    fn texts(&mut self, old: &Text, new: &Text) {
+        let encoding = match (old.is_decoded, new.is_decoded) {
+            (true, true) => Some(DECODED),
+            (true, false) => Some("it was base64, and is shown decoded"),
+            (false, true) => Some("it becomes base64, and is shown decoded"),
+            (false, false) => None,
+        };
+        let documents = Documents::of(&old.pieces, &new.pieces);
+        if let Some(Documents { before, after, comments_differ }) =
+            documents.as_ref().filter(|both| both.before != both.after)
+        {
+            self.compare_documents(Notation::Yaml, before, after);
+            encoding
+                .into_iter()
+                .chain(comments_differ.then_some("its comments change too"))
+                .for_each(|note| self.note(note));
+            return;
         }
+        let subtlety = match old.pieces == new.pieces {
+            true => Some("the same text"),
+            false => lines::subtlety(&old.pieces, &new.pieces).or(documents.map(|_| YAML_REFORMATTED)),
+        };
+        let notes: Vec<&str> = subtlety.into_iter().chain(encoding).collect();
+        let mut edit = self.edit(EditKind::Text);
+        edit.lines = lines::compare(&old.pieces, &new.pieces);
+        edit.note = (!notes.is_empty()).then(|| notes.join("; "));
         self.edits.push(edit);
     }
 
@@ -186,6 +275,7 @@ impl Differ<'_> {
         for (at, removed) in old.iter().enumerate().filter(|(at, _)| !kept[*at]) {
             self.inside(Step::Index(at), Some("[]".into()), |differ| differ.one_side(EditKind::Remove, removed));
         }
+        let is_manifest = self.notation == Notation::Yaml || self.path.starts_with("manifest");
         let mut blank_only = Vec::new();
         for (at, (element, partner)) in new.iter().zip(&partners).enumerate() {
             match partner.map(|partner| &old[partner]) {
@@ -193,7 +283,9 @@ impl Differ<'_> {
                     self.inside(Step::Index(at), Some("[]".into()), |differ| differ.one_side(EditKind::Add, element))
                 }
                 Some(was) if was == element => {}
-                Some(was) if was.loose_hash() == element.loose_hash() => blank_only.push((at, was, element)),
+                Some(was) if !is_manifest && was.loose_hash() == element.loose_hash() => {
+                    blank_only.push((at, was, element))
+                }
                 Some(was) => self.element(at, was, element, new.len() > 1),
             }
         }
@@ -202,11 +294,17 @@ impl Differ<'_> {
         if !edited {
             blank_only.iter().for_each(|(at, was, element)| self.element(*at, was, element, false));
         }
-        match (!partners.iter().flatten().is_sorted(), edited && !blank_only.is_empty()) {
-            (true, true) => self.note("also reordered, and empty values respelled"),
-            (true, false) => self.note(if edited { "also reordered" } else { "reordered" }),
-            (false, true) => self.note("also empty values respelled"),
-            (false, false) => {}
+        let mut remarks = Vec::new();
+        if !partners.iter().flatten().is_sorted() {
+            remarks.push(
+                order::moves(old, new, &partners).map_or("reordered".into(), |moves| format!("reordered ({moves})")),
+            );
+        }
+        if edited && !blank_only.is_empty() {
+            remarks.push("empty values respelled".into());
+        }
+        if !remarks.is_empty() {
+            self.note(&format!("{}{}", if edited { "also " } else { "" }, remarks.join(", and ")));
         }
     }
 
@@ -215,7 +313,11 @@ impl Differ<'_> {
         let needs_context = label.is_none() && among_others;
         let found = self.edits.len();
         self.inside(Step::Index(at), label, |differ| differ.compare(before, after));
-        if let Some(edit) = self.edits.get_mut(found).filter(|edit| needs_context && edit.note.is_none()) {
+        if let Some(edit) = self.edits[found..]
+            .iter_mut()
+            .find(|edit| edit.noise.is_none())
+            .filter(|edit| needs_context && edit.note.is_none())
+        {
             edit.note = context(before, after);
         }
     }
