@@ -1,0 +1,23 @@
+//! The JSON that a program has printed.
+
+use anyhow::{Result, anyhow, ensure};
+use serde::de::DeserializeOwned;
+use serde_json::error::Category;
+
+pub const MOST_BYTES: u64 = 256 << 20;
+
+/// An error never quotes the text, which may hold source or secrets.
+pub fn read<T: DeserializeOwned>(bytes: &[u8], format: &str) -> Result<T> {
+    ensure!(bytes.len() as u64 <= MOST_BYTES, "it is larger than the limit of {} MiB", MOST_BYTES >> 20);
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    ensure!(!is_malformed, "it is not valid {} text", encoding.name());
+    ensure!(!text.trim().is_empty(), "it is empty");
+    serde_json::from_str(&text).map_err(|error| {
+        let place = format!("line {}, column {}", error.line(), error.column());
+        match error.classify() {
+            Category::Eof => anyhow!("it is cut short at {place}"),
+            Category::Data => anyhow!("it does not have the shape of {format}, at {place}"),
+            Category::Syntax | Category::Io => anyhow!("it has something other than one JSON document, at {place}"),
+        }
+    })
+}
