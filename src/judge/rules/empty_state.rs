@@ -1,0 +1,72 @@
+//! Base had this root, yet its state is empty, so no plan of it can show a destroy.
+
+use std::collections::HashSet;
+
+use super::prelude::*;
+use crate::judge::planned::{BasePlan, HeadPlan, PlannedRoot};
+use crate::plan::{Action, Change, Plan};
+use crate::source::{Expr, Source};
+use crate::text::code_list;
+
+pub static RULE: Rule =
+    Rule { id: RuleId::built_in("empty-state"), severity: Severity::Block, checks: &[Check::Root(empty_state)] };
+
+const ADVICE: &str = "If the root has been applied, this is the wrong backend or workspace.";
+
+fn empty_state(facts: &RootFacts<'_>) -> Vec<Observation> {
+    let root = facts.root;
+    let Some(base) = root.base_source() else { return Vec::new() };
+    let removed = match (&root.head, &root.base) {
+        // Whoever deletes a root is told to destroy it first.
+        (HeadPlan::Deleted, BasePlan::Listed(objects))
+            if objects.is_empty() && !base.resources(&|_| true).is_empty() =>
+        {
+            let message = format!("Its state is empty, so deleting it leaves nothing behind there. {ADVICE}");
+            return vec![Observation { only_warns: true, ..Observation::new(Cause::none(), message) }];
+        }
+        (HeadPlan::Planned(head), _) if is_empty(head) && root.base.objects().is_empty() => removed(root, head),
+        _ => None,
+    };
+    let Some(removed) = removed else { return Vec::new() };
+    if removed.is_empty() {
+        let message = format!("Its state is empty, so no plan can show a destroy. {ADVICE}");
+        return vec![Observation { only_warns: true, ..Observation::new(Cause::none(), message) }];
+    }
+    let message =
+        format!("Its state is empty, so no plan shows what removing {} destroys. {ADVICE}", code_list(&removed, 3));
+    // An instance's key can be a secret, so only its block is named.
+    vec![Observation::new(Cause::Unexamined(removed.join("\n")), message)]
+}
+
+/// With no state a plan shows no move, so the `moved` block has to.
+fn is_moved(root: &PlannedRoot<'_>, block: &str) -> bool {
+    let moves = root.head_source().and_then(Source::root_module).into_iter().flat_map(|module| module.blocks("moved"));
+    moves.filter_map(|(_, moved)| moved.value("from")).any(|from| match from {
+        Expr::Reference(names) => format!("{block}.").starts_with(&format!("{}.", names.join("."))),
+        _ => false,
+    })
+}
+
+fn is_empty(plan: &Plan) -> bool {
+    let edits_an_object =
+        |change: &Change| change.import.is_none() && !matches!(change.action, Action::Create | Action::Read);
+    // An object that was deleted by hand is in state, and shows only as drift.
+    let has_drift = !plan.drift.is_empty() || plan.unrelated_drift > 0;
+    plan.inventory.iter().all(|object| object.importing) && !has_drift && !plan.changes.iter().any(edits_an_object)
+}
+
+/// The blocks of which head has fewer instances. `None` where base has no resource either.
+fn removed(root: &PlannedRoot<'_>, head: &Plan) -> Option<Vec<String>> {
+    let Some(base) = root.plan_of_base() else {
+        let [old, new] = [root.base_source()?, root.head_source()?].map(|source| source.resources(&|_| true));
+        return (!old.is_empty()).then(|| old.into_iter().filter(|block| !new.contains(block)).collect());
+    };
+    let kept: HashSet<_> = head.changes.iter().map(|change| &change.address).collect();
+    let mut created = base.changes.iter().filter(|change| change.action == Action::Create).peekable();
+    created.peek()?;
+    let mut blocks: Vec<String> =
+        created.filter(|change| !kept.contains(&change.address)).map(|change| change.address.block()).collect();
+    blocks.dedup();
+    blocks.retain(|block| !is_moved(root, block));
+    Some(blocks)
+}

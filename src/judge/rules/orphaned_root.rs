@@ -1,0 +1,17 @@
+//! A root was deleted while its state still has objects.
+
+use super::prelude::*;
+use crate::judge::left_behind;
+use crate::judge::planned::HeadPlan;
+
+pub static RULE: Rule = Rule { id: RuleId::ORPHANED_ROOT, severity: Severity::Block, checks: &[Check::Root(orphaned)] };
+
+const MESSAGE: &str =
+    "Its root was deleted, but it is still in state: it stays, and nothing manages it. Destroy or move it first.";
+
+fn orphaned(facts: &RootFacts<'_>) -> Vec<Observation> {
+    match facts.root.head {
+        HeadPlan::Deleted => left_behind::observe(facts, &[], MESSAGE),
+        _ => Vec::new(),
+    }
+}

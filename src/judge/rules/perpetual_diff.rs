@@ -1,0 +1,68 @@
+//! An argument that every plan will change.
+
+use super::prelude::*;
+use crate::diff::{RealEdit, RealPath};
+use crate::judge::trace;
+use crate::plan::{Action, Step, Value};
+use crate::report::Origin;
+use crate::source::{Declared, Expr};
+
+pub static RULE: Rule = Rule {
+    id: RuleId::built_in("perpetual-diff"),
+    severity: Severity::Warn,
+    checks: &[Check::NewChange(volatile), Check::Change(formatting_only)],
+};
+
+const VOLATILE: [&str; 4] = ["timestamp", "plantimestamp", "uuid", "bcrypt"];
+
+struct Reformatted(Vec<RealPath>);
+
+fn volatile(facts: &RootFacts<'_>, examined: &Examined<'_>) -> Vec<Observation> {
+    let change = examined.change;
+    let Some(head) = facts.root.in_head(change) else { return Vec::new() };
+    if head.is_remote || change.action == Action::Read {
+        return Vec::new();
+    }
+    let base = facts.root.in_base(change);
+    let mut observations = Vec::new();
+    for (name, _) in change.after.entries() {
+        let Some(function) = volatile_function(&head, name) else { continue };
+        if base.as_ref().is_some_and(|base| volatile_function(base, name).is_some()) {
+            continue;
+        }
+        let message = format!("{} comes from `{function}()`, so every plan will change it.", code(name));
+        let place = Place::head(head.line_of(&[Step::Key(name.clone())]));
+        observations.push(examined.observe(Cause::names(name.as_str()), message).at(place));
+    }
+    observations
+}
+
+fn volatile_function(declared: &Declared<'_>, name: &str) -> Option<&'static str> {
+    let function = trace::calls(declared, name, &VOLATILE)?;
+    let ignores = |part: &Expr| match part {
+        Expr::Reference(names) => names[0] == name || names[0] == "all",
+        other => other.as_text().is_some_and(|text| text == name || text == "all"),
+    };
+    declared.lifecycle("ignore_changes").is_none_or(|(_, ignored)| !ignored.value.any(ignores)).then_some(function)
+}
+
+/// Of an update that base and head make alike.
+fn formatting_only(_: &RootFacts<'_>, examined: &Examined<'_>) -> Vec<Observation> {
+    let change = examined.change;
+    if examined.origin != Origin::PreExisting || change.action != Action::Update {
+        return Vec::new();
+    }
+    let mut edits = RealEdit::of_change(change);
+    edits.retain(|edit| edit.is_note() || *change.after.get(edit.path().attribute()) != Value::Unknown);
+    if edits.is_empty() || !edits.iter().all(RealEdit::is_formatting) {
+        return Vec::new();
+    }
+    vec![examined.observe(Cause::names("formatting"), Reformatted(edits.iter().map(RealEdit::path).collect()))]
+}
+
+impl Wording for Reformatted {
+    fn message(&self, shown: &Shown<'_>) -> String {
+        let paths = shown.paths(&self.0);
+        format!("Base and head both update {paths} in formatting alone. Write it as the provider returns it.")
+    }
+}

@@ -1,0 +1,106 @@
+//! A guard against deletion is switched off.
+
+use super::prelude::*;
+use crate::diff::{RealEdit, RealPath};
+use crate::plan::{Action, Address, Plan, Value};
+use crate::source::{Block, Expr, Source};
+
+pub static RULE: Rule = Rule {
+    id: RuleId::built_in("protection-removed"),
+    severity: Severity::Warn,
+    checks: &[Check::NewChange(switched_off), Check::Root(prevent_destroy_removed)],
+};
+
+const SWITCHES: [&str; 7] = [
+    "deletion_protection",
+    "deletion_protection_enabled",
+    "enable_deletion_protection",
+    "delete_protection",
+    "disable_api_termination",
+    "termination_protection",
+    "purge_protection_enabled",
+];
+
+struct SwitchedOff {
+    switch: &'static str,
+    path: RealPath,
+}
+
+fn switched_off(_: &RootFacts<'_>, examined: &Examined<'_>) -> Vec<Observation> {
+    let change = examined.change;
+    let has_switch = |value: &Value| value.entries().iter().any(|(name, _)| SWITCHES.contains(&name.as_str()));
+    if !matches!(change.action, Action::Update | Action::Replace) || !change.before.any(&has_switch) {
+        return Vec::new();
+    }
+    let mut observations = Vec::new();
+    for path in RealEdit::of_change(change).iter().filter(|edit| goes_off(edit)).map(RealEdit::path) {
+        let text = path.identity().to_owned();
+        let Some(switch) = SWITCHES.into_iter().find(|switch| text.rsplit('.').next() == Some(switch)) else {
+            continue;
+        };
+        observations.push(if has_only_names(&path, switch) {
+            examined.observe(Cause::names(&text), format!("{} is switched off.", code(&text)))
+        } else {
+            examined.observe(Cause::Quoting(text), SwitchedOff { switch, path })
+        });
+    }
+    observations
+}
+
+fn goes_off(edit: &RealEdit) -> bool {
+    edit.goes(Some("true"), None)
+        || edit.goes(Some("true"), Some("false"))
+        || edit.goes(Some("\"ACTIVE\""), Some("\"INACTIVE\""))
+}
+
+/// Between the attribute and the switch there are at most indexes, and so no key that could be a secret.
+fn has_only_names(path: &RealPath, switch: &str) -> bool {
+    let inside = &path.identity()[path.attribute().len()..];
+    inside.trim_end_matches(switch).chars().all(|c| c.is_ascii_digit() || "[].".contains(c))
+}
+
+impl Wording for SwitchedOff {
+    fn message(&self, shown: &Shown<'_>) -> String {
+        match self.path.as_shown_in(shown.diff) {
+            Some(path) => format!("{} is switched off.", code(path)),
+            None => format!("{} is switched off, inside {}.", code(self.switch), code(self.path.attribute())),
+        }
+    }
+
+    fn cause(&self, shown: &Shown<'_>) -> Option<String> {
+        Some(self.path.as_shown_in(shown.diff).unwrap_or(self.path.attribute()).to_owned())
+    }
+}
+
+fn prevent_destroy_removed(facts: &RootFacts<'_>) -> Vec<Observation> {
+    let root = facts.root;
+    let (Some(base), Some(head), Some(plan)) = (root.base_source(), root.head_source(), root.head.plan()) else {
+        return Vec::new();
+    };
+    let is_guarded = |block: &Block| {
+        block.blocks("lifecycle").any(|rules| rules.value("prevent_destroy") == Some(&Expr::Bool(true)))
+    };
+    base.resources(&is_guarded).iter().filter_map(|block| unguarded(block, base, head, plan)).collect()
+}
+
+/// `block` has `prevent_destroy` in base.
+fn unguarded(block: &str, base: &Source<'_>, head: &Source<'_>, plan: &Plan) -> Option<Observation> {
+    let change =
+        plan.changes.iter().find(|change| change.previous_address.as_ref().unwrap_or(&change.address).block() == block);
+    let in_head = Address::new(&change.map_or(block.to_owned(), |change| change.address.block()));
+    let (message, place) = match head.declared(&in_head) {
+        Some(declared) => {
+            let flag = declared.lifecycle("prevent_destroy");
+            if declared.is_remote || flag.is_some_and(|(_, flag)| flag.value != Expr::Bool(false)) {
+                return None;
+            }
+            ("`prevent_destroy` is switched off.", Place::head(declared.header()))
+        }
+        None if change?.action == Action::Delete => (
+            "Its block had `prevent_destroy`, which guards nothing once the block is gone.",
+            Place::base(base.declared(&Address::new(block))?.header()),
+        ),
+        None => return None,
+    };
+    Some(Observation::new(Cause::names("prevent_destroy"), message).about(in_head).at(place))
+}

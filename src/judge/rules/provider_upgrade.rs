@@ -1,0 +1,37 @@
+//! A provider goes to a new major version.
+
+use super::prelude::*;
+use crate::source::{Source, allows, lowest_major};
+
+pub static RULE: Rule =
+    Rule { id: RuleId::built_in("provider-upgrade"), severity: Severity::Warn, checks: &[Check::Root(upgraded)] };
+
+fn upgraded(facts: &RootFacts<'_>) -> Vec<Observation> {
+    let (Some(base), Some(head)) = (facts.root.base_source(), facts.root.head_source()) else { return Vec::new() };
+    let before = base.provider_versions();
+    let mut observations = Vec::new();
+    for (name, new) in head.provider_versions() {
+        let Some(old) = before.get(&name).filter(|old| is_step_up(old, &new)) else { continue };
+        let message = format!(
+            "The provider {} goes from {} to {}, a new major version. Read its upgrade guide.",
+            code(&name),
+            code(old),
+            code(&new)
+        );
+        observations.push(Observation::new(Cause::Names(format!("{name} {new}")), message).at(place(head, &name)));
+    }
+    observations
+}
+
+fn is_step_up(old: &str, new: &str) -> bool {
+    let Some(major) = lowest_major(new) else { return false };
+    // An open constraint got the newest version before, too.
+    lowest_major(old).is_none_or(|old| major > old) && !allows(old, &format!("{major}.999.0"))
+}
+
+fn place(head: &Source<'_>, provider: &str) -> Place {
+    if let Some(entry) = head.locked().get(provider) {
+        return Place::head((&head.lock_file(), entry.line));
+    }
+    head.providers().get(provider).map(|needs| Place::head((needs.file, needs.line))).unwrap_or_default()
+}

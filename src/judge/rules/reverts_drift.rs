@@ -1,0 +1,39 @@
+//! The apply undoes a change that was made by hand.
+
+use super::prelude::*;
+use crate::diff::{RealEdit, RealPath};
+use crate::plan::Action;
+
+pub static RULE: Rule =
+    Rule { id: RuleId::built_in("reverts-drift"), severity: Severity::Warn, checks: &[Check::Change(reverted)] };
+
+struct Undone(Vec<RealPath>);
+
+fn reverted(facts: &RootFacts<'_>, examined: &Examined<'_>) -> Vec<Observation> {
+    let change = examined.change;
+    let Some(drift) = facts.drift.get(&change.address) else { return Vec::new() };
+    match (drift.action, change.action) {
+        (Action::Delete, Action::Create) => {
+            let message = "It was deleted outside the engine, and the apply creates it again.";
+            return vec![examined.observe(Cause::names("deleted"), message)];
+        }
+        (Action::Delete, _) => return Vec::new(),
+        _ => {}
+    }
+    let way_back = RealEdit::between(&drift.after, &drift.before);
+    let planned = RealEdit::between(&change.before, &change.after);
+    let undone = planned.iter().filter(|edit| way_back.contains(edit) && !edit.is_blank());
+    let mut paths: Vec<RealPath> = undone.map(RealEdit::path).collect();
+    paths.dedup();
+    if paths.is_empty() {
+        return Vec::new();
+    }
+    let attributes: Vec<&str> = paths.iter().map(RealPath::attribute).collect();
+    vec![examined.observe(Cause::Names(attributes.join(" ")), Undone(paths))]
+}
+
+impl Wording for Undone {
+    fn message(&self, shown: &Shown<'_>) -> String {
+        format!("The apply undoes a change made outside the engine to {}.", shown.paths(&self.0))
+    }
+}

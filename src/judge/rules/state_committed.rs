@@ -1,0 +1,25 @@
+//! The pull request adds state, or an engine's cache.
+
+use super::prelude::*;
+use crate::source::is_state;
+
+pub static RULE: Rule =
+    Rule { id: RuleId::STATE_COMMITTED, severity: Severity::Warn, checks: &[Check::Review(committed)] };
+
+fn committed(facts: &ReviewFacts<'_>) -> Vec<Observation> {
+    let Some(trees) = facts.trees else { return Vec::new() };
+    let mut observations: Vec<Observation> = Vec::new();
+    for file in trees.head.files().filter(|file| trees.base.entry(file).is_none()) {
+        let (path, why) = match format!("/{file}").find("/.terraform/") {
+            Some(at) => (format!("{}.terraform", &file[..at]), "It holds backend settings and providers"),
+            None if is_state(file) => (file.to_owned(), "State holds secrets in plain text"),
+            None => continue,
+        };
+        if observations.last().is_some_and(|last| last.cause.identity() == path) {
+            continue;
+        }
+        let message = format!("{} is in the pull request. {why}: remove it, and add it to `.gitignore`.", code(&path));
+        observations.push(Observation::new(Cause::Names(path), message).at(Place::head((file, 1))));
+    }
+    observations
+}

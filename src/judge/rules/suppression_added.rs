@@ -1,0 +1,54 @@
+//! The pull request adds a comment that silences a scanner.
+
+use std::collections::HashMap;
+
+use super::prelude::*;
+use crate::config::{Policy, Scanner};
+use crate::scan::suppressions::{self, Suppression};
+use crate::source::Tree;
+
+pub static RULE: Rule =
+    Rule { id: RuleId::SUPPRESSION_ADDED, severity: Severity::Warn, checks: &[Check::Review(added)] };
+
+fn added(facts: &ReviewFacts<'_>) -> Vec<Observation> {
+    let Some(trees) = facts.trees.filter(|_| !facts.policy.scanners.is_empty()) else { return Vec::new() };
+    let changed = trees.base.changes(trees.head);
+    let all = |tree: &Tree| -> Vec<Suppression> {
+        changed.iter().filter_map(|file| Some(suppressions::find(file, tree.contents(file)?))).flatten().collect()
+    };
+    let key = |comment: &Suppression| (comment.written.clone(), comment.site.anchor.clone());
+    let mut in_base: HashMap<_, usize> = HashMap::new();
+    all(trees.base).iter().for_each(|comment| *in_base.entry(key(comment)).or_default() += 1);
+
+    let (mut observations, mut numbers) = (Vec::new(), HashMap::new());
+    for comment in all(trees.head) {
+        if let Some(left @ 1..) = in_base.get_mut(&key(&comment)) {
+            *left -= 1;
+            continue;
+        }
+        let Suppression { tool, rules, site, .. } = &comment;
+        let names = format!("{tool} {rules} {}", site.anchor.identity());
+        let number = numbers.entry(names.clone()).and_modify(|number| *number += 1).or_insert(1);
+        let cause = format!("{names} {number}");
+        // What narrows it is in no fingerprint, and the next commit can widen that.
+        let cause = if comment.written.ends_with(rules) { Cause::Names(cause) } else { Cause::Unexamined(cause) };
+        let observation = Observation::new(cause, format!("A new comment has {tool} skip {}.", code(rules)));
+        let severity = Some(severity(tool, facts.policy));
+        observations.push(Observation { severity, ..observation.at(Place::head((&site.file, site.line))) });
+    }
+    observations
+}
+
+/// That of the findings which it can silence. A script that names no tool can run any.
+fn severity(tool: &str, policy: &Policy) -> Severity {
+    let names = |scanner: &Scanner, tool: &str| scanner.program.command.iter().any(|word| word.contains(tool));
+    let may_run_it = |scanner: &&Scanner| {
+        names(scanner, tool) || !suppressions::tools().chain(["conftest"]).any(|other| names(scanner, other))
+    };
+    policy
+        .scanners
+        .iter()
+        .filter(may_run_it)
+        .map(|scanner| policy.gravest_of(scanner))
+        .fold(Severity::Warn, Severity::min)
+}

@@ -1,0 +1,18 @@
+//! The review has more destroys than `max_destroys`.
+
+use super::prelude::*;
+use crate::report::Origin;
+
+pub static RULE: Rule = Rule {
+    id: RuleId::built_in("too-many-destroys"),
+    severity: Severity::Deny,
+    checks: &[Check::Review(over_the_cap)],
+};
+
+fn over_the_cap(facts: &ReviewFacts<'_>) -> Vec<Observation> {
+    let counts = |origin: &&Origin| facts.policy.gate_pre_existing || **origin != Origin::PreExisting;
+    let destroys = facts.destroys.iter().filter(counts).count();
+    let Some(cap) = facts.policy.max_destroys.filter(|cap| destroys > *cap) else { return Vec::new() };
+    let message = format!("{destroys} destroys are more than the policy's `max_destroys`, {cap}.");
+    vec![Observation { harm: u8::MAX, ..Observation::new(Cause::Names(destroys.to_string()), message) }]
+}

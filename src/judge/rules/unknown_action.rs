@@ -1,0 +1,19 @@
+//! The plan has an action that this release does not know.
+
+use super::prelude::*;
+use crate::plan::Action;
+
+pub static RULE: Rule =
+    Rule { id: RuleId::built_in("unknown-action"), severity: Severity::Deny, checks: &[Check::Action(unknown)] };
+
+fn unknown(_: &RootFacts<'_>, examined: &Examined<'_>) -> Option<Observation> {
+    if examined.change.action != Action::Unknown {
+        return None;
+    }
+    let verbs = examined.change.verbs.join(", ");
+    let message = format!(
+        "This release does not know the action {}, so it cannot tell what is lost. Upgrade plangate.",
+        code(&verbs)
+    );
+    Some(Observation { harm: u8::MAX, ..examined.observe(Cause::Names(verbs), message) })
+}

@@ -1,0 +1,202 @@
+//! Something changed that no plan looked at.
+
+use super::prelude::*;
+use crate::account::{Gap, Unreviewed};
+use crate::judge::links::Basis;
+use crate::judge::planned::{BasePlan, HeadPlan, Missing, PlannedRoot, Unpaired, Unseen};
+use crate::plan::{Action, Plan};
+use crate::source::{CONFIG_FILE, path};
+use crate::text::{code_list, quoted};
+
+pub static RULE: Rule = Rule {
+    id: RuleId::UNREVIEWED,
+    severity: Severity::Block,
+    checks: &[
+        Check::Review(files),
+        Check::Root(state),
+        Check::Root(unseen),
+        Check::Root(left_over),
+        Check::Root(other_engine),
+        Check::Root(inexact_preview),
+    ],
+};
+
+fn files(facts: &ReviewFacts<'_>) -> Vec<Observation> {
+    let mut observations = Vec::new();
+    for found @ Unreviewed { root, file, gap } in &facts.account.unreviewed {
+        let is_deleted = facts.trees.is_some_and(|trees| trees.head.entry(file).is_none());
+        let place = if is_deleted { Place::base((file, 1)) } else { Place::head((file, 1)) };
+        let config = if let Gap::Unloaded { proposal, .. } = gap { proposal.clone() } else { None };
+        let observation = Observation::new(Cause::Unexamined(format!("{root}\n{file}")), message(found)).at(place);
+        observations.push(Observation { config, ..observation });
+    }
+    observations
+}
+
+fn unseen(facts: &RootFacts<'_>) -> Vec<Observation> {
+    let root = facts.root;
+    let message = match root.conditions.unseen {
+        None => return Vec::new(),
+        Some(Unseen::Excluded) => format!(
+            "{} was not planned: its `exclude` block stops Terragrunt. If it is never applied either, put {} in {}.",
+            code(&root.name),
+            excluding(root.name.dir()),
+            code(CONFIG_FILE)
+        ),
+        Some(Unseen::UnitsOfBase) => format!(
+            "The stack {} cannot be generated on the base branch, so a unit that this pull request removes is not seen.",
+            code(&root.name)
+        ),
+    };
+    vec![Observation::new(Cause::Unexamined(root.name.to_string()), message)]
+}
+
+/// The real plan, made once the other root is applied, can destroy what this one does not.
+fn inexact_preview(facts: &RootFacts<'_>) -> Vec<Observation> {
+    let (root, links) = (facts.root, &facts.root.links);
+    let Some(assumption) = links.assumption() else { return Vec::new() };
+    let message = format!("{} has no exact preview. {assumption}", code(&root.name));
+    let cause = Cause::Names(links.outputs(|upstream| &upstream.outputs));
+    let has_nothing_to_lose = root.head.plan().is_some_and(|plan| plan.inventory.is_empty());
+    let only_warns = has_nothing_to_lose || links.basis == Basis::OrderOnly;
+    vec![Observation { only_warns, ..Observation::new(cause, message) }]
+}
+
+/// The engines load different files, so a plan by the wrong one can miss the whole change.
+fn other_engine(facts: &RootFacts<'_>) -> Vec<Observation> {
+    let root = facts.root;
+    let (Some(engine), Some(base), Some(head)) =
+        (root.conditions.guessed_engine, root.base_source(), root.head_source())
+    else {
+        return Vec::new();
+    };
+    let mut files: Vec<&str> = head.ignored().chain(base.ignored()).collect();
+    // It may be what has taken the root from Terraform.
+    if base.tofu_files().next().is_none() {
+        files.extend(head.tofu_files());
+    }
+    let Some(file) = files.into_iter().find(|file| base.tree.entry(file) != head.tree.entry(file)) else {
+        return Vec::new();
+    };
+    let message = format!(
+        "{} changed, which only one engine loads, and {} was planned with {engine} by a guess. Name the one that applies it, with `engine` in {}.",
+        code(file),
+        code(&root.name),
+        code(CONFIG_FILE)
+    );
+    vec![Observation::new(Cause::Unexamined(format!("{}\n{file}", root.name)), message)]
+}
+
+/// A build from nothing may not make them, and then a plan that reads them hides a destroy.
+fn left_over(facts: &RootFacts<'_>) -> Vec<Observation> {
+    let root = facts.root;
+    let Some(source) = root.head_source() else { return Vec::new() };
+    let read: Vec<&String> = root.conditions.left_over.iter().filter(|file| source.inputs.lists(file)).collect();
+    if read.is_empty() {
+        return Vec::new();
+    }
+    let message = format!(
+        "{} was planned with {}, which an earlier build left in the checkout and `prepare` did not write again. Delete those, or have `prepare` empty the directory first.",
+        code(&root.name),
+        code_list(read, 5)
+    );
+    vec![Observation::new(Cause::Unexamined(root.name.to_string()), message)]
+}
+
+/// One whose variable or backend files are not known.
+fn state(facts: &RootFacts<'_>) -> Vec<Observation> {
+    let root = facts.root;
+    let Some(Unpaired { missing, files, proposal }) = &root.conditions.unpaired else { return Vec::new() };
+    let (name, candidates) = (code(&root.name), code_list(files, 5));
+    let problem = match (&root.head, missing) {
+        (HeadPlan::NotPlanned, _) => match files.len() {
+            0 => format!("{name} was not planned: no variable file bears its name."),
+            1 => format!("{name} was not planned: plangate cannot tell whether it is applied with {candidates}."),
+            _ => format!("{name} was not planned: plangate cannot tell which of {candidates} it is applied with."),
+        },
+        _ if can_do_without(root, *missing) => return Vec::new(),
+        (_, Missing::Values) => format!(
+            "{name} was planned without {candidates}, and base's plan does not match its state, so it may need one."
+        ),
+        _ => format!(
+            "{name} was planned without the backend settings in {candidates}, so no plan has looked at what they lead to."
+        ),
+    };
+    let message = format!("{problem} Name its files in {}, as shown below.", code(CONFIG_FILE));
+    let observation = Observation::new(Cause::Unexamined(files.join("\n")), message);
+    vec![Observation { config: Some(proposal.clone()), ..observation }]
+}
+
+/// Whether the plans show that the root does not need the files.
+fn can_do_without(root: &PlannedRoot<'_>, missing: Missing) -> bool {
+    let HeadPlan::Planned(head) = &root.head else {
+        return missing == Missing::Values && matches!(root.base, BasePlan::New);
+    };
+    let agrees_with_state = |plan: &Plan| plan.changes.iter().all(|change| change.action == Action::Read);
+    match (missing, &root.base) {
+        (_, BasePlan::New) | (Missing::Values, BasePlan::Absent) => true,
+        // An empty state has no values to go by.
+        (Missing::Values, _) => head.inventory.is_empty() || root.plan_of_base().is_some_and(agrees_with_state),
+        (Missing::Backend, _) => !head.inventory.is_empty(),
+        (Missing::Backends, _) => false,
+    }
+}
+
+fn message(Unreviewed { root: name, file: found_file, gap }: &Unreviewed) -> String {
+    let (root, file) = (code(name), code(found_file));
+    match gap {
+        Gap::Unloaded { setting, proposal } => {
+            let place = match (proposal, name.is_empty()) {
+                (Some(_), _) => "as in the block below, whose workspaces must exist".to_owned(),
+                (None, true) => "with the path as seen from the root that uses it".to_owned(),
+                (None, false) => format!("in the block of the one state of {root} that uses it"),
+            };
+            format!(
+                "{file} changed, and no plan loads it. To have it planned, put {} in {}, {place}. If nothing uses the file, list it under `exclude`.",
+                code(setting),
+                code(CONFIG_FILE)
+            )
+        }
+        Gap::Stack { deployed_by } => {
+            let stack = deployed_by
+                .as_ref()
+                .map_or("It is part of a stack".into(), |stack| format!("The stack in {} deploys it", code(stack)));
+            format!(
+                "{file} changed. {stack}, and plangate cannot plan that: read the stack's own plan. {} in {} leaves it out for good.",
+                excluding(found_file),
+                code(CONFIG_FILE)
+            )
+        }
+        Gap::Submodule => format!(
+            "The submodule {file} moved or was removed, and the checkout lacks its files, so plangate cannot see what changed. Check it out, or if it has no configuration, put {} in {}.",
+            excluding(found_file),
+            code(CONFIG_FILE)
+        ),
+        Gap::Misnamed => format!(
+            "{file} changed, and its name is not UTF-8, so plangate cannot give each side its own version. Rename it."
+        ),
+        Gap::NoPlan => format!(
+            "{file} changed, and the job has no plan of {root}. Add one, as in {}. If another job reviews that root, give this job its own `--id`.",
+            code(&format!("--plan {}", path::join(name.dir(), "tfplan")))
+        ),
+        Gap::DeletedWithoutPlan => format!(
+            "{file} is deleted with its root {root}, and ready plans cannot show what that leaves in state. Check with `plangate review`."
+        ),
+        Gap::OtherValues { added } => format!(
+            "{file} changed, and this pull request also has {root} load {}, so no plan shows the change with today's values. To have one, edit the config in a pull request of its own.",
+            code(added)
+        ),
+        Gap::Dropped { setting, spelling } => format!(
+            "No plan of {root} loads {file}, since this pull request takes it out of the config. To have the change planned with it, keep {} for that root.",
+            code(&format!("{setting} = [{}]", quoted(spelling)))
+        ),
+        Gap::Overridden { by } => format!(
+            "{file} changed, but this pull request also has {root} load {}, which sets the same variables. To have the change planned, leave that out of `var_files`.",
+            code(by)
+        ),
+    }
+}
+
+fn excluding(file: &str) -> String {
+    code(&format!("exclude = [{}]", quoted(file)))
+}
