@@ -1,12 +1,14 @@
 //! Deletes and creates that are one object, and the blocks that say so.
 
+mod between_roots;
 mod blocks;
-mod fixes;
 mod identity;
 mod matching;
 mod proof;
 mod shift;
 
-pub use fixes::fixes;
-pub use proof::Moves;
+pub use between_roots::{Half, Transfer, transfers};
+pub use blocks::moved_block;
+pub use matching::Pair;
+pub use proof::{Moves, Proof};
 pub use shift::{Shift, shifts};

@@ -4,23 +4,20 @@ use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, Hash};
 
 use super::identity;
-use crate::plan::{Action, Change, HIDDEN, Plan, Value, address};
+use crate::plan::{Action, Address, Change, Plan, Value, address};
 
 /// A value that more deleted objects than this share identifies none of them.
 const MOST_CANDIDATES: usize = 32;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Pair {
-    pub from: String,
-    pub to: String,
+    pub from: Address,
+    pub to: Address,
 }
 
 pub fn pairs(plan: &Plan) -> Vec<Pair> {
-    let plain = |action| {
-        move |change: &&Change| {
-            change.action == action && change.deposed.is_none() && !change.forgets() && !change.address.contains(HIDDEN)
-        }
-    };
+    let plain =
+        |action| move |change: &&Change| change.action == action && change.deposed.is_none() && !change.forgets();
     let mut deletes: Vec<&Change> = plan.changes.iter().filter(plain(Action::Delete)).collect();
     let kinds: HashSet<&str> = deletes.iter().map(|change| change.kind.as_str()).collect();
     let mut creates: Vec<&Change> = plan
@@ -35,20 +32,15 @@ pub fn pairs(plan: &Plan) -> Vec<Pair> {
             break;
         }
         let found = pass(&deletes, &creates);
-        let used: HashSet<&str> =
-            found.iter().flat_map(|(old, new)| [old.address.as_str(), new.address.as_str()]).collect();
-        [&mut deletes, &mut creates]
-            .into_iter()
-            .for_each(|side| side.retain(|change| !used.contains(change.address.as_str())));
+        let used: HashSet<&Address> = found.iter().flat_map(|(old, new)| [&old.address, &new.address]).collect();
+        deletes.retain(|change| !used.contains(&change.address));
+        creates.retain(|change| !used.contains(&change.address));
         pairs.extend(found.into_iter().map(|(old, new)| Pair { from: old.address.clone(), to: new.address.clone() }));
     }
     // What hangs on an object that really goes will point elsewhere, however alike it looks so far.
-    let moving: HashSet<String> = pairs.iter().map(|pair| address::without_keys(&pair.from)).collect();
-    let lost: HashSet<String> = deletes
-        .iter()
-        .map(|change| address::without_keys(&change.address))
-        .filter(|block| !moving.contains(block))
-        .collect();
+    let moving: HashSet<String> = pairs.iter().map(|pair| pair.from.block()).collect();
+    let lost: HashSet<String> =
+        deletes.iter().map(|change| change.address.block()).filter(|block| !moving.contains(block)).collect();
     pairs.retain(|pair| {
         plan.dependencies.get(&pair.from).is_none_or(|blocks| !blocks.iter().any(|block| lost.contains(block)))
     });
@@ -63,7 +55,7 @@ fn same_object(old: &Change, new: &Change) -> bool {
         && (identity::is_namesake(&old.before, &new.after) || identity::agrees(&old.before, &new.after))
 }
 
-fn by_content<'a>(deletes: &[&'a Change], creates: &[&'a Change]) -> Found<'a> {
+pub(super) fn by_content<'a>(deletes: &[&'a Change], creates: &[&'a Change]) -> Found<'a> {
     let mut index: foldhash::HashMap<u64, Vec<usize>> = foldhash::HashMap::default();
     for (at, old) in deletes.iter().enumerate() {
         leaves(&old.kind, &old.before).into_iter().for_each(|leaf| index.entry(leaf).or_default().push(at));
@@ -116,19 +108,19 @@ fn leaves(kind: &str, object: &Value) -> Vec<u64> {
 }
 
 fn keys(change: &Change) -> String {
-    address::parts(&change.address).iter().map(|part| part.key).collect()
+    change.address.parts().iter().map(|part| part.key).collect()
 }
 
 /// The same resource name and keys in another module.
 fn by_name_in_module<'a>(deletes: &[&'a Change], creates: &[&'a Change]) -> Found<'a> {
-    by_place(deletes, creates, |change| Some((address::parts(&change.address).last()?.name, keys(change))))
+    by_place(deletes, creates, |change| Some((change.address.parts().last()?.name, keys(change))))
 }
 
 /// The same instance key under another resource name.
 fn by_instance_key<'a>(deletes: &[&'a Change], creates: &[&'a Change]) -> Found<'a> {
     by_place(deletes, creates, |change| {
-        let key = Some(address::split_key(&change.address).1).filter(|key| !key.is_empty())?;
-        Some((address::module_of(&change.address), change.kind.as_str(), key))
+        let key = Some(change.address.key()).filter(|key| !key.is_empty())?;
+        Some((address::module_of(change.address.identity()), change.kind.as_str(), key))
     })
 }
 
@@ -139,9 +131,11 @@ fn by_place<'a, K: Hash + Eq>(
 ) -> Found<'a> {
     let mut places: HashMap<K, [Vec<&Change>; 2]> = HashMap::new();
     for (side, changes) in [deletes, creates].into_iter().enumerate() {
-        changes.iter().for_each(|change| {
-            place(change).into_iter().for_each(|key| places.entry(key).or_default()[side].push(change))
-        });
+        for change in changes {
+            if let Some(key) = place(change) {
+                places.entry(key).or_default()[side].push(change);
+            }
+        }
     }
     let only = |[old, new]: [Vec<&'a Change>; 2]| match (&old[..], &new[..]) {
         ([old], [new]) if same_object(old, new) => Some((*old, *new)),

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Bound;
 
 use super::matching::Pair;
-use crate::plan::{Action, Plan, address};
+use crate::plan::{Action, Address, Plan, address};
 
-pub fn moved(from: &str, to: &str) -> String {
+pub fn moved_block(from: &str, to: &str) -> String {
     format!("moved {{\n  from = {from}\n  to   = {to}\n}}")
 }
 
-pub fn blocks(plan: &Plan, pairs: &[Pair]) -> Vec<String> {
+pub fn blocks(plan: &Plan, pairs: &[Pair]) -> Vec<Pair> {
     if pairs.is_empty() {
         return Vec::new();
     }
@@ -18,10 +18,10 @@ pub fn blocks(plan: &Plan, pairs: &[Pair]) -> Vec<String> {
         .changes
         .iter()
         .filter(|change| change.action != Action::Read)
-        .map(|change| (change.address.as_str(), change.action));
+        .map(|change| (change.address.identity(), change.action));
     let planned = Planned {
-        actions: plan.unchanged.iter().map(|address| (address.as_str(), Action::NoOp)).chain(changed).collect(),
-        targets: pairs.iter().map(|pair| (pair.from.as_str(), pair.to.as_str())).collect(),
+        actions: plan.unchanged.iter().map(|address| (address.identity(), Action::NoOp)).chain(changed).collect(),
+        targets: pairs.iter().map(|pair| (pair.from.identity(), pair.to.identity())).collect(),
     };
     let mut safe: HashMap<(&str, &str), bool> = HashMap::new();
     let mut widest = BTreeSet::new();
@@ -29,21 +29,22 @@ pub fn blocks(plan: &Plan, pairs: &[Pair]) -> Vec<String> {
         let wider = wider_moves(pair)
             .into_iter()
             .find(|(from, to)| *safe.entry((from, to)).or_insert_with(|| planned.allows(from, to)));
-        widest.insert(wider.unwrap_or((&pair.from, &pair.to)));
+        widest.insert(wider.unwrap_or((pair.from.identity(), pair.to.identity())));
     }
-    widest.into_iter().map(|(from, to)| moved(from, to)).collect()
+    widest.into_iter().map(|(from, to)| Pair { from: Address::new(from), to: Address::new(to) }).collect()
 }
 
 /// Moves of a whole module or resource that would carry this pair along, widest first.
 fn wider_moves(pair: &Pair) -> Vec<(&str, &str)> {
-    let (old, new) = (address::parts(&pair.from), address::parts(&pair.to));
+    let (from, to) = (pair.from.identity(), pair.to.identity());
+    let (old, new) = (pair.from.parts(), pair.to.parts());
     let mut moves = Vec::new();
     for (old, new) in old.iter().rev().zip(new.iter().rev()) {
-        moves.push((&pair.from[..old.end], &pair.to[..new.end]));
+        moves.push((&from[..old.end], &to[..new.end]));
         if old.key != new.key {
             break;
         }
-        moves.push((&pair.from[..old.end - old.key.len()], &pair.to[..new.end - new.key.len()]));
+        moves.push((&from[..old.end - old.key.len()], &to[..new.end - new.key.len()]));
         if old.name != new.name {
             break;
         }

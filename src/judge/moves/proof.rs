@@ -4,16 +4,27 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::matching::{self, Pair};
 use super::{blocks, identity};
-use crate::plan::{Action, Change, Plan};
+use crate::plan::{Action, Address, Change, Plan};
 
 /// Each plan makes known the values that hang on the objects moved so far, so a chain of renamed
 /// resources can take one for each link.
 const MOST_PLANS: usize = 8;
 
-#[derive(Clone, Debug, Default)]
+pub enum Proof {
+    /// There is no engine, or no whole plan to try them on.
+    NotTried,
+    /// The plan with the blocks failed.
+    Failed,
+    /// Only the moves that a plan bore out.
+    Done(Moves),
+}
+
+#[derive(Clone, Default)]
 pub struct Moves {
+    /// One for each object.
     pub pairs: Vec<Pair>,
-    pub blocks: Vec<String>,
+    /// One for each `moved` block.
+    pub blocks: Vec<Pair>,
     pub proven: bool,
 }
 
@@ -26,9 +37,13 @@ impl Moves {
         Self { blocks: blocks::blocks(plan, &pairs), pairs, proven: false }
     }
 
-    /// Only the moves that a plan bears out. `replan` plans head with some blocks added; where
-    /// that fails, so does this.
-    pub fn prove(plan: &Plan, mut replan: impl FnMut(&str) -> Option<Plan>) -> Option<Self> {
+    fn hcl(&self) -> String {
+        let blocks = self.blocks.iter().map(|block| blocks::moved_block(block.from.identity(), block.to.identity()));
+        blocks.collect::<Vec<_>>().join("\n\n")
+    }
+
+    /// `replan` plans head with some blocks added.
+    pub fn prove(plan: &Plan, mut replan: impl FnMut(&str) -> Option<Plan>) -> Proof {
         let destroyed: HashSet<_> =
             plan.changes.iter().filter(|change| change.action.destroys()).map(|change| change.slot).collect();
         let mut moves = Self::suggest(plan);
@@ -38,20 +53,22 @@ impl Moves {
             if moves.pairs.is_empty() {
                 break;
             }
-            let Some(trial) = replan(&moves.blocks.join("\n\n")) else { return best.proven.then_some(best) };
-            let outcomes: HashMap<&str, &Change> =
-                trial.changes.iter().map(|change| (change.address.as_str(), change)).collect();
-            let holds = |pair: &Pair| outcomes.get(pair.to.as_str()).is_some_and(|change| is_kept(change));
+            let Some(trial) = replan(&moves.hcl()) else {
+                return if best.proven { Proof::Done(best) } else { Proof::Failed };
+            };
+            let outcomes: HashMap<&Address, &Change> =
+                trial.changes.iter().map(|change| (&change.address, change)).collect();
+            let holds = |pair: &Pair| outcomes.get(&pair.to).is_some_and(|change| is_kept(change));
             let harmless =
                 trial.changes.iter().all(|change| !change.action.destroys() || destroyed.contains(&change.slot));
             let all_hold = moves.pairs.iter().all(holds);
             if all_hold && harmless {
                 best = Self { proven: true, ..moves.clone() };
             }
-            let old_addresses: HashSet<&str> = plan.changes.iter().map(|change| change.address.as_str()).collect();
+            let old_addresses: HashSet<&Address> = plan.changes.iter().map(|change| &change.address).collect();
             let mut more = matching::pairs(&trial);
             // A wide block also carries along objects that stay deleted; their new addresses are not in state.
-            more.retain(|pair| old_addresses.contains(pair.from.as_str()) && tried.insert(pair.clone()));
+            more.retain(|pair| old_addresses.contains(&pair.from) && tried.insert(pair.clone()));
             if more.is_empty() && all_hold {
                 break;
             }
@@ -61,7 +78,7 @@ impl Moves {
             pairs.sort();
             moves = Self::of(plan, pairs);
         }
-        Some(best)
+        Proof::Done(best)
     }
 }
 
