@@ -5,16 +5,15 @@ use std::sync::LazyLock;
 
 use crate::config::Policy;
 use crate::plan::{Action, Change};
+use crate::words::Lists;
 
 /// Each type's group, counted from the worst.
 static HOLDS_DATA: LazyLock<HashMap<&str, u8>> = LazyLock::new(|| {
-    let mut group = 0;
-    let lines = include_str!("../../data/holds-data.txt").lines().filter(|line| !line.starts_with('#'));
-    let entry = |word: &'static str| {
-        group += u8::from(word.ends_with(':'));
-        (!word.ends_with(':')).then_some((word, group))
-    };
-    lines.flat_map(str::split_whitespace).filter_map(entry).collect()
+    let mut groups = HashMap::new();
+    for (group, kinds) in (1..).zip(Lists::read(include_str!("../../data/holds-data.txt")).all()) {
+        groups.extend(kinds.iter().map(|kind| (*kind, group)));
+    }
+    groups
 });
 
 /// Settings that take away a safety net, read from the object that is destroyed.
@@ -31,12 +30,12 @@ pub fn of_type(kind: &str, policy: &Policy) -> u8 {
 }
 
 pub fn of_change(change: &Change, policy: &Policy) -> u8 {
-    let deed = match change.action {
+    let of_action = match change.action {
         Action::Delete if change.deposed.is_none() => 3,
         Action::Replace if !change.creates_first() => 2,
         _ => 1,
     };
-    of_type(&change.kind, policy) + deed + if no_way_back(change).is_empty() { 0 } else { 4 }
+    of_type(&change.kind, policy) + of_action + if no_way_back(change).is_empty() { 0 } else { 4 }
 }
 
 pub fn no_way_back(change: &Change) -> Vec<String> {

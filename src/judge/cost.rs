@@ -1,0 +1,62 @@
+//! What a change does to one root's monthly cost.
+
+use std::collections::BTreeSet;
+
+use crate::plan::{Address, RawDiagnostic};
+use crate::scan::infracost::{Estimate, Prices};
+use crate::scan::{Baseline, Run};
+use crate::sides::Side;
+
+const MOST_CAUSES: usize = 3;
+
+/// In cents.
+pub struct CostChange {
+    pub currency: String,
+    pub monthly: i64,
+    /// Without a base, all of `monthly`.
+    pub difference: i64,
+    pub is_compared: bool,
+    /// The largest first.
+    pub causes: Vec<(Address, i64)>,
+    pub other_causes: usize,
+    pub unpriced: usize,
+}
+
+pub fn judge_cost(run: Run<Estimate>) -> Result<CostChange, (Side, RawDiagnostic)> {
+    let head = run.head.map_err(|error| (Side::Head, error))?;
+    let past = match run.base {
+        Baseline::Known(base) => {
+            let base = base.map_err(|error| (Side::Base, error))?;
+            if base.currency != head.currency {
+                return Err((Side::Base, RawDiagnostic::own("is in another currency than head's")));
+            }
+            Some(base.planned())
+        }
+        Baseline::SameAsHead => Some(head.planned()),
+        Baseline::Nothing => Some(Prices::default()),
+        Baseline::Unknown => head.past(),
+    };
+    let (is_compared, before, after) = (past.is_some(), past.unwrap_or_default(), head.planned());
+
+    let mut causes = Vec::new();
+    for address in BTreeSet::from_iter(before.by_address.keys().chain(after.by_address.keys())) {
+        let [before, after] = [&before, &after].map(|prices| prices.by_address.get(address).copied().unwrap_or(0.0));
+        causes.push((Address::new(address), cents(after - before)));
+    }
+    causes.retain(|(_, difference)| *difference != 0);
+    causes.sort_by_key(|(_, difference)| std::cmp::Reverse(difference.abs()));
+    let other_causes = causes.split_off(causes.len().min(MOST_CAUSES)).len();
+    Ok(CostChange {
+        monthly: cents(after.total),
+        difference: cents(after.total - before.total),
+        is_compared,
+        causes,
+        other_causes,
+        unpriced: head.projects.iter().map(|project| project.unpriced).sum(),
+        currency: head.currency,
+    })
+}
+
+fn cents(amount: f64) -> i64 {
+    (amount * 100.0).round() as i64
+}

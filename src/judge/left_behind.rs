@@ -1,0 +1,31 @@
+//! Objects of base's state that no state will track after the merge.
+
+use std::collections::HashSet;
+
+use super::facts::RootFacts;
+use super::finding::{Cause, Observation};
+use super::harm;
+use crate::plan::StateObject;
+use crate::report::Place;
+
+/// One for each that is neither among `kept` nor in a new root.
+pub fn observe(facts: &RootFacts<'_>, kept: &[StateObject], message: &'static str) -> Vec<Observation> {
+    let root = facts.root;
+    let kept: HashSet<_> = kept.iter().map(|object| object.identity).collect();
+    let backend = root.head_source().and_then(|source| source.backend());
+    let mut observations = Vec::new();
+    for object in root.base.objects() {
+        if object.importing || kept.contains(&object.identity) || facts.in_new_roots.contains(&object.identity) {
+            continue;
+        }
+        let place = match (backend, root.base_source().and_then(|source| source.declared(&object.address))) {
+            (Some((file, block)), _) => Place::head((file, block.line)),
+            (None, Some(declared)) => Place::base(declared.header()),
+            (None, None) => Place::default(),
+        };
+        let harm = harm::of_type(&object.kind, facts.policy);
+        let observation = Observation::new(Cause::none(), message).about(object.address.clone()).at(place);
+        observations.push(Observation { harm, holds_data: harm > 0, ..observation });
+    }
+    observations
+}

@@ -1,0 +1,110 @@
+//! Judges each root.
+
+use std::collections::{HashMap, HashSet};
+
+use rayon::prelude::*;
+
+use super::chain::Chains;
+use super::cost::{CostChange, judge_cost};
+use super::edits::{Edits, edits};
+use super::facts::{Examined, RootFacts};
+use super::finding::Finding;
+use super::moves::{Moves, Proof, Transfer, transfers};
+use super::planned::{BasePlan, HeadPlan, PlannedRoot};
+use super::scans::{JudgedScan, judge_scans};
+use super::{gate, place};
+use crate::config::Policy;
+use crate::plan::{Action, Address, Digest, RawDiagnostic};
+use crate::report::{Origin, Place};
+use crate::sides::Side;
+
+pub struct JudgedRoot<'a> {
+    pub planned: PlannedRoot<'a>,
+    /// Why its plans do not show all that the merge does to it.
+    pub failure: Option<Vec<RawDiagnostic>>,
+    pub findings: Vec<Finding>,
+    pub scans: Vec<JudgedScan>,
+    pub cost: Option<Result<CostChange, (Side, RawDiagnostic)>>,
+    /// Whose doing each change is and where it is written, by the change's key.
+    pub attribution: HashMap<Digest, (Origin, Place)>,
+    pub edits: Edits,
+    /// The origin of each destroy.
+    pub destroys: Vec<Origin>,
+    pub moves: Moves,
+    pub transfers: Vec<Transfer>,
+    /// What base would do and head no longer does.
+    pub cancelled: Vec<(Address, Action)>,
+}
+
+pub fn judge_roots<'a>(roots: Vec<PlannedRoot<'a>>, policy: &Policy) -> Vec<JudgedRoot<'a>> {
+    let new_plans = roots.iter().filter(|root| matches!(root.base, BasePlan::New)).filter_map(|root| root.head.plan());
+    let in_new_roots = new_plans.flat_map(|plan| &plan.inventory).map(|object| object.identity).collect();
+    let edits = edits(&roots);
+    let chains = Chains::of(&roots, &edits);
+    let transfers = transfers(&roots);
+    let mut judged = Vec::new();
+    for ((root, edits), transfers) in roots.into_iter().zip(edits).zip(transfers) {
+        judged.push(JudgedRoot { transfers, ..judge_root(root, edits, &in_new_roots, &chains, policy) });
+    }
+    judged
+}
+
+fn judge_root<'a>(
+    mut root: PlannedRoot<'a>,
+    edits: Edits,
+    in_new_roots: &HashSet<Digest>,
+    chains: &Chains,
+    policy: &Policy,
+) -> JudgedRoot<'a> {
+    let scans = std::mem::take(&mut root.scans);
+    let moves = match (&root.proof, root.head.plan()) {
+        (Proof::Done(moves), _) => moves.clone(),
+        (Proof::NotTried, Some(plan)) => Moves::suggest(plan),
+        _ => Moves::default(),
+    };
+    let facts = RootFacts::new(&root, &moves, in_new_roots, chains, &edits, policy);
+    let changes = root.head.plan().map_or(&[][..], |plan| &plan.changes);
+    let examine = |change| Examined { change, origin: facts.origins.of(change), place: place::of(&root, change) };
+    let examined: Vec<Examined<'_>> = changes.par_iter().with_min_len(256).map(examine).collect();
+
+    let each_change = || examined.par_iter().with_min_len(256);
+    let mut findings: Vec<Finding> = each_change().filter_map(|change| gate::action_finding(&facts, change)).collect();
+    findings.extend(gate::root_findings(&facts));
+    findings.par_extend(each_change().flat_map_iter(|change| gate::change_findings(&facts, change)));
+
+    let destroys =
+        examined.iter().filter(|examined| examined.change.action.destroys()).map(|examined| examined.origin).collect();
+    let attribution =
+        examined.into_iter().map(|Examined { change, origin, place }| (change.key(), (origin, place))).collect();
+    let cancelled = facts.origins.cancelled();
+    JudgedRoot {
+        failure: failure(&root),
+        scans: judge_scans(&root, scans.scanners, policy),
+        cost: scans.cost.map(judge_cost),
+        planned: root,
+        findings,
+        attribution,
+        edits,
+        transfers: Vec::new(),
+        destroys,
+        moves,
+        cancelled,
+    }
+}
+
+fn failure(root: &PlannedRoot<'_>) -> Option<Vec<RawDiagnostic>> {
+    let (why, errors) = match (&root.head, &root.base) {
+        (HeadPlan::Failed { errors, .. }, _) => return Some(errors.clone()),
+        (HeadPlan::Deleted, BasePlan::Listed(_)) => return None,
+        (HeadPlan::Deleted, base) => {
+            let errors = if let BasePlan::Failed { errors, .. } = base { &errors[..] } else { &[] };
+            ("The root was deleted, and its state could not be read to see what that leaves behind.", errors)
+        }
+        (HeadPlan::Planned(_), BasePlan::Failed { errors, state: None, .. }) if root.backend_may_differ() => (
+            "The backend settings changed, and the old state could not be read to compare the new one with it.",
+            &errors[..],
+        ),
+        (HeadPlan::Planned(_) | HeadPlan::NotPlanned, _) => return None,
+    };
+    Some([&[RawDiagnostic::own(why)], errors].concat())
+}
