@@ -1,0 +1,115 @@
+//! Words the edits of the source. Their values are shown only where nothing suggests a secret.
+
+use std::collections::HashSet;
+
+use super::looks;
+use super::names::{Suspicion, classify};
+use super::scrubber::Scrubber;
+use crate::judge::{JudgedRoot, Operation, SourceEdit, arguments};
+use crate::plan::{Action, Change, Value};
+use crate::report::{EditReport, Place};
+use crate::text::{clip, code};
+
+const LONGEST_VALUE: usize = 60;
+
+/// What the plans of all roots say of the edits' values.
+#[derive(Default)]
+pub struct Evidence {
+    /// The edits that are behind a hidden value. Their literal can be a part of that.
+    withheld: HashSet<Place>,
+    /// The edits' texts that a change shows anyway.
+    shown: HashSet<String>,
+}
+
+impl Evidence {
+    /// The plans' secrets are hidden by now.
+    pub fn of(roots: &[JudgedRoot<'_>]) -> Self {
+        let mut evidence = Self::default();
+        for JudgedRoot { planned, edits, .. } in roots.iter().filter(|root| !root.edits.list.is_empty()) {
+            for change in planned.head.plan().into_iter().flat_map(|plan| &plan.changes) {
+                for at in edits.of_changes.get(&change.key()).into_iter().flatten() {
+                    evidence.add(&edits.list[*at], change);
+                }
+            }
+        }
+        evidence
+    }
+
+    fn add(&mut self, edit: &SourceEdit, change: &Change) {
+        let is_hidden = |name: &&str| hides_difference(change.before.get(name), change.after.get(name));
+        if matches!(change.action, Action::Update | Action::Replace) && arguments(change).iter().any(is_hidden) {
+            self.withheld.insert(edit.place.clone());
+        }
+        for text in edit.values.base.iter().chain(&edit.values.head).flat_map(|value| texts_in(value)) {
+            let has_it = |value: &Value| value.as_str().is_some_and(|shown| shown.contains(text));
+            if !self.shown.contains(text) && (change.before.any(&has_it) || change.after.any(&has_it)) {
+                self.shown.insert(text.to_owned());
+            }
+        }
+    }
+
+    /// A text that no change shows may be a secret of which the plan has only a hash.
+    fn allows(&self, edit: &SourceEdit, text: &str) -> bool {
+        let is_element = matches!(edit.operation, Operation::AddElement | Operation::RemoveElement);
+        self.shown.contains(text)
+            || !text.contains(char::is_alphabetic)
+            || (is_element && !looks::is_secret(text, Suspicion::Likely))
+    }
+}
+
+/// What stands between quotes.
+fn texts_in(value: &str) -> impl Iterator<Item = &str> {
+    value.split('"').skip(1).step_by(2)
+}
+
+/// Whether the two differ in a part that is hidden.
+fn hides_difference(before: &Value, after: &Value) -> bool {
+    let (old, new) = (before.items(), after.items());
+    match (before, after) {
+        _ if before == after => false,
+        _ if !old.is_empty() && old.len() == new.len() => {
+            old.iter().zip(new).any(|(old, new)| hides_difference(old, new))
+        }
+        _ if !before.entries().is_empty() && !after.entries().is_empty() => before
+            .entries()
+            .iter()
+            .chain(after.entries())
+            .any(|(key, _)| hides_difference(before.get(key), after.get(key))),
+        _ => before.has_secret() || after.has_secret(),
+    }
+}
+
+pub fn word(edit: &SourceEdit, evidence: &Evidence, scrubber: &Scrubber<'_>) -> EditReport {
+    let is_upgrade = edit.operation == Operation::Upgrade;
+    let is_withheld = evidence.withheld.contains(&edit.place) && !is_upgrade;
+    let path = edit.names.join(".");
+    if (is_withheld || scrubber.message(&path) != path) && edit.names.len() > edit.own_names {
+        let summary = format!("{} is edited", code(&edit.names[..edit.own_names].join(".")));
+        return EditReport { place: edit.place.clone(), summary };
+    }
+    let name = code(&clip(&path, 80));
+    let is_safe = |value: &str| {
+        let is_suspect =
+            edit.names.iter().any(|name| scrubber.hides_name(name) || classify(name).suspicion() > Suspicion::Possible);
+        let is_harmless = !is_suspect && !is_withheld && texts_in(value).all(|text| evidence.allows(edit, text));
+        scrubber.message(value) == value && (is_upgrade || is_harmless)
+    };
+    let are_safe = edit.values.base.iter().chain(&edit.values.head).all(|value| is_safe(value));
+    let shown =
+        edit.values.as_ref().map(|value| Some(code(&clip(value.as_ref().filter(|_| are_safe)?, LONGEST_VALUE))));
+    let summary = match (edit.operation, shown.base, shown.head) {
+        _ if edit.names.is_empty() => {
+            if edit.place.in_base { "The line is removed" } else { "The line is edited" }.to_owned()
+        }
+        (Operation::Upgrade, Some(old), Some(new)) => format!("{name}: version {old} → {new}"),
+        (Operation::Set, Some(old), Some(new)) if old != new => format!("{name}: {old} → {new}"),
+        (Operation::Set | Operation::Upgrade, ..) => format!("{name} is edited"),
+        (Operation::Reorder, ..) => format!("{name} is reordered"),
+        (Operation::Add, _, Some(new)) => format!("{name} is set to {new}"),
+        (Operation::Add, ..) => format!("{name} is added"),
+        (Operation::Remove, ..) => format!("{name} is removed"),
+        (Operation::AddElement, _, new) => format!("{name} gains {}", new.unwrap_or("an element".into())),
+        (Operation::RemoveElement, old, _) => format!("{name} loses {}", old.unwrap_or("an element".into())),
+    };
+    EditReport { place: edit.place.clone(), summary }
+}

@@ -1,0 +1,228 @@
+//! Makes each root's report from what was judged.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
+
+use rayon::prelude::*;
+
+use super::addresses::Addresses;
+use super::edits::{self, Evidence};
+use super::effects::Marking;
+use super::findings::FindingWriter;
+use super::scrubber::Scrubber;
+use super::{fixes, notes, scans, values};
+use crate::diff::{self, Edit};
+use crate::judge::PlannedRoot;
+use crate::judge::moves::{self, Shift};
+use crate::judge::{BasePlan, HeadPlan, JudgedRoot, LogEntry, Shown};
+use crate::plan::{Action, Address, Change, Digest, Plan, RawDiagnostic, Value};
+use crate::report::{
+    ChangeReport, Diagnostic, Difference, Finding, Origin, Place, RootReport, ShiftReport, Status, Totals,
+};
+
+/// `scrubber` has learnt from `roots`. Their plans are left with the secrets hidden.
+pub fn report_roots(
+    roots: &mut [JudgedRoot<'_>],
+    scrubber: &Scrubber<'_>,
+    mut marking: Option<Marking<'_>>,
+) -> Vec<RootReport> {
+    for JudgedRoot { planned, .. } in roots.iter_mut() {
+        let reads_a_secret = planned.links.upstream.iter().any(|upstream| upstream.has_secret);
+        let Some(plan) = planned.head.plan_mut() else { continue };
+        if reads_a_secret {
+            values::hide_what_becomes_unknown(plan);
+        }
+        values::scrub(plan, scrubber);
+    }
+    let evidence = Evidence::of(roots);
+    let mut reports = Vec::new();
+    for root in roots.iter() {
+        let mut report = report_root(root, scrubber, marking.as_mut());
+        report.edits = root.edits.list.iter().map(|edit| edits::word(edit, &evidence, scrubber)).collect();
+        root.scans.iter().for_each(|scan| scans::add_to(&mut report, scan, scrubber));
+        reports.push(report);
+    }
+    reports
+}
+
+fn report_root(root: &JudgedRoot<'_>, scrubber: &Scrubber<'_>, marking: Option<&mut Marking<'_>>) -> RootReport {
+    let planned = &root.planned;
+    let addresses = Addresses::new(planned, scrubber);
+    let status = match &root.failure {
+        Some(errors) => Status::Failed { errors: errors.iter().map(|error| scrubber.diagnostic(error)).collect() },
+        None if matches!(planned.head, HeadPlan::NotPlanned) => Status::NotPlanned,
+        None => Status::Planned,
+    };
+    let no_plan = Plan::default();
+    let plan = planned.head.plan().unwrap_or(&no_plan);
+    let shifts = moves::shifts(plan);
+    let changes = changes(root, plan, &addresses);
+    let state = planned.conditions.state.as_ref().map(|state| scrubber.text(state));
+    let (value_marks, effects) =
+        marking.map(|marking| marking.mark(&planned.name, state.as_deref(), plan, &changes, &addresses)).unzip();
+    let cancelled = |(address, action): &(Address, Action)| Difference {
+        address: addresses.show(address),
+        action: *action,
+        diff: Vec::new(),
+    };
+    RootReport {
+        name: planned.name.clone(),
+        status,
+        found_in: planned.conditions.found_in.clone(),
+        loaded: planned.loaded_files(),
+        reason: planned.reason.clone(),
+        upstream: upstream(planned),
+        totals: plan.changes.iter().map(totals).sum(),
+        findings: findings(root, &changes, &shifts, &addresses),
+        changes: changes.into_iter().map(|(_, report)| report).collect(),
+        edits: Vec::new(),
+        shifts: shifts.iter().map(|shift| shift_report(shift, &addresses)).collect(),
+        scans: Vec::new(),
+        cost: root.cost.iter().flatten().next().map(|cost| scans::cost(cost, &addresses, scrubber)),
+        fixes: fixes::fixes(root, plan, &shifts, &addresses, scrubber),
+        outputs: outputs(plan),
+        drift: plan.drift.iter().map(|change| drift(change, &addresses)).collect(),
+        cancelled: root.cancelled.iter().map(cancelled).collect(),
+        warnings: warnings(root, plan, &addresses, scrubber),
+        notes: notes::notes(planned, &addresses, scrubber),
+        result: None,
+        value_marks,
+        effects: effects.unwrap_or_default(),
+        log: planned.log.iter().map(|entry| log_line(entry, scrubber)).collect(),
+    }
+}
+
+fn upstream(root: &PlannedRoot<'_>) -> Vec<String> {
+    let units = root.head_source().into_iter().flat_map(|source| &source.inputs.upstream).cloned();
+    let previewed = root.links.upstream.iter().map(|upstream| upstream.root.to_string());
+    BTreeSet::from_iter(units.chain(previewed)).into_iter().collect()
+}
+
+/// As the engine's `Plan:` line counts them.
+fn totals(change: &Change) -> Totals {
+    Totals {
+        add: change.action.creates().into(),
+        change: (change.action == Action::Update).into(),
+        destroy: change.action.destroys().into(),
+        import: change.import.is_some().into(),
+        moves: change.previous_address.is_some().into(),
+        forget: change.forgets().into(),
+    }
+}
+
+fn changes<'a>(root: &JudgedRoot<'_>, plan: &'a Plan, addresses: &Addresses<'_>) -> Vec<(&'a Change, ChangeReport)> {
+    let attribution = &root.attribution;
+    let describe = |change: &'a Change| (change, unnamed_report(change, attribution.get(&change.key())));
+    let mut changes: Vec<_> = plan.changes.par_iter().with_min_len(256).map(describe).collect();
+    // One after another, since hidden keys are numbered as they come.
+    for (change, report) in &mut changes {
+        report.address = addresses.show(&change.address);
+        report.previous_address = change.previous_address.as_ref().map(|address| addresses.show(address));
+        report.instance = addresses.hidden_instance(change);
+        if !root.edits.list.is_empty() {
+            report.edits = root.edits.of_changes.get(&change.key()).cloned().unwrap_or_default();
+        }
+    }
+    changes
+}
+
+fn unnamed_report(change: &Change, attribution: Option<&(Origin, Place)>) -> ChangeReport {
+    let (origin, place) = attribution.cloned().unwrap_or((Origin::Unattributed, Place::default()));
+    ChangeReport {
+        address: String::new(),
+        previous_address: None,
+        instance: None,
+        edits: Vec::new(),
+        action: change.action,
+        origin,
+        place,
+        deposed: change.deposed.clone(),
+        import_id: change.import.as_ref().map(|id| if *id == Value::Null { String::new() } else { diff::brief(id) }),
+        forgets: change.forgets(),
+        diff: diff::of_change(change),
+    }
+}
+
+fn findings(
+    root: &JudgedRoot<'_>,
+    changes: &[(&Change, ChangeReport)],
+    shifts: &[Shift],
+    addresses: &Addresses<'_>,
+) -> Vec<Finding> {
+    let by_key: HashMap<Digest, (&Change, &[Edit])> =
+        changes.iter().map(|(change, report)| (change.key(), (*change, &report.diff[..]))).collect();
+    let shifted: HashMap<&Address, &Address> =
+        shifts.iter().flat_map(|shift| &shift.now_at).map(|pair| (&pair.from, &pair.to)).collect();
+    let mut writer = FindingWriter::new(&root.planned.name, addresses);
+    let mut findings = Vec::with_capacity(root.findings.len());
+    for finding in &root.findings {
+        let (change, diff) = finding.observation.change.and_then(|key| by_key.get(&key).copied()).unzip();
+        let shown = Shown {
+            address: &|address| addresses.show(address),
+            change,
+            diff: diff.unwrap_or_default(),
+            shifted_to: change.and_then(|change| shifted.get(&change.address).copied()),
+        };
+        findings.push(writer.word(finding, &shown));
+    }
+    findings.sort_by_key(|finding| Reverse((finding.blocking, finding.harm)));
+    findings
+}
+
+fn shift_report(shift: &Shift, addresses: &Addresses<'_>) -> ShiftReport {
+    let [gone, shifted, added] =
+        [&shift.gone, &shift.shifted, &shift.added].map(|names| names.iter().map(diff::brief).collect());
+    ShiftReport { resource: addresses.show(&shift.resource), key: shift.key.clone(), gone, shifted, added }
+}
+
+fn outputs(plan: &Plan) -> Vec<Difference> {
+    let mut differences = Vec::new();
+    for output in &plan.outputs {
+        let diff = diff::between(&output.name, &output.before, &output.after);
+        differences.push(Difference { address: format!("output.{}", output.name), action: output.action, diff });
+    }
+    differences
+}
+
+fn drift(change: &Change, addresses: &Addresses<'_>) -> Difference {
+    let diff =
+        if change.action == Action::Update { diff::between("", &change.before, &change.after) } else { Vec::new() };
+    Difference { address: addresses.show(&change.address), action: change.action, diff }
+}
+
+fn warnings(root: &JudgedRoot<'_>, plan: &Plan, addresses: &Addresses<'_>, scrubber: &Scrubber<'_>) -> Vec<Diagnostic> {
+    let PlannedRoot { warnings, base, .. } = &root.planned;
+    // An edit above it moves its line, so they are counted.
+    let mut in_base = warnings.base.clone();
+    let mut said = Vec::new();
+    for warning in &warnings.head {
+        let is_twin = |old: &RawDiagnostic| {
+            (&old.summary, &old.detail, &old.file) == (&warning.summary, &warning.detail, &warning.file)
+        };
+        let twin = in_base
+            .iter()
+            .position(|old| old == warning)
+            .or_else(|| in_base.iter().position(|old| is_twin(old) && !warnings.head.contains(old)));
+        let pre_existing = twin.map(|at| in_base.remove(at)).is_some() || matches!(base, BasePlan::Identical);
+        said.push(Diagnostic { pre_existing, ..scrubber.diagnostic(warning) });
+    }
+    let mut unsaid = Vec::new();
+    for (address, message) in &plan.failed_checks {
+        let detail = scrubber.message(message);
+        // The engine warns of a failed check too, in the same words and with its line.
+        if detail.is_empty() || !said.iter().any(|warning| warning.detail == detail) {
+            unsaid.push(Diagnostic { detail, ..Diagnostic::own(format!("{} failed", addresses.show(address))) });
+        }
+    }
+    [said, unsaid].concat()
+}
+
+fn log_line(entry: &LogEntry, scrubber: &Scrubber<'_>) -> String {
+    match entry {
+        LogEntry::Step(side, step) => format!("{side}: {step}"),
+        LogEntry::Said(side, raw) => {
+            let Diagnostic { summary, detail, .. } = scrubber.diagnostic(raw);
+            format!("{side}: {}: {summary}\n{detail}", if raw.is_error { "error" } else { "warning" })
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Secrets that are known by how they look, wherever they stand in a text.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::looks;
+use super::names::Suspicion;
+
+/// In each, the one group is the secret.
+const SHAPES: [&str; 28] = [
+    r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*-----|\z))",
+    // The user can be a mail address. A password may hold a slash, unless it starts like a port.
+    r#"://[^\s:/"']*:([^\s/"']+|[^\s/"'0-9][^\s"'@]*)@"#,
+    r#"\w:([^\s"':]+)@(?:tcp|unix)\("#,
+    r#"(?:oracle:\w+:|sqlplus +(?:-\w +)*)\w+/([^\s"'@]+)@"#,
+    r#"(?: -u| --user| --proxy-user)[ =]["']?[^\s:"']+:([^\s"'$]*[^\s"'$0-9][^\s"'$]*)"#,
+    r#"\b(?:mysql|mariadb)\w*\b[^\n|;&]{0,200}? -p["']?([^\s"'$][^\s"']*)"#,
+    r#"\b(?:sshpass|login|mongo\w*|cqlsh|az)\b[^\n|;&]{0,200}? -p +["']?([^\s"'$-][^\s"']*)"#,
+    r#"\b(?:redis-cli\b[^\n|;&]{0,200}? -a|sqlcmd\b[^\n|;&]{0,200}? -P|ldap\w+\b[^\n|;&]{0,200}? -w) +["']?([^\s"'$-][^\s"']*)"#,
+    r#"\b(?:htpasswd +-\w*b\w* +\S+|rabbitmqctl +(?:add_user|change_password)|net user) +\S+ +["']?([^\s"'$/][^\s"']*)"#,
+    r#"echo +(?:-n +)?["']?[\w.-]+:([^\n"'$|][^\n"'|]*?)["']? *\| *(?:sudo +)?chpasswd"#,
+    r#"echo +(?:-n +)?["']?([^\s"'$|][^\n"'|]*?)["']? *\|[^\n|]{0,200}(?:passwd --stdin|realm join|kinit|cryptsetup|--password-stdin|--with-token)"#,
+    r#"(?i:password|identified by|identified with \w+ by|ConvertTo-SecureString(?: -String)?) +N?'([^'\n]+)'"#,
+    r#"ConvertTo-SecureString(?: -String)? +"([^"\n$]+)""#,
+    r#"(?m)(?:^[ \t]*(?:requirepass|masterauth|auth_pass|bindpw|rootpw|password)|\blogin +\S+ +password) +["']?([^\s"'=:$][^\s"']*)["']?[ \t\r]*$"#,
+    r#"\b(?:Bearer|Basic|(?i:authorization)["']?[:=, ]+["']?(?i:token|bearer|basic|apikey|splunk|ssws|geniekey|key)) ([A-Za-z0-9._~+/-]{8,}=*)"#,
+    r"(?:hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks|webhook\.office\.com/webhookb2|hooks\.zapier\.com/hooks/catch|events\.pagerduty\.com/integration|hc-ping\.com|sumologic\.com/receiver/v1/http)/([\w/@=-]+)",
+    r#"\bauth +[\w.-]+:([^\s"']+)"#,
+    r"\b(?:login|auth|unseal|authtoken) +([A-Za-z0-9+/_=-]{30,})",
+    r#"\b(?:r[ow]community +|NEO4J_AUTH[=: "]+neo4j/|(?i:sessionid|session|sid)=)([^\s"';&]{8,})"#,
+    // A line of PgBouncer's users, of Postfix's, and of `.pgpass`.
+    r#"(?m)^"[\w.-]+" +"([^"\n]+)"[ \t\r]*$"#,
+    r"(?m)^\[[\w.-]+\](?::[0-9]+)? +[^\s:]+:(\S+)$",
+    r"(?m)^[\w.*-]+:(?:[0-9]{4,5}|\*):[\w*-]+:[\w*-]+:(\S+)$",
+    r"(?i:x-honeycomb-team|x-origin-verify|x-sf-token)[=:] ?([\w-]{8,})",
+    r"[?&](?:sig|X-Amz-Signature|X-Goog-Signature|Signature|code)=([\w%+/=-]{16,})",
+    r"\b(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*)",
+    r"(\$(?:2[aby]|[156y]|apr1|argon2id?)\$[\w$./=,+-]{16,})",
+    r"\b(?:bot)?([0-9]{8,10}:AA[\w-]{30,})",
+    r"\b((?:gh[pousr]_|github_pat_|gl(?:pat|rt|dt|ptt)-|gl(?:sa|c)_|xox[abeprs]-|xapp-|[rs]k_live_|[rs]k_test_|whsec_|sk-ant-|sk-proj-|AIza|GOCSPX-|ya29\.|hv[sb]\.|pypi-AgE|do[opr]_v1_|SG\.|AGE-SECRET-KEY-|tskey-|dckr_pat_|shp(?:at|ss)_|sntrys_|NRAK-|dp\.st\.|pul-[0-9a-f]{8}|dapi[0-9a-f]{8}|ATATT|CFPAT-|1//0|lin_api_|sq[pau]_[0-9a-f]{8})[\w.-]{16,}|(?:npm_|hf_|sk-)[A-Za-z0-9]{30,}|(?:AKIA|ASIA)[A-Z0-9]{16}|\w{14}\.atlasv1\.[\w-]{20,})",
+];
+
+pub fn compile(source: &str) -> Regex {
+    Regex::new(&format!("(?-u){source}")).expect("a valid pattern")
+}
+
+/// Each on its own, since one command line can have two.
+static EACH_SHAPE: LazyLock<Vec<Regex>> = LazyLock::new(|| SHAPES.map(compile).into());
+static ANY_SHAPE: LazyLock<Regex> = LazyLock::new(|| compile(&SHAPES.map(|shape| format!("(?:{shape})")).join("|")));
+/// With no password, the user is a name or a token.
+static LONE_USER: LazyLock<Regex> = LazyLock::new(|| compile(r#"https?://([^\s:/"'@]+)@"#));
+
+pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
+    let bytes = text.as_bytes();
+    let mut add = |shape: &Regex, suspicion| {
+        let secrets = shape.captures_iter(bytes).filter_map(|groups| Some(groups.get(1)?.range()));
+        found.extend(
+            secrets.filter(|range| text.get(range.clone()).is_some_and(|secret| looks::is_secret(secret, suspicion))),
+        );
+    };
+    if ANY_SHAPE.is_match(bytes) {
+        EACH_SHAPE.iter().for_each(|shape| add(shape, Suspicion::Sure));
+    }
+    if memchr::memchr(b'@', bytes).is_some() {
+        add(&LONE_USER, Suspicion::Likely);
+    }
+}
+
+/// Base64 of gzip, as cloud-init takes it: no reviewer can read it, and anyone can unpack it.
+pub fn is_packed(text: &str) -> bool {
+    text.starts_with("H4sI") && text.len() > 32
+}

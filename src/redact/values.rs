@@ -1,0 +1,63 @@
+//! The second pass: hides the copies of every secret that the run knows of.
+
+use rayon::prelude::*;
+
+use super::scrubber::Scrubber;
+use crate::plan::{Change, Plan, Step, Value, is_schema_name};
+
+/// Addresses stay as they are, to be compared.
+pub fn scrub(plan: &mut Plan, scrubber: &Scrubber<'_>) {
+    for changes in [&mut plan.changes, &mut plan.siblings, &mut plan.drift] {
+        changes.par_iter_mut().with_min_len(256).for_each(|change| scrub_change(change, scrubber));
+    }
+    for invocation in &mut plan.invocations {
+        scrubber.resource(&invocation.kind, &mut invocation.arguments);
+    }
+    for output in &mut plan.outputs {
+        scrubber.attribute("output", &output.name, &mut output.before);
+        scrubber.attribute("output", &output.name, &mut output.after);
+    }
+}
+
+fn scrub_change(change: &mut Change, scrubber: &Scrubber<'_>) {
+    let Change { kind, before, after, replace_paths, import, .. } = change;
+    for path in replace_paths {
+        // The keys inside a hidden value are part of the secret.
+        let is_hidden =
+            |depth: &usize| [&before, &after].iter().any(|side| matches!(side.at(&path[..*depth]), Value::Hidden(_)));
+        let depth = (0..path.len()).find(is_hidden).unwrap_or(path.len());
+        path.truncate(depth);
+        for (depth, step) in path.iter_mut().enumerate() {
+            if let Step::Key(key) = step
+                && (depth > 0 || !is_schema_name(key))
+            {
+                *key = scrubber.text(key).as_ref().into();
+            }
+        }
+    }
+    scrubber.resource(kind, before);
+    scrubber.resource(kind, after);
+    if let Some(id) = import {
+        scrubber.attribute(kind, "id", id);
+    }
+}
+
+/// Where a sensitive output was planned as unknown, any value that it replaces may have been made from the old secret.
+pub fn hide_what_becomes_unknown(plan: &mut Plan) {
+    for change in &mut plan.changes {
+        hide_before(&mut change.before, &change.after);
+    }
+    for output in &mut plan.outputs {
+        hide_before(&mut output.before, &output.after);
+    }
+}
+
+fn hide_before(before: &mut Value, after: &Value) {
+    match (before, after) {
+        (Value::Map(entries), Value::Map(_)) => {
+            entries.iter_mut().for_each(|(key, old)| hide_before(old, after.get(key)))
+        }
+        (before, _) if after.has_unknown() => before.hide(),
+        _ => {}
+    }
+}
