@@ -1,21 +1,30 @@
 //! Random orders of what people and runners do, against a model that remembers all that was shown.
+//! `settle` and `recall` decide; the model only carries out what they say.
 
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use jiff::Timestamp;
 
-use super::decide::{Added, Label, Trust, decide};
-use super::record::{Record, Run, Scope};
-use crate::config::Rule;
-use crate::report::{Finding, Origin, Place, Report, RootReport, Status, Verdict};
+use super::*;
+use crate::account::Account;
+use crate::config::Policy;
+use crate::names::{Fingerprint, RootName, RuleId};
+use crate::report::{Commits, Finding, JobMarks, Origin, Place, Report, RootReport, Status};
+use crate::verdict::{Gate, Outcome, Verdict};
 
 const LABEL: &str = "approve-destroy";
+/// From this number on, findings have hidden keys, and all share one fingerprint.
+const FIRST_HIDDEN: u8 = 5;
 type Findings = BTreeSet<u8>;
 
-fn report(findings: &Findings, complete: bool) -> Report {
-    let finding = |number: &u8| Finding {
-        rule: Rule::Delete,
+fn job() -> Fingerprint {
+    Fingerprint::of(["job"])
+}
+
+fn finding(number: &u8) -> Finding {
+    Finding {
+        rule: RuleId::DELETE,
         address: None,
         blocking: true,
         label: Some(LABEL.into()),
@@ -24,15 +33,55 @@ fn report(findings: &Findings, complete: bool) -> Report {
         origin: Origin::PullRequest,
         place: Place::default(),
         holds_data: false,
+        no_way_back: Vec::new(),
         caused_by: None,
         harm: 0,
-        fingerprint: format!("{number:012}"),
-    };
+        fingerprint: Fingerprint::of([FIRST_HIDDEN.min(*number).to_string()]),
+        only_this_commit: *number >= FIRST_HIDDEN,
+        shown_fingerprint: None,
+        config: None,
+    }
+}
+
+fn report(findings: &Findings, complete: bool) -> Report {
     let root = |parity| RootReport {
         findings: findings.iter().filter(|number| *number % 2 == parity).map(finding).collect(),
-        ..RootReport::new("root", Status::Planned)
+        ..RootReport::new(&RootName::new("root"), Status::Planned)
     };
-    Report { roots: vec![root(0), root(1)], errors: Vec::from_iter((!complete).then(String::new)), ..Report::default() }
+    Report {
+        roots: vec![root(0), root(1)],
+        errors: if complete { Vec::new() } else { vec![String::new()] },
+        job: Some(JobMarks { reusable_by: vec![job()], ..JobMarks::default() }),
+        ..Report::default()
+    }
+}
+
+#[derive(Clone, Default)]
+struct Commit {
+    number: usize,
+    findings: Findings,
+}
+
+struct Comment {
+    body: String,
+    written: i64,
+    is_forged: bool,
+}
+
+/// How far a run gets before it is cancelled.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Progress {
+    Decides,
+    RemovesLabel,
+    WritesComment,
+}
+
+/// What a run came to, and what it wants done.
+struct Decision {
+    verdict: Verdict,
+    is_complete: bool,
+    removes_label: bool,
+    record: Option<Record>,
 }
 
 #[derive(Default)]
@@ -40,16 +89,14 @@ struct World {
     now: i64,
     /// How many fingerprints a record holds.
     limit: usize,
-    head: (usize, Findings),
-    /// Runs that have planned and not yet finished.
-    running: Vec<(usize, Findings)>,
-    /// Its text, the time of its last write, and whether that was someone else's.
-    comment: Option<(String, i64, bool)>,
-    /// When it was added, and whether by someone with the right.
-    label: Option<(i64, bool)>,
+    head: Commit,
+    /// Runs that have planned and not yet finished, and when each started.
+    running: Vec<(Commit, i64)>,
+    comment: Option<Comment>,
+    label: Option<(Addition, Rights)>,
     shown: Vec<(i64, Findings)>,
     /// What stands approved, as long as nothing happens that may end that.
-    standing: Option<Findings>,
+    standing: Option<Commit>,
     approvals: usize,
     kept: usize,
 }
@@ -58,106 +105,135 @@ fn time(seconds: i64) -> Timestamp {
     Timestamp::from_second(seconds).unwrap()
 }
 
-impl World {
-    /// `steps` is how far it gets before it is cancelled: 1 takes a void label off, 2 writes too.
-    fn finish(&mut self, (head, findings): (usize, Findings), complete: bool, steps: u8, from_record: bool) {
-        let trusted = self.comment.as_ref().filter(|(.., edited)| !edited);
-        let prior = trusted.and_then(|(body, written, _)| Record::read(body, time(*written)));
-        let report = report(&findings, complete);
-        let reused =
-            prior.clone().filter(|prior| from_record && prior.summary.complete && prior.head == head.to_string());
-        let (mut record, needs) = match reused {
-            Some(record) => (record.clone(), record.stored_needs()),
-            None => (
-                Record::of(
-                    &report,
-                    (&head.to_string(), ""),
-                    &Scope::default(),
-                    Run::default(),
-                    prior.as_ref(),
-                    self.limit,
-                ),
-                Record::needs(&report),
-            ),
-        };
-        let added = |(at, allowed): (i64, bool)| Added {
-            by: "someone".into(),
-            at: time(at),
-            objection: (!allowed).then(String::new),
-        };
-        let label = self.label.map_or(Label::Absent, |label| Label::Present(Some(added(label))));
-        let gate = prior.as_ref().and_then(|prior| prior.gates.get(LABEL));
-        let decisions: Vec<_> = needs
-            .values()
-            .filter(|_| record.summary.complete)
-            .map(|needs| decide(LABEL, needs, gate, &label, Trust::Record))
-            .collect();
-        let approvals = record.note_refusals(&decisions);
-        let verdict = record.summary.verdict(&approvals);
+fn commits(commit: &Commit) -> Commits {
+    Commits { base: String::new(), base_name: String::new(), head: commit.number.to_string(), ..Commits::default() }
+}
 
-        if verdict <= Verdict::Approved && !findings.is_empty() {
-            let (at, allowed) = self.label.expect("approved with no label");
-            let seen: Findings = self
-                .shown
-                .iter()
-                .filter(|(shown, _)| *shown < at)
-                .flat_map(|(_, findings)| findings)
-                .copied()
-                .collect();
-            assert!(allowed && findings.is_subset(&seen), "approved {findings:?}, but the approver had seen {seen:?}");
+impl World {
+    fn facts(&self) -> Facts {
+        let trusted = self.comment.as_ref().filter(|comment| !comment.is_forged);
+        let labels =
+            self.label.iter().map(|(addition, rights)| (LABEL.to_owned(), Label::Added(addition.clone(), *rights)));
+        Facts {
+            request: ChangeRequest {
+                head: self.head.number.to_string(),
+                labels: self.label.iter().map(|_| LABEL.to_owned()).collect(),
+                ..ChangeRequest::default()
+            },
+            has_comment: self.comment.is_some(),
+            record: trusted.and_then(|comment| Record::read(&comment.body, time(comment.written))),
+            labels: labels.collect(),
+        }
+    }
+
+    fn plan(&self, commit: &Commit, started: i64, is_complete: bool) -> Decision {
+        let report = report(&commit.findings, is_complete);
+        let occasion = Occasion {
+            id: "default",
+            commits: &commits(commit),
+            run: Run { id: None, started: Some(time(started)) },
+            is_queued: false,
+            policy: &Policy::default(),
+            label_just_added: None,
+            states_in_0_1: &[],
+        };
+        let settlement = settle(&report, &occasion, &self.facts());
+        let verdict = Verdict::new(&Account::default(), &report, Gate::Labels(&settlement.approvals));
+        let Course::Write(writes) = settlement.course else {
+            return Decision { verdict, is_complete, removes_label: false, record: None };
+        };
+        let record = writes.comment.map(|draft| draft.record(self.limit));
+        Decision { verdict, is_complete, removes_label: !writes.void_labels.is_empty(), record }
+    }
+
+    fn on_label_event(&self) -> Decision {
+        let (facts, account) = (self.facts(), Account::default());
+        let Some(prior) =
+            facts.record.as_ref().filter(|prior| is_reusable(prior, &account, &commits(&self.head), &job()))
+        else {
+            return self.plan(&self.head, self.now, true);
+        };
+        let Recalled { record, verdict, void_labels, .. } =
+            recall(prior, &account, &facts, &Policy::default().approvers);
+        Decision { verdict, is_complete: true, removes_label: !void_labels.is_empty(), record: Some(record) }
+    }
+
+    fn stands_for(&self, commit: &Commit) -> bool {
+        let has_hidden = commit.findings.last() >= Some(&FIRST_HIDDEN);
+        let is_same = |approved: &Commit| {
+            approved.findings == commit.findings && (!has_hidden || approved.number == commit.number)
+        };
+        self.standing.as_ref().is_some_and(is_same)
+    }
+
+    fn finish(&mut self, commit: Commit, decision: Decision, progress: Progress) {
+        let findings = &commit.findings;
+        if decision.verdict.passes() && !findings.is_empty() {
+            let (addition, rights) = self.label.as_ref().expect("approved with no label");
+            let before = self.shown.iter().filter(|(shown, _)| time(*shown) < addition.at);
+            let seen: Findings = before.flat_map(|(_, findings)| findings).copied().collect();
+            assert!(
+                rights.can_write && findings.is_subset(&seen),
+                "approved {findings:?}, but the approver had seen {seen:?}"
+            );
             self.approvals += 1;
         }
-        if record.summary.complete && self.standing.as_ref() == Some(&findings) {
-            assert_eq!(verdict, Verdict::Approved, "an identical replan lost its approval");
+        if decision.is_complete && self.stands_for(&commit) {
+            assert_eq!(decision.verdict.outcome(), Outcome::Approved, "an identical replan lost its approval");
             self.kept += 1;
         }
-        if head != self.head.0 || steps == 0 {
-            return;
+        let Some(record) = decision.record else { return };
+        assert_eq!(commit.number, self.head.number, "a run of an old commit wants to write");
+        if progress >= Progress::RemovesLabel && decision.removes_label {
+            (self.label, self.standing) = (None, None);
         }
-        if decisions.iter().any(|decision| decision.is_void) {
-            self.label = None;
+        if progress == Progress::WritesComment {
+            self.comment =
+                Some(Comment { body: format!("marker\n{}", record.line()), written: self.now, is_forged: false });
+            self.shown.push((self.now, findings.clone()));
+            if decision.is_complete {
+                self.standing = (decision.verdict.outcome() == Outcome::Approved).then_some(commit);
+            }
         }
-        if record.summary.complete {
-            self.standing = (verdict == Verdict::Approved && (steps == 2 || self.standing.as_ref() == Some(&findings)))
-                .then(|| findings.clone());
+    }
+
+    fn push(&mut self, rng: &mut Rng) {
+        self.head.number += 1;
+        let (findings, changed) = (&mut self.head.findings, rng.u8(..11));
+        if changed < FIRST_HIDDEN + 2 && !findings.remove(&changed) {
+            // One hidden key takes the other's place.
+            findings.retain(|number| changed < FIRST_HIDDEN || *number < FIRST_HIDDEN);
+            findings.insert(changed);
         }
-        if steps == 2 {
-            self.comment = Some((format!("marker\n{}", record.line()), self.now, false));
-            self.shown.push((self.now, findings));
-        }
+        self.running.push((self.head.clone(), self.now));
+    }
+
+    fn forge_comment(&mut self) {
+        let everything = Commit { findings: (0..=FIRST_HIDDEN).collect(), ..self.head.clone() };
+        let record = self.plan(&everything, self.now, true).record.unwrap();
+        self.comment = Some(Comment { body: format!("marker\n{}", record.line()), written: 0, is_forged: true });
+        self.standing = None;
     }
 
     fn step(&mut self, rng: &mut Rng) {
         // Half of all steps fall in the second of the one before.
         self.now += rng.i64(0..=1);
         match rng.u8(..20) {
-            0 | 1 => {
-                self.head.0 += 1;
-                let changed = rng.u8(..8);
-                if changed < 5 && !self.head.1.remove(&changed) {
-                    self.head.1.insert(changed);
-                }
-                self.running.push(self.head.clone());
+            0 | 1 => self.push(rng),
+            2..=4 if self.label.is_none() => {
+                let rights = Rights { can_write: rng.u8(..5) > 0, is_in_named_team: false };
+                self.label = Some((Addition { by: "someone".into(), at: time(self.now) }, rights));
             }
-            2..=4 if self.label.is_none() => self.label = Some((self.now, rng.u8(..5) > 0)),
             5 => (self.label, self.standing) = (None, None),
             6 if rng.bool() => (self.comment, self.standing) = (None, None),
-            6 => {
-                let forged = Record::of(
-                    &report(&(0..5).collect(), true),
-                    (&self.head.0.to_string(), ""),
-                    &Scope::default(),
-                    Run::default(),
-                    None,
-                    99,
-                );
-                (self.comment, self.standing) = (Some((format!("marker\n{}", forged.line()), 0, true)), None);
-            }
-            7..=9 => self.running.push(self.head.clone()),
-            10..=12 => self.finish(self.head.clone(), true, 2, true),
+            6 => self.forge_comment(),
+            7..=9 => self.running.push((self.head.clone(), self.now)),
+            10..=12 => self.finish(self.head.clone(), self.on_label_event(), Progress::WritesComment),
             _ if !self.running.is_empty() => {
-                let run = self.running.swap_remove(rng.usize(..self.running.len()));
-                self.finish(run, rng.u8(..8) > 0, rng.u8(..8).min(2), false);
+                let (commit, started) = self.running.swap_remove(rng.usize(..self.running.len()));
+                let decision = self.plan(&commit, started, rng.u8(..8) > 0);
+                let cancelled = [Progress::Decides, Progress::RemovesLabel].get(rng.usize(..8)).copied();
+                self.finish(commit, decision, cancelled.unwrap_or(Progress::WritesComment));
             }
             _ => {}
         }
@@ -170,7 +246,8 @@ fn no_order_of_events_approves_what_was_not_shown_or_loses_an_approval_over_an_i
     for seed in 0..10_000 {
         let rng = &mut Rng::with_seed(seed);
         // The small limits store a root, or the whole review, as one digest.
-        let mut world = World { limit: [99, 6, 3][rng.usize(..3)], head: (0, [0, 1, 2].into()), ..World::default() };
+        let head = Commit { number: 0, findings: [0, 1, 2].into() };
+        let mut world = World { limit: [99, 6, 3][rng.usize(..3)], head, ..World::default() };
         (0..30).for_each(|_| world.step(rng));
         (approvals, kept) = (approvals + world.approvals, kept + world.kept);
     }

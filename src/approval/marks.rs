@@ -1,0 +1,133 @@
+//! The fingerprints that a record holds of a report.
+
+use std::collections::BTreeMap;
+
+use crate::diff::attribute_of;
+use crate::names::{Fingerprint, RootName, RuleId};
+use crate::plan::{Action, address};
+use crate::report::{ChangeReport, Finding, Report, RootReport};
+use crate::sides::Sides;
+
+/// The rules whose findings need a base, or the other roots.
+const LASTING: [RuleId; 2] = [RuleId::SUPPRESSION_ADDED, RuleId::COST_LIMIT];
+
+/// By label, the findings that need it, in a group for each root.
+pub fn by_label(report: &Report) -> BTreeMap<&str, Vec<Vec<&Finding>>> {
+    let mut groups: BTreeMap<&str, Vec<Vec<&Finding>>> = BTreeMap::new();
+    for findings in report.roots.iter().map(|root| &root.findings).chain([&report.findings]) {
+        let mut of_root: BTreeMap<&str, Vec<&Finding>> = BTreeMap::new();
+        for finding in findings {
+            if let Some(label) = &finding.label {
+                of_root.entry(label).or_default().push(finding);
+            }
+        }
+        for (label, findings) in of_root {
+            groups.entry(label).or_default().push(findings);
+        }
+    }
+    groups
+}
+
+/// Where a fingerprint cannot tell two findings apart, the approval ends with the commit. A hidden object is known
+/// only by its place among others, which a merge into base can give to another.
+pub fn of_finding(finding: &Finding, commits: Sides<&str>) -> Fingerprint {
+    match (finding.ends_with_commit(), &finding.address) {
+        (false, _) => finding.fingerprint.clone(),
+        (true, None) => Fingerprint::of([&finding.fingerprint, commits.head]),
+        (true, Some(_)) => Fingerprint::of([&finding.fingerprint, commits.head, commits.base]),
+    }
+}
+
+pub fn of_root(name: &RootName) -> Fingerprint {
+    Fingerprint::of(["root", name])
+}
+
+/// Says that this scanner has looked at the root.
+pub fn of_scan(root: &RootName, scanner: &str) -> Fingerprint {
+    Fingerprint::of(["scan", root, scanner])
+}
+
+/// Says that the review blocks on something that no later plan shows again.
+pub fn of_lasting_block() -> Fingerprint {
+    Fingerprint::of(["lasting block"])
+}
+
+/// How a mark names an object that has a hidden key.
+#[derive(Clone, Copy, PartialEq)]
+pub enum HiddenKeys {
+    ByInstance,
+    /// As in a record of 0.1.
+    AsShown,
+}
+
+/// All that says which change it is.
+#[derive(Clone)]
+pub struct ChangeName<'a> {
+    pub root: &'a str,
+    pub address: String,
+    pub action: Action,
+    pub previous: String,
+    pub import: &'static str,
+}
+
+impl<'a> ChangeName<'a> {
+    pub fn new(root: &'a RootName, change: &ChangeReport, hidden_keys: HiddenKeys) -> Self {
+        let previous = change.previous_address.clone().unwrap_or_default();
+        let (address, previous) = match (hidden_keys, &change.instance) {
+            (HiddenKeys::AsShown, _) => (change.address.clone(), previous),
+            (HiddenKeys::ByInstance, Some(instance)) if !previous.is_empty() => {
+                (change.identity(), format!("{} {instance}", address::without_keys(&previous)))
+            }
+            (HiddenKeys::ByInstance, _) => (change.identity(), previous),
+        };
+        Self {
+            root,
+            address,
+            action: change.action,
+            previous,
+            import: if change.import_id.is_some() { "import" } else { "" },
+        }
+    }
+
+    pub fn mark(&self) -> Fingerprint {
+        Fingerprint::of(self.parts())
+    }
+
+    /// Of one attribute that an update edits.
+    pub fn mark_of(&self, attribute: &str) -> Fingerprint {
+        Fingerprint::of(self.parts().into_iter().chain([attribute]))
+    }
+
+    fn parts(&self) -> [&str; 5] {
+        [self.root, &self.address, self.action.name(), &self.previous, self.import]
+    }
+}
+
+/// For each root, a group with its names, one with its changes, and one with what its scanners would gate.
+pub fn of_report(report: &Report, hidden_keys: HiddenKeys) -> Vec<Vec<Fingerprint>> {
+    let mut groups = Vec::new();
+    for root in &report.roots {
+        let names = [&root.name].into_iter().chain(&root.found_in).map(of_root);
+        groups.push(names.chain(root.scans.iter().map(|scan| of_scan(&root.name, &scan.scanner))).collect());
+        groups.push(of_changes(root, hidden_keys));
+        groups.push(root.scans.iter().flat_map(|scan| scan.gated.iter().cloned()).collect());
+    }
+    if report.all_findings().any(|finding| finding.blocking && LASTING.contains(&finding.rule)) {
+        groups.push(vec![of_lasting_block()]);
+    }
+    groups
+}
+
+fn of_changes(root: &RootReport, hidden_keys: HiddenKeys) -> Vec<Fingerprint> {
+    let mut marks = Vec::new();
+    for change in root.changes.iter().filter(|change| change.action != Action::Read) {
+        let name = ChangeName::new(&root.name, change, hidden_keys);
+        marks.push(name.mark());
+        if change.action == Action::Update {
+            let mut attributes: Vec<&str> = change.diff.iter().map(|edit| attribute_of(&edit.path)).collect();
+            attributes.dedup();
+            marks.extend(attributes.into_iter().map(|attribute| name.mark_of(attribute)));
+        }
+    }
+    marks
+}

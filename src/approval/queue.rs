@@ -1,0 +1,34 @@
+//! Holds the plan of a queued commit against what its pull requests approved.
+
+use std::collections::HashSet;
+
+use super::facts::Facts;
+use super::label::approved_findings;
+use super::marks;
+use super::occasion::Occasion;
+use crate::report::{Approval, Report};
+use crate::text::{clip, code_list};
+
+/// A label approves a queued commit if each finding that needs it was approved on one of `requests`.
+pub fn queue_approvals(report: &Report, occasion: &Occasion<'_>, requests: &[Facts]) -> Vec<Approval> {
+    let mut approved = HashSet::new();
+    for facts in requests {
+        let record = facts.final_record().filter(|record| occasion.has_states_of(record, report));
+        approved.extend(approved_findings(report, record, &occasion.commits.base, facts, &occasion.policy.approvers));
+    }
+    let mut approvals = Vec::new();
+    for (label, groups) in marks::by_label(report) {
+        let lacking = groups.into_iter().flatten().filter(|finding| !approved.contains(&finding.fingerprint));
+        let names: Vec<_> =
+            lacking.map(|finding| clip(finding.address.as_deref().unwrap_or(&finding.rule), 90)).collect();
+        let mut approval = Approval::new(label, names.is_empty());
+        if !approval.approved {
+            approval.refusal = Some(format!(
+                "no pull request in the queued commit has an approval of {}. Run its review again first.",
+                code_list(&names, 2)
+            ));
+        }
+        approvals.push(approval);
+    }
+    approvals
+}

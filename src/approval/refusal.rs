@@ -1,0 +1,71 @@
+//! Turns a plan and the objections to it into a review of its own, which a label can approve.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::draft::Draft;
+use super::facts::Facts;
+use super::objection::{Ground, Objection};
+use super::occasion::Occasion;
+use super::settle::weigh_labels;
+use crate::names::{Fingerprint, RuleId};
+use crate::report::{Approval, Finding, Report, RootReport};
+
+/// What to write on the thread where a refusal is approved.
+pub struct Refused {
+    /// The number of that pull request or issue.
+    pub place: u64,
+    pub approvals: Vec<Approval>,
+    pub void_labels: Vec<String>,
+    pub draft: Draft,
+}
+
+/// `report` is gated on its objections. `facts` are that thread's, with the refusal before this one.
+pub fn refuse(report: &Report, occasion: &Occasion<'_>, facts: &Facts) -> Refused {
+    let approvers = occasion.policy.approvers.by_record_alone();
+    let (needed, void_labels) = weigh_labels(report, occasion, facts, facts.record.as_ref(), &approvers);
+    let approvals = needed.iter().map(|label| label.approval.clone()).collect();
+    Refused { place: facts.request.number, approvals, void_labels, draft: Draft::new(report, needed, occasion, None) }
+}
+
+/// Leaves `root` blocking on `objections` and nothing else. `label` approves those that are no rule's finding.
+pub fn gate_objections(root: &mut RootReport, objections: &[Objection], label: &str) {
+    let mut unapproved = HashSet::new();
+    let mut unshown: BTreeMap<Option<&str>, Vec<&Objection>> = BTreeMap::new();
+    for objection in objections.iter().filter(|objection| objection.root == root.name) {
+        match &objection.ground {
+            Ground::NotApproved { finding, .. } => _ = unapproved.insert(finding),
+            _ => unshown.entry(objection.address.as_deref()).or_default().push(objection),
+        }
+    }
+    let is_refused = !unapproved.is_empty() || !unshown.is_empty();
+    root.findings.retain(|finding| is_refused && (!finding.blocking || unapproved.contains(&finding.fingerprint)));
+    root.fixes.clear();
+
+    for (address, objections) in unshown {
+        let sentences: Vec<String> = objections.iter().map(|objection| objection.sentence()).collect();
+        let is_its = |finding: &Finding| address.is_some() && finding.blocking && finding.address.as_deref() == address;
+        let at = root.findings.iter().position(is_its).unwrap_or(root.findings.len());
+        match root.findings.get_mut(at) {
+            Some(finding) => finding.details.extend(sentences.iter().cloned()),
+            None => root.findings.push(unreviewed(root, address, sentences.join(" "), label)),
+        }
+        // A label that approved other values for this object must not approve these.
+        let finding = &mut root.findings[at];
+        let values = objections.iter().flat_map(|objection| &objection.marks).map(|mark| &**mark);
+        let parts = [&*root.name, &*finding.fingerprint].into_iter().chain(sentences.iter().map(String::as_str));
+        finding.fingerprint = Fingerprint::of(parts.chain(values));
+    }
+}
+
+fn unreviewed(root: &RootReport, address: Option<&str>, message: String, label: &str) -> Finding {
+    let change = root.changes.iter().find(|change| Some(change.address.as_str()) == address);
+    Finding {
+        rule: RuleId::UNREVIEWED,
+        address: address.map(str::to_owned),
+        blocking: true,
+        label: Some(label.to_owned()),
+        message,
+        place: change.map(|change| change.place.clone()).unwrap_or_default(),
+        ..Finding::default()
+    }
+}

@@ -1,0 +1,76 @@
+//! What a record holds of the values that its review showed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::marks;
+use super::shown::Shown;
+use crate::diff::{Mask, ReviewedValues};
+use crate::names::{Fingerprint, RootName};
+use crate::report::{Report, RootReport};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ValueRecord {
+    marks: Shown,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    masks: Vec<Mask>,
+    /// Where each root's state is.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    states: BTreeMap<Fingerprint, Fingerprint>,
+}
+
+/// All of it, before it is known how much room there is.
+pub struct ValueDraft {
+    groups: Vec<Vec<Fingerprint>>,
+    masks: BTreeSet<Mask>,
+    states: BTreeMap<Fingerprint, Fingerprint>,
+}
+
+impl ValueDraft {
+    /// `None` where a root comes from a report that 0.1 saved.
+    pub fn new(report: &Report) -> Option<Self> {
+        let mut draft = Self { groups: groups(report), masks: BTreeSet::new(), states: BTreeMap::new() };
+        for root in report.roots.iter().filter(|root| !root.has_failed()) {
+            let values = root.value_marks.as_ref()?;
+            draft.masks.extend(values.masks.iter().cloned());
+            draft.states.extend(values.state.clone().map(|state| (marks::of_root(&root.name), state)));
+        }
+        Some(draft)
+    }
+
+    /// In the room of about `limit` fingerprints. A change whose mask or marks do not fit has to be the very same later.
+    pub fn record(&self, limit: usize) -> ValueRecord {
+        let mut room = (limit / 4).saturating_mul(Fingerprint::LENGTH);
+        let mut masks = Vec::new();
+        for mask in &self.masks {
+            if let Some(left) = room.checked_sub(mask.as_str().len() + 3) {
+                room = left;
+                masks.push(mask.clone());
+            }
+        }
+        let states = self.states.clone().into_iter().take(limit / 10).collect();
+        ValueRecord { marks: Shown::undated(&self.groups, (limit / 2).max(1)), masks, states }
+    }
+}
+
+impl ValueRecord {
+    pub fn for_holding(&self, report: &Report) -> ReviewedValues<'_> {
+        ReviewedValues { masks: &self.masks, marks: self.marks.known(groups(report)) }
+    }
+
+    /// False only where both tell where their state is, and those are two places.
+    pub fn may_have_state_of(&self, root: &RootReport) -> bool {
+        let now = root.value_marks.as_ref().and_then(|values| values.state.as_ref());
+        self.state_of(&root.name).zip(now).is_none_or(|(then, now)| then == now)
+    }
+
+    fn state_of(&self, root: &RootName) -> Option<&Fingerprint> {
+        self.states.get(&marks::of_root(root))
+    }
+}
+
+fn groups(report: &Report) -> Vec<Vec<Fingerprint>> {
+    let of_roots = report.roots.iter().filter_map(|root| root.value_marks.as_ref());
+    of_roots.map(|values| Fingerprint::split(&values.marks).collect()).collect()
+}
