@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use super::findings::edited_places;
 use crate::report::{Origin, Report};
 use crate::text::{clip, visible};
 
@@ -37,6 +38,7 @@ pub fn annotations(report: &Report) -> String {
     let mut findings: Vec<_> =
         report.all_findings().filter(|finding| finding.blocking || finding.origin != Origin::PreExisting).collect();
     findings.sort_by_key(|finding| std::cmp::Reverse((finding.blocking, finding.harm)));
+    let edited = edited_places(report);
     for finding in findings {
         let approved = report
             .approvals
@@ -44,8 +46,9 @@ pub fn annotations(report: &Report) -> String {
             .any(|approval| approval.approved && Some(&approval.label) == finding.label.as_ref());
         let (level, list) =
             if finding.blocking && !approved { ("error", &mut errors) } else { ("warning", &mut warnings) };
-        let title = format!("{} {}", finding.rule.id(), finding.address.as_deref().unwrap_or_default());
-        let place = finding.place.location.as_ref().map(|location| (location.file.as_str(), location.line));
+        let title = format!("{} {}", &*finding.rule, finding.address.as_deref().unwrap_or_default());
+        let place = edited.get(&std::ptr::from_ref(finding)).copied().unwrap_or(&finding.place);
+        let place = place.location.as_ref().map(|location| (location.file.as_str(), location.line));
         let message = std::iter::once(&finding.message).chain(&finding.details).cloned().collect::<Vec<_>>().join("\n");
         list.push(annotation(level, title.trim_end(), place, &message));
     }

@@ -8,13 +8,14 @@ use rayon::prelude::*;
 
 use super::document::prose;
 use super::item::{Content, Item, Need, Part};
-use crate::diff::{Edit, EditKind, UNKNOWN};
+use crate::diff::{Edit, EditKind, Noise, UNKNOWN};
 use crate::plan::{Action, address};
 use crate::report::{ChangeReport, Difference, Origin, Report};
-use crate::text::{code_list, visible};
+use crate::text::{code_list, count, visible};
 
 /// From this many instances on, they are folded.
 const FEWEST_FOLDED: usize = 3;
+const MOST_NAMED: usize = 6;
 const WIDTH: usize = 100;
 
 struct Entry<'a> {
@@ -67,8 +68,8 @@ pub fn parts(report: &Report, origin: Origin) -> (Vec<Part>, usize) {
 fn likeness(change: &ChangeReport) -> u64 {
     let mut hasher = foldhash::quality::FixedState::default().build_hasher();
     (change.action, change.forgets, &change.deposed, &change.import_id, &change.previous_address).hash(&mut hasher);
-    for edit in &change.diff {
-        if is_recomputed(edit) {
+    for edit in change.diff.iter().filter(|edit| edit.noise != Some(Noise::Repeated)) {
+        if is_recomputed(edit) || edit.noise.is_some() {
             (&edit.path, edit.forces_replacement).hash(&mut hasher)
         } else {
             edit.hash(&mut hasher)
@@ -86,7 +87,10 @@ fn fold(changes: Vec<&ChangeReport>) -> Vec<(Vec<&ChangeReport>, u64)> {
     let mut known: HashMap<(String, u64), usize> = HashMap::default();
     for change in changes {
         let likeness = likeness(change);
-        let at = *known.entry((address::without_keys(&change.address), likeness)).or_insert(groups.len());
+        // One edit can reach objects of many types.
+        let block =
+            if change.action == Action::Update { String::new() } else { address::without_keys(&change.address) };
+        let at = *known.entry((block, likeness)).or_insert(groups.len());
         match groups.get_mut(at) {
             Some((instances, _)) => instances.push(change),
             None => groups.push((vec![change], likeness)),
@@ -102,17 +106,21 @@ fn fold(changes: Vec<&ChangeReport>) -> Vec<(Vec<&ChangeReport>, u64)> {
 fn item(entry: &Entry<'_>) -> Item {
     let change = entry.instances[0];
     let shared = entry.instances.len() * entry.roots.len();
-    let mut lines = vec![title(change, entry.instances.len())];
-    if entry.instances.len() > 1 {
-        lines.extend(wrapped(instance_keys(&entry.instances)));
+    let blocks = by_block(&entry.instances);
+    let mut lines = vec![title(change, entry.instances.len(), blocks.len())];
+    match &blocks[..] {
+        [(_, instances)] if instances.len() == 1 => {}
+        [(_, instances)] => lines.extend(wrapped(instance_keys(instances))),
+        _ => lines.extend(wrapped(blocks.iter().flat_map(|(block, instances)| addresses(block, instances)).collect())),
     }
-    for edit in &change.diff {
+    for edit in change.diff.iter().filter(|edit| edit.noise.is_none()) {
         if shared > 1 && is_recomputed(edit) {
             push_edit(&mut lines, &Edit { before: None, ..edit.clone() })
         } else {
             push_edit(&mut lines, edit)
         }
     }
+    lines.extend(folded_noise(&change.diff));
     let needs = if entry.harm > 0 {
         [Need::GatedDiff, Need::GatedDiff, Need::GatedWhole]
     } else {
@@ -125,11 +133,53 @@ fn item(entry: &Entry<'_>) -> Item {
     }
 }
 
+fn by_block<'a>(changes: &[&'a ChangeReport]) -> Vec<(String, Vec<&'a ChangeReport>)> {
+    if let [only] = changes {
+        return vec![(String::new(), vec![only])];
+    }
+    let mut blocks: BTreeMap<String, Vec<&ChangeReport>> = BTreeMap::new();
+    for change in changes {
+        blocks.entry(address::without_keys(&change.address)).or_default().push(change);
+    }
+    blocks.into_iter().collect()
+}
+
+fn addresses(block: &str, instances: &[&ChangeReport]) -> Vec<String> {
+    if instances.len() < FEWEST_FOLDED {
+        return instances.iter().map(|change| change.address.clone()).collect();
+    }
+    let mut keys = instance_keys(instances);
+    keys[0].insert_str(0, block);
+    keys
+}
+
+/// Names what has no line of its own.
+fn folded_noise(edits: &[Edit]) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (noise, what) in
+        [(Noise::Recomputed, "known after apply"), (Noise::Respelled, "between null and empty, false or 0")]
+    {
+        let paths =
+            Vec::from_iter(edits.iter().filter(|edit| edit.noise == Some(noise)).map(|edit| edit.path.as_str()));
+        if paths.is_empty() {
+            continue;
+        }
+        let mut names = Vec::new();
+        for name in paths.iter().map(|path| path.rsplit_once("].").map_or(*path, |(_, name)| name)) {
+            names.extend((!names.contains(&name) && names.len() <= MOST_NAMED).then_some(name));
+        }
+        let more = if names.len() > MOST_NAMED { ", …" } else { "" };
+        names.truncate(MOST_NAMED);
+        lines.push(format!("# {} {what}: {}{more}", count(paths.len(), "value"), names.join(", ")));
+    }
+    lines
+}
+
 pub fn verb(action: Action) -> &'static str {
     if action == Action::Delete { "destroy" } else { action.name() }
 }
 
-fn title(change: &ChangeReport, instances: usize) -> String {
+fn title(change: &ChangeReport, instances: usize, blocks: usize) -> String {
     let verb = match change.action {
         Action::NoOp if change.import_id.is_some() => "import",
         Action::NoOp => "move",
@@ -137,12 +187,13 @@ fn title(change: &ChangeReport, instances: usize) -> String {
     };
     let mut title = match instances {
         1 => format!("@@ {verb} {}", change.address),
+        n if blocks > 1 => format!("@@ {verb} {n} resources"),
         n => format!("@@ {verb} {n} × {}", address::without_keys(&change.address)),
     };
     let edited: Vec<&str> = change
         .diff
         .iter()
-        .filter(|edit| instances > 1 && edit.kind != EditKind::Note && !is_recomputed(edit))
+        .filter(|edit| instances > 1 && edit.kind != EditKind::Note && !is_recomputed(edit) && edit.noise.is_none())
         .map(|edit| edit.path.as_str())
         .collect();
     if change.action == Action::Update && (1..=3).contains(&edited.len()) {
@@ -186,7 +237,8 @@ fn wrapped(keys: Vec<String>) -> Vec<String> {
 
 pub fn difference(difference: &Difference, verb: &str, noun: &'static str) -> Item {
     let mut lines = vec![format!("@@ {verb} {} @@", visible(&difference.address))];
-    difference.diff.iter().for_each(|edit| push_edit(&mut lines, edit));
+    difference.diff.iter().filter(|edit| edit.noise.is_none()).for_each(|edit| push_edit(&mut lines, edit));
+    lines.extend(folded_noise(&difference.diff));
     Item { content: Content::Listing(lines), needs: [Need::Address, Need::Diff, Need::Whole], stands_for: (1, noun) }
 }
 

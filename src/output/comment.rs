@@ -4,6 +4,7 @@ use super::view::{View, Voice};
 use super::{format, header, markdown};
 use crate::approval::{Record, marker};
 use crate::report::{Approval, Report};
+use crate::verdict::Outcome;
 
 pub const LIMIT: usize = 65_536;
 
@@ -17,19 +18,22 @@ pub fn record_limit(budget: usize) -> usize {
 }
 
 /// What a reader sees above the body.
-pub fn heading(record: &Record, approvals: &[Approval]) -> String {
-    markdown::write(&header::header(&record.summary, approvals, record.only_root.as_deref(), Voice::Gate))
+pub fn heading(record: &Record, approvals: &[Approval], outcome: Outcome) -> String {
+    markdown::write(&header::header(&record.summary, approvals, outcome, record.only_root.as_deref(), Voice::Gate))
 }
 
-pub fn assemble(id: &str, record: &Record, approvals: &[Approval], body: &str) -> String {
-    format!("{}\n{}\n\n{}{SEAM}{body}", marker(id), record.line(), heading(record, approvals))
+pub fn assemble(id: &str, record: &Record, heading: &str, body: &str) -> String {
+    format!("{}\n{}\n\n{heading}{SEAM}{body}", marker(id), record.line())
 }
 
 /// The body that fits beside this record. It does not depend on the labels.
 pub fn body(id: &str, record: &Record, report: &Report, view: &View) -> String {
     let mut bare = Record { run: Default::default(), ..record.clone() };
     bare.gates.values_mut().for_each(|gate| gate.refusal = None);
-    let used = markdown::length(&assemble(id, &bare, &[], "")) + if record.gates.is_empty() { 50 } else { GROWTH };
+    let longest_heading =
+        heading(&bare, &[], if record.summary.complete { Outcome::Blocked } else { Outcome::Incomplete });
+    let used = markdown::length(&assemble(id, &bare, &longest_heading, ""))
+        + if record.gates.is_empty() { 100 } else { GROWTH };
     // Rounded, so that dating the record does not reflow the body.
     format::body(report, view, used.next_multiple_of(100))
 }

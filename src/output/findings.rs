@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use super::document::{Cell, Inline, Line, prose, strong};
 use super::item::{Content, Item, Need, Part};
 use super::view::{View, Voice};
-use crate::config::Rule;
+use crate::names::RuleId;
 use crate::plan::address;
 use crate::report::{Finding, Origin, Place, Report};
 use crate::text::{code, code_list};
@@ -20,18 +20,19 @@ pub struct Group<'a> {
     roots: Vec<&'a str>,
 }
 
-/// The worst first; a cascade follows its cause.
+/// Of plangate's own. The worst first; a cascade follows its cause.
 pub fn groups(report: &Report, wanted: impl Fn(&Finding) -> bool) -> Vec<Group<'_>> {
     let several = report.roots.len() > 1;
     let roots = report
         .roots
         .iter()
-        .map(|root| (Some(root.name.as_str()).filter(|_| several), &root.findings))
+        .map(|root| (several.then_some(&*root.name), &root.findings))
         .chain([(None, &report.findings)]);
     let mut ranked = Vec::new();
     let mut across_roots = HashMap::new();
     for (number, (root, findings)) in roots.enumerate() {
-        let findings: Vec<&Finding> = findings.iter().filter(|finding| wanted(finding)).collect();
+        let findings: Vec<&Finding> =
+            findings.iter().filter(|finding| !finding.is_scanners() && wanted(finding)).collect();
         let family = |finding: &Finding| finding.caused_by.clone().or(finding.address.clone());
         let mut worst = HashMap::new();
         for (at, finding) in findings.iter().enumerate() {
@@ -39,7 +40,7 @@ pub fn groups(report: &Report, wanted: impl Fn(&Finding) -> bool) -> Vec<Group<'
         }
         for findings in fold(findings) {
             let first = findings[0];
-            let addresses: Vec<_> = findings.iter().map(|finding| &finding.address).collect();
+            let addresses: Vec<_> = findings.iter().map(|finding| (&finding.address, own_place(finding))).collect();
             let at = *across_roots.entry((wording(first), addresses)).or_insert(ranked.len());
             if at == ranked.len() {
                 ranked
@@ -54,7 +55,7 @@ pub fn groups(report: &Report, wanted: impl Fn(&Finding) -> bool) -> Vec<Group<'
 
 fn wording(finding: &Finding) -> impl std::hash::Hash + Eq + '_ {
     (
-        finding.rule,
+        &finding.rule,
         &finding.message,
         &finding.details,
         finding.blocking,
@@ -65,13 +66,26 @@ fn wording(finding: &Finding) -> impl std::hash::Hash + Eq + '_ {
     )
 }
 
+/// Of a finding that nothing but its line tells from another.
+fn own_place(finding: &Finding) -> Option<&Place> {
+    (finding.rule == RuleId::SUPPRESSION_ADDED).then_some(&finding.place)
+}
+
+fn is_warning(finding: &Finding) -> bool {
+    !finding.blocking && !finding.is_destroy()
+}
+
 fn fold(findings: Vec<&Finding>) -> Vec<Vec<&Finding>> {
     let mut groups: Vec<Vec<&Finding>> = Vec::new();
     let mut known = HashMap::new();
     for finding in findings {
-        let whole_root = matches!(finding.rule, Rule::OrphanedRoot | Rule::BackendChanged);
-        let block = finding.address.as_deref().filter(|_| !whole_root).map(address::without_keys);
-        let at = *known.entry((wording(finding), block)).or_insert(groups.len());
+        let whole_root = [RuleId::ORPHANED_ROOT, RuleId::BACKEND_CHANGED].contains(&finding.rule);
+        let block = if whole_root || is_warning(finding) {
+            None
+        } else {
+            finding.address.as_deref().map(address::without_keys)
+        };
+        let at = *known.entry((wording(finding), block, own_place(finding))).or_insert(groups.len());
         match groups.get_mut(at) {
             Some(group) => group.push(finding),
             None => groups.push(vec![finding]),
@@ -80,7 +94,7 @@ fn fold(findings: Vec<&Finding>) -> Vec<Vec<&Finding>> {
     groups
         .into_iter()
         .flat_map(|group| {
-            if group.len() < FEWEST_FOLDED {
+            if group.len() < FEWEST_FOLDED && !is_warning(group[0]) {
                 group.into_iter().map(|finding| vec![finding]).collect()
             } else {
                 vec![group]
@@ -98,6 +112,15 @@ pub fn link(place: &Place, view: &View) -> Option<Inline> {
     })
 }
 
+/// What the header does not say of its gate. `labels` is how many the report needs.
+pub fn gate(finding: &Finding, view: &View, labels: usize) -> Option<Inline> {
+    match (&finding.label, view.voice) {
+        (_, Voice::Plain | Voice::Drift) => None,
+        (None, _) => Some(if finding.blocking { strong("denied") } else { prose("not gated") }),
+        (Some(label), _) => (labels > 1).then(|| prose(format!("needs {}", code(label)))),
+    }
+}
+
 impl Group<'_> {
     fn count(&self) -> usize {
         self.findings.len() * self.roots.len().max(1)
@@ -109,28 +132,24 @@ impl Group<'_> {
 
     fn row(&self, view: &View, labels: usize, whole: bool) -> Vec<Cell> {
         let finding = self.findings[0];
-        let name = if finding.rule == Rule::Delete { "destroy" } else { finding.rule.id() };
+        let name = if finding.rule == RuleId::DELETE { "destroy" } else { &*finding.rule };
         let times = if self.findings.len() > 1 { format!(" {} ×", self.findings.len()) } else { String::new() };
         let lead = finding.caused_by.as_ref().map(|_| prose("↳ "));
         let title: Line = lead
             .into_iter()
             .chain([strong(name), prose(format!("{times} {}", self.addresses(if whole { usize::MAX } else { 3 })))])
             .collect();
-        let gate = match (&finding.label, view.voice) {
-            (_, Voice::Plain | Voice::Drift) => None,
-            (None, _) => Some(if finding.blocking { strong("denied") } else { prose("not gated") }),
-            (Some(label), _) => (labels > 1).then(|| prose(format!("needs {}", code(label)))),
-        };
         let tags = [
             finding.holds_data.then(|| strong("holds data")),
-            gate,
+            gate(finding, view, labels),
             (finding.origin == Origin::PreExisting).then(|| prose("already pending")),
             (!self.roots.is_empty())
                 .then(|| prose(format!("in {}", code_list(&self.roots, if whole { usize::MAX } else { 3 })))),
             link(&finding.place, view),
         ];
         let tags: Line = tags.into_iter().flatten().flat_map(|tag| [prose(" · "), tag]).skip(1).collect();
-        let why = std::iter::once(&finding.message).chain(finding.details.iter().filter(|_| whole));
+        let details = if whole { &finding.details[..] } else { &[] };
+        let why = std::iter::once(&finding.message).chain(details);
         vec![
             [title, tags].into_iter().filter(|line| !line.is_empty()).collect(),
             why.map(|sentence| vec![prose(sentence)]).collect(),
@@ -138,27 +157,31 @@ impl Group<'_> {
     }
 }
 
-pub fn table(report: &Report, view: &View) -> Part {
+/// `needs` are those of each row.
+pub fn table(report: &Report, view: &View, needs: [Need; 3], wanted: impl Fn(&Finding) -> bool) -> Part {
     let item = |group: &Group<'_>| Item {
         content: Content::Row(
             group.row(view, report.approvals.len(), false),
             group.row(view, report.approvals.len(), true),
         ),
-        needs: [Need::Gated, Need::Gated, Need::GatedDetail],
+        needs,
         stands_for: (group.count(), "gated finding"),
     };
-    let groups = groups(report, |finding| finding.blocking || finding.is_destroy());
+    let groups = groups(report, |finding| (finding.blocking || finding.is_destroy()) && wanted(finding));
     Part { title: None, columns: &["Resource", "Why"], items: groups.iter().map(item).collect() }
 }
 
 pub fn warnings(report: &Report, view: &View, pre_existing: bool) -> Part {
+    let edited = edited_places(report);
     let item = |group: &Group<'_>| {
         let finding = group.findings[0];
         let roots = if group.roots.is_empty() { String::new() } else { format!(" in {}", code_list(&group.roots, 5)) };
-        let subject = format!(" {}{roots}", group.addresses(5));
+        let subject = format!(" {}{roots}", group.addresses(2));
         let sentences = [std::slice::from_ref(&finding.message), &finding.details[..]].concat().join(" ");
-        let place = link(&finding.place, view).into_iter().flat_map(|link| [prose(" "), link]);
-        let line = [prose("⚠️ "), strong(finding.rule.id()), prose(format!("{}: {sentences}", subject.trim_end()))]
+        let place = link(edited.get(&std::ptr::from_ref(finding)).unwrap_or(&&finding.place), view)
+            .into_iter()
+            .flat_map(|link| [prose(" "), link]);
+        let line = [prose("⚠️ "), strong(&*finding.rule), prose(format!("{}: {sentences}", subject.trim_end()))]
             .into_iter()
             .chain(place);
         let need = if pre_existing { Need::Address } else { Need::Warning };
@@ -168,8 +191,18 @@ pub fn warnings(report: &Report, view: &View, pre_existing: bool) -> Part {
             stands_for: (group.count(), "warning"),
         }
     };
-    let groups = groups(report, |finding| {
-        !finding.blocking && !finding.is_destroy() && (finding.origin == Origin::PreExisting) == pre_existing
-    });
+    let groups =
+        groups(report, |finding| is_warning(finding) && (finding.origin == Origin::PreExisting) == pre_existing);
     Part { items: groups.iter().map(item).collect(), ..Part::default() }
+}
+
+/// For each finding about a change, the line that the pull request has edited to bring that about.
+pub fn edited_places(report: &Report) -> HashMap<*const Finding, &Place> {
+    let mut places = HashMap::new();
+    for root in report.roots.iter().filter(|root| !root.edits.is_empty()) {
+        let edited = root.edited_places();
+        let place = |finding: &Finding| edited.get(finding.address.as_deref()?).copied();
+        places.extend(root.findings.iter().filter_map(|finding| Some((std::ptr::from_ref(finding), place(finding)?))));
+    }
+    places
 }

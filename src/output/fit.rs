@@ -9,6 +9,10 @@ use crate::text::count;
 
 /// A fold with more lines of code than this starts closed.
 const MOST_OPEN_LINES: usize = 60;
+/// One that rows sum up starts open only while what is unfolded stays within this, beside the header and the last line.
+const MOST_UNFOLDED: usize = 1_300;
+/// The length of a fold's tags.
+const FOLD: usize = 50;
 
 /// For each item, in the outline's order; `None` where it is only counted.
 type Choice = Vec<Option<Detail>>;
@@ -67,8 +71,10 @@ fn choose(sections: &[Section], mut allowance: usize) -> Choice {
             break;
         }
         let (number, part, item) = items[at];
-        let title =
-            part.title.as_ref().filter(|_| !opened.contains(&number)).map_or(0, |title| length(&markdown::line(title)));
+        let title = match &part.title {
+            Some(title) if !opened.contains(&number) => length(&markdown::line(title)),
+            _ => 0,
+        };
         let price = cost(&item.form(detail));
         // Half a fix is of no use, and neither is its sentence alone.
         let useless = need == super::item::Need::Fix && detail != Detail::Whole;
@@ -87,24 +93,40 @@ fn choose(sections: &[Section], mut allowance: usize) -> Choice {
 
 fn compose<'a>(sections: &'a [Section], choice: &[Option<Detail>]) -> Vec<Block<'a>> {
     let mut choice = choice.iter();
-    let mut document = Vec::new();
+    let (mut document, mut unfolded) = (Vec::new(), 0);
     for section in sections {
         let mut blocks = Vec::new();
         for part in &section.parts {
             let forms: Vec<_> = part.items.iter().filter_map(|item| Some(item.form((*choice.next()?)?))).collect();
-            blocks.extend(part.title.clone().filter(|_| !forms.is_empty()).map(Block::Paragraph));
+            if !forms.is_empty() {
+                blocks.extend(part.title.clone().map(Block::Paragraph));
+            }
             blocks.extend(frame(part, forms));
         }
-        let lines: usize =
-            blocks.iter().map(|block| if let Block::Code(_, lines) = block { lines.len() } else { 1 }).sum();
+        let length = if lines(&blocks) > MOST_OPEN_LINES { MOST_UNFOLDED } else { length(&markdown::write(&blocks)) };
         match &section.fold {
             Some(title) if !blocks.is_empty() => {
-                document.push(Block::Fold { title, open: section.prominent && lines <= MOST_OPEN_LINES, blocks })
+                let fits = !section.is_summed_up || unfolded + length <= MOST_UNFOLDED;
+                let open = section.prominent && lines(&blocks) <= MOST_OPEN_LINES && fits;
+                unfolded += title.len() + FOLD + if open { length } else { 0 };
+                document.push(Block::Fold { title, open, blocks })
             }
-            _ => document.append(&mut blocks),
+            _ => {
+                unfolded += length;
+                document.append(&mut blocks)
+            }
         }
     }
     document
+}
+
+fn lines(blocks: &[Block<'_>]) -> usize {
+    let of_block = |block: &Block<'_>| match block {
+        Block::Code(_, lines) => lines.len(),
+        Block::Table(_, rows) => rows.len(),
+        _ => 1,
+    };
+    blocks.iter().map(of_block).sum()
 }
 
 fn frame<'a>(part: &Part, forms: Vec<Form<'a>>) -> Vec<Block<'a>> {

@@ -1,9 +1,10 @@
 //! One report, in the format that was asked for.
 
 use super::document::Block;
-use super::view::View;
-use super::{fit, header, html, json, markdown, outline, terminal};
+use super::view::{View, Voice};
+use super::{applied, fit, header, html, json, markdown, outline, sarif, terminal};
 use crate::report::Report;
+use crate::verdict::Verdict;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -11,31 +12,42 @@ pub enum Format {
     Terminal,
     Html,
     Json,
+    Sarif,
 }
 
-pub fn render(report: &Report, format: Format, view: &View) -> String {
+impl Format {
+    /// Whether it has more than a comment and its record hold.
+    pub fn needs_plans(self) -> bool {
+        matches!(self, Self::Json | Self::Sarif)
+    }
+}
+
+pub fn render(report: &Report, verdict: Verdict, format: Format, view: &View) -> String {
     match format {
-        Format::Markdown => as_markdown(report, view),
-        Format::Html => html::page(&as_markdown(report, &View { budget: None, ..view.clone() })),
-        Format::Json => json::write(report),
+        Format::Markdown => as_markdown(report, verdict, view),
+        Format::Html => html::page(&as_markdown(report, verdict, &View { budget: None, ..view.clone() })),
+        Format::Json => json::write(report, verdict),
+        Format::Sarif => sarif::write(report),
         Format::Terminal => {
             let sections = outline::outline(report, view);
-            terminal::write(&[top(report, view), fit::whole(&sections)].concat())
+            terminal::write(&[top(report, verdict, view), fit::whole(&sections)].concat())
         }
     }
 }
 
-fn as_markdown(report: &Report, view: &View) -> String {
-    let top = markdown::write(&top(report, view));
+fn as_markdown(report: &Report, verdict: Verdict, view: &View) -> String {
+    let top = markdown::write(&top(report, verdict, view));
     let body = body(report, view, markdown::length(&top) + 1);
     if body.is_empty() { top } else { [&top, "\n", &body].concat() }
 }
 
-fn top(report: &Report, view: &View) -> Vec<Block<'static>> {
+fn top(report: &Report, verdict: Verdict, view: &View) -> Vec<Block<'static>> {
+    if view.voice == Voice::Apply {
+        return applied::header(report, verdict.outcome(), view);
+    }
     // A plan file's name says nothing that its reader does not know.
-    let root =
-        if let ([root], Some(_)) = (&report.roots[..], &report.commits) { Some(root.name.as_str()) } else { None };
-    header::header(&report.summary(), &report.approvals, root, view.voice)
+    let root = if let ([root], Some(_)) = (&report.roots[..], &report.commits) { Some(&*root.name) } else { None };
+    header::header(&report.summary(), &report.approvals, verdict.outcome(), root, view.voice)
 }
 
 /// The Markdown below the header, where `used` of the budget is taken.

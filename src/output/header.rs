@@ -2,11 +2,17 @@
 
 use super::document::{Block, Line, Tone, prose, strong};
 use super::view::Voice;
-use crate::report::{Approval, Summary, Totals, Verdict};
+use crate::report::{Approval, Summary, Totals};
 use crate::text::{clip, code, code_list, count};
+use crate::verdict::Outcome;
 
-pub fn header(summary: &Summary, approvals: &[Approval], root: Option<&str>, voice: Voice) -> Vec<Block<'static>> {
-    let verdict = summary.verdict(approvals);
+pub fn header(
+    summary: &Summary,
+    approvals: &[Approval],
+    verdict: Outcome,
+    root: Option<&str>,
+    voice: Voice,
+) -> Vec<Block<'static>> {
     let (tone, title) = title(summary, verdict, voice);
     let mut line: Line = Vec::new();
     line.extend(root.filter(|root| *root != ".").map(|root| prose(format!("{}: ", code(&clip(root, 80))))));
@@ -30,7 +36,7 @@ pub fn totals(totals: Totals) -> String {
     counts.map(|(n, verb)| format!("{n} to {verb}")).collect::<Vec<_>>().join(", ")
 }
 
-fn title(summary: &Summary, verdict: Verdict, voice: Voice) -> (Tone, String) {
+fn title(summary: &Summary, verdict: Outcome, voice: Voice) -> (Tone, String) {
     let destroyed = format!("{} would be destroyed", count(summary.totals.destroy, "resource"));
     let gated = match (summary.gated_destroys, summary.gated_others) {
         (0, others) => count(others, "gated finding"),
@@ -38,7 +44,7 @@ fn title(summary: &Summary, verdict: Verdict, voice: Voice) -> (Tone, String) {
         (_, others) => format!("{destroyed}, and {}", count(others, "other gated finding")),
     };
     let (tone, title) = match (verdict, voice) {
-        (Verdict::Incomplete, _) => match (summary.failed_roots, summary.roots) {
+        (Outcome::Incomplete, _) => match (summary.failed_roots, summary.roots) {
             (0, _) => (Tone::Unsure, "Incomplete: the review could not finish".into()),
             (_, 1) => (Tone::Unsure, "Incomplete: there is no complete plan".into()),
             (failed, roots) => (Tone::Unsure, format!("Incomplete: no complete plan for {failed} of {roots} roots")),
@@ -48,14 +54,14 @@ fn title(summary: &Summary, verdict: Verdict, voice: Voice) -> (Tone, String) {
         _ if summary.roots == 0 && summary.is_empty() => (Tone::Good, "No changes: no root is affected".into()),
         _ if summary.is_empty() => (Tone::Good, "No changes".into()),
         (_, Voice::Plain) if summary.totals.destroy > 0 => (Tone::Bad, destroyed),
-        (Verdict::Pass, Voice::Plain) => (Tone::Good, "Nothing would be destroyed".into()),
+        (Outcome::Pass, Voice::Plain) => (Tone::Good, "Nothing would be destroyed".into()),
         (_, Voice::Plain) => (Tone::Bad, format!("Needs a look: {}", count(summary.gated_others, "finding"))),
-        (Verdict::Blocked, _) => (Tone::Bad, format!("Blocked: {gated}")),
-        (Verdict::Approved, _) => (Tone::Good, format!("Approved: {gated}")),
-        (Verdict::Pass, _) if summary.totals.destroy > 0 => {
+        (Outcome::Blocked, _) => (Tone::Bad, format!("Blocked: {gated}")),
+        (Outcome::Approved, _) => (Tone::Good, format!("Approved: {gated}")),
+        (Outcome::Pass, _) if summary.totals.destroy > 0 => {
             (Tone::Good, format!("Passed: {destroyed}, which the policy lets through"))
         }
-        (Verdict::Pass, _) => (Tone::Good, "Passed: nothing would be destroyed".into()),
+        (Outcome::Pass, _) => (Tone::Good, "Passed: nothing would be destroyed".into()),
     };
     let sign = match tone {
         Tone::Good => "✅",
@@ -65,17 +71,13 @@ fn title(summary: &Summary, verdict: Verdict, voice: Voice) -> (Tone, String) {
     (tone, format!("{sign} {title}"))
 }
 
-fn next_steps(summary: &Summary, approvals: &[Approval], verdict: Verdict) -> Vec<String> {
-    if verdict == Verdict::Incomplete {
+fn next_steps(summary: &Summary, approvals: &[Approval], verdict: Outcome) -> Vec<String> {
+    if verdict == Outcome::Incomplete {
         return vec!["Fix the error below and run the review again. No label approves an incomplete review.".into()];
     }
     let mut steps = Vec::new();
     let (given, waiting): (Vec<&Approval>, Vec<&Approval>) = approvals.iter().partition(|approval| approval.approved);
-    if let Some((label, refusal)) =
-        waiting.iter().find_map(|approval| Some((&approval.label, approval.refusal.as_ref()?)))
-    {
-        steps.push(format!("The label {} did not count: {refusal}", code(label)));
-    }
+    steps.extend(why_label_did_not_count(approvals));
     if summary.denied > 0 {
         steps.push(format!(
             "No label can approve {}, marked as denied. Change the pull request.",
@@ -100,7 +102,13 @@ fn next_steps(summary: &Summary, approvals: &[Approval], verdict: Verdict) -> Ve
         _ => format!("The label {} approves what is listed.", code(&approval.label)),
     });
     let more = (given.len() > 2).then(|| format!("So did {}.", count(given.len() - 2, "other label")));
-    let closing = (verdict == Verdict::Approved).then(|| "It can be merged.".to_owned());
+    let closing = (verdict == Outcome::Approved).then(|| "It can be merged.".to_owned());
     steps.extend(Some(told.chain(more).chain(closing).collect::<Vec<_>>().join(" ")).filter(|step| !step.is_empty()));
     steps
+}
+
+pub fn why_label_did_not_count(approvals: &[Approval]) -> Option<String> {
+    let mut waiting = approvals.iter().filter(|approval| !approval.approved);
+    let (label, refusal) = waiting.find_map(|approval| Some((&approval.label, approval.refusal.as_ref()?)))?;
+    Some(format!("The label {} did not count: {refusal}", code(label)))
 }

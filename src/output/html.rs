@@ -23,7 +23,8 @@ struct DiffColours;
 impl SyntaxHighlighterAdapter for DiffColours {
     fn write_highlighted(&self, out: &mut dyn Write, block: &SyntaxHighlightMeta<'_>) -> fmt::Result {
         for line in block.code.lines() {
-            let class = match line.bytes().next().filter(|_| block.lang == "diff") {
+            let class = match line.bytes().next() {
+                _ if block.lang != "diff" => "plain",
                 Some(b'+') => "add",
                 Some(b'-') => "remove",
                 Some(b'!') => "change",

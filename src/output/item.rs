@@ -15,8 +15,12 @@ pub enum Need {
     Gated,
     Error,
     GatedDetail,
+    /// A scanner's finding that blocks.
+    Scanned,
     Fix,
     Warning,
+    /// A finding that a row has summed up already.
+    Listed,
     GatedDiff,
     GatedWhole,
     Address,
@@ -78,6 +82,8 @@ pub struct Section {
     pub fold: Option<String>,
     /// Whether to leave the fold open while it is short.
     pub prominent: bool,
+    /// Rows above it tell what it has, so it has less claim to be open.
+    pub is_summed_up: bool,
     pub parts: Vec<Part>,
 }
 

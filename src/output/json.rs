@@ -3,21 +3,26 @@
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::report::{Report, SCHEMA_VERSION, Totals, Verdict};
+use crate::report::{Report, SCHEMA_VERSION, Totals};
 use crate::text::is_unseen;
+use crate::verdict::{Outcome, Verdict};
 
 #[derive(Serialize)]
 struct Envelope<'a> {
     schema_version: u32,
-    verdict: Verdict,
+    verdict: Outcome,
     totals: Totals,
     #[serde(flatten)]
     report: &'a Report,
 }
 
-pub fn write(report: &Report) -> String {
-    let envelope =
-        Envelope { schema_version: SCHEMA_VERSION, verdict: report.verdict(), totals: report.summary().totals, report };
+pub fn write(report: &Report, verdict: Verdict) -> String {
+    let envelope = Envelope {
+        schema_version: SCHEMA_VERSION,
+        verdict: verdict.outcome(),
+        totals: report.summary().totals,
+        report,
+    };
     inert(serde_json::to_string_pretty(&envelope).unwrap_or_default()) + "\n"
 }
 

@@ -7,7 +7,7 @@ use crate::report::Place;
 /// The verdict, the totals and the note of what is left out always fit in this.
 pub const SMALLEST_BUDGET: usize = 2_000;
 
-const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+pub const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Voice {
@@ -16,6 +16,7 @@ pub enum Voice {
     Plain,
     Gate,
     Drift,
+    Apply,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -26,6 +27,15 @@ pub struct View {
     pub links: Option<Links>,
     /// Where the report is whole.
     pub full_report: Option<String>,
+    /// Where a label approves what `apply` has refused.
+    pub approve_on: Option<Thread>,
+}
+
+/// A pull request or an issue.
+#[derive(Clone, Debug)]
+pub struct Thread {
+    pub name: String,
+    pub url: Option<String>,
 }
 
 /// The addresses of the two commits' files on the forge.

@@ -1,0 +1,71 @@
+//! What the change does to each root's monthly cost.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::document::{Cell, prose, strong};
+use super::item::{Content, Item, Need, Part};
+use crate::report::{CostReport, Report};
+use crate::text::{code, count, money};
+
+/// A line for the whole review, and a row for each root whose cost changes.
+pub fn parts(report: &Report) -> Vec<Part> {
+    let mut costs: Vec<(&str, &CostReport)> =
+        report.roots.iter().filter_map(|root| Some((&*root.name, root.cost.as_ref()?))).collect();
+    if costs.is_empty() {
+        return Vec::new();
+    }
+    let line = vec![strong("Monthly cost"), prose(format!(": {}", total(&costs)))];
+    let total = Item { content: Content::Bullet(line), needs: [Need::Warning; 3], stands_for: (1, "note") };
+    costs.retain(|(_, cost)| cost.difference_cents != 0 || !cost.causes.is_empty());
+    costs.sort_by_key(|(_, cost)| Reverse(cost.difference_cents.unsigned_abs()));
+    vec![
+        Part { items: vec![total], ..Part::default() },
+        Part {
+            title: None,
+            columns: &["Root", "A month", "Largest causes"],
+            items: costs.into_iter().map(row).collect(),
+        },
+    ]
+}
+
+fn total(costs: &[(&str, &CostReport)]) -> String {
+    let mut sums: BTreeMap<&str, i64> = BTreeMap::new();
+    for (_, cost) in costs {
+        let sum = sums.entry(&cost.currency).or_default();
+        *sum = sum.saturating_add(cost.difference_cents);
+    }
+    sums.retain(|_, sum| *sum != 0);
+    let sums: Vec<String> = sums.into_iter().map(|(currency, sum)| signed(sum, currency)).collect();
+    let mut sentences = if sums.is_empty() { "no change.".to_owned() } else { sums.join(", ") + "." };
+    if costs.iter().any(|(_, cost)| !cost.compared) {
+        sentences += " With no base to compare with, a root's whole cost counts as added.";
+    }
+    let unpriced = costs.iter().map(|(_, cost)| cost.unpriced).sum();
+    if unpriced > 0 {
+        sentences += &format!(" The estimate has no price for {}.", count(unpriced, "resource"));
+    }
+    sentences
+}
+
+fn row((root, cost): (&str, &CostReport)) -> Item {
+    let signed = |cents| signed(cents, &cost.currency);
+    let after = format!("to {}", money(cost.monthly_cents, &cost.currency));
+    let mut causes: Vec<String> = cost
+        .causes
+        .iter()
+        .map(|cause| format!("{} {}", code(&cause.address), signed(cause.difference_cents)))
+        .collect();
+    causes.extend((cost.other_causes > 0).then(|| format!("and {} more", cost.other_causes)));
+    let cell = |lines: Vec<String>| -> Cell { lines.into_iter().map(|line| vec![prose(line)]).collect() };
+    let cells = vec![cell(vec![code(root)]), cell(vec![signed(cost.difference_cents), after]), cell(causes)];
+    Item {
+        content: Content::Row(cells.clone(), cells),
+        needs: [Need::Listed, Need::Listed, Need::Whole],
+        stands_for: (1, "cost estimate"),
+    }
+}
+
+fn signed(cents: i64, currency: &str) -> String {
+    format!("{}{}", if cents > 0 { "+" } else { "" }, money(cents, currency))
+}

@@ -1,0 +1,78 @@
+//! The findings as SARIF 2.1.0, for code scanning.
+
+use std::collections::BTreeSet;
+
+use percent_encoding::utf8_percent_encode;
+use serde_json::{Value, json};
+
+use super::findings::edited_places;
+use super::json::inert;
+use super::view::IN_PATH;
+use crate::report::{Finding, Place, Report};
+use crate::source::CONFIG_FILE;
+use crate::text::{code, visible};
+
+const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+
+pub fn write(report: &Report) -> String {
+    let edited = edited_places(report);
+    let mut results = Vec::new();
+    for root in &report.roots {
+        for finding in &root.findings {
+            let place = edited.get(&std::ptr::from_ref(finding)).copied().unwrap_or(&finding.place);
+            results.push(result(finding, place, Some(&root.name), root.name.dir()));
+        }
+    }
+    results.extend(report.findings.iter().map(|finding| result(finding, &finding.place, None, CONFIG_FILE)));
+
+    let rules: BTreeSet<&str> = report.all_findings().map(|finding| &*finding.rule).collect();
+    let rules: Vec<Value> = rules.into_iter().map(|id| json!({ "id": id })).collect();
+    let run = json!({
+        "tool": { "driver": { "name": "plangate", "version": env!("CARGO_PKG_VERSION"), "rules": rules } },
+        "invocations": [invocation(report)],
+        "results": results,
+    });
+    let log = json!({ "$schema": SCHEMA, "version": "2.1.0", "runs": [run] });
+    inert(serde_json::to_string_pretty(&log).unwrap_or_default()) + "\n"
+}
+
+/// Without it, a review that failed would read as one that found nothing.
+fn invocation(report: &Report) -> Value {
+    let mut errors = report.errors.clone();
+    for root in &report.roots {
+        errors.extend(root.errors().iter().map(|error| format!("{}: {}", code(&root.name), code(&error.summary))));
+    }
+    let notifications: Vec<Value> =
+        errors.iter().map(|error| json!({ "level": "error", "message": message(error) })).collect();
+    json!({ "executionSuccessful": report.summary().complete, "toolExecutionNotifications": notifications })
+}
+
+/// Code scanning refuses a result without a file, so `fallback` stands in for one.
+fn result(finding: &Finding, place: &Place, root: Option<&str>, fallback: &str) -> Value {
+    let (file, line) = match &place.location {
+        Some(location) if !place.in_base => (location.file.as_str(), location.line),
+        // That line is gone, and its number is now another's.
+        Some(location) => (location.file.as_str(), 1),
+        None => (fallback, 1),
+    };
+    let subject = finding.address.as_deref().map(|address| format!("{}:", code(address)));
+    let sentences: Vec<&str> =
+        subject.iter().chain([&finding.message]).chain(&finding.details).map(String::as_str).collect();
+    json!({
+        "ruleId": finding.rule,
+        "level": if finding.blocking { "error" } else { "warning" },
+        "message": message(&sentences.join(" ")),
+        "locations": [{ "physicalLocation": {
+            "artifactLocation": { "uri": utf8_percent_encode(file, IN_PATH).to_string() },
+            "region": { "startLine": line.max(1) },
+        } }],
+        // GitHub reads only the second.
+        "partialFingerprints": { "plangate/v1": finding.fingerprint, "primaryLocationLineHash": finding.fingerprint },
+        "properties": { "root": root, "address": finding.address, "origin": finding.origin },
+    })
+}
+
+/// SARIF's plain text takes `[words](target)` for a link.
+fn message(prose: &str) -> Value {
+    json!({ "text": visible(prose).replace("](", "] (") })
+}
