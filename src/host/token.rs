@@ -16,21 +16,18 @@ pub fn find() -> Option<String> {
         .find(|token| !token.is_empty())
 }
 
-/// The environment, without what is not text.
-pub fn environment() -> impl Iterator<Item = (String, String)> {
-    std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
-}
-
 /// Removes the token under whatever name it has. Another token, for the GitHub provider, stays.
 pub fn withhold(token: Option<&str>, command: &mut Command) {
-    let holds =
-        |value: &str| token.is_some_and(|token| value.trim() == token || (token.len() >= 8 && value.contains(token)));
-    for name in
-        environment().filter(|(_, value)| holds(value)).map(|(name, _)| name).chain(RUNNER_ACCESS.map(String::from))
-    {
-        command.env_remove(name);
+    for (name, value) in std::env::vars_os() {
+        if is_withheld(token, &name.to_string_lossy(), &value.to_string_lossy()) {
+            command.env_remove(name);
+        }
     }
-    command.env_remove(VARIABLES[0]);
+}
+
+pub fn is_withheld(token: Option<&str>, name: &str, value: &str) -> bool {
+    let holds_token = token.is_some_and(|token| value.trim() == token || (token.len() >= 8 && value.contains(token)));
+    holds_token || name == VARIABLES[0] || RUNNER_ACCESS.contains(&name)
 }
 
 /// Stops children of the same user from reading this process's environment through `/proc`.

@@ -1,11 +1,16 @@
-//! GitHub, and the forges that speak its API. The structs name only the fields that all of them send.
+//! Where the pull request lives. `interface` is all that the rest of the program knows of it.
 
 mod comments;
+mod connect;
+mod dialect;
+mod gitea;
+mod github;
 mod http;
-mod issues;
-mod labels;
-mod people;
-mod pulls;
+mod interface;
+mod pages;
+mod rest;
+pub mod wire;
 
-pub use comments::Comment;
-pub use http::{ApiError, Forge};
+pub use connect::connect;
+pub use http::{Connection, Refusal};
+pub use interface::{Comment, Forge, Issue, LastEdit, Queue, QueueEntry};

@@ -1,0 +1,129 @@
+//! Gitea and Forgejo.
+
+use std::cell::OnceCell;
+
+use anyhow::{Context, Result, bail};
+use http::Method;
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use super::dialect::{Dialect, LabelEvent};
+use super::http::{Http, segment, unless};
+use super::interface::{Comment, LastEdit, Queue, QueueEntry};
+use super::pages::{self, End, Paging};
+use super::wire::{Label, Pull, User};
+
+/// Gitea ignores paging on some lists, and sends no links on others.
+const PAGING: Paging = Paging { size: "limit=50", end: End::EmptyPages(1) };
+/// It takes review comments out of a timeline after paging it, which can leave pages empty.
+const TIMELINE_PAGING: Paging = Paging { end: End::EmptyPages(20), ..PAGING };
+
+pub struct Gitea {
+    http: Http,
+    login: OnceCell<String>,
+}
+
+#[derive(Deserialize)]
+struct TimelineEntry {
+    #[serde(rename = "type")]
+    kind: String,
+    /// Of a label's entry: "1" where it was added.
+    body: Option<String>,
+    label: Option<Label>,
+    user: Option<User>,
+    created_at: Timestamp,
+}
+
+#[derive(Deserialize)]
+struct Team {
+    id: u64,
+    name: String,
+}
+
+impl Gitea {
+    pub fn new(http: Http) -> Self {
+        Self { http, login: OnceCell::new() }
+    }
+}
+
+impl Dialect for Gitea {
+    const FILES_PATH: &str = "src/commit";
+    const ISSUES_BY: &str = "type=issues&created_by";
+    const TIP_POINTER: &str = "/commit/id";
+
+    fn http(&self) -> &Http {
+        &self.http
+    }
+
+    fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+        pages::list(&self.http, path, &PAGING)
+    }
+
+    fn login(&self) -> Result<&str> {
+        if let Some(login) = self.login.get() {
+            return Ok(login);
+        }
+        let user: User = self.http.get("/user").context("the token needs the scope read:user")?;
+        Ok(self.login.get_or_init(|| user.login))
+    }
+
+    fn pulls_with(&self, commit: &str) -> Result<Vec<Pull>> {
+        let pull = unless(404, self.http.get(&format!("{}/commits/{}/pull", self.http.repo, segment(commit))))?;
+        Ok(Vec::from_iter(pull))
+    }
+
+    fn queued_with(&self, _: &QueueEntry) -> Result<Queue> {
+        bail!("this forge has no merge queue")
+    }
+
+    /// It does not say who edited a comment.
+    fn editor_of(&self, _: &Comment) -> Result<LastEdit> {
+        Ok(LastEdit::Ours)
+    }
+
+    fn label_history(&self, request: u64) -> Result<Vec<LabelEvent>> {
+        let path = format!("{}/issues/{request}/timeline", self.http.repo);
+        let mut history = Vec::new();
+        for entry in pages::list::<TimelineEntry>(&self.http, &path, &TIMELINE_PAGING)? {
+            let Some(label) = entry.label else { continue };
+            let is_addition = entry.kind == "label" && entry.body.as_deref() == Some("1");
+            let by = entry.user.map(|user| user.login);
+            history.push(LabelEvent { label: label.name, is_addition, by, at: entry.created_at });
+        }
+        Ok(history)
+    }
+
+    /// Asked to add a label that the repository lacks, Gitea answers 200 and does nothing.
+    fn make_label_usable(&self, label: &str) -> Result<()> {
+        let path = format!("{}/labels", self.http.repo);
+        let exists = || Ok(self.list::<Label>(&path)?.iter().any(|known| known.name == label));
+        if exists()? {
+            return Ok(());
+        }
+        self.http.create(&path, &json!({ "name": label, "color": "#ededed" }), exists)
+    }
+
+    fn label_segment(&self, request: u64, label: &str) -> Result<Option<String>> {
+        let labels: Vec<Label> = self.http.get(&format!("{}/issues/{request}/labels", self.http.repo))?;
+        let found = labels.into_iter().find(|known| known.name == label);
+        Ok(found.and_then(|found| found.id).map(|id| id.to_string()))
+    }
+
+    /// It tells only an administrator, but lists as assignees those who can write.
+    fn has_write_access(&self, login: &str) -> Result<bool> {
+        if let Some(can_write) = unless(403, self.is_writing_collaborator(login))? {
+            return Ok(can_write);
+        }
+        let assignees: Vec<User> = self.http.get(&format!("{}/assignees", self.http.repo))?;
+        Ok(assignees.iter().any(|user| user.login == login))
+    }
+
+    fn is_member(&self, login: &str, org: &str, team: &str) -> Result<bool> {
+        let teams: Vec<Team> = self.list(&format!("/orgs/{}/teams", segment(org)))?;
+        let team = teams.iter().find(|known| known.name.eq_ignore_ascii_case(team)).context("it is not listed")?;
+        let path = format!("/teams/{}/members/{}", team.id, segment(login));
+        Ok(unless(404, self.http.call(Method::GET, &path, None))?.is_some())
+    }
+}

@@ -1,0 +1,163 @@
+//! GitHub, and its Enterprise Server.
+
+use std::cell::OnceCell;
+
+use anyhow::{Context, Result, ensure};
+use http::Method;
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::dialect::{Dialect, LabelEvent};
+use super::http::{Http, in_path, segment, unless};
+use super::interface::{Comment, LastEdit, Queue, QueueEntry};
+use super::pages::{self, End, Paging};
+use super::wire::{Label, Pull, User};
+
+const EDITOR_QUERY: &str =
+    "query($id: ID!) { node(id: $id) { ... on IssueComment { body author { login } editor { login } lastEditedAt } } }";
+
+pub struct GitHub {
+    http: Http,
+    login: OnceCell<String>,
+}
+
+#[derive(Deserialize)]
+struct IssueEvent {
+    event: String,
+    label: Option<Label>,
+    actor: Option<User>,
+    created_at: Timestamp,
+}
+
+impl GitHub {
+    pub fn new(http: Http) -> Self {
+        Self { http, login: OnceCell::new() }
+    }
+
+    /// `None` where there is no GraphQL.
+    fn graphql(&self, query: &str, variables: Value) -> Result<Option<Value>> {
+        let address = format!("{}/graphql", self.http.api.strip_suffix("/v3").unwrap_or(&self.http.api));
+        let body = json!({ "query": query, "variables": variables });
+        let Some(mut answer) = unless(404, self.http.persist(&Method::POST, &address, Some(&body)))? else {
+            return Ok(None);
+        };
+        let errors = &answer.json["errors"];
+        ensure!(errors.is_null(), "GraphQL answered: {}", errors[0]["message"].as_str().unwrap_or("an error"));
+        Ok(Some(answer.json["data"].take()))
+    }
+
+    fn ask_login(&self) -> Result<String> {
+        // `/user` refuses the token of a workflow or an app.
+        if let Some(Some(user)) = unless(403, unless(404, self.http.get::<User>("/user")))? {
+            return Ok(user.login);
+        }
+        let data = unless(403, self.graphql("query { viewer { login } }", json!({})))?.flatten().unwrap_or_default();
+        Ok(data["viewer"]["login"].as_str().unwrap_or("github-actions[bot]").to_owned())
+    }
+}
+
+impl Dialect for GitHub {
+    const FILES_PATH: &str = "blob";
+    const ISSUES_BY: &str = "creator";
+    const TIP_POINTER: &str = "/commit/sha";
+
+    fn http(&self) -> &Http {
+        &self.http
+    }
+
+    fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+        pages::list(&self.http, path, &Paging { size: "per_page=100", end: End::NoLink })
+    }
+
+    fn login(&self) -> Result<&str> {
+        if let Some(login) = self.login.get() {
+            return Ok(login);
+        }
+        let login = self.ask_login()?;
+        Ok(self.login.get_or_init(|| login))
+    }
+
+    fn pulls_with(&self, commit: &str) -> Result<Vec<Pull>> {
+        self.list(&format!("{}/commits/{}/pulls", self.http.repo, segment(commit)))
+    }
+
+    fn queued_with(&self, entry: &QueueEntry) -> Result<Queue> {
+        let path = format!("{}/git/matching-refs/heads/gh-readonly-queue/{}/", self.http.repo, in_path(&entry.target));
+        let refs: Vec<Value> = self.http.get(&path)?;
+        let entry_at = |commit: &str| {
+            let queued = refs.iter().find(|queued| queued["object"]["sha"] == commit)?;
+            number_and_parent(queued["ref"].as_str()?)
+        };
+        let own = number_and_parent(&entry.head_ref);
+        let (own, _) = own.with_context(|| format!("{} is not a merge queue's ref", entry.head_ref))?;
+        let mut queue = Queue { requests: vec![own], base: entry.parent.clone() };
+        while let Some((number, parent)) = entry_at(&queue.base) {
+            ensure!(!queue.requests.contains(&number), "the merge queue's refs form a circle");
+            queue.requests.push(number);
+            queue.base = parent.to_owned();
+        }
+        Ok(queue)
+    }
+
+    fn editor_of(&self, comment: &Comment) -> Result<LastEdit> {
+        let Some(data) = self.graphql(EDITOR_QUERY, json!({ "id": comment.global_id }))? else {
+            return Ok(LastEdit::Ours);
+        };
+        let node = &data["node"];
+        if node["body"].as_str().is_some_and(|body| body != comment.body) {
+            return Ok(LastEdit::Newer);
+        }
+        let author = node["author"]["login"].as_str().unwrap_or(&comment.author);
+        let is_ours = match node["editor"]["login"].as_str() {
+            Some(editor) => editor.trim_end_matches("[bot]") == author.trim_end_matches("[bot]"),
+            // The editor of an edited comment is null when that account is gone.
+            None => !node.is_null() && node["editor"].is_null() && node["lastEditedAt"].is_null(),
+        };
+        Ok(if is_ours { LastEdit::Ours } else { LastEdit::SomeoneElses })
+    }
+
+    fn label_history(&self, request: u64) -> Result<Vec<LabelEvent>> {
+        let mut history = Vec::new();
+        for event in self.list::<IssueEvent>(&format!("{}/issues/{request}/events", self.http.repo))? {
+            let Some(label) = event.label else { continue };
+            let by = event.actor.map(|actor| actor.login);
+            history.push(LabelEvent {
+                label: label.name,
+                is_addition: event.event == "labeled",
+                by,
+                at: event.created_at,
+            });
+        }
+        Ok(history)
+    }
+
+    /// GitHub makes a label that is missing.
+    fn make_label_usable(&self, _: &str) -> Result<()> {
+        Ok(())
+    }
+
+    fn label_segment(&self, _: u64, label: &str) -> Result<Option<String>> {
+        Ok(Some(segment(label)))
+    }
+
+    fn has_write_access(&self, login: &str) -> Result<bool> {
+        self.is_writing_collaborator(login)
+    }
+
+    fn is_member(&self, login: &str, org: &str, team: &str) -> Result<bool> {
+        let team = format!("/orgs/{}/teams/{}", segment(org), segment(team));
+        match unless(404, self.http.get::<Value>(&format!("{team}/memberships/{}", segment(login))))? {
+            Some(membership) => Ok(membership["state"] == "active"),
+            // The answer is the same for a team that the token cannot see.
+            None => self.http.get::<Value>(&team).map(|_| false),
+        }
+    }
+}
+
+/// A queued ref ends in `pr-NUMBER-PARENT`.
+fn number_and_parent(queued_ref: &str) -> Option<(u64, &str)> {
+    let (number, parent) = queued_ref.rsplit_once("/pr-")?.1.split_once('-')?;
+    Some((number.parse().ok()?, parent))
+}

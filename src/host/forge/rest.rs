@@ -1,0 +1,129 @@
+//! The part of the REST API that GitHub and Gitea share. Each fills in the rest as a `Dialect`.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use http::Method;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::dialect::{Dialect, LabelEvent};
+use super::http::{in_path, segment, unless};
+use super::interface::{Comment, Forge, Issue, LastEdit, Queue, QueueEntry};
+use super::{comments, wire};
+use crate::approval::{Addition, ChangeRequest};
+
+/// The history can lag behind the label itself.
+const HISTORY_WAITS: [Duration; 3] = [Duration::ZERO, Duration::from_millis(250), Duration::from_secs(1)];
+
+impl<D: Dialect> Forge for D {
+    fn clock(&self) -> Option<Timestamp> {
+        self.http().clock()
+    }
+
+    fn files_path(&self, commit: &str) -> String {
+        format!("{}/{commit}", D::FILES_PATH)
+    }
+
+    fn change_request(&self, number: u64) -> Result<ChangeRequest> {
+        let http = self.http();
+        Ok(http.get::<wire::Pull>(&format!("{}/pulls/{number}", http.repo))?.into_request(&http.repository))
+    }
+
+    fn merged_as(&self, commit: &str) -> Result<Option<ChangeRequest>> {
+        let merged = self.pulls_with(commit)?.into_iter().filter(|pull| pull.merged_at.is_some());
+        let best = merged.min_by_key(|pull| pull.merge_commit_sha.as_deref() != Some(commit));
+        Ok(best.map(|pull| pull.into_request(&self.http().repository)))
+    }
+
+    fn queue(&self, entry: &QueueEntry) -> Result<Queue> {
+        self.queued_with(entry)
+    }
+
+    fn tip(&self, branch: &str) -> Result<String> {
+        let answer: Value = self.http().get(&format!("{}/branches/{}", self.http().repo, in_path(branch)))?;
+        let commit = answer.pointer(D::TIP_POINTER).and_then(Value::as_str);
+        Ok(commit.context("the forge does not say which commit the branch is at")?.to_owned())
+    }
+
+    fn file(&self, commit: &str, path: &str) -> Result<Option<Vec<u8>>> {
+        let address = format!("{}/contents/{}?ref={}", self.http().repo, in_path(path), segment(commit));
+        let Some(file) = unless(404, self.http().get::<Value>(&address))? else { return Ok(None) };
+        let unreadable = || format!("cannot read {path} from the forge");
+        let encoded = file["content"].as_str().context("it is not a file").with_context(unreadable)?;
+        BASE64_STANDARD.decode(encoded.replace('\n', "")).map(Some).with_context(unreadable)
+    }
+
+    fn own_comments(&self, request: u64, marker: &str) -> Result<Vec<Comment>> {
+        comments::find(self, request, marker)
+    }
+
+    fn last_edit(&self, comment: &Comment) -> Result<LastEdit> {
+        self.editor_of(comment)
+    }
+
+    fn write_comment(&self, request: u64, marker: &str, own: &[Comment], body: &str) -> Result<()> {
+        comments::write(self, request, marker, own, body)
+    }
+
+    fn last_addition(&self, request: u64, label: &str) -> Result<Option<Addition>> {
+        for wait in HISTORY_WAITS {
+            std::thread::sleep(wait);
+            let events = self.label_history(request)?.into_iter();
+            let last = events.filter(|event| event.label.eq_ignore_ascii_case(label)).max_by_key(|event| event.at);
+            if let Some(LabelEvent { is_addition: true, by, at, .. }) = last {
+                return Ok(by.map(|by| Addition { by, at }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn add_label(&self, request: u64, label: &str) -> Result<()> {
+        self.make_label_usable(label)?;
+        let path = format!("{}/issues/{request}/labels", self.http().repo);
+        self.http().call(Method::POST, &path, Some(&json!({ "labels": [label] }))).map(drop)
+    }
+
+    fn remove_label(&self, request: u64, label: &str) -> Result<()> {
+        let Some(segment) = self.label_segment(request, label)? else { return Ok(()) };
+        let path = format!("{}/issues/{request}/labels/{segment}", self.http().repo);
+        unless(404, self.http().call(Method::DELETE, &path, None)).map(drop)
+    }
+
+    fn can_write(&self, login: &str) -> Result<bool> {
+        self.has_write_access(login)
+    }
+
+    fn is_in_team(&self, login: &str, team: &str) -> Result<bool> {
+        let (org, name) = team.split_once('/').unwrap_or_default();
+        self.is_member(login, org, name).with_context(|| {
+            format!("cannot see the team {team}: the token must be able to read the organisation's members")
+        })
+    }
+
+    fn own_issue(&self, marker: &str) -> Result<Option<Issue>> {
+        let path = format!("{}/issues?state=all&{}={}", self.http().repo, D::ISSUES_BY, segment(self.login()?));
+        let mut own = Vec::new();
+        for issue in self.list::<wire::Issue>(&path)? {
+            let body = issue.body.unwrap_or_default();
+            if body.lines().next() == Some(marker) && issue.pull_request.is_none() && self.is_me(issue.user.as_ref())? {
+                let labels = issue.labels.into_iter().flatten().map(|label| label.name).collect();
+                own.push(Issue { number: issue.number, body, is_open: issue.state == "open", labels });
+            }
+        }
+        Ok(own.into_iter().min_by_key(|issue| issue.number))
+    }
+
+    fn open_issue(&self, marker: &str, title: &str, body: &str) -> Result<()> {
+        let exists = || Ok(self.own_issue(marker)?.is_some());
+        self.http().create(&format!("{}/issues", self.http().repo), &json!({ "title": title, "body": body }), exists)
+    }
+
+    fn update_issue(&self, issue: &Issue) -> Result<()> {
+        let update = json!({ "body": issue.body, "state": if issue.is_open { "open" } else { "closed" } });
+        let path = format!("{}/issues/{}", self.http().repo, issue.number);
+        self.http().call(Method::PATCH, &path, Some(&update)).map(drop)
+    }
+}

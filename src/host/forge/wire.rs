@@ -1,0 +1,89 @@
+//! The JSON of GitHub's API and events, which Gitea sends too. Only fields that both have are named.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use crate::approval::ChangeRequest;
+
+#[derive(Deserialize)]
+pub struct Pull {
+    number: u64,
+    head: Branch,
+    base: Branch,
+    user: Option<User>,
+    labels: Option<Vec<Label>>,
+    pub(super) merged_at: Option<String>,
+    pub(super) merge_commit_sha: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Branch {
+    #[serde(default)]
+    sha: String,
+    #[serde(default, rename = "ref")]
+    name: String,
+    repo: Option<Repository>,
+}
+
+#[derive(Deserialize)]
+struct Repository {
+    full_name: Option<String>,
+    #[serde(default)]
+    fork: bool,
+}
+
+#[derive(Deserialize)]
+pub struct User {
+    pub login: String,
+}
+
+#[derive(Deserialize)]
+pub struct Label {
+    pub(super) id: Option<u64>,
+    pub name: String,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Comment {
+    pub id: u64,
+    pub node_id: Option<String>,
+    #[serde(default)]
+    pub body: String,
+    pub user: Option<User>,
+    pub updated_at: Timestamp,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Issue {
+    pub number: u64,
+    pub body: Option<String>,
+    pub state: String,
+    pub labels: Option<Vec<Label>>,
+    pub user: Option<User>,
+    pub pull_request: Option<serde_json::Value>,
+}
+
+impl Pull {
+    /// `repository` is the job's own, as `OWNER/NAME`.
+    pub fn into_request(self, repository: &str) -> ChangeRequest {
+        let own = self.base.repo.as_ref().and_then(|repo| repo.full_name.as_deref()).unwrap_or(repository);
+        let is_from_fork = match &self.head.repo {
+            Some(Repository { full_name: Some(name), .. }) => !name.eq_ignore_ascii_case(own),
+            Some(Repository { fork, .. }) => *fork,
+            // A deleted fork has no repository.
+            None => true,
+        };
+        let author = self.user.map(|user| user.login).unwrap_or_default();
+        ChangeRequest {
+            number: self.number,
+            head: self.head.sha,
+            target: self.base.name,
+            last_known_base: self.base.sha,
+            labels: self.labels.into_iter().flatten().map(|label| label.name).collect(),
+            is_merged: self.merged_at.is_some(),
+            is_from_fork,
+            is_untrusted: is_from_fork || author == "dependabot[bot]",
+            author,
+        }
+    }
+}

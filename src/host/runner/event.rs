@@ -1,0 +1,116 @@
+//! What started the job.
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+
+use super::context::repository;
+use crate::approval::ChangeRequest;
+use crate::host::environment::variable;
+use crate::host::forge::{QueueEntry, wire};
+
+pub enum Trigger {
+    Request(RequestEvent),
+    Queue(QueueEntry),
+    /// A push, a schedule, and the like.
+    Branch(BranchEvent),
+    /// This is no workflow.
+    Nothing,
+}
+
+/// Each part is `None` where the event does not have it.
+#[derive(Default)]
+pub struct BranchEvent {
+    /// Such as `refs/heads/main`.
+    pub reference: Option<String>,
+    pub default_branch: Option<String>,
+    /// Of a push: where the branch was, which is all zeros for a new one, and where it is.
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+pub struct RequestEvent {
+    /// As it was when the event was sent.
+    pub request: ChangeRequest,
+    pub cause: Cause,
+    /// The target branch was changed, and the merge that is checked out is still into the old one.
+    pub is_retargeted: bool,
+    /// The job has the repository's secrets even for a fork.
+    pub is_privileged: bool,
+}
+
+#[derive(PartialEq)]
+pub enum Cause {
+    LabelAdded(String),
+    /// Any other edit of the labels or the text, which can come with no new commit.
+    Edit,
+    /// New code, or a re-run: whoever starts one wants a new plan.
+    PlanWanted,
+}
+
+#[derive(Deserialize)]
+struct Payload {
+    action: Option<String>,
+    pull_request: Option<wire::Pull>,
+    merge_group: Option<MergeGroup>,
+    label: Option<wire::Label>,
+    /// What an `edited` event changed.
+    #[serde(default)]
+    changes: serde_json::Value,
+    #[serde(rename = "ref")]
+    reference: Option<String>,
+    before: Option<String>,
+    after: Option<String>,
+    #[serde(default)]
+    repository: serde_json::Value,
+}
+
+#[derive(Deserialize)]
+struct MergeGroup {
+    head_sha: String,
+    head_ref: String,
+    base_sha: String,
+    base_ref: String,
+}
+
+impl Trigger {
+    pub fn read() -> Result<Self> {
+        let Some(file) = variable("GITHUB_EVENT_PATH") else { return Ok(Self::Nothing) };
+        let bytes = std::fs::read(&file).with_context(|| format!("cannot read the event file {file}"))?;
+        let payload: Payload =
+            serde_json::from_slice(&bytes).with_context(|| format!("{file} is not a workflow's event"))?;
+        Ok(match (payload.pull_request, payload.merge_group) {
+            (Some(pull), _) => Self::Request(RequestEvent {
+                request: pull.into_request(&repository().unwrap_or_default()),
+                cause: cause(payload.action.as_deref().unwrap_or_default(), payload.label),
+                is_retargeted: !payload.changes["base"].is_null(),
+                is_privileged: variable("GITHUB_EVENT_NAME").as_deref() == Some("pull_request_target"),
+            }),
+            (None, Some(group)) => Self::Queue(QueueEntry {
+                head: group.head_sha,
+                head_ref: group.head_ref,
+                parent: group.base_sha,
+                target: group.base_ref.strip_prefix("refs/heads/").unwrap_or(&group.base_ref).to_owned(),
+            }),
+            (None, None) => Self::Branch(BranchEvent {
+                reference: payload
+                    .reference
+                    .filter(|name| name.starts_with("refs/"))
+                    .or_else(|| variable("GITHUB_REF")),
+                default_branch: payload.repository["default_branch"].as_str().map(str::to_owned),
+                before: payload.before,
+                after: payload.after,
+            }),
+        })
+    }
+}
+
+fn cause(action: &str, label: Option<wire::Label>) -> Cause {
+    let is_rerun = variable("GITHUB_RUN_ATTEMPT").is_some_and(|attempt| attempt != "1");
+    match (action, label) {
+        _ if is_rerun => Cause::PlanWanted,
+        ("labeled", Some(label)) => Cause::LabelAdded(label.name),
+        // The last two are Gitea's.
+        ("labeled" | "unlabeled" | "edited" | "label_updated" | "label_cleared", _) => Cause::Edit,
+        _ => Cause::PlanWanted,
+    }
+}
