@@ -1,93 +1,104 @@
 //! Lists trees, reads their configuration, and writes their files out.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use super::repo::{Repo, git, succeed};
-use crate::source::{Contents, Entry, Tree, is_read, is_state};
+use super::repo::Repo;
+use super::run::{as_fields, cut_short, fields, succeed, text};
+use crate::sides::Sides;
+use crate::source::{Contents, Entry, Tree, is_read, may_be_backend};
 
-#[derive(Clone, Default)]
-pub struct Listing {
-    /// Of the tree, or of a commit.
-    pub id: String,
-    pub entries: BTreeMap<String, Entry>,
-    pub submodules: Vec<String>,
-}
-
+const EMPTY_TREE_SHA1: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+const EMPTY_TREE_SHA256: &str = "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321";
 /// The id of an untracked file, whose contents are on disk.
 const ON_DISK: &str = "disk:";
 
-fn names(listing: &[u8]) -> impl Iterator<Item = &str> {
-    listing.split(|byte| *byte == 0).filter_map(|name| str::from_utf8(name).ok()).filter(|name| !name.is_empty())
+#[derive(Clone, Default)]
+pub struct Listing {
+    /// Of the tree.
+    pub id: String,
+    pub entries: BTreeMap<String, Entry>,
+    pub submodules: Vec<String>,
+    /// The files whose names are not UTF-8, as well as those can be spelled, each with its id.
+    pub misnamed: BTreeSet<(String, String)>,
 }
 
 impl Repo {
+    /// The files of a commit or a tree.
     pub fn list(&self, id: &str) -> Result<Listing> {
-        let mut listing = Listing { id: id.to_owned(), ..Listing::default() };
-        let listed = self.run(&["ls-tree", "-r", "-z", "--full-tree", id])?;
-        for (about, file) in names(&listed).filter_map(|line| line.split_once('\t')) {
-            let id = about.rsplit(' ').next().unwrap_or_default().to_owned();
-            listing.entries.insert(file.to_owned(), Entry { id, is_link: about.starts_with("120000") });
-            listing.submodules.extend(about.starts_with("160000").then(|| file.to_owned()));
+        self.list_tree(self.tree_of(id)?)
+    }
+
+    /// Unlike `ls-tree`, `diff-tree` repeats a line of its input that is no id, which marks the end.
+    pub(super) fn list_tree(&self, tree: String) -> Result<Listing> {
+        let empty = if tree.len() == 64 { EMPTY_TREE_SHA256 } else { EMPTY_TREE_SHA1 };
+        let pair = format!("{empty} {tree}\n");
+        let arguments = ["diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none", "--stdin"];
+        let answer = self.feed(&arguments, format!("{pair}the end\n").into())?;
+        let added = answer.strip_prefix(pair.as_bytes()).and_then(|rest| rest.strip_suffix(b"the end\n"));
+        let mut fields = fields(added.ok_or_else(|| cut_short("the files of a commit"))?);
+
+        let mut listing = Listing { id: tree, ..Listing::default() };
+        while let (Some(about), Some(file)) = (fields.next(), fields.next()) {
+            let about = text(about);
+            let [_, mode, _, id, _] = about.split(' ').collect::<Vec<_>>()[..] else {
+                return Err(cut_short("the files of a commit"));
+            };
+            let Ok(file) = str::from_utf8(file) else {
+                listing.misnamed.insert((String::from_utf8_lossy(file).into_owned(), id.to_owned()));
+                continue;
+            };
+            let entry = Entry { id: id.to_owned(), is_link: mode == "120000", is_executable: mode == "100755" };
+            listing.entries.insert(file.to_owned(), entry);
+            if mode == "160000" {
+                listing.submodules.push(file.to_owned());
+            }
         }
         Ok(listing)
     }
 
-    /// The file at `path` in a commit, if it has one.
-    pub fn read(&self, commit: &str, path: &str) -> Result<Option<Vec<u8>>> {
-        let listed = self.run(&["--literal-pathspecs", "ls-tree", "--full-tree", commit, "--", path])?;
-        (!listed.is_empty()).then(|| self.run(&["cat-file", "blob", &format!("{commit}:{path}")])).transpose()
+    /// The file at `path`, if the tree has one.
+    pub fn read(&self, listing: &Listing, path: &str) -> Result<Option<Vec<u8>>> {
+        let Some(entry) = listing.entries.get(path) else { return Ok(None) };
+        Ok(self.contents(&[(&entry.id, path)])?.pop())
     }
 
-    /// Untracked configuration, values and state beside tracked files, or anywhere under `dirs`.
-    pub fn untracked(&self, dirs: &[String]) -> Result<Vec<String>> {
-        let mut listed = self.run(&["ls-files", "-z", "--others", "--directory"])?;
-        for dir in dirs {
-            listed.extend(self.run(&["--literal-pathspecs", "ls-files", "-z", "--others", "--", dir])?);
+    /// Those of `files` that the tree has, each with its contents.
+    pub fn read_all<'a>(&self, listing: &Listing, files: &[&'a str]) -> Result<Vec<(&'a str, Vec<u8>)>> {
+        let is_file = |file: &&&str| !listing.submodules.iter().any(|submodule| submodule == **file);
+        let with_id = |file: &&'a str| Some((listing.entries.get(*file)?.id.as_str(), *file));
+        let objects: Vec<(&str, &'a str)> = files.iter().filter(is_file).filter_map(with_id).collect();
+        if objects.is_empty() {
+            return Ok(Vec::new());
         }
-        let wanted = |file: &&str| is_read(file) || is_state(file) || file.ends_with("terraform.tfstate.d/");
-        Ok(names(&listed).filter(wanted).map(|file| file.trim_end_matches('/').to_owned()).collect())
+        Ok(objects.iter().map(|(_, file)| *file).zip(self.contents(&objects)?).collect())
     }
 
     /// Each listing as a tree with the untracked files added. A file that they share is parsed once.
-    pub fn load<const N: usize>(&self, listings: [&Listing; N], untracked: &[String]) -> Result<[Tree; N]> {
+    pub fn load(&self, listings: Sides<&Listing>, untracked: &[String]) -> Result<Sides<Tree>> {
+        let is_submodule = |file| listings.base.submodules.contains(file) || listings.head.submodules.contains(file);
         let entries =
-            listings.iter().flat_map(|listing| &listing.entries).filter(|(file, entry)| entry.is_link || is_read(file));
-        let wanted: BTreeMap<&str, &str> = entries.map(|(file, entry)| (entry.id.as_str(), file.as_str())).collect();
-        let batch = succeed(
-            self.command().args(["cat-file", "--batch", "--buffer"]),
-            wanted.keys().flat_map(|id| [id, "\n"]).collect::<String>().into(),
-        )?;
-        let mut blobs = Vec::new();
-        let mut rest = batch.as_slice();
-        for (id, file) in &wanted {
-            let end = memchr::memchr(b'\n', rest).context("git's listing of files is cut short")?;
-            let size: usize = String::from_utf8_lossy(&rest[..end])
-                .rsplit(' ')
-                .next()
-                .and_then(|size| size.parse().ok())
-                .with_context(|| format!("git does not have {file}"))?;
-            blobs.push((*id, *file, &rest[end + 1..end + 1 + size]));
-            rest = &rest[end + size + 2..];
-        }
+            listings.base.entries.iter().chain(&listings.head.entries).filter(|(file, _)| !is_submodule(file));
+        let wanted = entries.filter(|(file, entry)| entry.is_link || is_read(file) || may_be_backend(file));
+        let by_id: BTreeMap<&str, &str> = wanted.map(|(file, entry)| (entry.id.as_str(), file.as_str())).collect();
+        let files = Vec::from_iter(by_id);
+        let blobs = files.par_iter().zip(self.contents(&files)?);
         let mut contents: HashMap<String, Contents> =
-            blobs.into_par_iter().map(|(id, file, bytes)| (id.to_owned(), Contents::read(file, bytes))).collect();
+            blobs.map(|((id, file), bytes)| ((*id).to_owned(), Contents::read(file, &bytes))).collect();
         for file in untracked.iter().filter(|file| is_read(file)) {
-            contents.extend(
-                std::fs::read(self.top.join(file))
-                    .ok()
-                    .map(|bytes| (format!("{ON_DISK}{file}"), Contents::read(file, &bytes))),
-            );
+            if let Ok(bytes) = std::fs::read(self.top.join(file)) {
+                contents.insert(format!("{ON_DISK}{file}"), Contents::read(file, &bytes));
+            }
         }
         let contents = Arc::new(contents);
         Ok(listings.map(|listing| {
             let mut entries = listing.entries.clone();
             for file in untracked {
-                entries.entry(file.clone()).or_insert_with(|| Entry { id: format!("{ON_DISK}{file}"), is_link: false });
+                entries.entry(file.clone()).or_insert_with(|| Entry::plain(format!("{ON_DISK}{file}")));
             }
             Tree::new(entries, Arc::clone(&contents))
         }))
@@ -95,33 +106,16 @@ impl Repo {
 
     /// Writes some files of a tree under `target`, as a checkout would.
     pub fn write_out(&self, listing: &Listing, files: &[&str], target: &Path) -> Result<()> {
-        let index = tempfile::tempdir_in(&self.store)?;
-        let export = |command: &dyn Fn() -> std::process::Command, tree: &str, files: Vec<u8>, target: &Path| {
-            succeed(command().env("GIT_INDEX_FILE", index.path().join("index")).args(["read-tree", tree]), Vec::new())?;
-            let mut checkout = command();
-            checkout.env("GIT_INDEX_FILE", index.path().join("index")).args([
-                "checkout-index",
-                "--force",
-                &format!("--prefix={}/", target.display()),
-            ]);
-            succeed(if files.is_empty() { checkout.arg("--all") } else { checkout.args(["-z", "--stdin"]) }, files)
-        };
-        if !files.is_empty() {
-            export(
-                &|| self.command(),
-                &listing.id,
-                files.iter().flat_map(|file| [file, "\0"]).collect::<String>().into(),
-                target,
-            )?;
+        if files.is_empty() {
+            return Ok(());
         }
-        // Without its commit a submodule stays empty, and a plan that needs it fails.
-        for submodule in listing.submodules.iter().filter(|submodule| files.contains(&submodule.as_str())) {
-            let _ = export(
-                &|| git(&self.top.join(submodule)),
-                &listing.entries[submodule].id,
-                Vec::new(),
-                &target.join(submodule),
-            );
+        let place = tempfile::tempdir_in(&self.store)?;
+        succeed(self.with_index_in(place.path()).args(["read-tree", &listing.id]), Vec::new())?;
+        let mut checkout = self.with_index_in(place.path());
+        checkout.args(["checkout-index", "--force", &format!("--prefix={}/", target.display()), "-z", "--stdin"]);
+        succeed(&mut checkout, as_fields(files))?;
+        for file in files {
+            ensure!(target.join(file).symlink_metadata().is_ok(), "git did not write {file} into the copy");
         }
         Ok(())
     }

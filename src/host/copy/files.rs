@@ -1,0 +1,91 @@
+//! Copies files. A link is copied as a link.
+
+use std::collections::BTreeSet;
+use std::fs::{self, DirEntry};
+use std::io::ErrorKind;
+use std::os::unix::fs::{OpenOptionsExt, symlink};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+use walkdir::WalkDir;
+
+use crate::host::interrupt;
+use crate::source::path;
+
+const NEVER_COPIED: [&str; 3] = [".git", ".terraform", ".terragrunt-cache"];
+/// Build tools put it in a directory that they can make again, such as Cargo's `target`.
+const CACHE_TAG: &str = "CACHEDIR.TAG";
+
+pub struct CheckoutFiles<'a> {
+    pub from: &'a Path,
+    pub to: &'a Path,
+    /// The run's own directory, which TMPDIR can put inside the checkout.
+    pub scratch: &'a Path,
+    /// Files that come from git instead.
+    pub replaced: &'a BTreeSet<String>,
+    /// Directories in which a root names something.
+    pub entered: BTreeSet<&'a str>,
+    pub read_whole: BTreeSet<&'a str>,
+}
+
+impl CheckoutFiles<'_> {
+    pub fn copy(&self) -> Result<()> {
+        self.copy_dir(Path::new(""))
+    }
+
+    fn copy_dir(&self, dir: &Path) -> Result<()> {
+        let entries: Vec<DirEntry> = fs::read_dir(self.from.join(dir))?.collect::<Result<_, _>>()?;
+        entries.par_iter().try_for_each(|entry| {
+            let file = dir.join(entry.file_name());
+            self.copy_entry(entry, &file).with_context(|| file.display().to_string())
+        })
+    }
+
+    fn copy_entry(&self, entry: &DirEntry, file: &Path) -> Result<()> {
+        interrupt::checkpoint();
+        let (from, to, kind) = (entry.path(), self.to.join(file), entry.file_type()?);
+        let name = file.to_string_lossy();
+        let is_left_out = NEVER_COPIED.iter().any(|never| entry.file_name() == *never)
+            || self.replaced.contains(name.as_ref())
+            || from == self.scratch
+            || (kind.is_dir() && from.join(CACHE_TAG).exists() && !self.is_named(&name));
+        if is_left_out {
+            return Ok(());
+        }
+        if kind.is_symlink() {
+            return Ok(symlink(fs::read_link(from)?, to)?);
+        }
+        if rustix::fs::access(&from, rustix::fs::Access::READ_OK).is_err() {
+            // A plan that opens it fails, as it would in the checkout.
+            fs::File::options().write(true).create_new(true).mode(0o000).open(to)?;
+        } else if kind.is_dir() {
+            fs::create_dir(to)?;
+            self.copy_dir(file)?;
+        } else if kind.is_file() {
+            match fs::copy(from, to) {
+                // Another program's temporary file.
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                copied => drop(copied?),
+            }
+        }
+        Ok(())
+    }
+
+    fn is_named(&self, dir: &str) -> bool {
+        self.entered.contains(dir) || path::ancestors(dir).any(|above| self.read_whole.contains(above))
+    }
+}
+
+pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
+    for entry in WalkDir::new(from) {
+        let entry = entry?;
+        let target = to.join(entry.path().strip_prefix(from)?);
+        match entry.file_type() {
+            kind if kind.is_dir() => fs::create_dir_all(target)?,
+            kind if kind.is_symlink() => symlink(fs::read_link(entry.path())?, target)?,
+            _ => drop(fs::copy(entry.path(), target)?),
+        }
+    }
+    Ok(())
+}
