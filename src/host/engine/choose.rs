@@ -8,20 +8,26 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use crate::host::{process, token};
+use super::flags;
+use crate::host::{environment, process, token};
 use crate::source::{Dialect, Pin, Source, allows};
 use crate::text::code;
 
-#[derive(Clone, Debug, Hash)]
+/// Only OpenTofu reads it.
+const ENCRYPTION: &str = "TF_ENCRYPTION";
+
+#[derive(Clone, Debug)]
 pub struct Engine {
     /// Terraform or OpenTofu.
     pub program: PathBuf,
     /// Terragrunt, which then runs `program`.
     pub wrapper: Option<PathBuf>,
+    /// By the job or the config, not by what the root's files suggest.
+    pub is_named: bool,
 }
 
 fn locate(name: &str) -> Option<PathBuf> {
-    let found = process::find(name)?;
+    let found = std::path::absolute(which::which(name).ok()?).ok()?;
     // setup-terraform and setup-opentofu wrap the engine in a script that copies its output, secrets
     // and all, into step outputs.
     let wrapped = PathBuf::from(format!("{}-bin", found.display()));
@@ -38,6 +44,14 @@ fn is_called(program: &Path, name: &str) -> bool {
     program.file_name().is_some_and(|file| file.to_string_lossy().contains(name))
 }
 
+/// `engine` has no arguments yet.
+pub(super) fn ask_version(engine: &mut Command) -> Option<String> {
+    flags::withhold_from(engine);
+    let output = process::run(engine.args(["version", "-json"]), Vec::new(), Duration::from_secs(60)).ok()?;
+    let answer: serde_json::Value = serde_json::from_slice(&output.stdout).ok()?;
+    Some(answer["terraform_version"].as_str()?.to_owned())
+}
+
 impl Engine {
     /// Those that could be meant where there is no configuration to go by, the likelier first.
     pub fn candidates(requested: Option<&str>) -> Result<Vec<Self>> {
@@ -49,7 +63,7 @@ impl Engine {
             !programs.is_empty(),
             "cannot find `terraform` or `tofu` on PATH. Install one, or name an engine with `--engine`"
         );
-        Ok(programs.into_iter().map(|program| Self { program, wrapper: None }).collect())
+        Ok(programs.into_iter().map(|program| Self { program, wrapper: None, is_named: requested.is_some() }).collect())
     }
 
     pub fn choose(requested: Option<&str>, source: &Source<'_>) -> Result<Self> {
@@ -58,20 +72,17 @@ impl Engine {
             Some(name) if is_called(Path::new(name), "terragrunt") => (name, None),
             other => ("terragrunt", other),
         };
-        let wrapper = source.tree.is_unit(&source.root.dir).then(|| require(wrapper, "")).transpose()?;
-        let inner = std::env::var("TG_TF_PATH").ok().filter(|_| wrapper.is_some());
+        let is_terragrunts = source.tree.is_unit(&source.root.dir) || source.tree.is_stack(&source.root.dir);
+        let wrapper = is_terragrunts.then(|| require(wrapper, "")).transpose()?;
+        let inner = if wrapper.is_some() { environment::variable("TG_TF_PATH") } else { None };
         let configured = source
             .unit_files
             .iter()
             .find_map(|(_, file)| file.text("terraform_binary"))
             .filter(|name| !name.contains('/'));
-        let tofu_file = source
-            .modules
-            .iter()
-            .flat_map(|module| source.tree.module_files(&module.dir))
-            .find(|file| file.contains(".tofu"));
         let pin = Pin::all(source.tree, &source.root.dir).into_iter().next();
-        let program = match (requested.or(inner.as_deref()).or(configured), pin, tofu_file) {
+        let named = requested.or(inner.as_deref()).or(configured);
+        let program = match (named, pin, source.deciding_tofu_file()) {
             (Some(name), ..) => require(name, "")?,
             (None, _, Some(file)) => require("tofu", &format!(", which {} needs", code(file)))?,
             (None, Some(pin), None) => require(
@@ -80,19 +91,28 @@ impl Engine {
             )?,
             (None, None, None) => Self::likeliest(source, wrapper.is_some())?,
         };
-        Ok(Self { program, wrapper })
+        Ok(Self { program, wrapper, is_named: named.is_some() })
     }
 
-    /// The one that wrote the lock file, unless only the other meets `required_version`.
+    /// The one whose syntax it has. Else the one that wrote the lock file, unless only the other meets `required_version`.
     fn likeliest(source: &Source<'_>, is_unit: bool) -> Result<PathBuf> {
         let mut engines = Self::candidates(None)?;
+        let is_encrypted = environment::variable(ENCRYPTION).is_some() || source.root.env.contains_key(ENCRYPTION);
+        let dialect = match source.dialect_by_syntax() {
+            Dialect::Either if is_encrypted => Dialect::OpenTofu,
+            dialect => dialect,
+        };
+        if let Some(engine) = engines.iter().find(|engine| engine.dialect() == dialect) {
+            return Ok(engine.program.clone());
+        }
         let prefers_tofu = source.locked().values().next().map_or(is_unit, |entry| entry.label().contains("opentofu"));
         engines.sort_by_key(|engine| engine.is_tofu() != prefers_tofu);
         let constraints = source.required_versions();
         let fits = |engine: &&Self| {
             engine.version().is_some_and(|version| constraints.iter().all(|constraint| allows(constraint, &version)))
         };
-        let fitting = (engines.len() > 1 && !constraints.is_empty()).then(|| engines.iter().find(fits)).flatten();
+        let is_contested = engines.len() > 1 && !constraints.is_empty();
+        let fitting = if is_contested { engines.iter().find(fits) } else { None };
         Ok(fitting.unwrap_or(&engines[0]).program.clone())
     }
 
@@ -108,16 +128,13 @@ impl Engine {
         if self.is_tofu() { "OpenTofu" } else { "Terraform" }
     }
 
-    pub fn version(&self) -> Option<String> {
+    /// Outside any root, where a version manager gives its default.
+    fn version(&self) -> Option<String> {
         static KNOWN: Mutex<BTreeMap<PathBuf, Option<String>>> = Mutex::new(BTreeMap::new());
         let ask = || {
             let mut command = Command::new(&self.program);
             token::withhold(token::find().as_deref(), &mut command);
-            command.args(["version", "-json"]).current_dir("/").env("CHECKPOINT_DISABLE", "1");
-            let answer: serde_json::Value =
-                serde_json::from_slice(&process::run(&mut command, Vec::new(), Duration::from_secs(60)).ok()?.stdout)
-                    .ok()?;
-            Some(answer["terraform_version"].as_str()?.to_owned())
+            ask_version(command.current_dir("/").env("CHECKPOINT_DISABLE", "1"))
         };
         KNOWN.lock().unwrap_or_else(PoisonError::into_inner).entry(self.program.clone()).or_insert_with(ask).clone()
     }

@@ -1,14 +1,37 @@
-//! Terraform, OpenTofu and Terragrunt, run so that they take no lock and write no state.
+//! Terraform, OpenTofu and Terragrunt, run so that they take no lock and write no state. Only `apply` lifts that.
 
+mod apply;
+mod backend;
 mod choose;
+mod connect;
+mod connection;
+mod data_dir;
+mod feed;
+mod fetched;
 mod flags;
+mod gcs;
+mod generate;
 mod init;
+mod own_path;
 mod plan;
 mod providers;
+mod read_only;
+mod remote_run;
+mod root_env;
+mod saved;
+mod state;
+mod steering;
+mod values;
 mod workdir;
 
 pub use choose::Engine;
-pub use flags::{implied_files, refresh_is_disabled};
-pub use plan::{Attempt, show_saved};
+pub use data_dir::DataDir;
+pub use feed::{Feed, NO_STATE_YET, Via};
+pub use flags::ADDED_FLAGS;
+pub use generate::Generated;
+pub use plan::{Attempt, OwnPath};
 pub use providers::Providers;
-pub use workdir::{Settings, Workdir};
+pub use saved::show_saved;
+pub use state::{Workspace, Workspaces};
+pub use steering::{steering_variables, steers};
+pub use workdir::{Failure, Shared, Workdir, own_error};

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use super::workdir::{Failure, Workdir};
-use crate::host::actions;
 use crate::host::copy::copy_tree;
+use crate::host::environment::variable;
 use crate::plan::Digest;
 use crate::source::{self, Block, LOCK_FILE};
 
@@ -27,19 +27,19 @@ struct Installed {
     hashes: HashMap<(String, String), BTreeSet<String>>,
 }
 
-type Environment<'a> = &'a [(&'a str, &'a Path)];
+pub(super) type Environment<'a> = &'a [(&'a str, &'a Path)];
 
 impl Providers {
     pub fn new(cache: PathBuf) -> Self {
         let home = PathBuf::from(std::env::var_os("HOME").unwrap_or_default());
-        let settings = actions::variable("TF_CLI_CONFIG_FILE")
+        let settings = variable("TF_CLI_CONFIG_FILE")
             .map_or(vec![home.join(".terraformrc"), home.join(".tofurc")], |file| vec![file.into()]);
         let configured = settings
             .iter()
             .filter_map(|file| source::parse(&fs::read_to_string(file).ok()?).ok())
             .any(|file| file.attribute("plugin_cache_dir").is_some());
         Self {
-            cache: (!configured && actions::variable("TF_PLUGIN_CACHE_DIR").is_none()).then_some(cache),
+            cache: (!configured && variable("TF_PLUGIN_CACHE_DIR").is_none()).then_some(cache),
             installed: Mutex::default(),
         }
     }
@@ -50,9 +50,9 @@ impl Providers {
         init: impl Fn(Environment<'_>) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
         let (dir, is_unit) = (workdir.dir(), workdir.engine.wrapper.is_some());
-        let needs = Digest::of(&(workdir.source.providers_digest(), &workdir.engine));
+        let needs = Digest::of(&(workdir.source.providers_digest(), &workdir.engine.program, is_unit));
         let mut installed = self.installed.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(first) = installed.by_needs.get(&needs).filter(|_| !is_unit).cloned() {
+        if !is_unit && let Some(first) = installed.by_needs.get(&needs).cloned() {
             drop(installed);
             link(&first, &dir).map_err(|error| super::workdir::own_error(&error))?;
             return init(&[]);
@@ -62,10 +62,8 @@ impl Providers {
         match &lock {
             Some(lock) => {
                 let _ = replace(&dir.join(LOCK_FILE), &installed.with_known_hashes(lock));
-                let own = workdir.own_data_dir().join("providers");
-                // What the user installed by hand saves a download; `init` checks it against the lock.
-                if !is_unit && own.is_dir() && copy_tree(&own, &dir.join(".terraform/providers")).is_err() {
-                    let _ = fs::remove_dir_all(dir.join(".terraform/providers"));
+                if !is_unit {
+                    copy_users_providers(workdir);
                 }
             }
             // The lock file that this may leave incomplete is the copy's.
@@ -78,6 +76,14 @@ impl Providers {
             .for_each(|entry| installed.hashes.entry(release(entry)).or_default().extend(hashes(entry)));
         installed.by_needs.insert(needs, dir);
         Ok(())
+    }
+}
+
+/// What the user installed by hand saves a download; `init` checks it against the lock.
+fn copy_users_providers(workdir: &Workdir<'_>) {
+    let (from, to) = (workdir.own_data_dir().providers(), workdir.dir().join(".terraform/providers"));
+    if from.is_dir() && copy_tree(&from, &to).and_then(|()| workdir.copy.redirect_links(&to)).is_err() {
+        let _ = fs::remove_dir_all(to);
     }
 }
 

@@ -1,0 +1,36 @@
+//! What the user's own `init` and `workspace select` left in the checkout. It is only read.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+pub struct DataDir(PathBuf);
+
+impl DataDir {
+    pub fn of(root: &Path) -> Self {
+        Self(root.join(std::env::var_os("TF_DATA_DIR").unwrap_or(".terraform".into())))
+    }
+
+    /// `None` for the default.
+    pub fn selected_workspace(&self) -> Option<String> {
+        let name = fs::read_to_string(self.0.join("environment")).ok()?;
+        Some(name.trim().to_owned()).filter(|name| !matches!(name.as_str(), "" | "default"))
+    }
+
+    pub(super) fn providers(&self) -> PathBuf {
+        self.0.join("providers")
+    }
+
+    pub(super) fn backend_file(&self) -> PathBuf {
+        self.0.join("terraform.tfstate")
+    }
+
+    /// Those that `init` ended up with, each as `key=value`. They can be secrets.
+    pub fn backend_settings(&self) -> Vec<String> {
+        let saved: Value =
+            serde_json::from_slice(&fs::read(self.backend_file()).unwrap_or_default()).unwrap_or_default();
+        let settings = saved["backend"]["config"].as_object().into_iter().flatten();
+        settings.filter_map(|(key, value)| Some(format!("{key}={}", value.as_str()?))).collect()
+    }
+}

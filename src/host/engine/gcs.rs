@@ -1,0 +1,42 @@
+//! Stands between the engine and Cloud Storage, where `init` locks and writes any state that it does not find.
+//!
+//! The engine is given a port on loopback as its endpoint. A read is sent on by a redirect, so that the engine makes it
+//! itself, with its own credentials and proxy. A write is answered as done, and goes nowhere.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::{Context, Result, anyhow};
+use reqwest::Url;
+use tiny_http::{Header, Method, Request, Response, Server};
+
+/// The endpoint to give the engine in place of `real`.
+pub fn read_only_endpoint(real: &str) -> Result<String> {
+    static STARTED: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
+    let real = Url::parse(real).ok().filter(Url::has_host).context("the endpoint of Cloud Storage is not a URL")?;
+    let origin = real.origin().ascii_serialization();
+    let mut started = STARTED.lock().unwrap_or_else(PoisonError::into_inner);
+    if !started.contains_key(&origin) {
+        started.insert(origin.clone(), start(origin.clone())?);
+    }
+    Ok(format!("http://{}{}", started[&origin], real.path()))
+}
+
+/// Serves until the program ends, and returns its address.
+fn start(origin: String) -> Result<String> {
+    let server = Server::http("127.0.0.1:0").map_err(|error| anyhow!("cannot listen on loopback: {error}"))?;
+    let address = server.server_addr().to_string();
+    std::thread::spawn(move || server.incoming_requests().for_each(|request| _ = answer(request, &origin)));
+    Ok(address)
+}
+
+fn answer(mut request: Request, origin: &str) -> std::io::Result<()> {
+    std::io::copy(request.as_reader(), &mut std::io::sink())?;
+    let location = Header::from_bytes("Location", format!("{origin}{}", request.url()));
+    match (request.method(), location) {
+        (Method::Get | Method::Head, Ok(location)) => request.respond(Response::empty(307).with_header(location)),
+        (Method::Post, _) => request.respond(Response::from_string(r#"{"generation":"1"}"#)),
+        (Method::Delete, _) => request.respond(Response::empty(204)),
+        _ => request.respond(Response::empty(405)),
+    }
+}

@@ -1,0 +1,36 @@
+//! The variables that the config gives one root's programs.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, bail};
+
+use crate::host::{environment, token};
+use crate::plan::SecretSink;
+use crate::source::{EnvValue, Root};
+
+pub fn resolve(root: &Root, forge_token: Option<&str>, secrets: &dyn SecretSink) -> Result<BTreeMap<String, String>> {
+    let mut variables = BTreeMap::new();
+    for (name, value) in &root.env {
+        let value = match value {
+            EnvValue::Text(text) => text.clone(),
+            EnvValue::From(source) => {
+                let value = from_job(name, source, forge_token)?;
+                secrets.take_text(&value);
+                value
+            }
+        };
+        variables.insert(name.clone(), value);
+    }
+    Ok(variables)
+}
+
+fn from_job(name: &str, source: &str, forge_token: Option<&str>) -> Result<String> {
+    let takes = format!("`env_from` takes {name} from {source}");
+    let Some(value) = environment::variable(source) else {
+        bail!("{takes}, which is empty or not set. Give the job that variable.");
+    };
+    if token::is_withheld(forge_token, source, &value) {
+        bail!("{takes}, which plangate keeps from the pull request's code. Give the root a token of its own.");
+    }
+    Ok(value)
+}

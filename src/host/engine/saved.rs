@@ -1,0 +1,50 @@
+//! Turns a saved plan into JSON.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::choose::Engine;
+use super::workdir::{Failure, own_error};
+use crate::host::{process, token};
+use crate::plan::RawDiagnostic;
+
+const TIME_LIMIT: Duration = Duration::from_secs(1_800);
+
+/// The engine needs the initialised directory that the plan was made in.
+pub fn show_saved(file: &Path, requested: Option<&str>, forge_token: Option<&str>) -> Result<Vec<u8>, Failure> {
+    let mut refusals = Vec::new();
+    for mut command in commands(file, requested).map_err(|error| own_error(&error))? {
+        token::withhold(forge_token, &mut command);
+        let output = process::run(&mut command, Vec::new(), TIME_LIMIT).map_err(|error| own_error(&error.into()))?;
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        refusals.extend(RawDiagnostic::from_text(&String::from_utf8_lossy(&output.stderr)));
+    }
+    let mut first = refusals.into_iter().next().unwrap_or_else(|| RawDiagnostic::error(""));
+    first.summary = format!(
+        "no engine could read this saved plan: {}\nRun `show -json` on it in the directory where it was made",
+        first.summary
+    );
+    Err(vec![first])
+}
+
+/// Each engine in each likely directory, the likeliest first.
+fn commands(file: &Path, requested: Option<&str>) -> Result<Vec<Command>> {
+    let file = std::path::absolute(file)?;
+    let mut dirs = vec![file.parent().unwrap_or(&file).to_owned(), std::env::current_dir()?];
+    dirs.dedup();
+    dirs.sort_by_key(|dir| !dir.join(".terraform").exists());
+    let mut commands = Vec::new();
+    for engine in Engine::candidates(requested).context("this is a saved plan, which only an engine can read")? {
+        for dir in &dirs {
+            let mut command = Command::new(&engine.program);
+            command.args(["show", "-json", "-no-color"]).arg(&file).current_dir(dir);
+            commands.push(command);
+        }
+    }
+    Ok(commands)
+}

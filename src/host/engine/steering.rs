@@ -1,0 +1,36 @@
+//! The environment variables with which one job's plan differs from another's.
+
+use std::collections::BTreeMap;
+
+use crate::host::environment;
+
+const PREFIXES: [&str; 5] = ["TF_VAR_", "TF_CLI_ARGS", "TF_CLOUD_", "TG_", "TERRAGRUNT_"];
+/// Each chooses an account, a region or a state. Credentials are left out: they differ from run to run.
+const NAMES: [&str; 17] = [
+    "ARM_SUBSCRIPTION_ID",
+    "ARM_TENANT_ID",
+    "AWS_DEFAULT_REGION",
+    "AWS_ENDPOINT_URL",
+    "AWS_PROFILE",
+    "AWS_REGION",
+    "AWS_ROLE_ARN",
+    "CLOUDSDK_CORE_PROJECT",
+    "GOOGLE_CLOUD_PROJECT",
+    "GOOGLE_PROJECT",
+    "GOOGLE_REGION",
+    "KUBE_CONFIG_PATH",
+    "KUBE_CTX",
+    "PG_CONN_STR",
+    "PG_SCHEMA_NAME",
+    "TF_DATA_DIR",
+    "TF_HTTP_ADDRESS",
+];
+
+/// `read` are those that the configuration asks for by name.
+pub fn steering_variables(read: &[&str]) -> BTreeMap<String, String> {
+    environment::variables().filter(|(name, _)| steers(name) || read.contains(&name.as_str())).collect()
+}
+
+pub fn steers(name: &str) -> bool {
+    PREFIXES.iter().any(|prefix| name.starts_with(prefix)) || NAMES.contains(&name)
+}
