@@ -1,12 +1,15 @@
 //! Everything with a side effect: processes, files, git, the engines, the forge and the runner.
 
-pub mod actions;
 pub mod copy;
 pub mod engine;
+pub mod environment;
 pub mod forge;
 pub mod git;
+pub mod hosted;
 pub mod interrupt;
 pub mod log;
 pub mod process;
+pub mod runner;
+pub mod scanner;
 pub mod scratch;
 pub mod token;

@@ -1,11 +1,11 @@
 //! Runs a program so that a signal or a timeout reaches it and all that it started.
 
-use std::io::{self, Write};
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
-use std::process::{Command, Output, Stdio};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc;
+use std::path::Path;
+use std::process::{Child, Command, Output, Stdio};
+use std::sync::{Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -18,6 +18,31 @@ const GRACE: Duration = Duration::from_secs(5);
 
 /// Fails with [`io::ErrorKind::TimedOut`] after `limit`.
 pub fn run(command: &mut Command, input: Vec<u8>, limit: Duration) -> io::Result<Output> {
+    run_and_collect(command, input, limit, Child::wait_with_output)
+}
+
+/// The same, but each of its streams is closed after `most_bytes`.
+pub fn run_within(command: &mut Command, limit: Duration, most_bytes: u64) -> io::Result<Output> {
+    fn read(stream: Option<impl Read>, most_bytes: u64) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        stream.map(|stream| stream.take(most_bytes).read_to_end(&mut bytes)).transpose()?;
+        Ok(bytes)
+    }
+    run_and_collect(command, Vec::new(), limit, move |mut child| {
+        let errors = child.stderr.take();
+        let errors = std::thread::spawn(move || read(errors, most_bytes));
+        let stdout = read(child.stdout.take(), most_bytes)?;
+        let stderr = errors.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        Ok(Output { status: child.wait()?, stdout, stderr })
+    })
+}
+
+fn run_and_collect(
+    command: &mut Command,
+    input: Vec<u8>,
+    limit: Duration,
+    collect: impl FnOnce(Child) -> io::Result<Output> + Send + 'static,
+) -> io::Result<Output> {
     let stdin = if input.is_empty() { Stdio::null() } else { Stdio::piped() };
     let mut owned = interrupt::proceed();
     let mut child = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()?;
@@ -29,7 +54,7 @@ pub fn run(command: &mut Command, input: Vec<u8>, limit: Duration) -> io::Result
         std::thread::spawn(move || stdin.write_all(&input));
     }
     let (done, finished) = mpsc::channel();
-    std::thread::spawn(move || done.send(child.wait_with_output()));
+    std::thread::spawn(move || done.send(collect(child)));
     let output = finished.recv_timeout(limit).unwrap_or_else(|_| {
         let _ = kill_process_group(group, Signal::INT);
         if finished.recv_timeout(GRACE).is_err() {
@@ -42,34 +67,43 @@ pub fn run(command: &mut Command, input: Vec<u8>, limit: Duration) -> io::Result
     output
 }
 
-pub fn find(program: &str) -> Option<PathBuf> {
-    let executable = |file: &PathBuf| file.is_file() && rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok();
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let candidates: Vec<PathBuf> = if program.contains('/') {
-        vec![program.into()]
-    } else {
-        std::env::split_paths(&path).map(|dir| dir.join(program)).collect()
-    };
-    std::path::absolute(candidates.into_iter().find(executable)?).ok()
+/// For an engine that may hold a lock. It is asked to stop after `limit` or a signal, and is never killed.
+/// It writes to files in `dir`, since a pipe would end it if this process were killed.
+pub fn run_to_the_end(command: &mut Command, dir: &Path, limit: Duration) -> io::Result<Output> {
+    let (out, err) = (dir.join("stdout"), dir.join("stderr"));
+    command.stdin(Stdio::null()).stdout(File::create(&out)?).stderr(File::create(&err)?).process_group(0);
+    let mut owned = interrupt::proceed();
+    if owned.is_asked_to_stop() {
+        return Err(io::ErrorKind::Interrupted.into());
+    }
+    let mut child = command.spawn()?;
+    owned.writer = Some(Pid::from_child(&child));
+    drop(owned);
+
+    let (done, finished) = mpsc::channel();
+    std::thread::spawn(move || done.send(child.wait()));
+    let status = finished.recv_timeout(limit).unwrap_or_else(|_| {
+        interrupt::owned().stop_writer();
+        let _ = finished.recv();
+        Err(io::ErrorKind::TimedOut.into())
+    });
+    interrupt::owned().writer = None;
+    Ok(Output { status: status?, stdout: fs::read(out)?, stderr: fs::read(err)? })
 }
 
-/// `work` on each item, `jobs` at a time, in order of starting.
-pub fn in_parallel<T: Sync, R: Send>(jobs: usize, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let next = AtomicUsize::new(0);
-    let worker = || {
-        let claims = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        claims.map_while(|at| Some((at, work(items.get(at)?)))).collect::<Vec<_>>()
-    };
+/// `work` on each item, `jobs` at a time. The items start in order, and the results come in that order.
+pub fn in_parallel<T: Send, R: Send>(jobs: usize, items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+    let helpers = jobs.min(items.len()).saturating_sub(1);
+    let waiting = Mutex::new(items.into_iter().enumerate());
+    let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let worker = || std::iter::from_fn(next).map(|(at, item)| (at, work(item))).collect::<Vec<_>>();
     let mut results = std::thread::scope(|scope| {
-        let helpers = (1..jobs.min(items.len()))
-            .filter_map(|_| std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, worker).ok());
-        let helpers: Vec<_> = helpers.collect();
+        let spawn = |_| std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, worker).ok();
+        let helpers: Vec<_> = (0..helpers).filter_map(spawn).collect();
         let mut results = worker();
-        results.extend(
-            helpers
-                .into_iter()
-                .flat_map(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))),
-        );
+        for helper in helpers {
+            results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
         results
     });
     results.sort_by_key(|(at, _)| *at);

@@ -1,0 +1,44 @@
+//! A root's cost estimate, from a command or a file.
+
+use std::io::Read;
+use std::path::Path;
+
+use super::run::{Runner, Target};
+use crate::config::Program;
+use crate::plan::RawDiagnostic;
+use crate::scan::MOST_BYTES;
+use crate::scan::infracost::{self, Estimate};
+
+impl Runner<'_> {
+    pub fn estimate(&self, program: &Program, target: Target<'_>) -> Result<Estimate, RawDiagnostic> {
+        let output = self.run(program, target)?;
+        if !output.status.success() {
+            return Err(target.failure("failed", &output));
+        }
+        let estimate = infracost::read(&output.stdout)
+            .map_err(|error| target.failure(&format!("printed no estimate: {error}"), &output))?;
+        check_estimate(estimate)
+            .map_err(|error| RawDiagnostic { detail: target.without_own_paths(&error.detail), ..error })
+    }
+}
+
+/// `name` is from `top`.
+pub fn read_estimate(top: &Path, name: &str) -> Result<Estimate, RawDiagnostic> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(top.join(name))
+        .and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| RawDiagnostic::error(format!("cannot read {name}: {error}")))?;
+    infracost::read(&bytes).map_err(|error| RawDiagnostic::error(format!("cannot use {name}: {error}")))
+}
+
+/// Infracost gives a project that it could not read the price 0.
+pub fn check_estimate(estimate: Estimate) -> Result<Estimate, RawDiagnostic> {
+    if estimate.projects.is_empty() {
+        return Err(RawDiagnostic::own("has no project for this root"));
+    }
+    let errors: Vec<&str> = estimate.projects.iter().flat_map(|project| &project.errors).map(String::as_str).collect();
+    if errors.is_empty() {
+        return Ok(estimate);
+    }
+    Err(RawDiagnostic { detail: errors.join("\n"), ..RawDiagnostic::error("has an error of Infracost's") })
+}

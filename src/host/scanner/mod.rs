@@ -1,0 +1,9 @@
+//! Runs a team's own programs on one side of a root, and reads what they print.
+
+mod cost;
+mod findings;
+mod run;
+mod sites;
+
+pub use cost::{check_estimate, read_estimate};
+pub use run::{Runner, Target};
