@@ -1,0 +1,237 @@
+//! Step 1: the roots to plan, and an account of what no plan will look at. It may drop nothing without a reason.
+
+mod checkout;
+mod comparison;
+mod config;
+mod downstream;
+mod files;
+mod gaps;
+mod job_options;
+mod plan_files;
+mod policy_files;
+mod pushed;
+mod range;
+mod revisions;
+mod roots;
+mod selection;
+pub mod shards;
+mod states;
+
+use anyhow::{Result, ensure};
+
+pub use self::checkout::{Checkout, path_in_repository, top, workflow_token};
+pub use self::comparison::Comparison;
+use self::config::{ConfigSource, LoadedConfig};
+use self::downstream::Reach;
+pub use self::downstream::{Downstream, is_set_by_job};
+use self::files::{Ledger, Scope};
+pub use self::job_options::{name_of_apply, states_in_0_1};
+pub use self::plan_files::PlanFile;
+use self::pushed::Pushed;
+pub use self::range::{Push, Range, Unfit};
+use self::revisions::Revisions;
+use self::roots::Chosen;
+pub use self::roots::Which;
+pub use self::selection::{Selection, Work};
+use self::states::Choices;
+use super::job::{Job, Target};
+use crate::cli::{self, Files, Planning, Setup};
+use crate::host::forge::{self, Forge};
+use crate::host::git::NotOnRemote;
+use crate::host::runner::{self, RequestEvent, Trigger};
+use crate::host::token;
+use crate::names::RootName;
+use crate::report::Commits;
+use crate::source::generating_stack;
+
+/// The working tree or `--head`, against `--base`.
+pub fn local(options: &Planning, which: Which) -> Result<Selection> {
+    let checkout = Checkout::open(workflow_token())?;
+    let revisions = Revisions::local(&checkout.repo, options)?;
+    let (selection, _) = in_checkout(checkout, revisions, &Request::new(options, which))?;
+    Ok(Selection { job: Some(job_options::of_review(&selection)), ..selection })
+}
+
+/// Every root of one branch, for its own sake.
+pub fn branch(options: &Planning, has_id: bool, forge_token: Option<String>) -> Result<Selection> {
+    ensure!(options.head.is_none(), "`drift` plans one branch: name it with `--base`");
+    let checkout = Checkout::open(forge_token)?;
+    let revisions = Revisions::of_branch(&checkout.repo, options)?;
+    let request = Request { choices: Choices { options, has_id }, ..Request::new(options, Which::All) };
+    let (selection, _) = in_checkout(checkout, revisions, &request)?;
+    ensure!(!selection.picks().is_empty(), "the branch has no root to plan");
+    Ok(Selection { is_part: true, ..selection }.without_scanners())
+}
+
+/// In a workflow, with the same two commits as its `ci` jobs.
+pub fn for_matrix(options: &Planning, which: Which) -> Result<Selection> {
+    let trigger = if options.base.is_none() { Trigger::read()? } else { Trigger::Nothing };
+    let target = match trigger {
+        Trigger::Request(event) => Target::Request(event),
+        Trigger::Queue(entry) => {
+            let queue = forge::connect(&runner::connection()?)?.queue(&entry)?;
+            Target::Queued(entry, queue)
+        }
+        Trigger::Branch(_) | Trigger::Nothing => return local(options, which),
+    };
+    let checkout = Checkout::open(workflow_token())?;
+    let revisions = Revisions::of_target(&checkout.repo, &target, options)?;
+    Ok(in_checkout(checkout, revisions, &Request { source: ConfigSource::Commits, ..Request::new(options, which) })?.0)
+}
+
+/// `is_named` tells the roots that a review or an earlier apply has.
+pub fn for_push(
+    checkout: Checkout,
+    push: &Push,
+    range: &Range,
+    options: &Planning,
+    job: &cli::Job,
+    is_named: &dyn Fn(&RootName) -> bool,
+) -> Result<Selection> {
+    let choices = Choices { options, has_id: job.has_own_id() };
+    let selection = pushed::select(checkout, Pushed { push, range, choices, is_named })?;
+    Ok(Selection { job: Some(job_options::of_review(&selection)), ..selection })
+}
+
+/// Plans that the user made, with no change to account for.
+pub fn files(options: &Files) -> Result<Selection> {
+    let work = Work::Files { heads: PlanFile::as_given(&options.plans), base: options.base_plan.clone() };
+    Ok(on_disk(&options.setup)?.with_work(work))
+}
+
+pub fn on_disk(setup: &Setup) -> Result<Selection> {
+    Ok(Selection::new(LoadedConfig::on_disk(setup)?, &Planning { setup: setup.clone(), ..Planning::default() }))
+}
+
+/// Also hides what the review of these commits hid, so that both know an object by one name.
+pub fn hide_as_reviewed(selection: &mut Selection, forge: &dyn Forge, commits: &Commits) {
+    // Without that config a hidden object only fails to match, which is a refusal.
+    let Ok(reviewed) = LoadedConfig::from_forge(forge, commits, &selection.options.setup) else { return };
+    if reviewed.is_edited {
+        let on_disk = std::mem::replace(&mut selection.config.masking, reviewed.config.masking);
+        selection.config.masking.tighten(on_disk);
+    }
+}
+
+/// A failure is in the account, so that the job can say so on the pull request.
+pub fn for_job(job: &Job<'_>) -> Selection {
+    let selection = try_for_job(job).unwrap_or_else(Selection::failed);
+    Selection { job: Some(job_options::of_job(job, &selection)), is_part: job.is_shard(), ..selection }
+}
+
+fn try_for_job(job: &Job<'_>) -> Result<Selection> {
+    let options = job.options;
+    if !options.plans.is_empty() {
+        return with_ready_plans(job);
+    }
+    if let Target::Request(RequestEvent { request, is_privileged: true, .. }) = &job.target {
+        ensure!(
+            !request.is_from_fork || !options.reports.is_empty() || options.allow_fork_plan,
+            "planning runs the fork's code, and under pull_request_target that code can read this job's secrets. Use pull_request, or opt in with --allow-fork-plan"
+        );
+    }
+    let (selection, _) = in_checkout_of(job)?;
+    let work = match options.shard {
+        Some(shard) => Work::Roots(shards::share(selection.picks(), &selection.downstream, shard)),
+        None if !options.reports.is_empty() => Work::Saved(options.reports.clone()),
+        None => return Ok(selection),
+    };
+    Ok(selection.with_work(work))
+}
+
+fn with_ready_plans(job: &Job<'_>) -> Result<Selection> {
+    let files = PlanFile::in_roots(&job.options.plans);
+    let selection = match checkout::top().map(|_| in_checkout_of(job)) {
+        None => without_checkout(job)?,
+        // It is another repository's checkout.
+        Some(Err(error)) if error.is::<NotOnRemote>() => without_checkout(job)?,
+        Some(found) => {
+            let (mut selection, chosen) = found?;
+            if let Some(comparison) = &selection.comparison {
+                gaps::of_ready_plans(&mut selection.account, comparison.trees.as_ref(), &chosen, &files, job.options);
+            }
+            selection
+        }
+    };
+    Ok(selection.with_work(Work::Files { heads: files, base: None }))
+}
+
+fn without_checkout(job: &Job<'_>) -> Result<Selection> {
+    let options = &job.options.planning;
+    let mut selection =
+        Selection::new(LoadedConfig::from_forge(&*job.forge, &job.commits_of_event(), &options.setup)?, options);
+    let note =
+        "The job has no checkout of the pull request, so nothing shows that it has a plan of every root that changed.";
+    selection.account.notes.push(note.into());
+    Ok(selection)
+}
+
+fn in_checkout_of(job: &Job<'_>) -> Result<(Selection, Chosen)> {
+    let checkout = Checkout::open(token::find())?;
+    let options = &job.options.planning;
+    let revisions = Revisions::of_target(&checkout.repo, &job.target, options)?;
+    let request = Request {
+        choices: Choices { options, has_id: job.options.job.has_own_id() },
+        has_ready_plans: !job.options.plans.is_empty(),
+        source: ConfigSource::Commits,
+        which: Which::Affected,
+    };
+    in_checkout(checkout, revisions, &request)
+}
+
+/// What a command asks to have selected.
+struct Request<'a> {
+    choices: Choices<'a>,
+    which: Which,
+    source: ConfigSource,
+    has_ready_plans: bool,
+}
+
+impl<'a> Request<'a> {
+    fn new(options: &'a Planning, which: Which) -> Self {
+        Self {
+            choices: Choices { options, has_id: false },
+            which,
+            source: ConfigSource::AsGiven,
+            has_ready_plans: false,
+        }
+    }
+}
+
+/// Every selection from a checkout is made here.
+fn in_checkout(checkout: Checkout, revisions: Revisions, request: &Request<'_>) -> Result<(Selection, Chosen)> {
+    let Request { choices, which, source, has_ready_plans } = *request;
+    let options = choices.options;
+    let dirs = dirs_in(&checkout, options)?;
+    let mut comparison = Comparison::load(checkout, revisions, &dirs)?;
+    let loaded = LoadedConfig::from_trees(&comparison, &options.setup, source)?;
+    comparison.set_aside(&loaded.config.roots);
+    let chosen = roots::choose(&mut comparison, &loaded, choices, &dirs, which)?;
+
+    let mut selection = Selection::new(loaded, options);
+    let account = &mut selection.account;
+    account.notes.extend_from_slice(&chosen.notes);
+    account.leave_out(chosen.others.iter().filter(|pick| pick.reason.is_some()).map(|pick| &pick.name));
+    if !has_ready_plans {
+        account.unreviewed = gaps::of_settings(comparison.trees.as_ref(), &chosen);
+    }
+    let scope = Scope { choices, dirs: &dirs, has_ready_plans };
+    Ledger::new(&comparison, &selection.config.roots, &chosen, &scope).add_to(account);
+    if comparison.compares() {
+        selection.policy_files = policy_files::find(&comparison, &selection.config.policy);
+        account.notes.extend(policy_files::note(&comparison, &selection.policy_files));
+        account.notes.extend(policy_files::unmatched_notes(&comparison, &selection.config.policy));
+        let previews = selection.config.policy.downstream && !has_ready_plans;
+        let reach = if previews { Reach::Readers } else { Reach::Names };
+        selection.downstream = Downstream::find(&comparison, &chosen, &[], &dirs, reach)?;
+    }
+    selection.comparison = Some(comparison);
+    Ok((selection.with_work(Work::Roots(chosen.picks.clone())), chosen))
+}
+
+/// From the top of the repository.
+fn dirs_in(checkout: &Checkout, options: &Planning) -> Result<Vec<String>> {
+    let dirs: Vec<String> = options.dirs.iter().map(|dir| checkout.path_of(dir)).collect::<Result<_>>()?;
+    // The checkout's generated units are one side's at best.
+    Ok(dirs.iter().map(|dir| generating_stack(dir).unwrap_or(dir).to_owned()).collect())
+}

@@ -1,0 +1,51 @@
+//! The user's repository, and paths in it.
+
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::host::git::Repo;
+use crate::host::scratch::Scratch;
+use crate::host::{runner, token};
+use crate::source::path;
+
+pub struct Checkout {
+    pub repo: Repo,
+    pub scratch: Scratch,
+    /// The forge's, where it has to be kept from the engine.
+    pub token: Option<String>,
+}
+
+impl Checkout {
+    pub fn open(token: Option<String>) -> Result<Self> {
+        let scratch = Scratch::new()?;
+        Ok(Self { repo: Repo::open(&scratch, runner::git_access(token.as_deref()))?, scratch, token })
+    }
+
+    pub fn path_of(&self, given: &Path) -> Result<String> {
+        within(&self.repo.top, given).with_context(|| format!("{} is outside the repository", given.display()))
+    }
+}
+
+/// Outside a workflow, a token in the environment is the user's own business, and may be a provider's.
+pub fn workflow_token() -> Option<String> {
+    if runner::is_running() { token::find() } else { None }
+}
+
+/// The top of the repository around the current directory, without asking git.
+pub fn top() -> Option<PathBuf> {
+    std::env::current_dir().ok()?.ancestors().find(|dir| dir.join(".git").exists()).map(Path::to_owned)
+}
+
+pub fn path_in_repository(given: &Path) -> Option<String> {
+    within(&top()?, given)
+}
+
+/// A path as the user gave it, from `top`. It need not exist: a root may have been deleted.
+pub fn within(top: &Path, given: &Path) -> Option<String> {
+    let absolute = given.canonicalize().or_else(|_| std::path::absolute(given)).ok()?;
+    let names =
+        absolute.components().filter(|part| *part != Component::RootDir).map(|part| part.as_os_str().to_string_lossy());
+    let tidy = PathBuf::from("/").join(path::join(".", &names.collect::<Vec<_>>().join("/")));
+    Some(path::join(".", &tidy.strip_prefix(top).ok()?.to_string_lossy()))
+}

@@ -1,0 +1,125 @@
+//! The files of base, and of the change merged into it.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+
+use super::checkout::Checkout;
+use super::revisions::{Proposed, Revisions};
+use crate::host::git::{Listing, NewFiles, Repo};
+use crate::sides::Sides;
+use crate::source::{self, Root, RootSettings, Roots, Tree, path};
+use crate::text::code;
+
+pub struct Comparison {
+    pub checkout: Checkout,
+    pub revisions: Revisions,
+    /// With the checkout's untracked configuration and values.
+    pub trees: Sides<Tree>,
+    pub listings: Sides<Listing>,
+    pub on_disk: Listing,
+    pub has_uncommitted_edits: bool,
+    /// Variable files that git neither tracks nor ignores.
+    pub loose_values: Vec<String>,
+    /// The id of head's tree, as a commit would have it.
+    merged: String,
+}
+
+impl Comparison {
+    /// `dirs` are looked into even where git does not track them.
+    pub(super) fn load(checkout: Checkout, revisions: Revisions, dirs: &[String]) -> Result<Self> {
+        let (repo, base_commit) = (&checkout.repo, &revisions.commits.base);
+        let working_tree = match revisions.change {
+            Proposed::WorkingTree { new_files, .. } => repo.working_tree(new_files)?,
+            _ => repo.working_tree(NewFiles::Ignore)?,
+        };
+        let (on_disk, base) = (working_tree.files, repo.list(base_commit)?);
+        let merged = match &revisions.change {
+            Proposed::WorkingTree { parent, .. } => repo.merge(base_commit, parent, &on_disk.id)?,
+            Proposed::Commit(commit) => repo.merge(base_commit, commit, &repo.tree_of(commit)?)?,
+            Proposed::Nothing => base.id.clone(),
+        };
+        let head = if merged == on_disk.id { on_disk.clone() } else { repo.list(&merged)? };
+
+        let is_tracked = |dir: &str| head.entries.keys().any(|file| path::is_within(file, dir));
+        let untracked_dirs: Vec<&str> = dirs.iter().map(String::as_str).filter(|dir| !is_tracked(dir)).collect();
+        let untracked = repo.untracked(&on_disk, &untracked_dirs)?;
+        let has_uncommitted_edits = on_disk.id != repo.tree_of(&repo.checked_out)?;
+        if has_uncommitted_edits && matches!(revisions.change, Proposed::WorkingTree { .. }) {
+            check_submodules(repo, &base, &on_disk)?;
+        }
+        let on_disk = repo.with_submodules(on_disk)?;
+        let listings = Sides { base: repo.with_submodules(base)?, head: repo.with_submodules(head)? };
+        let trees = repo.load(listings.as_ref(), &untracked)?;
+        let loose_values = working_tree.loose_values;
+        Ok(Self { checkout, revisions, trees, listings, on_disk, has_uncommitted_edits, loose_values, merged })
+    }
+
+    /// Each side's roots with their inputs, for which it reads the templates that they render.
+    pub fn follow(&mut self, roots: Sides<&[Root]>) -> Result<Sides<Roots>> {
+        let (repo, listings, Sides { base, head }) = (&self.checkout.repo, &self.listings, &mut self.trees);
+        let (base, head) = rayon::join(
+            || follow(repo, &listings.base, base, roots.base),
+            || follow(repo, &listings.head, head, roots.head),
+        );
+        Ok(Sides { base: base?, head: head? })
+    }
+
+    /// The files that `settings` exclude.
+    pub(super) fn set_aside(&mut self, settings: &RootSettings) {
+        for tree in [&mut self.trees.base, &mut self.trees.head] {
+            tree.set_aside(|file| settings.excludes(file));
+        }
+    }
+
+    /// A commit with each side's files.
+    pub fn commits_of_sides(&self) -> Result<Sides<String>> {
+        let (repo, base) = (&self.checkout.repo, &self.revisions.commits.base);
+        let proposed = match &self.revisions.change {
+            Proposed::WorkingTree { .. } => &repo.checked_out,
+            Proposed::Commit(commit) => commit,
+            Proposed::Nothing => base,
+        };
+        Ok(Sides { base: base.clone(), head: repo.commit_with(&self.merged, proposed)? })
+    }
+
+    /// False where one branch is planned for its own sake.
+    pub fn compares(&self) -> bool {
+        !matches!(self.revisions.change, Proposed::Nothing)
+    }
+}
+
+/// git leaves a submodule at its old commit until told otherwise, which would read as an edit that undoes the bump.
+fn check_submodules(repo: &Repo, base: &Listing, on_disk: &Listing) -> Result<()> {
+    if on_disk.submodules.is_empty() {
+        return Ok(());
+    }
+    let committed = repo.list(&repo.checked_out)?;
+    for dir in &on_disk.submodules {
+        let [in_base, committed, on_disk] = [base, &committed, on_disk].map(|listing| listing.entries.get(dir));
+        ensure!(
+            committed == in_base || committed == on_disk,
+            "the submodule {} is not at the commit that this branch has. Run `git submodule update`, or commit its move",
+            code(dir)
+        );
+    }
+    Ok(())
+}
+
+fn follow(repo: &Repo, listing: &Listing, tree: &mut Tree, roots: &[Root]) -> Result<Roots> {
+    let mut followed = source::with_inputs(tree, roots);
+    loop {
+        let waiting = || followed.values().filter(|(_, inputs)| !inputs.missing_templates.is_empty());
+        let files: BTreeSet<&str> =
+            waiting().flat_map(|(_, inputs)| &inputs.missing_templates).map(String::as_str).collect();
+        let templates = repo.read_all(listing, &Vec::from_iter(files))?;
+        if templates.is_empty() {
+            return Ok(followed);
+        }
+        for (file, bytes) in templates {
+            tree.add_template(file.to_owned(), &bytes);
+        }
+        let again: Vec<Root> = waiting().map(|(root, _)| root.clone()).collect();
+        followed.extend(source::with_inputs(tree, &again));
+    }
+}

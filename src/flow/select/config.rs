@@ -1,0 +1,112 @@
+//! Where the config comes from. The policy is base's, so that a pull request cannot relax its own gate.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::checkout;
+use super::comparison::Comparison;
+use crate::cli::Setup;
+use crate::config::{Config, Policy};
+use crate::host::forge::Forge;
+use crate::judge::configurable_rules;
+use crate::report::Commits;
+use crate::sides::Sides;
+use crate::source::{CONFIG_FILE, Contents, RootSettings};
+use crate::text::code;
+
+pub struct LoadedConfig {
+    /// Base's, and it hides what either side asks to hide.
+    pub config: Config,
+    /// Head is planned with the roots and environments that it declares.
+    pub head_roots: RootSettings,
+    head_policy: Policy,
+    /// What to call the file.
+    pub name: String,
+    /// The pull request edits it.
+    pub is_edited: bool,
+}
+
+/// Where a `--config` file in the repository is read. The default one is always read from the commits.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ConfigSource {
+    AsGiven,
+    Commits,
+}
+
+impl LoadedConfig {
+    /// For commands that have no base.
+    pub fn on_disk(setup: &Setup) -> Result<Self> {
+        let default = checkout::top().unwrap_or_default().join(CONFIG_FILE);
+        let (name, bytes) = match &setup.config {
+            Some(file) => (file.to_string_lossy(), Some(read(file)?)),
+            None if default.symlink_metadata().is_ok() => (CONFIG_FILE.into(), Some(read(&default)?)),
+            None => (CONFIG_FILE.into(), None),
+        };
+        Self::of(&name, Sides { base: bytes.clone(), head: bytes })
+    }
+
+    pub fn from_trees(comparison: &Comparison, setup: &Setup, source: ConfigSource) -> Result<Self> {
+        let Comparison { checkout, listings, .. } = comparison;
+        let name = match &setup.config {
+            None => CONFIG_FILE.to_owned(),
+            Some(file) => match checkout.path_of(file) {
+                Ok(name) if source == ConfigSource::Commits => name,
+                _ => return Self::on_disk(setup),
+            },
+        };
+        let versions = listings.as_ref().map(|listing| checkout.repo.read(listing, &name));
+        Self::of_versions(&name, versions, setup)
+    }
+
+    pub fn from_forge(forge: &dyn Forge, commits: &Commits, setup: &Setup) -> Result<Self> {
+        let name = match &setup.config {
+            None => CONFIG_FILE.into(),
+            Some(file) if file.is_relative() => file.to_string_lossy(),
+            Some(_) => return Self::on_disk(setup),
+        };
+        let commits = Sides { base: &commits.base, head: &commits.head };
+        Self::of_versions(&name, commits.map(|commit| forge.file(commit, name.trim_start_matches("./"))), setup)
+    }
+
+    /// A file that was named and is in neither commit is one that the job made.
+    fn of_versions(name: &str, versions: Sides<Result<Option<Vec<u8>>>>, setup: &Setup) -> Result<Self> {
+        match (versions.base?, versions.head?) {
+            (None, None) if setup.config.is_some() => Self::on_disk(setup),
+            (base, head) => Self::of(name, Sides { base, head }),
+        }
+    }
+
+    fn of(name: &str, versions: Sides<Option<Vec<u8>>>) -> Result<Self> {
+        // Head's is checked too, or a mistake would be merged and then fail every review.
+        let head = parse(name, versions.head.as_deref())?;
+        let mut config = parse(name, versions.base.as_deref()).context("in the base branch")?;
+        let is_edited = versions.base != versions.head;
+        if is_edited {
+            config.masking.tighten(head.masking);
+        }
+        Ok(Self { config, head_roots: head.roots, head_policy: head.policy, name: name.to_owned(), is_edited })
+    }
+
+    /// Head's policy is in force once it is on the default branch.
+    pub fn merged(mut self) -> Self {
+        std::mem::swap(&mut self.config.policy, &mut self.head_policy);
+        self
+    }
+
+    pub fn note(&self) -> Option<String> {
+        let name = code(&self.name);
+        self.is_edited.then(|| {
+            format!("This pull request edits {name}. Its policy applies after the merge; this review uses the base branch's.")
+        })
+    }
+}
+
+fn parse(name: &str, bytes: Option<&[u8]>) -> Result<Config> {
+    let Some(bytes) = bytes else { return Ok(Config::default()) };
+    Config::read(name, &Contents::read(CONFIG_FILE, bytes), &configurable_rules())
+}
+
+fn read(file: &Path) -> Result<Vec<u8>> {
+    std::fs::read(file).with_context(|| format!("cannot read the config file {}", file.display()))
+}

@@ -1,0 +1,303 @@
+//! Gives an account of each changed file that no picked root reads. What only an engine reads is unreviewed, and
+//! modules that no root uses, which have no state, are a note.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::comparison::Comparison;
+use super::roots::Chosen;
+use super::states::Choices;
+use crate::account::{Account, Gap, Unreviewed};
+use crate::names::RootName;
+use crate::sides::Sides;
+use crate::source::{
+    self, Environments, Inputs, Proposal, Root, RootSettings, States, Tree, is_automatic, is_backend_file, is_cache,
+    is_configuration, is_inert, is_sample, is_stack, is_values, path,
+};
+use crate::text::code_list;
+
+/// What a job was asked to review.
+pub struct Scope<'a> {
+    pub choices: Choices<'a>,
+    pub dirs: &'a [String],
+    pub has_ready_plans: bool,
+}
+
+pub struct Ledger<'a> {
+    comparison: &'a Comparison,
+    trees: Sides<&'a Tree>,
+    /// Base's.
+    settings: &'a RootSettings,
+    chosen: &'a Chosen,
+    scope: &'a Scope<'a>,
+    changed: BTreeSet<&'a str>,
+    notes: BTreeMap<Note, BTreeSet<&'a str>>,
+    unreviewed: Vec<Unreviewed>,
+    samples: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Note {
+    OutOfScope,
+    Unused,
+    Excluded,
+    Untracked,
+    BaseUnseen,
+    Empty,
+}
+
+impl Note {
+    fn say(self, paths: &str) -> String {
+        match self {
+            Self::OutOfScope => format!("The change also edits {paths}, which this job does not review."),
+            Self::Unused => format!("No root uses {paths}, so nothing was planned for the changes there."),
+            Self::Excluded => format!(
+                "The config's `include` or `exclude` leaves out {paths}, so nothing was planned for the changes there."
+            ),
+            Self::Untracked => format!(
+                "git does not track {paths}, so it counts as no change and picks no root. If it is part of the change, add it."
+            ),
+            Self::Empty => {
+                format!("The submodule {paths} is not checked out, so the plans lack its files and may be wrong.")
+            }
+            Self::BaseUnseen => format!(
+                "The checkout lacks base's commit of the submodule {paths}, so a root that was deleted there is not seen."
+            ),
+        }
+    }
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(
+        comparison: &'a Comparison,
+        settings: &'a RootSettings,
+        chosen: &'a Chosen,
+        scope: &'a Scope<'a>,
+    ) -> Self {
+        let trees = comparison.trees.as_ref();
+        let mut changed = trees.base.changes(trees.head);
+        changed.retain(|file| !is_cache(file));
+        Self {
+            comparison,
+            trees,
+            settings,
+            chosen,
+            scope,
+            changed,
+            notes: BTreeMap::new(),
+            unreviewed: Vec::new(),
+            samples: Vec::new(),
+        }
+    }
+
+    pub fn add_to(mut self, account: &mut Account) {
+        self.settings_files();
+        self.modules();
+        self.unseen();
+        if self.scope.dirs.is_empty() {
+            let is_planned = |file: &str| self.chosen.picks.iter().any(|pick| pick.dir() == path::parent(file));
+            let loose = self.comparison.loose_values.iter().map(String::as_str).filter(|file| !is_planned(file));
+            self.notes.insert(Note::Untracked, loose.collect());
+        }
+        let notes = self.notes.iter().filter(|(_, paths)| !paths.is_empty());
+        account.notes.extend(notes.map(|(note, paths)| note.say(&code_list(paths, 5))));
+        self.unreviewed.retain(|found| account.unreviewed.iter().all(|known| known.file != found.file));
+        account.unreviewed.append(&mut self.unreviewed);
+        account.samples = self.samples;
+    }
+
+    fn note(&mut self, note: Note, path: &'a str) {
+        self.notes.entry(note).or_default().insert(path);
+    }
+
+    /// `root` is the one that the file seems to be for.
+    fn flag(&mut self, file: &'a str, root: Option<&str>, gap: Gap) {
+        let owner = self.trees.head.owner(file).or(self.trees.base.owner(file));
+        if self.settings.excludes(file) || owner.is_some_and(|dir| !self.settings.admits(dir) && !self.is_root(dir)) {
+            self.note(Note::Excluded, file);
+        } else if self.is_out_of_scope(file, root) {
+            self.note(Note::OutOfScope, file);
+        } else {
+            self.unreviewed.push(Unreviewed {
+                root: RootName::new(root.unwrap_or_default()),
+                file: file.to_owned(),
+                gap,
+            });
+        }
+    }
+
+    fn is_out_of_scope(&self, file: &str, root: Option<&str>) -> bool {
+        let Scope { choices, dirs, has_ready_plans } = self.scope;
+        let is_asked_for = |path: &str| dirs.iter().any(|dir| path::is_within(path, dir));
+        if !dirs.is_empty() && !is_asked_for(file) && !root.is_some_and(is_asked_for) {
+            return true;
+        }
+        // A ready plan does not say which files it was made with.
+        let may_be_in_a_plan = *has_ready_plans && (is_values(file) || is_backend_file(self.trees.head, file));
+        let files = Environments::of(self.trees.head, root.unwrap_or("."));
+        let by_backend =
+            choices.backend_files().filter_map(|backend| files.name_of(&path::join(root.unwrap_or("."), backend)));
+        let states: Vec<String> = choices.workspace().into_iter().chain(by_backend).collect();
+        let is_one_of_several = choices.has_id || choices.name_values() || !states.is_empty();
+        let is_forgotten = !choices.name_values() && states.iter().any(|state| files.bears(file, state));
+        may_be_in_a_plan || (is_one_of_several && !is_forgotten)
+    }
+
+    fn is_root(&self, dir: &str) -> bool {
+        self.all_roots().any(|(root, _)| root.dir == dir)
+    }
+
+    fn all_roots(&self) -> impl Iterator<Item = &'a (Root, Inputs)> + use<'a> {
+        self.chosen.roots.head.values().chain(self.chosen.roots.base.values())
+    }
+
+    /// Variable, backend and stack files.
+    fn settings_files(&mut self) {
+        let Sides { base, head } = self.trees;
+        let is_backend = |file: &str| is_backend_file(head, file) || is_backend_file(base, file);
+        let files: Vec<&str> =
+            self.changed.iter().copied().filter(|file| is_values(file) || is_stack(file) || is_backend(file)).collect();
+        if files.is_empty() {
+            return;
+        }
+        let loaded = self.loaded();
+        for file in files {
+            let root = head.owner(file).or(base.owner(file)).filter(|dir| self.is_root(dir));
+            if loaded.contains(file) || self.is_read_otherwise(file) {
+                continue;
+            }
+            if is_sample(file, root) {
+                self.samples.push(file.to_owned());
+            } else if is_stack(file) {
+                self.flag(file, None, Gap::Stack { deployed_by: None });
+            } else {
+                let root = self.root_of(file);
+                let key = if is_backend(file) { "backend_config" } else { "var_files" };
+                self.flag(file, root, self.unloaded(file, key, root));
+            }
+        }
+    }
+
+    /// By a root of head, or by one of base if the file is gone.
+    fn loaded(&self) -> BTreeSet<String> {
+        let Sides { base, head } = self.trees;
+        let by_head = self.chosen.roots.head.values().flat_map(|(root, _)| root.loaded_files(head));
+        let by_base = self.chosen.roots.base.values().flat_map(|(root, _)| root.loaded_files(base));
+        by_head.chain(by_base.filter(|file| head.entry(file).is_none())).collect()
+    }
+
+    fn is_read_otherwise(&self, file: &str) -> bool {
+        let Sides { base, head } = self.trees;
+        let goes_with_its_root =
+            head.entry(file).is_none() && base.owner(file).is_some_and(|dir| !head.is_plannable(dir));
+        let reads = |(root, inputs): &(Root, Inputs)| {
+            let is_in_units_module =
+                head.is_unit(&root.dir) && is_automatic(file) && inputs.dirs.contains(path::parent(file));
+            let is_named = root.files().any(|named| named == file);
+            is_in_units_module || (!is_named && inputs.opens(file))
+        };
+        goes_with_its_root || self.all_roots().any(reads)
+    }
+
+    /// The one that the file lies in or is named after, or the only one.
+    fn root_of(&self, file: &str) -> Option<&'a str> {
+        let head = self.trees.head;
+        let dirs: BTreeSet<&str> = self.chosen.roots.head.values().map(|(root, _)| root.dir.as_str()).collect();
+        let is_named_after =
+            |dir: &&str| file.split(['/', '.']).any(|word| word == path::name(dir)) && !path::is_within(file, dir);
+        let named: Vec<&str> = dirs.iter().copied().filter(is_named_after).collect();
+        let owner = head.owner(file).and_then(|dir| dirs.get(dir).copied());
+        match (owner, &named[..]) {
+            (Some(dir), _) if dir != "." => Some(dir),
+            (_, [only]) => Some(only),
+            _ if dirs.len() == 1 => dirs.first().copied(),
+            _ => owner,
+        }
+    }
+
+    fn unloaded(&self, file: &str, key: &'static str, root: Option<&str>) -> Gap {
+        let setting = source::setting(key, &[path::relative(root.unwrap_or("."), file)]);
+        let proposal = root.filter(|_| self.trees.head.entry(file).is_some()).and_then(|dir| self.proposal(file, dir));
+        Gap::Unloaded { setting, proposal: proposal.map(|proposal| proposal.text()) }
+    }
+
+    /// `None` where the config has the state already, and only a person can say how the file fits in.
+    fn proposal(&self, file: &str, dir: &str) -> Option<Proposal> {
+        let head = self.trees.head;
+        let files = Environments::of(head, dir);
+        let roots: Vec<&Root> =
+            self.chosen.roots.head.values().map(|(root, _)| root).filter(|root| root.dir == dir).collect();
+        if roots.iter().all(|root| root.states == States::ToFind) && !self.settings.names(dir) {
+            let has_workspaces = head.exists(&path::join(dir, "terraform.tfstate.d"));
+            let mut more = files.fitting_outside_files(roots.first()?);
+            more.retain(|other| path::parent(other) == path::parent(file) || path::name(other) == path::name(file));
+            more.push(file);
+            return Some(Proposal::by_files(dir, &files, &more, has_workspaces));
+        }
+        let name = files.name_of(file)?;
+        let is_new_environment = roots.iter().all(|root| root.environment().is_some_and(|known| known != name));
+        is_new_environment.then(|| Proposal::for_states(dir, &files, &[&name], &[file]))
+    }
+
+    /// Directories of configuration that no root has among its inputs.
+    fn modules(&mut self) {
+        let Sides { base, head } = self.trees;
+        let mut deployed = BTreeSet::new();
+        for tree in [head, base] {
+            for (stack, dir) in source::stack_modules(tree) {
+                let inputs = Inputs::of(tree, &Root::plain(&dir));
+                let is_input =
+                    |file: &&str| inputs.reach(file) && !is_inert(file) && !is_stack(file) && !deployed.contains(*file);
+                for file in self.changed.iter().copied().filter(is_input).collect::<Vec<_>>() {
+                    deployed.insert(file);
+                    self.flag(file, None, Gap::Stack { deployed_by: Some(stack.to_owned()) });
+                }
+            }
+        }
+        // Which modules a Terragrunt stack uses is not known yet.
+        if !self.scope.dirs.is_empty() || self.chosen.picks.iter().any(|pick| head.is_stack(pick.dir())) {
+            return;
+        }
+        let edited = self
+            .changed
+            .iter()
+            .copied()
+            .filter(|file| is_configuration(file) && head.entry(file).is_some() && !deployed.contains(file));
+        let mut dirs: BTreeSet<&str> = edited.map(path::parent).collect();
+        for (_, inputs) in self.chosen.picks.iter().filter_map(|pick| self.chosen.roots.head.get(&pick.name)) {
+            dirs.retain(|dir| {
+                !inputs.paths().any(|used| used == *dir || (path::parent(used) == *dir && is_configuration(used)))
+            });
+        }
+        for dir in dirs {
+            self.note(if self.settings.admits(dir) { Note::Unused } else { Note::Excluded }, dir);
+        }
+    }
+
+    /// What changed and cannot be looked into.
+    fn unseen(&mut self) {
+        let Sides { base, head } = &self.comparison.listings;
+        for dir in head.submodules.iter().filter(|dir| self.changed.contains(dir.as_str())).collect::<Vec<_>>() {
+            self.flag(dir, None, Gap::Submodule);
+        }
+        for dir in base.submodules.iter().filter(|dir| !head.submodules.contains(dir)) {
+            if self.trees.head.exists(dir) {
+                self.note(Note::BaseUnseen, dir);
+            } else {
+                self.flag(dir, None, Gap::Submodule);
+            }
+        }
+        let picked = || self.chosen.picks.iter().filter_map(|pick| self.chosen.roots.head.get(&pick.name));
+        let is_needed =
+            |dir: &&String| picked().any(|(_, inputs)| inputs.paths().any(|named| path::is_within(named, dir)));
+        for dir in head.submodules.iter().filter(is_needed).collect::<Vec<_>>() {
+            self.note(Note::Empty, dir);
+        }
+        let misnamed: BTreeSet<&str> =
+            base.misnamed.symmetric_difference(&head.misnamed).map(|(file, _)| file.as_str()).collect();
+        for file in misnamed {
+            if self.all_roots().any(|(_, inputs)| inputs.reach(file)) {
+                self.flag(file, None, Gap::Misnamed);
+            }
+        }
+    }
+}

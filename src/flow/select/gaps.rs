@@ -1,0 +1,184 @@
+//! Finds the changes that the chosen plans will not look at.
+
+use std::collections::BTreeSet;
+
+use super::plan_files::PlanFile;
+use super::roots::Chosen;
+use crate::account::{Account, Gap, Unreviewed};
+use crate::cli::Ci;
+use crate::sides::Sides;
+use crate::source::{
+    CONFIG_FILE, DEFAULT_WORKSPACE, Environments, Inputs, Pick, Root, States, Tree, is_configuration, is_inert, path,
+};
+
+/// Head is planned by its own config, so a pull request could choose the values that it is reviewed with.
+pub fn of_settings(trees: Sides<&Tree>, chosen: &Chosen) -> Vec<Unreviewed> {
+    let changes = Changes::new(trees);
+    let mut unreviewed = Vec::new();
+    for pick in chosen.picks.iter().filter(|pick| pick.base != pick.head) {
+        let Some(old) = &pick.base else { continue };
+        let successors = successors(pick, chosen);
+        let mut gaps = [changes.dropped(old, &successors), changes.overridden(old, &successors)].concat();
+        if gaps.is_empty() {
+            gaps.extend(changes.planned_with_other_values(old, &successors));
+        }
+        for (file, gap) in gaps {
+            unreviewed.push(Unreviewed { root: pick.name.clone(), file, gap });
+        }
+    }
+    unreviewed
+}
+
+/// The roots that head has in its place. An environment that is renamed is one deleted and one new.
+fn successors<'a>(pick: &'a Pick, chosen: &'a Chosen) -> Vec<&'a Root> {
+    if let Some(new) = &pick.head {
+        return vec![new];
+    }
+    let added = chosen.picks.iter().filter(|other| other.base.is_none() && other.dir() == pick.dir());
+    added.filter_map(|other| other.head.as_ref()).collect()
+}
+
+/// Takes the place of `of_settings`: the config has no say in how ready plans were made.
+pub fn of_ready_plans(account: &mut Account, trees: Sides<&Tree>, chosen: &Chosen, files: &[PlanFile], options: &Ci) {
+    let roots_in = |dir: &str| chosen.picks.iter().chain(&chosen.others).filter(|pick| pick.dir() == dir).count();
+    let plans_in = |dir: &str| files.iter().filter(|file| file.dir() == Some(dir)).count();
+    // The top of the repository is also where plans of any root are put.
+    let is_told = |dir: &str| roots_in(dir) > 0 && (dir != "." || plans_in(dir) == 1);
+    let are_all_told = files.iter().all(|file| file.dir().is_some_and(is_told));
+    let planning = &options.planning;
+    let has_own_scope = options.job.has_own_id() || planning.workspace.is_some() || !planning.var_files.is_empty();
+
+    let (mut in_doubt, mut left_out) = (Vec::new(), Vec::new());
+    let changes = Changes::new(trees);
+    for pick in chosen.picks.iter().filter(|pick| pick.reason.is_some()) {
+        let has_plan = plans_in(pick.dir()) > 0;
+        if has_plan && is_told(pick.dir()) && roots_in(pick.dir()) == 1 {
+            continue;
+        }
+        // Any change picks a stack, and only its generated units could show which it reaches.
+        let may_be_untouched =
+            pick.head.as_ref().is_some_and(|root| trees.head.is_stack(&root.dir) && changes.input_of(root).is_none());
+        if has_plan || !are_all_told || may_be_untouched {
+            in_doubt.push(&pick.name);
+        } else if has_own_scope && planning.dirs.is_empty() {
+            left_out.push(&pick.name);
+        } else {
+            account.unreviewed.push(Unreviewed {
+                root: pick.name.clone(),
+                file: changes.behind(pick),
+                gap: if pick.head.is_some() { Gap::NoPlan } else { Gap::DeletedWithoutPlan },
+            });
+        }
+    }
+    account.leave_in_doubt(in_doubt);
+    account.leave_out(left_out);
+}
+
+/// Whether head only writes down a workspace that base would have found, with the files that bear its name.
+fn names_a_found_state(old: &Root, new: &Root, head: &Tree) -> bool {
+    let Some(workspace) = new.workspace.as_deref().filter(|name| *name != DEFAULT_WORKSPACE) else { return false };
+    let (files, loaded) = (Environments::of(head, &old.dir), new.value_files(head));
+    let mut bearing = files.own.iter().filter(|file| files.bears(file, workspace));
+    old.states == States::ToFind && bearing.all(|file| loaded.iter().any(|loaded| loaded == file))
+}
+
+struct Changes<'a> {
+    trees: Sides<&'a Tree>,
+    files: BTreeSet<&'a str>,
+}
+
+impl<'a> Changes<'a> {
+    fn new(trees: Sides<&'a Tree>) -> Self {
+        Self { trees, files: trees.base.changes(trees.head) }
+    }
+
+    fn has(&self, file: &str) -> bool {
+        self.trees.head.aliases(file).iter().any(|alias| self.files.contains(alias.as_str()))
+    }
+
+    /// One that the root can read; one in its own directory first.
+    fn input_of(&self, root: &Root) -> Option<&'a str> {
+        let inputs = self.trees.map(|tree| Inputs::of(tree, root));
+        let is_named =
+            |file: &str| inputs.base.paths().chain(inputs.head.paths()).any(|named| path::is_within(file, named));
+        let read = self.files.iter().copied().filter(|file| !is_inert(file) && is_named(file));
+        read.min_by_key(|file| path::parent(file) != root.dir)
+    }
+
+    /// The file to name for a root that is affected.
+    fn behind(&self, pick: &Pick) -> String {
+        let input = pick.head.iter().chain(&pick.base).find_map(|root| self.input_of(root));
+        let by_settings = self.files.get(CONFIG_FILE).or(self.files.first()).copied();
+        input.or(by_settings).unwrap_or(pick.dir()).to_owned()
+    }
+
+    /// The files that base's config names, that are still there, and that head's does not. A pull request that only
+    /// edits the config changes nothing that they could show.
+    fn dropped(&self, old: &Root, successors: &[&Root]) -> Vec<(String, Gap)> {
+        let head = self.trees.head;
+        let loaded: Vec<String> = successors
+            .iter()
+            .flat_map(|root| root.value_files(head).into_iter().chain(root.backend_files()))
+            .map(|file| head.real(&file))
+            .collect();
+        let var_files = old.var_files.iter().map(|spelling| ("var_files", spelling));
+        let backend_files = old.backend_config.iter().filter(|setting| !setting.contains('='));
+        let mut dropped = Vec::new();
+        for (setting, spelling) in var_files.chain(backend_files.map(|spelling| ("backend_config", spelling))) {
+            let file = path::join(&old.dir, spelling);
+            // Other backend settings show in the state that they lead to, which `backend-changed` compares.
+            let matters = self.has(&file) || (setting == "var_files" && self.input_of(old).is_some());
+            if !successors.is_empty() && head.exists(&file) && !loaded.contains(&head.real(&file)) && matters {
+                dropped.push((file, Gap::Dropped { setting, spelling: spelling.clone() }));
+            }
+        }
+        dropped
+    }
+
+    /// The edited variable files that head loads, but before one that base did not load after them.
+    fn overridden(&self, old: &Root, successors: &[&Root]) -> Vec<(String, Gap)> {
+        let head = self.trees.head;
+        let before = old.value_files(head);
+        let mut overridden = Vec::new();
+        for now in successors.iter().map(|root| root.value_files(head)) {
+            for file in before.iter().filter(|file| self.has(file)) {
+                let later = |files: &[String]| {
+                    files.iter().skip_while(|other| *other != file).skip(1).cloned().collect::<Vec<_>>()
+                };
+                let mut added = later(&now).into_iter().filter(|other| !later(&before).contains(other));
+                if let Some(by) = added.find(|other| self.share_a_variable(file, other)) {
+                    overridden.push((file.clone(), Gap::Overridden { by }));
+                }
+            }
+        }
+        overridden
+    }
+
+    /// Edited code, where no root of head has only the values that base gave it.
+    fn planned_with_other_values(&self, old: &Root, successors: &[&Root]) -> Option<(String, Gap)> {
+        let head = self.trees.head;
+        let before = old.value_files(head);
+        let inputs = Inputs::of(head, old);
+        let code = self.files.iter().find(|file| is_configuration(file) && inputs.dirs.contains(path::parent(file)))?;
+        let renamed = before.iter().filter(|file| !head.exists(file)).count();
+        let is_added = |file: &String| {
+            !before.contains(file) && head.syntax(file).is_none_or(|values| !values.attributes.is_empty())
+        };
+        let mut added = None;
+        for root in successors {
+            if names_a_found_state(old, root, head) {
+                return None;
+            }
+            added = Some(root.value_files(head).into_iter().filter(is_added).nth(renamed)?);
+        }
+        Some(((*code).to_owned(), Gap::OtherValues { added: added? }))
+    }
+
+    /// A file that cannot be read may set any.
+    fn share_a_variable(&self, one: &str, other: &str) -> bool {
+        let (Some(one), Some(other)) = (self.trees.head.syntax(one), self.trees.head.syntax(other)) else {
+            return true;
+        };
+        one.attributes.iter().any(|variable| other.attribute(&variable.name).is_some())
+    }
+}

@@ -1,0 +1,152 @@
+//! Collects what tells one job from another.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::checkout::path_in_repository;
+use super::comparison::Comparison;
+use super::selection::Selection;
+use crate::cli::Planning;
+use crate::config::Masking;
+use crate::flow::job::{Job, Target};
+use crate::host::engine::{ADDED_FLAGS, DataDir, steering_variables, steers};
+use crate::host::{environment, runner};
+use crate::names::Fingerprint;
+use crate::output::Format;
+use crate::redact::{JobOptions, Learner, is_secret_name};
+use crate::source::{Dialect, EnvValue, LOCK_FILE, Module, Root, Tree, is_read, path};
+
+pub fn of_job(job: &Job<'_>, selection: &Selection) -> JobOptions {
+    let options = job.options;
+    let Planning { dirs, base, head, setup, .. } = &options.planning;
+    let commits = job.commits_of_event();
+    let here = path_in_repository(Path::new("."));
+    JobOptions {
+        id: job.id().to_owned(),
+        head: commits.head,
+        branch: commits.base_name,
+        roots: Fingerprint::of([json!([here, dirs, base, head, setup.config, options.plans]).to_string()]),
+        name: json!([runner::job_name(), setup.engine, job.is_shard(), options.reports.is_empty()]).to_string(),
+        always_plans: has_files_of_its_own(selection)
+            || is_steered_by_a_secret(selection)
+            || (!options.reports.is_empty() && options.display.format.is_some_and(Format::needs_plans)),
+        ..steering(&options.planning, selection.comparison.as_ref())
+    }
+}
+
+/// Its JSON can be handed to `ci --reports`.
+pub fn of_review(selection: &Selection) -> JobOptions {
+    JobOptions {
+        id: "default".into(),
+        always_plans: true,
+        ..steering(&selection.options, selection.comparison.as_ref())
+    }
+}
+
+/// Tells one apply job from another, and stays the same from commit to commit.
+pub fn name_of_apply(options: &Planning, id: &str) -> Result<String> {
+    let masking = Masking::default();
+    let learner = Learner::new(&masking);
+    learner.learn_settings(environment::variables());
+    let states = steering(options, None).marks(&learner.scrubber()?, &[]).states;
+    let dirs = options.dirs.iter().map(|dir| path_in_repository(dir).unwrap_or_default());
+    Ok(format!("{id}:{}", Fingerprint::of(dirs.chain([states.to_string()]))))
+}
+
+fn steering(options: &Planning, comparison: Option<&Comparison>) -> JobOptions {
+    let trees: Vec<&Tree> = comparison.into_iter().flat_map(|both| [&both.trees.base, &both.trees.head]).collect();
+    let with_added =
+        |given: &[String], flag| given.iter().cloned().chain(ADDED_FLAGS.values(flag).map(str::to_owned)).collect();
+    let mut found = JobOptions {
+        var_files: with_added(&options.var_files, "var-file"),
+        backend: with_added(&options.backend_config, "backend-config"),
+        workspace: workspace(options),
+        config: options.setup.config.as_ref().map(|file| file.to_string_lossy().into_owned()),
+        environment: steering_variables(&trees.iter().flat_map(|tree| tree.environment_reads()).collect::<Vec<_>>()),
+        ..JobOptions::default()
+    };
+    if let Some(comparison) = comparison {
+        add_choices_by_hand(&mut found, comparison);
+    }
+    let candidates = found.environment.keys();
+    found.sensitive =
+        candidates.filter(|name| variables_set_by(name).any(|set| is_sensitive(set, &trees))).cloned().collect();
+    found
+}
+
+/// An earlier step can choose the state with `workspace select` or `init -backend-config`.
+fn add_choices_by_hand(job: &mut JobOptions, comparison: &Comparison) {
+    let (mut workspaces, mut settings) = (BTreeSet::new(), BTreeSet::new());
+    let tree = &comparison.trees.head;
+    for dir in tree.module_dirs() {
+        let data_dir = DataDir::of(&comparison.checkout.repo.top.join(dir));
+        workspaces.extend(data_dir.selected_workspace());
+        for setting in data_dir.backend_settings() {
+            let block = Module::load(tree, dir, Dialect::Either).backend().map(|(_, block)| block);
+            let (key, value) = setting.split_once('=').unwrap_or_default();
+            if block.is_some_and(|block| block.text(key) != Some(value)) {
+                settings.insert(setting);
+            }
+        }
+    }
+    if job.workspace.is_none() && !workspaces.is_empty() {
+        job.workspace = Some(Vec::from_iter(workspaces).join(" "));
+    }
+    if job.backend.is_empty() {
+        job.backend.extend(settings);
+    }
+}
+
+/// Whether it plans with values that no commit has. They can be secrets, so no record can tell them from another job's.
+fn has_files_of_its_own(selection: &Selection) -> bool {
+    let Some(comparison) = &selection.comparison else { return false };
+    let is_own = |file: &str| !comparison.listings.head.entries.contains_key(&comparison.trees.head.real(file));
+    let mut generated = comparison.trees.head.files().filter(|file| is_read(file) && path::name(file) != LOCK_FILE);
+    let mut named = selection.picks().iter().filter_map(|pick| pick.head.as_ref()).flat_map(Root::files);
+    comparison.has_uncommitted_edits || generated.any(is_own) || named.any(|file| is_own(&file))
+}
+
+/// What `env_from` hands on counts as a secret, so no record holds it.
+fn is_steered_by_a_secret(selection: &Selection) -> bool {
+    let mut settings = selection.picks().iter().filter_map(|pick| pick.head.as_ref()).flat_map(|root| &root.env);
+    settings.any(|(name, value)| matches!(value, EnvValue::From(_)) && steers(name))
+}
+
+/// A matrix had only its branch. A queue's job can be either.
+pub fn states_in_0_1(job: &Job<'_>) -> Vec<Fingerprint> {
+    let (planning, branch) = (&job.options.planning, job.commits_of_event().base_name);
+    let is_secret = |setting: &&String| match setting.split('=').next().unwrap_or_default() {
+        // 0.1 was wrong about these two.
+        "secret_suffix" => true,
+        "sse_customer_key" => false,
+        name => is_secret_name(name),
+    };
+    let backend: Vec<&String> = planning.backend_config.iter().filter(|setting| !is_secret(setting)).collect();
+    let of_one_job = Fingerprint::of([json!([branch, planning.var_files, backend, workspace(planning)]).to_string()]);
+    let of_matrix = Fingerprint::of([branch]);
+    match job.target {
+        Target::Queued(..) => vec![of_one_job, of_matrix],
+        Target::Request(_) if job.options.reports.is_empty() => vec![of_one_job],
+        Target::Request(_) => vec![of_matrix],
+    }
+}
+
+fn workspace(options: &Planning) -> Option<String> {
+    options.workspace.clone().or_else(|| environment::variable("TF_WORKSPACE"))
+}
+
+/// The input variables that an environment variable gives a value.
+fn variables_set_by(name: &str) -> impl Iterator<Item = &str> {
+    let assignments = ADDED_FLAGS.values("var").filter(move |_| name.starts_with("TF_CLI_ARGS"));
+    name.strip_prefix("TF_VAR_").into_iter().chain(assignments.filter_map(|assignment| assignment.split('=').next()))
+}
+
+fn is_sensitive(variable: &str, trees: &[&Tree]) -> bool {
+    let mut modules =
+        trees.iter().flat_map(|tree| tree.module_dirs().map(|dir| Module::load(tree, dir, Dialect::Either)));
+    is_secret_name(variable)
+        || modules.any(|module| module.sensitive_variables().any(|block| block.label() == variable))
+}

@@ -1,0 +1,76 @@
+//! Plans that already exist, and the root that each is of.
+
+use std::path::{Path, PathBuf};
+
+use super::checkout;
+use crate::names::RootName;
+use crate::source::{Root, UNIT_FILE, is_configuration, path};
+
+pub struct PlanFile {
+    /// That of its root in the report.
+    pub name: RootName,
+    pub path: PathBuf,
+    /// The configuration that it lies beside.
+    pub root: Option<Root>,
+}
+
+impl PlanFile {
+    /// With no paths, standard input.
+    pub fn as_given(paths: &[PathBuf]) -> Vec<Self> {
+        let standard_input = [PathBuf::from("-")];
+        let mut files = Vec::new();
+        for path in if paths.is_empty() { &standard_input } else { paths } {
+            let name = if path == &standard_input[0] { "stdin".into() } else { path.to_string_lossy() };
+            files.push(Self { name: RootName::new(name), path: path.clone(), root: None });
+        }
+        files
+    }
+
+    /// Named after the root that each lies in, as a review that planned them would name them.
+    pub fn in_roots(paths: &[PathBuf]) -> Vec<Self> {
+        let top = checkout::top().or_else(|| std::env::current_dir().ok()).unwrap_or_default();
+        let mut files = Self::as_given(paths);
+        for file in &mut files {
+            let dir = Path::new(".").join(&file.path).parent().map(Path::to_owned).unwrap_or_default();
+            if has_configuration(&dir) {
+                file.root = checkout::within(&top, &dir).as_deref().map(Root::plain);
+            }
+            if !file.is_standard_input()
+                && let Some(from_top) = checkout::within(&top, &file.path)
+            {
+                file.name = RootName::new(from_top);
+            }
+        }
+        let roots: Vec<Option<Root>> = files.iter().map(|file| file.root.clone()).collect();
+        for file in &mut files {
+            if let Some(root) = &file.root
+                && roots.iter().flatten().filter(|other| *other == root).count() == 1
+            {
+                file.name = root.name.clone();
+            }
+        }
+        files
+    }
+
+    pub fn is_standard_input(&self) -> bool {
+        self.path == Path::new("-")
+    }
+
+    /// What a scanner gets as `{dir}`: the configuration that it lies beside, or else the current directory.
+    pub fn dir_to_scan(&self) -> String {
+        let beside = self.path.parent().map(|dir| Path::new(".").join(dir)).filter(|dir| has_configuration(dir));
+        let in_repository =
+            beside.iter().map(PathBuf::as_path).chain([Path::new(".")]).find_map(checkout::path_in_repository);
+        in_repository.unwrap_or_else(|| path::join(".", &beside.unwrap_or_default().to_string_lossy()))
+    }
+
+    /// Its root's, where that can be told. What is piped in can be of any root.
+    pub fn dir(&self) -> Option<&str> {
+        if self.is_standard_input() { None } else { Some(&self.root.as_ref()?.dir) }
+    }
+}
+
+fn has_configuration(dir: &Path) -> bool {
+    let mut names = std::fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.file_name());
+    names.any(|name| name == UNIT_FILE || is_configuration(&name.to_string_lossy()))
+}

@@ -1,0 +1,61 @@
+//! The files that are part of the scanners' policy, and so are base's on both sides.
+
+use std::collections::BTreeSet;
+
+use super::comparison::Comparison;
+use crate::config::{Policy, Scanner};
+use crate::source::path;
+use crate::text::{code, code_list};
+
+/// Those of either side.
+pub fn find(comparison: &Comparison, policy: &Policy) -> Vec<String> {
+    if policy.programs().next().is_none() {
+        return Vec::new();
+    }
+    let is_named = |file: &str| policy.programs().any(|program| program.owns(file));
+    let (listings, base) = (comparison.listings.as_ref(), &comparison.trees.base);
+    let mut all: BTreeSet<&String> = listings.base.entries.keys().chain(listings.head.entries.keys()).collect();
+    all.retain(|file| !listings.base.submodules.contains(file) && !listings.head.submodules.contains(file));
+
+    let mut found: BTreeSet<&String> = all.iter().copied().filter(|file| is_named(file)).collect();
+    // What a link of the policy leads to is policy too.
+    for (link, _) in base.links_under(".") {
+        let target = base.real(link);
+        for file in all.iter().filter(|file| target != "." && path::is_within(file, &target)) {
+            if is_named(&format!("{link}{}", &file[target.len()..])) {
+                found.extend([link, *file]);
+            }
+        }
+    }
+    found.into_iter().cloned().collect()
+}
+
+pub fn note(comparison: &Comparison, files: &[String]) -> Option<String> {
+    let listings = &comparison.listings;
+    let edited: Vec<&String> =
+        files.iter().filter(|file| listings.base.entries.get(*file) != listings.head.entries.get(*file)).collect();
+    if edited.is_empty() {
+        return None;
+    }
+    let names = code_list(edited, 5);
+    Some(format!(
+        "This pull request edits {names}. That applies after the merge; here the scanners use the base branch's."
+    ))
+}
+
+/// With a typo in `files`, a pull request could edit the policy that judges it.
+pub fn unmatched_notes(comparison: &Comparison, policy: &Policy) -> Vec<String> {
+    let base = &comparison.trees.base;
+    let paths = || comparison.listings.base.entries.keys();
+    let mut notes = Vec::new();
+    for Scanner { name, program, .. } in policy.scanners.iter().filter(|scanner| scanner.program.has_files()) {
+        let is_behind_link = base.links_under(".").any(|(link, _)| program.lists(&format!("{link}/any")));
+        if !is_behind_link && !paths().any(|file| program.lists(file)) {
+            notes.push(format!(
+                "The `files` of the scanner {} match nothing on the base branch, so a pull request can edit its policy. Is there a typo?",
+                code(name)
+            ));
+        }
+    }
+    notes
+}

@@ -1,0 +1,98 @@
+//! Which commits of the default branch an apply covers.
+
+use anyhow::Result;
+
+use crate::approval::Progress;
+use crate::host::git::{NotOnRemote, Repo};
+use crate::host::runner::{self, BranchEvent};
+use crate::text::code;
+
+/// Each costs some requests to the forge. What older ones did counts as not reviewed.
+const MOST_COMMITS: usize = 500;
+const UNNAMED: &str = "HEAD";
+
+/// A commit of the default branch.
+pub struct Push {
+    pub branch: String,
+    pub commit: String,
+    /// Where the branch was before. `None` for a new one.
+    pub before: Option<String>,
+}
+
+pub struct Range {
+    /// `None` where nothing tells which roots differ from what is applied.
+    pub since: Option<String>,
+    /// Oldest first.
+    pub commits: Vec<String>,
+}
+
+/// Why a commit must not be applied.
+pub struct Unfit(pub String);
+
+impl Push {
+    pub fn of(repo: &Repo, event: &BranchEvent) -> Result<Result<Self, Unfit>> {
+        let commit = repo.resolve(&runner::commit().or(event.after.clone()).unwrap_or(repo.checked_out.clone()))?;
+        let named = event.reference.as_deref().map(|name| name.strip_prefix("refs/heads/").unwrap_or(name));
+        let branch = match (&event.default_branch, named) {
+            (Some(default), Some(_)) => default.clone(),
+            _ => {
+                let (name, tip) = repo.default_branch()?;
+                let name = name.strip_prefix("origin/").unwrap_or(&name);
+                if (named.is_none() || name == UNNAMED) && !repo.descends_from(&tip, &commit)? {
+                    return Ok(Err(Unfit(format!("The commit {} is not on the default branch.", code(&commit)))));
+                }
+                named.filter(|_| name == UNNAMED).unwrap_or(name).to_owned()
+            }
+        };
+        if let Some(named) = named.filter(|named| *named != branch) {
+            return Ok(Err(Unfit(format!("Only {} is applied, and this run is for {}.", code(&branch), code(named)))));
+        }
+        let before = match &event.before {
+            Some(before) if before.bytes().all(|digit| digit == b'0') => None,
+            Some(before) => Some(before.clone()),
+            None => repo.parents(&commit)?.into_iter().next(),
+        };
+        Ok(Ok(Self { branch, commit, before }))
+    }
+
+    /// A pull request that was merged elsewhere was reviewed against something else.
+    pub fn is_on(&self, branch: &str) -> bool {
+        self.branch == branch || self.branch == UNNAMED
+    }
+
+    pub fn range(&self, repo: &Repo, progress: &Progress) -> Result<Result<Range, Unfit>> {
+        if let Some(newest) = find(repo, progress.newest.as_deref())?
+            && !repo.descends_from(&self.commit, &newest)?
+        {
+            // Else the branch was rewritten, and the newer commit is the one that it has now.
+            if repo.descends_from(&newest, &self.commit)? || !repo.descends_from(&self.tip(repo)?, &self.commit)? {
+                let [own, newest] = [&self.commit, &newest].map(|commit| code(commit));
+                return Ok(Err(Unfit(format!(
+                    "{own} is older than {newest}, which an apply has reached. Run the newest run. If that is the first apply, give it a `--base` from before this commit."
+                ))));
+            }
+        }
+        let Some(since) = find(repo, progress.since.as_deref())? else {
+            return Ok(Ok(Range { since: None, commits: vec![self.commit.clone()] }));
+        };
+        let is_rewritten = !repo.descends_from(&self.commit, &since)?;
+        let mut commits = repo.first_parents(&self.commit, Some(&since), MOST_COMMITS)?;
+        if is_rewritten && commits.is_empty() {
+            commits.push(self.commit.clone());
+        }
+        commits.reverse();
+        Ok(Ok(Range { since: (!is_rewritten).then_some(since), commits }))
+    }
+
+    fn tip(&self, repo: &Repo) -> Result<String> {
+        if self.branch == UNNAMED { Ok(repo.default_branch()?.1) } else { repo.fetch_tip(&self.branch) }
+    }
+}
+
+/// `None` also for a commit that a forced push has done away with.
+fn find(repo: &Repo, commit: Option<&str>) -> Result<Option<String>> {
+    match commit.map(|commit| repo.resolve(commit)).transpose() {
+        Err(error) if error.is::<NotOnRemote>() => Ok(None),
+        found => found,
+    }
+}

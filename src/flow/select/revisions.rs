@@ -1,0 +1,156 @@
+//! Which two commits a review is about.
+
+use anyhow::{Context, Result};
+
+use super::range::{Push, Range};
+use crate::approval::ChangeRequest;
+use crate::cli::Planning;
+use crate::flow::job::Target;
+use crate::host::git::{NewFiles, NotOnRemote, Repo};
+use crate::host::runner::{self, RequestEvent};
+use crate::host::{forge, log};
+use crate::report::Commits;
+use crate::text::code;
+
+pub struct Revisions {
+    pub commits: Commits,
+    pub change: Proposed,
+    /// The commit on the forge whose lines match head's best.
+    pub linked: String,
+}
+
+/// What is to be merged into base.
+pub enum Proposed {
+    /// The files on disk, which grew out of this commit.
+    WorkingTree {
+        parent: String,
+        new_files: NewFiles,
+    },
+    Commit(String),
+    /// Base is planned for its own sake.
+    Nothing,
+}
+
+impl Revisions {
+    pub fn local(repo: &Repo, options: &Planning) -> Result<Self> {
+        let (base_name, base) = local_base(repo, options)?;
+        let (head, change) = match &options.head {
+            Some(name) => {
+                let commit = repo.resolve(name)?;
+                (commit.clone(), Proposed::Commit(commit))
+            }
+            None => (repo.checked_out.clone(), on_disk(&repo.checked_out, NewFiles::Count)),
+        };
+        Ok(Self { linked: head.clone(), commits: Commits { base, base_name, head, ..Commits::default() }, change })
+    }
+
+    pub fn of_branch(repo: &Repo, options: &Planning) -> Result<Self> {
+        let (base_name, base) = local_base(repo, options)?;
+        Ok(Self {
+            linked: base.clone(),
+            commits: Commits { head: base.clone(), base, base_name, ..Commits::default() },
+            change: Proposed::Nothing,
+        })
+    }
+
+    pub fn of_push(repo: &Repo, push: &Push, range: &Range) -> Self {
+        let head = push.commit.clone();
+        let base = range.since.clone().unwrap_or(head.clone());
+        let change = of_commit(repo, &head);
+        Self {
+            linked: head.clone(),
+            commits: Commits { base, base_name: push.branch.clone(), head, ..Commits::default() },
+            change,
+        }
+    }
+
+    pub fn of_target(repo: &Repo, target: &Target, options: &Planning) -> Result<Self> {
+        match target {
+            Target::Request(event) => Self::of_request(repo, event, options),
+            Target::Queued(entry, queue) => {
+                let (base, head) = (repo.resolve(&queue.base)?, repo.resolve(&entry.head)?);
+                let change = of_commit(repo, &head);
+                Ok(Self {
+                    linked: head.clone(),
+                    commits: Commits { base, base_name: entry.target.clone(), head, ..Commits::default() },
+                    change,
+                })
+            }
+        }
+    }
+
+    fn of_request(repo: &Repo, event: &RequestEvent, options: &Planning) -> Result<Self> {
+        let request = &event.request;
+        // The forge's trial merge. On a re-run it is into the base of that day.
+        let merged_into = match &repo.parents(&repo.checked_out)?[..] {
+            [base, head] if *head == request.head && !event.is_retargeted => Some(repo.resolve(base)?),
+            _ => None,
+        };
+        let base = match &options.base {
+            Some(name) => repo.resolve(name)?,
+            None => tip(repo, request, merged_into.as_deref())?,
+        };
+        let change = match (&options.head, merged_into) {
+            (Some(name), _) => Proposed::Commit(repo.resolve(name)?),
+            (None, Some(parent)) if repo.descends_from(&base, &parent)? => on_disk(&parent, NewFiles::Ignore),
+            (None, _) if repo.checked_out == request.head => on_disk(&request.head, NewFiles::Ignore),
+            (None, _) => Proposed::Commit(repo.resolve(&request.head)?),
+        };
+        let linked = if let Proposed::Commit(commit) = &change { commit } else { &repo.checked_out }.clone();
+        Ok(Self {
+            commits: Commits {
+                base,
+                base_name: request.target.clone(),
+                head: request.head.clone(),
+                ..Commits::default()
+            },
+            change,
+            linked,
+        })
+    }
+}
+
+/// With what an earlier step has edited, if it is checked out.
+fn of_commit(repo: &Repo, commit: &str) -> Proposed {
+    if commit == repo.checked_out { on_disk(commit, NewFiles::Ignore) } else { Proposed::Commit(commit.to_owned()) }
+}
+
+fn on_disk(parent: &str, new_files: NewFiles) -> Proposed {
+    Proposed::WorkingTree { parent: parent.to_owned(), new_files }
+}
+
+fn local_base(repo: &Repo, options: &Planning) -> Result<(String, String)> {
+    match &options.base {
+        Some(name) => Ok((name.clone(), repo.resolve(name)?)),
+        None => repo.default_branch(),
+    }
+}
+
+/// Of the target branch as it is now. Against an older commit, what was merged and applied since would seem destroyed.
+fn tip(repo: &Repo, request: &ChangeRequest, merged_into: Option<&str>) -> Result<String> {
+    let branch = &request.target;
+    let error = match repo.fetch_tip(branch) {
+        Ok(tip) => return Ok(tip),
+        Err(error) => error,
+    };
+    let known = if error.is::<NotOnRemote>() {
+        log::say(&format!("cannot fetch {branch}, so its last known commit is the base: {error:#}"));
+        last_known_tip(repo, request, merged_into)?
+    } else {
+        // git may have no credentials for the remote, and yet have the commit.
+        match runner::connection().and_then(|connection| forge::connect(&connection)?.tip(branch)) {
+            Ok(tip) => repo.commit(&tip)?,
+            Err(_) => None,
+        }
+    };
+    known.ok_or(error).with_context(|| format!("cannot fetch the base branch {}", code(branch)))
+}
+
+fn last_known_tip(repo: &Repo, request: &ChangeRequest, merged_into: Option<&str>) -> Result<Option<String>> {
+    match (repo.last_known_tip(&request.target, &request.last_known_base)?, merged_into) {
+        (Some(known), Some(merged_into)) if repo.is_known_to_descend(merged_into, &known)? => {
+            Ok(Some(merged_into.to_owned()))
+        }
+        (known, merged_into) => Ok(known.or(merged_into.map(str::to_owned))),
+    }
+}

@@ -1,0 +1,140 @@
+//! What `select` hands on.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::comparison::Comparison;
+use super::config::LoadedConfig;
+use super::downstream::Downstream;
+use super::plan_files::PlanFile;
+use super::revisions::Proposed;
+use crate::account::Account;
+use crate::cli::Planning;
+use crate::config::Config;
+use crate::host::git::NewFiles;
+use crate::names::RootName;
+use crate::plan::Plan;
+use crate::redact::JobOptions;
+use crate::report::Commits;
+use crate::source::Pick;
+use crate::source::dependencies::Dependency;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1_800);
+
+#[derive(Default)]
+pub struct Selection {
+    pub account: Account,
+    pub work: Work,
+    pub downstream: Downstream,
+    /// Base's, and it hides what either side asks to hide.
+    pub config: Config,
+    pub edits_policy: bool,
+    /// Those that the scanners get from base, on both sides.
+    pub policy_files: Vec<String>,
+    /// `None` where there is no checkout.
+    pub comparison: Option<Comparison>,
+    pub options: Planning,
+    pub job: Option<JobOptions>,
+    /// It is one part of a review or none, so what holds for a whole review is not judged here.
+    pub is_part: bool,
+    /// Its plans are to be held against earlier reviews.
+    pub is_after_merge: bool,
+}
+
+/// Where the plans come from.
+#[derive(Default)]
+pub enum Work {
+    #[default]
+    Nothing,
+    Roots(Vec<Pick>),
+    Files {
+        heads: Vec<PlanFile>,
+        base: Option<PathBuf>,
+    },
+    /// Other jobs have planned the account's roots, and saved their reports here.
+    Saved(Vec<PathBuf>),
+}
+
+impl Selection {
+    pub fn failed(error: anyhow::Error) -> Self {
+        let mut selection = Self::default();
+        selection.account.fail(&error);
+        selection
+    }
+
+    pub fn picks(&self) -> &[Pick] {
+        if let Work::Roots(picks) = &self.work { picks } else { &[] }
+    }
+
+    /// Those that may read an output which `plan` changes, and that this job does not plan against it.
+    pub fn readers_left_out(&self, root: &RootName, plan: &Plan) -> Vec<RootName> {
+        let is_fed = |dependency: &Dependency| {
+            dependency.upstream == *root && plan.outputs.iter().any(|output| dependency.used.has(&output.name))
+        };
+        let Downstream { left_out, graph, .. } = &self.downstream;
+        left_out.iter().filter(|reader| *reader != root && graph.of(reader).iter().any(is_fed)).cloned().collect()
+    }
+
+    /// False where head is planned for its own sake.
+    pub fn plans_base(&self) -> bool {
+        !self.is_after_merge && self.comparison.as_ref().is_some_and(Comparison::compares)
+    }
+
+    /// Only by hand: what a job's earlier steps have edited is no one's to commit.
+    pub fn plans_uncommitted_edits(&self) -> bool {
+        self.comparison.as_ref().is_some_and(|comparison| {
+            let is_by_hand =
+                matches!(comparison.revisions.change, Proposed::WorkingTree { new_files: NewFiles::Count, .. });
+            is_by_hand && comparison.has_uncommitted_edits
+        })
+    }
+
+    /// For one root's engine on one side, and for each run of a scanner.
+    pub fn timeout(&self) -> Duration {
+        let asked = self.options.timeout.map(|seconds| Duration::from_secs(seconds.get().into()));
+        asked.or(self.config.timeout).unwrap_or(DEFAULT_TIMEOUT)
+    }
+
+    /// An engine mostly waits for its providers' APIs; each can take most of a gigabyte.
+    pub fn jobs(&self) -> usize {
+        let by_cores = || std::thread::available_parallelism().map_or(2, |cores| (2 * cores.get()).min(8));
+        self.options.jobs.map_or_else(by_cores, |jobs| jobs.get())
+    }
+
+    pub fn commits(&self) -> Option<&Commits> {
+        self.comparison.as_ref().map(|comparison| &comparison.revisions.commits)
+    }
+
+    pub(super) fn new(loaded: LoadedConfig, options: &Planning) -> Self {
+        let account = Account { notes: Vec::from_iter(loaded.note()), ..Account::default() };
+        Self {
+            account,
+            edits_policy: loaded.is_edited,
+            config: loaded.config,
+            options: options.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// For a command that gates nothing.
+    pub fn without_scanners(mut self) -> Self {
+        self.config.policy.drop_programs();
+        self
+    }
+
+    /// Its plans are held against earlier reviews.
+    pub fn after_merge(mut self) -> Self {
+        self.config.policy.keep_gating_programs();
+        Self { is_part: true, is_after_merge: true, ..self }
+    }
+
+    /// Whatever sets the work says which roots the review must then have.
+    pub fn with_work(mut self, work: Work) -> Self {
+        match &work {
+            Work::Roots(picks) => self.account.roots = picks.iter().map(|pick| pick.name.clone()).collect(),
+            Work::Files { heads, .. } => self.account.roots = heads.iter().map(|file| file.name.clone()).collect(),
+            Work::Saved(_) | Work::Nothing => {}
+        }
+        Self { work, ..self }
+    }
+}

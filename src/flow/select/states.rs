@@ -1,0 +1,94 @@
+//! Settles which states of a root are planned: those that the config or the job chooses, else all that can be found.
+
+use std::path::Path;
+
+use super::comparison::Comparison;
+use crate::cli::Planning;
+use crate::host::engine::{ADDED_FLAGS, DataDir};
+use crate::host::environment;
+use crate::source::{Environments, Root, States, Tree, is_backend_file, path};
+
+#[derive(Clone, Copy)]
+pub struct Choices<'a> {
+    pub options: &'a Planning,
+    /// The job has an `--id`, so it is one of several, and a step before it may have chosen its state.
+    pub has_id: bool,
+}
+
+impl<'a> Choices<'a> {
+    /// Whether the job reviews only some of a root's states.
+    fn name_a_state(self) -> bool {
+        self.workspace().is_some() || self.name_values()
+    }
+
+    pub fn name_values(self) -> bool {
+        !self.options.var_files.is_empty() || ADDED_FLAGS.values("var-file").next().is_some()
+    }
+
+    pub fn workspace(self) -> Option<String> {
+        self.options.workspace.clone().or_else(|| environment::variable("TF_WORKSPACE"))
+    }
+
+    pub fn backend_files(self) -> impl Iterator<Item = &'a str> {
+        self.backend_settings().filter(|setting| !setting.contains('='))
+    }
+
+    fn backend_settings(self) -> impl Iterator<Item = &'a str> {
+        self.options.backend_config.iter().map(String::as_str).chain(ADDED_FLAGS.values("backend-config"))
+    }
+}
+
+/// `root` is as the config has it.
+pub fn settle(mut root: Root, tree: &Tree, comparison: &Comparison, choices: Choices<'_>) -> Vec<Root> {
+    let data_dir = || DataDir::of(&comparison.checkout.repo.top.join(&root.dir));
+    let by_config = root.environment().is_some() || root.workspace.is_some();
+    let by_hand = choices.has_id && data_dir().selected_workspace().is_some();
+    let is_chosen =
+        by_config || by_hand || choices.name_a_state() || tree.is_unit(&root.dir) || tree.is_stack(&root.dir);
+    let has_backend = !root.backend_config.is_empty()
+        || choices.backend_settings().next().is_some()
+        || (choices.has_id && !data_dir().backend_settings().is_empty());
+
+    apply_options(&mut root, comparison, choices.options);
+    if is_chosen {
+        return vec![root];
+    }
+    (root.states, root.is_backend_chosen) = (States::ToFind, has_backend);
+    if has_backend || !tree.settings_files_of(Some(&root.dir)).any(|file| is_backend_file(tree, file)) {
+        return vec![root];
+    }
+    let mut files = Environments::of(tree, &root.dir);
+    if root.files().any(|file| !files.is_shared(&file)) {
+        return vec![root];
+    }
+    files.own.retain(|file| root.files().all(|named| named != *file));
+    let by_backend = files.by_backend(&root);
+    if by_backend.is_empty() { vec![root] } else { by_backend }
+}
+
+fn apply_options(root: &mut Root, comparison: &Comparison, options: &Planning) {
+    let locate = |given: &str| from_root(&root.dir, given, comparison);
+    root.var_files.extend(options.var_files.iter().map(|file| locate(file)));
+    for setting in &options.backend_config {
+        root.backend_config.push(if setting.contains('=') { setting.clone() } else { locate(setting) });
+    }
+    for file in ADDED_FLAGS.files() {
+        root.implied_files.push(if Path::new(file).is_relative() { file.to_owned() } else { locate(file) });
+    }
+    if options.workspace.is_some() {
+        root.workspace.clone_from(&options.workspace);
+    }
+}
+
+/// A file is looked for in the root, then in the current directory.
+fn from_root(dir: &str, given: &str, Comparison { checkout, trees, .. }: &Comparison) -> String {
+    let beside = path::join(dir, given);
+    let exists = trees.base.exists(&beside) || trees.head.exists(&beside) || checkout.repo.top.join(&beside).exists();
+    if Path::new(given).is_relative() && exists {
+        return given.to_owned();
+    }
+    match checkout.path_of(Path::new(given)) {
+        Ok(file) => "../".repeat(path::ancestors(dir).count() - 1) + &file,
+        Err(_) => std::path::absolute(given).map_or(given.to_owned(), |file| file.to_string_lossy().into_owned()),
+    }
+}
