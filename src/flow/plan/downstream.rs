@@ -1,0 +1,235 @@
+//! Follows changed outputs from root to root, until no plan rests on an output that is about to change.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, ensure};
+
+use super::engines::RootRun;
+use super::planner::Planner;
+use super::preview::{Input, preview};
+use super::upstream::{self, Link};
+use crate::host::log;
+use crate::host::process::in_parallel;
+use crate::judge::{Basis, Links, Upstream};
+use crate::names::RootName;
+use crate::plan::{Action, Plan, Reader};
+use crate::sides::Side;
+use crate::source::Pick;
+use crate::source::dependencies::{Dependency, Edge, Tie, levels};
+
+/// A root is planned again for each upstream plan that changes, and for each state that it then turns out to read.
+const MOST_ROUNDS_FOR_A_ROOT: usize = 4;
+
+impl<'a> Planner<'a> {
+    pub fn follow_outputs(&mut self) -> Result<()> {
+        let downstream = &self.selection.downstream;
+        let mut waiting: Vec<&Pick> = downstream.standby.iter().collect();
+        let mut rounds = 0;
+        while downstream.previews && (self.wake(&mut waiting)? || self.preview_next()?) {
+            rounds += 1;
+            ensure!(
+                rounds <= MOST_ROUNDS_FOR_A_ROOT * self.runs.len(),
+                "the plans downstream do not settle. Set `downstream = false`"
+            );
+        }
+        for at in 0..self.runs.len() {
+            self.runs[at].links = self.describe_links(at);
+        }
+        let doubts = &self.doubts;
+        self.runs
+            .retain(|run| !run.is_standby || is_touched(run, doubts.iter().any(|(name, _)| *name == run.pick.name)));
+        Ok(())
+    }
+
+    /// Plans the readers of each output that changes. False where there is none left.
+    fn wake(&mut self, waiting: &mut Vec<&Pick>) -> Result<bool> {
+        let woken: Vec<Pick> =
+            waiting.extract_if(.., |pick| !self.changed_for(&pick.name).is_empty()).cloned().collect();
+        if !woken.is_empty() {
+            self.add_standby(&woken)?;
+        }
+        Ok(!woken.is_empty())
+    }
+
+    pub fn add_standby(&mut self, picks: &[Pick]) -> Result<()> {
+        let known = self.runs.len();
+        self.add(&Vec::from_iter(picks.iter().map(|pick| Pick { reason: None, ..pick.clone() })))?;
+        self.runs[known..].iter_mut().for_each(|run| run.is_standby = true);
+        Ok(())
+    }
+
+    /// By the source alone: each run that `reader` depends on, with the outputs that change and that it may use.
+    fn changed_for(&self, reader: &RootName) -> Vec<(&Dependency, &RootRun<'a>, Vec<String>)> {
+        let mut found = Vec::new();
+        for dependency in self.selection.downstream.graph.of(reader) {
+            for run in self.runs.iter().filter(|run| *run.listed_name() == dependency.upstream) {
+                let outputs = run.plan(Side::Head).map(|plan| changed_outputs(plan, dependency)).unwrap_or_default();
+                if !outputs.is_empty() {
+                    found.push((dependency, run, outputs));
+                }
+            }
+        }
+        found
+    }
+
+    /// Plans again the first readers whose plan is out of date. False where none is.
+    fn preview_next(&mut self) -> Result<bool> {
+        let levels = self.levels()?;
+        let mut stale = BTreeMap::new();
+        for at in 0..self.runs.len() {
+            for side in [Side::Head, Side::Base] {
+                stale.extend(self.new_input(at, side).map(|input| ((at, side), input)));
+            }
+        }
+        let level = |at: usize| levels.get(&self.runs[at].pick.name).copied().unwrap_or(1);
+        let Some(first) = stale.keys().map(|(at, _)| level(*at)).min() else { return Ok(false) };
+        stale.retain(|(at, _), _| level(*at) == first);
+
+        let jobs = self.selection.jobs();
+        let mut work = Vec::new();
+        for (at, run) in self.runs.iter_mut().enumerate() {
+            for (side, run) in [(Side::Head, &mut run.sides.head), (Side::Base, &mut run.sides.base)] {
+                work.extend(run.as_mut().zip(stale.remove(&(at, side))));
+            }
+        }
+        in_parallel(jobs, work, |(run, input)| {
+            preview(run, input);
+            log::say(&format!("{}: planned against the outputs that change", run.title));
+        });
+        Ok(true)
+    }
+
+    /// `None` where its plan has had the same already.
+    fn new_input(&self, at: usize, side: Side) -> Option<Input> {
+        let run = self.runs[at].sides.get(side).as_ref()?;
+        self.runs[at].pick.head.as_ref()?;
+        let feeds = upstream::feeds(&upstream::links(&self.runs, at, side), &self.runs, side);
+        let input = Input { feeds, reads: upstream::reads_of(run) };
+        let is_new = match &run.previewed {
+            Some(previewed) => previewed.input != input.digest(),
+            None => input.feeds.as_ref().is_none_or(|feeds| !feeds.is_empty()),
+        };
+        is_new.then_some(input)
+    }
+
+    /// For each run, those that are applied before it.
+    pub fn waits_for(&self, at: usize) -> BTreeSet<usize> {
+        let run = &self.runs[at];
+        let mut earlier: BTreeSet<usize> =
+            upstream::links(&self.runs, at, Side::Head).iter().map(|link| link.upstream).collect();
+        let (graph, dirs) =
+            (&self.selection.downstream.graph, run.sources.head.iter().flat_map(|head| &head.inputs.upstream));
+        let dirs: BTreeSet<&str> = dirs.map(String::as_str).collect();
+
+        // The config's order holds through roots that are not planned. A plan that failed does not tell what it reads.
+        let has_failed = run.plan(Side::Head).is_none();
+        let (mut named, mut next) = (BTreeSet::new(), vec![run.listed_name()]);
+        while let Some(reader) = next.pop() {
+            let counts = |tie: Tie| matches!(tie, Tie::Declared | Tie::Unit) || (has_failed && tie == Tie::Reads);
+            for Dependency { upstream, .. } in graph.of(reader).iter().filter(|dependency| counts(dependency.tie)) {
+                if named.insert(upstream) {
+                    next.push(upstream);
+                }
+            }
+        }
+        named.remove(run.listed_name());
+        let is_named = |other: &RootRun<'_>| named.contains(other.listed_name()) || dirs.contains(other.pick.dir());
+        earlier.extend((0..self.runs.len()).filter(|other| *other != at && is_named(&self.runs[*other])));
+        earlier
+    }
+
+    pub fn levels(&self) -> Result<BTreeMap<RootName, usize>> {
+        let mut edges = Vec::new();
+        for (at, run) in self.runs.iter().enumerate() {
+            let edge = |upstream: usize| Edge {
+                upstream: &self.runs[upstream].pick.name,
+                reader: &run.pick.name,
+                is_sure: true,
+            };
+            edges.extend(self.waits_for(at).into_iter().map(edge));
+        }
+        levels(&edges)
+    }
+
+    fn describe_links(&self, at: usize) -> Links {
+        let (run, downstream) = (&self.runs[at], &self.selection.downstream);
+        let mut links = Links::default();
+        if let Some(plan) = run.plan(Side::Head) {
+            links.readers_left_out = self.selection.readers_left_out(run.listed_name(), plan);
+            if plan.outputs.iter().any(|output| output.action != Action::Create) {
+                links.unseen_readers = self.unseen_readers();
+            }
+        }
+        let (Some(head), true) = (&run.sides.head, downstream.previews) else { return links };
+        for link in upstream::links(&self.runs, at, Side::Head) {
+            links.add(self.describe(&link));
+        }
+        if let Some(previewed) = head.previewed.as_ref().filter(|_| !links.upstream.is_empty()) {
+            links.basis = previewed.basis;
+            return links;
+        }
+
+        // No plan has shown a link to an output that changes, though the source has one.
+        let has_failed = head.attempt.has_failed();
+        let is_unresolved = run.is_standby && (has_failed || head.attempt.plan.as_ref().is_some_and(defers_a_read));
+        for (Dependency { tie, .. }, upstream, outputs) in self.changed_for(run.listed_name()) {
+            let basis = match tie {
+                _ if upstream.pick.name == run.pick.name => continue,
+                Tie::Reads | Tie::Unit if has_failed => Basis::Planned,
+                Tie::Reads | Tie::MayRead if is_unresolved => Basis::TargetUnknown,
+                Tie::Declared | Tie::WasDeclared if !self.reads(at, upstream) => Basis::OrderOnly,
+                _ => continue,
+            };
+            links.basis = if links.upstream.is_empty() { basis } else { links.basis.or_worse(basis) };
+            links.add(Upstream { root: upstream.pick.name.clone(), outputs, ..Upstream::default() });
+        }
+        links
+    }
+
+    /// A root that is planned shows what its modules read.
+    fn unseen_readers(&self) -> Vec<RootName> {
+        let is_planned = |name: &RootName| self.runs.iter().any(|run| run.listed_name() == name);
+        self.selection.downstream.unseen.iter().filter(|name| !is_planned(name)).cloned().collect()
+    }
+
+    fn reads(&self, at: usize, other: &RootRun<'_>) -> bool {
+        upstream::links(&self.runs, at, Side::Head)
+            .iter()
+            .any(|link| self.runs[link.upstream].pick.name == other.pick.name)
+    }
+
+    fn describe(&self, link: &Link) -> Upstream {
+        let mut upstream = Upstream { root: self.runs[link.upstream].pick.name.clone(), ..Upstream::default() };
+        for output in link.outputs(&self.runs, Side::Head) {
+            upstream.has_secret |= output.is_secret;
+            if output.has_unknown() {
+                upstream.unknown.push(output.name.clone());
+            }
+            upstream.outputs.push(output.name);
+        }
+        upstream
+    }
+}
+
+fn changed_outputs(plan: &Plan, dependency: &Dependency) -> Vec<String> {
+    let changed = plan.outputs.iter().filter(|output| output.may_differ_for_readers());
+    changed.map(|output| output.name.clone()).filter(|name| dependency.used.has(name)).collect()
+}
+
+/// The engine has put off reading a state, so its plan does not say which.
+fn defers_a_read(plan: &Plan) -> bool {
+    plan.changes.iter().any(|change| change.action == Action::Read && Reader::of(&change.kind).is_some())
+}
+
+/// Whether the outputs that change do anything to a root, or may. `has_doubt` is about its variable files.
+fn is_touched(run: &RootRun<'_>, has_doubt: bool) -> bool {
+    let Some(head) = &run.sides.head else { return false };
+    let today =
+        head.previewed.as_ref().and_then(|previewed| previewed.today.as_ref()).filter(|today| !today.has_failed());
+    match (today.and_then(|today| today.plan.as_ref()), run.plan(Side::Head)) {
+        (_, Some(plan)) if has_doubt && !plan.changes.is_empty() => true,
+        _ if run.links.upstream.is_empty() => false,
+        (Some(today), Some(plan)) if run.links.basis == Basis::Planned => !plan.does_the_same_as(today),
+        _ => true,
+    }
+}

@@ -1,0 +1,138 @@
+//! Reads plans that already exist: files, standard input, saved plans.
+
+use std::io::{IsTerminal, Read};
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::file_scans::{self, ReadRoot};
+use crate::account::Account;
+use crate::flow::select::{PlanFile, Selection, workflow_token};
+use crate::host::engine::{self, Failure, own_error};
+use crate::host::environment;
+use crate::host::scratch::{PlanJson, Scratch};
+use crate::judge::{BasePlan, HeadPlan, PlannedRoot};
+use crate::names::RootName;
+use crate::plan::{Inventory, MAX_BYTES, Plan, needs_engine, read_plans};
+use crate::redact::Learner;
+use crate::source::{Dialect, Source};
+
+struct Reader<'a> {
+    engine: Option<&'a str>,
+    learner: &'a Learner<'a>,
+    /// Where each plan's JSON is kept, if a scanner takes it.
+    keep_in: Option<&'a Scratch>,
+}
+
+pub fn read<'a>(
+    selection: &'a Selection,
+    heads: &'a [PlanFile],
+    base: Option<&Path>,
+    account: &mut Account,
+    learner: &Learner<'_>,
+) -> Result<Vec<PlannedRoot<'a>>> {
+    let scratch = selection.config.policy.scans().then(Scratch::new).transpose()?;
+    let keep_in = scratch.as_ref().filter(|_| selection.config.policy.takes_plans());
+    let reader = Reader { engine: selection.options.setup.engine.as_deref(), learner, keep_in };
+    let mut roots = Vec::new();
+    for file in heads {
+        // An empty state says something only of a root whose base is known.
+        let inventory =
+            if file.root.is_some() && selection.comparison.is_some() { Inventory::List } else { Inventory::Skip };
+        let (head, json) = match reader.plans_in(&file.path, inventory).map(<[_; 1]>::try_from) {
+            Ok(Ok([(plan, json)])) => (HeadPlan::of(plan), json),
+            Ok(Err(several)) => {
+                roots.extend(numbered(file, several, account));
+                continue;
+            }
+            Err(errors) => (HeadPlan::Failed { errors, partial: None }, None),
+        };
+        roots.push(ReadRoot { root: root_of(file, head, selection, learner), file, json, base_json: None });
+    }
+    if let Some(path) = base {
+        reader.compare_with(path, &mut roots)?;
+    }
+    if let Some(scratch) = &scratch {
+        file_scans::scan(selection, scratch, &mut roots).unwrap_or_else(|error| account.fail(&error));
+    }
+    Ok(roots.into_iter().map(|read| read.root).collect())
+}
+
+fn root_of<'a>(file: &PlanFile, head: HeadPlan, selection: &'a Selection, learner: &Learner<'_>) -> PlannedRoot<'a> {
+    let mut root = PlannedRoot::new(file.name.clone(), head, BasePlan::Absent);
+    if let (Some(in_repo), Some(comparison)) = (&file.root, &selection.comparison) {
+        root.sources =
+            comparison.trees.as_ref().map(|tree| Some(Arc::new(Source::new(tree, in_repo, Dialect::Either))));
+        for source in [&root.sources.base, &root.sources.head].into_iter().flatten() {
+            learner.learn_declared(source, &[], &|name| environment::variable(&format!("TF_VAR_{name}")));
+        }
+    }
+    if let Some(plan) = root.head.plan() {
+        root.links.readers_left_out = selection.readers_left_out(&file.name, plan);
+    }
+    root
+}
+
+fn numbered<'a>(file: &'a PlanFile, plans: Vec<(Plan, Option<PlanJson>)>, account: &mut Account) -> Vec<ReadRoot<'a>> {
+    let mut roots = Vec::new();
+    for (number, (plan, json)) in (1..).zip(plans) {
+        let name = RootName::new(format!("{} ({number})", file.name));
+        let root = PlannedRoot::new(name, HeadPlan::of(plan), BasePlan::Absent);
+        roots.push(ReadRoot { root, file, json, base_json: None });
+    }
+    account.split_file(&file.name, roots.iter().map(|read| read.root.name.clone()));
+    roots
+}
+
+fn bytes(path: &Path) -> Result<Vec<u8>> {
+    let too_large = || format!("the file is larger than the limit of {} MiB", MAX_BYTES >> 20);
+    let (input, size): (Box<dyn Read>, u64) = if path == Path::new("-") {
+        ensure!(
+            !std::io::stdin().is_terminal(),
+            "no plan was given: name a file, or pipe `terraform show -json tfplan` in"
+        );
+        (Box::new(std::io::stdin()), 0)
+    } else {
+        let file = std::fs::File::open(path).context("cannot open the file")?;
+        let size = file.metadata()?.len();
+        (Box::new(file), size)
+    };
+    ensure!(size <= MAX_BYTES, too_large());
+    let mut bytes = Vec::with_capacity(usize::try_from(size)? + 1);
+    input.take(MAX_BYTES + 1).read_to_end(&mut bytes).context("cannot read the file")?;
+    ensure!(bytes.len() as u64 <= MAX_BYTES, too_large());
+    Ok(bytes)
+}
+
+impl Reader<'_> {
+    fn plans_in(&self, path: &Path, inventory: Inventory) -> Result<Vec<(Plan, Option<PlanJson>)>, Failure> {
+        let mut bytes = bytes(path).map_err(|error| own_error(&error))?;
+        if needs_engine(&bytes) {
+            let scratch = Scratch::new().map_err(|error| own_error(&error))?;
+            let saved = if path.is_file() { path.to_owned() } else { scratch.path().join("plan") };
+            if saved != path {
+                std::fs::write(&saved, &bytes).map_err(|error| own_error(&error.into()))?;
+            }
+            bytes = engine::show_saved(&saved, self.engine, workflow_token().as_deref())?;
+        }
+        let keep = |json: &str| self.keep_in.map(|scratch| scratch.plan_file(json)).transpose();
+        read_plans(&bytes, self.learner, inventory, keep).map_err(|error| own_error(&error))
+    }
+
+    fn compare_with(&self, base: &Path, roots: &mut [ReadRoot<'_>]) -> Result<()> {
+        let plans = match self.plans_in(base, Inventory::Skip) {
+            Ok(plans) => plans,
+            Err(errors) => {
+                let scrubber = self.learner.scrubber()?;
+                let said: Vec<String> = errors.iter().map(|error| scrubber.diagnostic(error).summary).collect();
+                bail!("--base-plan {}: {}", base.display(), said.join("\n"))
+            }
+        };
+        let (Ok([(plan, json)]), [read]) = (<[_; 1]>::try_from(plans), roots) else {
+            bail!("--base-plan compares one plan with one other, and here are more")
+        };
+        (read.root.base, read.base_json) = (BasePlan::of(plan), json);
+        Ok(())
+    }
+}

@@ -1,0 +1,139 @@
+//! Sets each picked root up in a copy, has the engines run, and keeps what they have set up.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+
+use super::collect::collect;
+use super::engines::{self, RootRun};
+use super::stacks;
+use super::task::{self, Copies, Setup, Task};
+use super::workspaces::{Course, Division};
+use crate::flow::select::{Comparison, Selection};
+use crate::host::engine::{Providers, Shared};
+use crate::host::process::in_parallel;
+use crate::judge::{PlannedRoot, Unpaired};
+use crate::names::RootName;
+use crate::redact::Learner;
+use crate::sides::{Side, Sides};
+use crate::source::Pick;
+
+/// Roots are added as they turn out to need a plan, and each borrows what was set up for it. Like the commits'
+/// trees, that is kept until the program ends.
+pub struct Planner<'a> {
+    pub selection: &'a Selection,
+    pub comparison: &'a Comparison,
+    pub learner: &'a Learner<'a>,
+    shared: &'a Shared<'a>,
+    providers: Providers,
+    pub runs: Vec<RootRun<'a>>,
+    /// Those that get no engine run.
+    pub unplanned: Vec<PlannedRoot<'a>>,
+    /// Of the roots that are planned without a variable or backend file, though some lie about.
+    pub doubts: Vec<(RootName, Unpaired)>,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(selection: &'a Selection, learner: &'a Learner<'a>) -> Result<Self> {
+        let comparison = selection.comparison.as_ref().context("there is no checkout to plan in")?;
+        let shared = Box::leak(Box::new(Shared {
+            secrets: learner,
+            token: comparison.checkout.token.as_deref(),
+            timeout: selection.timeout(),
+            keeps_json: selection.config.policy.takes_plans(),
+            scratch: &comparison.checkout.scratch,
+        }));
+        let providers = Providers::new(shared.scratch.dir("plugins")?);
+        let (runs, unplanned, doubts) = Default::default();
+        Ok(Self { selection, comparison, learner, shared, providers, runs, unplanned, doubts })
+    }
+
+    /// Plans each pick, or the workspaces that it turns out to have, on today's outputs of other roots.
+    pub fn add(&mut self, picks: &[Pick]) -> Result<()> {
+        let mut workspaces = self.round(picks)?;
+        workspaces.retain(|pick| !self.has(&pick.name));
+        self.round(&workspaces).map(drop)
+    }
+
+    fn has(&self, name: &RootName) -> bool {
+        self.runs.iter().any(|run| run.pick.name == *name)
+    }
+
+    /// Returns the workspaces of the picks that have several.
+    fn round(&mut self, picks: &[Pick]) -> Result<Vec<Pick>> {
+        let jobs = self.selection.jobs();
+        let mut tasks = task::tasks(self.comparison.trees.as_ref(), picks, self.selection);
+        let copies: &'a Copies = Box::leak(Box::new(task::copies(self.comparison, &tasks)?));
+        let mut division = Division::default();
+        self.generate(&mut tasks, copies);
+        let tasks: &'a [Task<'a>] = self.divide_stacks(tasks, &mut division).leak();
+
+        let mut started: Vec<RootRun<'a>> = tasks.iter().map(|task| task.start(copies, self.shared)).collect();
+        engines::init_all(&mut started, &self.providers, jobs);
+        let surveys = in_parallel(jobs, started.iter_mut().collect(), RootRun::survey);
+        let mut runs = Vec::new();
+        for (run, found) in started.into_iter().zip(surveys) {
+            if matches!(division.add(&run, &found), Course::PlanAsPicked) && !self.has(&run.pick.name) {
+                runs.push(run);
+            }
+        }
+        engines::plan_all(&mut runs, jobs);
+
+        let known: BTreeSet<RootName> = self.unplanned.iter().map(|root| root.name.clone()).collect();
+        self.unplanned.extend(division.unplanned.into_iter().filter(|root| !known.contains(&root.name)));
+        self.runs.append(&mut runs);
+        self.doubts.append(&mut division.doubts);
+        Ok(division.picks)
+    }
+
+    /// What a review asks of the engines once its plans are final.
+    pub fn examine(&mut self) -> Result<()> {
+        let jobs = self.selection.jobs();
+        in_parallel(jobs, self.runs.iter_mut().collect(), RootRun::prove_moves);
+        if let Some(job) = &self.selection.job
+            && job.hides_backend(&self.learner.scrubber()?)
+        {
+            in_parallel(jobs, self.runs.iter_mut().collect(), RootRun::read_lineage);
+        }
+        Ok(())
+    }
+
+    /// Takes every plan that has been made.
+    pub fn take_roots(&mut self) -> Vec<PlannedRoot<'a>> {
+        let mut roots: Vec<PlannedRoot<'a>> = (0..self.runs.len()).map(|at| self.take_root(at)).collect();
+        let unplanned = std::mem::take(&mut self.unplanned);
+        roots.extend(unplanned.into_iter().filter(|root| !self.has(&root.name)));
+        roots.sort_by(|one, other| one.name.cmp(&other.name));
+        roots
+    }
+
+    pub fn take_root(&mut self, at: usize) -> PlannedRoot<'a> {
+        let mut root = collect(&mut self.runs[at], self.selection.plans_base(), self.learner);
+        let doubt = self.doubts.iter().position(|(name, _)| *name == root.name);
+        root.conditions.unpaired = doubt.map(|at| self.doubts.swap_remove(at).1);
+        root
+    }
+
+    fn generate(&self, tasks: &mut [Task<'a>], copies: &Copies) {
+        let Self { selection, comparison, shared, learner, .. } = *self;
+        in_parallel(self.selection.jobs(), tasks.iter_mut().collect(), |task| {
+            let generate = |side| task.generate(side, comparison, copies, shared, learner);
+            let generated = Sides { head: generate(Side::Head), base: generate(Side::Base) };
+            task.take_generated(generated, selection.options.setup.engine.as_deref());
+        });
+    }
+
+    /// Each stack gives way to its units.
+    fn divide_stacks(&self, tasks: Vec<Task<'a>>, division: &mut Division<'a>) -> Vec<Task<'a>> {
+        let is_stack = |task: &Task<'_>| task.sides.base.iter().chain(&task.sides.head).any(Setup::is_stack);
+        let (stacks, mut tasks): (Vec<_>, Vec<_>) = tasks.into_iter().partition(is_stack);
+        for stack in stacks {
+            let units = stacks::divide(&stack, self.comparison.trees.as_ref(), self.selection);
+            // Generated files can be committed too, and out of date.
+            tasks.retain(|task| units.tasks.iter().all(|unit| unit.pick.name != task.pick.name));
+            tasks.extend(units.tasks);
+            division.unplanned.extend(units.stack);
+        }
+        tasks
+    }
+}

@@ -1,0 +1,135 @@
+//! The engines' part of an apply: a preview of every root, and then for each a plan with the lock and its apply.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::engines::RootRun;
+use super::planner::Planner;
+use super::{Planned, learner_for};
+use crate::approval::Backlog;
+use crate::flow::select::Selection;
+use crate::host::engine::{Attempt, Failure, own_error};
+use crate::judge::{Links, PlannedRoot};
+use crate::names::RootName;
+use crate::report::Diagnostic;
+use crate::sides::Side;
+
+pub struct Rollout<'a> {
+    planner: Planner<'a>,
+    /// In an order in which they can be applied.
+    pub steps: Vec<Step>,
+    /// Those that an earlier run has applied, and that need nothing more.
+    pub done: Vec<RootName>,
+}
+
+#[derive(Clone)]
+pub struct Step {
+    pub root: RootName,
+    pub waits_for: Vec<RootName>,
+    /// Those of them whose changing outputs it reads.
+    pub fed_by: Vec<RootName>,
+    /// Its place among the planner's runs.
+    run: usize,
+}
+
+impl<'a> Rollout<'a> {
+    /// It writes nothing, and takes no lock.
+    pub fn preview(selection: &'a Selection, backlog: &Backlog) -> Result<(Self, Planned<'a>)> {
+        let mut planner = Planner::new(selection, learner_for(selection))?;
+        planner.add(selection.picks())?;
+        planner.add_standby(&selection.downstream.named)?;
+        planner.runs.retain(|run| run.pick.head.is_some());
+        let mut done = Vec::new();
+        for run in &mut planner.runs {
+            let name = &run.pick.name;
+            run.is_standby = backlog.is_done(name) || (run.is_standby && !backlog.names(name));
+            done.extend(backlog.is_done(name).then(|| name.clone()));
+        }
+        planner.follow_outputs()?;
+        planner.runs.iter_mut().for_each(check_can_apply);
+
+        let steps = steps(&planner)?;
+        done.retain(|name| steps.iter().all(|step| step.root != *name));
+        planner.scan(0..planner.runs.len())?;
+        let roots = planner.take_roots();
+        let rollout = Self { planner, steps, done };
+        let planned = rollout.planned(roots);
+        Ok((rollout, planned))
+    }
+
+    pub fn plan_with_lock(&mut self, step: &Step) -> Result<Planned<'a>> {
+        let attempt = match (self.link_local_states(), self.planner.runs[step.run].head_workdir()) {
+            (Ok(()), Some(workdir)) => workdir.plan_with_lock(),
+            (linked, _) => Attempt::failed(linked.err().unwrap_or_default()),
+        };
+        let run = &mut self.planner.runs[step.run];
+        run.links = Links::default();
+        if let Some(head) = &mut run.sides.head {
+            head.attempt = attempt;
+        }
+        self.planner.scan([step.run])?;
+        let root = self.planner.take_root(step.run);
+        Ok(self.planned(vec![root]))
+    }
+
+    /// Applies the file that `plan_with_lock` has saved. Returns the errors, masked.
+    pub fn apply(&self, step: &Step) -> Result<Vec<Diagnostic>> {
+        let run = &self.planner.runs[step.run];
+        let Some(workdir) = run.head_workdir() else { anyhow::bail!("{} has no engine", step.root) };
+        let mut errors = self.link_local_states().and_then(|()| workdir.apply()).err().unwrap_or_default();
+        if let Some(Err(error)) = local_state(run).map(|file| workdir.copy.write_back(&file)) {
+            errors.extend(own_error(&error.context("its new state could not be saved")));
+        }
+        let scrubber = self.planner.learner.scrubber()?;
+        Ok(errors.iter().map(|error| scrubber.diagnostic(error)).collect())
+    }
+
+    /// A state that is a file has to outlive the copy, and the readers in other copies have to see it change.
+    fn link_local_states(&self) -> Result<(), Failure> {
+        let runs = &self.planner.runs;
+        let mut linked = BTreeSet::new();
+        for copy in runs.iter().filter_map(RootRun::head_workdir).map(|workdir| workdir.copy) {
+            if linked.insert(&copy.top) {
+                let mut files = runs.iter().filter_map(local_state);
+                files.try_for_each(|file| copy.link_out(&file)).map_err(|error| own_error(&error))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn planned(&self, roots: Vec<PlannedRoot<'a>>) -> Planned<'a> {
+        let mut planned = Planned::new(self.planner.selection, self.planner.learner);
+        planned.account.roots = roots.iter().map(|root| root.name.clone()).collect();
+        Planned { roots, ..planned }
+    }
+}
+
+fn local_state(run: &RootRun<'_>) -> Option<PathBuf> {
+    run.sides.head.as_ref()?.location.as_ref()?.file().map(Path::new).map(Path::to_owned)
+}
+
+fn check_can_apply(run: &mut RootRun<'_>) {
+    let has_work = run.plan(Side::Head).is_some_and(|plan| !plan.changes.is_empty() || !plan.outputs.is_empty());
+    if let Some(head) = run.sides.head.as_mut().filter(|_| has_work)
+        && let Some(Err(errors)) = head.workdir.as_ref().map(|workdir| workdir.check_can_apply())
+    {
+        head.attempt.diagnostics.extend(errors);
+    }
+}
+
+fn steps(planner: &Planner<'_>) -> Result<Vec<Step>> {
+    let levels = planner.levels()?;
+    let mut steps = Vec::new();
+    for (at, run) in planner.runs.iter().enumerate() {
+        steps.push(Step {
+            root: run.pick.name.clone(),
+            waits_for: planner.waits_for(at).into_iter().map(|other| planner.runs[other].pick.name.clone()).collect(),
+            fed_by: run.links.upstream.iter().map(|upstream| upstream.root.clone()).collect(),
+            run: at,
+        });
+    }
+    steps.sort_by_key(|step| (levels.get(&step.root).copied().unwrap_or(1), step.root.clone()));
+    Ok(steps)
+}

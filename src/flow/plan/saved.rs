@@ -1,0 +1,154 @@
+//! Puts the reports that a matrix's shards saved together again. A root that none of this job's covers has failed.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use walkdir::WalkDir;
+
+use crate::flow::select::Selection;
+use crate::names::RootName;
+use crate::output::json;
+use crate::redact::JobOptions;
+use crate::report::{Diagnostic, JobMarks, Report, RootReport, Status};
+use crate::text::error_prose;
+
+const MISSING: &str =
+    "Its saved report is missing: its shard failed, did not run, or uploaded nothing. Re-run all jobs.";
+const STALE: &str = "Its saved report is stale: it is of another base or head commit. Re-run all jobs.";
+const OF_TWO_JOBS: &str = "It has saved reports of two jobs, with other variable files, workspaces or backends. Give each job its own `--id`.";
+
+/// A shard can have a region or a role of its own.
+const OF_A_SHARDS_OWN: [&str; 5] = ["ARM_", "AWS_", "CLOUDSDK_", "GOOGLE_", "KUBE_"];
+
+#[derive(Default)]
+pub struct Saved {
+    pub roots: Vec<RootReport>,
+    pub errors: Vec<String>,
+    /// Of each report that was taken; `None` for one of 0.1.
+    pub shards: Vec<Option<JobMarks>>,
+    /// Roots that stand for backend files, in a directory whose shard had options that chose its state instead.
+    pub chosen_otherwise: Vec<RootName>,
+}
+
+#[derive(Default)]
+struct Merge {
+    saved: Saved,
+    roots: BTreeMap<RootName, (RootReport, Option<JobMarks>)>,
+    /// Why a report of a root was not taken.
+    refused: BTreeMap<RootName, String>,
+}
+
+pub fn merge(selection: &Selection, paths: &[PathBuf]) -> Saved {
+    let mut merge = Merge::default();
+    for file in files(paths) {
+        match read(&file) {
+            Ok(report) => merge.add(report, selection),
+            Err(error) => merge.saved.errors.push(error_prose(&format!("{}: {error:#}", file.display()))),
+        }
+    }
+    let Merge { mut saved, mut roots, refused } = merge;
+    let expected = &selection.account.roots;
+    for name in expected {
+        if roots.values().any(|(root, _)| root.answers_for(name)) {
+            continue;
+        }
+        let whole = RootName::new(name.dir());
+        if !expected.contains(&whole)
+            && roots.get(&whole).is_some_and(|(_, job)| job.as_ref().is_none_or(chooses_state))
+        {
+            saved.chosen_otherwise.push(name.clone());
+        } else {
+            roots.insert(
+                name.clone(),
+                (failed(name, refused.get(name).or(refused.get(&whole)).map_or(MISSING, String::as_str)), None),
+            );
+        }
+    }
+    saved.errors.dedup();
+    Saved { roots: roots.into_values().map(|(root, _)| root).collect(), ..saved }
+}
+
+fn chooses_state(job: &JobMarks) -> bool {
+    ["--backend-config", "--var-file", "--workspace"].iter().any(|option| job.options.contains_key(*option))
+}
+
+fn files(paths: &[PathBuf]) -> Vec<PathBuf> {
+    let entries = paths.iter().flat_map(|path| WalkDir::new(path).sort_by_file_name()).flatten();
+    let named_or_json =
+        entries.filter(|entry| entry.depth() == 0 || entry.path().extension().is_some_and(|end| end == "json"));
+    named_or_json.map(walkdir::DirEntry::into_path).filter(|path| path.is_file()).collect()
+}
+
+fn read(file: &Path) -> Result<Report> {
+    json::read(&std::fs::read(file)?)
+}
+
+fn failed(name: &RootName, why: &str) -> RootReport {
+    RootReport::new(name, Status::Failed { errors: vec![Diagnostic::own(why)] })
+}
+
+impl Merge {
+    fn add(&mut self, report: Report, selection: &Selection) {
+        if let (Some(ours), Some(theirs)) = (&selection.job, &report.job)
+            && let Some(option) = differing_option(ours, theirs)
+        {
+            let why = format!(
+                "Its saved report is another job's: {option} differs. Give the shards and this job the same options, and re-run all jobs."
+            );
+            return self.refuse(report, &why);
+        }
+        self.saved.errors.extend(report.errors.iter().cloned());
+        let is_current = match (&report.commits, selection.commits()) {
+            (Some(theirs), Some(ours)) => (&theirs.base, &theirs.head) == (&ours.base, &ours.head),
+            _ => false,
+        };
+        if !is_current {
+            return self.refuse(report, STALE);
+        }
+        for root in report.roots {
+            self.add_root(root, report.job.clone());
+        }
+        self.saved.shards.push(report.job);
+    }
+
+    fn refuse(&mut self, report: Report, why: &str) {
+        self.refused.extend(report.roots.into_iter().map(|root| (root.found_in.unwrap_or(root.name), why.to_owned())));
+    }
+
+    /// Of two reports of one job, the graver stands.
+    fn add_root(&mut self, mut root: RootReport, job: Option<JobMarks>) {
+        let gravity =
+            |root: &RootReport| (root.has_failed(), root.findings.iter().filter(|finding| finding.blocking).count());
+        if let Some((known, known_job)) = self.roots.get(&root.name) {
+            if known_job.as_ref().zip(job.as_ref()).is_some_and(|(one, other)| one.options != other.options) {
+                root = failed(&root.name, OF_TWO_JOBS);
+            }
+            if gravity(&root) <= gravity(known) {
+                return;
+            }
+        }
+        self.roots.insert(root.name.clone(), (root, job));
+    }
+}
+
+/// The merging job runs no engine, so it need not repeat the shards' options. Those that it has must be theirs.
+fn differing_option(ours: &JobOptions, theirs: &JobMarks) -> Option<String> {
+    if theirs.id != ours.id && theirs.id != "default" {
+        return Some("--id".into());
+    }
+    for (name, mark) in ours.each() {
+        let differs = match theirs.options.get(&name) {
+            _ if OF_A_SHARDS_OWN.iter().any(|prefix| name.starts_with(prefix)) => false,
+            Some(Some(theirs)) => *theirs != mark,
+            // A hidden setting cannot be compared, so only the id can vouch for it.
+            Some(None) if name == "--backend-config" && theirs.id != ours.id => return Some("--id".into()),
+            Some(None) => false,
+            None => name.starts_with("--") && name != "--config",
+        };
+        if differs {
+            return Some(name);
+        }
+    }
+    None
+}

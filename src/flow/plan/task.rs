@@ -1,0 +1,202 @@
+//! A picked root, with all that is known of it before `init`.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::collect::learn_secrets;
+use super::engines::{RootRun, SideRun};
+use crate::flow::select::{Comparison, Selection};
+use crate::host::copy::Copy;
+use crate::host::engine::{Engine, Failure, Generated, Shared, Workdir, own_error};
+use crate::host::process::in_parallel;
+use crate::judge::Links;
+use crate::judge::moves::Proof;
+use crate::plan::RawDiagnostic;
+use crate::redact::Learner;
+use crate::sides::{Side, Sides};
+use crate::source::dependencies::reader_blocks;
+use crate::source::{Dialect, Pick, Root, Source, Tree};
+
+pub struct Task<'a> {
+    pub pick: Pick,
+    pub sides: Sides<Option<Setup<'a>>>,
+    /// Which copy of each side it runs in. Environments of one directory need one each, as does what generates files.
+    pub layer: usize,
+    /// False where head's plan is base's too.
+    pub plans_base: bool,
+}
+
+pub struct Setup<'a> {
+    pub source: Arc<Source<'a>>,
+    /// Or why there is nothing to run.
+    pub engine: Result<Engine, Failure>,
+    /// Outputs of an earlier build that its own has left in place.
+    left_over: Vec<String>,
+}
+
+pub type Copies = BTreeMap<(Side, usize), Copy>;
+
+pub fn tasks<'a>(trees: Sides<&'a Tree>, picks: &[Pick], selection: &Selection) -> Vec<Task<'a>> {
+    let engine = selection.options.setup.engine.as_deref();
+    // Picking can miss an input, so only the absence of any change shows that the two sides are one.
+    let any_file_differs = !trees.base.changes(trees.head).is_empty();
+    let mut layers: BTreeMap<&str, usize> = BTreeMap::new();
+    let mut tasks = Vec::new();
+    for (at, pick) in picks.iter().enumerate() {
+        let mut task = Task::new(trees, pick.clone(), engine);
+        let shared_layer = *layers.entry(pick.dir()).and_modify(|layer| *layer += 1).or_default();
+        let is_reader = !selection.downstream.graph.of(&pick.name).is_empty();
+        task.layer = if task.generates() || (is_reader && task.reads_states_in_a_module()) {
+            picks.len() + at
+        } else {
+            shared_layer
+        };
+        task.plans_base = !selection.is_after_merge && (any_file_differs || pick.reason.is_some());
+        tasks.push(task);
+    }
+    tasks
+}
+
+impl<'a> Setup<'a> {
+    fn new(tree: &'a Tree, root: &Root, requested: Option<&str>, other_side: Option<&Self>) -> Self {
+        let source = Source::new(tree, root, Dialect::Either);
+        let is_terragrunts = tree.is_unit(&root.dir) || tree.is_stack(&root.dir);
+        let engine = match other_side.map(|other| &other.engine) {
+            Some(Ok(engine)) if engine.wrapper.is_some() == is_terragrunts => Ok(engine.clone()),
+            _ => Engine::choose(requested, &source).map_err(|error| own_error(&error)),
+        };
+        let dialect = engine.as_ref().map_or(Dialect::Either, Engine::dialect);
+        Self { source: Arc::new(source.in_dialect(dialect)), engine, left_over: Vec::new() }
+    }
+
+    fn take_generated(
+        &mut self,
+        generated: Result<Generated, Failure>,
+        requested: Option<&str>,
+        other_side: Option<&Self>,
+    ) {
+        let root = self.source.root.clone();
+        match generated {
+            // Like the commits' own trees, it is read until the report is made.
+            Ok(Generated { tree, left_over }) if tree.is_plannable(&root.dir) || tree.is_stack(&root.dir) => {
+                *self = Self { left_over, ..Self::new(Box::leak(Box::new(tree)), &root, requested, other_side) };
+            }
+            Ok(_) => {
+                self.engine =
+                    Err(vec![RawDiagnostic::own("Its `prepare` commands left no configuration in its directory.")])
+            }
+            Err(errors) => self.engine = Err(errors),
+        }
+    }
+
+    pub fn is_stack(&self) -> bool {
+        self.source.tree.is_stack(&self.source.root.dir)
+    }
+
+    fn generates(&self) -> bool {
+        !self.source.root.prepare.is_empty() || self.is_stack()
+    }
+}
+
+impl<'a> Task<'a> {
+    pub fn new(trees: Sides<&'a Tree>, pick: Pick, engine: Option<&str>) -> Self {
+        let head = pick.head.as_ref().map(|root| Setup::new(trees.head, root, engine, None));
+        let base = pick.base.as_ref().map(|root| Setup::new(trees.base, root, engine, head.as_ref()));
+        Self { pick, sides: Sides { base, head }, layer: 0, plans_base: true }
+    }
+
+    fn generates(&self) -> bool {
+        self.sides.base.iter().chain(&self.sides.head).any(Setup::generates)
+    }
+
+    /// A preview edits that module, which other roots can share.
+    fn reads_states_in_a_module(&self) -> bool {
+        let mut modules = self.sides.base.iter().chain(&self.sides.head).flat_map(|setup| &setup.source.modules);
+        modules.any(|module| module.dir != self.pick.dir() && reader_blocks(module).next().is_some())
+    }
+
+    fn to_run(&self, side: Side) -> Option<&Setup<'a>> {
+        if side == Side::Base && !self.plans_base { None } else { self.sides.get(side).as_ref() }
+    }
+
+    fn workdir<'w>(
+        &'w self,
+        side: Side,
+        copies: &'w Copies,
+        shared: &'w Shared<'w>,
+    ) -> Option<Result<Workdir<'w>, Failure>> {
+        let Setup { source, engine, .. } = self.to_run(side)?;
+        Some(engine.clone().and_then(|engine| Workdir::new(engine, side, source, &copies[&(side, self.layer)], shared)))
+    }
+
+    /// The side's files after `prepare` and `stack generate`. `None` where it has neither.
+    pub fn generate(
+        &self,
+        side: Side,
+        comparison: &Comparison,
+        copies: &Copies,
+        shared: &Shared<'_>,
+        learner: &Learner<'_>,
+    ) -> Option<Result<Generated, Failure>> {
+        if !self.to_run(side)?.generates() {
+            return None;
+        }
+        let generate = |workdir: Workdir<'_>| {
+            let generated = workdir.generate(comparison.listings.get(side));
+            learn_secrets(&workdir, learner);
+            generated
+        };
+        Some(self.workdir(side, copies, shared)?.and_then(generate))
+    }
+
+    /// Reads each side again from what was generated, head first.
+    pub fn take_generated(&mut self, generated: Sides<Option<Result<Generated, Failure>>>, requested: Option<&str>) {
+        let Sides { base, head } = &mut self.sides;
+        if let Some((setup, generated)) = head.as_mut().zip(generated.head) {
+            setup.take_generated(generated, requested, None);
+        }
+        if let Some((setup, generated)) = base.as_mut().zip(generated.base) {
+            setup.take_generated(generated, requested, head.as_ref());
+        }
+    }
+
+    pub fn start(&'a self, copies: &'a Copies, shared: &'a Shared<'a>) -> RootRun<'a> {
+        let start = |side| Some(SideRun::new(&self.pick, side, self.workdir(side, copies, shared)?));
+        RootRun {
+            pick: &self.pick,
+            sources: self.sides.as_ref().map(|setup| Some(Arc::clone(&setup.as_ref()?.source))),
+            sides: Sides { head: start(Side::Head), base: start(Side::Base) },
+            proof: Proof::NotTried,
+            lineage: None,
+            is_standby: false,
+            links: Links::default(),
+            scans: Default::default(),
+            left_over: self.sides.head.as_ref().map_or(&[], |head| &head.left_over),
+        }
+    }
+}
+
+pub fn copies(comparison: &Comparison, tasks: &[Task<'_>]) -> Result<Copies> {
+    let mut inputs: BTreeMap<(Side, usize), Vec<_>> = BTreeMap::new();
+    for task in tasks {
+        for side in [Side::Head, Side::Base] {
+            if let Some(Setup { source, engine: Ok(_), .. }) = task.to_run(side) {
+                inputs.entry((side, task.layer)).or_default().push(&source.inputs);
+            }
+        }
+    }
+    if inputs.is_empty() {
+        return Ok(Copies::new());
+    }
+    let (repo, commits) = (&comparison.checkout.repo, comparison.commits_of_sides()?);
+    let make = |((side, layer), inputs): ((Side, usize), Vec<_>)| {
+        let files = comparison.listings.get(side);
+        let place = comparison.checkout.scratch.fresh_dir()?;
+        let copy = Copy::make(repo, &comparison.on_disk, files, &inputs, &place)?;
+        repo.mark_as_checkout(&copy.top, commits.get(side))?;
+        Ok(((side, layer), copy))
+    };
+    in_parallel(4, inputs.into_iter().collect(), make).into_iter().collect()
+}

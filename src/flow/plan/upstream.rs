@@ -1,0 +1,124 @@
+//! Works out, from the plans so far, which states a root reads and which of their outputs change.
+
+use super::engines::{RootRun, SideRun};
+use crate::flow::select::is_set_by_job;
+use crate::host::engine::{Feed, NO_STATE_YET, Via, Workdir};
+use crate::plan::{Action, Foreseen, Output, StateRead};
+use crate::sides::Side;
+use crate::source::dependencies::{Surroundings, Used, state_readings, unit_dependencies};
+
+/// One way in which a root reads another's state.
+pub struct Link {
+    /// The other's place among the runs.
+    pub upstream: usize,
+    /// `None` where no edit can stand in for the outputs.
+    pub via: Option<Via>,
+    pub used: Used,
+}
+
+/// The states that any plan of this side has read.
+pub fn reads_of(run: &SideRun<'_>) -> Vec<StateRead> {
+    let mut reads = run.previewed.as_ref().map(|previewed| previewed.reads.clone()).unwrap_or_default();
+    for read in run.attempt.plan.iter().flat_map(|plan| &plan.state_reads) {
+        if !reads.contains(read) && !read.identity().contains(NO_STATE_YET) {
+            reads.push(read.clone());
+        }
+    }
+    reads
+}
+
+pub fn links(runs: &[RootRun<'_>], at: usize, side: Side) -> Vec<Link> {
+    let Some(run @ SideRun { workdir: Some(workdir), .. }) = runs[at].sides.get(side) else { return Vec::new() };
+    // Only a unit's `init` can fail for want of an output.
+    if run.location.is_none() && workdir.engine.wrapper.is_none() {
+        return Vec::new();
+    }
+    let others = || runs.iter().enumerate().filter(|(other, _)| *other != at);
+    let mut links = Vec::new();
+    for read in reads_of(run) {
+        let target = workdir.location_of(&read);
+        let declared = workdir.source.declared(&read.address).filter(|declared| !declared.is_remote);
+        let used = declared.map_or(Used::All, |block| Used::of_data_source(block.module, read.reader, &read.name()));
+        for (upstream, other) in others() {
+            if other.sides.get(side).iter().flat_map(|other| &other.location).any(|state| target.may_be(state)) {
+                links.push(Link { upstream, via: Some(Via::Read(read.clone())), used: used.clone() });
+            }
+        }
+    }
+    if run.previewed.is_some() || run.attempt.has_failed() {
+        let unread = |(other, run): &(usize, &RootRun<'_>)| {
+            is_new(run, side) && links.iter().all(|link| link.upstream != *other)
+        };
+        let new_states: Vec<_> = others().filter(unread).collect();
+        links.extend(to_new_states(workdir, &new_states, side));
+    }
+    for unit in unit_dependencies(workdir.source.tree, &workdir.source.root.dir) {
+        let environment = |run: &RootRun<'_>| run.pick.root().and_then(|root| root.environment().map(str::to_owned));
+        let in_dir = others().filter(|(_, other)| other.pick.dir() == unit.dir);
+        if let Some((upstream, _)) = in_dir.min_by_key(|(_, other)| environment(other) != environment(&runs[at])) {
+            links.push(Link { upstream, via: unit.is_plain.then_some(Via::Dependency(unit.name)), used: unit.used });
+        }
+    }
+    links
+}
+
+/// Nothing has been applied to it yet.
+fn is_new(run: &RootRun<'_>, side: Side) -> bool {
+    let is_added = |output: &Output| output.action == Action::Create;
+    run.plan(side).is_some_and(|plan| plan.inventory.is_empty() && plan.outputs.iter().all(is_added))
+}
+
+/// A data source fails on a state that is not there, so only the source can tell which one it is after.
+fn to_new_states(workdir: &Workdir<'_>, new_states: &[(usize, &RootRun<'_>)], side: Side) -> Vec<Link> {
+    if new_states.is_empty() {
+        return Vec::new();
+    }
+    let (source, top) = (workdir.source, workdir.copy.checkout.to_string_lossy());
+    let around = Surroundings { tree: source.tree, top: &top, is_set_by_job: &is_set_by_job };
+    let mut root = source.root.clone();
+    root.workspace = workdir.workspace().or(Some(crate::source::DEFAULT_WORKSPACE.into()));
+    root.states = crate::source::States::Chosen;
+    let readings = state_readings(around, &root, &source.inputs);
+
+    let mut links = Vec::new();
+    for reading in &readings {
+        let is_alone =
+            readings.iter().filter(|other| (&other.dir, &other.name) == (&reading.dir, &reading.name)).count() == 1;
+        for (upstream, run) in new_states.iter().filter(|_| is_alone) {
+            if run
+                .sides
+                .get(side)
+                .iter()
+                .flat_map(|run| &run.location)
+                .any(|state| reading.target.is_surely_among(state))
+            {
+                let via = Via::Block { dir: reading.dir.clone(), name: reading.name.clone() };
+                links.push(Link { upstream: *upstream, via: Some(via), used: reading.used.clone() });
+            }
+        }
+    }
+    links
+}
+
+impl Link {
+    /// Those that change, and that the reader may use.
+    pub fn outputs(&self, runs: &[RootRun<'_>], side: Side) -> Vec<Foreseen> {
+        let outputs = runs[self.upstream].plan(side).into_iter().flat_map(|plan| &plan.outputs);
+        outputs
+            .filter(|output| output.may_differ_for_readers() && self.used.has(&output.name))
+            .map(Foreseen::of)
+            .collect()
+    }
+}
+
+/// `None` where a changed output reaches the root in a way that cannot be stood in for.
+pub fn feeds(links: &[Link], runs: &[RootRun<'_>], side: Side) -> Option<Vec<Feed>> {
+    let mut feeds = Vec::new();
+    for link in links {
+        let outputs = link.outputs(runs, side);
+        if !outputs.is_empty() {
+            feeds.push(Feed { via: link.via.clone()?, outputs });
+        }
+    }
+    Some(feeds)
+}

@@ -1,0 +1,203 @@
+//! Divides a root into the workspaces that its backend has, each with the variable file that bears its name.
+//! It does not guess: a workspace whose file is unclear gets no plan.
+
+use super::engines::RootRun;
+use super::pairs::Pairs;
+use crate::host::engine::Workspace;
+use crate::judge::{BasePlan, HeadPlan, PlannedRoot, Unpaired};
+use crate::names::RootName;
+use crate::plan::{Digest, RawDiagnostic};
+use crate::sides::Side;
+use crate::source::{DEFAULT_WORKSPACE, Dialect, Module, Pairing, Pick, Root, States, Wanted};
+use crate::text::code;
+
+/// What the first round of plans leaves to be done.
+#[derive(Default)]
+pub struct Division<'a> {
+    pub picks: Vec<Pick>,
+    pub unplanned: Vec<PlannedRoot<'a>>,
+    /// Of the roots that are planned without a variable or backend file, though some lie about.
+    pub doubts: Vec<(RootName, Unpaired)>,
+}
+
+pub enum Course {
+    PlanAsPicked,
+    Divided,
+}
+
+struct Divider<'s> {
+    pick: &'s Pick,
+    head: Pairs<'s>,
+    base: Option<Pairs<'s>>,
+    found: &'s [Workspace],
+    /// By hand, in the checkout.
+    selected: Option<String>,
+}
+
+impl<'a> Division<'a> {
+    /// `found` is empty where the root has only its default workspace.
+    pub fn add(&mut self, run: &RootRun<'a>, found: &[Workspace]) -> Course {
+        let Some(workdir) = run.ready(Side::Head) else {
+            // Its `init` may have failed for want of them.
+            let source = run.sources.head.as_deref().filter(|source| source.root.states == States::ToFind);
+            let mut errors = run.sides.head.iter().flat_map(|head| &head.attempt.diagnostics);
+            let pairs = source.map(|source| Pairs::new(source, found));
+            let mut doubt = pairs.as_ref().and_then(Pairs::unused_backends);
+            if doubt.is_none() && errors.any(RawDiagnostic::may_lack_a_variable) {
+                doubt = pairs.and_then(|pairs| pairs.left_over(DEFAULT_WORKSPACE, &[DEFAULT_WORKSPACE]));
+            }
+            self.doubts.extend(doubt.map(|doubt| (run.pick.name.clone(), doubt)));
+            return Course::PlanAsPicked;
+        };
+        if workdir.source.root.states != States::ToFind {
+            self.picks.extend(dropped(run.pick, workdir.workspace().as_deref(), found));
+            return Course::PlanAsPicked;
+        }
+        let divider = Divider {
+            pick: run.pick,
+            head: Pairs::new(workdir.source, found),
+            base: run.sources.base.as_deref().map(|source| Pairs::new(source, found)),
+            found,
+            selected: workdir.workspace(),
+        };
+        let workspaces = divider.workspaces();
+        for workspace in &workspaces {
+            let name = divider.head.root.in_workspace(workspace).name;
+            let doubt = divider.head.unused_backends().or_else(|| divider.head.left_over(workspace, &workspaces));
+            self.doubts.extend(doubt.map(|doubt| (name, doubt)));
+        }
+        if workdir.is_hosted() && found.is_empty() && !matches!(run.pick.workspaces, Wanted::Named(_)) {
+            return Course::PlanAsPicked;
+        }
+        let (picks, unplanned) = divider.divide(&workspaces);
+        if unplanned.is_empty() && divider.is_set_up_for(&picks) {
+            return Course::PlanAsPicked;
+        }
+        self.picks.extend(picks);
+        self.unplanned.extend(unplanned);
+        Course::Divided
+    }
+}
+
+/// Where head's config chooses one of the workspaces that base has, no plan will look at the others again.
+fn dropped(pick: &Pick, kept: Option<&str>, found: &[Workspace]) -> Vec<Pick> {
+    let is_dropped = |workspace: &&Workspace| {
+        workspace.has_state && workspace.name != DEFAULT_WORKSPACE && Some(workspace.name.as_str()) != kept
+    };
+    let roots =
+        found.iter().filter(is_dropped).filter_map(|workspace| Some(pick.base.as_ref()?.in_workspace(&workspace.name)));
+    let reason = Some("the config no longer has it planned".to_owned());
+    roots
+        .map(|root| Pick {
+            name: root.name.clone(),
+            base: Some(root),
+            head: None,
+            reason: reason.clone(),
+            workspaces: Wanted::All,
+        })
+        .collect()
+}
+
+impl Divider<'_> {
+    fn workspaces(&self) -> Vec<&str> {
+        if let Wanted::Named(asked) = &self.pick.workspaces {
+            return asked.iter().map(String::as_str).collect();
+        }
+        if let Some(chosen) = self.chosen_by_values() {
+            return vec![chosen];
+        }
+        let is_in_use = |Workspace { name, has_state }: &&Workspace| {
+            let is_being_set_up = matches!(self.head.pair(name), Pairing::File(file) if self.has_changed(file));
+            (*has_state && !self.is_another_roots(name)) || is_being_set_up || self.selected.as_ref() == Some(name)
+        };
+        let names: Vec<&str> = self.found.iter().filter(is_in_use).map(|workspace| workspace.name.as_str()).collect();
+        if names.is_empty() { vec![DEFAULT_WORKSPACE] } else { names }
+    }
+
+    /// A config that gives one environment's values means the selected workspace, if its state bears that out.
+    fn chosen_by_values(&self) -> Option<&str> {
+        let has_chosen = |pairs: &Pairs<'_>| !pairs.chosen.is_empty();
+        let selected = self.selected.as_deref().unwrap_or(DEFAULT_WORKSPACE);
+        let has_state = self.found.iter().any(|found| found.name == selected && found.has_state);
+        (has_chosen(&self.head) && self.base.as_ref().is_none_or(has_chosen) && has_state).then_some(selected)
+    }
+
+    fn divide<'a>(&self, workspaces: &[&str]) -> (Vec<Pick>, Vec<PlannedRoot<'a>>) {
+        let (mut picks, mut unplanned) = (Vec::new(), Vec::new());
+        let is_whole_root_affected = self.pick.workspaces != Wanted::WithChangedValues;
+        for workspace in workspaces {
+            match self.pair(workspace) {
+                Pairing::Unclear(files) => {
+                    let mut root = self.not_planned(&self.head.root.in_workspace(workspace));
+                    root.conditions.unpaired = Some(self.head.unpaired(&files, workspaces));
+                    unplanned.push(root);
+                }
+                _ if is_whole_root_affected => picks.push(self.pick_of(workspace, self.pick.reason.clone())),
+                Pairing::File(file) if self.has_changed(file) => {
+                    picks.push(self.pick_of(workspace, Some(format!("{} changed", code(file)))));
+                }
+                _ => {}
+            }
+        }
+        if picks.is_empty() && unplanned.is_empty() {
+            unplanned.push(self.not_planned(self.head.root));
+        }
+        (picks, unplanned)
+    }
+
+    fn pair(&self, workspace: &str) -> Pairing<'_> {
+        let exists = workspace == DEFAULT_WORKSPACE || self.found.iter().any(|found| found.name == workspace);
+        match (self.head.pair(workspace), self.base.as_ref().map(|base| base.pair(workspace))) {
+            // Its `init` will say so.
+            _ if !exists => Pairing::NoFile,
+            _ if self.chosen_by_values() == Some(workspace) => Pairing::NoFile,
+            // Its state was made with a file that is gone.
+            (Pairing::NoFile, Some(Pairing::File(_))) => Pairing::Unclear(Vec::new()),
+            (pairing, _) => pairing,
+        }
+    }
+
+    fn has_changed(&self, file: &str) -> bool {
+        let (Some(base), head) = (&self.base, self.head.tree) else { return false };
+        head.aliases(file).iter().any(|file| base.tree.entry(file) != head.entry(file))
+    }
+
+    /// `envs/dev` and `envs/prod` can share a backend, each with the workspace of its own name.
+    fn is_another_roots(&self, workspace: &str) -> bool {
+        let (tree, dir) = (self.head.tree, &self.head.root.dir);
+        let backend =
+            |dir: &str| Module::load(tree, dir, Dialect::Either).backend().map(|(_, block)| Digest::of(block));
+        let mut own_names = self
+            .found
+            .iter()
+            .filter(|own| own.has_state && own.name != workspace && dir.split('/').any(|name| name == own.name));
+        own_names.any(|own| {
+            let twin: Vec<&str> = dir.split('/').map(|name| if name == own.name { workspace } else { name }).collect();
+            backend(dir).is_some() && backend(dir) == backend(&twin.join("/"))
+        })
+    }
+
+    fn pick_of(&self, workspace: &str, reason: Option<String>) -> Pick {
+        let (base, head) = (self.base.as_ref().map(|base| base.root_in(workspace)), self.head.root_in(workspace));
+        Pick { name: head.name.clone(), base, head: Some(head), reason, workspaces: Wanted::All }
+    }
+
+    fn not_planned<'a>(&self, root: &Root) -> PlannedRoot<'a> {
+        let mut planned = PlannedRoot::new(root.name.clone(), HeadPlan::NotPlanned, BasePlan::Absent);
+        planned.reason.clone_from(&self.pick.reason);
+        planned.conditions.found_in = root.found_in().cloned();
+        planned
+    }
+
+    /// Most roots have one state, and their copy is ready for it.
+    fn is_set_up_for(&self, picks: &[Pick]) -> bool {
+        let [only] = picks else { return false };
+        let has_files_of = |root: &Option<Root>, picked: &Option<Root>| {
+            root.as_ref().map(|root| &root.var_files) == picked.as_ref().map(|root| &root.var_files)
+        };
+        only.name == self.pick.name
+            && self.selected.is_none()
+            && has_files_of(&only.head, &self.pick.head)
+            && has_files_of(&only.base, &self.pick.base)
+    }
+}
