@@ -1,0 +1,226 @@
+//! Applies what was merged: every check first, then root by root. Only `Rollout::apply` writes to state.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+
+use super::plan::rollout::{Rollout, Step};
+use super::run::ApplyRun;
+use super::select::Selection;
+use super::{Reviewed, judge, merges, redact};
+use crate::approval::{self, Backlog};
+use crate::config::Policy;
+use crate::host::{interrupt, log};
+use crate::names::RootName;
+use crate::report::{Diagnostic, Report, RootReport, RootResult, Status};
+use crate::text::{code, error_prose};
+
+pub struct Applied {
+    /// Each root has its result.
+    pub reviewed: Reviewed,
+    /// The plans that are still to be applied, gated on what no merge's review covers. `None` where nothing was refused.
+    pub refusal: Option<Report>,
+}
+
+struct Applier<'a, 'r> {
+    run: &'a ApplyRun<'r>,
+    backlog: &'a mut Backlog,
+    policy: &'a Policy,
+    rollout: Rollout<'a>,
+    /// The preview, but for each root that was refused after its plan with the lock.
+    reviewed: Reviewed,
+    results: BTreeMap<RootName, (RootResult, Option<Remark>)>,
+}
+
+enum Remark {
+    Note(String),
+    Errors(Vec<Diagnostic>),
+}
+
+pub fn apply<'a>(run: &'a ApplyRun<'_>, selection: &'a Selection, backlog: &'a mut Backlog) -> Result<Applied> {
+    let policy = &selection.config.policy;
+    let (rollout, planned) = Rollout::preview(selection, backlog)?;
+    let reviewed = redact(judge(planned));
+    ensure!(reviewed.report.errors.is_empty(), "{}", reviewed.report.errors.join(" "));
+    merges::read_labels(run, backlog, &reviewed.report, &policy.approvers)?;
+
+    let by_reviews_alone = Backlog { refusals: Vec::new(), ..backlog.clone() };
+    let mut applier = Applier { run, backlog, policy, rollout, reviewed, results: BTreeMap::new() };
+    if applier.check_preview()
+        && let Err(error) = applier.apply_in_order()
+    {
+        applier.reviewed.report.errors.push(error_prose(&format!("{error:#}")));
+    }
+    Ok(applier.conclude(&by_reviews_alone))
+}
+
+impl Applier<'_, '_> {
+    /// False where nothing may be applied.
+    fn check_preview(&mut self) -> bool {
+        let report = &self.reviewed.report;
+        let objections = self.backlog.objections(report, self.policy);
+        for root in &report.roots {
+            let result = match root.status {
+                Status::Failed { .. } => RootResult::Failed,
+                _ if objections.iter().any(|objection| objection.root == root.name) => RootResult::Refused,
+                Status::NotPlanned => RootResult::LeftOut,
+                Status::Planned => continue,
+            };
+            self.results.insert(root.name.clone(), (result, None));
+        }
+        if !objections.is_empty() {
+            return false;
+        }
+        let mut accepted = Report { roots: self.still_to_apply(), ..report.clone() };
+        accepted.roots.iter_mut().for_each(|root| root.findings.clear());
+        self.backlog.accept(&accepted, &self.run.occasion(self.policy));
+        self.hold_back_feeders();
+        true
+    }
+
+    /// To change outputs that a root without a plan reads would leave the change half made.
+    fn hold_back_feeders(&mut self) {
+        let mut stuck: BTreeMap<RootName, RootName> = BTreeMap::new();
+        for step in self.rollout.steps.iter().rev() {
+            let failed = match stuck.get(&step.root) {
+                _ if self.result_of(&step.root) == Some(RootResult::Failed) => step.root.clone(),
+                Some(failed) => failed.clone(),
+                None => continue,
+            };
+            let note = format!("It was not applied, since its outputs reach {}, which has no plan.", code(&failed));
+            self.results.entry(step.root.clone()).or_insert((RootResult::Skipped, Some(Remark::Note(note))));
+            stuck.extend(step.fed_by.iter().map(|upstream| (upstream.clone(), failed.clone())));
+        }
+    }
+
+    fn apply_in_order(&mut self) -> Result<()> {
+        let commit = &self.run.push.commit;
+        let with_work = self.reviewed.report.roots.iter().filter(|root| root.has_work() || root.has_failed());
+        self.backlog.progress.set_out(commit, with_work.flat_map(|root| root.found_in.iter().chain([&root.name])));
+        self.run.note(&self.backlog.progress)?;
+
+        interrupt::begin_applying();
+        for step in self.rollout.steps.clone() {
+            if self.results.contains_key(&step.root) {
+                continue;
+            }
+            let (result, remark) = self.take(&step)?;
+            if matches!(result, RootResult::Applied | RootResult::Unchanged) {
+                self.backlog.progress.finish(&step.root, commit);
+            }
+            self.results.insert(step.root, (result, remark));
+            if result == RootResult::Applied {
+                self.run.note(&self.backlog.progress)?;
+            }
+        }
+        let is_complete = self.results.values().all(|(result, _)| result.is_settled());
+        if is_complete {
+            self.backlog.progress.complete(commit);
+        }
+        self.run.note(&self.backlog.progress)?;
+        ensure!(is_complete || !is_interrupted(), "the job was interrupted. Run it again to apply the rest");
+        Ok(())
+    }
+
+    fn take(&mut self, step: &Step) -> Result<(RootResult, Option<Remark>)> {
+        let result_of = |upstream| self.result_of(upstream);
+        if let Some(upstream) =
+            step.waits_for.iter().find(|upstream| !result_of(upstream).is_some_and(RootResult::is_settled))
+        {
+            let note = format!("It waits for {}, which is not applied.", code(upstream));
+            return Ok((RootResult::Skipped, Some(Remark::Note(note))));
+        }
+        let follows_an_apply = step.waits_for.iter().any(|upstream| result_of(upstream) == Some(RootResult::Applied));
+        if !follows_an_apply && !self.root(&step.root)?.has_work() {
+            return Ok((RootResult::Unchanged, None));
+        }
+        if is_interrupted() {
+            return Ok((RootResult::Skipped, None));
+        }
+
+        log::say(&format!("{}: planning with the lock", step.root));
+        let Reviewed { mut report, .. } = redact(judge(self.rollout.plan_with_lock(step)?));
+        ensure!(report.errors.is_empty(), "{}", report.errors.join(" "));
+        let is_refused = !self.backlog.objections(&report, self.policy).is_empty();
+        let Some(locked) = report.roots.pop() else { anyhow::bail!("{}", report.errors.join(" ")) };
+        match locked.status {
+            _ if is_interrupted() => return Ok((RootResult::Skipped, None)),
+            Status::Failed { errors } => return Ok((RootResult::Failed, Some(Remark::Errors(errors)))),
+            Status::NotPlanned => return Ok((RootResult::LeftOut, None)),
+            Status::Planned => {}
+        }
+        let result = match (is_refused, locked.has_work()) {
+            (true, _) => RootResult::Refused,
+            (false, false) => RootResult::Unchanged,
+            (false, true) => {
+                self.backlog.progress.begin(&step.root);
+                self.run.note(&self.backlog.progress)?;
+                log::say(&format!("{}: applying", step.root));
+                let errors = self.rollout.apply(step)?;
+                if !errors.is_empty() {
+                    return Ok((RootResult::Failed, Some(Remark::Errors(errors))));
+                }
+                RootResult::Applied
+            }
+        };
+        let previewed = self.root(&step.root)?;
+        *previewed =
+            RootReport { reason: previewed.reason.take(), upstream: std::mem::take(&mut previewed.upstream), ..locked };
+        Ok((result, None))
+    }
+
+    fn root(&mut self, name: &RootName) -> Result<&mut RootReport> {
+        let found = self.reviewed.report.roots.iter_mut().find(|root| root.name == *name);
+        found.ok_or_else(|| anyhow::anyhow!("{name} has no preview"))
+    }
+
+    fn result_of(&self, root: &RootName) -> Option<RootResult> {
+        self.results.get(root).map(|(result, _)| *result)
+    }
+
+    /// Those that have a plan.
+    fn still_to_apply(&self) -> Vec<RootReport> {
+        let is_done =
+            |root: &RootReport| matches!(self.result_of(&root.name), Some(RootResult::Applied | RootResult::Unchanged));
+        self.reviewed.report.roots.iter().filter(|root| !root.has_failed() && !is_done(root)).cloned().collect()
+    }
+
+    /// A refusal takes the place of the one before it, so it has to gate all that the merges' own reviews lack.
+    fn conclude(mut self, by_reviews_alone: &Backlog) -> Applied {
+        let mut waiting = Report { roots: self.still_to_apply(), errors: Vec::new(), ..self.reviewed.report.clone() };
+        let is_refused = self.results.values().any(|(result, _)| *result == RootResult::Refused);
+        let objections = if is_refused { by_reviews_alone.objections(&waiting, self.policy) } else { Vec::new() };
+        for root in waiting.roots.iter_mut().chain(&mut self.reviewed.report.roots) {
+            approval::gate_objections(root, &objections, &self.policy.label);
+        }
+
+        let roots = &mut self.reviewed.report.roots;
+        for root in roots.iter_mut() {
+            let unreached = if root.has_work() { RootResult::Skipped } else { RootResult::Unchanged };
+            let (result, remark) = self.results.remove(&root.name).unwrap_or((unreached, None));
+            root.result = Some(result);
+            root.value_marks = None;
+            root.reason.get_or_insert_with(|| "a review or an earlier run has it".into());
+            if result == RootResult::Applied {
+                root.forget_values();
+            }
+            match remark {
+                Some(Remark::Note(note)) => root.notes.insert(0, note),
+                Some(Remark::Errors(errors)) => root.status = Status::Failed { errors },
+                None => {}
+            }
+        }
+        for name in &self.rollout.done {
+            roots.push(RootReport {
+                result: Some(RootResult::AppliedEarlier),
+                ..RootReport::new(name, Status::Planned)
+            });
+        }
+        roots.sort_by_key(|root| self.rollout.steps.iter().position(|step| step.root == root.name));
+        Applied { reviewed: self.reviewed, refusal: is_refused.then_some(waiting) }
+    }
+}
+
+fn is_interrupted() -> bool {
+    interrupt::owned().is_asked_to_stop()
+}

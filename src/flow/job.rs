@@ -1,0 +1,64 @@
+//! A run of `ci`: its options, what started it, and its forge.
+
+use anyhow::{Result, bail};
+
+use crate::approval::Run;
+use crate::cli::Ci;
+use crate::host::forge::{self, Forge, Queue, QueueEntry};
+use crate::host::runner::{self, RequestEvent, Trigger};
+use crate::report::Commits;
+
+pub struct Job<'a> {
+    pub options: &'a Ci,
+    pub forge: Box<dyn Forge>,
+    pub target: Target,
+    pub run: Run,
+}
+
+/// What the job reviews.
+pub enum Target {
+    Request(RequestEvent),
+    Queued(QueueEntry, Queue),
+}
+
+impl<'a> Job<'a> {
+    /// Fails before any plan if the forge is out of reach.
+    pub fn start(options: &'a Ci) -> Result<Self> {
+        let trigger = Trigger::read()?;
+        if let Trigger::Nothing = trigger {
+            bail!("GITHUB_EVENT_PATH is not set. Outside a workflow, use `plangate review`");
+        }
+        let forge = forge::connect(&runner::connection()?)?;
+        let target = match trigger {
+            Trigger::Request(event) => {
+                // Its answer tells the forge's time.
+                forge.change_request(event.request.number)?;
+                Target::Request(event)
+            }
+            Trigger::Queue(entry) => {
+                let queue = forge.queue(&entry)?;
+                Target::Queued(entry, queue)
+            }
+            _ => bail!("the event is about no pull request. Run `ci` on pull_request or merge_group"),
+        };
+        Ok(Self { options, run: Run { id: runner::run_id(), started: forge.clock() }, forge, target })
+    }
+
+    pub fn id(&self) -> &str {
+        &self.options.job.id
+    }
+
+    /// It saves its report for another job, and neither comments nor gates.
+    pub fn is_shard(&self) -> bool {
+        self.options.save.is_some()
+    }
+
+    /// The pull request's own base can be stale.
+    pub fn commits_of_event(&self) -> Commits {
+        let (base, base_name, head) = match &self.target {
+            Target::Request(RequestEvent { request, .. }) => (&request.last_known_base, &request.target, &request.head),
+            Target::Queued(entry, queue) => (&queue.base, &entry.target, &entry.head),
+        };
+        Commits { base: base.clone(), base_name: base_name.clone(), head: head.clone(), ..Commits::default() }
+    }
+}

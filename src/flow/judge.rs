@@ -1,0 +1,57 @@
+//! Step 3: findings, from real addresses and values. It may read neither display text nor head's policy.
+
+use std::collections::BTreeMap;
+
+use super::plan::Planned;
+use super::plan::saved::Saved;
+use super::select::Selection;
+use crate::account::Account;
+use crate::judge::{Finding, JudgedRoot, ReviewFacts, judge_roots, review_findings};
+use crate::redact::Learner;
+use crate::report::Origin;
+
+pub struct Judged<'a> {
+    pub selection: &'a Selection,
+    pub account: Account,
+    pub roots: Vec<JudgedRoot<'a>>,
+    pub saved: Saved,
+    /// Those that were not made in any one root.
+    pub findings: Vec<Finding>,
+    pub learner: &'a Learner<'a>,
+}
+
+pub fn judge(Planned { selection, account, roots, saved, learner }: Planned<'_>) -> Judged<'_> {
+    let policy = &selection.config.policy;
+    let roots = judge_roots(roots, policy);
+    let mut findings = Vec::new();
+    if !selection.is_part {
+        let trees = selection.comparison.as_ref().map(|comparison| comparison.trees.as_ref());
+        findings = review_findings(&ReviewFacts {
+            account: &account,
+            policy,
+            trees,
+            destroys: destroys(&roots, &saved),
+            cost_increases: cost_increases(&roots, &saved),
+        });
+    }
+    Judged { selection, account, roots, saved, findings, learner }
+}
+
+fn destroys(roots: &[JudgedRoot<'_>], saved: &Saved) -> Vec<Origin> {
+    let saved_changes = saved.roots.iter().flat_map(|root| &root.changes);
+    let mut origins: Vec<Origin> =
+        saved_changes.filter(|change| change.action.destroys()).map(|change| change.origin).collect();
+    origins.extend(roots.iter().flat_map(|root| &root.destroys));
+    origins
+}
+
+fn cost_increases(roots: &[JudgedRoot<'_>], saved: &Saved) -> BTreeMap<String, i64> {
+    let own = roots.iter().flat_map(|root| &root.cost).flatten().map(|cost| (&cost.currency, cost.difference));
+    let of_shards = saved.roots.iter().flat_map(|root| &root.cost).map(|cost| (&cost.currency, cost.difference_cents));
+    let mut sums: BTreeMap<String, i64> = BTreeMap::new();
+    for (currency, difference) in own.chain(of_shards) {
+        let sum = sums.entry(currency.clone()).or_default();
+        *sum = sum.saturating_add(difference);
+    }
+    sums
+}

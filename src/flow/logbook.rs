@@ -1,0 +1,84 @@
+//! Keeps each apply job's progress on the forge: one comment for each, on one closed issue.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+
+use crate::approval::{Progress, marker};
+use crate::host::forge::{Forge, Issue, LastEdit};
+use crate::text::code;
+
+const TITLE: &str = "plangate: what has been applied";
+const TEXT: &str = "`plangate apply` notes here how far it has got, and shows here what it refuses of a push that has no pull request. The issue can stay closed.";
+const NEEDS: &str =
+    "`apply` notes its progress on an issue, so the repository needs issues and the job `issues: write`";
+/// A new issue can take a moment to be listed.
+const LISTING_WAITS: [Duration; 4] =
+    [Duration::ZERO, Duration::from_secs(1), Duration::from_secs(3), Duration::from_secs(10)];
+
+pub struct Logbook<'a> {
+    forge: &'a dyn Forge,
+    pub issue: Issue,
+    /// The job's id and scope.
+    name: String,
+}
+
+impl<'a> Logbook<'a> {
+    pub fn find(forge: &'a dyn Forge, name: &str) -> Result<Option<Self>> {
+        let issue = forge.own_issue(&issue_marker()).context(NEEDS)?;
+        Ok(issue.map(|issue| Self { forge, issue, name: name.to_owned() }))
+    }
+
+    pub fn open(forge: &'a dyn Forge, name: &str) -> Result<Self> {
+        if let Some(logbook) = Self::find(forge, name)? {
+            return Ok(logbook);
+        }
+        forge.open_issue(&issue_marker(), TITLE, &format!("{}\n\n{TEXT}", issue_marker())).context(NEEDS)?;
+        for wait in LISTING_WAITS {
+            std::thread::sleep(wait);
+            if let Some(mut logbook) = Self::find(forge, name)? {
+                logbook.issue.is_open = false;
+                forge.update_issue(&logbook.issue).context(NEEDS)?;
+                return Ok(logbook);
+            }
+        }
+        bail!("the forge does not list the issue that `apply` has just opened. Run the job again")
+    }
+
+    /// `None` before the job's first run.
+    pub fn read(&self) -> Result<Option<Progress>> {
+        let comments = self.forge.own_comments(self.issue.number, &self.marker())?;
+        let Some(comment) = comments.first() else { return Ok(None) };
+        let why = match (Progress::read(&comment.body), self.forge.last_edit(comment)?) {
+            (Some(progress), LastEdit::Ours) => return Ok(Some(progress)),
+            (_, LastEdit::Newer) => {
+                bail!("another run of this job is applying. Give the workflow a `concurrency` group")
+            }
+            (_, LastEdit::SomeoneElses) => "was edited by someone else",
+            (None, LastEdit::Ours) => "is damaged, or of a later release",
+        };
+        bail!(
+            "this job's comment on issue {} {why}. Delete it, and name the last applied commit with `--base`",
+            self.issue.number
+        )
+    }
+
+    pub fn write(&self, progress: &Progress) -> Result<()> {
+        let applied = progress.since.as_ref().map_or("nothing in full".into(), |commit| format!("all up to {commit}"));
+        let mut text =
+            format!("{}\n{}\n\nThe job {} has applied {applied}.", self.marker(), progress.line(), code(&self.name));
+        if let Some(newest) = progress.newest.as_ref().filter(|_| progress.newest != progress.since) {
+            text += &format!(" It has begun on {newest}.");
+        }
+        let own = self.forge.own_comments(self.issue.number, &self.marker())?;
+        self.forge.write_comment(self.issue.number, &self.marker(), &own, &text).context(NEEDS)
+    }
+
+    fn marker(&self) -> String {
+        marker(&format!("progress:{}", self.name))
+    }
+}
+
+fn issue_marker() -> String {
+    marker("applies")
+}

@@ -1,0 +1,104 @@
+//! Step 6: the comment, the labels, the job's summary and outputs, and files. It decides nothing.
+
+mod applied;
+mod issue;
+mod print;
+mod request;
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+pub use self::applied::on_merged;
+pub use self::issue::keep_issue;
+pub use self::print::{out, outputs, report, root_logs, summary};
+pub use self::request::on_request;
+use super::approve::Decided;
+use super::job::Job;
+use super::recall::Recall;
+use super::select::Selection;
+use crate::cli::{Ci, Display};
+use crate::host::forge::Forge;
+use crate::host::{log, runner};
+use crate::output::{self, Format, Links, View, Voice};
+use crate::text::visible;
+use crate::verdict::Outcome;
+
+/// On standard output. Returns the exit code.
+pub fn locally(decided: &Decided, display: &Display) -> Result<u8> {
+    report(decided, display, &View { voice: Voice::Gate, ..View::default() })?;
+    Ok(decided.verdict.exit_code())
+}
+
+/// Without links to the forge.
+pub fn bare_view(options: &Ci) -> View {
+    View {
+        voice: if options.save.is_some() { Voice::Plain } else { Voice::Gate },
+        budget: options.display.max_chars,
+        full_report: runner::run_url(runner::run_id()),
+        ..View::default()
+    }
+}
+
+pub fn view(job: &Job<'_>, selection: &Selection) -> View {
+    View { links: links(&*job.forge, selection), ..bare_view(job.options) }
+}
+
+pub fn links(forge: &dyn Forge, selection: &Selection) -> Option<Links> {
+    let (url, revisions) = (runner::repository_url()?, &selection.comparison.as_ref()?.revisions);
+    let files_of = |commit| format!("{url}/{}", forge.files_path(commit));
+    Some(Links { head: files_of(&revisions.linked), base: files_of(&revisions.commits.base) })
+}
+
+/// What a job leaves behind on its runner. Returns the exit code.
+pub fn on_runner(decided: &Decided, options: &Ci, view: &View) -> Result<u8> {
+    let render = |format| output::render(&decided.report, decided.verdict, format, view);
+    report(decided, &options.display, view)?;
+    if let Some(file) = &options.html {
+        write(file, &render(Format::Html))?;
+    }
+    if let Some(file) = &options.save {
+        write(file, &render(Format::Json))?;
+        // The job that merges applies the gate.
+        return Ok(u8::from(decided.verdict.outcome() == Outcome::Incomplete));
+    }
+    log::raw(&output::annotations(&decided.report));
+    summary(decided, view)?;
+    outputs(&decided.report.summary(), decided.verdict)?;
+    Ok(decided.verdict.exit_code())
+}
+
+/// Returns the exit code.
+pub fn recalled(job: &Job<'_>, recall: Recall) -> Result<u8> {
+    let Recall::Decided { recalled, thread, body } = recall else {
+        log::say("base and head are as they were, so the merging job decides from the record and nothing is planned");
+        return Ok(0);
+    };
+    let heading = output::comment::heading(&recalled.record, &recalled.approvals, recalled.verdict.outcome());
+    request::rewrite_heading(job, &recalled, &thread, &heading, &body)?;
+    log::say("base and head are as they were, so this is decided from the record, without planning");
+    let markdown = format!("{heading}\n{body}");
+    let page = output::page(&markdown);
+    out(&if job.options.display.format == Some(Format::Html) { page.clone() } else { inert(&markdown) })?;
+    if let Some(file) = &job.options.html {
+        write(file, &page)?;
+    }
+    runner::write_summary(&markdown)?;
+    outputs(&recalled.record.summary, recalled.verdict)?;
+    Ok(recalled.verdict.exit_code())
+}
+
+/// The comment may have been edited where the forge cannot tell, so no line of it may read as a command.
+fn inert(markdown: &str) -> String {
+    let mut text = String::new();
+    for line in markdown.lines().map(visible) {
+        text += &if line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line.into_owned() };
+        text.push('\n');
+    }
+    text
+}
+
+fn write(file: &Path, text: &str) -> Result<()> {
+    let written = file.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(file, text));
+    written.with_context(|| format!("cannot write {}", file.display()))
+}

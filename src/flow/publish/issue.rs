@@ -1,0 +1,27 @@
+//! The one issue that reports drift.
+
+use anyhow::Result;
+
+use crate::approval::marker;
+use crate::flow::approve::Decided;
+use crate::host::forge::{Forge, Issue};
+use crate::output::{self, Format, View, comment};
+
+const TITLE: &str = "Drift: what is deployed differs from the default branch";
+
+/// A plan that failed proves nothing clean, so it keeps the issue open too.
+pub fn keep_issue(forge: &dyn Forge, Decided { report, verdict }: &Decided, id: &str, view: View) -> Result<()> {
+    let marker = marker(&format!("drift:{id}"));
+    let is_open = !report.summary().complete || !report.summary().is_empty();
+    let text = output::render(report, *verdict, Format::Markdown, &View { budget: Some(comment::LIMIT - 200), ..view });
+    let body = format!("{marker}\n\n{text}");
+    match forge.own_issue(&marker)? {
+        None if is_open => {
+            forge.open_issue(&marker, &if id == "default" { TITLE.into() } else { format!("{TITLE} ({id})") }, &body)
+        }
+        Some(old) if old.is_open != is_open || (is_open && old.body.trim() != body.trim()) => {
+            forge.update_issue(&Issue { body, is_open, ..old })
+        }
+        _ => Ok(()),
+    }
+}

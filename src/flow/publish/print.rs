@@ -1,0 +1,81 @@
+//! Puts a report where it is read: standard output, the log, the job summary, step outputs.
+
+use std::io::{ErrorKind, IsTerminal, Write};
+
+use anyhow::{Context, Result};
+
+use crate::cli::Display;
+use crate::flow::approve::Decided;
+use crate::host::{interrupt, log, runner};
+use crate::output::{self, Format, View};
+use crate::report::{Report, Summary};
+use crate::text::plain;
+use crate::verdict::Verdict;
+
+const SUMMARY_BYTES: usize = 1 << 20;
+
+/// A reader that has seen enough, such as `head`, does not change the exit code.
+pub fn out(text: &str) -> Result<()> {
+    interrupt::checkpoint();
+    let mut stdout = std::io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error).context("cannot write to standard output"),
+        _ => Ok(()),
+    }
+}
+
+pub fn root_logs(report: &Report) {
+    for root in report.roots.iter().filter(|root| !root.log.is_empty()) {
+        runner::log_group(&root.name, &root.log);
+    }
+}
+
+pub fn report(Decided { report, verdict }: &Decided, display: &Display, view: &View) -> Result<()> {
+    root_logs(report);
+    let is_terminal = std::io::stdout().is_terminal();
+    let format = display.format.unwrap_or(if is_terminal { Format::Terminal } else { Format::Markdown });
+    let text = output::render(report, *verdict, format, &View { budget: display.max_chars, ..view.clone() });
+    let lacks_colour = anstream::AutoStream::choice(&std::io::stdout()) == anstream::ColorChoice::Never;
+    out(&if format == Format::Terminal && lacks_colour {
+        anstream::adapter::strip_str(&text).to_string()
+    } else {
+        text
+    })?;
+    // Where the report goes to a file, the cause must still be seen.
+    if !is_terminal {
+        for error in &report.errors {
+            log::say(&plain(error));
+        }
+        for root in &report.roots {
+            if let Some(error) = root.errors().first() {
+                log::say(&format!("{}: {}", root.name, error.summary));
+            }
+        }
+    }
+    Ok(())
+}
+
+pub fn summary(Decided { report, verdict }: &Decided, view: &View) -> Result<()> {
+    let fitted =
+        |budget| output::render(report, *verdict, Format::Markdown, &View { budget: Some(budget), ..view.clone() });
+    let mut text = fitted(SUMMARY_BYTES - 1_024);
+    if text.len() >= SUMMARY_BYTES {
+        // No character takes more than three bytes for each unit of the budget.
+        text = fitted(SUMMARY_BYTES / 3);
+    }
+    runner::write_summary(&text)
+}
+
+pub fn outputs(summary: &Summary, verdict: Verdict) -> Result<()> {
+    let totals = summary.totals;
+    runner::write_outputs(&[
+        ("verdict", verdict.outcome().to_string()),
+        ("has-changes", (!summary.is_empty()).to_string()),
+        ("add", totals.add.to_string()),
+        ("change", totals.change.to_string()),
+        ("destroy", totals.destroy.to_string()),
+        ("import", totals.import.to_string()),
+        ("move", totals.moves.to_string()),
+        ("forget", totals.forget.to_string()),
+    ])
+}

@@ -1,0 +1,105 @@
+//! Carries out the writes on a pull request: its labels, its comment, and the record in it.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::approval::{self, Draft, Recalled, Record};
+use crate::flow::approve::{Decision, Delivery};
+use crate::flow::job::{Job, Target};
+use crate::flow::threads::Thread;
+use crate::host::forge::{Forge, Refusal};
+use crate::host::{log, runner};
+use crate::output::{self, SMALLEST_BUDGET, View, comment};
+
+pub fn on_request(job: &Job<'_>, decision: &Decision, view: &View) -> Result<Delivery> {
+    let (Some((writes, thread)), Target::Request(event)) = (&decision.to_write, &job.target) else {
+        return Ok(Delivery::Done);
+    };
+    let writer = Writer { forge: &*job.forge, request: event.request.number, id: job.id(), thread };
+    let shown = writer.remove_labels(&writes.void_labels).and_then(|()| match &writes.comment {
+        Some(draft) => writer.show(draft, decision, view),
+        None => Ok(()),
+    });
+    let delivery = tolerate_refusal(shown)?;
+    if let Delivery::Done = delivery {
+        let results = &writes.result_labels;
+        tolerate_refusal(writer.remove_labels(&results.remove).and_then(|()| writer.add_labels(&results.add)))?;
+    }
+    Ok(delivery)
+}
+
+pub fn rewrite_heading(job: &Job<'_>, recalled: &Recalled, thread: &Thread, heading: &str, body: &str) -> Result<()> {
+    let (Target::Request(event), true) = (&job.target, recalled.is_current) else { return Ok(()) };
+    let writer = Writer { forge: &*job.forge, request: event.request.number, id: job.id(), thread };
+    let written =
+        writer.remove_labels(&recalled.void_labels).and_then(|()| writer.write(&recalled.record, heading, body));
+    tolerate_refusal(written).map(drop)
+}
+
+struct Writer<'a> {
+    forge: &'a dyn Forge,
+    request: u64,
+    id: &'a str,
+    thread: &'a Thread,
+}
+
+impl Writer<'_> {
+    fn remove_labels(&self, labels: &[String]) -> Result<()> {
+        labels.iter().try_for_each(|label| self.forge.remove_label(self.request, label))
+    }
+
+    fn add_labels(&self, labels: &[String]) -> Result<()> {
+        labels.iter().try_for_each(|label| self.forge.add_label(self.request, label))
+    }
+
+    fn show(&self, draft: &Draft, decision: &Decision, view: &View) -> Result<()> {
+        let report = decision.report();
+        let mut budget = view.budget.unwrap_or(comment::LIMIT).min(comment::LIMIT);
+        loop {
+            let record = draft.record(comment::record_limit(budget));
+            let heading = comment::heading(&record, &report.approvals, decision.verdict().outcome());
+            let body = comment::body(self.id, &record, report, &View { budget: Some(budget), ..view.clone() });
+            match self.write(&record, &heading, &body) {
+                // A forge or a proxy with a lower limit than GitHub's.
+                Err(error) if Refusal::of(&error) == Some(Refusal::TooLarge) && budget > SMALLEST_BUDGET => {
+                    budget = (budget / 2).max(SMALLEST_BUDGET);
+                }
+                result => return result,
+            }
+        }
+    }
+
+    fn write(&self, record: &Record, heading: &str, body: &str) -> Result<()> {
+        let text = comment::assemble(self.id, record, heading, body);
+        if !self.is_there_already(record, &text) {
+            self.forge.write_comment(self.request, &approval::marker(self.id), &self.thread.comments, &text)?;
+        }
+        // The forge's clock counts seconds, and a label added once this run has ended must not tie.
+        if record.shows_something_new() {
+            std::thread::sleep(Duration::from_secs(1));
+        }
+        Ok(())
+    }
+
+    /// But for the run that wrote it.
+    fn is_there_already(&self, record: &Record, text: &str) -> bool {
+        let (Some(prior), [old]) = (&self.thread.record, &self.thread.comments[..]) else { return false };
+        let link = |id| format!("<{}>", runner::run_url(id).unwrap_or_default());
+        let old_text = comment::shown_part(&old.body).replace(&link(prior.run.id), &link(record.run.id));
+        *prior == (Record { run: prior.run, ..record.clone() }) && old_text == comment::shown_part(text)
+    }
+}
+
+pub fn tolerate_refusal(written: Result<()>) -> Result<Delivery> {
+    match written {
+        Err(error) if Refusal::of(&error) == Some(Refusal::Forbidden) => {
+            let message = format!(
+                "The token cannot write to the pull request, so the review is only in the job summary. Unless this is a fork, grant `pull-requests: write`. {error:#}"
+            );
+            log::raw(&output::annotation("warning", "plangate", None, &message));
+            Ok(Delivery::Forbidden)
+        }
+        written => written.map(|()| Delivery::Done),
+    }
+}

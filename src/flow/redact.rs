@@ -1,0 +1,97 @@
+//! Step 4: the report, which is the only thing that can be printed or stored.
+//! It may change neither a finding's weight nor which finding it is.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::judge::Judged;
+use crate::account::Account;
+use crate::names::Fingerprint;
+use crate::redact::{Marking, arrange, cost_errors, report_roots, rootless, scan_errors};
+use crate::report::{Commits, JobMarks, Report};
+
+/// A record has room for this many jobs' marks.
+const MOST_REUSERS: usize = 8;
+
+pub struct Reviewed {
+    pub account: Account,
+    pub report: Report,
+}
+
+pub fn redact(mut judged: Judged<'_>) -> Reviewed {
+    let reviewed = match report(&mut judged) {
+        Ok(report) => Reviewed { account: judged.account, report },
+        Err(error) => Reviewed::failed(&error),
+    };
+    // Freeing a large plan takes as long as printing it, and the process is about to end.
+    std::mem::forget(judged.roots);
+    reviewed
+}
+
+impl Reviewed {
+    /// Of a run that has nothing to look at.
+    pub fn with_note(note: String) -> Self {
+        Self { account: Account::default(), report: Report { notes: vec![note], ..Report::default() } }
+    }
+
+    pub fn failed(error: &anyhow::Error) -> Self {
+        let mut account = Account::default();
+        account.fail(error);
+        Self { report: Report { errors: Vec::from_iter(account.error.clone()), ..Report::default() }, account }
+    }
+}
+
+fn report(judged: &mut Judged<'_>) -> Result<Report> {
+    let Judged { selection, account, roots, saved, findings, learner } = judged;
+    let mut marking = Marking::new(&selection.config.policy.volatile);
+    if selection.is_after_merge {
+        marking.keep_real_values(roots);
+    }
+    let scrubber = learner.learn_from(roots)?;
+    let needs_marks = selection.job.is_some() || selection.is_after_merge;
+    let reported = report_roots(roots, &scrubber, needs_marks.then_some(marking));
+    let lineages: Vec<&str> = roots.iter().filter_map(|root| root.planned.conditions.lineage.as_deref()).collect();
+    let mut report = Report {
+        roots: reported,
+        errors: account.error.iter().chain(&saved.errors).cloned().collect(),
+        notes: account.all_notes(),
+        edits_policy: selection.edits_policy,
+        commits: selection
+            .commits()
+            .map(|commits| Commits { head_is_edited: selection.plans_uncommitted_edits(), ..commits.clone() }),
+        job: selection.job.as_ref().map(|job| with_shards(job.marks(&scrubber, &lineages), &saved.shards)),
+        ..Report::default()
+    };
+    report.errors.extend(scan_errors(roots, &scrubber));
+    if selection.config.policy.cost.as_ref().is_some_and(|cost| cost.max_increase.is_some()) {
+        report.errors.extend(cost_errors(roots, &scrubber));
+    } else {
+        // An estimate that gates nothing need not stop a merge.
+        for (root, reported) in roots.chunks(1).zip(&mut report.roots) {
+            reported.notes.extend(cost_errors(root, &scrubber));
+        }
+    }
+    report.roots.append(&mut saved.roots);
+    if !selection.is_part {
+        arrange(&mut report, findings.iter().map(|finding| rootless(finding, &scrubber)).collect());
+    }
+    Ok(report)
+}
+
+/// A matrix's review is of the states that its shards planned, and they all have to know it again.
+fn with_shards(mut job: JobMarks, shards: &[Option<JobMarks>]) -> JobMarks {
+    let known = || shards.iter().flatten();
+    let mut states: BTreeSet<&Fingerprint> = known().map(|shard| &shard.states).collect();
+    if !states.is_empty() {
+        job.only_this_commit = known().any(|shard| shard.only_this_commit);
+        job.states =
+            if states.len() > 1 { Fingerprint::of(states) } else { states.pop_first().cloned().unwrap_or_default() };
+    }
+    let reusers: BTreeSet<Fingerprint> =
+        known().flat_map(|shard| &shard.reusable_by).chain(&job.reusable_by).cloned().collect();
+    let can_all_reuse = !job.reusable_by.is_empty()
+        && shards.iter().all(|shard| shard.as_ref().is_some_and(|shard| !shard.reusable_by.is_empty()));
+    job.reusable_by = if can_all_reuse && reusers.len() <= MOST_REUSERS { Vec::from_iter(reusers) } else { Vec::new() };
+    job
+}

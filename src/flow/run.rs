@@ -1,0 +1,70 @@
+//! A run of `apply`: its commit, its forge, and where it notes its progress.
+
+use std::cell::RefCell;
+
+use anyhow::{Result, ensure};
+
+use super::logbook::Logbook;
+use super::select::Push;
+use crate::approval::{Occasion, Progress};
+use crate::config::Policy;
+use crate::host::forge::Forge;
+use crate::report::Commits;
+
+pub struct ApplyRun<'a> {
+    pub forge: &'a dyn Forge,
+    pub push: Push,
+    /// The `--id` of the reviews.
+    pub review_id: &'a str,
+    /// Of its own comments.
+    pub comment_id: String,
+    pub logbook: Logbook<'a>,
+    commits: Commits,
+    /// What the logbook had when this run last read or wrote it.
+    noted: RefCell<Option<Progress>>,
+}
+
+impl<'a> ApplyRun<'a> {
+    /// `name` tells the job from other apply jobs.
+    pub fn start(forge: &'a dyn Forge, push: Push, review_id: &'a str, name: &str) -> Result<Self> {
+        let logbook = Logbook::open(forge, name)?;
+        let commits = Commits {
+            base: push.commit.clone(),
+            base_name: push.branch.clone(),
+            head: push.commit.clone(),
+            ..Commits::default()
+        };
+        let noted = RefCell::new(logbook.read()?);
+        Ok(Self { forge, push, review_id, comment_id: format!("apply:{name}"), logbook, commits, noted })
+    }
+
+    pub fn noted(&self) -> Option<Progress> {
+        self.noted.borrow().clone()
+    }
+
+    /// Fails if another run has written since, so that two never take turns with the same roots.
+    pub fn note(&self, progress: &Progress) -> Result<()> {
+        if self.noted().as_ref() == Some(progress) {
+            return Ok(());
+        }
+        ensure!(
+            self.logbook.read()? == self.noted(),
+            "another run of this job has begun to apply, so this one stops. Give the workflow a `concurrency` group"
+        );
+        self.logbook.write(progress)?;
+        self.noted.replace(Some(progress.clone()));
+        Ok(())
+    }
+
+    pub fn occasion<'o>(&'o self, policy: &'o Policy) -> Occasion<'o> {
+        Occasion {
+            id: &self.comment_id,
+            commits: &self.commits,
+            run: Default::default(),
+            is_queued: false,
+            policy,
+            label_just_added: None,
+            states_in_0_1: &[],
+        }
+    }
+}

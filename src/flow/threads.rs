@@ -1,0 +1,114 @@
+//! Asks the forge for the facts that an approval rests on. It writes nothing, and decides nothing.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail};
+
+use super::job::{Job, Target};
+use super::select::Selection;
+use crate::approval::{self, ChangeRequest, Facts, Label, Record, Rights};
+use crate::config::Approvers;
+use crate::host::forge::{Comment, Forge, LastEdit};
+use crate::host::log;
+use crate::report::Report;
+
+const MOST_READS: usize = 3;
+
+/// A job's comments on a pull request, and the record in them if it can be trusted.
+pub struct Thread {
+    pub comments: Vec<Comment>,
+    pub record: Option<Record>,
+}
+
+/// What the forge has to say on a job's review.
+pub enum Threads {
+    /// A shard leaves it to the job that merges.
+    NotAsked,
+    Request(Box<Thread>, Box<Facts>),
+    /// One for each pull request in the queued commit.
+    Queued(Vec<Facts>),
+}
+
+pub fn read(job: &Job<'_>, selection: &Selection, report: &Report) -> Result<Threads> {
+    let (forge, approvers) = (&*job.forge, &selection.config.policy.approvers);
+    let read_one = |number| -> Result<(Thread, Facts)> {
+        let request = forge.change_request(number)?;
+        let thread = Thread::read(forge, number, job.id())?;
+        let facts = thread.facts(forge, request, report.labels(), approvers)?;
+        Ok((thread, facts))
+    };
+    match &job.target {
+        _ if job.is_shard() => Ok(Threads::NotAsked),
+        Target::Request(event) => {
+            read_one(event.request.number).map(|(thread, facts)| Threads::Request(thread.into(), facts.into()))
+        }
+        Target::Queued(..) if report.labels().is_empty() => Ok(Threads::Queued(Vec::new())),
+        Target::Queued(_, queue) => {
+            queue.requests.iter().map(|number| Ok(read_one(*number)?.1)).collect::<Result<_>>().map(Threads::Queued)
+        }
+    }
+}
+
+impl Thread {
+    pub fn read(forge: &dyn Forge, request: u64, id: &str) -> Result<Self> {
+        for _ in 0..MOST_READS {
+            let comments = forge.own_comments(request, &approval::marker(id))?;
+            let Some(record) = comments.first().and_then(|comment| Record::read(&comment.body, comment.updated_at))
+            else {
+                return Ok(Self { comments, record: None });
+            };
+            match forge.last_edit(&comments[0])? {
+                LastEdit::Ours => return Ok(Self { comments, record: Some(record) }),
+                LastEdit::SomeoneElses => {
+                    log::say("someone else edited the review's comment, so its record does not count");
+                    return Ok(Self { comments, record: None });
+                }
+                LastEdit::Newer => {}
+            }
+        }
+        bail!("the review's comment keeps changing while it is read. Run the job again")
+    }
+
+    /// With the labels that are `needed` now, and those that the record's review needed.
+    pub fn facts(
+        &self,
+        forge: &dyn Forge,
+        request: ChangeRequest,
+        needed: BTreeSet<&str>,
+        approvers: &Approvers,
+    ) -> Result<Facts> {
+        let mut facts = self.without_labels(request);
+        read_labels(forge, &mut facts, needed, approvers)?;
+        Ok(facts)
+    }
+
+    pub fn without_labels(&self, request: ChangeRequest) -> Facts {
+        Facts { request, has_comment: !self.comments.is_empty(), record: self.record.clone(), ..Facts::default() }
+    }
+}
+
+pub fn read_labels(forge: &dyn Forge, facts: &mut Facts, needed: BTreeSet<&str>, approvers: &Approvers) -> Result<()> {
+    let recorded = facts.record.iter().flat_map(|record| record.gates.keys()).map(String::as_str);
+    for name in BTreeSet::from_iter(recorded.chain(needed)) {
+        if facts.request.label(name).is_none() {
+            continue;
+        }
+        let label = match forge.last_addition(facts.request.number, name)? {
+            Some(addition) => Label::Added(addition.clone(), rights(forge, &addition.by, approvers)?),
+            None => Label::Unattributed,
+        };
+        facts.labels.insert(name.to_owned(), label);
+    }
+    Ok(())
+}
+
+/// Teams are asked about only where the answer matters, since few tokens may see them.
+fn rights(forge: &dyn Forge, login: &str, approvers: &Approvers) -> Result<Rights> {
+    let mut rights = Rights { can_write: forge.can_write(login)?, is_in_named_team: false };
+    if rights.can_write && !approvers.admit_by_name(login) {
+        for team in &approvers.teams {
+            rights.is_in_named_team = rights.is_in_named_team || forge.is_in_team(login, team)?;
+        }
+    }
+    Ok(rights)
+}
