@@ -33,10 +33,17 @@ pub enum Command {
     Roots(Roots),
     /// Write the `moved` blocks that a plan proves
     Fix(Fix),
-    /// Before an apply: fail if a plan does what the merged pull request's review did not show
+    /// After a merge: apply what was reviewed, in dependency order
+    #[command(after_help = "Exit codes: 0 done, 1 failed, 2 usage, 3 refused.")]
+    #[command(mut_arg("base", |base| base.help("The last commit that is applied [default: as the last run noted]")))]
+    #[command(mut_arg("head", |head| head.hide(true)))]
+    Apply(Apply),
+    /// Before your own apply: fail if a plan does what the merged pull requests' reviews did not show
     Verify(Verify),
     /// Plan the default branch, and keep one issue about what differs
     Drift(Drift),
+    /// Write the workflow, and the config if this repository needs one
+    Init,
     /// Review a risky branch in a throwaway repository
     Demo(Demo),
 }
@@ -137,6 +144,13 @@ pub struct Job {
     pub id: String,
 }
 
+impl Job {
+    /// Such a job is one of several on a pull request.
+    pub fn has_own_id(&self) -> bool {
+        self.id != "default"
+    }
+}
+
 #[derive(Args)]
 pub struct Ci {
     #[command(flatten)]
@@ -169,6 +183,8 @@ pub struct Ci {
 pub struct Roots {
     #[command(flatten)]
     pub planning: Planning,
+    #[command(flatten)]
+    pub job: Job,
     /// json is an Actions matrix; any other is a line for each root
     #[arg(long)]
     pub format: Option<Format>,
@@ -184,6 +200,16 @@ pub struct Roots {
 pub struct Fix {
     #[command(flatten)]
     pub planning: Planning,
+}
+
+#[derive(Args)]
+pub struct Apply {
+    #[command(flatten)]
+    pub planning: Planning,
+    #[command(flatten)]
+    pub display: Display,
+    #[command(flatten)]
+    pub job: Job,
 }
 
 #[derive(Args)]

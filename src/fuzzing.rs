@@ -1,21 +1,27 @@
 //! What `scripts/fuzz.sh` runs. No part of the program.
 
+use crate::account::Account;
 use crate::config::Config;
+use crate::judge::{self, BasePlan, HeadPlan, PlannedRoot};
+use crate::names::RootName;
 use crate::output::{self, Format, SMALLEST_BUDGET, View, Voice};
-use crate::plan::{Inventory, Scrubber, read_plans};
+use crate::plan::{Inventory, read_plans};
+use crate::redact::{self, Learner};
 use crate::report::Report;
-use crate::review::{self, Base, Head, Subject};
+use crate::verdict::{Gate, Verdict};
 
 pub fn read_and_render(bytes: &[u8]) {
     let config = Config::default();
-    for plan in read_plans(bytes, &config.masking, Inventory::List).into_iter().flatten() {
-        let Ok(scrubber) = Scrubber::new(plan.secrets(), &config.masking) else { return };
-        let subject = Subject::new("root", Head::Planned(plan.mask(&scrubber)), Base::Absent);
-        let mut report = Report { roots: vec![review::review(&subject, &config.policy)], ..Report::default() };
-        review::finish(&mut report, &config.policy);
+    let learner = Learner::new(&config.masking);
+    for (plan, ()) in read_plans(bytes, &learner, Inventory::List, |_| Ok(())).into_iter().flatten() {
+        let root = PlannedRoot::new(RootName::new("root"), HeadPlan::of(plan), BasePlan::Absent);
+        let mut judged = judge::judge_roots(vec![root], &config.policy);
+        let Ok(scrubber) = learner.learn_from(&mut judged) else { return };
+        let report = Report { roots: redact::report_roots(&mut judged, &scrubber, None), ..Report::default() };
+        let verdict = Verdict::new(&Account::default(), &report, Gate::Labels(&[]));
         let view = View { voice: Voice::Gate, budget: Some(SMALLEST_BUDGET), ..View::default() };
-        let texts = [Format::Markdown, Format::Terminal, Format::Html, Format::Json]
-            .map(|format| output::render(&report, format, &view));
+        let texts = [Format::Markdown, Format::Terminal, Format::Html, Format::Json, Format::Sarif]
+            .map(|format| output::render(&report, verdict, format, &view));
         assert!(texts[0].chars().count() <= SMALLEST_BUDGET && output::json::read(texts[3].as_bytes()).is_ok());
         assert!(output::annotations(&report).lines().all(|line| line.starts_with("::")));
     }

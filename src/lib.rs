@@ -1,22 +1,30 @@
 //! plangate reviews Terraform and OpenTofu pull requests. It is a program: its interface is the
 //! command line, and this library has only the entry point.
 
+mod account;
 mod approval;
 mod cli;
 mod command;
 mod config;
 mod diff;
+mod effects;
+mod flow;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;
 mod host;
+mod judge;
+mod names;
 mod output;
-mod pipeline;
 mod plan;
+mod redact;
 mod report;
-mod review;
+mod scan;
+mod sides;
 mod source;
 mod text;
+mod verdict;
+mod words;
 
 use std::process::ExitCode;
 

@@ -1,8 +1,11 @@
 //! `plangate check`: formats plans, and applies the gate.
 
-use crate::cli::Check;
-use crate::pipeline::print;
+use anyhow::Result;
 
-pub fn run(options: &Check) -> anyhow::Result<u8> {
-    print::gated(super::render::read(&options.files)?, &options.labels, &options.files.display)
+use crate::cli::Check;
+use crate::flow::{approve, judge, plan, publish, redact, select};
+
+pub fn run(options: &Check) -> Result<u8> {
+    let reviewed = redact(judge(plan(&select::files(&options.files)?)));
+    publish::locally(&approve::with_labels(reviewed, &options.labels.labels), &options.files.display)
 }

@@ -1,62 +1,29 @@
 //! `plangate drift`: plans the default branch, and keeps one issue about what differs.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-use crate::approval::marker;
-use crate::cli::{Drift, Planning};
-use crate::host::forge::Forge;
-use crate::host::{actions, log, token};
-use crate::output::{self, Format, View, Voice, comment};
-use crate::pipeline::checkout::Checkout;
-use crate::pipeline::settings::Named;
-use crate::pipeline::survey::{Survey, Which};
-use crate::pipeline::{print, review_roots};
-use crate::report::{Report, Verdict};
-
-const TITLE: &str = "Drift: what is deployed differs from the default branch";
+use crate::cli::Drift;
+use crate::flow::select::{self, Selection};
+use crate::flow::{approve, judge, plan, publish, redact};
+use crate::host::{forge, log, runner};
+use crate::output::{View, Voice};
 
 pub fn run(options: &Drift) -> Result<u8> {
-    let token = token::find().filter(|_| actions::variable("GITHUB_REPOSITORY").is_some());
-    let report = plan(&options.planning, token.clone()).unwrap_or_else(|error| Report::failed(&error));
-    let view = View { voice: Voice::Drift, full_report: actions::run_url(actions::run_id()), ..View::default() };
-    print::report(&report, &options.display, &view)?;
-    print::summary(&report, &view)?;
-    let verdict = if report.summary().complete { Verdict::Pass } else { Verdict::Incomplete };
-    print::outputs(&report.summary(), verdict)?;
-    match token {
-        Some(token) => keep_issue(&Forge::connect(Some(&token))?, &report, &options.job.id, view)?,
+    let connection = runner::connection().ok();
+    let token = connection.as_ref().map(|connection| connection.token.clone());
+    let selection =
+        select::branch(&options.planning, options.job.has_own_id(), token).unwrap_or_else(Selection::failed);
+    let reviewed = redact(judge(plan(&selection)));
+    let completeness = approve::completeness(&reviewed);
+    let decided = approve::without_labels(reviewed);
+
+    let view = View { voice: Voice::Drift, full_report: runner::run_url(runner::run_id()), ..View::default() };
+    publish::report(&decided, &options.display, &view)?;
+    publish::summary(&decided, &view)?;
+    publish::outputs(&decided.report.summary(), completeness)?;
+    match connection {
+        Some(connection) => publish::keep_issue(&*forge::connect(&connection)?, &decided, &options.job.id, view)?,
         None => log::say("there is no token or no GITHUB_REPOSITORY, so no issue is kept"),
     }
-    Ok(verdict.exit_code())
-}
-
-fn plan(options: &Planning, token: Option<String>) -> Result<Report> {
-    ensure!(options.head.is_none(), "`drift` plans one branch: name it with `--base`");
-    let checkout = Checkout::open(token)?;
-    let base = checkout.local(options)?.commits;
-    let revisions = checkout.of_commits((&base.base_name, &base.base), &base.base)?;
-    let survey = Survey::take(&checkout, &revisions, options, Which::All, Named::AsGiven)?;
-    ensure!(!survey.picks.is_empty(), "the branch has no root to plan");
-    Ok(Report { roots: review_roots(&survey, &survey.picks, options)?, ..survey.report() })
-}
-
-/// A plan that failed proves nothing clean, so it keeps the issue open too.
-fn keep_issue(forge: &Forge, report: &Report, id: &str, view: View) -> Result<()> {
-    let marker = marker(&format!("drift:{id}"));
-    let open = !report.summary().complete || !report.summary().is_empty();
-    let body = format!(
-        "{marker}\n\n{}",
-        output::render(report, Format::Markdown, &View { budget: Some(comment::LIMIT - 200), ..view })
-    );
-    match forge.own_issue(&marker)? {
-        None if open => {
-            forge.open_issue(&marker, &if id == "default" { TITLE.into() } else { format!("{TITLE} ({id})") }, &body)
-        }
-        Some(issue)
-            if issue.is_open() != open || (open && issue.body.as_deref().map(str::trim) != Some(body.trim())) =>
-        {
-            forge.update_issue(&issue, &body, open)
-        }
-        _ => Ok(()),
-    }
+    Ok(completeness.exit_code())
 }

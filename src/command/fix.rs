@@ -4,43 +4,43 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::cli::Fix;
+use crate::flow::select::{self, Selection, Which, Work};
+use crate::flow::{judge, plan, publish, redact};
 use crate::host::log;
-use crate::pipeline::checkout::Checkout;
-use crate::pipeline::settings::{self, Named};
-use crate::pipeline::survey::{Survey, Which};
-use crate::pipeline::{print, review_roots};
 use crate::plan::Action;
-use crate::report::{FixKind, RootReport};
-use crate::source::path;
-use crate::text::{count, visible};
+use crate::report::{FixKind, RootReport, Status};
+use crate::source::{Pick, Wanted, path};
+use crate::text::{count, plain, visible};
 
 const FILE: &str = "moved.tf";
 
 pub fn run(Fix { planning: options }: &Fix) -> Result<u8> {
     ensure!(options.head.is_none(), "`fix` edits the working tree, so it takes no `--head`");
-    let checkout = Checkout::open(settings::workflow_token())?;
-    let revisions = checkout.local(options)?;
-    let survey = Survey::take(&checkout, &revisions, options, Which::Affected, Named::AsGiven)?;
+    let selection = select::local(options, Which::Affected)?.without_scanners();
     // Only head's plan bears on a move.
-    let heads: Vec<_> = survey
-        .picks
-        .iter()
-        .filter(|pick| pick.head.is_some())
-        .map(|pick| crate::source::Pick { base: None, ..pick.clone() })
-        .collect();
-    let reports = review_roots(&survey, &heads, options)?;
+    let with_head = selection.picks().iter().filter(|pick| pick.head.is_some());
+    let heads = with_head.map(|pick| Pick { base: None, workspaces: Wanted::All, ..pick.clone() }).collect();
+    let selection = Selection { downstream: Default::default(), ..selection }.with_work(Work::Roots(heads));
+    let report = redact(judge(plan(&selection))).report;
+    publish::root_logs(&report);
+    if let Some(error) = report.errors.first() {
+        bail!("{}", plain(error));
+    }
+    let top = &selection.comparison.as_ref().context("there is no checkout")?.checkout.repo.top;
     let mut by_dir: BTreeMap<&str, Vec<&RootReport>> = BTreeMap::new();
-    heads.iter().zip(&reports).for_each(|(pick, report)| by_dir.entry(pick.dir()).or_default().push(report));
+    for pick in selection.picks() {
+        by_dir.entry(pick.dir()).or_default().extend(report.roots.iter().filter(|root| root.answers_for(&pick.name)));
+    }
 
     let mut said = String::new();
     for (dir, environments) in by_dir {
         let blocks = agreed_blocks(&environments);
         if !blocks.is_empty() {
             let file = path::join(dir, FILE);
-            append(&checkout.repo.top.join(&file), &blocks).with_context(|| format!("cannot write {file}"))?;
+            append(&top.join(&file), &blocks).with_context(|| format!("cannot write {file}"))?;
             said += &format!(
                 "Added {} to {}. Check that each pair is meant to be one object:\n\n{}\n\n",
                 count(blocks.len(), "moved block"),
@@ -49,20 +49,21 @@ pub fn run(Fix { planning: options }: &Fix) -> Result<u8> {
             );
         }
     }
-    print::out(if said.is_empty() { "No move was proven, so nothing was written.\n" } else { &said })?;
-    for report in &reports {
-        report
-            .errors()
-            .iter()
-            .for_each(|error| log::say(&format!("{}: {}\n{}", report.name, error.summary, error.detail)));
-        if report.fixes.iter().any(|fix| fix.kind == FixKind::ForEach) {
-            log::say(&format!(
-                "{}: the indexes of a `count` shifted, which takes a switch to `for_each`; `plangate review` shows how",
-                report.name
-            ));
-        }
+    publish::out(if said.is_empty() { "No move was proven, so nothing was written.\n" } else { &said })?;
+    report.roots.iter().for_each(say_what_is_left);
+    Ok(u8::from(report.roots.iter().any(RootReport::has_failed)))
+}
+
+fn say_what_is_left(root: &RootReport) {
+    for error in root.errors() {
+        log::say(&format!("{}: {}\n{}", root.name, error.summary, error.detail));
     }
-    Ok(u8::from(reports.iter().any(RootReport::has_failed)))
+    if root.fixes.iter().any(|fix| fix.kind == FixKind::ForEach) {
+        log::say(&format!(
+            "{}: the indexes of a `count` shifted, which takes a switch to `for_each`; `plangate review` shows how",
+            root.name
+        ));
+    }
 }
 
 /// A block acts in every environment of its directory, so each must have proven it, or have
@@ -75,7 +76,7 @@ fn agreed_blocks<'a>(environments: &[&'a RootReport]) -> Vec<&'a str> {
         let from = block.lines().find_map(|line| line.trim_start().strip_prefix("from = ")).unwrap_or_default();
         let untouched =
             || !report.changes.iter().any(|change| change.action == Action::Delete && change.address.starts_with(from));
-        !report.has_failed() && (proven(report).any(|own| own == block) || untouched())
+        matches!(report.status, Status::Planned) && (proven(report).any(|own| own == block) || untouched())
     };
     let mut blocks: Vec<&str> = environments.iter().flat_map(|report| proven(report)).collect();
     blocks.sort();

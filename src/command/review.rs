@@ -1,25 +1,13 @@
-//! `plangate review`: find the roots, plan base and head, compare, decide, print.
+//! `plangate review`: plans base and head from git, and applies the gate.
 
 use anyhow::Result;
 
-use crate::cli::{Planning, Review};
-use crate::pipeline::checkout::Checkout;
-use crate::pipeline::settings::{self, Named};
-use crate::pipeline::survey::{Survey, Which};
-use crate::pipeline::{print, review_roots};
-use crate::report::Report;
-use crate::review;
+use crate::cli::Review;
+use crate::flow::select::{self, Selection, Which};
+use crate::flow::{approve, judge, plan, publish, redact};
 
 pub fn run(options: &Review) -> Result<u8> {
-    let report = plan(&options.planning).unwrap_or_else(|error| Report::failed(&error));
-    print::gated(report, &options.labels, &options.display)
-}
-
-fn plan(options: &Planning) -> Result<Report> {
-    let checkout = Checkout::open(settings::workflow_token())?;
-    let revisions = checkout.local(options)?;
-    let survey = Survey::take(&checkout, &revisions, options, Which::Affected, Named::AsGiven)?;
-    let mut report = Report { roots: review_roots(&survey, &survey.picks, options)?, ..survey.report() };
-    review::finish(&mut report, &survey.settings.config.policy);
-    Ok(report)
+    let selection = select::local(&options.planning, Which::Affected).unwrap_or_else(Selection::failed);
+    let reviewed = redact(judge(plan(&selection)));
+    publish::locally(&approve::with_labels(reviewed, &options.labels.labels), &options.display)
 }

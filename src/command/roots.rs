@@ -1,68 +1,94 @@
 //! `plangate roots`: lists the roots that a change affects.
 
-use anyhow::Result;
-use serde_json::json;
+mod matrix;
 
+use anyhow::{Result, bail, ensure};
+
+use crate::approval::Progress;
 use crate::cli::Roots;
-use crate::host::actions::{self, Event};
-use crate::host::forge::Forge;
-use crate::host::log;
+use crate::flow::select::{self, Checkout, Push, Selection, Unfit, Which, shards};
+use crate::flow::{Logbook, publish};
+use crate::host::runner::{self, BranchEvent, Trigger};
+use crate::host::{forge, log};
 use crate::output::{Format, json};
-use crate::pipeline::checkout::Checkout;
-use crate::pipeline::settings::{self, Named};
-use crate::pipeline::survey::{Survey, Which};
-use crate::pipeline::{print, queue, shards};
-use crate::source::Pick;
-use crate::text::visible;
+use crate::source::{Pick, States, path};
+use crate::text::{code, count, plain, visible};
 
 pub fn run(options: &Roots) -> Result<u8> {
-    let planning = &options.planning;
-    let checkout = Checkout::open(settings::workflow_token())?;
-    // In a workflow it must see the same two commits as the jobs that it feeds.
-    let event = Event::read()?.filter(|_| planning.base.is_none()).unwrap_or_default();
-    let (revisions, named) = match (&event.pull_request, &event.merge_group) {
-        (Some(pull), _) => (checkout.of_pull(&event, pull, planning)?, Named::FromCommits),
-        (_, Some(group)) => {
-            (queue::revisions(&checkout, &Forge::connect(checkout.token.as_deref())?, group)?.0, Named::FromCommits)
-        }
-        _ => (checkout.local(planning)?, Named::AsGiven),
-    };
-    let survey =
-        Survey::take(&checkout, &revisions, planning, if options.all { Which::All } else { Which::Affected }, named)?;
-    survey.report().notes.iter().for_each(|note| log::say(note));
-    for (file, error) in survey.head.unreadable() {
-        log::say(&format!("cannot parse {file}:{}, so any change picks the roots that use it", error.line));
-    }
-    if options.format == Some(Format::Json) {
-        let matrix = json::inert(matrix(&survey.picks, options.max_shards.into()).to_string());
-        actions::write_outputs(&[("matrix", matrix.clone()), ("root-count", survey.picks.len().to_string())])?;
-        print::out(&(matrix + "\n"))?;
+    let most = options.max_shards.into();
+    let (selection, picks, shards);
+    if let Some(pushed) = select_pushed(options)? {
+        selection = pushed;
+        picks = selection.downstream.with_readers(selection.picks())?;
+        ensure!(
+            picks.len() <= most || options.format != Some(Format::Json),
+            "{} do not fit a matrix of {most}, and each needs a job of its own. Use `plangate apply`",
+            count(picks.len(), "root")
+        );
+        shards = picks.iter().map(|pick| vec![pick.clone()]).collect();
     } else {
-        let line = |pick: &Pick| {
-            format!(
-                "{}\t{}\n",
-                visible(&pick.name).replace("::", ":\\u003a"),
-                pick.reason.as_deref().unwrap_or("not affected")
-            )
-        };
-        print::out(&survey.picks.iter().map(line).collect::<String>())?;
+        selection = select::for_matrix(&options.planning, if options.all { Which::All } else { Which::Affected })?;
+        picks = selection.picks().to_vec();
+        shards = shards::split(&picks, &selection.downstream, most);
+    }
+    warn(&selection);
+
+    if options.format == Some(Format::Json) {
+        let matrix = json::inert(matrix::of(&shards, &selection.downstream).to_string());
+        runner::write_outputs(&[("matrix", matrix.clone()), ("root-count", picks.len().to_string())])?;
+        publish::out(&(matrix + "\n"))?;
+    } else {
+        publish::out(&picks.iter().map(line).collect::<String>())?;
     }
     Ok(0)
 }
 
-fn matrix(picks: &[Pick], most: usize) -> serde_json::Value {
-    let shards = shards::split(picks, most);
-    let entry = |(number, picks): (usize, &Vec<Pick>)| {
-        let (shard, names) =
-            (format!("{number}-of-{}", shards.len()), picks.iter().map(|pick| &pick.name).collect::<Vec<_>>());
-        match &picks[..] {
-            [only] => {
-                json!({ "name": only.name, "dir": only.dir(), "shard": shard, "roots": names, "reason": only.reason })
-            }
-            _ => {
-                json!({ "name": format!("{} and {} more", names[0], names.len() - 1), "dir": picks[0].dir(), "shard": shard, "roots": names, "reason": null })
-            }
-        }
+/// What `apply` would look at. `None` unless this is a push to the default branch, and no option says what to compare.
+fn select_pushed(options: &Roots) -> Result<Option<Selection>> {
+    if options.all || options.planning.base.is_some() || options.planning.head.is_some() {
+        return Ok(None);
+    }
+    let Trigger::Branch(event @ BranchEvent { after: Some(_), .. }) = Trigger::read()? else { return Ok(None) };
+    let checkout = Checkout::open(select::workflow_token())?;
+    let Ok(push) = Push::of(&checkout.repo, &event)? else { return Ok(None) };
+    let noted = noted_progress(options).inspect_err(|error| log::say(&format!("only this push counts: {error:#}")));
+    let progress = noted.ok().flatten().unwrap_or_else(|| Progress::since(push.before.clone()));
+    let range = match push.range(&checkout.repo, &progress)? {
+        Ok(range) => range,
+        Err(Unfit(why)) => bail!("{}", plain(&why)),
     };
-    json!({ "include": (1..).zip(&shards).map(entry).collect::<Vec<_>>() })
+    let is_pending = |root: &_| progress.is_pending(root);
+    select::for_push(checkout, &push, &range, &options.planning, &options.job, &is_pending).map(Some)
+}
+
+fn noted_progress(options: &Roots) -> Result<Option<Progress>> {
+    let forge = forge::connect(&runner::connection()?)?;
+    let name = select::name_of_apply(&options.planning, &options.job.id)?;
+    Logbook::find(&*forge, &name)?.map_or(Ok(None), |logbook| logbook.read())
+}
+
+fn warn(selection: &Selection) {
+    for note in &selection.account.all_notes() {
+        log::say(note);
+    }
+    // A root's own files may turn out to be those of its workspaces.
+    let may_be_paired = |file: &str| {
+        selection.picks().iter().any(|pick| {
+            pick.root().is_some_and(|root| root.states == States::ToFind) && path::is_within(file, pick.dir())
+        })
+    };
+    for found in selection.account.unreviewed.iter().filter(|found| !may_be_paired(&found.file)) {
+        log::say(&format!(
+            "{} changed, and no root is known to load it; a review blocks unless one does",
+            code(&found.file)
+        ));
+    }
+    for (file, error) in selection.comparison.iter().flat_map(|comparison| comparison.trees.head.unreadable()) {
+        log::say(&format!("cannot parse {file}:{}, so any change picks the roots that use it", error.line));
+    }
+}
+
+fn line(pick: &Pick) -> String {
+    let name = visible(&pick.name).replace("::", ":\\u003a");
+    format!("{name}\t{}\n", pick.reason.as_deref().unwrap_or("not affected"))
 }

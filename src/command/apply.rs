@@ -1,0 +1,103 @@
+//! `plangate apply`: after a push to the default branch, applies what was reviewed.
+
+use anyhow::{Result, ensure};
+
+use crate::approval::{self, Backlog, Progress};
+use crate::cli::Apply;
+use crate::flow::approve::{self, Decided};
+use crate::flow::select::{self, Checkout, Push, Selection, Unfit};
+use crate::flow::{Applied, ApplyRun, Reviewed, apply, merges, publish};
+use crate::host::runner::{self, BranchEvent, Trigger};
+use crate::host::{forge, log};
+use crate::output::{Thread, View, Voice};
+
+pub fn run(options: &Apply) -> Result<u8> {
+    let mut view = View { voice: Voice::Apply, full_report: runner::run_url(runner::run_id()), ..View::default() };
+    let decided = match apply_push(options, &mut view) {
+        Ok(Ok(decided)) => decided,
+        Ok(Err(Unfit(why))) => approve::for_apply(Reviewed::with_note(why), true),
+        Err(error) => approve::for_apply(Reviewed::failed(&error), false),
+    };
+    publish::report(&decided, &options.display, &view)?;
+    publish::summary(&decided, &view)?;
+    publish::outputs(&decided.report.summary(), decided.verdict)?;
+    Ok(decided.verdict.exit_code())
+}
+
+/// The whole of `apply`.
+fn apply_push(options: &Apply, view: &mut View) -> Result<Result<Decided, Unfit>> {
+    let planning = &options.planning;
+    ensure!(planning.head.is_none(), "`apply` takes no `--head`: it applies the commit that it runs for");
+    let event = match Trigger::read()? {
+        Trigger::Branch(event) => event,
+        Trigger::Nothing => BranchEvent::default(),
+        _ => {
+            return Ok(Err(Unfit(
+                "What is not merged is not applied. Run `apply` on a push to the default branch.".into(),
+            )));
+        }
+    };
+    let connection = runner::connection()?;
+    let (forge, checkout) = (forge::connect(&connection)?, Checkout::open(Some(connection.token.clone()))?);
+    let push = match Push::of(&checkout.repo, &event)? {
+        Ok(push) => push,
+        Err(unfit) => return Ok(Err(unfit)),
+    };
+
+    // Which commits are not applied yet. It is noted at once, so that a refusal here is not forgotten by the next push.
+    let run = ApplyRun::start(&*forge, push, &options.job.id, &select::name_of_apply(planning, &options.job.id)?)?;
+    let mut progress = run.noted().unwrap_or_else(|| Progress::since(run.push.before.clone()));
+    if let Some(base) = &planning.base {
+        progress.since = Some(checkout.repo.resolve(base)?);
+    }
+    let range = match run.push.range(&checkout.repo, &progress)? {
+        Ok(range) => range,
+        Err(unfit) => return Ok(Err(unfit)),
+    };
+    run.note(&progress)?;
+    if range.commits.is_empty() {
+        let note =
+            "This job has applied the commit already. Jobs that differ only in their environment each need an `--id`.";
+        return Ok(Ok(approve::for_apply(Reviewed::with_note(note.into()), false)));
+    }
+
+    // Their reviews, the roots that they touch, and the applies.
+    let mut backlog = merges::backlog(&run, &range, progress)?;
+    let selection = select::for_push(checkout, &run.push, &range, planning, &options.job, &|root| backlog.names(root));
+    let (selection, applied) = match selection {
+        Ok(selection) => {
+            let applied = apply(&run, &selection, &mut backlog);
+            (selection, applied)
+        }
+        Err(error) => (Selection::default(), Err(error)),
+    };
+    let applied = applied.unwrap_or_else(|error| Applied { reviewed: Reviewed::failed(&error), refusal: None });
+    view.links = publish::links(&*forge, &selection);
+    Ok(Ok(tell(&run, &selection, &backlog, applied, view)))
+}
+
+/// What was applied is reported whatever the forge does.
+fn tell(run: &ApplyRun<'_>, selection: &Selection, backlog: &Backlog, applied: Applied, view: &mut View) -> Decided {
+    let (Applied { mut reviewed, refusal }, policy) = (applied, &selection.config.policy);
+    let refuse = |report| -> Result<_> {
+        let facts = merges::for_refusal(run, backlog, report, &policy.approvers)?;
+        Ok(approval::refuse(report, &run.occasion(policy), &facts))
+    };
+    let refused = refusal.as_ref().map(refuse).transpose();
+    if let Ok(Some(refused)) = &refused {
+        reviewed.report.approvals = refused.approvals.clone();
+        view.approve_on = Some(thread(run, refused.place));
+    }
+    let decided = approve::for_apply(reviewed, refusal.is_some());
+    if let Err(error) = refused.and_then(|refused| publish::on_merged(run, backlog, &decided, refused.as_ref(), view)) {
+        log::say(&format!("the result is not on the pull requests: {error:#}"));
+    }
+    decided
+}
+
+fn thread(run: &ApplyRun<'_>, number: u64) -> Thread {
+    let kind = if number == run.logbook.issue.number { "issue" } else { "pull request" };
+    // Each forge sends a browser from there on to a pull request.
+    let url = runner::repository_url().map(|repository| format!("{repository}/issues/{number}"));
+    Thread { name: format!("{kind} {number}"), url }
+}

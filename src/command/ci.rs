@@ -1,0 +1,41 @@
+//! `plangate ci`: a review driven by a workflow's event.
+
+use anyhow::Result;
+
+use crate::cli::Ci;
+use crate::flow::{Job, Reviewed, approve, judge, plan, publish, recall, redact, select, threads};
+
+/// Whatever goes wrong, the job gets a report and the verdict "incomplete".
+pub fn run(options: &Ci) -> Result<u8> {
+    review(options).or_else(|error| {
+        let decided = approve::without_labels(Reviewed::failed(&error));
+        publish::on_runner(&decided, options, &publish::bare_view(options))
+    })
+}
+
+/// The whole of `ci`. Ready plans, shards, merged reports and a merge queue all take this one path.
+fn review(options: &Ci) -> Result<u8> {
+    let job = Job::start(options)?;
+
+    // Which roots need a plan, and what no plan will look at.
+    let selection = select::for_job(&job);
+
+    // Where only a label has changed, the job's own record of these commits stands in for the plans.
+    if let Some(recalled) = recall(&job, &selection)? {
+        return publish::recalled(&job, recalled);
+    }
+
+    // Real addresses and values go no further than `redact`.
+    let planned = plan(&selection);
+    let judged = judge(planned);
+    let reviewed = redact(judged);
+
+    // The labels are read after the plans, which can take long.
+    let threads = threads::read(&job, &selection, &reviewed.report);
+    let decision = approve::for_job(&job, &selection, reviewed, threads);
+
+    // A comment that could not be written leaves no record, which bears on the verdict.
+    let view = publish::view(&job, &selection);
+    let delivery = publish::on_request(&job, &decision, &view);
+    publish::on_runner(&decision.after(delivery), options, &view)
+}

@@ -1,0 +1,162 @@
+//! The `root` blocks for the variable and backend files that a review would not find by itself.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Remarks;
+use crate::source::{
+    Dialect, Environments, Inputs, Module, Pairing, Proposal, Root, RootSettings, States, Tree, is_backend_file,
+    is_sample, is_stack, is_values, path, with_inputs,
+};
+use crate::text::{code, code_list};
+
+const HEADING: &str =
+    "# `plangate init` guessed these from the names of files. Check them against how each root is applied.\n";
+const MOST_NAMED: usize = 10;
+
+/// What has been found out so far, root by root.
+#[derive(Default)]
+struct Survey<'a> {
+    /// The variable, backend and stack files that nothing is known to load.
+    unplaced: BTreeSet<&'a str>,
+    blocks: Vec<String>,
+    /// The roots whose blocks take these workspaces to exist.
+    assumed: BTreeMap<Vec<String>, Vec<&'a str>>,
+    /// The roots whose files a review pairs by itself.
+    paired_later: Vec<&'a str>,
+    lacking_backend: Vec<&'a str>,
+    lacking_values: Vec<&'a str>,
+}
+
+/// `None` where none is needed.
+pub fn text(tree: &Tree, roots: &[&Root], settings: &RootSettings, remarks: &mut Remarks) -> Option<String> {
+    let inputs = with_inputs(tree, &roots.iter().copied().cloned().collect::<Vec<_>>());
+    let inputs: Vec<&(Root, Inputs)> = inputs.values().collect();
+    let mut by_dir: BTreeMap<&str, Vec<&Root>> = BTreeMap::new();
+    for root in roots {
+        by_dir.entry(&root.dir).or_default().push(root);
+    }
+    let mut survey = Survey { unplaced: unloaded_files(tree, &inputs, settings), ..Survey::default() };
+    for (dir, roots) in &by_dir {
+        survey.add(tree, dir, roots, by_dir.len() == 1);
+    }
+    remarks.doubts.extend(survey.doubts());
+    remarks.doubts.extend(open_roots(&inputs));
+    if survey.blocks.is_empty() { None } else { Some(format!("{HEADING}\n{}\n", survey.blocks.join("\n\n"))) }
+}
+
+impl<'a> Survey<'a> {
+    /// `roots` are those of `dir`, as a review finds them.
+    fn add(&mut self, tree: &'a Tree, dir: &'a str, roots: &[&Root], is_only_root: bool) {
+        let backend = Module::load(tree, dir, Dialect::Either).backend().map(|(_, block)| block);
+        let is_configured = |root: &&Root| {
+            root.states == States::Chosen || (root.environment().is_none() && root.files().next().is_some())
+        };
+        if roots.iter().any(is_configured)
+            || backend.is_some_and(|block| block.kind == "cloud" || block.label() == "remote")
+        {
+            return;
+        }
+        let mut files = Environments::of(tree, dir);
+        let is_paired = |file: &str| roots.iter().any(|root| root.files().any(|named| named == file));
+        files.own.retain(|file| self.unplaced.contains(file) || is_paired(file));
+        let is_its = |file: &&str| {
+            !path::is_within(file, dir) && !is_stack(file) && (is_only_root || files.names_the_root(file))
+        };
+        let outside: Vec<&str> = self.unplaced.iter().copied().filter(is_its).collect();
+
+        if !outside.is_empty() || needs_block(&files, roots) {
+            let has_workspaces = tree.exists(&path::join(dir, "terraform.tfstate.d"));
+            let proposal = Proposal::by_files(dir, &files, &outside, has_workspaces);
+            if proposal.workspaces().next().is_some() {
+                self.assumed.entry(proposal.workspaces().map(str::to_owned).collect()).or_default().push(dir);
+            }
+            self.unplaced.retain(|file| !proposal.names(file) && !files.own.contains(file));
+            self.blocks.push(proposal.text());
+            return;
+        }
+        let [root] = roots else { return };
+        let is_bare = backend.is_some_and(|block| block.attributes.is_empty() && block.label() != "local");
+        if root.environment().is_none() && (is_bare || !files.outside_backends.is_empty()) {
+            self.lacking_backend.push(dir);
+        }
+        if !files.own.is_empty() && root.environment().is_none() {
+            self.paired_later.push(dir);
+            self.unplaced.retain(|file| !files.own.contains(file));
+        } else if !files.fitting_outside_files(root).is_empty() {
+            self.lacking_values.push(dir);
+        }
+    }
+
+    fn doubts(&self) -> Vec<String> {
+        let mut doubts = Vec::new();
+        for (workspaces, dirs) in &self.assumed {
+            let (dirs, workspaces) = (code_list(dirs, MOST_NAMED), code_list(workspaces, MOST_NAMED));
+            doubts.push(format!(
+                "Only the backend knows the workspaces of {dirs}. The config takes them to be {workspaces}."
+            ));
+        }
+        let unplaced = Vec::from_iter(self.unplaced.iter().copied());
+        let lists = [
+            (
+                &self.paired_later,
+                "Each workspace of {} gets the variable file that bears its name. A file that none bears needs a `root` block.",
+            ),
+            (
+                &self.lacking_backend,
+                "The backend of {} lacks settings. Give them in `backend_config`, or in the Action's `backend-config`.",
+            ),
+            (
+                &self.lacking_values,
+                "Variable files elsewhere have values for {}. If they are meant for it, name them in a `root` block.",
+            ),
+            (
+                &unplaced,
+                "No plan would load {}, so a change there is `unreviewed`. Name each in a `root` block, or under `exclude`.",
+            ),
+        ];
+        for (paths, sentence) in lists.into_iter().filter(|(paths, _)| !paths.is_empty()) {
+            doubts.push(sentence.replacen("{}", &code_list(paths, MOST_NAMED), 1));
+        }
+        doubts
+    }
+}
+
+fn unloaded_files<'a>(tree: &'a Tree, roots: &[&(Root, Inputs)], settings: &RootSettings) -> BTreeSet<&'a str> {
+    let loaded: BTreeSet<String> = roots.iter().flat_map(|(root, _)| root.loaded_files(tree)).collect();
+    let is_for_an_engine = |file: &&str| is_values(file) || is_stack(file) || is_backend_file(tree, file);
+    let is_covered = |file: &str| {
+        loaded.contains(file)
+            || settings.excludes(file)
+            || is_sample(file, tree.owner(file))
+            || roots.iter().any(|(_, inputs)| inputs.opens(file))
+    };
+    tree.settings_files().filter(is_for_an_engine).filter(|file| !is_covered(file)).collect()
+}
+
+/// `roots` are those of one directory, as a review finds them.
+fn needs_block(files: &Environments<'_>, roots: &[&Root]) -> bool {
+    let names: Vec<String> = files.own.iter().chain(&files.backends).filter_map(|file| files.name_of(file)).collect();
+    let names: Vec<&str> = names.iter().map(String::as_str).collect();
+    let is_unclear = |name: &&str| matches!(files.pair(name, &names), Pairing::Unclear(_));
+    // Files that no backend file goes with are those of its workspaces.
+    if roots.iter().any(|root| root.environment().is_some()) {
+        return files.own.iter().any(|file| files.is_shared(file));
+    }
+    !files.backends.is_empty() || names.iter().any(is_unclear) || !files.left_over(&names).is_empty()
+}
+
+fn open_roots(roots: &[&(Root, Inputs)]) -> Vec<String> {
+    let open: Vec<(&Root, &str)> =
+        roots.iter().filter_map(|(root, inputs)| Some((root, inputs.doubts().next()?))).collect();
+    let say = |(root, doubt): &(&Root, &str)| {
+        format!(
+            "{} may read other files through {doubt}, so it is planned for any that changes. `reads` narrows that.",
+            code(&root.name)
+        )
+    };
+    let mut remarks: Vec<String> = open.iter().take(MOST_NAMED).map(say).collect();
+    if open.len() > MOST_NAMED {
+        remarks.push(format!("The same holds for {} more roots.", open.len() - MOST_NAMED));
+    }
+    remarks
+}
