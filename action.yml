@@ -6,10 +6,10 @@ branding:
 
 inputs:
   command:
-    description: ci, roots, verify or drift.
+    description: ci, roots, apply, verify or drift.
     default: ci
   dirs:
-    description: The roots to plan, one to a line. By default, those that the pull request affects.
+    description: The roots to plan, one to a line. By default, those that the pull request or the push affects.
   plans:
     description: Ready plans to review instead of planning, one to a line. For verify, the plan to be applied.
   engine:
@@ -27,7 +27,7 @@ inputs:
   config:
     description: The config file, if it is not .plangate.hcl.
   id:
-    description: Keeps this job's comment apart from those of other jobs on the same pull request.
+    description: Keeps this job's comment apart from those of other jobs on the same pull request. An apply takes its review's.
   shard:
     description: The share of the roots to plan, from the matrix of the roots command.
   save:
@@ -90,6 +90,7 @@ runs:
       id: install
       shell: bash
       env:
+        # For act alone. On GitHub's runner these can be an outer action's.
         ACTION_REPOSITORY: ${{ github.action_repository }}
         ACTION_REF: ${{ github.action_ref }}
         INPUT_BINARY: ${{ inputs.binary }}

@@ -1,8 +1,9 @@
-# The apply is yours. `verify` stops it if its plan does what the merged pull request did not show.
+# Applies what the merged pull requests showed, in dependency order. Give it the inputs of your review.
 name: apply
 on:
   push:
     branches: [main]
+  workflow_dispatch:
 concurrency:
   group: apply
 jobs:
@@ -10,17 +11,14 @@ jobs:
     runs-on: ubuntu-latest
     permissions:
       contents: read
-      pull-requests: read
+      pull-requests: write # the result, on each merged pull request
+      issues: write # how far it has got, on one closed issue
     steps:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
           persist-credentials: false
-      - uses: hashicorp/setup-terraform@b9cd54a3c349d3f38e8881555d616ced269862dd # v3.1.2
-      - run: terraform init && terraform plan -out=tfplan >/dev/null
-        working-directory: envs/prod
+      - uses: hashicorp/setup-terraform@dfe3c3f87815947d99a8997f908cb6525fc44e9e # v4.0.1
+      # Sign in to your cloud here, with a role that can write.
       - uses: OWNER/plangate@v0.1.0
         with:
-          command: verify
-          plans: envs/prod/tfplan
-      - run: terraform apply tfplan
-        working-directory: envs/prod
+          command: apply

@@ -1,5 +1,6 @@
-# Under pull_request, forks and Dependabot get no secrets and a read-only token; basic.yml handles that.
+# Under pull_request, a fork gets no secrets and a read-only token; basic.yml handles that.
 # This gives a fork's code your credentials, so make the environment one that needs a reviewer's consent.
+# In a public repository it runs only once an Actions policy allows pull_request_target for this file.
 name: plangate
 on: # zizmor: ignore[dangerous-triggers]
   pull_request_target:
@@ -14,11 +15,11 @@ jobs:
       contents: read
       pull-requests: write
     steps:
-      # This is base. plangate fetches the pull request's commit into its own private copy.
+      # This is the default branch. plangate fetches base and the pull request's commit into its own private copy.
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
           persist-credentials: false
-      - uses: hashicorp/setup-terraform@b9cd54a3c349d3f38e8881555d616ced269862dd # v3.1.2
+      - uses: hashicorp/setup-terraform@dfe3c3f87815947d99a8997f908cb6525fc44e9e # v4.0.1
       - uses: OWNER/plangate@v0.1.0
         with:
           allow-fork-plan: true

@@ -2,18 +2,33 @@
 # The Action's first step: gets the binary of the commit that the Action is run from.
 set -euo pipefail
 
+# Links stay unresolved: a runner can link the Action's directory to its cache.
 source_dir=$(cd "$(dirname "$0")/.." && pwd)
+
+# Inside another composite action, GitHub's runner gives the outer one's repository and ref, so there they come from
+# the path: _actions/OWNER/REPO/REF, beside _temp. A slash in the ref and a copy in a subdirectory both lengthen REF,
+# which then names no release. A local copy (`uses: ./path`) has neither repository nor ref.
+repository='' ref=''
+downloads=$(dirname "${RUNNER_TEMP:-/tmp}")/_actions
+if [[ $source_dir == "$downloads"/*/*/* ]]; then
+  IFS=/ read -r owner name ref <<<"${source_dir#"$downloads"/}"
+  repository=$owner/$name
+elif [[ $source_dir == */act/actions/* && $source_dir/ != "${GITHUB_WORKSPACE:-}"/* ]]; then
+  # act, and the runners built on it, tell each Action that they download its own.
+  repository=${ACTION_REPOSITORY:-} ref=${ACTION_REF:-}
+fi
+
 tag=v$(sed -n 's/^version = "\(.*\)"/\1/p' "$source_dir/Cargo.toml")
 dir=$(mktemp -d "${RUNNER_TEMP:-/tmp}/plangate-bin.XXXXXX")
-releases=${RELEASES_URL:-https://github.com/${ACTION_REPOSITORY:-}/releases/download}/$tag
+releases=${RELEASES_URL:-https://github.com/$repository/releases/download}/$tag
 archive=plangate-$(uname -s)-$(uname -m).tar.gz
 
 get() { curl -fsSL --retry 3 -o "$dir/$1" "$releases/$1" 2>/dev/null; }
 
 # A branch, or a commit between releases, has the version number of a release but not its code.
 has_release() {
-  [ -n "${ACTION_REPOSITORY:-}" ] && get COMMIT &&
-    { [ "${ACTION_REF:-}" = "$tag" ] || [ "${ACTION_REF:-}" = "$(cat "$dir/COMMIT")" ]; } && get "$archive"
+  [ -n "$repository" ] && get COMMIT &&
+    { [ "$ref" = "$tag" ] || [ "$ref" = "$(cat "$dir/COMMIT")" ]; } && get "$archive"
 }
 
 if [ -n "${INPUT_BINARY:-}" ]; then

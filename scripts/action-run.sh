@@ -15,6 +15,7 @@ each() {
 
 each --engine= "$INPUT_ENGINE"
 each --config= "$INPUT_CONFIG"
+each --id= "$INPUT_ID"
 if [ "$INPUT_COMMAND" != verify ]; then
   each --var-file= "$INPUT_VAR_FILES"
   each --backend-config= "$INPUT_BACKEND_CONFIG"
@@ -28,20 +29,18 @@ case $INPUT_COMMAND in
     html=$(mktemp -d "${RUNNER_TEMP:-/tmp}/plangate-report.XXXXXX")/report.html
     echo "html=$html" >>"$GITHUB_OUTPUT"
     arguments+=("--html=$html" --format=markdown)
-    each --id= "$INPUT_ID"
     each --plan= "$INPUT_PLANS"
     each --shard= "$INPUT_SHARD"
     each --save= "$INPUT_SAVE"
     each --reports= "$INPUT_REPORTS"
     [ "$INPUT_ALLOW_FORK_PLAN" != true ] || arguments+=(--allow-fork-plan) ;;
   roots) arguments+=(--format=json) ;;
-  drift) each --id= "$INPUT_ID" ;;
+  apply | drift) ;;
   verify)
-    each --id= "$INPUT_ID"
     each --root= "$INPUT_ROOT"
     operands=$INPUT_PLANS ;;
   *)
-    echo "::error title=plangate::The input \`command\` takes ci, roots, verify or drift"
+    echo "::error title=plangate::The input \`command\` takes ci, roots, apply, verify or drift"
     exit 2 ;;
 esac
 arguments+=(--)

@@ -8,6 +8,8 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 # The dependencies are built once.
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$PWD/target}
+# What is packaged is under test, not its speed. tests/it/action.rs has the same settings, and so shares the build.
+export CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=off
 
 cargo package --quiet --locked --allow-dirty --no-verify
 mkdir "$work/crate" "$work/git"

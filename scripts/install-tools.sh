@@ -8,23 +8,34 @@
 set -euo pipefail
 
 tools=${PLANGATE_TOOLS:-$(cd "$(dirname "$0")/.." && pwd)/.tools}
-all=(terraform tofu terragrunt provider-local provider-null provider-random gitea moto_server act actionlint
-  shellcheck zizmor github-openapi)
+all=(terraform terraform-old tofu terragrunt mise provider-archive provider-local provider-null provider-random
+  gitea moto_server postgres consul azurite act actionlint shellcheck zizmor github-openapi
+  conftest trivy tflint checkov)
 
 version() {
   case $1 in
     terraform) echo 1.15.5 ;;
+    terraform-old) echo 1.5.7 ;;
     tofu) echo 1.11.5 ;;
     terragrunt) echo 1.0.6 ;;
+    mise) echo 2026.4.3 ;;
+    provider-archive) echo 2.8.0 ;;
     provider-local) echo 2.9.0 ;;
     provider-null) echo 3.3.0 ;;
     provider-random) echo 3.9.0 ;;
     gitea) echo 1.25.5 ;;
     moto_server) echo 5.1.22 ;;
+    postgres) echo 18.6 ;;
+    consul) echo 1.7.3 ;;
+    azurite) echo 3.35.0 ;;
     act) echo 0.2.87 ;;
     actionlint) echo 1.7.12 ;;
     shellcheck) echo 0.11.0 ;;
     zizmor) echo 1.23.1 ;;
+    conftest) echo 0.68.0 ;;
+    trivy) echo 0.70.0 ;;
+    tflint) echo 0.62.1 ;;
+    checkov) echo 3.2.489 ;;
     github-openapi) echo 24.0.0 ;;
     uv) echo 0.9.5 ;;
     node) echo 22.20.0 ;;
@@ -58,7 +69,7 @@ release() {
   download "$1/$file" "$work/$file"
   if ! [[ $expected =~ ^[0-9a-f]{64}$ ]]; then
     download "$1/$expected" "$work/sums"
-    expected=$(awk -v file="$file" '$2 == file || $2 == "*" file { print $1 }' "$work/sums")
+    expected=$(awk -v file="$file" '$2 == file || $2 == "*" file || $2 == "./" file { print $1 }' "$work/sums")
   fi
   [ "$(sha256 "$work/$file")" = "$expected" ] || fail "the checksum of $file is wrong"
   rm -rf "$work/out"
@@ -90,9 +101,15 @@ from_makers() {
   local v name
   v=$(version "$1")
   case $1 in
-    terraform)
-      release "https://releases.hashicorp.com/terraform/$v" "terraform_${v}_${os}_$arch.zip" "terraform_${v}_SHA256SUMS"
-      keep terraform terraform ;;
+    terraform | terraform-old | consul)
+      name=${1%-old}
+      release "https://releases.hashicorp.com/$name/$v" "${name}_${v}_${os}_$arch.zip" "${name}_${v}_SHA256SUMS"
+      keep "$name" "$1" ;;
+    # Its makers release only source, so the system's own serves, whatever its version.
+    postgres)
+      name=$(pg_config --bindir 2>/dev/null || true)/postgres
+      [ -x "$name" ] || fail "PostgreSQL's makers release no binary: install micromamba, or PostgreSQL's server with pg_config on PATH"
+      ln -sf "$name" "$tools/bin/postgres" ;;
     provider-*)
       name=terraform-$1
       release "https://releases.hashicorp.com/$name/$v" "${name}_${v}_${os}_$arch.zip" "${name}_${v}_SHA256SUMS"
@@ -104,6 +121,10 @@ from_makers() {
     terragrunt)
       release "https://github.com/gruntwork-io/terragrunt/releases/download/v$v" "terragrunt_${os}_$arch" SHA256SUMS
       keep "terragrunt_${os}_$arch" terragrunt ;;
+    mise)
+      name=mise-v$v-${os/darwin/macos}-${arch/amd64/x64}
+      release "https://github.com/jdx/mise/releases/download/v$v" "$name" SHASUMS256.txt
+      keep "$name" mise ;;
     gitea)
       name=gitea-$v-${os/darwin/darwin-10.12}-$arch
       release "https://dl.gitea.com/gitea/$v" "$name" "$name.sha256"
@@ -117,6 +138,17 @@ from_makers() {
     shellcheck)
       release "https://github.com/koalaman/shellcheck/releases/download/v$v" "shellcheck-v$v.$os.$cpu.tar.xz" "$(shellcheck_sum)"
       keep "shellcheck-v$v/shellcheck" shellcheck ;;
+    conftest)
+      release "https://github.com/open-policy-agent/conftest/releases/download/v$v" "conftest_${v}_$(uname -s)_${arch/amd64/x86_64}.tar.gz" checksums.txt
+      keep conftest conftest ;;
+    trivy)
+      name=$(uname -s)-${arch/amd64/64bit}
+      name=${name/Darwin/macOS}
+      release "https://github.com/aquasecurity/trivy/releases/download/v$v" "trivy_${v}_${name/arm64/ARM64}.tar.gz" "trivy_${v}_checksums.txt"
+      keep trivy trivy ;;
+    tflint)
+      release "https://github.com/terraform-linters/tflint/releases/download/v$v" "tflint_${os}_$arch.zip" checksums.txt
+      keep tflint tflint ;;
     uv)
       if [ "$os" = darwin ]; then name=uv-$cpu-apple-darwin; else name=uv-$cpu-unknown-linux-gnu; fi
       release "https://github.com/astral-sh/uv/releases/download/$v" "$name.tar.gz" "$name.tar.gz.sha256"
@@ -127,32 +159,44 @@ from_makers() {
       rm -rf "$tools/node"
       mv "$work/out/$name" "$tools/node"
       ln -sf "$tools/node/bin/node" "$tools/node/bin/npm" "$tools/bin/" ;;
-    # Their makers release these two as Python packages.
-    moto_server | zizmor)
+    # Their makers release these as Python packages.
+    moto_server | zizmor | checkov)
       command -v uv >/dev/null || from_makers uv
       UV_TOOL_DIR=$tools/python UV_TOOL_BIN_DIR=$tools/bin uv tool install --quiet --force "${1/_server/[server]}==$v" ;;
   esac
 }
 
+# conda_install PREFIX PACKAGE...
+conda_install() {
+  local verb=create
+  [ ! -d "$1/conda-meta" ] || verb=install
+  micromamba "$verb" --yes --quiet --override-channels --channel conda-forge --prefix "$@" >&2
+}
+
 from_conda() {
-  local tool verb=create packages=()
+  local tool packages=()
   for tool in "$@"; do
     case $tool in
+      # A prefix holds one version of a package.
+      terraform-old) conda_install "$tools/conda-$tool" "terraform=$(version "$tool")" ;;
+      # Their many libraries stay out of the other tools' way.
+      checkov) conda_install "$tools/conda-$tool" "checkov=$(version "$tool")" ;;
+      postgres) conda_install "$tools/conda-$tool" "postgresql=$(version "$tool")" ;;
       tofu) packages+=("opentofu=$(version "$tool")") ;;
       moto_server) packages+=("moto=$(version "$tool")") ;;
       provider-*) packages+=("terraform-$tool=$(version "$tool")") ;;
       *) packages+=("$tool=$(version "$tool")") ;;
     esac
   done
-  [ ! -d "$tools/conda/conda-meta" ] || verb=install
-  micromamba "$verb" --yes --quiet --prefix "$tools/conda" --override-channels --channel conda-forge "${packages[@]}" >&2
+  [ ${#packages[@]} -eq 0 ] || conda_install "$tools/conda" "${packages[@]}"
   for tool in "$@"; do
-    if [[ $tool == provider-* ]]; then
-      mkdir -p "$tools/$(provider_dir "$tool")"
-      cp "$tools/conda/$(provider_dir "$tool")"/* "$tools/$(provider_dir "$tool")"
-    else
-      ln -sf "$tools/conda/bin/$tool" "$tools/bin/$tool"
-    fi
+    case $tool in
+      provider-*)
+        mkdir -p "$tools/$(provider_dir "$tool")"
+        cp "$tools/conda/$(provider_dir "$tool")"/* "$tools/$(provider_dir "$tool")" ;;
+      terraform-old | postgres | checkov) ln -sf "$tools/conda-$tool/bin/${tool%-old}" "$tools/bin/$tool" ;;
+      *) ln -sf "$tools/conda/bin/$tool" "$tools/bin/$tool" ;;
+    esac
   done
 }
 
@@ -166,9 +210,19 @@ github_openapi() {
   mv "$work/$file" "$tools/github-openapi.json"
 }
 
+# Microsoft's emulator of Azure Storage, which it releases as an npm package.
+azurite_from_npm() {
+  command -v npm >/dev/null || from_makers node
+  mkdir -p "$tools/azurite"
+  npm install --loglevel=error --ignore-scripts --no-audit --no-fund --prefix "$tools/azurite" "azurite@$(version azurite)" >&2
+  ln -sf "$tools/azurite/node_modules/.bin/azurite-blob" "$tools/bin/azurite-blob"
+}
+
 is_on_path() {
   local found
-  found=$(command -v "$1") && [[ $found != "$tools"/* ]] && [[ $1 != moto_server ]] &&
+  # moto_server cannot tell its version, mise would look for a newer one, and azurite is several programs.
+  case $1 in moto_server | mise | azurite) return 1 ;; esac
+  found=$(command -v "$1") && [[ $found != "$tools"/* ]] &&
     [[ $("$found" --version 2>/dev/null) == *"$(version "$1")"* ]] && ln -sf "$found" "$tools/bin/$1"
 }
 
@@ -178,7 +232,7 @@ stamp() { echo "$tools/installed/$1-$(version "$1")"; }
 mkdir -p "$tools/bin" "$tools/installed" "$tools/plugins/registry.terraform.io"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-export CHECKPOINT_DISABLE=1 ACT_DISABLE_VERSION_CHECK=1 PATH=$PATH:$tools/bin
+export CHECKPOINT_DISABLE=1 ACT_DISABLE_VERSION_CHECK=1 CKV_SKIP_PACKAGE_UPDATE_CHECK=true PATH=$PATH:$tools/bin
 
 for_conda=()
 for tool in "$@"; do
@@ -187,6 +241,8 @@ for tool in "$@"; do
   echo "installing $tool $(version "$tool")" >&2
   if [ "$tool" = github-openapi ]; then
     github_openapi
+  elif [ "$tool" = azurite ]; then
+    azurite_from_npm
   elif [[ " ${all[*]} " == *" $tool "* ]] && command -v micromamba >/dev/null; then
     for_conda+=("$tool")
     continue

@@ -6,7 +6,8 @@ source "$(dirname "$0")/env.sh"
 
 scripts/install-tools.sh
 cargo fmt --check
-rustfmt --edition 2024 --check .ci/fuzz/src/*.rs
+# cargo fmt finds neither the fuzzer nor the modules that a macro declares.
+rustfmt --edition 2024 --check .ci/fuzz/src/*.rs src/judge/rules/*.rs
 cargo check --locked
 cargo clippy --locked --all-targets --all-features -- --deny warnings
 shellcheck --external-sources scripts/*.sh .ci/run

@@ -9,7 +9,8 @@ jobs:
     strategy:
       matrix:
         # The oldest images, so that the binaries run on the newer ones too.
-        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-14]
+        # Ubuntu 22.04 ends on 2027-04-17. A build on its successor needs a newer glibc wherever it runs.
+        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-15]
     runs-on: ${{ matrix.runner }}
     steps:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
@@ -19,7 +20,7 @@ jobs:
           cargo build --release --locked
           test "$(target/release/plangate --version)" = "plangate ${GITHUB_REF_NAME#v}"
           tar -czf "plangate-$(uname -s)-$(uname -m).tar.gz" LICENSE -C target/release plangate
-      - uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
+      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: ${{ matrix.runner }}
           path: plangate-*.tar.gz
@@ -30,7 +31,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@d3f86a106a0bac45b974a628896c90dbdf5c8093 # v4.3.0
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           merge-multiple: true
       - env:
