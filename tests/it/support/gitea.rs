@@ -105,11 +105,17 @@ impl Gitea {
     }
 
     pub fn push(&self, project: &Project, branch: &str) {
-        project.git(&[
-            "push",
-            &format!("{}/owner/infra.git", self.url.replace("//", &format!("//owner:{}@", self.tokens["owner"]))),
-            branch,
-        ]);
+        project.git(&["push", &self.remote(), branch]);
+    }
+
+    /// Leaves the project on the server's `main`.
+    pub fn pull_main(&self, project: &Project) {
+        project.git(&["switch", "main"]);
+        project.git(&["pull", "--ff-only", &self.remote(), "main"]);
+    }
+
+    fn remote(&self) -> String {
+        format!("{}/owner/infra.git", self.url.replace("//", &format!("//owner:{}@", self.tokens["owner"])))
     }
 
     /// What actions/checkout leaves with `persist-credentials: false`.

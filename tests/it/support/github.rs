@@ -59,6 +59,8 @@ pub struct State {
     /// By commit and path.
     pub files: HashMap<(String, String), String>,
     pub queue: Vec<(String, String)>,
+    /// Of `main`.
+    pub tip: Option<String>,
     pub read_only: bool,
     pub longest_comment: usize,
     /// Each request so far, as "METHOD path".
@@ -145,6 +147,12 @@ impl GitHub {
         <[String; 1]>::try_from(self.own_comments()).expect("exactly one comment")[0].clone()
     }
 
+    /// The comment's second line.
+    #[track_caller]
+    pub fn record(&self) -> String {
+        self.comment().lines().nth(1).unwrap().to_owned()
+    }
+
     pub fn writes(&self) -> usize {
         self.state().calls.iter().filter(|call| !call.starts_with("GET") && !call.ends_with("graphql")).count()
     }
@@ -195,6 +203,14 @@ impl State {
             "base": branch("main", &pull.base, "acme/infra"),
             "merged_at": pull.merged_as.as_ref().map(|_| time(0)), "merge_commit_sha": pull.merged_as,
         })
+    }
+
+    fn with_labels(&self, issue: &Value) -> Value {
+        let mut issue = issue.clone();
+        if let Some(number) = issue["number"].as_u64().filter(|number| self.pulls.contains_key(number)) {
+            issue["labels"] = self.pull(number)["labels"].take();
+        }
+        issue
     }
 
     fn handle(&mut self, request: &Request) -> Reply {
@@ -333,12 +349,15 @@ impl State {
                 200,
                 json!({ "type": "file", "encoding": "base64", "content": BASE64_STANDARD.encode(self.files.get(&(query["ref"].clone(), file.join("/")))?) }),
             ),
+            ("GET", ["branches", "main"]) => (200, json!({ "name": "main", "commit": { "sha": self.tip.as_ref()? } })),
             ("GET", ["git", "matching-refs", ..]) => {
                 (200, self.queue.iter().map(|(name, sha)| json!({ "ref": name, "object": { "sha": sha } })).collect())
             }
-            ("GET", ["issues"]) => (200, self.issues.clone().into()),
+            ("GET", ["issues"]) => (200, self.issues.iter().map(|issue| self.with_labels(issue)).collect()),
             ("POST", ["issues"]) => {
                 let number = 100 + self.issues.len();
+                // An issue has labels and events as a pull request does.
+                self.pulls.insert(number as u64, Pull::default());
                 self.issues.push(json!({ "id": number, "number": number, "title": body["title"], "body": text, "state": "open", "user": user(BOT) }));
                 (201, self.issues.last()?.clone())
             }

@@ -1,14 +1,21 @@
+pub mod backends;
 pub mod cases;
 pub mod gitea;
 pub mod github;
+pub mod hcp;
 pub mod job;
+pub mod kinds;
+pub mod layers;
 pub mod moto;
 mod openapi;
+pub mod oracle;
 pub mod plans;
 pub mod project;
+pub mod pull;
 pub mod run;
 pub mod server;
+pub mod trunk;
 
 pub use plans::{change, check, fixture, plan, render};
-pub use project::{Project, data};
+pub use project::{Project, data, unit_generating};
 pub use run::{ENGINES, Ran, Run, plangate, top};

@@ -53,12 +53,24 @@ impl Moto {
         )
     }
 
+    /// A data source called `key`, on the state there. `argument` is one more of its own.
+    pub fn reading(key: &str, argument: &str) -> String {
+        let backend = Self::backend(&format!("key = \"{key}\""));
+        let settings = backend.split_once("\"s3\" ").unwrap().1;
+        format!("data \"terraform_remote_state\" \"{key}\" {{\n  {argument}\n  backend = \"s3\"\n  config = {settings}")
+    }
+
     /// An object, or for "" the bucket's listing, with each object's time and checksum.
     pub fn get(&self, key: &str) -> String {
         let mut answer =
             client().get(format!("{}/state/{key}", self.url)).header("authorization", SIGNED).call().unwrap();
         assert_eq!(answer.status(), 200);
         answer.body_mut().read_to_string().unwrap()
+    }
+
+    pub fn delete(&self, key: &str) {
+        let request = client().delete(format!("{}/state/{key}", self.url)).header("authorization", SIGNED);
+        assert_eq!(request.call().unwrap().status(), 204);
     }
 
     pub fn put(&self, key: &str, body: &str) {

@@ -24,6 +24,12 @@ pub fn data(name: &str, arguments: &str) -> String {
     format!("resource \"terraform_data\" \"{name}\" {{\n  {}\n}}\n", arguments.replace("; ", "\n  "))
 }
 
+pub fn unit_generating(backend: &str) -> String {
+    format!(
+        "generate \"backend\" {{\npath = \"backend.tf\"\nif_exists = \"overwrite\"\ncontents = <<END\n{backend}END\n}}\n"
+    )
+}
+
 impl Project {
     pub fn new(engine: &'static str) -> Self {
         let project = Self::empty(engine);
@@ -104,12 +110,17 @@ impl Project {
 
     #[track_caller]
     pub fn engine(&self, dir: &str, arguments: &[&str]) -> Ran {
+        self.engine_command(dir, arguments).run().exits(0)
+    }
+
+    pub fn engine_command(&self, dir: &str, arguments: &[&str]) -> Command {
         let is_unit = self.dir.join(dir).join("terragrunt.hcl").exists();
         let mut command = program(if is_unit { "terragrunt" } else { self.engine });
         command
             .args(if is_unit { &["run", "--non-interactive", "--"][..] } else { &[] })
             .env("TG_TF_PATH", self.engine);
-        command.args(arguments).envs(self.environment.clone()).current_dir(self.dir.join(dir)).run().exits(0)
+        command.args(arguments).envs(self.environment.clone()).current_dir(self.dir.join(dir));
+        command
     }
 
     #[track_caller]
@@ -117,6 +128,14 @@ impl Project {
         self.engine(dir, &["init", "-input=false"]);
         self.engine(dir, &["apply", "-auto-approve", "-input=false"]);
         self
+    }
+
+    /// Writes the JSON of the engine's own plan of `dir` to `file`.
+    #[track_caller]
+    pub fn save_plan(&self, dir: &str, file: &str) -> &Self {
+        let saved = self.outside("tfplan").display().to_string();
+        self.engine(dir, &["plan", "-out", &saved]);
+        self.write(file, &self.engine(dir, &["show", "-json", &saved]).out)
     }
 
     pub fn plangate(&self, arguments: &[&str]) -> Command {
@@ -142,6 +161,10 @@ impl Project {
     #[track_caller]
     pub fn report(&self, arguments: &[&str]) -> Ran {
         self.review(&[&["--format", "json"], arguments].concat())
+    }
+
+    pub fn report_without_engine_named(&self) -> Ran {
+        self.plangate(&["review", "--format=json"]).run()
     }
 
     pub fn roots(&self, arguments: &[&str]) -> Vec<String> {

@@ -31,6 +31,9 @@ pub fn program(name: impl AsRef<OsStr>) -> Command {
         ("CHECKPOINT_DISABLE", "1"),
         ("AWS_EC2_METADATA_DISABLED", "true"),
         ("ACT_DISABLE_VERSION_CHECK", "1"),
+        ("CKV_SKIP_PACKAGE_UPDATE_CHECK", "true"),
+        // The engines start thousands of times, and each start costs less with fewer collections.
+        ("GOGC", "400"),
     ]);
     command
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 pub struct Request {
     pub method: String,
@@ -41,8 +42,11 @@ fn exchange(mut stream: &TcpStream, handle: &dyn Fn(Request) -> Reply) -> Option
     let headers: HashMap<_, _> = lines
         .filter_map(|line| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned())))
         .collect();
-    let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
-    reader.read_exact(&mut body).ok()?;
+    let body = if headers.get("transfer-encoding").is_some_and(|encoding| encoding == "chunked") {
+        read_chunks(&mut reader)?
+    } else {
+        read_bytes(&mut reader, headers.get("content-length").map_or(0, |length| length.parse().unwrap()))?
+    };
     let mut words = first.split(' ').map(str::to_owned);
     match handle(Request { method: words.next()?, target: words.next()?, headers, body }) {
         Reply::Answer(status, headers, body) => {
@@ -60,6 +64,26 @@ fn exchange(mut stream: &TcpStream, handle: &dyn Fn(Request) -> Reply) -> Option
     }
 }
 
+fn read_bytes(reader: &mut impl Read, length: usize) -> Option<Vec<u8>> {
+    let mut bytes = vec![0; length];
+    reader.read_exact(&mut bytes).ok()?;
+    Some(bytes)
+}
+
+fn read_chunks(reader: &mut impl BufRead) -> Option<Vec<u8>> {
+    let mut body = Vec::new();
+    loop {
+        let mut line = String::new();
+        reader.read_line(&mut line).ok()?;
+        let length = usize::from_str_radix(line.trim(), 16).ok()?;
+        body.extend(read_bytes(reader, length)?);
+        read_bytes(reader, "\r\n".len())?;
+        if length == 0 {
+            return Some(body);
+        }
+    }
+}
+
 /// Serves the files under `dir`.
 pub fn serve_files(dir: &std::path::Path) -> String {
     let dir = dir.to_owned();
@@ -69,8 +93,16 @@ pub fn serve_files(dir: &std::path::Path) -> String {
     })
 }
 
+/// From below the range that the system hands out, where another socket could take it before a slow server does.
 pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    static GIVEN: AtomicU32 = AtomicU32::new(0);
+    loop {
+        let number = std::process::id().wrapping_mul(997).wrapping_add(GIVEN.fetch_add(1, Ordering::Relaxed));
+        let port = 10_000 + (number % 20_000) as u16;
+        if TcpListener::bind(("127.0.0.1", port)).is_ok() {
+            return port;
+        }
+    }
 }
 
 /// A server that the test started, ended with the test.
@@ -78,14 +110,18 @@ pub struct Daemon(pub std::process::Child);
 
 impl Daemon {
     pub fn wait_for(&mut self, url: &str) {
+        self.wait_until(url, || client().get(url).call().is_ok_and(|answer| answer.status() == 200));
+    }
+
+    pub fn wait_until(&mut self, name: &str, is_ready: impl Fn() -> bool) {
         for _ in 0..1_200 {
-            assert!(self.0.try_wait().unwrap().is_none(), "the server for {url} ended");
-            if client().get(url).call().is_ok_and(|answer| answer.status() == 200) {
+            assert!(self.0.try_wait().unwrap().is_none(), "the server for {name} ended");
+            if is_ready() {
                 return;
             }
             std::thread::sleep(std::time::Duration::from_millis(100));
         }
-        panic!("{url} never answered");
+        panic!("{name} never answered");
     }
 }
 
