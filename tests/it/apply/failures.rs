@@ -1,0 +1,156 @@
+//! An apply that is cut short loses no state, leaves no lock, and is finished by the next run.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::{JSON, NEW_CIDR};
+use crate::support::layers::{LAYERS, of, output};
+use crate::support::moto::Moto;
+use crate::support::trunk::Trunk;
+use crate::support::*;
+
+const ROOTS: [&str; 4] = ["network", "data", "app", "zones"];
+
+/// A chain of three, and a root beside it. Making the middle one's database runs `command`, once that is set.
+fn with_provisioner(engine: &'static str, command: &str) -> Trunk {
+    let provisioner = format!("provisioner \"local-exec\" {{; command = {command}; }}");
+    let database = [
+        Moto::reading("network", ""),
+        data("key", &format!("triggers_replace = {}", of("network", "id"))),
+        data("db", &format!("triggers_replace = terraform_data.key.id; {provisioner}")),
+        output("id", "terraform_data.db.id"),
+    ];
+    Trunk::of_roots(
+        engine,
+        &[
+            ("network", &[data("vpc", "triggers_replace = \"10.0.0.0\""), output("id", "terraform_data.vpc.id")]),
+            ("data", &database),
+            ("app", &[Moto::reading("data", ""), data("web", &format!("input = {}", of("data", "id")))]),
+            ("zones", &[Moto::reading("network", ""), data("zone", &format!("input = {}", of("network", "id")))]),
+        ],
+    )
+}
+
+const RUN_HOOK: &str = "\"eval \\\"$HOOK\\\"\"";
+
+#[test]
+fn a_failure_in_the_middle_skips_its_dependents_and_the_second_run_does_the_rest() {
+    for engine in ENGINES {
+        let mut trunk = with_provisioner(engine, RUN_HOOK);
+        let push = trunk.land(1, &[NEW_CIDR]);
+        let app = trunk.moto.get("app");
+        trunk.project.environment.push(("HOOK", "echo out of quota && false".into()));
+        let failed = trunk.apply(&push, JSON).exits(1).says("out of quota");
+        assert_eq!(failed.results(), ["network applied", "data failed", "zones applied", "app skipped"]);
+        assert!(trunk.result_on(1).contains("Apply failed in 1 root"));
+        assert_eq!(trunk.moto.get("app"), app);
+
+        trunk.project.environment.pop();
+        let done = ["network", "zones"].map(|root| trunk.moto.get(root));
+        let rest = trunk.apply(&push, JSON).exits(0).omits("network: ").omits("zones: ");
+        assert_eq!(rest.results(), ["network applied-earlier", "zones applied-earlier", "data applied", "app applied"]);
+        assert_eq!(["network", "zones"].map(|root| trunk.moto.get(root)), done);
+        assert_eq!(trunk.pending(&ROOTS), [""; 0]);
+    }
+}
+
+#[test]
+fn a_later_merge_finishes_what_a_failure_left() {
+    let mut trunk = with_provisioner("tofu", RUN_HOOK);
+    let push = trunk.land(1, &[NEW_CIDR]);
+    trunk.project.environment.push(("HOOK", "false".into()));
+    trunk.apply(&push, &[]).exits(1);
+    trunk.project.environment.pop();
+    trunk.apply(&trunk.land(2, &[("README.md", "", "text")]), &[]).exits(0);
+    assert_eq!(trunk.pending(&ROOTS), [""; 0]);
+}
+
+#[test]
+fn after_signals_the_engine_still_writes_its_state_and_gives_up_the_lock() {
+    for engine in ENGINES {
+        let trunk = with_provisioner(engine, RUN_HOOK);
+        let push = trunk.land(1, &[NEW_CIDR]);
+        let (started, old_state) = (trunk.project.outside("started"), trunk.moto.get("data"));
+        let mut command = trunk.command("apply", JSON);
+        let job = trunk.job(&push);
+        command.envs(job.variables.clone()).env("HOOK", format!("touch {started:?} && exec sleep 600"));
+        let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        while !started.exists() {
+            assert!(child.try_wait().unwrap().is_none(), "it ended before the apply");
+            std::thread::sleep(Duration::from_millis(50));
+        }
+        // As a runner cancels. Passed on, the second would end the engine before it has written.
+        for signal in [Signal::INT, Signal::TERM] {
+            kill_process(Pid::from_child(&child), signal).unwrap();
+        }
+        assert_eq!(child.wait().unwrap().code(), Some(1));
+
+        assert_eq!(trunk.locks(), 0);
+        assert!(trunk.moto.get("data") != old_state && trunk.moto.get("data").contains("tainted"));
+        assert!(trunk.result_on(1).contains("interrupted"));
+        trunk.apply(&push, &[]).exits(0);
+        assert_eq!(trunk.pending(&ROOTS), [""; 0]);
+    }
+}
+
+#[test]
+fn a_lock_that_someone_else_holds_is_left_alone_and_fails_only_its_root_and_the_dependents() {
+    let trunk = Trunk::layered("terraform");
+    let push = trunk.land(1, &[NEW_CIDR]);
+    let (lock, state) =
+        (r#"{"ID":"theirs","Operation":"OperationTypeApply","Who":"another job"}"#, trunk.moto.get("data"));
+    trunk.moto.put("data.tflock", lock);
+    let failed = trunk.apply(&push, JSON).exits(1).says("state lock");
+    assert_eq!(failed.results(), ["network applied", "data failed", "app skipped"]);
+    assert_eq!([trunk.moto.get("data.tflock"), trunk.moto.get("data")], [lock.to_owned(), state]);
+
+    trunk.moto.delete("data.tflock");
+    trunk.apply(&push, &[]).exits(0);
+    assert_eq!(trunk.pending(&LAYERS), [""; 0]);
+}
+
+#[test]
+fn a_dependent_that_cannot_be_planned_keeps_its_upstream_from_being_applied() {
+    let trunk = Trunk::layered("tofu");
+    let push = trunk.land(1, &[NEW_CIDR]);
+    let engine = trunk.project.wrapped_engine("tofu", "case \"$1 $PWD\" in plan*/app) exit 1 ;; esac");
+    let failed = trunk.apply_nothing(&push, &["--format=json", "--engine", &engine]).exits(1);
+    assert_eq!(failed.results(), ["network skipped", "data skipped", "app failed"]);
+}
+
+#[test]
+fn a_secret_that_the_apply_itself_made_is_masked_in_its_error() {
+    let trunk = Trunk::of_roots("terraform", &[("app", &[data("keep", "")])]);
+    let password = "resource \"random_password\" \"db\" {\n  length = 24\n  special = false\n}\n";
+    let command = "command = \"echo denied for ${nonsensitive(random_password.db.result)} && false\"";
+    let user = data("user", &format!("provisioner \"local-exec\" {{; {command}; }}"));
+    let failed = trunk.apply(&trunk.land(1, &[("app/db.tf", "", &(user + password))]), &[]).exits(1).says("denied for");
+    let state: serde_json::Value = serde_json::from_str(&trunk.moto.get("app")).unwrap();
+    let secret = state["resources"][0]["instances"][0]["attributes"]["result"].as_str().unwrap();
+    failed.omits(secret);
+    assert!(!trunk.result_on(1).contains(secret));
+}
+
+#[test]
+fn a_secret_that_an_upstream_apply_made_is_masked_in_its_readers() {
+    let password = "resource \"random_password\" \"db\" {\n  length = 24\n  special = false\n}\n".to_owned();
+    let key = of("network", "key");
+    let user = data(
+        "user",
+        &format!(
+            "triggers_replace = {key}; provisioner \"local-exec\" {{; command = \"echo denied for ${{{key}}} && test -z \\\"$FAIL\\\"\"; }}"
+        ),
+    );
+    let network = [password, output("key", "random_password.db.result; sensitive = true")];
+    let mut trunk = Trunk::of_roots("tofu", &[("network", &network), ("app", &[Moto::reading("network", ""), user])]);
+    let push = trunk.land(1, &[("network/main.tf", "24", "25")]);
+    trunk.project.environment.push(("FAIL", "1".into()));
+    let runs =
+        [trunk.apply(&push, &[]).exits(1).says("denied for"), trunk.apply(&push, &[]).exits(1).says("denied for")];
+    let state: serde_json::Value = serde_json::from_str(&trunk.moto.get("network")).unwrap();
+    for run in runs {
+        run.omits(state["outputs"]["key"]["value"].as_str().unwrap());
+    }
+}

@@ -1,0 +1,57 @@
+//! A sensitive output that a root in between puts out again, where neither of the two is planned.
+
+use crate::support::layers::*;
+use crate::support::*;
+
+const WAYS: [&str; 10] =
+    ["whole", "member", "merged", "text", "stored", "called", "all", "looked_up", "listed", "renamed"];
+
+/// Each way has a secret of its own, so that no other way can teach it.
+fn middle() -> Vec<String> {
+    let key = |way: &str| of("up", &format!("{way}_of_up"));
+    let locals =
+        format!("locals {{\n  up = data.terraform_remote_state.up.outputs\n  base = {{ a = {} }}\n}}\n", key("merged"));
+    vec![
+        reading("up"),
+        locals,
+        data("kept", &format!("input = {}", key("stored"))),
+        format!("module \"m\" {{\n  source = \"../modules/echo\"\n  given = {}\n}}\n", key("called")),
+        output("whole", &key("whole")),
+        output("member", &format!("{{ login = {}, zone = \"plain-beside-it\" }}", key("member"))),
+        output("merged", "merge(local.base, { b = \"plain-merged\" })"),
+        output("text", &format!("\"user ${{{}}}\"", key("text"))),
+        output("stored", "terraform_data.kept.output"),
+        output("called", "module.m.echoed"),
+        output("all", "data.terraform_remote_state.few.outputs"),
+        output("looked_up", "lookup(local.up, \"looked_up_of_up\", \"\")"),
+        output("listed", &format!("[for item in [{}] : item]", key("listed"))),
+        output("renamed", "local.up.renamed_of_up"),
+        output("harmless", "[local.up.region, lookup(local.up, \"region\"), module.m.fixed]"),
+        output("id", "terraform_data.kept.id"),
+        reading("few"),
+    ]
+}
+
+#[test]
+fn a_sensitive_output_stays_hidden_beyond_a_root_that_hands_it_on() {
+    let secret = |way: &str| output(&format!("{way}_of_up"), &format!("\"CANARY-{way}\"; sensitive = true"));
+    let up = WAYS.iter().filter(|way| **way != "all").map(|way| secret(way));
+    let up = String::from_iter(up) + &output("region", "\"plain-region\"");
+    let few = secret("all") + &output("size", "\"plain-size\"");
+    let echo = ["variable \"given\" {}\n".into(), output("echoed", "var.given"), output("fixed", "\"plain-fixed\"")];
+    for engine in ENGINES {
+        let project = Project::new(engine);
+        project.write("modules/echo/main.tf", &echo.concat());
+        project.write("up/main.tf", &up).apply("up").write("few/main.tf", &few).apply("few");
+        project.write("middle/main.tf", &middle().concat()).apply("middle");
+        project.write("down/main.tf", &reading("middle")).apply("down").branch();
+        project.write("down/more.tf", &data("user", "input = data.terraform_remote_state.middle.outputs"));
+
+        let id = project.engine("middle", &["output", "-raw", "id"]).out;
+        let mut ran = project.report(&[]).exits(0).omits("CANARY").says(&id);
+        for plain in ["beside-it", "merged", "region", "size", "fixed"] {
+            ran = ran.says(&format!("plain-{plain}"));
+        }
+        assert_eq!(ran.root_names(), ["down"]);
+    }
+}
