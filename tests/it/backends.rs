@@ -1,0 +1,176 @@
+//! On each remote backend, a review equals the plan made by hand, and the server sees no write.
+
+use crate::support::backends::{Access, Azurerm, Backend, Consul, Gcs, Http, Pg, Review, Root};
+
+/// Makes a test of each case for each engine, such as `gcs::tofu::missing_workspace_is_an_error`.
+macro_rules! cases {
+    ($name:ident on $backend:ident: $($case:ident),+) => {
+        mod $name {
+            cases!(@terraform, $backend, $($case),+);
+            cases!(@tofu, $backend, $($case),+);
+        }
+    };
+    (@$engine:ident, $backend:ident, $($case:ident),+) => {
+        mod $engine {
+            $(#[test]
+            fn $case() {
+                crate::backends::$case(stringify!($engine), &crate::backends::$backend::start());
+            })+
+        }
+    };
+}
+
+/// The cases that suit every backend with workspaces, and those that are named.
+macro_rules! cases_with_workspaces {
+    ($name:ident on $backend:ident: $($case:ident),+) => {
+        cases!($name on $backend:
+            edit_equals_the_plan_by_hand,
+            named_workspace_is_planned_and_default_is_not_created,
+            workspace_is_found,
+            missing_workspace_is_an_error,
+            deleted_root_orphans_its_objects,
+            deleted_root_orphans_the_objects_of_its_workspace,
+            $($case),+
+        );
+    };
+}
+
+cases_with_workspaces!(azurerm on Azurerm: new_root_plans_its_creates);
+cases_with_workspaces!(consul on Consul: new_root_plans_its_creates, unit_is_planned_in_its_workspace);
+cases_with_workspaces!(pg on Pg: new_root_plans_its_creates, new_unit_plans_its_creates);
+cases_with_workspaces!(gcs on Gcs:
+    new_root_plans_its_creates,
+    new_unit_plans_its_creates,
+    endpoint_may_come_from_a_backend_file,
+    endpoint_may_come_from_the_environment
+);
+cases!(http on Http:
+    edit_equals_the_plan_by_hand,
+    missing_workspace_is_an_error,
+    new_root_plans_its_creates,
+    deleted_root_orphans_its_objects
+);
+
+const EDIT: [&str; 2] = ["delete terraform_data.old", "replace terraform_data.db"];
+const CREATES: [&str; 3] = ["create terraform_data.db", "create terraform_data.kept", "create terraform_data.old"];
+
+fn edit_equals_the_plan_by_hand(engine: &'static str, backend: &dyn Backend) {
+    let root = Root::new(engine, backend);
+    root.apply("default").edit();
+    let mut reviews = root.review(&[]);
+    // Here `init` has been run by hand, and has left its data directory.
+    reviews.push(root.review_in(&root.project, Access::Write, &[]));
+    assert_match(&reviews, 3, &root.plan_by_hand("default", &[]), &EDIT);
+}
+
+fn named_workspace_is_planned_and_default_is_not_created(engine: &'static str, backend: &dyn Backend) {
+    let root = Root::new(engine, backend);
+    let reviews = root.apply("prod").edit().review(&["--workspace=prod"]);
+    assert_match(&reviews, 3, &root.plan_by_hand("prod", &[]), &EDIT);
+}
+
+fn workspace_is_found(engine: &'static str, backend: &dyn Backend) {
+    let root = Root::new(engine, backend);
+    let reviews = but_for_an_empty_default(backend, root.apply("prod").edit().review(&[]));
+    assert_match(&reviews, 3, &root.plan_by_hand("prod", &[]), &EDIT);
+    for review in reviews {
+        assert_eq!(review.ran.json()["roots"][0]["name"], "app:prod");
+    }
+}
+
+fn missing_workspace_is_an_error(engine: &'static str, backend: &dyn Backend) {
+    let root = Root::new(engine, backend);
+    let reviews = root.apply("default").edit().review(&["--workspace=nope"]);
+    assert_exit_without_writes(&reviews, 1);
+    for review in reviews {
+        review.ran.says("nope").says("does not exist");
+    }
+}
+
+fn new_root_plans_its_creates(engine: &'static str, backend: &dyn Backend) {
+    let root = Root::new(engine, backend);
+    let reviews = but_for_an_empty_default(backend, root.add().review(&[]));
+    assert_match(&reviews, 0, &root.plan_by_hand("default", &[]), &CREATES);
+}
+
+fn new_unit_plans_its_creates(engine: &'static str, backend: &dyn Backend) {
+    let root = Root::new(engine, backend).generating_its_backend();
+    assert_match(&root.add().review(&[]), 0, &root.plan_by_hand("default", &[]), &CREATES);
+}
+
+fn unit_is_planned_in_its_workspace(engine: &'static str, backend: &dyn Backend) {
+    let root = Root::new(engine, backend).generating_its_backend();
+    let reviews = root.apply("prod").edit().review(&["--workspace=prod"]);
+    assert_match(&reviews, 3, &root.plan_by_hand("prod", &[]), &EDIT);
+}
+
+/// The one write that docs/setups.md admits to.
+fn but_for_an_empty_default(backend: &dyn Backend, mut reviews: Vec<Review>) -> Vec<Review> {
+    for review in reviews.iter_mut().filter(|review| matches!(review.access, Access::Write)) {
+        review.writes.retain(|write| !backend.makes_an_empty_default(write));
+    }
+    reviews
+}
+
+fn deleted_root_orphans_its_objects(engine: &'static str, backend: &dyn Backend) {
+    assert_deletion_orphans(&Root::new(engine, backend), "default", |reviews| reviews);
+}
+
+fn deleted_root_orphans_the_objects_of_its_workspace(engine: &'static str, backend: &dyn Backend) {
+    assert_deletion_orphans(&Root::new(engine, backend), "prod", |reviews| but_for_an_empty_default(backend, reviews));
+}
+
+fn assert_deletion_orphans(root: &Root<'_>, workspace: &str, excuse: impl Fn(Vec<Review>) -> Vec<Review>) {
+    let destroys = root.apply(workspace).plan_by_hand(workspace, &["-destroy"]);
+    let orphans: Vec<String> = destroys.iter().map(|change| change.replace("delete ", "orphaned-root ")).collect();
+    assert_eq!(orphans.len(), 3);
+    root.project.git(&["rm", "-r", "app"]);
+    root.project.commit();
+    let reviews = excuse(root.review(&[]));
+    assert_exit_without_writes(&reviews, 3);
+    for review in reviews {
+        assert_eq!(review.ran.findings(), orphans);
+    }
+}
+
+fn endpoint_may_come_from_a_backend_file(engine: &'static str, gcs: &Gcs) {
+    let mut root = Root::new(engine, gcs);
+    root.block = Gcs::block_without_endpoint();
+    root.init_flags = &["-backend-config=storage.hcl"];
+    root.project.write("app/storage.hcl", &format!("storage_custom_endpoint = \"{}\"\n", gcs.endpoint()));
+    root.project.write(".plangate.hcl", "root \"app\" {\n  backend_config = [\"storage.hcl\"]\n}\n");
+    let reviews = root.apply("prod").edit().review(&[]);
+    assert_match(&reviews, 3, &root.plan_by_hand("prod", &[]), &EDIT);
+}
+
+fn endpoint_may_come_from_the_environment(engine: &'static str, gcs: &Gcs) {
+    let mut root = Root::new(engine, gcs);
+    root.block = Gcs::block_without_endpoint();
+    root.project.environment.push(("GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", gcs.endpoint()));
+    let reviews = root.apply("prod").edit().review(&[]);
+    assert_match(&reviews, 3, &root.plan_by_hand("prod", &[]), &EDIT);
+}
+
+#[track_caller]
+fn assert_match(reviews: &[Review], code: i32, by_hand: &[String], intended: &[&str]) {
+    assert_eq!(by_hand, intended, "the plan made by hand");
+    assert_exit_without_writes(reviews, code);
+    for review in reviews {
+        assert_eq!(review.ran.each("changes", &["action", "address"]), by_hand, "{:?} access", review.access);
+    }
+}
+
+/// Tells of every review at once: a write under one set of credentials explains the error under the other.
+#[track_caller]
+fn assert_exit_without_writes(reviews: &[Review], code: i32) {
+    let mut faults = Vec::new();
+    for Review { access, ran, writes } in reviews {
+        if !writes.is_empty() {
+            faults.push(format!("with {access:?} access, the server logged {writes:#?}"));
+        }
+        if ran.code != code {
+            faults.push(format!("with {access:?} access, the exit code is {}, not {code}:\n{}", ran.code, ran.all()));
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
