@@ -3,9 +3,12 @@
 use std::fs;
 use std::path::PathBuf;
 
+use serde_json::Value;
+
 use crate::support::github::{GitHub, LABEL, TOKEN};
 use crate::support::run::program;
 use crate::support::server::serve_files;
+use crate::support::trunk::Push;
 use crate::support::*;
 
 /// The other Actions that the examples use cannot be fetched, so each gets a stand-in.
@@ -15,7 +18,11 @@ const STAND_INS: [(&str, &str); 3] = [
         "actions/upload-artifact",
         r#"[ "$NAME" = "$WITHHOLD" ] || [ ! -e "$FOLDER" ] || cp -R "$FOLDER" "$ARTIFACTS/$NAME""#,
     ),
-    ("actions/download-artifact", r#"cp -R "$ARTIFACTS" "$FOLDER""#),
+    // A lone artifact gets no directory of its own.
+    (
+        "actions/download-artifact",
+        r#"set -- "$ARTIFACTS"/*; [ $# = 1 ] || set -- "$ARTIFACTS"; [ ! -e "$1" ] || cp -R "$1" "$FOLDER""#,
+    ),
 ];
 
 struct Runner {
@@ -52,14 +59,18 @@ impl Runner {
     }
 
     fn act(&self, workflow: &str, action: &str, withhold: &str) -> Ran {
+        self.act_on("pull_request", &self.github.event(7, action, LABEL), workflow, withhold)
+    }
+
+    fn act_on(&self, event_name: &str, event: &Value, workflow: &str, withhold: &str) -> Ran {
         let outside = |name: &str| self.project.outside(name).display().to_string();
         let _ = fs::remove_dir_all(outside("artifacts"));
         fs::create_dir(outside("artifacts")).unwrap();
         fs::write(outside("workflow.yml"), workflow).unwrap();
-        fs::write(outside("event.json"), self.github.event(7, action, LABEL).to_string()).unwrap();
+        fs::write(outside("event.json"), event.to_string()).unwrap();
         let mut act = program("act");
         act.current_dir(&self.project.dir).env("HOME", outside("")).args([
-            "pull_request",
+            event_name,
             "-W",
             &outside("workflow.yml"),
             "-e",
@@ -108,6 +119,9 @@ impl Runner {
             ("RUSTUP_HOME", home("RUSTUP_HOME", ".rustup")),
             ("CARGO_TARGET_DIR", format!("{}/..", env!("CARGO_TARGET_TMPDIR"))),
             ("CARGO_NET_OFFLINE", "true".into()),
+            // As in scripts/check-install.sh, which has built the dependencies.
+            ("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0".into()),
+            ("CARGO_PROFILE_RELEASE_LTO", "off".into()),
         ];
         act.args(variables.iter().flat_map(|(name, value)| ["--env".to_owned(), format!("{name}={value}")])).run()
     }
@@ -148,6 +162,15 @@ fn a_release_is_used_only_with_its_checksum_and_inputs_stay_text() {
 }
 
 #[test]
+fn inside_another_composite_action_the_release_is_used() {
+    let runner = Runner::new();
+    let outer = "name: x\ndescription: x\nruns:\n  using: composite\n  steps:\n    - uses: OWNER/plangate@v0.1.0\n";
+    runner.project.write("outer/action.yml", outer);
+    let workflow = example("basic").replace("OWNER/plangate@v0.1.0", "./outer");
+    runner.publish().act(&workflow, "opened", "").exits(1).says(".tar.gz: OK").says("verdict=blocked");
+}
+
+#[test]
 fn the_matrix_example_gives_one_verdict_and_fails_when_a_shard_is_withheld() {
     let runner = Runner::new();
     runner.publish().act(&example("matrix"), "opened", "").exits(1).says("verdict=blocked");
@@ -157,4 +180,22 @@ fn the_matrix_example_gives_one_verdict_and_fails_when_a_shard_is_withheld() {
     runner.act(&example("matrix"), "synchronize", "").exits(0).says("(head)");
     runner.act(&example("matrix"), "synchronize", "plangate-2-of-2").exits(1).says("verdict=incomplete");
     assert!(runner.github.comment().contains("saved report is missing"));
+}
+
+#[test]
+fn the_apply_example_refuses_a_blocked_merge_and_applies_it_once_it_is_approved() {
+    let runner = Runner::new();
+    runner.publish().act(&example("basic"), "opened", "").exits(1);
+    let (project, before) = (&runner.project, runner.project.git(&["rev-parse", "main"]));
+    project.git(&["switch", "main"]);
+    project.git(&["merge", "--squash", "change"]);
+    let push = Push { before, after: project.commit() };
+    runner.github.edit_pull(|pull| pull.merged_as = Some(push.after.clone()));
+
+    let pending = || ["a", "b $(touch injected)"].map(|dir| project.planned_by_hand(dir, &[]).len());
+    runner.act_on("push", &push.event(), &example("apply"), "").exits(1).says("verdict=blocked");
+    assert_eq!(pending(), [1, 1]);
+    runner.github.label(LABEL, "writer");
+    runner.act_on("push", &push.event(), &example("apply"), "").exits(0).says("Applied 2 roots");
+    assert_eq!(pending(), [0, 0]);
 }

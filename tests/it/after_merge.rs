@@ -39,6 +39,20 @@ fn verify_passes_only_what_was_shown_and_approved() {
 }
 
 #[test]
+fn verify_knows_a_key_that_only_the_base_branch_hid() {
+    let reviewed = plan([change("a_b.db[\"orchid\"]", "delete", json!({}), Value::Null)]);
+    let github = GitHub::start();
+    let base = github.state().pulls[&7].base.clone();
+    github.state().files.insert((base, ".plangate.hcl".into()), "secrets {\n  patterns = [\"orchid\"]\n}\n".into());
+    github.job("opened").review(&reviewed, &[]).exits(3).omits("orchid");
+    github.edit_pull(|pull| pull.merged_as = Some(MERGED.into()));
+    let verify = || github.job("closed").with("GITHUB_SHA", MERGED).with_plan(&reviewed, &["verify", "plan.json"]);
+    verify().exits(3).omits("orchid");
+    github.label(LABEL, "writer");
+    verify().exits(0);
+}
+
+#[test]
 fn a_queued_commit_passes_on_what_each_of_its_pull_requests_approved() {
     let (github, project) = (GitHub::start(), Project::new("tofu"));
     project.write("a.tf", &data("a", "")).write("b.tf", &data("b", "")).write("keep.tf", &data("keep", "")).apply(".");

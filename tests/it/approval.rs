@@ -126,6 +126,15 @@ fn an_older_run_that_finishes_late_changes_nothing() {
 }
 
 #[test]
+fn a_rerun_from_before_a_change_of_target_does_not_pass() {
+    let github = GitHub::start();
+    let mut old = github.event(7, "opened", "");
+    old["pull_request"]["base"]["ref"] = "earlier".into();
+    github.job_for(&old).review(&plan([]), &[]).exits(1).says("no longer the pull request's target");
+    assert_eq!(github.writes(), 0);
+}
+
+#[test]
 fn on_a_fork_the_label_counts_only_in_the_run_that_adding_it_started() {
     let github = GitHub::start();
     github.state().read_only = true;

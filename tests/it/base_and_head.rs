@@ -15,6 +15,7 @@ fn the_demo_is_blocked_and_then_approved() {
             .exits(3)
             .says("Blocked")
             .says("proven by planning again")
+            .says("`network/main.tf:4` → `terraform_data.vpc` is replaced → the output `vpc_id` of `network`")
             .omits("correct-horse");
         plangate(&["demo", "--engine", engine, "--label", "approve-destroy"]).run().exits(0).says("Approved");
     });
@@ -239,7 +240,7 @@ fn a_deleted_root_is_orphaned_in_any_of_its_workspaces_and_an_empty_state_is_nam
     project.engine("app", &["apply", "-auto-approve"]);
     project.branch().review(&["app"]).exits(0).says("in the workspace `prod`").omits("state is empty");
     project.engine("app", &["workspace", "select", "default"]);
-    project.review(&["app"]).exits(0).says("Its state is empty");
+    project.review(&["app", "--workspace=default"]).exits(0).says("Its state is empty");
     project.git(&["rm", "app/main.tf"]);
     assert_eq!(project.report(&[]).exits(3).findings(), ["orphaned-root terraform_data.db"]);
 }

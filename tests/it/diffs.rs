@@ -32,7 +32,7 @@ fn the_realistic_plan_reads_without_its_noise() {
 #[test]
 fn a_new_list_element_is_one_addition_and_a_reordering_says_so() {
     assert_eq!(diff(json!(["a", "c"]), json!(["a", "b", "c"])), [r#"+ x: added "b""#]);
-    assert_eq!(diff(json!(["a", "b"]), json!(["b", "a"])), ["# x: reordered"]);
+    assert_eq!(diff(json!(["a", "b"]), json!(["b", "a"])), [r#"# x: reordered ("b" moved from place 2 to 1)"#]);
     assert_eq!(diff(json!(["a", "a"]), json!(["a"])), [r#"- x: removed "a""#]);
     let rule = |port| json!({ "from_port": port, "to_port": port });
     assert_eq!(
@@ -68,8 +68,8 @@ fn differences_that_are_easy_to_miss_are_named() {
 #[test]
 fn a_yaml_dash_never_reads_as_a_removal() {
     assert_eq!(
-        diff(json!("- name: a\n  value: 1\n"), json!("- name: a\n  value: 2\n")),
-        ["! x:", "    │ - name: a", "-   │   value: 1", "+   │   value: 2"]
+        diff(json!("- name: a\n  value: 1\n%{ if"), json!("- name: a\n  value: 2\n%{ if")),
+        ["! x:", "    │ - name: a", "-   │   value: 1", "+   │   value: 2", "    │ %{ if"]
     );
 }
 

@@ -6,7 +6,7 @@ use crate::support::gitea::{Gitea, REPO};
 use crate::support::moto::Moto;
 use crate::support::*;
 
-fn ci(gitea: &Gitea, project: &Project, number: u64, action: &str) -> Ran {
+pub fn ci(gitea: &Gitea, project: &Project, number: u64, action: &str) -> Ran {
     let head = project.git(&["rev-parse", "change"]);
     let pull = gitea.until(|| gitea.pull(number), |pull| pull["head"]["sha"] == head);
     let checkout = gitea.checkout(project, "change");

@@ -1,8 +1,10 @@
-//! The tool installer's path for a machine without micromamba, against a mirror on loopback.
+//! The tool installer's path for a machine without micromamba, against a mirror on loopback, and the Action's choice
+//! between a release and a build.
 
 use std::fs;
+use std::path::PathBuf;
 
-use crate::support::run::program;
+use crate::support::run::{path, program};
 use crate::support::server::serve_files;
 use crate::support::*;
 
@@ -59,4 +61,115 @@ fn makers_releases_are_installed_once_and_only_with_the_right_checksum() {
     install(&["actionlint"]).exits(1).says("checksum");
     install(&["shellcheck"]).exits(1).says("cannot download");
     assert!(!tools.path().join("bin/actionlint").exists());
+}
+
+const RELEASE_COMMIT: &str = "c0ffee0000000000000000000000000000000000";
+
+/// Version 1.2.3 of two repositories, and stand-ins for curl and cargo. Each binary holds where it came from.
+const RELEASES: &str = r#"
+for repository in acme/plangate acme/outer; do
+  mkdir -p "github.com/$repository/releases/download/v1.2.3"
+  (
+    cd "github.com/$repository/releases/download/v1.2.3"
+    printf '%s' "release of $repository" >plangate
+    tar -czf "plangate-$(uname -s)-$(uname -m).tar.gz" plangate
+    sha256sum *.gz >SHA256SUMS
+    echo "$0" >COMMIT
+  )
+done
+mkdir -p path work/_temp
+cat >path/curl <<'END'
+#!/bin/sh
+while [ "$1" != -o ]; do shift; done
+cp "$(dirname "$0")/../${3#https://}" "$2"
+END
+cat >path/cargo <<'END'
+#!/bin/sh
+while [ "$1" != --target-dir ]; do shift; done
+mkdir -p "$2/release" && printf build >"$2/release/plangate"
+END
+chmod +x path/*
+"#;
+
+/// A machine whose runner works in `work`, for the repository `act`.
+struct Machine(tempfile::TempDir);
+
+impl Machine {
+    fn new() -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        program("sh").args(["-ec", RELEASES, RELEASE_COMMIT]).current_dir(&dir).run().exits(0);
+        Self(dir)
+    }
+
+    fn at(&self, path: &str) -> PathBuf {
+        self.0.path().join(path)
+    }
+
+    /// Where the binary comes from, with the Action in `dir` and the `github` context naming `uses`.
+    fn binary(&self, dir: &str, uses: &str) -> String {
+        let script = self.at(dir).join("scripts/action-install.sh");
+        fs::create_dir_all(script.parent().unwrap()).unwrap();
+        fs::copy(top().join("scripts/action-install.sh"), &script).unwrap();
+        fs::write(self.at(dir).join("Cargo.toml"), "version = \"1.2.3\"\n").unwrap();
+        fs::write(self.at("output"), "").unwrap();
+        let (repository, git_ref) = uses.split_once('@').unwrap();
+        program("bash")
+            .arg(script)
+            .env("PATH", format!("{}:{}", self.at("path").display(), path()))
+            .env("RUNNER_TEMP", self.at("work/_temp"))
+            .env("GITHUB_WORKSPACE", self.at("work/act/act"))
+            .env("GITHUB_OUTPUT", self.at("output"))
+            .envs([("ACTION_REPOSITORY", repository), ("ACTION_REF", git_ref)])
+            .run()
+            .exits(0);
+        let output = fs::read_to_string(self.at("output")).unwrap();
+        fs::read_to_string(output.trim().strip_prefix("binary=").unwrap()).unwrap()
+    }
+}
+
+#[test]
+fn inside_another_action_a_release_tag_or_commit_gets_its_own_release() {
+    let machine = Machine::new();
+    for outer in ["acme/outer@main", "acme/outer@v1.2.3", "acme/outer@feature/x", "@"] {
+        for own in ["v1.2.3", RELEASE_COMMIT] {
+            let binary = machine.binary(&format!("work/_actions/acme/plangate/{own}"), outer);
+            assert_eq!(binary, "release of acme/plangate", "{own} in {outer}");
+        }
+    }
+}
+
+#[test]
+fn inside_a_released_action_any_other_copy_is_built() {
+    let machine = Machine::new();
+    for dir in [
+        "work/_actions/acme/plangate/main",
+        "work/_actions/acme/plangate/decade0000000000000000000000000000000000",
+        "work/_actions/acme/plangate/fix/v1.2.3",
+        "work/_actions/acme/plangate/v1.2.3/fix",
+        "work/_actions/acme/plangate/fix/_actions/acme/plangate/v1.2.3",
+        "work/_actions/acme/outer/v1.2.3/vendor/plangate",
+        "work/act/act",
+        "work/act/act/actions/plangate",
+        "work/act/act/_actions/acme/plangate/v1.2.3",
+    ] {
+        assert_eq!(machine.binary(dir, "acme/outer@v1.2.3"), "build", "{dir}");
+    }
+}
+
+#[test]
+fn an_action_linked_to_the_runners_cache_gets_its_release() {
+    let machine = Machine::new();
+    for dir in ["cache", "work/_actions/acme/plangate"] {
+        fs::create_dir_all(machine.at(dir)).unwrap();
+    }
+    let link = "work/_actions/acme/plangate/v1.2.3";
+    std::os::unix::fs::symlink(machine.at("cache"), machine.at(link)).unwrap();
+    assert_eq!(machine.binary(link, "acme/outer@main"), "release of acme/plangate");
+}
+
+#[test]
+fn under_act_the_context_names_a_downloaded_action() {
+    let machine = Machine::new();
+    assert_eq!(machine.binary("run/act/actions/any", "acme/plangate@v1.2.3"), "release of acme/plangate");
+    assert_eq!(machine.binary("run/act/actions/any", "acme/plangate@fix/v1.2.3"), "build");
 }

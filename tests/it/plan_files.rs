@@ -89,6 +89,8 @@ fn a_file_as_people_save_it_reads_like_a_clean_one() {
             .into(),
         format!("10:00:00.000 INFO   Downloading\n{}", prefixed(&clean)).into(),
         prefixed(&pretty).into(),
+        format!("time=2024-01-02T10:00:00Z level=info msg=Downloading prefix=[envs/a]\n[envs/a] {clean}").into(),
+        pretty.lines().map(|line| format!("[envs/a] {line}\n")).collect::<String>().into(),
         format!("// prod\n```json\n{pretty}\n```\n").into(),
     ];
     let expected = plangate(&["check"]).feed(clean.as_bytes()).out;
@@ -105,6 +107,23 @@ fn no_plan_in_a_stream_is_dropped() {
             [read("no-changes"), read("mixed"), read("tainted")].map(|plan| plan.trim().to_owned()).join(joint);
         let report = plangate(&["check", "--format=json"]).feed(stream.as_bytes()).exits(3).json();
         assert_eq!((report["roots"].as_array().unwrap().len(), &report["totals"]["destroy"]), (3, &json!(3)));
+    }
+}
+
+#[test]
+fn older_terragrunt_prefixes_keep_units_apart_and_hide_no_error() {
+    let line =
+        |unit: &str, case: &str| format!("[envs/{unit}] {}\n", std::fs::read_to_string(fixture(case)).unwrap().trim());
+    let stream = line("a", "no-changes") + &line("b", "mixed");
+    assert_eq!(
+        plangate(&["check", "--format=json"]).feed(stream.as_bytes()).exits(3).json()["roots"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
+    for failure in ["[envs/b] Error: no plan file\n", "time=2024-01-02T10:00:00Z level=error msg=exit status 1\n"] {
+        plangate(&["check"]).feed((line("a", "no-changes") + failure).as_bytes()).exits(1);
     }
 }
 

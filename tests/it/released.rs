@@ -47,3 +47,54 @@ fn a_saved_report_of_0_1_still_merges() {
         assert_eq!(&merged["roots"][0][name], value, "{name}");
     }
 }
+
+#[test]
+fn a_comment_of_0_1_approves_a_hidden_key_on_its_own_commit_only() {
+    let plan = serde_json::from_str(&stored("hidden/plan.json")).unwrap();
+    let approved = || {
+        let github = GitHub::start();
+        github.state().post(7, BOT, &stored("hidden/comment.md"));
+        github.label("approve-destroy", "writer");
+        github
+    };
+    let review = |github: &GitHub| {
+        github.job("synchronize").review(&plan, &["--backend-config=conn_str=postgres://app:CANARY@db/prod"])
+    };
+    let states = |comment: &str| comment.split("\"states\":").nth(1).unwrap()[..14].to_owned();
+
+    let github = approved();
+    for _ in ["the old record", "the one that replaced it"] {
+        review(&github).exits(0).says("Approved: 1 resource");
+    }
+    assert_ne!(states(&github.comment()), states(&stored("hidden/comment.md")), "the digest of the password stays");
+
+    let github = approved();
+    github.edit_pull(|pull| pull.merged_as = Some(HEAD.into()));
+    github.job("closed").with("GITHUB_SHA", HEAD).with_plan(&plan, &["verify", "plan.json"]).exits(0);
+
+    let github = approved();
+    github.edit_pull(|pull| pull.head = "2".repeat(40));
+    review(&github).exits(3);
+
+    let github = approved();
+    github.edit_pull(|pull| pull.base = "3".repeat(40));
+    review(&github).exits(3);
+}
+
+#[test]
+fn a_matrix_of_0_1_still_approves_what_it_did() {
+    let (github, project) = (GitHub::start(), Project::new("tofu"));
+    let head = project.branch().write("main.tf", "").commit();
+    let base = project.git(&["rev-parse", "main"]);
+    let old: serde_json::Value = serde_json::from_str(&stored("hidden/shard.json")).unwrap();
+    let [old_base, old_head] = ["base", "head"].map(|side| old["commits"][side].as_str().unwrap());
+    let at_these_commits = |file: &str| stored(file).replace(old_base, &base).replace(old_head, &head);
+    fs::write(project.outside("shard.json"), at_these_commits("hidden/shard.json")).unwrap();
+    github.state().post(7, BOT, &at_these_commits("hidden/matrix-comment.md"));
+    github.edit_pull(|pull| pull.head = head.clone());
+    github.label("approve-destroy", "writer");
+    for _ in ["the old record", "the one that replaced it"] {
+        let mut merge = project.plangate(&["ci", "--reports"]);
+        github.job("labeled").run(merge.arg(project.outside("shard.json"))).exits(0).says("Approved: 1 resource");
+    }
+}

@@ -112,10 +112,11 @@ fn the_matrix_has_every_root_once_in_at_most_256_entries() {
     project.branch().write("r0/main.tf", "");
     let matrix =
         || project.plangate(&["roots", "--format=json"]).run().exits(0).json()["include"].as_array().unwrap().clone();
-    assert_eq!(
-        matrix(),
-        [json!({ "name": "r0", "dir": "r0", "shard": "1-of-1", "roots": ["r0"], "reason": "it is new" })]
-    );
+    let root =
+        json!({ "name": "r0", "dir": "r0", "reason": "it is new", "order": 1, "workspace": null, "var_files": [] });
+    let mut entry = root.clone();
+    (entry["shard"], entry["roots"], entry["members"]) = ("1-of-1".into(), json!(["r0"]), json!([root]));
+    assert_eq!(matrix(), [entry]);
     (1..300).for_each(|n| _ = project.write(&format!("r{n}/main.tf"), ""));
     let names: Vec<Value> = matrix().iter().flat_map(|entry| entry["roots"].as_array().unwrap().clone()).collect();
     assert_eq!(
@@ -223,8 +224,8 @@ fn a_change_that_is_not_planned_is_named() {
         .write("app/terraform.tfvars", "")
         .write("prod.tfbackend", "# new")
         .review(&[])
-        .exits(0);
+        .exits(3);
     ran.says("leaves out `old`")
         .says("does not track `app/terraform.tfvars`")
-        .says("No plan used the change to `prod.tfbackend`");
+        .says("`prod.tfbackend` changed, and no plan loads it");
 }

@@ -47,10 +47,11 @@ fn a_changed_unit_brings_its_dependents_and_they_say_what_they_were_planned_on()
         let ran = project.edit("live/vpc/terragrunt.hcl", "v1", "v2").report(&[]).exits(3).says("`var.key` changed");
         assert_eq!(
             ran.each("changes", &["action", "origin", "location/file", "location/line"]),
-            ["replace pull-request modules/thing/main.tf 7"]
+            ["replace pull-request modules/thing/main.tf 7"; 2]
         );
+        assert_eq!(ran.changes_by_root(), project.applied_in_order(&["live/vpc", "live/app"]));
         ran.says("it depends on `live/vpc`")
-            .says("today's outputs of `live/vpc`, which is about to change")
+            .says("`live/app` has no exact preview. Terragrunt cannot hand on `id` of `live/vpc`")
             .omits("live/other")
             .omits("mock outputs");
     }
@@ -86,4 +87,21 @@ fn moving_a_unit_moves_its_state_key_and_is_gated() {
     let project = applied("tofu");
     project.git(&["mv", "live/other", "live/renamed"]);
     assert_eq!(project.report(&[]).exits(3).findings(), ["orphaned-root terraform_data.it"]);
+}
+
+#[test]
+fn a_known_output_of_a_unit_is_previewed_exactly() {
+    for engine in ENGINES {
+        let project = applied(engine);
+        project
+            .edit("modules/thing/main.tf", "terraform_data.it.id", "var.key")
+            .apply("live/vpc")
+            .apply("live/app")
+            .commit();
+        let ran = project.edit("live/vpc/terragrunt.hcl", "v1", "v2").report(&["--base=HEAD"]).exits(3);
+        assert_eq!(
+            ran.omits("no exact preview").changes_by_root(),
+            project.applied_in_order(&["live/vpc", "live/app"])
+        );
+    }
 }
