@@ -1,0 +1,130 @@
+//! The rules that go by a table of what the clouds' settings mean.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn messages(kind: &str, before: Value, after: Value) -> Vec<String> {
+    let action = if before.is_null() { "create" } else { "update" };
+    render(&plan([change(&format!("{kind}.x"), action, before, after)]), &["--format=json"])
+        .each("findings", &["message"])
+}
+
+#[track_caller]
+fn warns(kind: &str, before: Value, after: Value, words: &str) {
+    let found = messages(kind, before, after.clone());
+    assert!(matches!(&found[..], [only] if only.contains(words)), "{found:?}");
+    assert_eq!(messages(kind, after.clone(), after), [""; 0]);
+}
+
+fn policy(attribute: &str, mut statement: Value) -> Value {
+    statement["Effect"] = "Allow".into();
+    json!({ "arn": "arn:aws:iam::111111111111:role/x", attribute: json!({ "Statement": [statement] }).to_string() })
+}
+
+#[test]
+fn powerful_grants_widen_access() {
+    let grants = [
+        (
+            "aws_iam_role_policy_attachment",
+            json!({ "policy_arn": "arn:aws:iam::aws:policy/AdministratorAccess" }),
+            "AdministratorAccess",
+        ),
+        (
+            "google_project_iam_member",
+            json!({ "role": "roles/owner", "member": "user:a@example.com" }),
+            "`roles/owner` to `user:a@",
+        ),
+        ("azurerm_role_assignment", json!({ "role_definition_name": "Owner" }), "`Owner`"),
+        (
+            "google_storage_bucket_iam_policy",
+            json!({ "policy_data": r#"{"bindings":[{"members":["allUsers"],"role":"roles/viewer"}]}"# }),
+            "allUsers",
+        ),
+    ];
+    for (kind, after, words) in grants {
+        warns(kind, Value::Null, after, words);
+    }
+    let modest = json!({ "policy_arn": "arn:aws:iam::aws:policy/ReadOnlyAccess", "role": "Owner" });
+    assert_eq!(messages("aws_iam_role_policy_attachment", Value::Null, modest), [""; 0]);
+}
+
+#[test]
+fn a_write_on_every_resource_and_a_new_account_widen_access() {
+    let allowing =
+        |actions: Value, resource: &str| policy("policy", json!({ "Action": actions, "Resource": resource }));
+    let actions = json!(["iam:PassRole", "s3:DeleteObject", "s3:GetObject"]);
+    warns(
+        "aws_iam_policy",
+        allowing(actions.clone(), "arn:aws:s3:::one"),
+        allowing(actions, "*"),
+        "`iam:PassRole` and `s3:DeleteObject` on every",
+    );
+    assert_eq!(
+        messages("aws_iam_policy", Value::Null, allowing(json!(["ec2:DescribeTags", "logs:PutLogEvents"]), "*")),
+        [""; 0]
+    );
+
+    let trusting = |who: Value| policy("assume_role_policy", json!({ "Principal": who }));
+    let service = || trusting(json!({ "Service": "ec2.amazonaws.com" }));
+    warns(
+        "aws_iam_role",
+        service(),
+        trusting(json!({ "AWS": ["arn:aws:iam::222222222222:root"] })),
+        "new account, `222222222222`",
+    );
+    assert_eq!(
+        messages("aws_iam_role", service(), trusting(json!({ "AWS": "arn:aws:iam::111111111111:role/ci" }))),
+        [""; 0]
+    );
+}
+
+#[test]
+fn an_update_that_loses_data_warns_and_its_reverse_does_not() {
+    let expiry = |status: &str| json!({ "rule": [{ "id": "old", "status": status, "expiration": [{ "days": 30 }] }] });
+    let versioning = |status: &str| json!({ "versioning_configuration": [{ "status": status }] });
+    let updates = [
+        (
+            "aws_cloudwatch_log_group",
+            json!({ "retention_in_days": 0 }),
+            json!({ "retention_in_days": 30 }),
+            "`0` → `30`. Older logs",
+        ),
+        (
+            "aws_db_instance",
+            json!({ "backup_retention_period": 7 }),
+            json!({ "backup_retention_period": 0 }),
+            "Older backups",
+        ),
+        ("aws_s3_bucket_versioning", versioning("Enabled"), versioning("Suspended"), "is not kept"),
+        ("aws_s3_bucket_lifecycle_configuration", expiry("Disabled"), expiry("Enabled"), "is set to `30`"),
+        ("aws_ecs_service", json!({ "desired_count": 2 }), json!({ "desired_count": 0 }), "tasks stop"),
+    ];
+    for (kind, safe, harmful, words) in updates {
+        warns(kind, safe.clone(), harmful.clone(), words);
+        assert_eq!(messages(kind, harmful, safe), [""; 0]);
+    }
+    warns("aws_s3_bucket_lifecycle_configuration", Value::Null, expiry("Enabled"), "Older objects expire");
+}
+
+#[test]
+fn one_warning_for_many_objects_is_one_line() {
+    let shorten = |name: &str| {
+        change(
+            &format!("aws_cloudwatch_log_group.{name}"),
+            "update",
+            json!({ "retention_in_days": 90 }),
+            json!({ "retention_in_days": 7 }),
+        )
+    };
+    let ran = render(&plan(["a", "b", "c"].map(shorten)), &[]).says("and 1 more");
+    assert_eq!(ran.out.matches("harmful-update").count(), 1);
+}
+
+#[test]
+fn narrowing_widens_nothing() {
+    let allowing = |actions: Value| policy("policy", json!({ "Action": actions, "Resource": "*" }));
+    assert_eq!(messages("aws_iam_policy", allowing(json!("*")), allowing(json!(["s3:*", "iam:PassRole"]))), [""; 0]);
+    let open = |from: u16, to: u16| json!({ "from_port": from, "to_port": to, "cidr_ipv4": "0.0.0.0/0" });
+    assert_eq!(messages("aws_vpc_security_group_ingress_rule", open(0, 65_535), open(22, 22)), [""; 0]);
+}
