@@ -16,7 +16,7 @@ pub fn read_and_render(bytes: &[u8]) {
     for (plan, ()) in read_plans(bytes, &learner, Inventory::List, |_| Ok(())).into_iter().flatten() {
         let root = PlannedRoot::new(RootName::new("root"), HeadPlan::of(plan), BasePlan::Absent);
         let mut judged = judge::judge_roots(vec![root], &config.policy);
-        let Ok(scrubber) = learner.learn_from(&mut judged) else { return };
+        let scrubber = learner.learn_from(&mut judged);
         let report = Report { roots: redact::report_roots(&mut judged, &scrubber, None), ..Report::default() };
         let verdict = Verdict::new(&Account::default(), &report, Gate::Labels(&[]));
         let view = View { voice: Voice::Gate, budget: Some(SMALLEST_BUDGET), ..View::default() };

@@ -45,7 +45,7 @@ fn apply_push(options: &Apply, view: &mut View) -> Result<Result<Decided, Unfit>
     };
 
     // Which commits are not applied yet. It is noted at once, so that a refusal here is not forgotten by the next push.
-    let run = ApplyRun::start(&*forge, push, &options.job.id, &select::name_of_apply(planning, &options.job.id)?)?;
+    let run = ApplyRun::start(&*forge, push, &options.job.id, &select::name_of_apply(planning, &options.job.id))?;
     let mut progress = run.noted().unwrap_or_else(|| Progress::since(run.push.before.clone()));
     if let Some(base) = &planning.base {
         progress.since = Some(checkout.repo.resolve(base)?);

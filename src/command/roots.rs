@@ -63,7 +63,7 @@ fn select_pushed(options: &Roots) -> Result<Option<Selection>> {
 
 fn noted_progress(options: &Roots) -> Result<Option<Progress>> {
     let forge = forge::connect(&runner::connection()?)?;
-    let name = select::name_of_apply(&options.planning, &options.job.id)?;
+    let name = select::name_of_apply(&options.planning, &options.job.id);
     Logbook::find(&*forge, &name)?.map_or(Ok(None), |logbook| logbook.read())
 }
 

@@ -75,7 +75,7 @@ impl<'a> Planned<'a> {
                 let mut planner = Planner::new(selection, learner)?;
                 planner.add(picks)?;
                 planner.follow_outputs()?;
-                planner.examine()?;
+                planner.examine();
                 let scanned = planner.scan(0..planner.runs.len());
                 self.roots = planner.take_roots();
                 scanned.unwrap_or_else(|error| account.fail(&error));

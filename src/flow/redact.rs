@@ -3,8 +3,6 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
-
 use super::judge::Judged;
 use crate::account::Account;
 use crate::names::Fingerprint;
@@ -20,13 +18,10 @@ pub struct Reviewed {
 }
 
 pub fn redact(mut judged: Judged<'_>) -> Reviewed {
-    let reviewed = match report(&mut judged) {
-        Ok(report) => Reviewed { account: judged.account, report },
-        Err(error) => Reviewed::failed(&error),
-    };
+    let report = report(&mut judged);
     // Freeing a large plan takes as long as printing it, and the process is about to end.
     std::mem::forget(judged.roots);
-    reviewed
+    Reviewed { account: judged.account, report }
 }
 
 impl Reviewed {
@@ -42,13 +37,13 @@ impl Reviewed {
     }
 }
 
-fn report(judged: &mut Judged<'_>) -> Result<Report> {
+fn report(judged: &mut Judged<'_>) -> Report {
     let Judged { selection, account, roots, saved, findings, learner } = judged;
     let mut marking = Marking::new(&selection.config.policy.volatile);
     if selection.is_after_merge {
         marking.keep_real_values(roots);
     }
-    let scrubber = learner.learn_from(roots)?;
+    let scrubber = learner.learn_from(roots);
     let needs_marks = selection.job.is_some() || selection.is_after_merge;
     let reported = report_roots(roots, &scrubber, needs_marks.then_some(marking));
     let lineages: Vec<&str> = roots.iter().filter_map(|root| root.planned.conditions.lineage.as_deref()).collect();
@@ -76,7 +71,7 @@ fn report(judged: &mut Judged<'_>) -> Result<Report> {
     if !selection.is_part {
         arrange(&mut report, findings.iter().map(|finding| rootless(finding, &scrubber)).collect());
     }
-    Ok(report)
+    report
 }
 
 /// A matrix's review is of the states that its shards planned, and they all have to know it again.

@@ -1,14 +1,13 @@
-//! The secret values of a run, and the spellings in which a copy may turn up.
+//! The secret values of a run.
 
 use std::collections::HashSet;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD_NO_PAD;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use rayon::prelude::*;
 
 use super::by_name::Learn;
+use super::matcher::{Matcher, Needle, SHORT_ANCHOR};
 use super::names::{Suspicion, classify};
-use super::{documents, looks};
+use super::{documents, looks, spellings};
 use crate::config::Masking;
 use crate::plan::{Spelling, Value, decoded, parse};
 
@@ -22,7 +21,6 @@ pub const DISTINCTIVE: usize = 8;
 const SHORTEST_LINE: usize = 12;
 const COMMON: [&str; 10] =
     ["true", "false", "null", "none", "test", "default", "enabled", "disabled", "required", "optional"];
-const URL_RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 #[derive(Clone, Default)]
 pub struct Secrets {
@@ -160,35 +158,12 @@ impl Secrets {
             && self.texts.insert(text.to_owned())
     }
 
-    pub(super) fn spellings(&self) -> Vec<(String, Encoding)> {
-        let mut spellings = Vec::new();
-        for text in &self.texts {
-            let url = utf8_percent_encode(text, URL_RESERVED).to_string();
-            let all_escaped = utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
-            let mut plain = vec![url.replace("%20", "+"), url, all_escaped, text.clone()];
-            // As a shell's trace quotes it.
-            plain.push(text.replace('\'', r"'\''"));
-            // JSON inside JSON inside an address is escaped three times.
-            let mut level = vec![text.clone()];
-            for _ in 0..3 {
-                level = level.iter().flat_map(|text| escaped(text)).collect();
-                level.sort();
-                level.dedup();
-                plain.extend(level.iter().cloned());
-            }
-            plain.sort();
-            plain.dedup();
-            spellings.extend(plain.into_iter().map(|spelling| (spelling, Encoding::Plain)));
-            if text.contains('\n') {
-                spellings.push((Unindented::of(text).text, Encoding::Unindented));
-            }
-            for core in (0..3).map(|offset| base64_core(text, offset)).filter(|core| core.len() >= 5) {
-                let url_safe = core.replace('+', "-").replace('/', "_");
-                spellings.extend((url_safe != core).then_some((url_safe, Encoding::Base64)));
-                spellings.push((core, Encoding::Base64));
-            }
-        }
-        spellings
+    pub(super) fn matcher(&self) -> Matcher {
+        let needles = |text: &String| {
+            let long_enough = spellings::of(text).into_iter().filter(|(spelling, _)| spelling.len() >= SHORT_ANCHOR);
+            long_enough.map(|(spelling, encoding)| Needle::new(&spelling, encoding))
+        };
+        Matcher::new(self.texts.par_iter().flat_map_iter(needles).collect())
     }
 }
 
@@ -206,85 +181,9 @@ impl Learn for Secrets {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Encoding {
-    Plain,
-    Base64,
-    Unindented,
-}
-
-/// A text without the blanks around its lines, which `indent()` and YAML change.
-pub struct Unindented {
-    pub text: String,
-    /// Where each line starts: in this text, and in the one that it was made from.
-    starts: Vec<(usize, usize)>,
-}
-
-impl Unindented {
-    pub fn of(original: &str) -> Self {
-        let (mut text, mut starts, mut offset) = (String::new(), Vec::new(), 0);
-        for line in original.split('\n') {
-            text.extend((offset > 0).then_some('\n'));
-            starts.push((text.len(), offset + line.len() - line.trim_start().len()));
-            text.push_str(line.trim());
-            offset += line.len() + 1;
-        }
-        Self { text, starts }
-    }
-
-    pub fn in_original(&self, at: usize) -> usize {
-        let (own, original) = self.starts[self.starts.partition_point(|(own, _)| *own <= at) - 1];
-        original + at - own
-    }
-}
-
 /// The frame of a PEM block is the same for every key and certificate.
 fn own_lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines().map(str::trim).filter(|line| !line.starts_with("-----"))
-}
-
-/// `text` inside a string of JSON, of Go's JSON, of Go itself, and of HCL.
-fn escaped(text: &str) -> Vec<String> {
-    if !text.contains(|c: char| c.is_control() || (c.is_whitespace() && c != ' ') || "\"\\<>&{".contains(c)) {
-        return Vec::new();
-    }
-    let json = serde_json::Value::from(text).to_string();
-    let json = &json[1..json.len() - 1];
-    let go = json.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
-    vec![go, json.replace("${", "$${").replace("%{", "%%{"), json.to_owned(), quoted_by_go(text)]
-}
-
-/// As `%q` prints it, in Rego too.
-fn quoted_by_go(text: &str) -> String {
-    const NAMED: [(char, char); 9] = [
-        ('\x07', 'a'),
-        ('\x08', 'b'),
-        ('\x0c', 'f'),
-        ('\n', 'n'),
-        ('\r', 'r'),
-        ('\t', 't'),
-        ('\x0b', 'v'),
-        ('"', '"'),
-        ('\\', '\\'),
-    ];
-    let mut quoted = String::new();
-    for letter in text.chars() {
-        match NAMED.iter().find(|(plain, _)| *plain == letter) {
-            Some((_, name)) => quoted.extend(['\\', *name]),
-            None if letter.is_ascii_control() => quoted += &format!("\\x{:02x}", u32::from(letter)),
-            None if letter.is_control() || (letter.is_whitespace() && letter != ' ') => {
-                quoted += &format!("\\u{:04x}", u32::from(letter))
-            }
-            None => quoted.push(letter),
-        }
-    }
-    quoted
-}
-
-/// The base64 characters that `text` alone decides, when it starts `offset` bytes into a group.
-fn base64_core(text: &str, offset: usize) -> String {
-    let encoded = BASE64_STANDARD_NO_PAD.encode([&[0; 2][..offset], text.as_bytes()].concat());
-    encoded[(offset * 8).div_ceil(6)..(offset + text.len()) * 8 / 6].to_owned()
 }
 
 /// A key such as `db_host`, `tls.crt`, `API_URL` or `clientId`, which is no secret of its own.

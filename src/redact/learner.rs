@@ -3,7 +3,6 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use anyhow::Result;
 use rayon::prelude::*;
 
 use super::known::Secrets;
@@ -43,18 +42,18 @@ impl<'a> Learner<'a> {
     }
 
     /// It finds the copies of what has been learnt so far.
-    pub fn scrubber(&self) -> Result<Scrubber<'a>> {
+    pub fn scrubber(&self) -> Scrubber<'a> {
         Scrubber::new(&self.known.lock().unwrap_or_else(PoisonError::into_inner), self.masking)
     }
 
     /// Hides what is marked or has a secret's name in each plan, and gives what finds the copies of all that.
-    pub fn learn_from(&self, roots: &mut [JudgedRoot<'_>]) -> Result<Scrubber<'a>> {
+    pub fn learn_from(&self, roots: &mut [JudgedRoot<'_>]) -> Scrubber<'a> {
         for JudgedRoot { planned, .. } in roots.iter_mut() {
             for plan in [planned.head.plan_mut(), planned.base.plan_mut()].into_iter().flatten() {
                 self.conceal(plan);
             }
         }
-        let scrubber = self.scrubber()?;
+        let scrubber = self.scrubber();
         let mut former = Secrets::default();
         for plan in
             roots.iter().filter(|root| root.planned.reads_other_roots()).filter_map(|root| root.planned.head.plan())
@@ -62,7 +61,7 @@ impl<'a> Learner<'a> {
             former::learn(plan, &scrubber, &mut former);
         }
         if former.is_empty() {
-            return Ok(scrubber);
+            return scrubber;
         }
         self.learn(|secrets| secrets.extend(former));
         self.scrubber()

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
-use anyhow::{Context, Result};
 use compact_str::format_compact;
 
-use super::known::{DISTINCTIVE, Encoding, Secrets, Unindented};
+use super::known::{DISTINCTIVE, Secrets};
+use super::matcher::{Hit, Matcher};
+use super::spellings::{Encoding, Unindented};
 use super::{documents, shapes};
 use crate::config::Masking;
 use crate::plan::{
@@ -17,8 +17,7 @@ use crate::report::Diagnostic;
 
 pub struct Scrubber<'a> {
     masking: &'a Masking,
-    known: AhoCorasick,
-    encodings: Vec<Encoding>,
+    known: Matcher,
     /// Some secret has several lines.
     has_blocks: bool,
 }
@@ -31,19 +30,14 @@ enum Guess {
 }
 
 /// For text that comes before any secret is known.
-pub fn by_shape(text: &str) -> Result<String> {
-    Ok(Scrubber::new(&Secrets::default(), &Masking::default())?.text(text).into_owned())
+pub fn by_shape(text: &str) -> String {
+    Scrubber::new(&Secrets::default(), &Masking::default()).text(text).into_owned()
 }
 
 impl<'a> Scrubber<'a> {
-    pub fn new(secrets: &Secrets, masking: &'a Masking) -> Result<Self> {
-        let (spellings, encodings): (Vec<_>, Vec<_>) = secrets.spellings().into_iter().unzip();
-        // The default for few patterns, a DFA, takes quadratic time to build for a long repetitive one.
-        let known = AhoCorasick::builder()
-            .kind(Some(AhoCorasickKind::ContiguousNFA))
-            .build(spellings)
-            .context("the plans hold more secret text than can be searched for")?;
-        Ok(Self { masking, known, has_blocks: encodings.contains(&Encoding::Unindented), encodings })
+    pub fn new(secrets: &Secrets, masking: &'a Masking) -> Self {
+        let known = secrets.matcher();
+        Self { masking, has_blocks: known.has(Encoding::Unindented), known }
     }
 
     /// Borrowed when there was nothing to hide.
@@ -146,9 +140,8 @@ impl<'a> Scrubber<'a> {
     /// The document that `text` encodes, where only parts of that are secret.
     fn inside_base64(&self, text: &str, guess: Guess) -> Option<Vec<Piece>> {
         let document = decoded_document(text)?;
-        let is_named =
-            self.known.find_overlapping_iter(text).any(|hit| self.encodings[hit.pattern()] == Encoding::Plain)
-                || self.masking.patterns.iter().any(|pattern| pattern.is_match(text));
+        let mut is_named = self.masking.patterns.iter().any(|pattern| pattern.is_match(text));
+        self.known.find(text, |hit| is_named |= hit.encoding == Encoding::Plain);
         let ranges = self.ranges(&document, guess);
         if is_named || ranges.is_empty() {
             return None;
@@ -177,27 +170,28 @@ impl<'a> Scrubber<'a> {
     fn plain_ranges(&self, text: &str, guess: Guess) -> Vec<Range<usize>> {
         let bytes = text.as_bytes();
         let mut found: Vec<Range<usize>> = Vec::new();
-        for hit in self.known.find_overlapping_iter(text) {
-            if found.last().is_some_and(|last| last.start <= hit.start() && hit.end() <= last.end) {
-                continue;
+        self.known.find(text, |Hit { range, encoding }| {
+            if found.last().is_some_and(|last| last.start <= range.start && range.end <= last.end) {
+                return;
             }
-            let (before, after) = (bytes[..hit.start()].iter().rev(), bytes[hit.end()..].iter());
-            if self.encodings[hit.pattern()] == Encoding::Base64 {
+            let (before, after) = (bytes[..range.start].iter().rev(), bytes[range.end..].iter());
+            if encoding == Encoding::Base64 {
                 // The characters at both ends hold bits of the secret too, so hide the whole run.
                 let in_run = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/-_".contains(byte);
-                let end = hit.end() + after.take_while(|byte| in_run(byte) || **byte == b'=').count();
-                found.push(hit.start() - before.take_while(in_run).count()..end);
-            } else if hit.len() >= DISTINCTIVE || !before.take(1).chain(after.take(1)).any(u8::is_ascii_alphanumeric) {
-                found.push(hit.range());
+                let end = range.end + after.take_while(|byte| in_run(byte) || **byte == b'=').count();
+                found.push(range.start - before.take_while(in_run).count()..end);
+            } else if range.len() >= DISTINCTIVE || !before.take(1).chain(after.take(1)).any(u8::is_ascii_alphanumeric)
+            {
+                found.push(range);
             }
-        }
+        });
         if self.has_blocks && text.contains('\n') {
             let lines = Unindented::of(text);
-            let blocks = self
-                .known
-                .find_overlapping_iter(&lines.text)
-                .filter(|hit| self.encodings[hit.pattern()] == Encoding::Unindented);
-            found.extend(blocks.map(|hit| lines.in_original(hit.start())..lines.in_original(hit.end())));
+            self.known.find(&lines.text, |Hit { range, encoding }| {
+                if encoding == Encoding::Unindented {
+                    found.push(lines.in_original(range.start)..lines.in_original(range.end));
+                }
+            });
         }
         found.extend(
             self.masking

@@ -124,7 +124,7 @@ impl Reader<'_> {
         let plans = match self.plans_in(base, Inventory::Skip) {
             Ok(plans) => plans,
             Err(errors) => {
-                let scrubber = self.learner.scrubber()?;
+                let scrubber = self.learner.scrubber();
                 let said: Vec<String> = errors.iter().map(|error| scrubber.diagnostic(error).summary).collect();
                 bail!("--base-plan {}: {}", base.display(), said.join("\n"))
             }

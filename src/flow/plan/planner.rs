@@ -87,15 +87,14 @@ impl<'a> Planner<'a> {
     }
 
     /// What a review asks of the engines once its plans are final.
-    pub fn examine(&mut self) -> Result<()> {
+    pub fn examine(&mut self) {
         let jobs = self.selection.jobs();
         in_parallel(jobs, self.runs.iter_mut().collect(), RootRun::prove_moves);
         if let Some(job) = &self.selection.job
-            && job.hides_backend(&self.learner.scrubber()?)
+            && job.hides_backend(&self.learner.scrubber())
         {
             in_parallel(jobs, self.runs.iter_mut().collect(), RootRun::read_lineage);
         }
-        Ok(())
     }
 
     /// Takes every plan that has been made.

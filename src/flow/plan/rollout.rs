@@ -82,7 +82,7 @@ impl<'a> Rollout<'a> {
         if let Some(Err(error)) = local_state(run).map(|file| workdir.copy.write_back(&file)) {
             errors.extend(own_error(&error.context("its new state could not be saved")));
         }
-        let scrubber = self.planner.learner.scrubber()?;
+        let scrubber = self.planner.learner.scrubber();
         Ok(errors.iter().map(|error| scrubber.diagnostic(error)).collect())
     }
 

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::Result;
 use serde_json::json;
 
 use super::checkout::path_in_repository;
@@ -47,13 +46,13 @@ pub fn of_review(selection: &Selection) -> JobOptions {
 }
 
 /// Tells one apply job from another, and stays the same from commit to commit.
-pub fn name_of_apply(options: &Planning, id: &str) -> Result<String> {
+pub fn name_of_apply(options: &Planning, id: &str) -> String {
     let masking = Masking::default();
     let learner = Learner::new(&masking);
     learner.learn_settings(environment::variables());
-    let states = steering(options, None).marks(&learner.scrubber()?, &[]).states;
+    let states = steering(options, None).marks(&learner.scrubber(), &[]).states;
     let dirs = options.dirs.iter().map(|dir| path_in_repository(dir).unwrap_or_default());
-    Ok(format!("{id}:{}", Fingerprint::of(dirs.chain([states.to_string()]))))
+    format!("{id}:{}", Fingerprint::of(dirs.chain([states.to_string()])))
 }
 
 fn steering(options: &Planning, comparison: Option<&Comparison>) -> JobOptions {

@@ -30,7 +30,7 @@ pub fn succeed(command: &mut Command, input: Vec<u8>) -> Result<Vec<u8>> {
     let output = attempt(command, input)?;
     if !output.status.success() {
         // A remote's address can hold credentials.
-        bail!("git: {}", redact::by_shape(String::from_utf8_lossy(&output.stderr).trim())?);
+        bail!("git: {}", redact::by_shape(String::from_utf8_lossy(&output.stderr).trim()));
     }
     Ok(output.stdout)
 }

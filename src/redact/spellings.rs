@@ -1,0 +1,113 @@
+//! The spellings in which a copy of a secret may turn up.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD_NO_PAD;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+const URL_RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Encoding {
+    Plain,
+    Base64,
+    Unindented,
+}
+
+/// A text without the blanks around its lines, which `indent()` and YAML change.
+pub struct Unindented {
+    pub text: String,
+    /// Where each line starts: in this text, and in the one that it was made from.
+    starts: Vec<(usize, usize)>,
+}
+
+impl Unindented {
+    pub fn of(original: &str) -> Self {
+        let (mut text, mut starts, mut offset) = (String::new(), Vec::new(), 0);
+        for line in original.split('\n') {
+            text.extend((offset > 0).then_some('\n'));
+            starts.push((text.len(), offset + line.len() - line.trim_start().len()));
+            text.push_str(line.trim());
+            offset += line.len() + 1;
+        }
+        Self { text, starts }
+    }
+
+    pub fn in_original(&self, at: usize) -> usize {
+        let (own, original) = self.starts[self.starts.partition_point(|(own, _)| *own <= at) - 1];
+        original + at - own
+    }
+}
+
+pub fn of(text: &str) -> Vec<(String, Encoding)> {
+    let url = utf8_percent_encode(text, URL_RESERVED).to_string();
+    let all_escaped = utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
+    let mut plain = vec![url.replace("%20", "+"), url, all_escaped, text.to_owned()];
+    // As a shell's trace quotes it.
+    plain.push(text.replace('\'', r"'\''"));
+    // JSON inside JSON inside an address is escaped three times.
+    let mut level = vec![text.to_owned()];
+    for _ in 0..3 {
+        level = level.iter().flat_map(|text| escaped(text)).collect();
+        level.sort();
+        level.dedup();
+        plain.extend(level.iter().cloned());
+    }
+    plain.sort();
+    plain.dedup();
+    let mut spellings = Vec::from_iter(plain.into_iter().map(|spelling| (spelling, Encoding::Plain)));
+    if text.contains('\n') {
+        spellings.push((Unindented::of(text).text, Encoding::Unindented));
+    }
+    for core in (0..3).map(|offset| base64_core(text, offset)).filter(|core| core.len() >= 5) {
+        let url_safe = core.replace('+', "-").replace('/', "_");
+        if url_safe != core {
+            spellings.push((url_safe, Encoding::Base64));
+        }
+        spellings.push((core, Encoding::Base64));
+    }
+    spellings
+}
+
+/// `text` inside a string of JSON, of Go's JSON, of Go itself, and of HCL.
+fn escaped(text: &str) -> Vec<String> {
+    if !text.contains(|c: char| c.is_control() || (c.is_whitespace() && c != ' ') || "\"\\<>&{".contains(c)) {
+        return Vec::new();
+    }
+    let json = serde_json::Value::from(text).to_string();
+    let json = &json[1..json.len() - 1];
+    let go = json.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
+    vec![go, json.replace("${", "$${").replace("%{", "%%{"), json.to_owned(), quoted_by_go(text)]
+}
+
+/// As `%q` prints it, in Rego too.
+fn quoted_by_go(text: &str) -> String {
+    const NAMED: [(char, char); 9] = [
+        ('\x07', 'a'),
+        ('\x08', 'b'),
+        ('\x0c', 'f'),
+        ('\n', 'n'),
+        ('\r', 'r'),
+        ('\t', 't'),
+        ('\x0b', 'v'),
+        ('"', '"'),
+        ('\\', '\\'),
+    ];
+    let mut quoted = String::new();
+    for letter in text.chars() {
+        match NAMED.iter().find(|(plain, _)| *plain == letter) {
+            Some((_, name)) => quoted.extend(['\\', *name]),
+            None if letter.is_ascii_control() => quoted += &format!("\\x{:02x}", u32::from(letter)),
+            None if letter.is_control() || (letter.is_whitespace() && letter != ' ') => {
+                quoted += &format!("\\u{:04x}", u32::from(letter))
+            }
+            None => quoted.push(letter),
+        }
+    }
+    quoted
+}
+
+/// The base64 characters that `text` alone decides, when it starts `offset` bytes into a group.
+fn base64_core(text: &str, offset: usize) -> String {
+    let encoded = BASE64_STANDARD_NO_PAD.encode([&[0; 2][..offset], text.as_bytes()].concat());
+    encoded[(offset * 8).div_ceil(6)..(offset + text.len()) * 8 / 6].to_owned()
+}
