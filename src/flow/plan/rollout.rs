@@ -60,6 +60,7 @@ impl<'a> Rollout<'a> {
     }
 
     pub fn plan_with_lock(&mut self, step: &Step) -> Result<Planned<'a>> {
+        self.planner.comparison.checkout.scratch.keep_if_killed();
         let attempt = match (self.link_local_states(), self.planner.runs[step.run].head_workdir()) {
             (Ok(()), Some(workdir)) => workdir.plan_with_lock(),
             (linked, _) => Attempt::failed(linked.err().unwrap_or_default()),
