@@ -2,7 +2,9 @@
 //! It may write neither to state nor to the checkout.
 
 mod collect;
+mod copies;
 mod downstream;
+mod empty_base;
 mod engines;
 mod file_scans;
 mod files;

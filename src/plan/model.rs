@@ -162,6 +162,8 @@ pub struct Plan {
     /// Changes made outside the engine that bear on this plan.
     pub drift: Vec<Change>,
     pub unrelated_drift: usize,
+    /// The arguments of the objects that the refresh did not find.
+    pub texts_of_vanished: Vec<CompactString>,
     pub outputs: Vec<Output>,
     /// Address and message.
     pub failed_checks: Vec<(Address, String)>,
@@ -182,6 +184,12 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// One that changes nothing, on the same state and with the same variables.
+    pub fn empty_twin(&self) -> Self {
+        let inventory = self.inventory.iter().filter(|object| !object.importing).cloned().collect();
+        Self { variables: self.variables.clone(), inventory, ..Self::default() }
+    }
+
     pub fn does_the_same_as(&self, other: &Self) -> bool {
         let effect = |plan: &Self| {
             let changes: Vec<_> =

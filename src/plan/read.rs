@@ -184,6 +184,10 @@ fn read_drift(document: &Document<'_>, plan: &mut Plan, sink: &dyn SecretSink) -
     let changed: HashSet<&Address> = plan.changes.iter().map(|change| &change.address).collect();
     for entry in &document.resource_drift {
         let mut drift = read_change(entry)?;
+        if drift.action == Action::Delete {
+            let texts = drift.before.entries().iter().filter_map(|(_, value)| value.as_str());
+            plan.texts_of_vanished.extend(texts.filter(|text| !text.is_empty()).map(Into::into));
+        }
         defaults::forget_false_drift(&mut drift);
         let differs = drift.before.loose_hash() != drift.after.loose_hash();
         if differs && (changed.contains(&drift.address) || is_read_by_a_change(&drift, document)?) {

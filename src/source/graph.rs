@@ -183,7 +183,11 @@ impl<'a> Graph<'a> {
         let mut reads = Vec::new();
         let mut rendered = 0;
         while let Some((mention, dir)) = mentions.pop() {
-            let Some(read) = mention.read(self.tree, &dir) else { continue };
+            inputs.runs_a_program |= mention.usage == Use::RunsProgram;
+            let Some(read) = mention.read(self.tree, &dir) else {
+                inputs.unmatched.extend(mention.unmatched(&dir));
+                continue;
+            };
             if let Use::Renders(variables) = &mention.usage {
                 for file in read.pattern.files(self.tree) {
                     rendered += 1;

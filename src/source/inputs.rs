@@ -14,6 +14,10 @@ pub struct Inputs {
     pub upstream: BTreeSet<String>,
     /// Until the tree has these, the root is open.
     pub missing_templates: BTreeSet<String>,
+    /// What its words would name, if git tracked such a file.
+    pub unmatched: BTreeSet<String>,
+    /// `reads` closes such a root to changes, but does not list all that the program needs.
+    pub runs_a_program: bool,
 }
 
 impl Inputs {
@@ -27,6 +31,12 @@ impl Inputs {
         self.reads
             .iter()
             .filter_map(|read| if let Pattern::Exact(path) = &read.pattern { Some(path.as_str()) } else { None })
+    }
+
+    /// The directories in which it reads by a pattern.
+    pub fn searched(&self) -> impl Iterator<Item = &str> {
+        let patterns = self.reads.iter().map(|read| &read.pattern);
+        patterns.filter(|pattern| matches!(pattern, Pattern::Between(..))).filter_map(Pattern::place)
     }
 
     /// The directories and files that it names.
@@ -53,7 +63,11 @@ impl Inputs {
 
     /// Whether its plan could open `file`.
     pub fn reach(&self, file: &str) -> bool {
-        path::ancestors(path::parent(file)).any(|dir| self.dirs.contains(dir))
-            || self.reads.iter().any(|read| read.pattern.matches(file))
+        path::ancestors(path::parent(file)).any(|dir| self.dirs.contains(dir)) || self.names(file)
+    }
+
+    /// The same, without what only lies beside its modules.
+    pub fn names(&self, file: &str) -> bool {
+        self.reads.iter().any(|read| read.pattern.matches(file))
     }
 }

@@ -2,6 +2,7 @@
 //! Literals in it may be secrets, so none is printed unless `redact` has seen it.
 
 mod affected;
+mod alike;
 mod callers;
 mod calls;
 mod declared;
@@ -41,7 +42,7 @@ pub use fetched::Fetched;
 pub use hcl::parse;
 pub use inputs::Inputs;
 pub use kinds::{
-    CONFIG_FILE, LOCK_FILE, STACK_DIR, STACK_FILE, UNIT_FILE, generating_stack, is_automatic, is_cache,
+    CONFIG_FILE, LOCK_FILE, STACK_DIR, STACK_FILE, UNIT_FILE, VERSION_FILES, generating_stack, is_automatic, is_cache,
     is_configuration, is_inert, is_read, is_stack, is_state, is_values, may_be_backend,
 };
 pub use locate::Source;
@@ -51,5 +52,5 @@ pub use root::{DEFAULT_WORKSPACE, EnvValue, Root, States};
 pub use settings::{RootBlock, RootSettings};
 pub use settings_files::{is_backend_file, is_sample};
 pub use syntax::{Attribute, Block, Expr};
-pub use tree::{Contents, Entry, Tree};
+pub use tree::{Contents, Entry, Tree, differing};
 pub use version::{Pin, allows, lowest_major};

@@ -1,6 +1,6 @@
 //! The files of one commit, with those that configure something parsed.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Bound;
 use std::sync::{Arc, LazyLock};
 
@@ -230,11 +230,25 @@ impl Tree {
     }
 
     /// The files that were added, removed or edited between two trees.
-    pub fn changes<'a>(&'a self, other: &'a Tree) -> std::collections::BTreeSet<&'a str> {
-        let differing =
-            |a: &'a Tree, b: &'a Tree| a.entries.iter().filter(|(file, entry)| b.entries.get(*file) != Some(*entry));
-        differing(self, other).chain(differing(other, self)).map(|(file, _)| file.as_str()).collect()
+    pub fn changes<'a>(&'a self, other: &'a Tree) -> BTreeSet<&'a str> {
+        differing(&self.entries, &other.entries)
     }
+}
+
+/// The files that are not the same in both.
+pub fn differing<'a>(one: &'a BTreeMap<String, Entry>, other: &'a BTreeMap<String, Entry>) -> BTreeSet<&'a str> {
+    let mut files = BTreeSet::new();
+    let mut others = other.iter().peekable();
+    for (file, entry) in one {
+        while let Some((earlier, _)) = others.next_if(|(name, _)| *name < file) {
+            files.insert(earlier.as_str());
+        }
+        if others.next_if(|(name, _)| *name == file).is_none_or(|(_, twin)| twin != entry) {
+            files.insert(file.as_str());
+        }
+    }
+    files.extend(others.map(|(later, _)| later.as_str()));
+    files
 }
 
 fn under<'a, T>(map: &'a BTreeMap<String, T>, dir: &str) -> impl Iterator<Item = (&'a String, &'a T)> + use<'a, T> {

@@ -1,15 +1,17 @@
 //! Runs the engines: every `init` first, so that no download meets a running provider, then every plan.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::empty_base::{self, Part};
 use crate::host::engine::{Attempt, Failure, Providers, Workdir, Workspace, Workspaces};
 use crate::host::log::Progress;
 use crate::host::process::in_parallel;
 use crate::judge::moves::{Moves, Proof};
 use crate::judge::{Basis, Links};
 use crate::names::RootName;
-use crate::plan::{Digest, Plan, RawDiagnostic, StateObject, StateRead};
+use crate::plan::{Digest, Plan, RawDiagnostic, SecretSink, StateObject, StateRead};
 use crate::scan::Scans;
 use crate::sides::{Side, Sides};
 use crate::source::dependencies::StateLocation;
@@ -75,23 +77,25 @@ impl<'a> SideRun<'a> {
         self.attempt.diagnostics = workdir.init(providers).err().unwrap_or_default();
     }
 
-    fn plan(&mut self, pick: &Pick, progress: &Progress) {
+    fn plan(&mut self, pick: &Pick, part: &Part, progress: &Progress) {
         let Some(workdir) = &self.workdir else { return };
         progress.start(&format!("plan {}", self.title));
         let start = Instant::now();
         if self.attempt.diagnostics.is_empty() {
             self.location = Some(workdir.state_location());
-            (self.attempt, self.state) = if pick.head.is_some() { plan(workdir) } else { list_deleted(workdir) };
+            (self.attempt, self.state) = if pick.head.is_some() { plan(workdir, part) } else { list_deleted(workdir) };
         }
-        let has_failed = if pick.head.is_some() { self.attempt.has_failed() } else { self.state.is_none() };
-        let verb = if has_failed { "failed" } else { "done" };
+        let is_planned = self.attempt.is_unshown || !self.attempt.has_failed();
+        let is_done = if pick.head.is_some() { is_planned } else { self.state.is_some() };
+        let verb = if is_done { "done" } else { "failed" };
         progress.finish(&format!("{}: {verb} in {:.1} s", self.title, start.elapsed().as_secs_f64()));
     }
 }
 
-fn plan(workdir: &Workdir<'_>) -> (Attempt, Option<Vec<StateObject>>) {
-    let mut attempt = workdir.plan();
+fn plan(workdir: &Workdir<'_>, part: &Part) -> (Attempt, Option<Vec<StateObject>>) {
+    let mut attempt = workdir.plan_and(&|events| part.decide(events));
     match workdir.side {
+        Side::Base if attempt.is_unshown => (attempt, None),
         Side::Base if attempt.has_failed() => (attempt, workdir.list_state(Workspaces::Selected).ok()),
         Side::Base => (attempt, None),
         Side::Head if attempt.is_remote => (attempt, None),
@@ -183,6 +187,27 @@ impl<'a> RootRun<'a> {
         if run.attempt.diagnostics.is_empty() { run.workdir.as_ref() } else { None }
     }
 
+    pub fn may_miss_a_file(&self) -> bool {
+        let mut sides = self.sides.head.iter().chain(&self.sides.base);
+        sides.any(|run| run.workdir.as_ref().is_some_and(|workdir| workdir.may_miss_a_file(&run.attempt)))
+    }
+
+    /// An empty plan of base that was not shown.
+    fn complete_base(&mut self) {
+        if !self.sides.base.as_ref().is_some_and(|base| base.attempt.is_unshown) {
+            return;
+        }
+        let twin = self.plan(Side::Head).map(Plan::empty_twin);
+        let Some(SideRun { workdir: Some(workdir), attempt, state, .. }) = &mut self.sides.base else { return };
+        match twin {
+            Some(plan) => (attempt.plan, attempt.is_unshown) = (Some(plan), false),
+            None => workdir.show(attempt),
+        }
+        if attempt.has_failed() {
+            *state = workdir.list_state(Workspaces::Selected).ok();
+        }
+    }
+
     pub fn read_lineage(&mut self) {
         let Some(SideRun { workdir: Some(workdir), attempt, .. }) = self.each_side().next() else { return };
         if attempt.diagnostics.iter().any(|said| said.is_error) {
@@ -223,12 +248,16 @@ pub fn init_all(roots: &mut [RootRun<'_>], providers: &Providers, jobs: usize) {
     roots.iter_mut().filter(|root| root.shares_init()).for_each(RootRun::adopt_init);
 }
 
-pub fn plan_all(roots: &mut [RootRun<'_>], jobs: usize) {
+/// `changed` are the files in which the sides differ.
+pub fn plan_all(roots: &mut [RootRun<'_>], changed: &BTreeSet<&str>, secrets: &dyn SecretSink, jobs: usize) {
     let progress = progress(roots);
     let mut plans = Vec::new();
     for root in roots.iter_mut() {
-        let pick = root.pick;
-        plans.extend(root.each_side().map(|run| (pick, run)));
+        let parts =
+            empty_base::parts(Sides { base: root.ready(Side::Base), head: root.ready(Side::Head) }, changed, secrets);
+        plans.extend(root.sides.head.as_mut().map(|run| (root.pick, run, parts.head)));
+        plans.extend(root.sides.base.as_mut().map(|run| (root.pick, run, parts.base)));
     }
-    in_parallel(jobs, plans, |(pick, run)| run.plan(pick, &progress));
+    in_parallel(jobs, plans, |(pick, run, part)| run.plan(pick, &part, &progress));
+    in_parallel(jobs, roots.iter_mut().collect(), RootRun::complete_base);
 }

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use super::scans::{self, Base, Subject};
 use crate::config::DIR;
 use crate::flow::select::{self, Checkout, PlanFile, Selection, workflow_token};
-use crate::host::copy::Copy;
+use crate::host::copy::{Copy, Extent};
 use crate::host::git::Listing;
 use crate::host::scanner::{Runner, Target};
 use crate::host::scratch::{PlanJson, Scratch};
@@ -52,7 +52,14 @@ pub fn scan(selection: &Selection, scratch: &Scratch, roots: &mut [ReadRoot<'_>]
 fn place_to_run(selection: &Selection, scratch: &Scratch) -> Result<PathBuf> {
     let place = scratch.fresh_dir()?;
     if let Some(comparison) = &selection.comparison {
-        let copy = Copy::make(&comparison.checkout.repo, &comparison.on_disk, &comparison.listings.head, &[], &place)?;
+        let copy = Copy::make(
+            &comparison.checkout.repo,
+            &comparison.on_disk,
+            &comparison.listings.head,
+            &[],
+            Extent::Whole,
+            &place,
+        )?;
         scans::put_policy_into(&copy, selection)?;
         return Ok(copy.top);
     }
@@ -64,5 +71,5 @@ fn place_to_run(selection: &Selection, scratch: &Scratch) -> Result<PathBuf> {
         return Ok(std::env::current_dir()?);
     }
     let as_on_disk = Listing::default();
-    Ok(Copy::make(&Checkout::open(None)?.repo, &as_on_disk, &as_on_disk, &[], &place)?.top)
+    Ok(Copy::make(&Checkout::open(None)?.repo, &as_on_disk, &as_on_disk, &[], Extent::Whole, &place)?.top)
 }

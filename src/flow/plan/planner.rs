@@ -5,12 +5,14 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result};
 
 use super::collect::collect;
+use super::copies::{self, Copies, Copying};
 use super::engines::{self, RootRun};
 use super::stacks;
-use super::task::{self, Copies, Setup, Task};
+use super::task::{self, Setup, Task};
 use super::workspaces::{Course, Division};
 use crate::flow::select::{Comparison, Selection};
 use crate::host::engine::{Providers, Shared};
+use crate::host::log;
 use crate::host::process::in_parallel;
 use crate::judge::{PlannedRoot, Unpaired};
 use crate::names::RootName;
@@ -50,9 +52,10 @@ impl<'a> Planner<'a> {
 
     /// Plans each pick, or the workspaces that it turns out to have, on today's outputs of other roots.
     pub fn add(&mut self, picks: &[Pick]) -> Result<()> {
-        let mut workspaces = self.round(picks)?;
+        let copying = Copying::of(self.selection);
+        let mut workspaces = self.round(picks, copying)?;
         workspaces.retain(|pick| !self.has(&pick.name));
-        self.round(&workspaces).map(drop)
+        self.round(&workspaces, copying).map(drop)
     }
 
     fn has(&self, name: &RootName) -> bool {
@@ -60,10 +63,13 @@ impl<'a> Planner<'a> {
     }
 
     /// Returns the workspaces of the picks that have several.
-    fn round(&mut self, picks: &[Pick]) -> Result<Vec<Pick>> {
+    fn round(&mut self, picks: &[Pick], copying: Copying) -> Result<Vec<Pick>> {
+        if picks.is_empty() {
+            return Ok(Vec::new());
+        }
         let jobs = self.selection.jobs();
         let mut tasks = task::tasks(self.comparison.trees.as_ref(), picks, self.selection);
-        let copies: &'a Copies = Box::leak(Box::new(task::copies(self.comparison, &tasks)?));
+        let copies: &'a Copies = Box::leak(Box::new(copies::make(self.comparison, &tasks, copying)?));
         let mut division = Division::default();
         self.generate(&mut tasks, copies);
         let tasks: &'a [Task<'a>] = self.divide_stacks(tasks, &mut division).leak();
@@ -77,12 +83,23 @@ impl<'a> Planner<'a> {
                 runs.push(run);
             }
         }
-        engines::plan_all(&mut runs, jobs);
+        let trees = &self.comparison.trees;
+        engines::plan_all(&mut runs, &trees.base.changes(&trees.head), self.learner, jobs);
+        let again: Vec<Pick> = runs.extract_if(.., |run| run.may_miss_a_file()).map(|run| run.pick.clone()).collect();
+        division.doubts.retain(|(name, _)| again.iter().all(|pick| pick.name != *name));
 
         let known: BTreeSet<RootName> = self.unplanned.iter().map(|root| root.name.clone()).collect();
         self.unplanned.extend(division.unplanned.into_iter().filter(|root| !known.contains(&root.name)));
         self.runs.append(&mut runs);
         self.doubts.append(&mut division.doubts);
+        for pick in &again {
+            log::say(&format!("{}: planning again with the whole checkout, in case a file was missing", pick.name));
+        }
+        for pick in self.round(&again, Copying::Everything)? {
+            if division.picks.iter().all(|known| known.name != pick.name) {
+                division.picks.push(pick);
+            }
+        }
         Ok(division.picks)
     }
 

@@ -3,14 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use anyhow::Result;
-
 use super::collect::learn_secrets;
+use super::copies::Copies;
 use super::engines::{RootRun, SideRun};
 use crate::flow::select::{Comparison, Selection};
-use crate::host::copy::Copy;
 use crate::host::engine::{Engine, Failure, Generated, Shared, Workdir, own_error};
-use crate::host::process::in_parallel;
 use crate::judge::Links;
 use crate::judge::moves::Proof;
 use crate::plan::RawDiagnostic;
@@ -35,8 +32,6 @@ pub struct Setup<'a> {
     /// Outputs of an earlier build that its own has left in place.
     left_over: Vec<String>,
 }
-
-pub type Copies = BTreeMap<(Side, usize), Copy>;
 
 pub fn tasks<'a>(trees: Sides<&'a Tree>, picks: &[Pick], selection: &Selection) -> Vec<Task<'a>> {
     let engine = selection.options.setup.engine.as_deref();
@@ -117,7 +112,7 @@ impl<'a> Task<'a> {
         modules.any(|module| module.dir != self.pick.dir() && reader_blocks(module).next().is_some())
     }
 
-    fn to_run(&self, side: Side) -> Option<&Setup<'a>> {
+    pub fn to_run(&self, side: Side) -> Option<&Setup<'a>> {
         if side == Side::Base && !self.plans_base { None } else { self.sides.get(side).as_ref() }
     }
 
@@ -176,27 +171,4 @@ impl<'a> Task<'a> {
             left_over: self.sides.head.as_ref().map_or(&[], |head| &head.left_over),
         }
     }
-}
-
-pub fn copies(comparison: &Comparison, tasks: &[Task<'_>]) -> Result<Copies> {
-    let mut inputs: BTreeMap<(Side, usize), Vec<_>> = BTreeMap::new();
-    for task in tasks {
-        for side in [Side::Head, Side::Base] {
-            if let Some(Setup { source, engine: Ok(_), .. }) = task.to_run(side) {
-                inputs.entry((side, task.layer)).or_default().push(&source.inputs);
-            }
-        }
-    }
-    if inputs.is_empty() {
-        return Ok(Copies::new());
-    }
-    let (repo, commits) = (&comparison.checkout.repo, comparison.commits_of_sides()?);
-    let make = |((side, layer), inputs): ((Side, usize), Vec<_>)| {
-        let files = comparison.listings.get(side);
-        let place = comparison.checkout.scratch.fresh_dir()?;
-        let copy = Copy::make(repo, &comparison.on_disk, files, &inputs, &place)?;
-        repo.mark_as_checkout(&copy.top, commits.get(side))?;
-        Ok(((side, layer), copy))
-    };
-    in_parallel(4, inputs.into_iter().collect(), make).into_iter().collect()
 }

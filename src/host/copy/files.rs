@@ -1,19 +1,21 @@
-//! Copies files. A link is copied as a link.
+//! Copies files. A link is copied as a link. `fs::copy` clones a file where the file system can.
 
 use std::collections::BTreeSet;
-use std::fs::{self, DirEntry};
+use std::fs::{self, DirEntry, FileType};
 use std::io::ErrorKind;
 use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
+use super::needs::Needs;
 use crate::host::interrupt;
 use crate::source::path;
 
-const NEVER_COPIED: [&str; 3] = [".git", ".terraform", ".terragrunt-cache"];
+pub const NEVER_COPIED: [&str; 3] = [".git", ".terraform", ".terragrunt-cache"];
 /// Build tools put it in a directory that they can make again, such as Cargo's `target`.
 const CACHE_TAG: &str = "CACHEDIR.TAG";
 
@@ -27,6 +29,9 @@ pub struct CheckoutFiles<'a> {
     /// Directories in which a root names something.
     pub entered: BTreeSet<&'a str>,
     pub read_whole: BTreeSet<&'a str>,
+    /// `None` for every file.
+    pub needs: Option<&'a Needs<'a>>,
+    pub has_skipped: AtomicBool,
 }
 
 impl CheckoutFiles<'_> {
@@ -53,6 +58,10 @@ impl CheckoutFiles<'_> {
         if is_left_out {
             return Ok(());
         }
+        if self.needs.is_some_and(|needs| !is_needed(needs, &name, kind)) {
+            self.has_skipped.store(true, Ordering::Relaxed);
+            return Ok(());
+        }
         if kind.is_symlink() {
             return Ok(symlink(fs::read_link(from)?, to)?);
         }
@@ -75,6 +84,11 @@ impl CheckoutFiles<'_> {
     fn is_named(&self, dir: &str) -> bool {
         self.entered.contains(dir) || path::ancestors(dir).any(|above| self.read_whole.contains(above))
     }
+}
+
+fn is_needed(needs: &Needs<'_>, path: &str, kind: FileType) -> bool {
+    let may_be_dir = kind.is_dir() || kind.is_symlink();
+    (may_be_dir && needs.has_some_of(path)) || (!kind.is_dir() && needs.has_file(path))
 }
 
 pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {

@@ -56,7 +56,7 @@ impl Mirror {
 }
 
 /// Where a write to `path` would land. `canonicalize` alone gives up on a file that does not exist yet.
-fn destination(path: &Path) -> PathBuf {
+pub fn destination(path: &Path) -> PathBuf {
     let mut path = path.to_owned();
     for _ in 0..MOST_LINKS {
         let Ok(target) = fs::read_link(&path) else { break };

@@ -5,7 +5,9 @@ mod edits;
 mod files;
 mod generated;
 mod links;
+mod needs;
 mod side;
 
 pub use files::copy_tree;
-pub use side::Copy;
+pub use needs::Needs;
+pub use side::{Copy, Extent};

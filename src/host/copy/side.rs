@@ -7,11 +7,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use anyhow::{Context, Result};
+use walkdir::WalkDir;
 
 use super::files::CheckoutFiles;
-use super::links::Mirror;
+use super::links::{Mirror, destination};
+use super::needs::Needs;
 use crate::host::git::{Listing, Repo};
-use crate::source::{Inputs, path};
+use crate::source::{Inputs, differing, path};
 
 pub struct Copy {
     /// Stands for the top of the checkout.
@@ -19,6 +21,8 @@ pub struct Copy {
     pub checkout: PathBuf,
     /// The tracked files in which this side differs from the checkout.
     pub differing: BTreeSet<String>,
+    /// It leaves out files that its roots are not known to need.
+    pub is_partial: bool,
     pub(super) mirror: Mirror,
     /// What each edited file held. `None` for one that was added.
     pub(super) originals: Mutex<BTreeMap<PathBuf, Option<Vec<u8>>>>,
@@ -26,38 +30,93 @@ pub struct Copy {
     disguise: PathBuf,
 }
 
+#[derive(Clone, Copy)]
+pub enum Extent<'a> {
+    Whole,
+    Only(&'a Needs<'a>),
+}
+
 impl Copy {
     /// Makes one in the new directory `place`. `on_disk` lists the checkout's own tracked files.
-    pub fn make(repo: &Repo, on_disk: &Listing, side: &Listing, inputs: &[&Inputs], place: &Path) -> Result<Self> {
+    pub fn make(
+        repo: &Repo,
+        on_disk: &Listing,
+        side: &Listing,
+        inputs: &[&Inputs],
+        extent: Extent<'_>,
+        place: &Path,
+    ) -> Result<Self> {
         let mirror = Mirror::make(&repo.top, place.join("at"))?;
-        let copy = Self {
+        let mut copy = Self {
             top: mirror.of(&repo.top),
             checkout: repo.top.clone(),
-            differing: differing(side, on_disk),
+            differing: differing(&side.entries, &on_disk.entries).into_iter().map(str::to_owned).collect(),
+            is_partial: false,
             disguise: make_disguise(place, &mirror, &repo.top)?,
             mirror,
             originals: Default::default(),
         };
+        let scratch = place.parent().unwrap_or(place);
+        if let Extent::Only(needs) = extent {
+            copy.fill(repo, side, inputs, Some(needs), scratch)?;
+            if !copy.is_partial || !copy.has_link_beyond(needs) {
+                return Ok(copy);
+            }
+            fs::remove_dir_all(&copy.top)?;
+            fs::create_dir(&copy.top)?;
+        }
+        copy.fill(repo, side, inputs, None, scratch)?;
+        Ok(copy)
+    }
+
+    fn fill(
+        &mut self,
+        repo: &Repo,
+        side: &Listing,
+        inputs: &[&Inputs],
+        needs: Option<&Needs<'_>>,
+        scratch: &Path,
+    ) -> Result<()> {
         let named: BTreeSet<&str> = inputs.iter().flat_map(|inputs| inputs.paths()).collect();
         let files = CheckoutFiles {
-            from: &copy.checkout,
-            to: &copy.top,
-            scratch: place.parent().unwrap_or(place),
-            replaced: &copy.differing,
+            from: &self.checkout,
+            to: &self.top,
+            scratch,
+            replaced: &self.differing,
             entered: named.iter().copied().flat_map(path::ancestors).collect(),
             read_whole: inputs.iter().flat_map(|inputs| inputs.read_whole()).collect(),
+            needs,
+            has_skipped: false.into(),
         };
         files.copy().context("cannot copy the checkout")?;
+        self.is_partial = files.has_skipped.into_inner();
 
-        // A sparse checkout lacks files that the commit has.
-        let is_lacking = |file: &str| {
-            copy.top.join(file).symlink_metadata().is_err() && inputs.iter().any(|inputs| inputs.reach(file))
-        };
-        let mut from_git: Vec<&str> = side.entries.keys().map(String::as_str).collect();
-        from_git.retain(|file| copy.differing.contains(*file) || is_lacking(file));
-        repo.write_out(side, &from_git, &copy.top)?;
-        copy.redirect_links(&copy.top)?;
-        Ok(copy)
+        let mut from_git = Vec::new();
+        for (file, entry) in &side.entries {
+            let differs = self.differing.contains(file);
+            if needs.is_some_and(|needs| !needs.has_file(file) && !(entry.is_link && needs.has_some_of(file))) {
+                self.is_partial |= differs;
+                continue;
+            }
+            // A sparse checkout lacks files that the commit has.
+            let is_lacking =
+                || inputs.iter().any(|inputs| inputs.reach(file)) && self.top.join(file).symlink_metadata().is_err();
+            if differs || is_lacking() {
+                from_git.push(file.as_str());
+            }
+        }
+        repo.write_out(side, &from_git, &self.top)?;
+        self.redirect_links(&self.top)
+    }
+
+    /// The source shows only the links that git tracks.
+    fn has_link_beyond(&self, needs: &Needs<'_>) -> bool {
+        let mut links = WalkDir::new(&self.top).into_iter().flatten().filter(|entry| entry.path_is_symlink());
+        links.any(|link| {
+            let target = destination(link.path());
+            let Ok(inside) = target.strip_prefix(&self.top) else { return self.top.starts_with(&target) };
+            !target.is_file() && !needs.has_all_of(&path::join(".", &inside.to_string_lossy()))
+        })
     }
 
     /// Points each link under `dir` that leads into the checkout at the same place in the copy.
@@ -81,11 +140,6 @@ impl Copy {
     pub fn restore_paths(&self, text: &str) -> String {
         text.replace(self.top.to_string_lossy().as_ref(), &self.checkout.to_string_lossy())
     }
-}
-
-fn differing(one: &Listing, other: &Listing) -> BTreeSet<String> {
-    let files = one.entries.keys().chain(other.entries.keys());
-    files.filter(|file| one.entries.get(*file) != other.entries.get(*file)).cloned().collect()
 }
 
 /// `via` leads as deep into the mirror as the `..` after it climb, and those climb to `/` as text.

@@ -76,6 +76,7 @@ impl Workdir<'_> {
         {
             self.connect(Some(&backend), self.connection().guards)?;
         }
+        self.check_state_is_copied()?;
         self.check_workspace()
     }
 
@@ -96,7 +97,8 @@ impl Workdir<'_> {
             }
             Ok(())
         };
-        adopt().map_err(|error| own_error(&error))
+        adopt().map_err(|error| own_error(&error))?;
+        self.check_state_is_copied()
     }
 
     fn init_backend(&self, environment: Environment<'_>) -> Result<(), Failure> {

@@ -1,7 +1,6 @@
 //! `plan` and `show`.
 
 use std::fs;
-use std::path::Path;
 use std::process::Output;
 use std::time::SystemTime;
 
@@ -9,7 +8,7 @@ use anyhow::anyhow;
 
 use super::workdir::{Failure, Workdir, own_error};
 use crate::host::scratch::PlanJson;
-use crate::plan::{Inventory, Plan, RawDiagnostic, read_plans};
+use crate::plan::{Events, Inventory, Plan, RawDiagnostic, read_plans};
 
 const PROOF_FILE: &str = "zz_plangate_proof.tf";
 
@@ -27,6 +26,15 @@ pub struct Attempt {
     pub is_excluded: bool,
     /// The host ran it, with the version that its workspace has.
     pub is_remote: bool,
+    /// The plan is saved, and `show` has not been run on it.
+    pub is_unshown: bool,
+}
+
+/// Whether to run `show`, which loads every provider again.
+#[derive(PartialEq)]
+pub enum Showing {
+    Now,
+    Later,
 }
 
 /// What a root saw as its own absolute path.
@@ -64,6 +72,11 @@ impl Workdir<'_> {
     /// Plans in the copy. A root that reads its own absolute path is planned again as if it stood in
     /// the checkout, unless that could write there or read another side's files.
     pub fn plan(&self) -> Attempt {
+        self.plan_and(&|_| Showing::Now)
+    }
+
+    /// `decide` gets the events of a plan that has succeeded.
+    pub fn plan_and(&self, decide: &dyn Fn(Events) -> Showing) -> Attempt {
         if let Some(attempt) = self.plan_remotely() {
             return attempt;
         }
@@ -71,7 +84,7 @@ impl Workdir<'_> {
             return Attempt::failed(errors);
         }
         let start = SystemTime::now();
-        let attempt = self.plan_once(OwnPath::Irrelevant);
+        let attempt = self.plan_once(OwnPath::Irrelevant, decide);
         let has_changes =
             attempt.plan.as_ref().is_some_and(|plan| !plan.changes.is_empty() || !plan.outputs.is_empty());
         if !has_changes || !self.reads_own_path() {
@@ -81,19 +94,19 @@ impl Workdir<'_> {
         if self.engine.wrapper.is_some() || is_prepared || self.wrote_since(start) || self.data_differs() {
             return Attempt { own_path: OwnPath::InCopy, ..attempt };
         }
-        self.plan_once(OwnPath::InCheckout)
+        self.plan_once(OwnPath::InCheckout, &|_| Showing::Now)
     }
 
     /// Plans as `earlier` did, with `blocks` added to the root.
     pub fn plan_with(&self, blocks: &str, earlier: OwnPath) -> Option<Plan> {
         let file = self.dir().join(PROOF_FILE);
         fs::write(&file, format!("{blocks}\n")).ok()?;
-        let attempt = self.plan_remotely().unwrap_or_else(|| self.plan_once(earlier));
+        let attempt = self.plan_remotely().unwrap_or_else(|| self.plan_once(earlier, &|_| Showing::Now));
         let _ = fs::remove_file(file);
         if attempt.has_failed() { None } else { attempt.plan }
     }
 
-    fn plan_once(&self, own_path: OwnPath) -> Attempt {
+    fn plan_once(&self, own_path: OwnPath, decide: &dyn Fn(Events) -> Showing) -> Attempt {
         let file = self.plan_file();
         let lock = format!("-lock={}", self.may_write());
         let _ = fs::remove_file(&file);
@@ -106,7 +119,8 @@ impl Workdir<'_> {
             Ok(output) => output,
             Err(errors) => return Attempt::failed(errors),
         };
-        let mut said = self.localise(RawDiagnostic::from_events(&String::from_utf8_lossy(&output.stdout)));
+        let events = String::from_utf8_lossy(&output.stdout);
+        let mut said = self.localise(RawDiagnostic::from_events(&events));
         self.withhold_ephemeral_values(&mut said);
         let mut attempt = Attempt { own_path, ..Attempt::of(&output, said) };
         if output.status.success() && !file.exists() && self.has_exclude_block() {
@@ -117,14 +131,25 @@ impl Workdir<'_> {
         if !succeeded && !attempt.diagnostics.iter().any(|diagnostic| diagnostic.is_error) {
             attempt.diagnostics.extend(self.errors("plan", &output));
         }
-        if succeeded || file.exists() {
-            match self.show_plan(&file) {
-                Ok((plan, json)) => (attempt.plan, attempt.json) = (Some(plan), json),
-                Err(errors) if succeeded => attempt.diagnostics.extend(errors),
-                Err(_) => {}
+        if !succeeded && file.exists() {
+            (attempt.plan, attempt.json) = self.show_plan().map_or((None, None), |(plan, json)| (Some(plan), json));
+        }
+        if succeeded {
+            attempt.is_unshown = true;
+            if decide(Events::read(&events)) == Showing::Now {
+                self.show(&mut attempt);
             }
         }
         attempt
+    }
+
+    /// Reads the plan that `attempt` has saved.
+    pub fn show(&self, attempt: &mut Attempt) {
+        attempt.is_unshown = false;
+        match self.show_plan() {
+            Ok((plan, json)) => (attempt.plan, attempt.json) = (Some(plan), json),
+            Err(errors) => attempt.diagnostics.extend(errors),
+        }
     }
 
     /// A function's error quotes its argument, and no plan has an ephemeral resource's values to learn them from.
@@ -141,9 +166,9 @@ impl Workdir<'_> {
         self.source.unit_files.iter().any(|(_, file)| file.blocks("exclude").next().is_some())
     }
 
-    fn show_plan(&self, file: &Path) -> Result<(Plan, Option<PlanJson>), Failure> {
+    fn show_plan(&self) -> Result<(Plan, Option<PlanJson>), Failure> {
         let mut command = self.command(&["show", "-json"]);
-        command.arg(file).envs(self.workspace().map(|name| ("TF_WORKSPACE", name)));
+        command.arg(self.plan_file()).envs(self.workspace().map(|name| ("TF_WORKSPACE", name)));
         self.read_plan(self.without_hooks(&self.succeed("show", &mut command)?))
     }
 

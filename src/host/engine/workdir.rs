@@ -39,6 +39,8 @@ const MISE_TRUSTED: &str = "MISE_TRUSTED_CONFIG_PATHS";
 /// Providers listen on a socket in TMPDIR, and a socket's path has about 100 bytes.
 const LONGEST_TMPDIR: usize = 80;
 
+pub(super) const TIMED_OUT: &str = "timed out: the root took more than";
+
 pub type Failure = Vec<RawDiagnostic>;
 
 /// What is the same for every root of a run.
@@ -105,6 +107,10 @@ impl<'a> Workdir<'a> {
 
     pub(super) fn may_write(&self) -> bool {
         self.may_write.load(Ordering::Relaxed)
+    }
+
+    pub fn keeps_json(&self) -> bool {
+        self.shared.keeps_json
     }
 
     pub(super) fn plan_file(&self) -> PathBuf {
@@ -243,7 +249,7 @@ impl<'a> Workdir<'a> {
         self.timed_steps().push((step.to_owned(), start.elapsed()));
         output.or_else(|error| match error.kind() {
             ErrorKind::TimedOut => fail(format!(
-                "{step} timed out: the root took more than {} s. Raise --timeout if it needs longer.",
+                "{step} {TIMED_OUT} {} s. Raise --timeout if it needs longer.",
                 self.shared.timeout.as_secs()
             )),
             ErrorKind::Interrupted => fail(format!("{step} was not started, since the job was interrupted.")),

@@ -69,6 +69,14 @@ impl Mention {
         Some(Self { text: format!("{TOP}{to}{rest}"), ..self.clone() })
     }
 
+    /// Where it reads nothing: the untracked file that it may name all the same.
+    pub fn unmatched(&self, dir: &str) -> Option<String> {
+        match (&self.usage, Pattern::of(&self.text, dir)?) {
+            (Use::MayName, Pattern::Exact(named)) => Some(named),
+            _ => None,
+        }
+    }
+
     /// What it reads for an engine that runs in `dir`.
     pub fn read(&self, tree: &Tree, dir: &str) -> Option<Read> {
         let pattern = match self.usage {

@@ -1,0 +1,67 @@
+//! Makes the copies that the tasks run in: of what their roots need, or of the whole checkout.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::task::{Setup, Task};
+use crate::flow::select::{Comparison, Selection};
+use crate::host::copy::{Copy, Extent, Needs};
+use crate::host::process::in_parallel;
+use crate::sides::Side;
+use crate::source::Source;
+
+/// By side and layer.
+pub type Copies = BTreeMap<(Side, usize), Copy>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Copying {
+    AsNeeded,
+    Everything,
+}
+
+impl Copying {
+    /// A scanner and a provisioner can open any file.
+    pub fn of(selection: &Selection) -> Self {
+        if selection.config.policy.scans() || selection.is_after_merge { Self::Everything } else { Self::AsNeeded }
+    }
+}
+
+pub fn make(comparison: &Comparison, tasks: &[Task<'_>], copying: Copying) -> Result<Copies> {
+    let mut inputs: BTreeMap<(Side, usize), Vec<_>> = BTreeMap::new();
+    // Both sides', since a plan also opens the files of the objects that it destroys.
+    let mut sources: BTreeMap<usize, Vec<&Source<'_>>> = BTreeMap::new();
+    for task in tasks {
+        let setups = task.sides.base.iter().chain(&task.sides.head);
+        sources.entry(task.layer).or_default().extend(setups.map(|setup| &*setup.source));
+        for side in [Side::Head, Side::Base] {
+            if let Some(Setup { source, engine: Ok(_), .. }) = task.to_run(side) {
+                inputs.entry((side, task.layer)).or_default().push(&source.inputs);
+            }
+        }
+    }
+    if inputs.is_empty() {
+        return Ok(Copies::new());
+    }
+    let (repo, commits) = (&comparison.checkout.repo, comparison.commits_of_sides()?);
+    sources.retain(|_, sources| copying == Copying::AsNeeded && sources.iter().all(|source| names_its_files(source)));
+    let needs = BTreeMap::from_iter(sources.iter().map(|(layer, sources)| (layer, Needs::of(sources, &repo.top))));
+
+    let make = |((side, layer), inputs): ((Side, usize), Vec<_>)| {
+        let extent = needs.get(&layer).map_or(Extent::Whole, Extent::Only);
+        let place = comparison.checkout.scratch.fresh_dir()?;
+        let copy = Copy::make(repo, &comparison.on_disk, comparison.listings.get(side), &inputs, extent, &place)?;
+        repo.mark_as_checkout(&copy.top, commits.get(side))?;
+        Ok(((side, layer), copy))
+    };
+    in_parallel(4, inputs.into_iter().collect(), make).into_iter().collect()
+}
+
+/// Terragrunt reads other units, and HCP Terraform can be told to plan in any directory of what it is sent.
+fn names_its_files(source: &Source<'_>) -> bool {
+    let Source { tree, root, inputs, .. } = source;
+    let is_terragrunts = tree.is_unit(&root.dir) || tree.is_stack(&root.dir);
+    let is_hosted = source.backend().is_some_and(|(_, block)| block.kind == "cloud" || block.label() == "remote");
+    let runs_programs = inputs.runs_a_program || !root.prepare.is_empty();
+    inputs.doubts().next().is_none() && !runs_programs && !is_terragrunts && !is_hosted
+}

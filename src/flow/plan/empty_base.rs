@@ -1,0 +1,50 @@
+//! Spares base its `show`. Base is usually applied, and then head's plan holds all that base's JSON would.
+
+use std::collections::BTreeSet;
+use std::sync::mpsc::{self, Receiver, Sender};
+
+use crate::host::engine::{Showing, Workdir};
+use crate::plan::{DataReads, Events, SecretSink};
+use crate::sides::Sides;
+use crate::source::allows;
+
+/// Older engines were not seen to report each data source that they read.
+const REPORTS_READS: &str = ">= 1.5";
+
+/// One side's part in that.
+pub enum Part {
+    None,
+    Head(Sender<DataReads>),
+    Base(Receiver<DataReads>),
+}
+
+/// Head's has to be started first, since base's can wait for it.
+pub fn parts(workdirs: Sides<Option<&Workdir<'_>>>, changed: &BTreeSet<&str>, secrets: &dyn SecretSink) -> Sides<Part> {
+    let are_alike = workdirs.base.zip(workdirs.head).is_some_and(|(base, head)| {
+        [base, head].iter().all(|side| side.engine.wrapper.is_none() && !side.keeps_json())
+            && base.source.is_set_up_like(head.source, changed, &|name| secrets.may_want(name))
+    });
+    if !are_alike {
+        return Sides { base: Part::None, head: Part::None };
+    }
+    let (sender, receiver) = mpsc::channel();
+    Sides { base: Part::Base(receiver), head: Part::Head(sender) }
+}
+
+impl Part {
+    pub fn decide(&self, events: Events) -> Showing {
+        match self {
+            Self::None => {}
+            Self::Head(base) => _ = base.send(events.reads),
+            Self::Base(head) => {
+                // A data source that only base reads can hold a secret of which state has a copy.
+                let is_read_by_head = || head.recv().is_ok_and(|reads| events.reads.is_subset(&reads));
+                let is_empty = events.is_empty() && allows(REPORTS_READS, &events.version);
+                if is_empty && (events.reads.is_empty() || is_read_by_head()) {
+                    return Showing::Later;
+                }
+            }
+        }
+        Showing::Now
+    }
+}

@@ -1,0 +1,88 @@
+//! What a copy has to hold for closed roots. It errs on the side of more.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use walkdir::WalkDir;
+
+use super::files::NEVER_COPIED;
+use crate::host::environment;
+use crate::source::{EnvValue, Inputs, Source, VERSION_FILES, is_read, is_state, path};
+
+/// A module's directory within these limits is copied whole, whatever the source names in it.
+const MOST_ENTRIES: usize = 500;
+const MOST_BYTES: u64 = 16 << 20;
+const WORKSPACES_DIR: &str = "terraform.tfstate.d";
+
+#[derive(Default)]
+pub struct Needs<'a> {
+    inputs: Vec<&'a Inputs>,
+    /// Files, and directories with all in them.
+    whole: BTreeSet<String>,
+    /// The directories on the way to all that is needed. Of their own files, those that configure something are needed.
+    entered: BTreeSet<String>,
+    /// Directories in which a pattern can match at any depth.
+    searched: BTreeSet<&'a str>,
+}
+
+impl<'a> Needs<'a> {
+    pub fn of(sources: &[&'a Source<'_>], checkout: &Path) -> Self {
+        let mut needs = Self::default();
+        let modules: BTreeSet<&String> = sources.iter().flat_map(|source| &source.inputs.dirs).collect();
+        for dir in modules.into_iter().filter(|dir| is_small(&checkout.join(dir))) {
+            needs.whole.insert(dir.clone());
+        }
+        for Source { inputs, root, .. } in sources {
+            needs.inputs.push(inputs);
+            needs.searched.extend(inputs.searched());
+            needs.whole.extend(inputs.read_whole().map(str::to_owned).chain(inputs.unmatched.iter().cloned()));
+            needs.whole.insert(path::join(&root.dir, WORKSPACES_DIR));
+            for above in path::ancestors(&root.dir) {
+                needs.whole.extend(VERSION_FILES.map(|name| path::join(above, name)));
+            }
+
+            // Any of these can be a path, as in `KUBECONFIG` or `path=` of a local backend.
+            let mut settings: Vec<String> = environment::variables().map(|(_, value)| value).collect();
+            settings.extend_from_slice(&root.backend_config);
+            for value in root.env.values() {
+                if let EnvValue::Text(text) = value {
+                    settings.push(text.clone());
+                }
+            }
+            let words = settings.iter().flat_map(|text| text.split([' ', '=', ':', '"', '\'']).chain([text.as_str()]));
+            let relative = words.filter(|word| !word.is_empty() && !word.starts_with('/'));
+            let named = relative.map(|word| path::join(&root.dir, word));
+            needs.whole.extend(named.filter(|file| checkout.join(file).symlink_metadata().is_ok()));
+        }
+        let named = needs.inputs.iter().flat_map(|inputs| inputs.paths()).chain(needs.whole.iter().map(String::as_str));
+        needs.entered = named.flat_map(path::ancestors).map(str::to_owned).collect();
+        needs
+    }
+
+    pub(super) fn has_all_of(&self, path: &str) -> bool {
+        path::ancestors(path).any(|above| self.whole.contains(above))
+    }
+
+    pub(super) fn has_some_of(&self, dir: &str) -> bool {
+        self.entered.contains(dir) || self.is_searched(dir) || self.has_all_of(dir)
+    }
+
+    pub(super) fn has_file(&self, file: &str) -> bool {
+        let is_settings = || is_read(file) || is_state(file) || path::name(file).starts_with('.');
+        (self.entered.contains(path::parent(file)) && is_settings())
+            || self.has_all_of(file)
+            || (self.is_searched(file) && self.inputs.iter().any(|inputs| inputs.names(file)))
+    }
+
+    fn is_searched(&self, path: &str) -> bool {
+        !self.searched.is_empty() && path::ancestors(path).any(|above| self.searched.contains(above))
+    }
+}
+
+fn is_small(dir: &Path) -> bool {
+    let is_copied = |entry: &walkdir::DirEntry| NEVER_COPIED.iter().all(|never| entry.file_name() != *never);
+    let entries: Vec<_> =
+        WalkDir::new(dir).into_iter().filter_entry(is_copied).flatten().take(MOST_ENTRIES + 1).collect();
+    let sizes = entries.iter().filter_map(|entry| entry.metadata().ok()).map(|about| about.len());
+    entries.len() <= MOST_ENTRIES && sizes.sum::<u64>() <= MOST_BYTES
+}

@@ -1,0 +1,98 @@
+//! What the events of `plan -json` tell of a plan before it is shown.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde::Deserialize;
+
+use super::state_reads::Reader;
+use super::value::Digest;
+
+/// Each data source's address and id.
+pub type DataReads = HashSet<Digest>;
+
+#[derive(Default)]
+pub struct Events {
+    /// The engine's.
+    pub version: String,
+    /// Those that have an id.
+    pub reads: DataReads,
+    has_summary: bool,
+    /// A change, a read that cannot be told by its id, or an event that is not understood.
+    has_more: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Event {
+    Version {
+        #[serde(alias = "terraform")]
+        tofu: String,
+    },
+    ApplyComplete {
+        hook: Hook,
+    },
+    ChangeSummary {
+        changes: BTreeMap<String, serde_json::Value>,
+    },
+    Outputs {
+        outputs: BTreeMap<String, Output>,
+    },
+    ApplyStart,
+    ApplyProgress,
+    RefreshStart,
+    RefreshComplete,
+    ResourceDrift,
+    Diagnostic,
+}
+
+#[derive(Deserialize)]
+struct Hook {
+    resource: Resource,
+    id_value: String,
+}
+
+#[derive(Deserialize)]
+struct Resource {
+    addr: String,
+    resource_type: String,
+}
+
+#[derive(Deserialize)]
+struct Output {
+    action: String,
+}
+
+impl Events {
+    pub fn read(stream: &str) -> Self {
+        let mut events = Self::default();
+        for line in stream.lines() {
+            match serde_json::from_str(line) {
+                Ok(event) => events.add(event),
+                Err(_) => events.has_more = true,
+            }
+        }
+        events
+    }
+
+    fn add(&mut self, event: Event) {
+        match event {
+            Event::Version { tofu } => self.version = tofu,
+            Event::ApplyComplete { hook: Hook { resource, id_value } } => {
+                // `external` gives every result the id `-`.
+                self.has_more |= id_value == "-" || Reader::of(&resource.resource_type).is_some();
+                self.reads.insert(Digest::of(&(resource.addr, id_value)));
+            }
+            Event::ChangeSummary { changes } => {
+                self.has_summary = true;
+                self.has_more |= changes.iter().any(|(name, count)| name != "operation" && count.as_u64() != Some(0));
+            }
+            Event::Outputs { outputs } => self.has_more |= outputs.values().any(|output| output.action != "noop"),
+            _ => {}
+        }
+    }
+
+    /// Whether the plan changes nothing, and has read nothing but `reads`.
+    pub fn is_empty(&self) -> bool {
+        !self.version.is_empty() && self.has_summary && !self.has_more
+    }
+}
