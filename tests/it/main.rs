@@ -13,6 +13,7 @@ mod built_code;
 mod causes;
 mod comment;
 mod copies;
+mod cost_of_a_review;
 mod diffs;
 mod downstream;
 mod engine_choice;
