@@ -20,6 +20,7 @@ version() {
     terragrunt) echo 1.0.6 ;;
     mise) echo 2026.4.3 ;;
     provider-archive) echo 2.8.0 ;;
+    provider-aws) echo 6.46.0 ;;
     provider-local) echo 2.9.0 ;;
     provider-null) echo 3.3.0 ;;
     provider-random) echo 3.9.0 ;;
@@ -243,7 +244,7 @@ for tool in "$@"; do
     github_openapi
   elif [ "$tool" = azurite ]; then
     azurite_from_npm
-  elif [[ " ${all[*]} " == *" $tool "* ]] && command -v micromamba >/dev/null; then
+  elif [[ " ${all[*]} provider-aws " == *" $tool "* ]] && command -v micromamba >/dev/null; then
     for_conda+=("$tool")
     continue
   else
