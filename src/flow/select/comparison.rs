@@ -33,22 +33,23 @@ impl Comparison {
             Proposed::WorkingTree { new_files, .. } => repo.working_tree(new_files)?,
             _ => repo.working_tree(NewFiles::Ignore)?,
         };
-        let (on_disk, base) = (working_tree.files, repo.list(base_commit)?);
+        let on_disk = &working_tree.files;
+        let base = repo.list_from(on_disk.clone(), repo.tree_of(base_commit)?)?;
         let merged = match &revisions.change {
             Proposed::WorkingTree { parent, .. } => repo.merge(base_commit, parent, &on_disk.id)?,
             Proposed::Commit(commit) => repo.merge(base_commit, commit, &repo.tree_of(commit)?)?,
             Proposed::Nothing => base.id.clone(),
         };
-        let head = if merged == on_disk.id { on_disk.clone() } else { repo.list(&merged)? };
+        let head = repo.list_from(on_disk.clone(), merged.clone())?;
 
         let is_tracked = |dir: &str| head.entries.keys().any(|file| path::is_within(file, dir));
         let untracked_dirs: Vec<&str> = dirs.iter().map(String::as_str).filter(|dir| !is_tracked(dir)).collect();
-        let untracked = repo.untracked(&on_disk, &untracked_dirs)?;
+        let untracked = repo.untracked(&working_tree, &untracked_dirs)?;
         let has_uncommitted_edits = on_disk.id != repo.tree_of(&repo.checked_out)?;
         if has_uncommitted_edits && matches!(revisions.change, Proposed::WorkingTree { .. }) {
-            check_submodules(repo, &base, &on_disk)?;
+            check_submodules(repo, &base, on_disk)?;
         }
-        let on_disk = repo.with_submodules(on_disk)?;
+        let on_disk = repo.with_submodules(working_tree.files)?;
         let listings = Sides { base: repo.with_submodules(base)?, head: repo.with_submodules(head)? };
         let trees = repo.load(listings.as_ref(), &untracked)?;
         let loose_values = working_tree.loose_values;

@@ -49,11 +49,7 @@ impl Repo {
         if Path::new(shallow).exists() {
             fs::copy(shallow, store.join("shallow"))?;
         }
-        if let Ok(written) = fs::metadata(index).and_then(|index| index.modified()) {
-            fs::copy(index, store.join("index"))?;
-            // git rereads any file that is not older than the index.
-            fs::File::options().write(true).open(store.join("index"))?.set_modified(written)?;
-        }
+        copy_index(Path::new(index), &store)?;
         Ok(Self { top: Path::new(top).canonicalize()?, checked_out, store, access })
     }
 
@@ -123,6 +119,16 @@ impl Repo {
     pub fn index(dir: &Path) -> Result<()> {
         succeed(git(dir).args(["read-tree", "HEAD"]), Vec::new()).map(drop)
     }
+}
+
+/// If there is one.
+pub(super) fn copy_index(index: &Path, dir: &Path) -> Result<()> {
+    if let Ok(written) = fs::metadata(index).and_then(|index| index.modified()) {
+        fs::copy(index, dir.join("index"))?;
+        // git rereads any file that is not older than the index.
+        fs::File::options().write(true).open(dir.join("index"))?.set_modified(written)?;
+    }
+    Ok(())
 }
 
 fn make_repository(dir: &Path, objects: &Path, head: &str, bare: bool) -> Result<()> {

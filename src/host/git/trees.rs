@@ -8,9 +8,9 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::repo::Repo;
-use super::run::{as_fields, cut_short, fields, succeed, text};
+use super::run::{as_fields, cut_short, fields, succeed};
 use crate::sides::Sides;
-use crate::source::{Contents, Entry, Tree, is_read, may_be_backend};
+use crate::source::{Contents, Entry, Tree, is_read, may_be_backend, path};
 
 const EMPTY_TREE_SHA1: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 const EMPTY_TREE_SHA256: &str = "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321";
@@ -27,37 +27,67 @@ pub struct Listing {
     pub misnamed: BTreeSet<(String, String)>,
 }
 
+impl Listing {
+    fn mode(&self, file: &str) -> &'static str {
+        match self.entries.get(file) {
+            _ if self.submodules.iter().any(|submodule| submodule == file) => "160000",
+            Some(Entry { is_link: true, .. }) => "120000",
+            Some(Entry { is_executable: true, .. }) => "100755",
+            _ => "100644",
+        }
+    }
+}
+
 impl Repo {
     /// The files of a commit or a tree.
     pub fn list(&self, id: &str) -> Result<Listing> {
         self.list_tree(self.tree_of(id)?)
     }
 
-    /// Unlike `ls-tree`, `diff-tree` repeats a line of its input that is no id, which marks the end.
     pub(super) fn list_tree(&self, tree: String) -> Result<Listing> {
         let empty = if tree.len() == 64 { EMPTY_TREE_SHA256 } else { EMPTY_TREE_SHA1 };
-        let pair = format!("{empty} {tree}\n");
+        self.list_from(Listing { id: empty.into(), ..Listing::default() }, tree)
+    }
+
+    /// git goes only through what differs from `known`.
+    pub fn list_from(&self, known: Listing, tree: String) -> Result<Listing> {
+        if known.id == tree {
+            return Ok(known);
+        }
+        // Unlike `ls-tree`, `diff-tree` repeats a line of its input that is no id, which marks the end.
+        let pair = format!("{} {tree}\n", known.id);
         let arguments = ["diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none", "--stdin"];
         let answer = self.feed(&arguments, format!("{pair}the end\n").into())?;
-        let added = answer.strip_prefix(pair.as_bytes()).and_then(|rest| rest.strip_suffix(b"the end\n"));
-        let mut fields = fields(added.ok_or_else(|| cut_short("the files of a commit"))?);
+        let differences = answer.strip_prefix(pair.as_bytes()).and_then(|rest| rest.strip_suffix(b"the end\n"));
+        let mut fields = fields(differences.ok_or_else(|| cut_short("the files of a commit"))?);
 
-        let mut listing = Listing { id: tree, ..Listing::default() };
+        let mut listing = Listing { id: tree, ..known };
+        let mut added = Vec::new();
         while let (Some(about), Some(file)) = (fields.next(), fields.next()) {
-            let about = text(about);
-            let [_, mode, _, id, _] = about.split(' ').collect::<Vec<_>>()[..] else {
+            let mut about = str::from_utf8(about).unwrap_or_default().split(' ');
+            let [Some(_), Some(mode), Some(old), Some(id), Some(status), None] = [(); 6].map(|()| about.next()) else {
                 return Err(cut_short("the files of a commit"));
             };
             let Ok(file) = str::from_utf8(file) else {
-                listing.misnamed.insert((String::from_utf8_lossy(file).into_owned(), id.to_owned()));
+                let name = String::from_utf8_lossy(file).into_owned();
+                listing.misnamed.remove(&(name.clone(), old.to_owned()));
+                listing.misnamed.extend((status != "D").then(|| (name, id.to_owned())));
                 continue;
             };
-            let entry = Entry { id: id.to_owned(), is_link: mode == "120000", is_executable: mode == "100755" };
-            listing.entries.insert(file.to_owned(), entry);
+            if status != "A" {
+                listing.entries.remove(file);
+                listing.submodules.retain(|submodule| submodule != file);
+            }
+            if status != "D" {
+                let entry = Entry { id: id.to_owned(), is_link: mode == "120000", is_executable: mode == "100755" };
+                added.push((file.to_owned(), entry));
+            }
             if mode == "160000" {
                 listing.submodules.push(file.to_owned());
             }
         }
+        listing.entries.append(&mut BTreeMap::from_iter(added));
+        listing.submodules.sort();
         Ok(listing)
     }
 
@@ -95,13 +125,15 @@ impl Repo {
             }
         }
         let contents = Arc::new(contents);
-        Ok(listings.map(|listing| {
+        let tree = |listing: &Listing| {
             let mut entries = listing.entries.clone();
             for file in untracked {
                 entries.entry(file.clone()).or_insert_with(|| Entry::plain(format!("{ON_DISK}{file}")));
             }
             Tree::new(entries, Arc::clone(&contents))
-        }))
+        };
+        let (base, head) = rayon::join(|| tree(listings.base), || tree(listings.head));
+        Ok(Sides { base, head })
     }
 
     /// Writes some files of a tree under `target`, as a checkout would.
@@ -110,7 +142,14 @@ impl Repo {
             return Ok(());
         }
         let place = tempfile::tempdir_in(&self.store)?;
-        succeed(self.with_index_in(place.path()).args(["read-tree", &listing.id]), Vec::new())?;
+        // An index of these alone, and of the files that say how git converts them.
+        let dirs: BTreeSet<&str> = files.iter().flat_map(|file| path::ancestors(path::parent(file))).collect();
+        let attributes = Vec::from_iter(dirs.into_iter().map(|dir| path::join(dir, ".gitattributes")));
+        let mut lines = Vec::new();
+        for file in files.iter().copied().chain(attributes.iter().map(String::as_str)) {
+            lines.extend(listing.entries.get(file).map(|entry| format!("{} {}\t{file}", listing.mode(file), entry.id)));
+        }
+        succeed(self.with_index_in(place.path()).args(["update-index", "-z", "--index-info"]), as_fields(&lines))?;
         let mut checkout = self.with_index_in(place.path());
         checkout.args(["checkout-index", "--force", &format!("--prefix={}/", target.display()), "-z", "--stdin"]);
         succeed(&mut checkout, as_fields(files))?;
