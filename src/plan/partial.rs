@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::wire::{Document, StateValues};
+use super::wire::{Document, Raw, StateValues};
 use crate::text::count;
 
-pub fn why_partial(document: &Document<'_>) -> Option<String> {
+pub fn why_partial(document: &Document<'_>, planned_values: Raw<'_>) -> Option<String> {
     if document.errored == Some(true) {
         return Some("The engine marked this plan as errored, so changes are missing from it. The cause is in the output of `plan`.".into());
     }
@@ -20,7 +20,7 @@ pub fn why_partial(document: &Document<'_>) -> Option<String> {
             "The engine marked this plan as incomplete, as `-target` does. Plan the whole configuration.".into(),
         );
     }
-    let skipped = skipped_objects(document).filter(|skipped| *skipped > 0)?;
+    let skipped = skipped_objects(document, planned_values).filter(|skipped| *skipped > 0)?;
     Some(format!(
         "The plan says nothing of {} in state, as with `-refresh-only`, `-target` or `-exclude`. Plan the whole configuration.",
         count(skipped, "object")
@@ -29,7 +29,7 @@ pub fn why_partial(document: &Document<'_>) -> Option<String> {
 
 /// A whole plan has an entry for every object, if only a no-op. OpenTofu has no `complete`, and
 /// Terraform calls a refresh-only plan complete.
-fn skipped_objects(document: &Document<'_>) -> Option<usize> {
+fn skipped_objects(document: &Document<'_>, planned_values: Raw<'_>) -> Option<usize> {
     let changes = document.resource_changes.as_deref().unwrap_or_default();
     if document.complete == Some(true) && !changes.is_empty() {
         return None;
@@ -40,7 +40,7 @@ fn skipped_objects(document: &Document<'_>) -> Option<usize> {
     if objects.is_empty() {
         return None;
     }
-    let planned = document.planned_values.and_then(|planned| serde_json::from_str::<StateValues>(planned.get()).ok());
+    let planned = planned_values.and_then(|planned| serde_json::from_str::<StateValues>(planned.get()).ok());
     let planned: HashSet<&str> = planned
         .iter()
         .flat_map(|planned| planned.root_module.all_resources())

@@ -32,11 +32,9 @@ pub fn read_plans<T>(
     keep: impl Fn(&str) -> Result<T>,
 ) -> Result<Vec<(Plan, T)>> {
     let mut plans = Vec::new();
-    stream::each_plan(&stream::decode(bytes)?, &mut |mut document, json| {
-        if let Some(state) = document.prior_state.as_mut().and_then(|state| state.values.as_mut()) {
-            state.root_module.complete_addresses();
-        }
-        plans.push((read_document(&document, sink, inventory)?, keep(json)?));
+    stream::each_plan(&stream::decode(bytes)?, &mut |document, json| {
+        let partial = why_partial(&document, document.planned_values);
+        plans.push((Plan { partial, ..read_document(&document, sink, inventory)? }, keep(json)?));
         Ok(())
     })?;
     Ok(plans)
@@ -53,9 +51,9 @@ pub fn read_state(bytes: &[u8], sink: &dyn SecretSink) -> Result<ShownState> {
     })
 }
 
-fn read_document(document: &Document<'_>, sink: &dyn SecretSink, inventory: Inventory) -> Result<Plan> {
-    let mut plan =
-        Plan { engine_version: document.terraform_version.clone(), partial: why_partial(document), ..Plan::default() };
+/// Without `partial`.
+pub(super) fn read_document(document: &Document<'_>, sink: &dyn SecretSink, inventory: Inventory) -> Result<Plan> {
+    let mut plan = Plan { engine_version: document.terraform_version.clone(), ..Plan::default() };
     let entries = document.resource_changes.as_deref().unwrap_or_default();
     read_changes(entries, &mut plan, sink)?;
     read_drift(document, &mut plan, sink)?;

@@ -134,7 +134,7 @@ fn malformed(error: &serde_json::Error, first_line: usize) -> anyhow::Error {
     }
 }
 
-fn only_plan(document: Document<'_>) -> Result<Document<'_>> {
+pub(super) fn only_plan(mut document: Document<'_>) -> Result<Document<'_>> {
     let planned =
         document.planned_values.is_some() || document.resource_changes.is_some() || document.output_changes.is_some();
     let version = document.format_version.as_deref();
@@ -149,6 +149,9 @@ fn only_plan(document: Document<'_>) -> Result<Document<'_>> {
     }
     if !version.is_some_and(|version| version.starts_with("0.") || version.starts_with("1.")) {
         bail!("the plan's `format_version` is not 0.x or 1.x, which are the ones this release reads. Upgrade plangate");
+    }
+    if let Some(state) = document.prior_state.as_mut().and_then(|state| state.values.as_mut()) {
+        state.root_module.complete_addresses();
     }
     Ok(document)
 }

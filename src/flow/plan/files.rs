@@ -14,7 +14,7 @@ use crate::host::environment;
 use crate::host::scratch::{PlanJson, Scratch};
 use crate::judge::{BasePlan, HeadPlan, PlannedRoot};
 use crate::names::RootName;
-use crate::plan::{Inventory, MAX_BYTES, Plan, needs_engine, read_plans};
+use crate::plan::{Inventory, MAX_BYTES, Plan, Reading, needs_engine, read_in_sections, read_plans};
 use crate::redact::Learner;
 use crate::source::{Dialect, Source};
 
@@ -85,29 +85,42 @@ fn numbered<'a>(file: &'a PlanFile, plans: Vec<(Plan, Option<PlanJson>)>, accoun
     roots
 }
 
-fn bytes(path: &Path) -> Result<Vec<u8>> {
-    let too_large = || format!("the file is larger than the limit of {} MiB", MAX_BYTES >> 20);
-    let (input, size): (Box<dyn Read>, u64) = if path == Path::new("-") {
+/// With its size, where that is known.
+fn open(path: &Path) -> Result<(Box<dyn Read>, u64)> {
+    if path == Path::new("-") {
         ensure!(
             !std::io::stdin().is_terminal(),
             "no plan was given: name a file, or pipe `terraform show -json tfplan` in"
         );
-        (Box::new(std::io::stdin()), 0)
-    } else {
-        let file = std::fs::File::open(path).context("cannot open the file")?;
-        let size = file.metadata()?.len();
-        (Box::new(file), size)
-    };
-    ensure!(size <= MAX_BYTES, too_large());
-    let mut bytes = Vec::with_capacity(usize::try_from(size)? + 1);
-    input.take(MAX_BYTES + 1).read_to_end(&mut bytes).context("cannot read the file")?;
-    ensure!(bytes.len() as u64 <= MAX_BYTES, too_large());
-    Ok(bytes)
+        return Ok((Box::new(std::io::stdin()), 0));
+    }
+    let file = std::fs::File::open(path).context("cannot open the file")?;
+    let size = file.metadata()?.len();
+    Ok((Box::new(file), size))
 }
 
 impl Reader<'_> {
+    fn read(&self, path: &Path, inventory: Inventory) -> Result<Reading> {
+        let too_large = || format!("the file is larger than the limit of {} MiB", MAX_BYTES >> 20);
+        let (input, size) = open(path)?;
+        ensure!(size <= MAX_BYTES, too_large());
+        let mut input = input.take(MAX_BYTES + 1);
+        let reading = if self.keep_in.is_some() {
+            let mut bytes = Vec::new();
+            input.read_to_end(&mut bytes).context("cannot read the file")?;
+            Reading::Other(bytes)
+        } else {
+            read_in_sections(&mut input, usize::try_from(size)?, self.learner, inventory)?
+        };
+        ensure!(input.limit() > 0, too_large());
+        Ok(reading)
+    }
+
     fn plans_in(&self, path: &Path, inventory: Inventory) -> Result<Vec<(Plan, Option<PlanJson>)>, Failure> {
-        let mut bytes = bytes(path).map_err(|error| own_error(&error))?;
+        let mut bytes = match self.read(path, inventory).map_err(|error| own_error(&error))? {
+            Reading::Plan(plan) => return Ok(vec![(*plan, None)]),
+            Reading::Other(bytes) => bytes,
+        };
         if needs_engine(&bytes) {
             let scratch = Scratch::new().map_err(|error| own_error(&error))?;
             let saved = if path.is_file() { path.to_owned() } else { scratch.path().join("plan") };
