@@ -6,13 +6,11 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::looks;
-use super::names::{STEMS, Suspicion, classify};
+use super::names::{STEMS, Suspicion, classify, has_stem};
 use super::shapes::compile;
 
 /// Of a bare value, only the first byte: `extent` finds the rest, and only after a secret's name.
 const VALUE: &str = r#"(?:"((?:[^"\\\n]|\\.)+)"|'([^'\n]+)'|([^\s"'&;,|>{\[]))"#;
-
-static ANY_STEM: LazyLock<Regex> = LazyLock::new(|| compile(&format!("(?i:{})", STEMS.join("|"))));
 
 /// Each with the most that its name can say, where that is one word.
 static FORMS: LazyLock<Vec<(Regex, Suspicion)>> = LazyLock::new(|| {
@@ -45,7 +43,7 @@ static FORMS: LazyLock<Vec<(Regex, Suspicion)>> = LazyLock::new(|| {
 
 pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
     let bytes = text.as_bytes();
-    if !ANY_STEM.is_match(bytes) {
+    if !has_stem(bytes) {
         return;
     }
     for (form, most) in FORMS.iter() {

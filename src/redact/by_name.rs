@@ -3,9 +3,11 @@
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
+use regex::bytes::Regex;
 
 use super::looks;
 use super::names::{self, Name, STEMS, Suspicion, WORDS, classify};
+use super::shapes::compile;
 use crate::config::Masking;
 use crate::plan::{Value, decoded_document};
 
@@ -32,8 +34,22 @@ pub trait Learn {
     fn text(&mut self, text: &str, masking: &Masking);
 }
 
+/// `json` is an object's text, a type or a name.
 pub fn may_hide(masking: &Masking, json: &str) -> bool {
-    masking.names_attributes() || HINTS.is_match(json)
+    // The start of what may be base64, and a flag that is set.
+    static UNHINTED: LazyLock<Regex> =
+        LazyLock::new(|| compile(&format!(r#""[A-Za-z0-9+/]{{16}}|"(?:{})": *true"#, FLAGS.join("|"))));
+    masking.names_attributes()
+        || HINTS.find_iter(json).any(|hint| !is_key_of_no_text(&json[hint.end()..]))
+        || UNHINTED.is_match(json.as_bytes())
+        || WORDS.get("attribute").iter().any(|entry| entry.strip_prefix(json).is_some_and(|rest| rest.starts_with('.')))
+}
+
+/// Whether `json` starts with the end of a key such as `"encrypted": true`.
+fn is_key_of_no_text(json: &str) -> bool {
+    let after_name = json.trim_start_matches(|c: char| c.is_ascii_alphabetic() || c == '_');
+    let value = after_name.strip_prefix("\":").unwrap_or_default().trim_start();
+    ["true", "false", "null", "\"\"", "[]", "{}"].iter().any(|empty| value.starts_with(empty))
 }
 
 /// `kind` is the type of the resource whose attributes `object` has.

@@ -18,7 +18,8 @@ pub fn find(text: &str, masking: &Masking) -> Vec<Range<usize>> {
 
 fn find_nested(text: &str, masking: &Masking, depth: usize) -> Vec<Range<usize>> {
     let mut found = Vec::new();
-    if text.len() < SHORTEST {
+    let is_one_word = || text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
+    if text.len() < SHORTEST || (text.len() < shapes::SHORTEST_TOKEN && is_one_word()) {
         return found;
     }
     shapes::find(text, &mut found);

@@ -140,7 +140,7 @@ fn names_a_secret(words: &[&str]) -> bool {
 }
 
 /// Asked of every key in a plan, so it allocates nothing.
-fn has_stem(name: &[u8]) -> bool {
+pub fn has_stem(name: &[u8]) -> bool {
     // For each of a stem's first two places and each byte, the stems that have it there.
     const STARTS: [[u32; 256]; 2] = {
         let (mut starts, mut at) = ([[0; 256]; 2], 0);
@@ -151,13 +151,17 @@ fn has_stem(name: &[u8]) -> bool {
         starts
     };
     let stems_at = |two: &[u8], place: usize| STARTS[place][usize::from(two[place].to_ascii_lowercase())];
-    let may_start = |two: &[u8]| stems_at(two, 0) & stems_at(two, 1) != 0;
-    let is_stem = |at: usize| {
-        STEMS
-            .iter()
-            .any(|stem| name.get(at..at + stem.len()).is_some_and(|part| part.eq_ignore_ascii_case(stem.as_bytes())))
-    };
-    name.windows(2).enumerate().any(|(at, two)| may_start(two) && is_stem(at))
+    for (at, two) in name.windows(2).enumerate() {
+        let mut candidates = stems_at(two, 0) & stems_at(two, 1);
+        while candidates != 0 {
+            let stem = STEMS[candidates.trailing_zeros() as usize].as_bytes();
+            if name.get(at..at + stem.len()).is_some_and(|part| part.eq_ignore_ascii_case(stem)) {
+                return true;
+            }
+            candidates &= candidates - 1;
+        }
+    }
+    false
 }
 
 /// Whether the list has the name in any spelling: `mount_path` is `mountpath`.

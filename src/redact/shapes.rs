@@ -8,6 +8,9 @@ use regex::bytes::Regex;
 use super::looks;
 use super::names::Suspicion;
 
+/// Of the shapes that are one word.
+pub const SHORTEST_TOKEN: usize = 19;
+
 /// In each, the one group is the secret.
 const SHAPES: [&str; 28] = [
     r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*-----|\z))",
