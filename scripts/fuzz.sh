@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fuzzes the plan reader and every renderer for SECONDS (default 600), starting from the real plans.
+# Fuzzes the readers of plans, YAML, SARIF and costs, and every renderer, for SECONDS (default 600).
 set -euo pipefail
 # shellcheck source=scripts/env.sh
 source "$(dirname "$0")/env.sh"
@@ -8,4 +8,5 @@ command -v cargo-fuzz >/dev/null || cargo install --debug --locked --root "$PLAN
 corpus=$(mktemp -d)
 trap 'rm -rf "$corpus"' EXIT
 for case in fixtures/plans/*; do cp "$case/plan.json" "$corpus/$(basename "$case")"; done
+cp .ci/fuzz/seeds/* "$corpus"
 cargo fuzz run --fuzz-dir .ci/fuzz --sanitizer none --codegen-units 16 plans "$corpus" -- -max_total_time="${1:-600}" -timeout=10 -max_len=50000 -print_final_stats=1

@@ -1,28 +1,87 @@
 //! What `scripts/fuzz.sh` runs. No part of the program.
 
+use serde_json::json;
+
 use crate::account::Account;
 use crate::config::Config;
 use crate::judge::{self, BasePlan, HeadPlan, PlannedRoot};
 use crate::names::RootName;
 use crate::output::{self, Format, SMALLEST_BUDGET, View, Voice};
-use crate::plan::{Inventory, read_plans};
+use crate::plan::{Inventory, Plan, Reading, read_in_sections, read_plans};
 use crate::redact::{self, Learner};
 use crate::report::Report;
+use crate::scan::{Baseline, Results, Run, SourceFile, infracost, sarif};
+use crate::source::Contents;
 use crate::verdict::{Gate, Verdict};
 
+const CONFIG: &str = "scanner \"s\" {\n  command = [\"s\"]\n}\n";
+const SCANNED: &str = "resource \"a\" \"b\" {\n  c = 1\n}\n";
+
+/// Takes `bytes` for a plan, for SARIF, for costs, and for a text in a plan, such as YAML.
 pub fn read_and_render(bytes: &[u8]) {
-    let config = Config::default();
+    let config = Config::read("config", &Contents::read("config", CONFIG.as_bytes()), &[]).expect("a valid config");
     let learner = Learner::new(&config.masking);
-    for (plan, ()) in read_plans(bytes, &learner, Inventory::List, |_| Ok(())).into_iter().flatten() {
-        let root = PlannedRoot::new(RootName::new("root"), HeadPlan::of(plan), BasePlan::Absent);
-        let mut judged = judge::judge_roots(vec![root], &config.policy);
-        let scrubber = learner.learn_from(&mut judged);
-        let report = Report { roots: redact::report_roots(&mut judged, &scrubber, None), ..Report::default() };
-        let verdict = Verdict::new(&Account::default(), &report, Gate::Labels(&[]));
-        let view = View { voice: Voice::Gate, budget: Some(SMALLEST_BUDGET), ..View::default() };
-        let texts = [Format::Markdown, Format::Terminal, Format::Html, Format::Json, Format::Sarif]
-            .map(|format| output::render(&report, verdict, format, &view));
-        assert!(texts[0].chars().count() <= SMALLEST_BUDGET && output::json::read(texts[3].as_bytes()).is_ok());
-        assert!(output::annotations(&report).lines().all(|line| line.starts_with("::")));
+    as_plan(bytes, &learner, &config);
+    as_sarif(bytes, &learner, &config);
+    let _ = infracost::read(bytes);
+    if !bytes.starts_with(b"{\"") {
+        as_text(&String::from_utf8_lossy(bytes), &config);
     }
+}
+
+/// The two readers have to agree.
+fn as_plan(bytes: &[u8], learner: &Learner<'_>, config: &Config) {
+    let whole = read_plans(bytes, learner, Inventory::List, |_| Ok(()));
+    match read_in_sections(bytes, bytes.len(), learner, Inventory::List) {
+        Ok(Reading::Other(handed_back)) => assert!(handed_back == bytes),
+        Ok(Reading::Plan(plan)) => {
+            let is_same = |other: &Plan| plan.does_the_same_as(other) && plan.partial == other.partial;
+            assert!(matches!(whole.as_deref(), Ok([(other, ())]) if is_same(other)));
+        }
+        Err(_) => assert!(whole.is_err()),
+    }
+    for (plan, ()) in whole.into_iter().flatten() {
+        render(root_of(plan), learner, config);
+    }
+}
+
+fn as_sarif(bytes: &[u8], learner: &Learner<'_>, config: &Config) {
+    let file = SourceFile::new("main.tf", &Contents::read("main.tf", SCANNED.as_bytes()));
+    let results = || match sarif::read(bytes, &mut |_, line| Some(file.site(line))) {
+        Ok(sarif::Reading::Results(results)) => Some(results),
+        _ => None,
+    };
+    let (Some(head), Some(mut base)): (Option<Results>, _) = (results(), results()) else { return };
+    base.hits.truncate(head.hits.len() / 2);
+    let mut root = root_of(Plan::default());
+    root.scans.scanners.push(Run { head: Ok(head), base: Baseline::Known(Ok(base)) });
+    render(root, learner, config);
+}
+
+/// It is edited in one resource, and a part of it is a secret in another.
+fn as_text(text: &str, config: &Config) {
+    let (first, second) = text.split_once("\n---\n").unwrap_or((text, ""));
+    let update = |name: &str, before: &str, after: &str, is_marked: bool| {
+        let change = json!({ "actions": ["update"], "before": { "v": before }, "after": { "v": after }, "after_sensitive": is_marked });
+        json!({ "address": format!("a.{name}"), "type": "a", "change": change })
+    };
+    let changes = [update("plain", second, text, false), update("marked", "", first, true)];
+    let plan = json!({ "format_version": "1.2", "resource_changes": changes });
+    as_plan(plan.to_string().as_bytes(), &Learner::new(&config.masking), config);
+}
+
+fn root_of(plan: Plan) -> PlannedRoot<'static> {
+    PlannedRoot::new(RootName::new("root"), HeadPlan::of(plan), BasePlan::Absent)
+}
+
+fn render(root: PlannedRoot<'_>, learner: &Learner<'_>, config: &Config) {
+    let mut judged = judge::judge_roots(vec![root], &config.policy);
+    let scrubber = learner.learn_from(&mut judged);
+    let report = Report { roots: redact::report_roots(&mut judged, &scrubber, None), ..Report::default() };
+    let verdict = Verdict::new(&Account::default(), &report, Gate::Labels(&[]));
+    let view = View { voice: Voice::Gate, budget: Some(SMALLEST_BUDGET), ..View::default() };
+    let texts = [Format::Markdown, Format::Terminal, Format::Html, Format::Json, Format::Sarif]
+        .map(|format| output::render(&report, verdict, format, &view));
+    assert!(texts[0].chars().count() <= SMALLEST_BUDGET && output::json::read(texts[3].as_bytes()).is_ok());
+    assert!(output::annotations(&report).lines().all(|line| line.starts_with("::")));
 }
