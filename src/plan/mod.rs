@@ -2,6 +2,7 @@
 //! Any of that may be a secret, so nothing here has `Display`, `Debug` text or `Serialize`.
 
 pub mod address;
+mod cutter;
 mod defaults;
 mod diagnostic;
 mod encoded;
@@ -30,7 +31,7 @@ pub use marks::Marks;
 pub use model::{Action, Change, Invocation, Output, Plan, ShownState, StateObject};
 pub use parse::parse;
 pub use read::{Inventory, read_plans, read_state};
-pub use sections::{Reading, read_in_sections};
+pub use sections::read_in_sections;
 pub use state_reads::{Reader, StateRead};
 pub use stream::{MAX_BYTES, needs_engine};
 pub use unshown::SecretSink;

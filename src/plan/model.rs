@@ -184,6 +184,12 @@ pub struct Plan {
 }
 
 impl Plan {
+    pub(super) fn append_changes(&mut self, later: Self) {
+        self.changes.extend(later.changes);
+        self.unchanged.extend(later.unchanged);
+        self.siblings.extend(later.siblings);
+    }
+
     /// One that changes nothing, on the same state and with the same variables.
     pub fn empty_twin(&self) -> Self {
         let inventory = self.inventory.iter().filter(|object| !object.importing).cloned().collect();

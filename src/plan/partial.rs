@@ -2,10 +2,13 @@
 
 use std::collections::HashSet;
 
-use super::wire::{Document, Raw, StateValues};
+use super::address::Address;
+use super::model::Plan;
+use super::wire::{Document, StateValues};
 use crate::text::count;
 
-pub fn why_partial(document: &Document<'_>, planned_values: Raw<'_>) -> Option<String> {
+/// `plan` has its changes.
+pub fn why_partial(document: &Document<'_>, plan: &Plan) -> Option<String> {
     if document.errored == Some(true) {
         return Some("The engine marked this plan as errored, so changes are missing from it. The cause is in the output of `plan`.".into());
     }
@@ -20,7 +23,7 @@ pub fn why_partial(document: &Document<'_>, planned_values: Raw<'_>) -> Option<S
             "The engine marked this plan as incomplete, as `-target` does. Plan the whole configuration.".into(),
         );
     }
-    let skipped = skipped_objects(document, planned_values).filter(|skipped| *skipped > 0)?;
+    let skipped = skipped_objects(document, plan).filter(|skipped| *skipped > 0)?;
     Some(format!(
         "The plan says nothing of {} in state, as with `-refresh-only`, `-target` or `-exclude`. Plan the whole configuration.",
         count(skipped, "object")
@@ -29,18 +32,18 @@ pub fn why_partial(document: &Document<'_>, planned_values: Raw<'_>) -> Option<S
 
 /// A whole plan has an entry for every object, if only a no-op. OpenTofu has no `complete`, and
 /// Terraform calls a refresh-only plan complete.
-fn skipped_objects(document: &Document<'_>, planned_values: Raw<'_>) -> Option<usize> {
-    let changes = document.resource_changes.as_deref().unwrap_or_default();
-    if document.complete == Some(true) && !changes.is_empty() {
+fn skipped_objects(document: &Document<'_>, plan: &Plan) -> Option<usize> {
+    let mut listed = plan.changes.iter().map(|change| &change.address).chain(&plan.unchanged).peekable();
+    if document.complete == Some(true) && listed.peek().is_some() {
         return None;
     }
-    let covered: HashSet<&str> = changes.iter().map(|change| change.address.as_ref()).collect();
+    let covered: HashSet<&str> = listed.map(Address::identity).collect();
     let mut objects = document.prior_state.as_ref()?.values.as_ref()?.root_module.all_resources();
     objects.retain(|object| object.is_managed() && !covered.contains(object.address.as_ref()));
     if objects.is_empty() {
         return None;
     }
-    let planned = planned_values.and_then(|planned| serde_json::from_str::<StateValues>(planned.get()).ok());
+    let planned = document.planned_values.and_then(|planned| serde_json::from_str::<StateValues>(planned.get()).ok());
     let planned: HashSet<&str> = planned
         .iter()
         .flat_map(|planned| planned.root_module.all_resources())

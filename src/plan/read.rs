@@ -33,8 +33,8 @@ pub fn read_plans<T>(
 ) -> Result<Vec<(Plan, T)>> {
     let mut plans = Vec::new();
     stream::each_plan(&stream::decode(bytes)?, &mut |document, json| {
-        let partial = why_partial(&document, document.planned_values);
-        plans.push((Plan { partial, ..read_document(&document, sink, inventory)? }, keep(json)?));
+        let changes = read_changes(document.resource_changes.as_deref().unwrap_or_default(), sink)?;
+        plans.push((read_document(&document, changes, sink, inventory)?, keep(json)?));
         Ok(())
     })?;
     Ok(plans)
@@ -46,23 +46,27 @@ pub fn read_state(bytes: &[u8], sink: &dyn SecretSink) -> Result<ShownState> {
         serde_json::from_slice(bytes).ok().context("the engine did not print its state as JSON")?;
     document.format_version.as_ref().context("the engine's state has no `format_version`")?;
     Ok(ShownState {
-        objects: read_document(&document, sink, Inventory::List)?.inventory,
+        objects: read_document(&document, Plan::default(), sink, Inventory::List)?.inventory,
         has_outputs: document.values.is_some_and(|state| state.outputs.iter().next().is_some()),
     })
 }
 
-/// Without `partial`.
-pub(super) fn read_document(document: &Document<'_>, sink: &dyn SecretSink, inventory: Inventory) -> Result<Plan> {
-    let mut plan = Plan { engine_version: document.terraform_version.clone(), ..Plan::default() };
-    let entries = document.resource_changes.as_deref().unwrap_or_default();
-    read_changes(entries, &mut plan, sink)?;
+/// Adds all else to `plan`, which has the changes.
+pub(super) fn read_document(
+    document: &Document<'_>,
+    mut plan: Plan,
+    sink: &dyn SecretSink,
+    inventory: Inventory,
+) -> Result<Plan> {
+    plan.engine_version.clone_from(&document.terraform_version);
+    plan.partial = why_partial(document, &plan);
     read_drift(document, &mut plan, sink)?;
     read_outputs(document, &mut plan, sink)?;
     let prior_state = document.prior_state.as_ref().and_then(|state| state.values.as_ref());
     if let Some(state) = prior_state.or(document.values.as_ref()) {
         read_prior_state(state, document.values.is_some(), &mut plan, sink)?;
         if inventory == Inventory::List {
-            plan.inventory = list_objects(state, entries)?;
+            plan.inventory = list_objects(state, &plan.changes)?;
         }
     }
     for (name, variable) in &document.variables {
@@ -96,21 +100,29 @@ fn read_invocation(entry: &wire::Invocation<'_>) -> Result<Invocation> {
     })
 }
 
-fn read_changes(entries: &[wire::ResourceChange<'_>], plan: &mut Plan, sink: &dyn SecretSink) -> Result<()> {
-    let mut shrinking_counts = HashSet::new();
-    for entry in entries.iter().filter(|entry| Action::of(&entry.change.actions).destroys()) {
-        let (resource, key) = split_key(&entry.address);
-        if !key.is_empty() && !key.starts_with("[\"") {
-            shrinking_counts.insert(resource);
-        }
-    }
+pub(super) fn read_changes(entries: &[wire::ResourceChange<'_>], sink: &dyn SecretSink) -> Result<Plan> {
+    let destroyed = entries.iter().filter(|entry| Action::of(&entry.change.actions).destroys());
+    let shrinking_counts = counts_of(destroyed.map(|entry| entry.address.as_ref()));
     let parts = entries.par_chunks(512).map(|chunk| read_chunk(chunk, &shrinking_counts, sink));
+    let mut plan = Plan::default();
     for part in parts.collect::<Result<Vec<_>>>()? {
-        plan.changes.extend(part.changes);
-        plan.unchanged.extend(part.unchanged);
-        plan.siblings.extend(part.siblings);
+        plan.append_changes(part);
     }
-    Ok(())
+    Ok(plan)
+}
+
+/// Whether a `count` that loses an instance has others, which were read apart from that one.
+pub(super) fn lacks_siblings(plan: &Plan) -> bool {
+    let destroyed = plan.changes.iter().filter(|change| change.action.destroys());
+    let shrinking_counts = counts_of(destroyed.map(|change| change.address.identity()));
+    let is_sibling = |address: &&Address| shrinking_counts.contains(split_key(address.identity()).0);
+    !shrinking_counts.is_empty() && plan.unchanged.iter().filter(is_sibling).count() != plan.siblings.len()
+}
+
+/// The resources of those that are instances of a `count`.
+fn counts_of<'a>(addresses: impl Iterator<Item = &'a str>) -> HashSet<&'a str> {
+    let counted = addresses.map(split_key).filter(|(_, key)| !key.is_empty() && !key.starts_with("[\""));
+    counted.map(|(resource, _)| resource).collect()
 }
 
 fn read_chunk(
@@ -240,17 +252,19 @@ fn read_prior_state(
     for output in &mut plan.outputs {
         output.kind = value(state.outputs.get(&output.name).and_then(|known| known.kind))?;
     }
-    for resource in state.root_module.all_resources() {
+    let resources = state.root_module.all_resources();
+    // In a plan, a managed resource's unmarked values were read with its change.
+    resources
+        .par_iter()
+        .filter(|resource| is_alone || !resource.is_managed() || marks_anything(resource.sensitive_values))
+        .try_for_each(|resource| unshown::object(sink, &resource.kind, resource.values, resource.sensitive_values))?;
+    for resource in resources {
         if plan.account.is_none()
             && (resource.kind == "aws_caller_identity" || resource.is_managed() && resource.kind.starts_with("aws_"))
         {
             plan.account = resource.values.and_then(|values| own_account(values.get()));
         }
         plan.state_reads.extend(StateRead::of(resource));
-        // In a plan, a managed resource's unmarked values were read with its change.
-        if is_alone || !resource.is_managed() || marks_anything(resource.sensitive_values) {
-            unshown::object(sink, &resource.kind, resource.values, resource.sensitive_values)?;
-        }
         if resource.is_managed() && !resource.depends_on.is_empty() {
             plan.dependencies.insert(Address::new(&resource.address), resource.depends_on.clone());
         }
@@ -264,19 +278,20 @@ fn own_account(object: &str) -> Option<String> {
     (id.len() == 12).then(|| id.to_owned())
 }
 
-fn list_objects(state: &wire::StateValues<'_>, entries: &[wire::ResourceChange<'_>]) -> Result<Vec<StateObject>> {
-    let entries: HashMap<&str, _> = entries.iter().map(|entry| (entry.address.as_ref(), entry)).collect();
+fn list_objects(state: &wire::StateValues<'_>, changes: &[Change]) -> Result<Vec<StateObject>> {
+    let changes: HashMap<&str, _> = changes.iter().map(|change| (change.address.identity(), change)).collect();
     let mut objects = Vec::new();
     for resource in state.root_module.all_resources().into_iter().filter(|resource| resource.is_managed()) {
-        let entry = entries.get(resource.address.as_ref());
-        let address = entry.and_then(|entry| moved_from(entry)).unwrap_or(&resource.address);
+        let change = changes.get(resource.address.as_ref());
+        let moved_from = change.and_then(|change| change.previous_address.as_ref());
+        let address = moved_from.map_or(resource.address.as_ref(), Address::identity);
         let values = value(resource.values)?;
         let id = values.get("id").as_str().filter(|id| !matches!(*id, "" | "none"));
         objects.push(StateObject {
             address: Address::new(address),
             kind: resource.kind.as_ref().into(),
             identity: Digest::of(&(&resource.kind, id.unwrap_or(address))),
-            importing: entry.is_some_and(|entry| entry.change.importing.is_some()),
+            importing: change.is_some_and(|change| change.import.is_some()),
         });
     }
     Ok(objects)

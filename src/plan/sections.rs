@@ -1,155 +1,157 @@
-//! Reads a plan's large sections on several cores, each while the next is still coming in.
-//! Where they start is a guess, which parsing proves. Any other input is handed back, to be read in one piece.
+//! Reads a file of one plan piece by piece, on every core, and without holding all of it.
+//! Parsing proves each cut. It refuses nothing: whatever is unusual is left to `read_plans`, which says what is wrong.
 
-use std::io::{self, Read};
+use std::io::Read;
 use std::sync::OnceLock;
 
-use anyhow::{Context, Result};
-use memchr::memmem::Finder;
+use rayon::prelude::*;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::cutter::{CHANGES, CONFIGURATION, Cutter, Kind, PLANNED, STATE};
 use super::model::Plan;
-use super::partial::why_partial;
-use super::read::{Inventory, read_document};
+use super::read::{Inventory, lacks_siblings, read_changes, read_document};
 use super::stream::only_plan;
 use super::unshown::SecretSink;
-use super::wire::{Configuration, Document, Raw, ResourceChange, State};
+use super::wire::{Configuration, Document, ResourceChange, State};
 
-// As the engines write them, and in their order.
-const PLANNED: &str = ",\"planned_values\":";
-const CHANGES: &str = ",\"resource_changes\":";
-const STATE: &str = ",\"prior_state\":";
-const CONFIGURATION: &str = ",\"configuration\":";
-const BLOCK: u64 = 1 << 20;
-
-pub enum Reading {
-    Plan(Box<Plan>),
-    /// The whole input.
-    Other(Vec<u8>),
+/// A parsed piece. `rest` has the smaller members that follow its section.
+enum Piece<'a> {
+    Start(String),
+    Planned {
+        rest: String,
+    },
+    /// With a `rest` where the list ends in it.
+    Changes {
+        read: Box<Plan>,
+        rest: Option<String>,
+    },
+    State {
+        state: State<'a>,
+        rest: &'a str,
+    },
+    Configuration {
+        configuration: Configuration<'a>,
+        rest: &'a str,
+    },
 }
 
-struct Section<'a, T> {
-    /// `None` where the input has ended before it.
-    value: Option<T>,
-    /// The smaller members that follow it.
-    rest: &'a str,
+/// The pieces that their parsed forms borrow from.
+#[derive(Default)]
+struct Kept {
+    state: OnceLock<Vec<u8>>,
+    configuration: OnceLock<Vec<u8>>,
 }
 
-impl<'a, T> Section<'a, T> {
-    fn rest(&self) -> Option<&'a str> {
-        self.value.as_ref().map(|_| self.rest)
-    }
-}
+pub fn read_in_sections(
+    input: impl Read + Send,
+    size: usize,
+    sink: &dyn SecretSink,
+    inventory: Inventory,
+) -> Option<Plan> {
+    let kept = Kept::default();
+    let parse = |(at, piece): (usize, std::io::Result<_>)| Some((at, Piece::parse(piece.ok()?, &kept, sink)?));
+    let mut pieces: Vec<_> = Cutter::new(input, size).enumerate().par_bridge().map(parse).collect::<Option<_>>()?;
+    pieces.sort_by_key(|(at, _)| *at);
 
-/// `size` is only a hint.
-pub fn read_in_sections(input: impl Read, size: usize, sink: &dyn SecretSink, inventory: Inventory) -> Result<Reading> {
-    let mut cutter = Cutter { input, ahead: Vec::new(), left: size };
-    let start = cutter.up_to(Some(PLANNED)).context("cannot read the file")?;
-    let [planned_text, changes_text, state_text, configuration_text] = [const { OnceLock::new() }; 4];
-
-    let mut planned: Option<Section<Raw>> = None;
-    let mut changes: Option<Section<Vec<ResourceChange>>> = None;
-    let mut state: Option<Section<State>> = None;
-    let mut configuration: Option<Section<Configuration>> = None;
-    rayon::in_place_scope(|scope| {
-        parse_aside(scope, PLANNED, keep(&planned_text, cutter.up_to(Some(CHANGES))?), &mut planned);
-        parse_aside(scope, CHANGES, keep(&changes_text, cutter.up_to(Some(STATE))?), &mut changes);
-        parse_aside(scope, STATE, keep(&state_text, cutter.up_to(Some(CONFIGURATION))?), &mut state);
-        parse_aside(scope, CONFIGURATION, keep(&configuration_text, cutter.up_to(None)?), &mut configuration);
-        io::Result::Ok(())
-    })
-    .context("cannot read the file")?;
-
-    if let (Some(planned), Some(changes), Some(state), Some(configuration)) = (planned, changes, state, configuration)
-        && changes.value.is_some()
-        && let Ok(start) = str::from_utf8(&start)
-        && let Some(outline) = outline(start, [planned.rest(), changes.rest(), state.rest(), configuration.rest()])
-        && let Ok(mut document) = serde_json::from_str::<Document>(&outline)
-    {
-        document.resource_changes = changes.value;
-        document.prior_state = state.value.or(document.prior_state);
-        document.configuration = configuration.value.or(document.configuration);
-        let document = only_plan(document)?;
-        let partial = why_partial(&document, planned.value.flatten());
-        // Its room goes to the changes' values.
-        drop(planned_text);
-        return Ok(Reading::Plan(Box::new(Plan { partial, ..read_document(&document, sink, inventory)? })));
-    }
-    let mut whole = start;
-    for piece in [planned_text, changes_text, state_text, configuration_text] {
-        whole.extend(piece.into_inner().unwrap_or_default());
-    }
-    Ok(Reading::Other(whole))
-}
-
-fn keep(place: &OnceLock<Vec<u8>>, piece: Vec<u8>) -> &[u8] {
-    place.get_or_init(|| piece)
-}
-
-fn parse_aside<'scope, 'a: 'scope, T: Deserialize<'a> + Send>(
-    scope: &rayon::Scope<'scope>,
-    key: &'static str,
-    piece: &'a [u8],
-    result: &'scope mut Option<Section<'a, T>>,
-) {
-    scope.spawn(move |_| *result = parse(key, piece));
-}
-
-fn parse<'a, T: Deserialize<'a>>(key: &str, piece: &'a [u8]) -> Option<Section<'a, T>> {
-    if piece.is_empty() {
-        return Some(Section { value: None, rest: "" });
-    }
-    let text = str::from_utf8(piece).ok()?.strip_prefix(key)?;
-    let mut values = serde_json::Deserializer::from_str(text).into_iter();
-    let value = values.next()?.ok()?;
-    Some(Section { value: Some(value), rest: &text[values.byte_offset()..] })
-}
-
-/// The document with null for each section. `None` unless each of those is a member of the outermost object.
-fn outline(start: &str, rests: [Option<&str>; 4]) -> Option<String> {
-    let mut outline = start.to_owned();
-    for (key, rest) in [PLANNED, CHANGES, STATE, CONFIGURATION].into_iter().zip(rests) {
-        let Some(rest) = rest else { break };
-        let length = outline.len();
-        outline.push('}');
-        let is_at_top = serde_json::from_str::<IgnoredAny>(&outline).is_ok();
-        outline.truncate(length);
-        if !is_at_top {
-            return None;
-        }
-        outline.extend([key, "null", rest]);
-    }
-    Some(outline)
-}
-
-struct Cutter<R> {
-    input: R,
-    /// Read, and in no piece yet.
-    ahead: Vec<u8>,
-    left: usize,
-}
-
-impl<R: Read> Cutter<R> {
-    /// All that is left, where `key` does not come.
-    fn up_to(&mut self, key: Option<&str>) -> io::Result<Vec<u8>> {
-        // Memory that is never written to costs nothing, and growing would copy.
-        let mut piece = Vec::with_capacity(self.left + 1);
-        piece.append(&mut self.ahead);
-        let (finder, mut searched) = (key.map(Finder::new), 0);
-        loop {
-            if let Some(finder) = &finder {
-                if let Some(at) = finder.find(&piece[searched..]) {
-                    self.ahead = piece.split_off(searched + at);
-                    break;
+    let (mut outline, mut changes) = (Outline(String::new()), Plan::default());
+    let (mut prior_state, mut written, mut has_all_changes) = (None, None, false);
+    for (_, piece) in pieces {
+        match piece {
+            Piece::Start(start) => outline.0 = start,
+            Piece::Planned { rest } => outline.add(PLANNED, &rest)?,
+            Piece::Changes { .. } if has_all_changes => return None,
+            Piece::Changes { read, rest } => {
+                changes.append_changes(*read);
+                if let Some(rest) = rest {
+                    outline.add(CHANGES, &rest)?;
+                    has_all_changes = true;
                 }
-                searched = piece.len().saturating_sub(finder.needle().len());
             }
-            if self.input.by_ref().take(BLOCK).read_to_end(&mut piece)? == 0 {
-                break;
+            Piece::State { state, rest } => {
+                outline.add(STATE, rest)?;
+                prior_state = Some(state);
+            }
+            Piece::Configuration { configuration, rest } => {
+                outline.add(CONFIGURATION, rest)?;
+                written = Some(configuration);
             }
         }
-        self.left = self.left.saturating_sub(piece.len());
-        Ok(piece)
+    }
+    if !has_all_changes || lacks_siblings(&changes) {
+        return None;
+    }
+    let mut document: Document = serde_json::from_str(&outline.0).ok()?;
+    document.resource_changes = Some(Vec::new());
+    document.prior_state = prior_state.or(document.prior_state);
+    document.configuration = written.or(document.configuration);
+    let plan = read_document(&only_plan(document).ok()?, changes, sink, inventory).ok()?;
+    // It can take the planned values to be sure of that.
+    if plan.partial.is_some() { None } else { Some(plan) }
+}
+
+impl<'a> Piece<'a> {
+    fn parse((kind, bytes): (Kind, Vec<u8>), kept: &'a Kept, sink: &dyn SecretSink) -> Option<Self> {
+        Some(match kind {
+            Kind::Start => Self::Start(String::from_utf8(bytes).ok()?),
+            Kind::Planned => Self::Planned { rest: section::<IgnoredAny>(PLANNED, &bytes)?.1.to_owned() },
+            Kind::Changes => {
+                let (entries, rest) = entries(text(&bytes)?)?;
+                Self::Changes { read: Box::new(read_changes(&entries, sink).ok()?), rest: rest.map(str::to_owned) }
+            }
+            Kind::State => {
+                let (state, rest) = section(STATE, kept.state.get_or_init(|| bytes))?;
+                Self::State { state, rest }
+            }
+            Kind::Configuration => {
+                let (configuration, rest) = section(CONFIGURATION, kept.configuration.get_or_init(|| bytes))?;
+                Self::Configuration { configuration, rest }
+            }
+        })
+    }
+}
+
+fn text(bytes: &[u8]) -> Option<&str> {
+    simdutf8::basic::from_utf8(bytes).ok()
+}
+
+fn section<'a, T: Deserialize<'a>>(key: &str, bytes: &'a [u8]) -> Option<(T, &'a str)> {
+    first_value(text(bytes)?.strip_prefix(key)?)
+}
+
+/// With what follows it.
+fn first_value<'a, T: Deserialize<'a>>(json: &'a str) -> Option<(T, &'a str)> {
+    let mut values = serde_json::Deserializer::from_str(json).into_iter();
+    let value = values.next()?.ok()?;
+    Some((value, &json[values.byte_offset()..]))
+}
+
+/// With what follows the list, if it ends here.
+fn entries(piece: &str) -> Option<(Vec<ResourceChange<'_>>, Option<&str>)> {
+    let mut json = match piece.strip_prefix(CHANGES) {
+        Some(list) => list.strip_prefix('[')?,
+        None => piece.strip_prefix(',')?,
+    };
+    let mut entries = Vec::new();
+    loop {
+        let (entry, rest) = first_value(json)?;
+        entries.push(entry);
+        match rest.strip_prefix(',') {
+            Some(next) => json = next,
+            None if rest.is_empty() => return Some((entries, None)),
+            None => return Some((entries, Some(rest.strip_prefix(']')?))),
+        }
+    }
+}
+
+/// The document so far, with null for each section.
+struct Outline(String);
+
+impl Outline {
+    /// `None` unless the key would be one of the outermost object's.
+    fn add(&mut self, key: &str, rest: &str) -> Option<()> {
+        serde_json::from_str::<IgnoredAny>(&format!("{}}}", self.0)).ok()?;
+        self.0.extend([key, "null", rest]);
+        Some(())
     }
 }

@@ -29,6 +29,7 @@ mod identity;
 mod init;
 mod install;
 mod jobs;
+mod large_files;
 mod masking_property;
 mod monorepo;
 mod moves;

@@ -14,7 +14,7 @@ use crate::host::environment;
 use crate::host::scratch::{PlanJson, Scratch};
 use crate::judge::{BasePlan, HeadPlan, PlannedRoot};
 use crate::names::RootName;
-use crate::plan::{Inventory, MAX_BYTES, Plan, Reading, needs_engine, read_in_sections, read_plans};
+use crate::plan::{Inventory, MAX_BYTES, Plan, needs_engine, read_in_sections, read_plans};
 use crate::redact::Learner;
 use crate::source::{Dialect, Source};
 
@@ -85,42 +85,32 @@ fn numbered<'a>(file: &'a PlanFile, plans: Vec<(Plan, Option<PlanJson>)>, accoun
     roots
 }
 
-/// With its size, where that is known.
-fn open(path: &Path) -> Result<(Box<dyn Read>, u64)> {
-    if path == Path::new("-") {
+fn bytes(path: &Path) -> Result<Vec<u8>> {
+    let too_large = || format!("the file is larger than the limit of {} MiB", MAX_BYTES >> 20);
+    let (input, size): (Box<dyn Read>, u64) = if path == Path::new("-") {
         ensure!(
             !std::io::stdin().is_terminal(),
             "no plan was given: name a file, or pipe `terraform show -json tfplan` in"
         );
-        return Ok((Box::new(std::io::stdin()), 0));
-    }
-    let file = std::fs::File::open(path).context("cannot open the file")?;
-    let size = file.metadata()?.len();
-    Ok((Box::new(file), size))
+        (Box::new(std::io::stdin()), 0)
+    } else {
+        let file = std::fs::File::open(path).context("cannot open the file")?;
+        let size = file.metadata()?.len();
+        (Box::new(file), size)
+    };
+    ensure!(size <= MAX_BYTES, too_large());
+    let mut bytes = Vec::with_capacity(usize::try_from(size)? + 1);
+    input.take(MAX_BYTES + 1).read_to_end(&mut bytes).context("cannot read the file")?;
+    ensure!(bytes.len() as u64 <= MAX_BYTES, too_large());
+    Ok(bytes)
 }
 
 impl Reader<'_> {
-    fn read(&self, path: &Path, inventory: Inventory) -> Result<Reading> {
-        let too_large = || format!("the file is larger than the limit of {} MiB", MAX_BYTES >> 20);
-        let (input, size) = open(path)?;
-        ensure!(size <= MAX_BYTES, too_large());
-        let mut input = input.take(MAX_BYTES + 1);
-        let reading = if self.keep_in.is_some() {
-            let mut bytes = Vec::new();
-            input.read_to_end(&mut bytes).context("cannot read the file")?;
-            Reading::Other(bytes)
-        } else {
-            read_in_sections(&mut input, usize::try_from(size)?, self.learner, inventory)?
-        };
-        ensure!(input.limit() > 0, too_large());
-        Ok(reading)
-    }
-
     fn plans_in(&self, path: &Path, inventory: Inventory) -> Result<Vec<(Plan, Option<PlanJson>)>, Failure> {
-        let mut bytes = match self.read(path, inventory).map_err(|error| own_error(&error))? {
-            Reading::Plan(plan) => return Ok(vec![(*plan, None)]),
-            Reading::Other(bytes) => bytes,
-        };
+        if let Some(plan) = self.in_sections(path, inventory) {
+            return Ok(vec![(plan, None)]);
+        }
+        let mut bytes = bytes(path).map_err(|error| own_error(&error))?;
         if needs_engine(&bytes) {
             let scratch = Scratch::new().map_err(|error| own_error(&error))?;
             let saved = if path.is_file() { path.to_owned() } else { scratch.path().join("plan") };
@@ -131,6 +121,16 @@ impl Reader<'_> {
         }
         let keep = |json: &str| self.keep_in.map(|scratch| scratch.plan_file(json)).transpose();
         read_plans(&bytes, self.learner, inventory, keep).map_err(|error| own_error(&error))
+    }
+
+    /// Only a file can be read a second time, and a scanner takes the JSON in one piece.
+    fn in_sections(&self, path: &Path, inventory: Inventory) -> Option<Plan> {
+        let about = path.metadata().ok()?;
+        if path == Path::new("-") || !about.is_file() || about.len() > MAX_BYTES || self.keep_in.is_some() {
+            return None;
+        }
+        let file = std::fs::File::open(path).ok()?.take(MAX_BYTES);
+        read_in_sections(file, usize::try_from(about.len()).ok()?, self.learner, inventory)
     }
 
     fn compare_with(&self, base: &Path, roots: &mut [ReadRoot<'_>]) -> Result<()> {
