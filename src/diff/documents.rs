@@ -21,7 +21,8 @@ impl Documents {
         if old_text.starts_with("#cloud-") != new_text.starts_with("#cloud-") {
             return None;
         }
-        let (old, new) = (Yaml::parse(&old_text)?, Yaml::parse(&new_text)?);
+        let (old, new) = rayon::join(|| Yaml::parse(&old_text), || Yaml::parse(&new_text));
+        let (old, new) = (old?, new?);
         let old_comments = old.comments.iter().map(|place| &old_text[place.clone()]);
         let comments_differ = !old_comments.eq(new.comments.iter().map(|place| &new_text[place.clone()]));
         let (mut before, mut after) = (old.root.value(), new.root.value());

@@ -79,7 +79,16 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn new(text: &'a str) -> Option<Self> {
-        let events: Vec<_> = Parser::new_from_str(text).collect::<Result<_, _>>().ok()?;
+        let (mut events, mut nodes) = (Vec::new(), 0);
+        for event in Parser::new_from_str(text) {
+            let event = event.ok()?;
+            nodes +=
+                usize::from(matches!(event.0, Event::Scalar(..) | Event::SequenceStart(..) | Event::MappingStart(..)));
+            if nodes > MOST_NODES {
+                return None;
+            }
+            events.push(event);
+        }
         let offsets = if text.is_ascii() { Vec::new() } else { text.char_indices().map(|(at, _)| at).collect() };
         Some(Self { text, events: events.into_iter(), offsets, anchors: HashMap::new(), nodes: 0, scalars: Vec::new() })
     }

@@ -1,7 +1,7 @@
 //! A secret's name and then its value, in a text that has no structure to go by.
 
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use regex::bytes::Regex;
 
@@ -12,9 +12,28 @@ use super::shapes::compile;
 /// Of a bare value, only the first byte: `extent` finds the rest, and only after a secret's name.
 const VALUE: &str = r#"(?:"((?:[^"\\\n]|\\.)+)"|'([^'\n]+)'|([^\s"'&;,|>{\[]))"#;
 
-/// Each with the most that its name can say, where that is one word.
-static FORMS: LazyLock<Vec<(Regex, Suspicion)>> = LazyLock::new(|| {
-    let name = format!(r"[\w.-]*(?i:{})[\w.-]*", STEMS.join("|"));
+struct Form {
+    /// Of the names that have a stem.
+    finder: Regex,
+    /// The same for any name. It tells a match's groups in a fraction of the time.
+    source_of_splitter: String,
+    splitter: OnceLock<Regex>,
+    /// What its name can say at most, where that is one word.
+    most: Suspicion,
+}
+
+static FORMS: LazyLock<Vec<Form>> = LazyLock::new(|| {
+    let with_stem = forms(&format!(r"[\w.-]*(?i:{})[\w.-]*", STEMS.join("|")));
+    let form = |((finder, most), (source_of_splitter, _)): ((String, _), _)| Form {
+        finder: compile(&finder),
+        source_of_splitter,
+        splitter: OnceLock::new(),
+        most,
+    };
+    with_stem.into_iter().zip(forms(r"[\w.-]+")).map(form).collect()
+});
+
+fn forms(name: &str) -> Vec<(String, Suspicion)> {
     let sure = [
         // `a=b`, `a: b`, `"a":"b"`, `a => b`
         format!(r#"({name})(?:["']?\]?[ \t]*(?:=>|:=|=)[ \t]*|:[ \t]+(?:&\w+[ \t]+)?|["'][ \t]*:[ \t]*){VALUE}"#),
@@ -36,33 +55,40 @@ static FORMS: LazyLock<Vec<(Regex, Suspicion)>> = LazyLock::new(|| {
         format!(r#"({name})[ \t]+"([^"\s]+)""#),
         format!(r#"(?:^|[\s"'])({name}):([^\s"':/&;,|>{{\[])"#),
     ];
-    let mut forms = Vec::from(sure.map(|form| (compile(&form), Suspicion::Sure)));
-    forms.extend(likely.map(|form| (compile(&form), Suspicion::Likely)));
+    let mut forms = Vec::from(sure.map(|form| (form, Suspicion::Sure)));
+    forms.extend(likely.map(|form| (form, Suspicion::Likely)));
     forms
-});
+}
+
+impl Form {
+    /// The name and the value of the next assignment.
+    fn next(&self, text: &[u8], from: usize) -> Option<(Range<usize>, Range<usize>)> {
+        let start = self.finder.find_at(text, from)?.start();
+        let groups = self.splitter.get_or_init(|| compile(&self.source_of_splitter)).captures_at(text, start)?;
+        Some((groups.get(1)?.range(), groups.iter().skip(2).flatten().next()?.range()))
+    }
+}
 
 pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
-    let bytes = text.as_bytes();
-    if !has_stem(bytes) {
+    if !has_stem(text.as_bytes()) {
         return;
     }
-    for (form, most) in FORMS.iter() {
+    for form in FORMS.iter() {
         let mut from = 0;
-        while let Some(groups) = form.captures_at(bytes, from) {
-            let (Some(name), Some(value)) = (groups.get(1), groups.iter().skip(2).flatten().next()) else { break };
+        while let Some((name, value)) = form.next(text.as_bytes(), from) {
             // A harmless name's value can hold another assignment: `key=password=x`.
-            from = name.end();
-            let spelled = text.get(name.range()).unwrap_or_default();
+            from = name.end;
+            let spelled = text.get(name.clone()).unwrap_or_default();
             let is_a_word = spelled.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
-            let suspicion = classify(spelled).suspicion().min(if is_a_word { *most } else { Suspicion::Sure });
+            let suspicion = classify(spelled).suspicion().min(if is_a_word { form.most } else { Suspicion::Sure });
             if suspicion == Suspicion::None {
                 continue;
             }
-            let whole = extent(text, value.range());
+            let whole = extent(text, value);
             let given = text.get(whole.clone()).unwrap_or_default();
             if !is_code(given) && looks::is_secret(given, suspicion) {
                 let words =
-                    if suspicion == Suspicion::Sure { with_later_words(text, name.range(), &whole) } else { None };
+                    if suspicion == Suspicion::Sure { with_later_words(text, name.clone(), &whole) } else { None };
                 from = words.as_ref().map_or(whole.end, |words| words.end);
                 found.extend(words.into_iter().chain([whole]));
             }

@@ -9,8 +9,15 @@ const PRIME: u64 = (1 << 61) - 1;
 /// The fingerprint of each start of a text would take eight times its memory.
 const STRIDE: usize = 16;
 
-/// Random, so that no text can be made to collide.
-static BASE: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(()) % PRIME);
+/// Those of the base, from 0 to `STRIDE`. It is random, so that no text can be made to collide.
+static POWERS: LazyLock<[u64; STRIDE + 1]> = LazyLock::new(|| {
+    let base = RandomState::new().hash_one(()) % PRIME;
+    let mut powers = [1; STRIDE + 1];
+    for at in 1..=STRIDE {
+        powers[at] = multiply(powers[at - 1], base);
+    }
+    powers
+});
 
 pub fn of(bytes: &[u8]) -> u64 {
     extend(0, bytes)
@@ -33,7 +40,7 @@ impl<'a> Fingerprints<'a> {
 
     pub fn at(&self, range: Range<usize>) -> u64 {
         let before = multiply(self.up_to(range.start), power(range.len()));
-        reduce(self.up_to(range.end) + PRIME - before)
+        modulo(u128::from(self.up_to(range.end) + PRIME - before))
     }
 
     fn up_to(&self, end: usize) -> u64 {
@@ -41,16 +48,21 @@ impl<'a> Fingerprints<'a> {
     }
 }
 
+/// A stride at a time, so that its products need not wait for one another.
 fn extend(mut fingerprint: u64, bytes: &[u8]) -> u64 {
-    let base = *BASE;
-    for byte in bytes {
-        fingerprint = reduce(multiply(fingerprint, base) + u64::from(*byte));
+    let powers = &*POWERS;
+    for chunk in bytes.chunks(STRIDE) {
+        let mut sum = u128::from(fingerprint) * u128::from(powers[chunk.len()]);
+        for (byte, power) in chunk.iter().rev().zip(powers) {
+            sum += u128::from(*byte) * u128::from(*power);
+        }
+        fingerprint = modulo(sum);
     }
     fingerprint
 }
 
 fn power(mut exponent: usize) -> u64 {
-    let (mut result, mut square) = (1, *BASE);
+    let (mut result, mut square) = (1, POWERS[1]);
     while exponent > 0 {
         if exponent % 2 == 1 {
             result = multiply(result, square);
@@ -61,11 +73,12 @@ fn power(mut exponent: usize) -> u64 {
 }
 
 fn multiply(one: u64, other: u64) -> u64 {
-    let product = u128::from(one) * u128::from(other);
-    reduce((product >> 61) as u64 + (product as u64 & PRIME))
+    modulo(u128::from(one) * u128::from(other))
 }
 
-/// Of a number below twice the prime.
-fn reduce(number: u64) -> u64 {
-    if number >= PRIME { number - PRIME } else { number }
+/// Of a number below 2^124. 2^61 leaves 1, so the higher bits can be added to the lower.
+fn modulo(number: u128) -> u64 {
+    let folded = (number >> 61) as u64 + (number as u64 & PRIME);
+    let folded = (folded >> 61) + (folded & PRIME);
+    if folded >= PRIME { folded - PRIME } else { folded }
 }

@@ -1,15 +1,16 @@
 //! The secret values of a run.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 use rayon::prelude::*;
 
 use super::by_name::Learn;
-use super::matcher::{Matcher, Needle, SHORT_ANCHOR};
+use super::matcher::{Matcher, Needle};
 use super::names::{Suspicion, classify};
 use super::{documents, looks, spellings};
 use crate::config::Masking;
-use crate::plan::{Spelling, Value, decoded, parse};
+use crate::plan::{Digest, Spelling, Value, decoded, parse};
 
 /// A shorter value is hidden only where it is marked: its copies cannot be told from chance.
 const SHORTEST: usize = 4;
@@ -19,21 +20,25 @@ const SHORTEST_SUSPECTED: usize = 6;
 pub const DISTINCTIVE: usize = 8;
 /// A shorter line of a secret is hidden only together with the others.
 const SHORTEST_LINE: usize = 12;
+pub const LONG: usize = 1_024;
 const COMMON: [&str; 10] =
     ["true", "false", "null", "none", "test", "default", "enabled", "disabled", "required", "optional"];
 
 #[derive(Clone, Default)]
 pub struct Secrets {
     texts: HashSet<String>,
+    /// What was found inside each long text, which the scrubber would otherwise search again.
+    pub(super) searched: HashMap<Digest, Vec<Range<usize>>>,
 }
 
 impl Secrets {
     pub fn is_empty(&self) -> bool {
-        self.texts.is_empty()
+        self.texts.is_empty() && self.searched.is_empty()
     }
 
     pub fn extend(&mut self, other: Secrets) {
         self.texts.extend(other.texts);
+        self.searched.extend(other.searched);
     }
 
     /// A secret, and the parts of it that can travel alone: its lines, its JSON members, and what
@@ -68,10 +73,12 @@ impl Secrets {
     }
 
     /// The secrets in a text that is not one as a whole.
-    pub(super) fn learn_inside(&mut self, text: &str, masking: &Masking) {
-        for range in documents::find(text, masking) {
-            self.learn_guess(&text[range], Suspicion::Sure, DISTINCTIVE);
+    pub(super) fn learn_inside(&mut self, text: &str, masking: &Masking) -> Vec<Range<usize>> {
+        let found = documents::find(text, masking);
+        for range in &found {
+            self.learn_guess(&text[range.clone()], Suspicion::Sure, DISTINCTIVE);
         }
+        found
     }
 
     /// Only the parts that look like a secret.
@@ -160,8 +167,7 @@ impl Secrets {
 
     pub(super) fn matcher(&self) -> Matcher {
         let needles = |text: &String| {
-            let long_enough = spellings::of(text).into_iter().filter(|(spelling, _)| spelling.len() >= SHORT_ANCHOR);
-            long_enough.map(|(spelling, encoding)| Needle::new(&spelling, encoding))
+            spellings::of(text).into_iter().filter_map(|(spelling, encoding)| Needle::new(&spelling, encoding))
         };
         Matcher::new(self.texts.par_iter().flat_map_iter(needles).collect())
     }
@@ -177,7 +183,10 @@ impl Learn for Secrets {
     }
 
     fn text(&mut self, text: &str, masking: &Masking) {
-        self.learn_inside(text, masking);
+        let found = self.learn_inside(text, masking);
+        if text.len() >= LONG {
+            self.searched.insert(Digest::of(text), found);
+        }
     }
 }
 

@@ -69,9 +69,7 @@ impl<'a> Learner<'a> {
 
     fn conceal(&self, plan: &mut Plan) {
         for changes in [&mut plan.changes, &mut plan.siblings, &mut plan.drift] {
-            changes.par_chunks_mut(512).for_each(|chunk| {
-                self.learn(|secrets| chunk.iter_mut().for_each(|change| self.conceal_change(change, secrets)));
-            });
+            changes.par_iter_mut().for_each(|change| self.conceal_change(change));
         }
         self.learn(|secrets| {
             for Invocation { kind, arguments, marks, .. } in &mut plan.invocations {
@@ -79,8 +77,9 @@ impl<'a> Learner<'a> {
                 by_name::hide(self.masking, kind, arguments, secrets);
             }
             for output in &mut plan.outputs {
-                hide_marked("output", [&mut output.before, &mut output.after], output.marks.take(), secrets);
-                for value in [&mut output.before, &mut output.after] {
+                let marks = output.marks.take();
+                for (value, moment) in [(&mut output.before, Moment::Before), (&mut output.after, Moment::After)] {
+                    hide_marked("output", value, moment, marks.as_deref(), secrets);
                     let mut named = Value::Map(vec![(output.name.as_str().into(), std::mem::take(value))]);
                     by_name::hide(self.masking, "output", &mut named, secrets);
                     *value = named.get(&output.name).clone();
@@ -89,11 +88,16 @@ impl<'a> Learner<'a> {
         });
     }
 
-    fn conceal_change(&self, change: &mut Change, secrets: &mut Secrets) {
+    fn conceal_change(&self, change: &mut Change) {
         let Change { kind, before, after, marks, import, .. } = change;
-        hide_marked(kind, [before, after], marks.take(), secrets);
-        by_name::hide(self.masking, kind, before, secrets);
-        by_name::hide(self.masking, kind, after, secrets);
+        let conceal = |value: &mut Value, moment| {
+            self.learn(|secrets| {
+                hide_marked(kind, value, moment, marks.as_deref(), secrets);
+                by_name::hide(self.masking, kind, value, secrets);
+            })
+        };
+        rayon::join(|| conceal(before, Moment::Before), || conceal(after, Moment::After));
+        *marks = None;
         // An import id has no mark, and for a resource that holds a secret it can be that secret.
         if let Some(id) = import
             && id != before.get("id")
@@ -113,12 +117,19 @@ impl<'a> Learner<'a> {
     }
 }
 
-fn hide_marked(kind: &str, [before, after]: [&mut Value; 2], marks: Option<Box<Marks>>, secrets: &mut Secrets) {
-    let Some(marks) = marks else { return };
-    for (value, own, other) in [(before, &marks.before, &marks.after), (after, &marks.after, &marks.before)] {
-        marked::hide(kind, value, own, MarkedOn::ThisSide, secrets);
-        marked::hide(kind, value, other, MarkedOn::OtherSide, secrets);
-    }
+enum Moment {
+    Before,
+    After,
+}
+
+fn hide_marked(kind: &str, value: &mut Value, moment: Moment, marks: Option<&Marks>, secrets: &mut Secrets) {
+    let Some(Marks { before, after }) = marks else { return };
+    let (own, other) = match moment {
+        Moment::Before => (before, after),
+        Moment::After => (after, before),
+    };
+    marked::hide(kind, value, own, MarkedOn::ThisSide, secrets);
+    marked::hide(kind, value, other, MarkedOn::OtherSide, secrets);
 }
 
 impl SecretSink for Learner<'_> {

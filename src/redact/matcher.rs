@@ -2,6 +2,7 @@
 //! A text is kept as an anchor, made of its first bytes, and a fingerprint of the whole.
 
 use std::cell::LazyCell;
+use std::hash::BuildHasher;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -9,11 +10,11 @@ use rayon::prelude::*;
 use super::fingerprint::{self, Fingerprints};
 use super::spellings::Encoding;
 
-/// No needle is shorter.
-pub const SHORT_ANCHOR: usize = 4;
+const SHORT_ANCHOR: usize = 4;
 /// Far fewer needles and texts share a start of this length by chance.
 const LONG_ANCHOR: usize = 16;
-const BITS_PER_NEEDLE: usize = 32;
+const FILTER_BITS: u32 = 22;
+const NEEDLES_PER_BUCKET: usize = 4;
 
 /// The order of its fields is that of the search.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -22,13 +23,16 @@ pub struct Needle {
     length: usize,
     fingerprint: u64,
     encoding: Encoding,
+    opening: [u8; SHORT_ANCHOR],
 }
 
 impl Needle {
-    pub fn new(text: &str, encoding: Encoding) -> Self {
+    /// `None` for a text that is too short.
+    pub fn new(text: &str, encoding: Encoding) -> Option<Self> {
         let bytes = text.as_bytes();
-        let width = if bytes.len() < LONG_ANCHOR { SHORT_ANCHOR } else { LONG_ANCHOR };
-        Self { anchor: anchor(&bytes[..width]), length: bytes.len(), fingerprint: fingerprint::of(bytes), encoding }
+        let opening = *bytes.first_chunk()?;
+        let anchor = anchor(bytes.get(..LONG_ANCHOR).unwrap_or(&opening));
+        Some(Self { anchor, length: bytes.len(), fingerprint: fingerprint::of(bytes), encoding, opening })
     }
 }
 
@@ -40,20 +44,25 @@ pub struct Hit {
 pub struct Matcher {
     /// Sorted.
     needles: Vec<Needle>,
-    /// A bit for each needle's anchor, which rules out most places in a text.
-    filter: Vec<u64>,
+    /// Where each equal share of all possible anchors starts among the needles, and where the last ends.
+    buckets: Vec<usize>,
+    /// By the hash of a needle's opening. It rules out most places in a text.
+    may_open: Vec<u64>,
 }
 
 impl Matcher {
     pub fn new(mut needles: Vec<Needle>) -> Self {
         needles.par_sort_unstable();
         needles.dedup();
-        let mut filter = vec![0; (needles.len() * BITS_PER_NEEDLE / 64).next_power_of_two().max(1024)];
-        for needle in &needles {
-            let (word, bit) = place_in(&filter, needle.anchor);
-            filter[word] |= bit;
+        let count = needles.len() / NEEDLES_PER_BUCKET + 1;
+        let (mut buckets, mut may_open) = (Vec::with_capacity(count + 1), vec![0; (1 << FILTER_BITS) / 64]);
+        for (at, needle) in needles.iter().enumerate() {
+            buckets.resize(bucket(needle.anchor, count) + 1, at);
+            let (word, bit) = place_in_filter(needle.opening);
+            may_open[word] |= bit;
         }
-        Self { needles, filter }
+        buckets.resize(count + 1, needles.len());
+        Self { needles, buckets, may_open }
     }
 
     pub fn has(&self, encoding: Encoding) -> bool {
@@ -65,12 +74,12 @@ impl Matcher {
         let bytes = text.as_bytes();
         let fingerprints = LazyCell::new(|| Fingerprints::of(bytes));
         for (start, opening) in bytes.windows(SHORT_ANCHOR).enumerate() {
-            let (word, bit) = place_in(&self.filter, anchor(opening));
-            if self.filter[word] & bit == 0 {
+            let (word, bit) = place_in_filter([opening[0], opening[1], opening[2], opening[3]]);
+            if self.may_open[word] & bit == 0 {
                 continue;
             }
             for opening in [Some(opening), bytes.get(start..start + LONG_ANCHOR)].into_iter().flatten() {
-                let mut candidates = equal_range(&self.needles, |needle| needle.anchor, anchor(opening));
+                let mut candidates = self.with_anchor(anchor(opening));
                 while let Some(&Needle { length, .. }) = candidates.first()
                     && start + length <= bytes.len()
                 {
@@ -84,21 +93,25 @@ impl Matcher {
             }
         }
     }
+
+    fn with_anchor(&self, anchor: u64) -> &[Needle] {
+        let at = bucket(anchor, self.buckets.len() - 1);
+        equal_range(&self.needles[self.buckets[at]..self.buckets[at + 1]], |needle| needle.anchor, anchor)
+    }
 }
 
-/// The upper half is of the first bytes alone, so that one look at the filter serves both widths.
-#[inline]
 fn anchor(opening: &[u8]) -> u64 {
-    let (first, rest) = opening.split_first_chunk::<SHORT_ANCHOR>().unwrap_or((&[0; SHORT_ANCHOR], &[]));
-    let rest = rest.iter().fold(0, |hash: u32, byte| hash.wrapping_mul(257).wrapping_add(u32::from(*byte) + 1));
-    u64::from(u32::from_le_bytes(*first)) << 32 | u64::from(rest)
+    foldhash::quality::FixedState::default().hash_one(opening)
+}
+
+fn bucket(anchor: u64, count: usize) -> usize {
+    ((u128::from(anchor) * count as u128) >> 64) as usize
 }
 
 /// The word and the bit.
-#[inline]
-fn place_in(filter: &[u64], anchor: u64) -> (usize, u64) {
-    let mixed = (anchor >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
-    ((mixed / 64) as usize & (filter.len() - 1), 1 << (mixed % 64))
+fn place_in_filter(opening: [u8; SHORT_ANCHOR]) -> (usize, u64) {
+    let hash = u32::from_le_bytes(opening).wrapping_mul(0x9e37_79b1) >> (32 - FILTER_BITS);
+    (hash as usize / 64, 1 << (hash % 64))
 }
 
 fn equal_range<K: Ord>(needles: &[Needle], key: impl Fn(&Needle) -> K, wanted: K) -> &[Needle] {
@@ -132,7 +145,7 @@ mod tests {
             expected.dedup();
 
             let mut found = Vec::new();
-            let matcher = Matcher::new(needles.iter().map(|text| Needle::new(text, Encoding::Plain)).collect());
+            let matcher = Matcher::new(needles.iter().filter_map(|text| Needle::new(text, Encoding::Plain)).collect());
             matcher.find(&text, |hit| found.push((hit.range.start, hit.range.end)));
             assert_eq!(found, expected, "seed {seed}");
             hits += found.len();

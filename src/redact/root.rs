@@ -113,7 +113,7 @@ fn totals(change: &Change) -> Totals {
 fn changes<'a>(root: &JudgedRoot<'_>, plan: &'a Plan, addresses: &Addresses<'_>) -> Vec<(&'a Change, ChangeReport)> {
     let attribution = &root.attribution;
     let describe = |change: &'a Change| (change, unnamed_report(change, attribution.get(&change.key())));
-    let mut changes: Vec<_> = plan.changes.par_iter().with_min_len(256).map(describe).collect();
+    let mut changes: Vec<_> = plan.changes.par_iter().map(describe).collect();
     // One after another, since hidden keys are numbered as they come.
     for (change, report) in &mut changes {
         report.address = addresses.show(&change.address);

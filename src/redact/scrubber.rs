@@ -1,11 +1,12 @@
 //! Finds known secrets, secret shapes and the user's patterns in values and messages.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::ops::Range;
 
 use compact_str::format_compact;
 
-use super::known::{DISTINCTIVE, Secrets};
+use super::known::{DISTINCTIVE, LONG, Secrets};
 use super::matcher::{Hit, Matcher};
 use super::spellings::{Encoding, Unindented};
 use super::{documents, shapes};
@@ -20,6 +21,7 @@ pub struct Scrubber<'a> {
     known: Matcher,
     /// Some secret has several lines.
     has_blocks: bool,
+    searched: HashMap<Digest, Vec<Range<usize>>>,
 }
 
 /// Whether to go by how a text looks, or only by what is known to be secret.
@@ -37,7 +39,7 @@ pub fn by_shape(text: &str) -> String {
 impl<'a> Scrubber<'a> {
     pub fn new(secrets: &Secrets, masking: &'a Masking) -> Self {
         let known = secrets.matcher();
-        Self { masking, has_blocks: known.has(Encoding::Unindented), known }
+        Self { masking, has_blocks: known.has(Encoding::Unindented), known, searched: secrets.searched.clone() }
     }
 
     /// Borrowed when there was nothing to hide.
@@ -202,7 +204,8 @@ impl<'a> Scrubber<'a> {
                 .map(|hit| hit.range()),
         );
         if guess == Guess::Yes {
-            found.append(&mut documents::find(text, self.masking));
+            let earlier = if text.len() >= LONG { self.searched.get(&Digest::of(text)) } else { None };
+            found.extend(earlier.cloned().unwrap_or_else(|| documents::find(text, self.masking)));
         }
         found
     }

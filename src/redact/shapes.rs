@@ -11,9 +11,9 @@ use super::names::Suspicion;
 /// Of the shapes that are one word.
 pub const SHORTEST_TOKEN: usize = 19;
 
-/// In each, the one group is the secret.
+/// In each, the one group is the secret. Without a group it is all of the match, which is far quicker to find.
 const SHAPES: [&str; 28] = [
-    r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*-----|\z))",
+    r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*-----|\z)",
     // The user can be a mail address. A password may hold a slash, unless it starts like a port.
     r#"://[^\s:/"']*:([^\s/"']+|[^\s/"'0-9][^\s"'@]*)@"#,
     r#"\w:([^\s"':]+)@(?:tcp|unix)\("#,
@@ -58,9 +58,14 @@ static LONE_USER: LazyLock<Regex> = LazyLock::new(|| compile(r#"https?://([^\s:/
 pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
     let bytes = text.as_bytes();
     let mut add = |shape: &Regex, suspicion| {
-        let secrets = shape.captures_iter(bytes).filter_map(|groups| Some(groups.get(1)?.range()));
+        let secrets: Vec<Range<usize>> = match shape.captures_len() {
+            1 => shape.find_iter(bytes).map(|secret| secret.range()).collect(),
+            _ => shape.captures_iter(bytes).filter_map(|groups| Some(groups.get(1)?.range())).collect(),
+        };
         found.extend(
-            secrets.filter(|range| text.get(range.clone()).is_some_and(|secret| looks::is_secret(secret, suspicion))),
+            secrets
+                .into_iter()
+                .filter(|range| text.get(range.clone()).is_some_and(|secret| looks::is_secret(secret, suspicion))),
         );
     };
     if ANY_SHAPE.is_match(bytes) {

@@ -8,7 +8,7 @@ use crate::plan::{Change, Plan, Step, Value, is_schema_name};
 /// Addresses stay as they are, to be compared.
 pub fn scrub(plan: &mut Plan, scrubber: &Scrubber<'_>) {
     for changes in [&mut plan.changes, &mut plan.siblings, &mut plan.drift] {
-        changes.par_iter_mut().with_min_len(256).for_each(|change| scrub_change(change, scrubber));
+        changes.par_iter_mut().for_each(|change| scrub_change(change, scrubber));
     }
     for invocation in &mut plan.invocations {
         scrubber.resource(&invocation.kind, &mut invocation.arguments);
@@ -35,8 +35,7 @@ fn scrub_change(change: &mut Change, scrubber: &Scrubber<'_>) {
             }
         }
     }
-    scrubber.resource(kind, before);
-    scrubber.resource(kind, after);
+    rayon::join(|| scrubber.resource(kind, before), || scrubber.resource(kind, after));
     if let Some(id) = import {
         scrubber.attribute(kind, "id", id);
     }
