@@ -43,7 +43,7 @@ fn ends_with_any(file: &str, ends: &[&str]) -> bool {
 }
 
 pub fn is_configuration(file: &str) -> bool {
-    !path::name(file).starts_with(['.', '#']) && ends_with_any(file, &[".tf", ".tf.json", ".tofu", ".tofu.json"])
+    ends_with_any(file, &[".tf", ".tf.json", ".tofu", ".tofu.json"]) && !path::name(file).starts_with(['.', '#'])
 }
 
 /// A variable file, or backend settings that are named like one.
@@ -65,9 +65,9 @@ pub fn is_stack(file: &str) -> bool {
 
 /// Whether its contents can make it backend settings.
 pub fn may_be_backend(file: &str) -> bool {
-    let is_named_so = path::ancestors(file).take(2).any(|part| path::name(part).starts_with("backend"));
+    let is_named_so = || path::ancestors(file).take(2).any(|part| path::name(part).starts_with("backend"));
     ends_with_any(file, &[".tfbackend", ".hcl", ".tfvars", ".conf", ".config", ".cfg", ".backend"])
-        || (file.ends_with(".json") && is_named_so && !is_application_code(file))
+        || (file.ends_with(".json") && is_named_so() && !is_application_code(file))
 }
 
 pub fn is_version_file(file: &str) -> bool {

@@ -52,7 +52,7 @@ impl Contents {
 
 #[derive(Default)]
 pub struct Tree {
-    entries: BTreeMap<String, Entry>,
+    entries: Arc<BTreeMap<String, Entry>>,
     /// By id, and shared with the other trees of the run.
     contents: Arc<HashMap<String, Contents>>,
     /// The same, of the files that a program has written.
@@ -67,9 +67,9 @@ pub struct Tree {
 }
 
 impl Tree {
-    pub fn new(entries: BTreeMap<String, Entry>, contents: Arc<HashMap<String, Contents>>) -> Self {
+    pub fn new(entries: Arc<BTreeMap<String, Entry>>, contents: Arc<HashMap<String, Contents>>) -> Self {
         let mut tree = Self { contents, ..Self::default() };
-        for (file, entry) in &entries {
+        for (file, entry) in entries.iter() {
             if entry.is_link
                 && let Some(target) = tree.contents.get(&entry.id)
             {
@@ -91,7 +91,7 @@ impl Tree {
 
     /// As a program has left it. A file without bytes is one that it removed.
     pub fn with_generated(&self, files: BTreeMap<String, Option<Vec<u8>>>) -> Self {
-        let (mut entries, mut generated) = (self.entries.clone(), HashMap::new());
+        let (mut entries, mut generated) = (BTreeMap::clone(&self.entries), HashMap::new());
         for (file, bytes) in &files {
             entries.remove(file);
             let Some(bytes) = bytes else { continue };
@@ -101,8 +101,11 @@ impl Tree {
             }
             entries.insert(file.clone(), Entry::plain(id));
         }
-        let mut tree =
-            Self { generated, templates: self.templates.clone(), ..Self::new(entries, Arc::clone(&self.contents)) };
+        let mut tree = Self {
+            generated,
+            templates: self.templates.clone(),
+            ..Self::new(Arc::new(entries), Arc::clone(&self.contents))
+        };
         let kept: HashSet<&str> = self.settings_files().collect();
         for settings in tree.settings.values_mut() {
             settings.retain(|file| kept.contains(file.as_str()) || files.contains_key(file));

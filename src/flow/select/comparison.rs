@@ -29,12 +29,13 @@ impl Comparison {
     /// `dirs` are looked into even where git does not track them.
     pub(super) fn load(checkout: Checkout, revisions: Revisions, dirs: &[String]) -> Result<Self> {
         let (repo, base_commit) = (&checkout.repo, &revisions.commits.base);
+        let (staged, base) = rayon::join(|| repo.stage_edits(), || repo.list(base_commit));
+        let base = staged.and(base)?;
         let working_tree = match revisions.change {
-            Proposed::WorkingTree { new_files, .. } => repo.working_tree(new_files)?,
-            _ => repo.working_tree(NewFiles::Ignore)?,
+            Proposed::WorkingTree { new_files, .. } => repo.working_tree(new_files, base.clone())?,
+            _ => repo.working_tree(NewFiles::Ignore, base.clone())?,
         };
         let on_disk = &working_tree.files;
-        let base = repo.list_from(on_disk.clone(), repo.tree_of(base_commit)?)?;
         let merged = match &revisions.change {
             Proposed::WorkingTree { parent, .. } => repo.merge(base_commit, parent, &on_disk.id)?,
             Proposed::Commit(commit) => repo.merge(base_commit, commit, &repo.tree_of(commit)?)?,
@@ -87,6 +88,14 @@ impl Comparison {
     /// False where one branch is planned for its own sake.
     pub fn compares(&self) -> bool {
         !matches!(self.revisions.change, Proposed::Nothing)
+    }
+}
+
+impl Drop for Comparison {
+    /// The process is about to end, which frees a large repository's lists faster.
+    fn drop(&mut self) {
+        use std::mem::{forget, take};
+        forget((take(&mut self.trees), take(&mut self.listings), take(&mut self.on_disk)));
     }
 }
 

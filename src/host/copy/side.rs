@@ -13,7 +13,7 @@ use super::files::CheckoutFiles;
 use super::links::{Mirror, destination};
 use super::needs::Needs;
 use crate::host::git::{Listing, Repo};
-use crate::source::{Inputs, differing, path};
+use crate::source::{Entry, Inputs, differing, path};
 
 pub struct Copy {
     /// Stands for the top of the checkout.
@@ -91,18 +91,28 @@ impl Copy {
         files.copy().context("cannot copy the checkout")?;
         self.is_partial = files.has_skipped.into_inner();
 
+        let is_needed = |file: &str, entry: &Entry| {
+            needs.is_none_or(|needs| needs.has_file(file) || (entry.is_link && needs.has_some_of(file)))
+        };
         let mut from_git = Vec::new();
-        for (file, entry) in &side.entries {
-            let differs = self.differing.contains(file);
-            if needs.is_some_and(|needs| !needs.has_file(file) && !(entry.is_link && needs.has_some_of(file))) {
-                self.is_partial |= differs;
+        for (file, entry) in self.differing.iter().filter_map(|file| side.entries.get_key_value(file)) {
+            if is_needed(file, entry) {
+                from_git.push(file.as_str());
+            } else {
+                self.is_partial = true;
+            }
+        }
+        // A sparse checkout lacks files that the commit has.
+        let all = Vec::from_iter(side.entries.iter());
+        for beside in all.chunk_by(|(one, _), (next, _)| path::parent(one) == path::parent(next)) {
+            if needs.is_some_and(|needs| !needs.has_some_of(path::parent(beside[0].0))) {
                 continue;
             }
-            // A sparse checkout lacks files that the commit has.
-            let is_lacking =
-                || inputs.iter().any(|inputs| inputs.reach(file)) && self.top.join(file).symlink_metadata().is_err();
-            if differs || is_lacking() {
-                from_git.push(file.as_str());
+            for (file, entry) in beside.iter().filter(|(file, _)| !self.differing.contains(*file)) {
+                let is_read = is_needed(file, entry) && inputs.iter().any(|inputs| inputs.reach(file));
+                if is_read && self.top.join(file).symlink_metadata().is_err() {
+                    from_git.push(file.as_str());
+                }
             }
         }
         repo.write_out(side, &from_git, &self.top)?;

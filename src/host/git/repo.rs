@@ -9,7 +9,8 @@ use anyhow::{Context, Result, bail};
 use super::run::{cut_short, fields, git, id_of, succeed, text};
 use crate::host::scratch::Scratch;
 
-const OWN_SETTINGS: [&str; 6] = [
+const OWN_SETTINGS: [&str; 7] = [
+    "index.skipHash=true",
     "core.splitIndex=false",
     "core.fsmonitor=false",
     "core.hooksPath=/dev/null",

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::repo::Repo;
 use super::run::{as_fields, cut_short, fields, succeed};
 use crate::sides::Sides;
-use crate::source::{Contents, Entry, Tree, is_read, may_be_backend, path};
+use crate::source::{Contents, Entry, Tree, differing, is_read, may_be_backend, path};
 
 const EMPTY_TREE_SHA1: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 const EMPTY_TREE_SHA256: &str = "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321";
@@ -21,7 +21,7 @@ const ON_DISK: &str = "disk:";
 pub struct Listing {
     /// Of the tree.
     pub id: String,
-    pub entries: BTreeMap<String, Entry>,
+    pub entries: Arc<BTreeMap<String, Entry>>,
     pub submodules: Vec<String>,
     /// The files whose names are not UTF-8, as well as those can be spelled, each with its id.
     pub misnamed: BTreeSet<(String, String)>,
@@ -62,7 +62,7 @@ impl Repo {
         let mut fields = fields(differences.ok_or_else(|| cut_short("the files of a commit"))?);
 
         let mut listing = Listing { id: tree, ..known };
-        let mut added = Vec::new();
+        let (entries, mut added) = (Arc::make_mut(&mut listing.entries), Vec::new());
         while let (Some(about), Some(file)) = (fields.next(), fields.next()) {
             let mut about = str::from_utf8(about).unwrap_or_default().split(' ');
             let [Some(_), Some(mode), Some(old), Some(id), Some(status), None] = [(); 6].map(|()| about.next()) else {
@@ -75,7 +75,7 @@ impl Repo {
                 continue;
             };
             if status != "A" {
-                listing.entries.remove(file);
+                entries.remove(file);
                 listing.submodules.retain(|submodule| submodule != file);
             }
             if status != "D" {
@@ -86,7 +86,11 @@ impl Repo {
                 listing.submodules.push(file.to_owned());
             }
         }
-        listing.entries.append(&mut BTreeMap::from_iter(added));
+        if entries.is_empty() {
+            *entries = BTreeMap::from_iter(added);
+        } else {
+            entries.extend(added);
+        }
         listing.submodules.sort();
         Ok(listing)
     }
@@ -111,9 +115,11 @@ impl Repo {
     /// Each listing as a tree with the untracked files added. A file that they share is parsed once.
     pub fn load(&self, listings: Sides<&Listing>, untracked: &[String]) -> Result<Sides<Tree>> {
         let is_submodule = |file| listings.base.submodules.contains(file) || listings.head.submodules.contains(file);
+        let of_head = differing(&listings.base.entries, &listings.head.entries).into_iter();
         let entries =
-            listings.base.entries.iter().chain(&listings.head.entries).filter(|(file, _)| !is_submodule(file));
-        let wanted = entries.filter(|(file, entry)| entry.is_link || is_read(file) || may_be_backend(file));
+            listings.base.entries.iter().chain(of_head.filter_map(|file| listings.head.entries.get_key_value(file)));
+        let is_wanted = |file: &str, entry: &Entry| entry.is_link || is_read(file) || may_be_backend(file);
+        let wanted = entries.filter(|(file, entry)| !is_submodule(file) && is_wanted(file, entry));
         let by_id: BTreeMap<&str, &str> = wanted.map(|(file, entry)| (entry.id.as_str(), file.as_str())).collect();
         let files = Vec::from_iter(by_id);
         let blobs = files.par_iter().zip(self.contents(&files)?);
@@ -126,9 +132,11 @@ impl Repo {
         }
         let contents = Arc::new(contents);
         let tree = |listing: &Listing| {
-            let mut entries = listing.entries.clone();
+            let mut entries = Arc::clone(&listing.entries);
             for file in untracked {
-                entries.entry(file.clone()).or_insert_with(|| Entry::plain(format!("{ON_DISK}{file}")));
+                Arc::make_mut(&mut entries)
+                    .entry(file.clone())
+                    .or_insert_with(|| Entry::plain(format!("{ON_DISK}{file}")));
             }
             Tree::new(entries, Arc::clone(&contents))
         };

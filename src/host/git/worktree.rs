@@ -34,8 +34,13 @@ struct Others {
 }
 
 impl Repo {
-    pub fn working_tree(&self, new_files: NewFiles) -> Result<WorkingTree> {
-        self.run(&["add", "--update"])?;
+    /// Takes the edits of tracked files in. It comes before `working_tree`.
+    pub fn stage_edits(&self) -> Result<()> {
+        self.run(&["add", "--update"]).map(drop)
+    }
+
+    /// It is listed from `similar`.
+    pub fn working_tree(&self, new_files: NewFiles, similar: Listing) -> Result<WorkingTree> {
         // `diff` and `write-tree` can each lock their index.
         let place = tempfile::tempdir_in(&self.store)?;
         copy_index(&self.store.join("index"), place.path())?;
@@ -43,8 +48,10 @@ impl Repo {
         diff.env("GIT_INDEX_FILE", place.path().join("index"));
         let check =
             || succeed(diff.args(["diff", "--quiet", "--no-ext-diff", "--ignore-submodules=dirty"]), Vec::new());
-        let (files, (others, checked)) =
-            rayon::join(|| self.list_tree(self.write_tree()?), || rayon::join(|| self.others(&["--directory"]), check));
+        let (files, (others, checked)) = rayon::join(
+            || self.list_from(similar, self.write_tree()?),
+            || rayon::join(|| self.others(&["--directory"]), check),
+        );
         checked.context("git did not take in every edit, or the checkout is being written to")?;
         let mut files = files?;
         let mut others = others?.beside(files.entries.len())?;
