@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Bound;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use regex::Regex;
@@ -64,6 +64,8 @@ pub struct Tree {
     settings: BTreeMap<Option<String>, Vec<String>>,
     /// Those that have been asked for, by their real path.
     templates: HashMap<String, Expr>,
+    /// The entries that it was first compared with, and how those differ. Many steps ask.
+    compared: OnceLock<(Arc<BTreeMap<String, Entry>>, Vec<String>)>,
 }
 
 impl Tree {
@@ -234,13 +236,20 @@ impl Tree {
 
     /// The files that were added, removed or edited between two trees.
     pub fn changes<'a>(&'a self, other: &'a Tree) -> BTreeSet<&'a str> {
-        differing(&self.entries, &other.entries)
+        let compare = || differing(&self.entries, &other.entries);
+        let (entries, files) = self
+            .compared
+            .get_or_init(|| (Arc::clone(&other.entries), compare().into_iter().map(str::to_owned).collect()));
+        if Arc::ptr_eq(entries, &other.entries) { files.iter().map(String::as_str).collect() } else { compare() }
     }
 }
 
 /// The files that are not the same in both.
 pub fn differing<'a>(one: &'a BTreeMap<String, Entry>, other: &'a BTreeMap<String, Entry>) -> BTreeSet<&'a str> {
     let mut files = BTreeSet::new();
+    if std::ptr::eq(one, other) {
+        return files;
+    }
     let mut others = other.iter().peekable();
     for (file, entry) in one {
         while let Some((earlier, _)) = others.next_if(|(name, _)| *name < file) {

@@ -57,7 +57,7 @@ fn fetched(sides: &Sides<Option<SideRun<'_>>>) -> Sides<Fetched> {
         .any(|plan| !plan.changes.is_empty() || !plan.outputs.is_empty());
     let workdirs = sides.as_ref().map(|run| run.as_ref()?.workdir.as_ref());
     let (Some(base), Some(head), true) = (workdirs.base, workdirs.head, has_changes) else { return Sides::default() };
-    let mut opened = head.source.tree.changes(base.source.tree);
+    let mut opened = base.source.tree.changes(head.source.tree);
     opened.retain(|file| head.source.inputs.opens(file));
     Sides { base, head }.map(|workdir| workdir.fetched(&opened))
 }

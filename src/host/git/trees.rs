@@ -8,12 +8,11 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::repo::Repo;
-use super::run::{as_fields, cut_short, fields, succeed};
+use super::run::{as_fields, cut_short, fields, id_of, succeed};
 use crate::sides::Sides;
 use crate::source::{Contents, Entry, Tree, differing, is_read, may_be_backend, path};
 
-const EMPTY_TREE_SHA1: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
-const EMPTY_TREE_SHA256: &str = "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321";
+const FILES: &str = "the files of a commit";
 /// The id of an untracked file, whose contents are on disk.
 const ON_DISK: &str = "disk:";
 
@@ -28,6 +27,27 @@ pub struct Listing {
 }
 
 impl Listing {
+    /// Notes a submodule or a name that is not UTF-8, and returns what belongs in `entries`.
+    fn take_in(&mut self, file: &[u8], mode: &str, id: &str) -> Option<(String, Entry)> {
+        let Ok(file) = str::from_utf8(file) else {
+            self.misnamed.insert((String::from_utf8_lossy(file).into_owned(), id.to_owned()));
+            return None;
+        };
+        if mode == "160000" {
+            self.submodules.push(file.to_owned());
+        }
+        Some((file.to_owned(), Entry { id: id.to_owned(), is_link: mode == "120000", is_executable: mode == "100755" }))
+    }
+
+    fn remove(&mut self, file: &[u8], id: &str) {
+        let Ok(file) = str::from_utf8(file) else {
+            self.misnamed.remove(&(String::from_utf8_lossy(file).into_owned(), id.to_owned()));
+            return;
+        };
+        Arc::make_mut(&mut self.entries).remove(file);
+        self.submodules.retain(|submodule| submodule != file);
+    }
+
     fn mode(&self, file: &str) -> &'static str {
         match self.entries.get(file) {
             _ if self.submodules.iter().any(|submodule| submodule == file) => "160000",
@@ -44,9 +64,20 @@ impl Repo {
         self.list_tree(self.tree_of(id)?)
     }
 
+    /// `ls-tree` does not mark its end, so it is given a tree with this one and then an entry that does.
     pub(super) fn list_tree(&self, tree: String) -> Result<Listing> {
-        let empty = if tree.len() == 64 { EMPTY_TREE_SHA256 } else { EMPTY_TREE_SHA1 };
-        self.list_from(Listing { id: empty.into(), ..Listing::default() }, tree)
+        let end = format!("160000 commit {}\tend\0", self.checked_out);
+        let wrapped = self.feed(&["mktree", "-z", "--missing"], format!("040000 tree {tree}\ta\0{end}").into())?;
+        let answer = self.run(&["ls-tree", "-r", "-z", "--full-tree", &id_of(FILES, &wrapped)?])?;
+
+        let (mut listing, mut entries) = (Listing { id: tree, ..Listing::default() }, Vec::new());
+        for line in fields(answer.strip_suffix(end.as_bytes()).ok_or_else(|| cut_short(FILES))?) {
+            let (about, file) = line.split_at(memchr::memchr(b'\t', line).ok_or_else(|| cut_short(FILES))?);
+            let about = str::from_utf8(about)?;
+            let (mode, id) = (&about[..6], &about[about.len() - listing.id.len()..]);
+            entries.extend(listing.take_in(&file["\ta/".len()..], mode, id));
+        }
+        Ok(Listing { entries: Arc::new(BTreeMap::from_iter(entries)), ..listing })
     }
 
     /// git goes only through what differs from `known`.
@@ -54,42 +85,23 @@ impl Repo {
         if known.id == tree {
             return Ok(known);
         }
-        // Unlike `ls-tree`, `diff-tree` repeats a line of its input that is no id, which marks the end.
+        // `diff-tree` repeats a line of its input that is no id, which marks the end.
         let pair = format!("{} {tree}\n", known.id);
         let arguments = ["diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none", "--stdin"];
         let answer = self.feed(&arguments, format!("{pair}the end\n").into())?;
         let differences = answer.strip_prefix(pair.as_bytes()).and_then(|rest| rest.strip_suffix(b"the end\n"));
-        let mut fields = fields(differences.ok_or_else(|| cut_short("the files of a commit"))?);
+        let mut fields = fields(differences.ok_or_else(|| cut_short(FILES))?);
 
         let mut listing = Listing { id: tree, ..known };
-        let (entries, mut added) = (Arc::make_mut(&mut listing.entries), Vec::new());
         while let (Some(about), Some(file)) = (fields.next(), fields.next()) {
-            let mut about = str::from_utf8(about).unwrap_or_default().split(' ');
-            let [Some(_), Some(mode), Some(old), Some(id), Some(status), None] = [(); 6].map(|()| about.next()) else {
-                return Err(cut_short("the files of a commit"));
+            let [_, mode, old, id, status] = str::from_utf8(about)?.split(' ').collect::<Vec<_>>()[..] else {
+                return Err(cut_short(FILES));
             };
-            let Ok(file) = str::from_utf8(file) else {
-                let name = String::from_utf8_lossy(file).into_owned();
-                listing.misnamed.remove(&(name.clone(), old.to_owned()));
-                listing.misnamed.extend((status != "D").then(|| (name, id.to_owned())));
-                continue;
-            };
-            if status != "A" {
-                entries.remove(file);
-                listing.submodules.retain(|submodule| submodule != file);
-            }
+            listing.remove(file, old);
             if status != "D" {
-                let entry = Entry { id: id.to_owned(), is_link: mode == "120000", is_executable: mode == "100755" };
-                added.push((file.to_owned(), entry));
+                let entry = listing.take_in(file, mode, id);
+                Arc::make_mut(&mut listing.entries).extend(entry);
             }
-            if mode == "160000" {
-                listing.submodules.push(file.to_owned());
-            }
-        }
-        if entries.is_empty() {
-            *entries = BTreeMap::from_iter(added);
-        } else {
-            entries.extend(added);
         }
         listing.submodules.sort();
         Ok(listing)

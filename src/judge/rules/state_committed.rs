@@ -9,7 +9,7 @@ pub static RULE: Rule =
 fn committed(facts: &ReviewFacts<'_>) -> Vec<Observation> {
     let Some(trees) = facts.trees else { return Vec::new() };
     let mut observations: Vec<Observation> = Vec::new();
-    for file in trees.head.changes(trees.base).into_iter().filter(|file| trees.base.entry(file).is_none()) {
+    for file in trees.base.changes(trees.head).into_iter().filter(|file| trees.base.entry(file).is_none()) {
         let (path, why) = match format!("/{file}").find("/.terraform/") {
             Some(at) => (format!("{}.terraform", &file[..at]), "It holds backend settings and providers"),
             None if is_state(file) => (file.to_owned(), "State holds secrets in plain text"),
