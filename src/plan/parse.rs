@@ -10,6 +10,7 @@ use super::value::{Embedded, Spelling, Value};
 use super::wire::Raw;
 
 const MAX_DEPTH: usize = 500;
+const USUAL_MEMBERS: usize = 16;
 
 /// serde_json hands over a number that is no 64-bit integer as a map with this one key.
 const NUMBER_KEY: &str = "$serde_json::private::Number";
@@ -98,7 +99,7 @@ impl<'de> Visitor<'de> for Seed {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
-        let mut entries: Vec<(CompactString, Value)> = Vec::new();
+        let mut entries: Vec<(CompactString, Value)> = Vec::with_capacity(USUAL_MEMBERS);
         while let Some(key) = map.next_key()? {
             entries.push((key, map.next_value_seed(self.deeper()?)?));
         }

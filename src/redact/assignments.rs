@@ -3,11 +3,12 @@
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
+use rayon::prelude::*;
 use regex::bytes::Regex;
 
 use super::looks;
 use super::names::{STEMS, Suspicion, classify, has_stem};
-use super::shapes::compile;
+use super::shapes::{compile, per_task};
 
 /// Of a bare value, only the first byte: `extent` finds the rest, and only after a secret's name.
 const VALUE: &str = r#"(?:"((?:[^"\\\n]|\\.)+)"|'([^'\n]+)'|([^\s"'&;,|>{\[]))"#;
@@ -73,27 +74,30 @@ pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
     if !has_stem(text.as_bytes()) {
         return;
     }
-    for form in FORMS.iter() {
-        let mut from = 0;
-        while let Some((name, value)) = form.next(text.as_bytes(), from) {
-            // A harmless name's value can hold another assignment: `key=password=x`.
-            from = name.end;
-            let spelled = text.get(name.clone()).unwrap_or_default();
-            let is_a_word = spelled.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
-            let suspicion = classify(spelled).suspicion().min(if is_a_word { form.most } else { Suspicion::Sure });
-            if suspicion == Suspicion::None {
-                continue;
-            }
-            let whole = extent(text, value);
-            let given = text.get(whole.clone()).unwrap_or_default();
-            if !is_code(given) && looks::is_secret(given, suspicion) {
-                let words =
-                    if suspicion == Suspicion::Sure { with_later_words(text, name.clone(), &whole) } else { None };
-                from = words.as_ref().map_or(whole.end, |words| words.end);
-                found.extend(words.into_iter().chain([whole]));
-            }
+    found.par_extend(FORMS.par_iter().with_min_len(per_task(text)).flat_map_iter(|form| secrets_in(text, form)));
+}
+
+fn secrets_in(text: &str, form: &Form) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    let mut from = 0;
+    while let Some((name, value)) = form.next(text.as_bytes(), from) {
+        // A harmless name's value can hold another assignment: `key=password=x`.
+        from = name.end;
+        let spelled = text.get(name.clone()).unwrap_or_default();
+        let is_a_word = spelled.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
+        let suspicion = classify(spelled).suspicion().min(if is_a_word { form.most } else { Suspicion::Sure });
+        if suspicion == Suspicion::None {
+            continue;
+        }
+        let whole = extent(text, value);
+        let given = text.get(whole.clone()).unwrap_or_default();
+        if !is_code(given) && looks::is_secret(given, suspicion) {
+            let words = if suspicion == Suspicion::Sure { with_later_words(text, name.clone(), &whole) } else { None };
+            from = words.as_ref().map_or(whole.end, |words| words.end);
+            found.extend(words.into_iter().chain([whole]));
         }
     }
+    found
 }
 
 /// What works a value out, or the next flag.

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::by_name::Learn;
 use super::matcher::{Matcher, Needle};
 use super::names::{Suspicion, classify};
+use super::shapes::per_task;
 use super::{documents, looks, spellings};
 use crate::config::Masking;
 use crate::plan::{Digest, Spelling, Value, decoded, parse};
@@ -108,9 +109,12 @@ impl Secrets {
 
     /// False where it is known already, or does not spread.
     fn learn_guess(&mut self, text: &str, suspicion: Suspicion, shortest: usize) -> bool {
-        let is_new = looks::spreads(text, suspicion) && self.insert(text.trim(), shortest);
-        for line in own_lines(text).filter(|line| is_new && looks::spreads(line, Suspicion::Possible)) {
-            self.insert(line, SHORTEST_LINE);
+        let is_new =
+            !self.texts.contains(text.trim()) && looks::spreads(text, suspicion) && self.insert(text.trim(), shortest);
+        for line in own_lines(text).filter(|_| is_new) {
+            if !self.texts.contains(line) && looks::spreads(line, Suspicion::Possible) {
+                self.insert(line, SHORTEST_LINE);
+            }
         }
         is_new
     }
@@ -167,9 +171,10 @@ impl Secrets {
 
     pub(super) fn matcher(&self) -> Matcher {
         let needles = |text: &String| {
-            spellings::of(text).into_iter().filter_map(|(spelling, encoding)| Needle::new(&spelling, encoding))
+            let spellings = spellings::of(text).into_par_iter().with_min_len(per_task(text));
+            spellings.filter_map(|(spelling, encoding)| Needle::new(&spelling, encoding))
         };
-        Matcher::new(self.texts.par_iter().flat_map_iter(needles).collect())
+        Matcher::new(self.texts.par_iter().flat_map(needles).collect())
     }
 }
 

@@ -85,7 +85,7 @@ fn is_plain_part(part: &str) -> bool {
         _ if part.len() <= 3 => true,
         _ if ["argon2", "pbkdf2", "ed25519", "base64", "oauth2", "sha", "rsa", "aes"]
             .iter()
-            .any(|start| part.to_lowercase().starts_with(start)) =>
+            .any(|start| part.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start))) =>
         {
             part.len() <= 9
         }

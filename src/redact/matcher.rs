@@ -3,7 +3,7 @@
 
 use std::cell::LazyCell;
 use std::hash::BuildHasher;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use rayon::prelude::*;
 
@@ -13,7 +13,8 @@ use super::spellings::Encoding;
 const SHORT_ANCHOR: usize = 4;
 /// Far fewer needles and texts share a start of this length by chance.
 const LONG_ANCHOR: usize = 16;
-const FILTER_BITS: u32 = 22;
+/// A small filter stays in the nearest cache, and a large one lets less through.
+const FILTER_WORDS: RangeInclusive<usize> = 1 << 10..=1 << 16;
 const NEEDLES_PER_BUCKET: usize = 4;
 
 /// The order of its fields is that of the search.
@@ -55,10 +56,11 @@ impl Matcher {
         needles.par_sort_unstable();
         needles.dedup();
         let count = needles.len() / NEEDLES_PER_BUCKET + 1;
-        let (mut buckets, mut may_open) = (Vec::with_capacity(count + 1), vec![0; (1 << FILTER_BITS) / 64]);
+        let words = count.next_power_of_two().clamp(*FILTER_WORDS.start(), *FILTER_WORDS.end());
+        let (mut buckets, mut may_open) = (Vec::with_capacity(count + 1), vec![0; words]);
         for (at, needle) in needles.iter().enumerate() {
             buckets.resize(bucket(needle.anchor, count) + 1, at);
-            let (word, bit) = place_in_filter(needle.opening);
+            let (word, bit) = place_in_filter(needle.opening, words);
             may_open[word] |= bit;
         }
         buckets.resize(count + 1, needles.len());
@@ -74,7 +76,7 @@ impl Matcher {
         let bytes = text.as_bytes();
         let fingerprints = LazyCell::new(|| Fingerprints::of(bytes));
         for (start, opening) in bytes.windows(SHORT_ANCHOR).enumerate() {
-            let (word, bit) = place_in_filter([opening[0], opening[1], opening[2], opening[3]]);
+            let (word, bit) = place_in_filter([opening[0], opening[1], opening[2], opening[3]], self.may_open.len());
             if self.may_open[word] & bit == 0 {
                 continue;
             }
@@ -109,9 +111,9 @@ fn bucket(anchor: u64, count: usize) -> usize {
 }
 
 /// The word and the bit.
-fn place_in_filter(opening: [u8; SHORT_ANCHOR]) -> (usize, u64) {
-    let hash = u32::from_le_bytes(opening).wrapping_mul(0x9e37_79b1) >> (32 - FILTER_BITS);
-    (hash as usize / 64, 1 << (hash % 64))
+fn place_in_filter(opening: [u8; SHORT_ANCHOR], words: usize) -> (usize, u64) {
+    let hash = u64::from(u32::from_le_bytes(opening)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    ((hash >> 40) as usize & (words - 1), 1 << (hash >> 58))
 }
 
 fn equal_range<K: Ord>(needles: &[Needle], key: impl Fn(&Needle) -> K, wanted: K) -> &[Needle] {

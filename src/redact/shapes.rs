@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use rayon::prelude::*;
 use regex::bytes::Regex;
 
 use super::looks;
@@ -55,25 +56,28 @@ static ANY_SHAPE: LazyLock<Regex> = LazyLock::new(|| compile(&SHAPES.map(|shape|
 /// With no password, the user is a name or a token.
 static LONE_USER: LazyLock<Regex> = LazyLock::new(|| compile(r#"https?://([^\s:/"'@]+)@"#));
 
+/// How many searches of `text` to give one thread at least. Only a long text is worth sharing out.
+pub fn per_task(text: &str) -> usize {
+    if text.len() > 1 << 16 { 1 } else { usize::MAX }
+}
+
 pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
-    let bytes = text.as_bytes();
-    let mut add = |shape: &Regex, suspicion| {
-        let secrets: Vec<Range<usize>> = match shape.captures_len() {
-            1 => shape.find_iter(bytes).map(|secret| secret.range()).collect(),
-            _ => shape.captures_iter(bytes).filter_map(|groups| Some(groups.get(1)?.range())).collect(),
-        };
-        found.extend(
-            secrets
-                .into_iter()
-                .filter(|range| text.get(range.clone()).is_some_and(|secret| looks::is_secret(secret, suspicion))),
-        );
+    if ANY_SHAPE.is_match(text.as_bytes()) {
+        let shapes = EACH_SHAPE.par_iter().with_min_len(per_task(text));
+        found.par_extend(shapes.flat_map_iter(|shape| secrets_of(shape, text, Suspicion::Sure)));
+    }
+    if text.contains('@') {
+        found.extend(secrets_of(&LONE_USER, text, Suspicion::Likely));
+    }
+}
+
+fn secrets_of(shape: &Regex, text: &str, suspicion: Suspicion) -> Vec<Range<usize>> {
+    let mut secrets: Vec<Range<usize>> = match shape.captures_len() {
+        1 => shape.find_iter(text.as_bytes()).map(|secret| secret.range()).collect(),
+        _ => shape.captures_iter(text.as_bytes()).filter_map(|groups| Some(groups.get(1)?.range())).collect(),
     };
-    if ANY_SHAPE.is_match(bytes) {
-        EACH_SHAPE.iter().for_each(|shape| add(shape, Suspicion::Sure));
-    }
-    if memchr::memchr(b'@', bytes).is_some() {
-        add(&LONE_USER, Suspicion::Likely);
-    }
+    secrets.retain(|range| text.get(range.clone()).is_some_and(|secret| looks::is_secret(secret, suspicion)));
+    secrets
 }
 
 /// Base64 of gzip, as cloud-init takes it: no reviewer can read it, and anyone can unpack it.
