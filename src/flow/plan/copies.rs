@@ -4,15 +4,12 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::task::{Setup, Task};
+use super::task::{Copies, Setup, Task};
 use crate::flow::select::{Comparison, Selection};
 use crate::host::copy::{Copy, Extent, Needs};
 use crate::host::process::in_parallel;
 use crate::sides::Side;
 use crate::source::Source;
-
-/// By side and layer.
-pub type Copies = BTreeMap<(Side, usize), Copy>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Copying {

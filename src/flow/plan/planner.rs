@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result};
 
 use super::collect::collect;
-use super::copies::{self, Copies, Copying};
+use super::copies::{self, Copying};
 use super::engines::{self, RootRun};
 use super::stacks;
-use super::task::{self, Setup, Task};
+use super::task::{self, Copies, Setup, Task};
 use super::workspaces::{Course, Division};
 use crate::flow::select::{Comparison, Selection};
 use crate::host::engine::{Providers, Shared};

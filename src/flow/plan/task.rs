@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::collect::learn_secrets;
-use super::copies::Copies;
 use super::engines::{RootRun, SideRun};
 use crate::flow::select::{Comparison, Selection};
+use crate::host::copy::Copy;
 use crate::host::engine::{Engine, Failure, Generated, Shared, Workdir, own_error};
 use crate::judge::Links;
 use crate::judge::moves::Proof;
@@ -15,6 +15,9 @@ use crate::redact::Learner;
 use crate::sides::{Side, Sides};
 use crate::source::dependencies::reader_blocks;
 use crate::source::{Dialect, Pick, Root, Source, Tree};
+
+/// By side and layer.
+pub type Copies = BTreeMap<(Side, usize), Copy>;
 
 pub struct Task<'a> {
     pub pick: Pick,

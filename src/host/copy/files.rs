@@ -11,11 +11,10 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use super::needs::Needs;
+use super::needs::{NEVER_COPIED, Needs};
 use crate::host::interrupt;
 use crate::source::path;
 
-pub const NEVER_COPIED: [&str; 3] = [".git", ".terraform", ".terragrunt-cache"];
 /// Build tools put it in a directory that they can make again, such as Cargo's `target`.
 const CACHE_TAG: &str = "CACHEDIR.TAG";
 

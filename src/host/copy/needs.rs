@@ -5,10 +5,10 @@ use std::path::Path;
 
 use walkdir::WalkDir;
 
-use super::files::NEVER_COPIED;
 use crate::host::environment;
 use crate::source::{EnvValue, Inputs, Source, VERSION_FILES, is_read, is_state, path};
 
+pub(super) const NEVER_COPIED: [&str; 3] = [".git", ".terraform", ".terragrunt-cache"];
 /// A module's directory within these limits is copied whole, whatever the source names in it.
 const MOST_ENTRIES: usize = 500;
 const MOST_BYTES: u64 = 16 << 20;
