@@ -85,6 +85,8 @@ impl<'a> Graph<'a> {
         while let Some(read) = reads.pop() {
             if !inputs.reads.contains(&read) {
                 reads.extend(self.through_links(&read));
+                let reentered = read.pattern.reentered().filter(|pattern| self.has_match(pattern));
+                reads.extend(reentered.map(Read::maybe));
                 inputs.reads.insert(read);
             }
         }
@@ -189,6 +191,7 @@ impl<'a> Graph<'a> {
                 continue;
             };
             if let Use::Renders(variables) = &mention.usage {
+                inputs.templates.insert(read.pattern.clone());
                 for file in read.pattern.files(self.tree) {
                     rendered += 1;
                     let template = self.tree.template(&file);
@@ -242,7 +245,13 @@ impl<'a> Node<'a> {
         }
         for (file, call) in module.blocks("module") {
             let Some(written) = call.attribute("source") else { continue };
-            calls.extend(called_dirs(tree, &module, call).into_iter().map(|dir| (call.label(), dir)));
+            for dir in called_dirs(tree, &module, call) {
+                if !tree.is_plannable(&dir) {
+                    let doubt = format!("the module {}, which git does not have", code(call.label()));
+                    reads.push(Read { doubt: Some(doubt), ..Read::maybe(Pattern::Data) });
+                }
+                calls.push((call.label(), dir));
+            }
             let source = frame.scope(Some(call)).evaluate(&written.value);
             let is_known = source.exact().is_some_and(|source| module.local_dir(source).is_some());
             if !is_known && written.value.as_text().is_none() && source.may_be_local_source() {

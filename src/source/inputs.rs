@@ -12,6 +12,8 @@ pub struct Inputs {
     pub(super) reads: BTreeSet<Read>,
     /// Terragrunt units whose outputs it reads.
     pub upstream: BTreeSet<String>,
+    /// What it renders, whether git has it or not.
+    pub(super) templates: BTreeSet<Pattern>,
     /// Until the tree has these, the root is open.
     pub missing_templates: BTreeSet<String>,
     /// What its words would name, if git tracked such a file.
@@ -43,6 +45,18 @@ impl Inputs {
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         let reads = self.reads.iter().filter_map(|read| read.pattern.place());
         self.dirs.iter().chain(&self.upstream).map(String::as_str).chain(reads)
+    }
+
+    /// The files that it renders, and the directories in which it does so by a pattern.
+    pub fn template_places(&self) -> impl Iterator<Item = &str> {
+        self.templates.iter().filter_map(Pattern::place)
+    }
+
+    pub fn renders(&self, file: &str) -> bool {
+        self.templates.iter().any(|pattern| match pattern {
+            Pattern::Exact(path) => path == file,
+            _ => pattern.matches(file),
+        })
     }
 
     /// Whether its plan is known to open `file` as a file of its own, not as one of many in a directory.

@@ -64,8 +64,13 @@ pub struct Tree {
     settings: BTreeMap<Option<String>, Vec<String>>,
     /// Those that have been asked for, by their real path.
     templates: HashMap<String, Expr>,
-    /// The entries that it was first compared with, and how those differ. Many steps ask.
-    compared: OnceLock<(Arc<BTreeMap<String, Entry>>, Vec<String>)>,
+    /// The first one made. Many steps ask.
+    compared: OnceLock<Comparison>,
+}
+
+struct Comparison {
+    with: Arc<BTreeMap<String, Entry>>,
+    differing: Vec<String>,
 }
 
 impl Tree {
@@ -237,10 +242,15 @@ impl Tree {
     /// The files that were added, removed or edited between two trees.
     pub fn changes<'a>(&'a self, other: &'a Tree) -> BTreeSet<&'a str> {
         let compare = || differing(&self.entries, &other.entries);
-        let (entries, files) = self
-            .compared
-            .get_or_init(|| (Arc::clone(&other.entries), compare().into_iter().map(str::to_owned).collect()));
-        if Arc::ptr_eq(entries, &other.entries) { files.iter().map(String::as_str).collect() } else { compare() }
+        let first = self.compared.get_or_init(|| Comparison {
+            with: Arc::clone(&other.entries),
+            differing: compare().into_iter().map(str::to_owned).collect(),
+        });
+        if Arc::ptr_eq(&first.with, &other.entries) {
+            first.differing.iter().map(String::as_str).collect()
+        } else {
+            compare()
+        }
     }
 }
 

@@ -116,6 +116,55 @@ fn an_untracked_link_leads_to_all_that_it_does_in_the_checkout() {
     assert_eq!(project.report(&[]).exits(3).changes(), ["replace terraform_data.user[\"ann\"] pull-request"]);
 }
 
+const SIZED: &str = "try(file(\"${path.root}/../config/size.txt\"), \"small\")";
+
+/// The pull request adds the file that `SIZED` looks for.
+fn adding_the_size(files: &[(&str, &str)]) -> Project {
+    let project = Project::new("tofu");
+    project.write(".gitignore", &(project.read(".gitignore") + "*ignored*\n"));
+    files.iter().for_each(|(file, text)| _ = project.write(file, text));
+    project.apply("app").branch().write("config/size.txt", "large").commit();
+    project.engine("app", &["plan", "-no-color"]).says("1 to destroy");
+    project
+}
+
+fn db_by(value: &str) -> String {
+    data("db", &format!("triggers_replace = {value}"))
+}
+
+#[test]
+fn code_that_git_does_not_have_finds_every_file() {
+    let template = "${try(file(\"../config/size.txt\"), \"small\")}";
+    let each_template = "[for name in fileset(\"parts\", \"**\") : templatefile(\"parts/${name}\", {})]";
+    let cases = [
+        (db_by("1"), "app/ignored_override.tf", db_by(SIZED)),
+        (db_by("templatefile(\"../ignored.tpl\", {})"), "ignored.tpl", template.into()),
+        (db_by(each_template), "app/parts/deep/ignored.tpl", template.into()),
+    ];
+    for (main, file, text) in cases {
+        let project = adding_the_size(&[("app/main.tf", &main), (file, &text)]);
+        let changes = project.report(&["app"]).exits(3).changes();
+        assert_eq!(changes, ["replace terraform_data.db pull-request"], "{file}");
+    }
+}
+
+#[test]
+fn a_module_that_git_does_not_have_opens_its_root() {
+    for dir in ["ignored/db", "../beside"] {
+        let main = format!("module \"db\" {{\n  source = \"../{dir}\"\n}}\n");
+        let project = adding_the_size(&[("app/main.tf", &main), (&format!("{dir}/main.tf"), &db_by(SIZED))]);
+        assert_eq!(project.report(&[]).exits(3).changes(), ["replace module.db.terraform_data.db pull-request"]);
+    }
+}
+
+#[test]
+fn a_path_that_leaves_the_repository_can_come_back_by_its_name() {
+    for value in [&SIZED.replace("/../", "/../../repo/"), "fileset(\"../../repo/config\", \"*.txt\")"] {
+        let project = adding_the_size(&[("app/main.tf", &db_by(value))]);
+        assert_eq!(project.report(&[]).exits(3).changes(), ["replace terraform_data.db pull-request"]);
+    }
+}
+
 #[test]
 fn a_mistake_in_the_configuration_costs_no_second_plan() {
     let project = Project::new("terraform");

@@ -41,7 +41,11 @@ pub fn make(comparison: &Comparison, tasks: &[Task<'_>], copying: Copying) -> Re
         return Ok(Copies::new());
     }
     let (repo, commits) = (&comparison.checkout.repo, comparison.commits_of_sides()?);
-    sources.retain(|_, sources| copying == Copying::AsNeeded && sources.iter().all(|source| names_its_files(source)));
+    sources.retain(|_, sources| {
+        copying == Copying::AsNeeded
+            && sources.iter().all(|source| names_its_files(source))
+            && !Needs::are_unknown(sources, &repo.top)
+    });
     let needs = BTreeMap::from_iter(sources.iter().map(|(layer, sources)| (layer, Needs::of(sources, &repo.top))));
 
     let make = |((side, layer), inputs): ((Side, usize), Vec<_>)| {

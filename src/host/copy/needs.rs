@@ -6,7 +6,7 @@ use std::path::Path;
 use walkdir::WalkDir;
 
 use crate::host::environment;
-use crate::source::{EnvValue, Inputs, Source, VERSION_FILES, is_read, is_state, path};
+use crate::source::{EnvValue, Inputs, Source, VERSION_FILES, is_configuration, is_read, is_state, path};
 
 pub(super) const NEVER_COPIED: [&str; 3] = [".git", ".terraform", ".terragrunt-cache"];
 /// A module's directory within these limits is copied whole, whatever the source names in it.
@@ -26,6 +26,25 @@ pub struct Needs<'a> {
 }
 
 impl<'a> Needs<'a> {
+    /// What roots read is known from git. Code that only the checkout has can read anything, and a path that leaves the
+    /// repository can lead back into it.
+    pub fn are_unknown(sources: &[&Source<'_>], checkout: &Path) -> bool {
+        let is_untracked = |file: &str| sources.iter().all(|source| !source.tree.exists(file));
+        for Source { inputs, .. } in sources {
+            if inputs.paths().any(|named| path::is_within(named, "..")) {
+                return true;
+            }
+            let in_modules = inputs.dirs.iter().flat_map(|dir| files_on_disk(checkout, dir, 1));
+            let near_templates = inputs.template_places().flat_map(|place| files_on_disk(checkout, place, usize::MAX));
+            let configuration = in_modules.filter(|file| is_configuration(file));
+            let templates = near_templates.filter(|file| inputs.renders(file));
+            if configuration.chain(templates).any(|file| is_untracked(&file)) {
+                return true;
+            }
+        }
+        false
+    }
+
     pub fn of(sources: &[&'a Source<'_>], checkout: &Path) -> Self {
         let mut needs = Self::default();
         let modules: BTreeSet<&String> = sources.iter().flat_map(|source| &source.inputs.dirs).collect();
@@ -79,8 +98,18 @@ impl<'a> Needs<'a> {
     }
 }
 
+fn is_copied(entry: &walkdir::DirEntry) -> bool {
+    NEVER_COPIED.iter().all(|never| entry.file_name() != *never)
+}
+
+/// `place` is a file or a directory.
+fn files_on_disk(checkout: &Path, place: &str, depth: usize) -> impl Iterator<Item = String> {
+    let entries = WalkDir::new(checkout.join(place)).max_depth(depth).into_iter().filter_entry(is_copied).flatten();
+    let files = entries.filter(|entry| !entry.path().is_dir());
+    files.filter_map(move |entry| Some(path::join(".", entry.path().strip_prefix(checkout).ok()?.to_str()?)))
+}
+
 fn is_small(dir: &Path) -> bool {
-    let is_copied = |entry: &walkdir::DirEntry| NEVER_COPIED.iter().all(|never| entry.file_name() != *never);
     let entries: Vec<_> =
         WalkDir::new(dir).into_iter().filter_entry(is_copied).flatten().take(MOST_ENTRIES + 1).collect();
     let sizes = entries.iter().filter_map(|entry| entry.metadata().ok()).map(|about| about.len());

@@ -65,6 +65,20 @@ impl Pattern {
         }
     }
 
+    /// What it names if it leaves the repository only to come back, as `../infra/a.txt` does in a checkout called `infra`.
+    pub fn reentered(&self) -> Option<Self> {
+        let inside = |path: &str| {
+            let steps_out = path.split('/').take_while(|name| *name == "..").count();
+            let rest = path.splitn(2 * steps_out + 1, '/').nth(2 * steps_out)?;
+            (steps_out > 0).then(|| rest.to_owned())
+        };
+        match self {
+            Self::Exact(path) => Some(Self::Exact(inside(path)?)),
+            Self::Between(start, end) => Some(Self::Between(inside(start)?, end.clone())),
+            Self::Ending(_) | Self::Data | Self::AllButCode => None,
+        }
+    }
+
     pub fn matches(&self, file: &str) -> bool {
         let ends = |end: &str| file.split('/').any(|name| name.ends_with(end));
         match self {
