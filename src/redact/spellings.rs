@@ -39,9 +39,30 @@ impl Unindented {
 }
 
 pub fn of(text: &str) -> Vec<(String, Encoding)> {
+    let mut spellings = Vec::from_iter(plain(text).into_iter().map(|spelling| (spelling, Encoding::Plain)));
+    let mut cores = in_base64(text);
+    if text.contains('\n') {
+        // Its lines are secrets of their own, and have the spellings below.
+        spellings.push((Unindented::of(text).text, Encoding::Unindented));
+    } else {
+        // As in `base64encode(jsonencode(…))`.
+        cores.extend(escaped(text).iter().flat_map(|text| in_base64(text)));
+    }
+    cores.sort();
+    cores.dedup();
+    spellings.extend(cores.into_iter().map(|core| (core, Encoding::Base64)));
+    spellings
+}
+
+fn plain(text: &str) -> Vec<String> {
     let url = utf8_percent_encode(text, URL_RESERVED).to_string();
     let all_escaped = utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
-    let mut plain = vec![url.replace("%20", "+"), url, all_escaped, text.to_owned()];
+    let mut plain = vec![url.replace("%20", "+"), all_escaped, text.to_owned()];
+    if !text.contains('\n') {
+        // As a URL's path has it.
+        plain.push(url.replace("%2F", "/"));
+    }
+    plain.push(url);
     // As a shell's trace quotes it.
     plain.push(text.replace('\'', r"'\''"));
     // JSON inside JSON inside an address is escaped three times.
@@ -54,29 +75,42 @@ pub fn of(text: &str) -> Vec<(String, Encoding)> {
     }
     plain.sort();
     plain.dedup();
-    let mut spellings = Vec::from_iter(plain.into_iter().map(|spelling| (spelling, Encoding::Plain)));
-    if text.contains('\n') {
-        spellings.push((Unindented::of(text).text, Encoding::Unindented));
-    }
-    for core in (0..3).map(|offset| base64_core(text, offset)).filter(|core| core.len() >= 5) {
-        let url_safe = core.replace('+', "-").replace('/', "_");
-        if url_safe != core {
-            spellings.push((url_safe, Encoding::Base64));
-        }
-        spellings.push((core, Encoding::Base64));
-    }
-    spellings
+    plain
 }
 
-/// `text` inside a string of JSON, of Go's JSON, of Go itself, and of HCL.
+/// At each offset: in both alphabets, and URL-encoded.
+fn in_base64(text: &str) -> Vec<String> {
+    let mut cores = Vec::new();
+    for core in (0..3).map(|offset| base64_core(text, offset)).filter(|core| core.len() >= 5) {
+        if core.contains(['+', '/']) {
+            cores.push(core.replace('+', "-").replace('/', "_"));
+            cores.push(utf8_percent_encode(&core, URL_RESERVED).to_string());
+        }
+        cores.push(core);
+    }
+    cores
+}
+
+/// `text` inside a string of JSON, of Go's and Python's JSON, of Go itself, and of HCL.
 fn escaped(text: &str) -> Vec<String> {
-    if !text.contains(|c: char| c.is_control() || (c.is_whitespace() && c != ' ') || "\"\\<>&{".contains(c)) {
+    if !text.contains(|c: char| c.is_control() || !c.is_ascii() || "\"\\<>&{".contains(c)) {
         return Vec::new();
     }
     let json = serde_json::Value::from(text).to_string();
     let json = &json[1..json.len() - 1];
     let go = json.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
-    vec![go, json.replace("${", "$${").replace("%{", "%%{"), json.to_owned(), quoted_by_go(text)]
+    vec![go, in_ascii(json), json.replace("${", "$${").replace("%{", "%%{"), json.to_owned(), quoted_by_go(text)]
+}
+
+fn in_ascii(json: &str) -> String {
+    let mut ascii = String::new();
+    for unit in json.encode_utf16() {
+        match u8::try_from(unit) {
+            Ok(byte) if byte.is_ascii() => ascii.push(char::from(byte)),
+            _ => ascii += &format!("\\u{unit:04x}"),
+        }
+    }
+    ascii
 }
 
 /// As `%q` prints it, in Rego too.

@@ -57,6 +57,19 @@ fn a_short_common_secret_does_not_blank_the_report() {
 }
 
 #[test]
+fn a_copy_is_hidden_in_a_script_after_the_usual_pairs_of_encodings() {
+    let secret = "Zebra&quilt/>>>märmot???7";
+    let of_json = BASE64_STANDARD.encode(r#"{"a":"Zebra\u0026quilt/\u003e\u003e\u003emärmot???7"}"#);
+    let in_url = BASE64_STANDARD.encode(secret).replace('+', "%2B").replace('/', "%2F");
+    assert!(in_url.contains('%'));
+    for copy in [&of_json, &in_url, "Zebra%26quilt/%3E%3E%3Em%C3%A4rmot%3F%3F%3F7", r"Zebra&quilt/>>>m\u00e4rmot???7"] {
+        let mut plan = creating(json!({ "marked": secret, "script": format!("echo {copy} | run") }));
+        plan["resource_changes"][0]["change"]["after_sensitive"] = json!({ "marked": true });
+        render(&plan, &["--format=markdown"]).exits(0).says("| run").omits(&copy[12..22]);
+    }
+}
+
+#[test]
 fn a_hidden_value_still_shows_that_it_changed() {
     let side = |secret: &str, port| json!({ "password": secret, "url": format!("https://u:{secret}@h"), "text": format!("port {port}\nsame\ntoken={secret}\n") });
     let ran =
