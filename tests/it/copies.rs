@@ -56,6 +56,25 @@ fn a_link_into_the_checkout_leads_into_the_copy_however_it_is_spelled() {
 }
 
 #[test]
+fn a_cache_directory_is_copied_where_a_pattern_looks_into_it() {
+    let project = Project::new("tofu");
+    project.write("app/main.tf", &data("build", "triggers_replace = fileset(\"../src\", \"**/*.py\")"));
+    project.write("src/app.py", "").write("src/.venv/.gitignore", "*").write("src/.venv/lib.py", "");
+    project.write("src/.venv/CACHEDIR.TAG", "").apply("app").branch().write("app/new.tf", &data("new", ""));
+    assert_eq!(project.report(&[]).exits(0).changes(), ["create terraform_data.new pull-request"]);
+}
+
+#[test]
+fn a_directory_that_only_head_has_is_not_in_the_copy_of_base() {
+    let project = Project::new("terraform");
+    let provider = "terraform {\n  required_providers {\n    local = { source = \"hashicorp/local\" }\n  }\n}\n";
+    let db = data("db", "triggers_replace = provider::local::direxists(\"../feature\")");
+    project.write("app/main.tf", &(provider.to_owned() + &db)).apply("app").branch();
+    project.write("feature/a/b.txt", "").write("feature/c/d.txt", "").commit();
+    assert_eq!(project.report(&[]).exits(3).changes(), ["replace terraform_data.db pull-request"]);
+}
+
+#[test]
 fn a_plan_that_writes_outside_its_root_is_not_given_the_checkouts_path() {
     let project = Project::new("tofu");
     project.write("app/main.tf", &data("a", "input = abspath(path.module)")).apply("app").write("dist/app.zip", "mine");

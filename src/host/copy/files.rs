@@ -27,7 +27,8 @@ pub struct CheckoutFiles<'a> {
     pub replaced: &'a BTreeSet<String>,
     /// Directories in which a root names something.
     pub entered: BTreeSet<&'a str>,
-    pub read_whole: BTreeSet<&'a str>,
+    /// Directories that a root reads to the last file, or by a pattern.
+    pub searched: BTreeSet<&'a str>,
     /// `None` for every file.
     pub needs: Option<&'a Needs<'a>>,
     pub has_skipped: AtomicBool,
@@ -81,7 +82,7 @@ impl CheckoutFiles<'_> {
     }
 
     fn is_named(&self, dir: &str) -> bool {
-        self.entered.contains(dir) || path::ancestors(dir).any(|above| self.read_whole.contains(above))
+        self.entered.contains(dir) || path::ancestors(dir).any(|above| self.searched.contains(above))
     }
 }
 

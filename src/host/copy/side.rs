@@ -84,12 +84,13 @@ impl Copy {
             scratch,
             replaced: &self.differing,
             entered: named.iter().copied().flat_map(path::ancestors).collect(),
-            read_whole: inputs.iter().flat_map(|inputs| inputs.read_whole()).collect(),
+            searched: inputs.iter().flat_map(|inputs| inputs.read_whole().chain(inputs.searched())).collect(),
             needs,
             has_skipped: false.into(),
         };
         files.copy().context("cannot copy the checkout")?;
         self.is_partial = files.has_skipped.into_inner();
+        self.remove_emptied_dirs(side);
 
         let is_needed = |file: &str, entry: &Entry| {
             needs.is_none_or(|needs| needs.has_file(file) || (entry.is_link && needs.has_some_of(file)))
@@ -117,6 +118,24 @@ impl Copy {
         }
         repo.write_out(side, &from_git, &self.top)?;
         self.redirect_links(&self.top)
+    }
+
+    /// As git would, where only the checkout's commit has files in them.
+    fn remove_emptied_dirs(&self, side: &Listing) {
+        let has_files = |dir: &str| {
+            let start = format!("{dir}/");
+            side.entries.range(start.clone()..).next().is_some_and(|(file, _)| file.starts_with(&start))
+        };
+        for file in self.differing.iter().filter(|file| !side.entries.contains_key(*file)) {
+            for dir in path::ancestors(path::parent(file)).take_while(|dir| *dir != "." && !has_files(dir)) {
+                let copied = self.top.join(dir);
+                // Through a link, the path could lead out of the copy.
+                if copied.canonicalize().is_ok_and(|real| real == copied) {
+                    // It fails where untracked files are left.
+                    let _ = fs::remove_dir(copied);
+                }
+            }
+        }
     }
 
     /// The source shows only the links that git tracks.
