@@ -192,6 +192,11 @@ impl<'a> Graph<'a> {
             };
             if let Use::Renders(variables) = &mention.usage {
                 inputs.templates.insert(read.pattern.clone());
+                if let Pattern::Exact(file) = &read.pattern
+                    && !self.tree.exists(file)
+                {
+                    reads.push(Read::by_untracked(format!("the template {}", code(file))));
+                }
                 for file in read.pattern.files(self.tree) {
                     rendered += 1;
                     let template = self.tree.template(&file);
@@ -247,8 +252,7 @@ impl<'a> Node<'a> {
             let Some(written) = call.attribute("source") else { continue };
             for dir in called_dirs(tree, &module, call) {
                 if !tree.is_plannable(&dir) {
-                    let doubt = format!("the module {}, which git does not have", code(call.label()));
-                    reads.push(Read { doubt: Some(doubt), ..Read::maybe(Pattern::Data) });
+                    reads.push(Read::by_untracked(format!("the module {}", code(call.label()))));
                 }
                 calls.push((call.label(), dir));
             }

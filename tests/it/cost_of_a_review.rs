@@ -158,6 +158,14 @@ fn a_module_that_git_does_not_have_opens_its_root() {
 }
 
 #[test]
+fn a_template_that_git_does_not_have_opens_its_root() {
+    let main = db_by("templatefile(\"../ignored.tpl\", {})");
+    let template = "${try(file(\"../config/size.txt\"), \"small\")}";
+    let project = adding_the_size(&[("app/main.tf", &main), ("ignored.tpl", template)]);
+    assert_eq!(project.report(&[]).exits(3).changes(), ["replace terraform_data.db pull-request"]);
+}
+
+#[test]
 fn a_path_that_leaves_the_repository_can_come_back_by_its_name() {
     for value in [&SIZED.replace("/../", "/../../repo/"), "fileset(\"../../repo/config\", \"*.txt\")"] {
         let project = adding_the_size(&[("app/main.tf", &db_by(value))]);

@@ -53,6 +53,11 @@ impl Read {
     pub fn of_anything(doubt: String) -> Self {
         Self { doubt: Some(doubt), ..Self::maybe(Pattern::EVERYTHING) }
     }
+
+    /// A step before the plan can make such code, or fetch it.
+    pub fn by_untracked(code: String) -> Self {
+        Self { doubt: Some(format!("{code}, which git does not have")), ..Self::maybe(Pattern::Data) }
+    }
 }
 
 impl Mention {
