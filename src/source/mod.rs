@@ -52,5 +52,5 @@ pub use root::{DEFAULT_WORKSPACE, EnvValue, Root, States};
 pub use settings::{RootBlock, RootSettings};
 pub use settings_files::{is_backend_file, is_sample};
 pub use syntax::{Attribute, Block, Expr};
-pub use tree::{Contents, Entry, Tree, differing};
+pub use tree::{Contents, Entry, Tree, differing, under};
 pub use version::{Pin, allows, lowest_major};

@@ -273,7 +273,8 @@ pub fn differing<'a>(one: &'a BTreeMap<String, Entry>, other: &'a BTreeMap<Strin
     files
 }
 
-fn under<'a, T>(map: &'a BTreeMap<String, T>, dir: &str) -> impl Iterator<Item = (&'a String, &'a T)> + use<'a, T> {
+/// The entries whose paths lie below `dir`.
+pub fn under<'a, T>(map: &'a BTreeMap<String, T>, dir: &str) -> impl Iterator<Item = (&'a String, &'a T)> + use<'a, T> {
     let prefix = if dir == "." { String::new() } else { format!("{dir}/") };
     map.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded))
         .take_while(move |(file, _)| file.starts_with(&prefix))

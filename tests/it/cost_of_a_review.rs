@@ -117,6 +117,7 @@ fn an_untracked_link_leads_to_all_that_it_does_in_the_checkout() {
 }
 
 const SIZED: &str = "try(file(\"${path.root}/../config/size.txt\"), \"small\")";
+const SIZED_TEMPLATE: &str = "${try(file(\"../config/size.txt\"), \"small\")}";
 
 /// The pull request adds the file that `SIZED` looks for.
 fn adding_the_size(files: &[(&str, &str)]) -> Project {
@@ -134,12 +135,11 @@ fn db_by(value: &str) -> String {
 
 #[test]
 fn code_that_git_does_not_have_finds_every_file() {
-    let template = "${try(file(\"../config/size.txt\"), \"small\")}";
     let each_template = "[for name in fileset(\"parts\", \"**\") : templatefile(\"parts/${name}\", {})]";
     let cases = [
         (db_by("1"), "app/ignored_override.tf", db_by(SIZED)),
-        (db_by("templatefile(\"../ignored.tpl\", {})"), "ignored.tpl", template.into()),
-        (db_by(each_template), "app/parts/deep/ignored.tpl", template.into()),
+        (db_by("templatefile(\"../ignored.tpl\", {})"), "ignored.tpl", SIZED_TEMPLATE.into()),
+        (db_by(each_template), "app/parts/deep/ignored.tpl", SIZED_TEMPLATE.into()),
     ];
     for (main, file, text) in cases {
         let project = adding_the_size(&[("app/main.tf", &main), (file, &text)]);
@@ -160,8 +160,7 @@ fn a_module_that_git_does_not_have_opens_its_root() {
 #[test]
 fn a_template_that_git_does_not_have_opens_its_root() {
     let main = db_by("templatefile(\"../ignored.tpl\", {})");
-    let template = "${try(file(\"../config/size.txt\"), \"small\")}";
-    let project = adding_the_size(&[("app/main.tf", &main), ("ignored.tpl", template)]);
+    let project = adding_the_size(&[("app/main.tf", &main), ("ignored.tpl", SIZED_TEMPLATE)]);
     assert_eq!(project.report(&[]).exits(3).changes(), ["replace terraform_data.db pull-request"]);
 }
 

@@ -13,7 +13,7 @@ use super::files::CheckoutFiles;
 use super::links::{Mirror, destination};
 use super::needs::Needs;
 use crate::host::git::{Listing, Repo};
-use crate::source::{Entry, Inputs, differing, path};
+use crate::source::{Entry, Inputs, differing, path, under};
 
 pub struct Copy {
     /// Stands for the top of the checkout.
@@ -122,10 +122,7 @@ impl Copy {
 
     /// As git would, where only the checkout's commit has files in them.
     fn remove_emptied_dirs(&self, side: &Listing) {
-        let has_files = |dir: &str| {
-            let start = format!("{dir}/");
-            side.entries.range(start.clone()..).next().is_some_and(|(file, _)| file.starts_with(&start))
-        };
+        let has_files = |dir: &str| under(&side.entries, dir).next().is_some();
         for file in self.differing.iter().filter(|file| !side.entries.contains_key(*file)) {
             for dir in path::ancestors(path::parent(file)).take_while(|dir| *dir != "." && !has_files(dir)) {
                 let copied = self.top.join(dir);
