@@ -1,4 +1,4 @@
-//! What users stored with a release opens in every later one. Add to fixtures/released; never edit it.
+//! What release 0.1.0 stored: comments, a config and saved reports.
 
 use std::fs;
 
