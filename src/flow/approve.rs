@@ -47,6 +47,15 @@ pub fn without_labels(reviewed: Reviewed) -> Decided {
     Decided { verdict: verdict(&reviewed), report: reviewed.report }
 }
 
+/// `render` gates nothing, so its findings name no label that would approve them.
+pub fn for_render(mut reviewed: Reviewed) -> Decided {
+    let report = &mut reviewed.report;
+    for finding in report.roots.iter_mut().flat_map(|root| &mut root.findings).chain(&mut report.findings) {
+        finding.label = None;
+    }
+    without_labels(reviewed)
+}
+
 /// For a command that fails only where a plan did.
 pub fn completeness(Reviewed { account, report }: &Reviewed) -> Verdict {
     Verdict::new(account, report, Gate::Open)

@@ -42,7 +42,12 @@ pub struct Planned<'a> {
 
 /// A failure that is no one root's goes into the account.
 pub fn plan(selection: &Selection) -> Planned<'_> {
-    let mut planned = Planned::new(selection, learner_for(selection));
+    plan_with_environment(selection, environment::variables().collect())
+}
+
+/// Secrets are learnt from `variables`, which are the job's environment variables.
+pub fn plan_with_environment(selection: &Selection, variables: Vec<(String, String)>) -> Planned<'_> {
+    let mut planned = Planned::new(selection, learner_for(selection, variables));
     if let Err(error) = planned.do_work() {
         planned.account.fail(&error);
     }
@@ -50,9 +55,9 @@ pub fn plan(selection: &Selection) -> Planned<'_> {
 }
 
 /// The engines' set-ups borrow it, and like them it is kept until the program ends.
-fn learner_for(selection: &Selection) -> &Learner<'_> {
+fn learner_for(selection: &Selection, variables: Vec<(String, String)>) -> &Learner<'_> {
     let learner = Box::leak(Box::new(Learner::new(&selection.config.masking)));
-    learner.learn_settings(environment::variables());
+    learner.learn_settings(variables);
     if let Some(comparison) = &selection.comparison {
         learner.learn_outputs_in(&comparison.trees.base);
         learner.learn_outputs_in(&comparison.trees.head);

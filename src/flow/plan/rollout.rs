@@ -11,6 +11,7 @@ use super::{Planned, learner_for};
 use crate::approval::Backlog;
 use crate::flow::select::Selection;
 use crate::host::engine::{Attempt, Failure, own_error};
+use crate::host::environment;
 use crate::judge::{Links, PlannedRoot};
 use crate::names::RootName;
 use crate::report::Diagnostic;
@@ -37,7 +38,7 @@ pub struct Step {
 impl<'a> Rollout<'a> {
     /// It writes nothing, and takes no lock.
     pub fn preview(selection: &'a Selection, backlog: &Backlog) -> Result<(Self, Planned<'a>)> {
-        let mut planner = Planner::new(selection, learner_for(selection))?;
+        let mut planner = Planner::new(selection, learner_for(selection, environment::variables().collect()))?;
         planner.add(selection.picks())?;
         planner.add_standby(&selection.downstream.named)?;
         planner.runs.retain(|run| run.pick.head.is_some());

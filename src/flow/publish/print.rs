@@ -30,19 +30,38 @@ pub fn root_logs(report: &Report) {
     }
 }
 
-pub fn report(Decided { report, verdict }: &Decided, display: &Display, view: &View) -> Result<()> {
+/// What the destination of a printed report can show. The default is a file or a pipe.
+#[derive(Clone, Copy, Default)]
+pub struct Screen {
+    is_terminal: bool,
+    has_colour: bool,
+}
+
+impl Screen {
+    fn of_standard_output() -> Self {
+        let stdout = std::io::stdout();
+        let has_colour = anstream::AutoStream::choice(&stdout) != anstream::ColorChoice::Never;
+        Self { is_terminal: stdout.is_terminal(), has_colour }
+    }
+
+    /// The report in the format that was asked for, or else in the one that suits this screen.
+    pub fn format(self, Decided { report, verdict }: &Decided, display: &Display, view: &View) -> String {
+        let format = display.format.unwrap_or(if self.is_terminal { Format::Terminal } else { Format::Markdown });
+        let text = output::render(report, *verdict, format, &View { budget: display.max_chars, ..view.clone() });
+        if format == Format::Terminal && !self.has_colour {
+            anstream::adapter::strip_str(&text).to_string()
+        } else {
+            text
+        }
+    }
+}
+
+pub fn report(decided: &Decided, display: &Display, view: &View) -> Result<()> {
+    let (report, screen) = (&decided.report, Screen::of_standard_output());
     root_logs(report);
-    let is_terminal = std::io::stdout().is_terminal();
-    let format = display.format.unwrap_or(if is_terminal { Format::Terminal } else { Format::Markdown });
-    let text = output::render(report, *verdict, format, &View { budget: display.max_chars, ..view.clone() });
-    let lacks_colour = anstream::AutoStream::choice(&std::io::stdout()) == anstream::ColorChoice::Never;
-    out(&if format == Format::Terminal && lacks_colour {
-        anstream::adapter::strip_str(&text).to_string()
-    } else {
-        text
-    })?;
+    out(&screen.format(decided, display, view))?;
     // Where the report goes to a file, the cause must still be seen.
-    if !is_terminal {
+    if !screen.is_terminal {
         for error in &report.errors {
             log::say(&plain(error));
         }
