@@ -22,6 +22,8 @@ mod report;
 mod scan;
 mod sides;
 mod source;
+#[cfg(test)]
+mod tests;
 mod text;
 mod verdict;
 mod words;

@@ -20,6 +20,8 @@ pub use job::Job;
 pub use judge::judge;
 pub use logbook::Logbook;
 pub use plan::plan;
+#[cfg(test)]
+pub use plan::plan_with_environment;
 pub use recall::recall;
 pub use redact::{Reviewed, redact};
 pub use run::ApplyRun;

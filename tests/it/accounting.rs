@@ -14,7 +14,7 @@ fn unreviewed_files(ran: &Ran) -> Vec<String> {
 
 #[test]
 fn only_a_plan_of_base_can_call_a_change_pending() {
-    for engine in ENGINES {
+    for engine in BOTH_ENGINES {
         for input in ["templatefile(\"boot.tpl\", {})", "templatefile(\"boot.tpl\", {}); input = length(path.cwd) > 0"]
         {
             let project = Project::new(engine);
@@ -52,7 +52,7 @@ fn with_ready_plan_of_dev(engine: &'static str) -> PullRequest {
 
 #[test]
 fn an_affected_root_without_a_ready_plan_is_unreviewed_until_the_label_approves_it() {
-    for engine in ENGINES {
+    for engine in BOTH_ENGINES {
         let pull = with_ready_plan_of_dev(engine);
         let ran = pull.ci("opened", &["--plan=dev/plan.json", "--format=json"]).exits(3).says("--plan prod/tfplan");
         assert_eq!(unreviewed_files(&ran.omits("idle")), ["prod/main.tf"]);
@@ -104,7 +104,7 @@ fn with_two_variable_files(engine: &'static str) -> Project {
 fn a_pull_request_cannot_choose_the_values_that_it_is_reviewed_with() {
     let renamed_environment = "root \"app\" {\n  environment \"live\" {\n    var_files = [\"dev.tfvars\"]\n  }\n}\n";
     let overridden = PROD.replace("\"]", "\", \"dev.tfvars\"]");
-    for engine in ENGINES {
+    for engine in BOTH_ENGINES {
         let project = with_two_variable_files(engine);
         project.write("app/prod.tfvars", "n = 0");
         for config in [&PROD.replace("prod", "dev"), renamed_environment, &overridden] {
@@ -132,7 +132,7 @@ fn renaming_or_adding_a_variable_file_is_not_unreviewed() {
 
 #[test]
 fn a_deleted_root_whose_workspaces_cannot_be_listed_is_incomplete() {
-    for engine in ENGINES {
+    for engine in BOTH_ENGINES {
         let project = Project::new(engine);
         project.write("app/main.tf", &data("db", "")).engine("app", &["workspace", "new", "prod"]);
         project.engine("app", &["apply", "-auto-approve"]);
@@ -147,7 +147,7 @@ fn a_deleted_root_whose_workspaces_cannot_be_listed_is_incomplete() {
 #[test]
 fn a_deleted_root_whose_backend_has_no_workspaces_is_read_all_the_same() {
     let address = server::serve(|_| server::Reply::Answer(404, Vec::new(), Vec::new()));
-    for engine in ENGINES {
+    for engine in BOTH_ENGINES {
         let project = Project::new(engine);
         let backend = format!("terraform {{\n  backend \"http\" {{\n    address = \"{address}/state\"\n  }}\n}}\n");
         project.write("app/main.tf", &backend).branch().git(&["rm", "app/main.tf"]);
@@ -157,7 +157,7 @@ fn a_deleted_root_whose_backend_has_no_workspaces_is_read_all_the_same() {
 
 #[test]
 fn an_absolute_path_in_tf_cli_args_names_each_sides_own_file() {
-    for (engine, flag) in ENGINES.into_iter().zip(["-var-file=", "--var-file "]) {
+    for (engine, flag) in BOTH_ENGINES.into_iter().zip(["-var-file=", "--var-file "]) {
         let mut project = with_two_variable_files(engine);
         project.git(&["switch", "main"]);
         project.write(".plangate.hcl", "gate_pre_existing = false\n").commit();

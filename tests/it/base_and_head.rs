@@ -4,7 +4,7 @@ use crate::support::moto::Moto;
 use crate::support::*;
 
 fn on_both_engines(test: impl Fn(&'static str)) {
-    ENGINES.into_iter().for_each(test);
+    BOTH_ENGINES.into_iter().for_each(test);
 }
 
 #[test]

@@ -73,7 +73,9 @@ fn a_file_that_only_state_names_is_not_taken_for_gone() {
         format!("resource \"local_file\" \"{name}\" {{\n  filename = \"{path}\"\n  content = \"x\"\n}}\n")
     };
     // The engine tells less of an object whose provider has left the configuration.
-    for (engine, rest) in ENGINES.into_iter().flat_map(|engine| [(engine, data("a", "")), (engine, file("a", "a"))]) {
+    for (engine, rest) in
+        BOTH_ENGINES.into_iter().flat_map(|engine| [(engine, data("a", "")), (engine, file("a", "a"))])
+    {
         let project = Project::new(engine);
         project.write("app/main.tf", &file("old", "../out/old")).apply("app").write("app/main.tf", &rest).branch();
         project.write("app/b.tf", &data("b", ""));
@@ -95,7 +97,7 @@ fn a_file_that_is_gone_in_the_checkout_too_costs_no_second_plan() {
 
 #[test]
 fn local_state_elsewhere_in_the_checkout_is_found_however_it_is_named() {
-    for engine in ENGINES {
+    for engine in BOTH_ENGINES {
         let project = Project::new(engine);
         let root = "terraform {\n  backend \"local\" {}\n}\n".to_owned() + &data("db", "triggers_replace = 1");
         project.write("app/main.tf", &root).write("web/index.txt", "").branch();
@@ -222,7 +224,7 @@ fn an_empty_base_is_shown_only_where_it_can_tell_more_than_head() {
         ("one.txt", "two.txt", 2),
         ("4hG7kq2Lx", "9pW3zt8Rn", 2),
     ];
-    for engine in ENGINES {
+    for engine in BOTH_ENGINES {
         let project = layered(engine);
         for (old, new, expected) in edits {
             project.write("main.tf", LAYERED).edit("main.tf", old, new);
@@ -241,7 +243,7 @@ fn a_base_with_anything_pending_is_shown() {
         "output \"new\" {\n  value = 1\n}\n".into(),
         "moved {\n  from = terraform_data.a\n  to = terraform_data.b\n}\n".to_owned() + &data("b", ""),
     ];
-    for engine in ENGINES {
+    for engine in BOTH_ENGINES {
         for (at, addition) in pending.iter().enumerate() {
             let project = Project::new(engine);
             project.write("main.tf", &data("app", "input = 1")).write("a.tf", &data("a", "")).apply(".");

@@ -41,7 +41,7 @@ fn applied_with_values(engine: &'static str, files: &[(&str, &str)]) -> Project 
 
 #[test]
 fn an_ephemeral_resource_changes_nothing_and_passes() {
-    for engine in ENGINES {
+    for engine in BOTH_ENGINES {
         let ephemeral = "ephemeral \"random_password\" \"once\" {\n  length = 20\n}\n";
         let project = Project::applied(engine, &(ephemeral.to_owned() + &data("db", "input = 1")));
         let ran = project.edit("main.tf", "input = 1", "input = 2").report(&[]).exits(0);
@@ -137,17 +137,6 @@ fn an_action_picks_terraform_and_is_shown_with_its_arguments_but_not_run() {
 }
 
 #[test]
-fn a_whole_plan_of_terraform_0_12_is_read_and_a_part_of_one_is_refused() {
-    let whole = std::fs::read(top().join("fixtures/terraform-0.12/plan.json")).unwrap();
-    let mut plan: serde_json::Value = serde_json::from_slice(&whole).unwrap();
-    let totals = &check(&plan, &["--format=json"]).exits(3).json()["totals"];
-    assert_eq!([&totals["add"], &totals["destroy"]], [1, 3]);
-
-    plan["resource_changes"].as_array_mut().unwrap().retain(|change| change["index"] != 1);
-    check(&plan, &[]).exits(1).says("says nothing of 1 object");
-}
-
-#[test]
 fn files_that_the_job_has_the_engine_write_do_not_land_in_the_checkout() {
     let mut project = Project::applied("terraform", &data("db", ""));
     let import = "import {\n  to = random_string.name\n  id = \"abc\"\n}\n";
@@ -162,7 +151,7 @@ fn files_that_the_job_has_the_engine_write_do_not_land_in_the_checkout() {
 
 #[test]
 fn an_error_does_not_quote_an_ephemeral_resource() {
-    for engine in ENGINES {
+    for engine in BOTH_ENGINES {
         let ephemeral = "ephemeral \"random_password\" \"once\" {\n  length = 12\n  min_special = 12\n  override_special = \"Q\"\n}\n";
         let project = Project::applied(engine, ephemeral);
         project.write("more.tf", "locals {\n  host = cidrhost(ephemeral.random_password.once.result, 1)\n}\n");
@@ -173,7 +162,7 @@ fn an_error_does_not_quote_an_ephemeral_resource() {
 
 #[test]
 fn flags_for_every_command_reach_only_those_that_take_them() {
-    for engine in ENGINES {
+    for engine in BOTH_ENGINES {
         let mut project = Project::applied(engine, &data("db", "triggers_replace = 1"));
         let by_hand = project.edit("main.tf", "= 1", "= 2").planned_by_hand(".", &[]);
         project.environment = vec![

@@ -41,35 +41,6 @@ fn a_file_that_is_no_plan_gets_its_cause_and_the_right_command() {
 }
 
 #[test]
-fn a_partial_or_newer_plan_is_incomplete() {
-    plangate(&["check", &fixture("errored")]).args(APPROVED).run().exits(1).says("errored");
-    for (field, value, cause) in [
-        ("complete", json!(false), "incomplete"),
-        ("deferred_changes", json!([{}]), "deferred"),
-        ("format_version", json!("2.0"), "Upgrade"),
-    ] {
-        let mut plan = plan([]);
-        plan[field] = value;
-        check(&plan, &APPROVED).exits(1).says(cause);
-    }
-}
-
-#[test]
-fn incomplete_wins_over_blocked_and_hides_nothing() {
-    let ran = plangate(&["check", "--format=json", &fixture("mixed"), "missing.json"]).run().exits(1);
-    assert_eq!((&ran.json()["verdict"], ran.findings().len()), (&json!("incomplete"), 2));
-}
-
-#[test]
-fn an_unknown_action_blocks_whatever_the_label() {
-    for actions in ["archive", "delete,archive", "delete,create,forget"] {
-        check(&plan([change("a_b.c", actions, json!({}), json!({}))]), &APPROVED)
-            .exits(3)
-            .says("does not know the action");
-    }
-}
-
-#[test]
 fn input_past_a_limit_is_refused_and_input_within_it_is_read() {
     let nested = |depth: usize| {
         let value = |leaf| format!("{}{leaf}{}", "{\"a\":".repeat(depth), "}".repeat(depth));
@@ -94,7 +65,7 @@ fn wrong_usage_exits_two() {
 
 #[test]
 fn a_failed_plan_shows_the_engines_error_and_its_line() {
-    for engine in ENGINES {
+    for engine in BOTH_ENGINES {
         let project =
             Project::applied(engine, &data("db", "triggers_replace = 1; lifecycle {; prevent_destroy = true; }"));
         project
@@ -171,7 +142,7 @@ fn a_signal_reaches_the_engine_and_leaves_no_temporary_file() {
 
 #[test]
 fn a_ready_plan_that_skips_objects_is_incomplete() {
-    for engine in ENGINES {
+    for engine in BOTH_ENGINES {
         let project = Project::applied(engine, &(data("db", "") + &data("app", "")));
         project.write("main.tf", &data("app", ""));
         for flag in ["-refresh-only", "-target=terraform_data.app"] {

@@ -110,7 +110,7 @@ fn edit(project: &Project, files: &[String], rng: &mut Rng) -> String {
 /// Counts each outcome.
 fn try_seed(seed: u64) -> Vec<&'static str> {
     let rng = &mut Rng::with_seed(seed);
-    let (project, kinds) = (Project::new(ENGINES[seed as usize % 2]), kinds::all());
+    let (project, kinds) = (Project::new(BOTH_ENGINES[seed as usize % 2]), kinds::all());
     let is_clear = seed % 3 != 2;
     let mut states = Vec::new();
     let mut plan = Vec::new();

@@ -23,7 +23,7 @@ fn a_record_is_reused_only_by_the_job_that_made_it() {
         [("TF_CLI_ARGS_plan", "-var 'size=small'"), ("TF_CLI_ARGS_plan", "-var 'size=large'")],
         [("UNRELATED", ""), ("TF_VAR_size", "large")],
     ];
-    for (engine, [dev, prod]) in ENGINES.into_iter().cycle().zip(pairs) {
+    for (engine, [dev, prod]) in BOTH_ENGINES.into_iter().cycle().zip(pairs) {
         let pull = harmless_for_dev(engine, "");
         pull.ci_with("opened", &[dev], &[]).exits(0);
         pull.ci_with("edited", &[dev], &[]).exits(0).says(NO_PLAN);
@@ -65,7 +65,7 @@ fn shard(pull: &PullRequest, action: &str, name: &str, arguments: &[&str]) -> St
 
 #[test]
 fn a_shard_of_another_job_leaves_the_review_incomplete() {
-    for engine in ENGINES {
+    for engine in BOTH_ENGINES {
         let pull = harmless_for_dev(engine, "");
         let prod_job = ["--id=prod", "--var-file=prod.tfvars"];
         let merge = |reports: &[&str]| pull.ci("opened", &[&prod_job[..], reports].concat());

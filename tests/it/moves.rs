@@ -1,119 +1,18 @@
-//! Deletes and creates that are one object, and `fix`.
+//! Suggested `moved` blocks that a real engine proves, and `fix`.
 
 use fastrand::Rng;
-use serde_json::{Value, json};
 
+use crate::common::comment::suggested_moves;
 use crate::support::cases::{project_of, review_side};
 use crate::support::*;
 
-/// Each `moved` block as "from → to", with "?" before one that is not proven.
-fn suggested(ran: &Ran) -> Vec<String> {
-    let report = ran.json();
-    let fixes = report["roots"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .flat_map(|root| root["fixes"].as_array().unwrap())
-        .filter(|fix| fix["kind"] != "removed");
-    let of_fix = |fix: &Value| {
-        let ends = |block: &Value| {
-            block
-                .as_str()
-                .unwrap()
-                .lines()
-                .filter_map(|line| Some(line.split_once(" = ")?.1.replace("terraform_data.", "")))
-                .collect::<Vec<_>>()
-                .join(" → ")
-        };
-        fix["blocks"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|block| format!("{}{}", if fix["proven"] == true { "" } else { "?" }, ends(block)))
-            .collect::<Vec<_>>()
-    };
-    fixes.flat_map(of_fix).collect()
-}
-
-fn recognised(name: &str, expected: &[&str]) {
-    let case = format!("moves/{name}");
-    for engine in ENGINES {
-        let project = project_of(&case, engine);
-        assert_eq!(suggested(&review_side(&project, &case, "near-miss").exits(3)), [""; 0], "{engine}");
-        assert_eq!(suggested(&review_side(&project, &case, "head").exits(3)), expected, "{engine}");
+#[test]
+fn a_review_proves_a_chain_of_renames_by_planning_again() {
+    for engine in BOTH_ENGINES {
+        let (case, project) = ("moves/hidden-identity", project_of("moves/hidden-identity", engine));
+        assert_eq!(suggested_moves(&review_side(&project, case, "near-miss").exits(3)), [""; 0]);
+        assert_eq!(suggested_moves(&review_side(&project, case, "head").exits(3)), ["a → c", "link → edge"]);
     }
-}
-
-#[test]
-fn a_renamed_resource() {
-    recognised("renamed-resource", &["logs → audit"]);
-}
-
-#[test]
-fn two_equally_good_matches_are_no_match() {
-    recognised("ambiguous", &["a → c", "b → d"]);
-}
-
-#[test]
-fn a_move_into_a_module() {
-    recognised("into-module", &["logs → module.store.bucket[\"acme-logs\"]"]);
-}
-
-#[test]
-fn a_move_between_modules() {
-    recognised("between-modules", &["module.a.bucket[\"y\"] → module.b.bucket[\"y\"]"]);
-}
-
-#[test]
-fn a_renamed_module_is_one_block() {
-    recognised("renamed-module", &["module.store → module.assets"]);
-}
-
-#[test]
-fn count_to_for_each() {
-    recognised("count-to-for-each", &["user[0] → user[\"ann\"]", "user[1] → user[\"bo\"]"]);
-}
-
-#[test]
-fn a_move_that_would_plan_as_an_update_of_another_object_is_not_suggested() {
-    let project = Project::applied(
-        "tofu",
-        &(data("a", "input = 1") + &data("link", "input = { to = terraform_data.a.output, kind = \"link\" }")),
-    );
-    project.write(
-        "main.tf",
-        &(data("a", "input = 2") + &data("edge", "input = { to = terraform_data.a.output, kind = \"link\" }")),
-    );
-    assert_eq!(suggested(&project.report(&[]).exits(3)), [""; 0]);
-    recognised("hidden-identity", &["a → c", "link → edge"]);
-}
-
-#[test]
-fn a_shifted_index_gets_blocks_that_work_once_it_is_a_for_each() {
-    recognised("shifted-index", &["?user[0] → user[\"ann\"]", "?user[2] → user[\"cy\"]"]);
-    let project = project_of("moves/shifted-index", "terraform");
-    let blocks = review_side(&project, "moves/shifted-index", "head")
-        .each("fixes", &["blocks/0", "blocks/1"])
-        .concat()
-        .replace("} moved", "}\nmoved");
-    project.edit("root/main.tf", "count            = length", "for_each = toset").edit(
-        "root/main.tf",
-        "local.users[count.index]",
-        "each.key",
-    );
-    assert_eq!(project.write("root/moved.tf", &blocks).report(&[]).findings(), ["delete terraform_data.user[1]"]);
-}
-
-#[test]
-fn a_name_carries_an_edited_object_but_not_into_another_region() {
-    let renamed = |after: Value| {
-        let old =
-            change("aws_sqs_queue.a", "delete", json!({ "name": "jobs", "region": "eu", "delay": 1 }), Value::Null);
-        suggested(&check(&plan([old, change("aws_sqs_queue.b", "create", Value::Null, after)]), &["--format=json"]))
-    };
-    assert_eq!(renamed(json!({ "name": "jobs", "region": "eu", "delay": 2 })), ["?aws_sqs_queue.a → aws_sqs_queue.b"]);
-    assert_eq!(renamed(json!({ "name": "jobs", "region": "us", "delay": 1 })), [""; 0]);
-    assert_eq!(renamed(json!({ "name": "mail", "region": "eu", "delay": 1 })), [""; 0]);
 }
 
 #[test]
@@ -217,17 +116,4 @@ fn fix_undoes_random_renames_and_module_moves_and_never_pairs_two_objects() {
     }
     println!("fix left no destroy in {mended} of {CASES} cases");
     assert!(mended * 100 >= CASES * 95, "{mended} of {CASES}");
-}
-
-#[test]
-fn a_match_on_general_settings_alone_says_so() {
-    let side = json!({ "length": 20, "special": true });
-    let ran = check(
-        &plan([
-            change("random_password.db", "delete", side.clone(), Value::Null),
-            change("random_password.web", "create", Value::Null, side),
-        ]),
-        &[],
-    );
-    ran.says("Only general settings match for `random_password.web`");
 }

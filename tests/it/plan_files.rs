@@ -1,24 +1,9 @@
 //! Reading plans: the real ones, and the forms in which people save them.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::support::plans::{FORMATS, cases};
 use crate::support::*;
-
-#[test]
-fn totals_equal_the_engines_plan_line() {
-    for case in cases() {
-        let text = std::fs::read_to_string(fixture(&case).replace(".json", ".txt")).unwrap();
-        let line = text.lines().find(|line| line.starts_with("Plan: ")).unwrap_or_default();
-        let totals = &plangate(&["render", "--format=json", &fixture(&case)]).run().json()["totals"];
-        for verb in ["add", "change", "destroy", "import"] {
-            let said = line
-                .split_once(&format!(" to {verb}"))
-                .map_or(0, |(before, _)| before.rsplit(' ').next().unwrap().parse().unwrap());
-            assert_eq!(totals[verb], said, "{case}: {verb}");
-        }
-    }
-}
 
 #[test]
 fn every_real_plan_renders_as_reviewed_and_leaks_nothing() {
@@ -54,24 +39,6 @@ fn check_blocks_a_destroy_until_the_label_is_given() {
 }
 
 #[test]
-fn rare_actions_count_as_the_engine_counts_them() {
-    let mut deposed = change("a_b.old", "delete", json!({}), Value::Null);
-    deposed["deposed"] = json!("00c0ffee");
-    let mut source = change("data.a_b.gone", "delete", json!({}), Value::Null);
-    source["mode"] = json!("data");
-    let superseding = ["create,forget", "forget,create"]
-        .map(|actions| change(&format!("a_b.{}", &actions[..1]), actions, json!({}), json!({})));
-    let ran = check(&plan([deposed, source].into_iter().chain(superseding)), &["--format=json"])
-        .exits(3)
-        .says("deposed object");
-    assert_eq!(
-        ran.json()["totals"],
-        json!({ "add": 2, "change": 0, "destroy": 1, "import": 0, "move": 0, "forget": 2 })
-    );
-    assert_eq!(ran.findings(), ["delete a_b.old", "forget a_b.c", "forget a_b.f"]);
-}
-
-#[test]
 fn a_file_as_people_save_it_reads_like_a_clean_one() {
     let clean = std::fs::read_to_string(fixture("hostile-text")).unwrap();
     let pretty = serde_json::to_string_pretty(&serde_json::from_str::<Value>(&clean).unwrap()).unwrap();
@@ -100,36 +67,8 @@ fn a_file_as_people_save_it_reads_like_a_clean_one() {
 }
 
 #[test]
-fn no_plan_in_a_stream_is_dropped() {
-    let read = |case| std::fs::read_to_string(fixture(case)).unwrap();
-    for joint in ["", "\n", "\n[command]terraform show\n", "\u{feff}"] {
-        let stream =
-            [read("no-changes"), read("mixed"), read("tainted")].map(|plan| plan.trim().to_owned()).join(joint);
-        let report = plangate(&["check", "--format=json"]).feed(stream.as_bytes()).exits(3).json();
-        assert_eq!((report["roots"].as_array().unwrap().len(), &report["totals"]["destroy"]), (3, &json!(3)));
-    }
-}
-
-#[test]
-fn older_terragrunt_prefixes_keep_units_apart_and_hide_no_error() {
-    let line =
-        |unit: &str, case: &str| format!("[envs/{unit}] {}\n", std::fs::read_to_string(fixture(case)).unwrap().trim());
-    let stream = line("a", "no-changes") + &line("b", "mixed");
-    assert_eq!(
-        plangate(&["check", "--format=json"]).feed(stream.as_bytes()).exits(3).json()["roots"]
-            .as_array()
-            .unwrap()
-            .len(),
-        2
-    );
-    for failure in ["[envs/b] Error: no plan file\n", "time=2024-01-02T10:00:00Z level=error msg=exit status 1\n"] {
-        plangate(&["check"]).feed((line("a", "no-changes") + failure).as_bytes()).exits(1);
-    }
-}
-
-#[test]
 fn a_saved_plan_is_read_through_the_engine_that_made_it() {
-    for engine in ENGINES {
+    for engine in BOTH_ENGINES {
         let project = Project::applied(engine, &data("db", "triggers_replace = 1"));
         project.edit("main.tf", "= 1", "= 2").engine(".", &["plan", "-out=tfplan"]);
         plangate(&["check", project.dir.join("tfplan").to_str().unwrap()]).run().exits(3).says("terraform_data.db");
@@ -141,15 +80,4 @@ fn a_saved_plan_is_read_through_the_engine_that_made_it() {
             .exits(1)
             .says("only an engine can read");
     }
-}
-
-#[test]
-fn a_base_plan_tells_pending_changes_from_new_ones() {
-    let base = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&base, plans::deleting(&["pending", "spared"]).to_string()).unwrap();
-    let ran =
-        check(&plans::deleting(&["pending", "new"]), &["--format=json", "--base-plan", base.path().to_str().unwrap()])
-            .exits(3);
-    assert_eq!(ran.changes(), ["delete aws_s3_bucket.new pull-request", "delete aws_s3_bucket.pending pre-existing"]);
-    assert_eq!(ran.each("cancelled", &["address"]), ["aws_s3_bucket.spared"]);
 }

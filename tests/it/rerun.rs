@@ -20,7 +20,7 @@ fn with_trial_merge(engine: &'static str, github: &GitHub, clone: &[&str]) -> (P
 
 #[test]
 fn base_is_the_branchs_tip_and_a_colleagues_resource_is_not_destroyed() {
-    for (engine, clone) in ENGINES.into_iter().zip([&["--depth=1"][..], &[]]) {
+    for (engine, clone) in BOTH_ENGINES.into_iter().zip([&["--depth=1"][..], &[]]) {
         let github = GitHub::start();
         let (origin, checkout) = with_trial_merge(engine, &github, clone);
         let run = |attempt| {

@@ -95,7 +95,7 @@ fn three_layers_go_from_a_blocked_preview_to_a_clean_plan_with_opentofu() {
 
 #[test]
 fn a_merge_without_the_label_changes_no_state_until_the_label_is_added_there() {
-    for engine in ENGINES {
+    for engine in BOTH_ENGINES {
         let estate = Estate::new(engine);
         let states = estate.moto.get("");
         let (number, _) = estate.propose();

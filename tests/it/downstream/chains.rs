@@ -82,7 +82,7 @@ enum Preview {
 
 fn chain(seed: u64) -> Preview {
     let mut rng = Rng::with_seed(seed);
-    let project = Project::new(ENGINES[seed as usize % 2]);
+    let project = Project::new(BOTH_ENGINES[seed as usize % 2]);
     let dirs = &["r0", "r1", "r2", "r3"][..rng.usize(2..=4)];
     for (root, dir) in dirs.iter().enumerate() {
         project.write(&format!("{dir}/main.tf"), &configuration(&mut rng, root));

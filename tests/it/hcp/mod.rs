@@ -190,7 +190,7 @@ fn root_names(ran: &Ran) -> Vec<String> {
 /// Side by side, since an engine sleeps through most of a remote run.
 fn on_both_engines(test: impl Fn(&'static str) + Sync) {
     std::thread::scope(|scope| {
-        for engine in ENGINES {
+        for engine in BOTH_ENGINES {
             std::thread::Builder::new().name(engine.into()).spawn_scoped(scope, || test(engine)).unwrap();
         }
     });

@@ -1,8 +1,10 @@
 //! Roots that read each other's outputs, and what the engine does when they are applied in order.
 
 use super::moto::Moto;
-use super::project::{Project, data};
+use super::project::Project;
 use super::run::Ran;
+use crate::common::hcl::data;
+pub use crate::common::hcl::output;
 
 pub const LAYERS: [&str; 3] = ["network", "data", "app"];
 
@@ -18,10 +20,6 @@ pub fn remote_state(name: &str, arguments: &str) -> String {
 
 pub fn backend_of(root: &str) -> String {
     Moto::backend(&format!("key = \"{root}\""))
-}
-
-pub fn output(name: &str, value: &str) -> String {
-    format!("output \"{name}\" {{\n  value = {}\n}}\n", value.replace("; ", "\n  "))
 }
 
 pub fn of(root: &str, output: &str) -> String {
@@ -100,9 +98,5 @@ impl Ran {
         }
         changes.sort();
         changes
-    }
-
-    pub fn root_names(&self) -> Vec<String> {
-        self.json()["roots"].as_array().unwrap().iter().map(|root| root["name"].as_str().unwrap().into()).collect()
     }
 }

@@ -16,6 +16,9 @@ pub mod run;
 pub mod server;
 pub mod trunk;
 
-pub use plans::{change, check, fixture, plan, render};
-pub use project::{Project, data, unit_generating};
-pub use run::{ENGINES, Ran, Run, plangate, top};
+pub use plans::{change, check, fixture, plan};
+pub use project::{Project, unit_generating};
+pub use run::{Ran, Run, plangate, top};
+
+pub use crate::common::hcl::data;
+pub use crate::common::tier::BOTH_ENGINES;

@@ -19,11 +19,6 @@ pub struct Project {
     home: TempDir,
 }
 
-/// A built-in resource, which needs no provider. `arguments` are separated by semicolons.
-pub fn data(name: &str, arguments: &str) -> String {
-    format!("resource \"terraform_data\" \"{name}\" {{\n  {}\n}}\n", arguments.replace("; ", "\n  "))
-}
-
 pub fn unit_generating(backend: &str) -> String {
     format!(
         "generate \"backend\" {{\npath = \"backend.tf\"\nif_exists = \"overwrite\"\ncontents = <<END\n{backend}END\n}}\n"

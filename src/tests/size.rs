@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::*;
+use super::harness::*;
 
 fn creates(n: usize) -> impl Iterator<Item = Value> {
     (0..n).map(|at| {
@@ -45,9 +45,9 @@ fn gated_changes_that_do_not_fit_are_counted() {
 
 #[test]
 fn a_report_that_fits_is_whole() {
-    let whole = plangate(&["check", &fixture("aws-realistic")]).run().omits("Left out").out;
+    let whole = feed(&["check", &fixture("aws-realistic")], b"").omits("Left out").out;
     let budget = whole.encode_utf16().count().to_string();
-    assert_eq!(plangate(&["check", &fixture("aws-realistic"), "--max-chars", &budget]).run().out, whole);
+    assert_eq!(feed(&["check", &fixture("aws-realistic"), "--max-chars", &budget], b"").out, whole);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use base64::prelude::*;
 use serde_json::{Value, json};
 
-use crate::support::*;
+use super::harness::*;
 
 fn lines(changes: impl IntoIterator<Item = Value>) -> Vec<String> {
     let ran = render(&plan(changes), &[]).exits(0);

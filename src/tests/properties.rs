@@ -5,8 +5,7 @@ use comrak::nodes::NodeValue;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::support::plans::FORMATS;
-use crate::support::*;
+use super::harness::*;
 
 const HOSTILE: [&str; 30] = [
     "`",

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::*;
+use super::harness::*;
 
 fn messages(kind: &str, before: Value, after: Value) -> Vec<String> {
     let action = if before.is_null() { "create" } else { "update" };

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::*;
+use super::harness::*;
 
 fn diff(before: Value, after: Value) -> Vec<String> {
     let ran = render(
@@ -21,7 +21,7 @@ fn diff(before: Value, after: Value) -> Vec<String> {
 
 #[test]
 fn the_realistic_plan_reads_without_its_noise() {
-    let ran = plangate(&["render", &fixture("aws-realistic")]).run();
+    let ran = feed(&["render", &fixture("aws-realistic")], b"");
     ran.says("Port 22 opened")
         .says(r#"Action: added "s3:DeleteObject""#)
         .omits("s3:ListBucket")

@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::plans::check_with;
-use crate::support::*;
+use super::harness::*;
 
 fn rule(attribute: &str, effect: &str) -> String {
     format!("rule {{\nattribute = {attribute:?}\neffect = \"{effect}\"\n}}\n")
@@ -63,13 +62,10 @@ fn a_lenient_rule_lets_no_other_edit_off() {
 
 #[test]
 fn a_replacement_is_let_off_only_by_the_attribute_that_forces_it() {
-    for engine in ENGINES {
-        let project = Project::applied(engine, &data("db", "input = 1; triggers_replace = 1"));
-        project.edit("main.tf", "= 1", "= 2");
-        let review = |config: String| {
-            std::fs::write(project.outside("policy.hcl"), config).unwrap();
-            project.review(&["--config", project.outside("policy.hcl").to_str().unwrap()])
-        };
+    for engine in BOTH_ENGINES {
+        let repository = Repository::applied(engine, &data("db", "input = 1; triggers_replace = 1"));
+        repository.edit("main.tf", "= 1", "= 2");
+        let review = |config: String| repository.set_config(&config).review(&[]);
         review(rule("input", "allow")).exits(3);
         review(rule("input", "warn")).exits(3);
         review(rule("triggers_replace", "allow")).exits(0);
@@ -79,11 +75,11 @@ fn a_replacement_is_let_off_only_by_the_attribute_that_forces_it() {
 
 #[test]
 fn a_key_lets_a_replacement_off_where_it_is_the_only_edit_of_a_map_that_forces_one() {
-    let project = Project::new("terraform");
-    project.write(".plangate.hcl", &rule("triggers_replace.a", "allow"));
-    project.write("main.tf", &data("db", "triggers_replace = { a = 1, b = 5 }")).apply(".").branch();
-    project.edit("main.tf", "a = 1", "a = 2").review(&[]).exits(0);
-    project.edit("main.tf", "b = 5", "b = 6").review(&[]).exits(3);
+    let repository = Repository::new("terraform");
+    repository.write(".plangate.hcl", &rule("triggers_replace.a", "allow"));
+    repository.write("main.tf", &data("db", "triggers_replace = { a = 1, b = 5 }")).apply(".").branch();
+    repository.edit("main.tf", "a = 1", "a = 2").review(&[]).exits(0);
+    repository.edit("main.tf", "b = 5", "b = 6").review(&[]).exits(3);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::*;
+use super::harness::*;
 
 fn creating(kind: &str, after: Value) -> Value {
     plan([change(&format!("{kind}.x"), "create", Value::Null, after)])

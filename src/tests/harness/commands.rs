@@ -1,0 +1,96 @@
+//! `plangate check` and `plangate render`, with their output returned instead of printed.
+
+use anyhow::Result;
+use clap::Parser;
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::Ran;
+use crate::cli::{Cli, Command, Display, Files, Setup};
+use crate::flow::approve::{self, Decided};
+use crate::flow::publish::Screen;
+use crate::flow::select::{self, PlanFile, Selection, Work};
+use crate::flow::{Reviewed, judge, plan_with_environment, redact};
+use crate::names::RootName;
+use crate::output::{View, Voice};
+use crate::source::CONFIG_FILE;
+
+pub fn render(plan: &Value, arguments: &[&str]) -> Ran {
+    feed(&[&["render"], arguments].concat(), plan.to_string().as_bytes())
+}
+
+pub fn check(plan: &Value, arguments: &[&str]) -> Ran {
+    check_with("", plan, arguments)
+}
+
+pub fn check_with(config: &str, plan: &Value, arguments: &[&str]) -> Ran {
+    run_with(config, &[], &[&["check"], arguments].concat(), plan.to_string().as_bytes())
+}
+
+pub fn feed(command_line: &[&str], input: &[u8]) -> Ran {
+    run_with("", &[], command_line, input)
+}
+
+/// `input` stands for standard input, so it is read only if the command line names no plan file.
+pub fn run_with(config: &str, environment: &[(&str, &str)], command_line: &[&str], input: &[u8]) -> Ran {
+    let ran = match parse(command_line) {
+        Command::Check(options) => review_files(config, environment, &options.files, input)
+            .map(|reviewed| gate(reviewed, &options.labels.labels, &options.files.display)),
+        Command::Render(options) => review_files(config, environment, &options, input).map(|reviewed| {
+            let code = approve::completeness(&reviewed).exit_code();
+            printed(code, &approve::for_render(reviewed), &options.display, Voice::Plain)
+        }),
+        _ => panic!("only `check` and `render` take plan files"),
+    };
+    ran.unwrap_or_else(|error| Ran { code: 1, out: String::new(), err: format!("{error:#}") })
+}
+
+pub(super) fn parse(command_line: &[&str]) -> Command {
+    Cli::try_parse_from(["plangate"].iter().chain(command_line)).unwrap().command
+}
+
+/// A selection that has this config and nothing to plan.
+pub(super) fn selection_with(config: &str) -> Result<Selection> {
+    let dir = TempDir::new()?;
+    let file = dir.path().join(CONFIG_FILE);
+    std::fs::write(&file, config)?;
+    select::on_disk(&Setup { config: Some(file), engine: None })
+}
+
+/// The review of one plan, before any label is looked at.
+pub(super) fn review_plan(selection: Selection, plan: &Value) -> Reviewed {
+    let Command::Render(no_options) = parse(&["render"]) else { unreachable!() };
+    review_selected_files(selection, &[], &no_options, plan.to_string().as_bytes())
+}
+
+fn review_files(config: &str, environment: &[(&str, &str)], options: &Files, input: &[u8]) -> Result<Reviewed> {
+    Ok(review_selected_files(selection_with(config)?, environment, options, input))
+}
+
+fn review_selected_files(
+    selection: Selection,
+    environment: &[(&str, &str)],
+    options: &Files,
+    input: &[u8],
+) -> Reviewed {
+    let piped = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&piped, input).unwrap();
+    let heads = match options.plans.is_empty() {
+        true => vec![PlanFile { name: RootName::new("stdin"), path: piped.path().to_owned(), root: None }],
+        false => PlanFile::as_given(&options.plans),
+    };
+    let selection = selection.with_work(Work::Files { heads, base: options.base_plan.clone() });
+    let variables = environment.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect();
+    redact(judge(plan_with_environment(&selection, variables)))
+}
+
+/// Applies the gate with labels from the command line.
+pub(super) fn gate(reviewed: Reviewed, labels: &[String], display: &Display) -> Ran {
+    let decided = approve::with_labels(reviewed, labels);
+    printed(decided.verdict.exit_code(), &decided, display, Voice::Gate)
+}
+
+pub(super) fn printed(code: u8, decided: &Decided, display: &Display, voice: Voice) -> Ran {
+    let out = Screen::default().format(decided, display, &View { voice, ..View::default() });
+    Ran { code: code.into(), out, err: String::new() }
+}

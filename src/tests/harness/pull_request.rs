@@ -1,0 +1,109 @@
+//! A pull request in memory: its labels, the record in its comment, and the forge's clock.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::Ran;
+use super::commands::{printed, review_plan, selection_with};
+use crate::approval::{self, Addition, ChangeRequest, Course, Facts, Label, Merge, Occasion, Record, Rights, Run};
+use crate::cli::Display;
+use crate::flow::select::Selection;
+use crate::flow::{Reviewed, approve};
+use crate::output::{Voice, comment, verified};
+use crate::redact::JobOptions;
+use crate::report::Commits;
+
+pub const LABEL: &str = "approve-destroy";
+const NUMBER: u64 = 7;
+
+/// `triager` cannot write to the repository, and `dba-member` is in the team that the policy names.
+#[derive(Default)]
+pub struct PullRequest {
+    config: String,
+    pushes: usize,
+    /// Seconds. Each write on the pull request takes one.
+    pub clock: i64,
+    pub labels: BTreeMap<String, Label>,
+    pub record: Option<Record>,
+}
+
+impl PullRequest {
+    pub fn with_config(config: &str) -> Self {
+        Self { config: config.to_owned(), ..Self::default() }
+    }
+
+    pub fn push(&mut self) -> &mut Self {
+        self.pushes += 1;
+        self
+    }
+
+    pub fn add_label(&mut self, name: &str, by: &str) -> &mut Self {
+        let addition = Addition { by: by.to_owned(), at: self.tick() };
+        let rights = Rights { can_write: by != "triager", is_in_named_team: by == "dba-member" };
+        self.labels.insert(name.to_owned(), Label::Added(addition, rights));
+        self
+    }
+
+    pub fn approve(&mut self) -> &mut Self {
+        self.add_label(LABEL, "writer")
+    }
+
+    /// Reviews `plan` as `ci` does, then writes the record and takes off the labels that did not count.
+    pub fn review(&mut self, plan: &Value) -> Ran {
+        let commits = Commits { base: "base".into(), head: self.head(), ..Commits::default() };
+        let job = JobOptions { id: "default".into(), head: self.head(), ..JobOptions::default() };
+        let mut reviewed = review_plan(Selection { job: Some(job), ..self.selection() }, plan);
+        let occasion = Occasion {
+            id: "default",
+            commits: &commits,
+            run: Run::default(),
+            is_queued: false,
+            policy: &self.selection().config.policy,
+            label_just_added: None,
+            states_in_0_1: &[],
+        };
+        let settlement = approval::settle(&reviewed.report, &occasion, &self.facts());
+        let Course::Write(writes) = settlement.course else { panic!("the review of the newest commit writes nothing") };
+        self.labels.retain(|name, _| !writes.void_labels.contains(name));
+        let record = writes.comment.unwrap().record(comment::record_limit(comment::LIMIT));
+        self.record = Record::read(&format!("{}\n{}", approval::marker("default"), record.line()), self.tick());
+
+        reviewed.report.approvals = settlement.approvals;
+        let decided = approve::without_labels(reviewed);
+        printed(decided.verdict.exit_code(), &decided, &Display::default(), Voice::Gate)
+    }
+
+    /// What `verify` objects to in `plan`, once the pull request is merged. `None` means that it has no objection.
+    pub fn objections_after_merge(&self, plan: &Value) -> Option<String> {
+        let Reviewed { report, .. } = review_plan(self.selection().after_merge(), plan);
+        let (root, merge) = (&report.roots[0], Merge { commit: "merged".into(), facts: Some(self.facts()) });
+        let objections = approval::objections(&report, root, &merge, &[], &self.selection().config.policy);
+        (!objections.is_empty()).then(|| verified(&root.name, &[NUMBER], &objections))
+    }
+
+    fn selection(&self) -> Selection {
+        selection_with(&self.config).unwrap()
+    }
+
+    fn head(&self) -> String {
+        format!("commit-{}", self.pushes)
+    }
+
+    fn tick(&mut self) -> Timestamp {
+        self.clock += 1;
+        Timestamp::from_second(self.clock).unwrap()
+    }
+
+    fn facts(&self) -> Facts {
+        let request = ChangeRequest {
+            number: NUMBER,
+            head: self.head(),
+            author: "author".into(),
+            labels: self.labels.keys().cloned().collect(),
+            ..ChangeRequest::default()
+        };
+        Facts { request, has_comment: self.record.is_some(), record: self.record.clone(), labels: self.labels.clone() }
+    }
+}

@@ -1,0 +1,24 @@
+//! Tests of the logic, in process. They start no engine and no server, so `cargo test --lib` needs only Rust.
+
+mod approval;
+mod attributes;
+mod causes;
+#[path = "../../tests/common/mod.rs"]
+mod common;
+mod diffs;
+mod explain;
+mod failing_closed;
+mod harness;
+mod moves;
+mod noise;
+mod picking_roots;
+mod plan_files;
+mod policy;
+mod properties;
+mod rules;
+mod secrets;
+mod size;
+mod unmarked;
+mod variable_files;
+mod verify;
+mod warnings;
