@@ -32,8 +32,9 @@ pub fn program(name: impl AsRef<OsStr>) -> Command {
         ("AWS_EC2_METADATA_DISABLED", "true"),
         ("ACT_DISABLE_VERSION_CHECK", "1"),
         ("CKV_SKIP_PACKAGE_UPDATE_CHECK", "true"),
-        // The engines start thousands of times, and each start costs less with fewer collections.
+        // The engines start thousands of times, and each start costs less with fewer collections and threads.
         ("GOGC", "400"),
+        ("GOMAXPROCS", "1"),
     ]);
     command
 }

@@ -14,7 +14,7 @@ fn unreviewed_files(ran: &Ran) -> Vec<String> {
 
 #[test]
 fn only_a_plan_of_base_can_call_a_change_pending() {
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         for input in ["templatefile(\"boot.tpl\", {})", "templatefile(\"boot.tpl\", {}); input = length(path.cwd) > 0"]
         {
             let project = Project::new(engine);
@@ -52,7 +52,7 @@ fn with_ready_plan_of_dev(engine: &'static str) -> PullRequest {
 
 #[test]
 fn an_affected_root_without_a_ready_plan_is_unreviewed_until_the_label_approves_it() {
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let pull = with_ready_plan_of_dev(engine);
         let ran = pull.ci("opened", &["--plan=dev/plan.json", "--format=json"]).exits(3).says("--plan prod/tfplan");
         assert_eq!(unreviewed_files(&ran.omits("idle")), ["prod/main.tf"]);
@@ -104,7 +104,7 @@ fn with_two_variable_files(engine: &'static str) -> Project {
 fn a_pull_request_cannot_choose_the_values_that_it_is_reviewed_with() {
     let renamed_environment = "root \"app\" {\n  environment \"live\" {\n    var_files = [\"dev.tfvars\"]\n  }\n}\n";
     let overridden = PROD.replace("\"]", "\", \"dev.tfvars\"]");
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let project = with_two_variable_files(engine);
         project.write("app/prod.tfvars", "n = 0");
         for config in [&PROD.replace("prod", "dev"), renamed_environment, &overridden] {

@@ -2,19 +2,16 @@
 
 use crate::support::backends::{Access, Azurerm, Backend, Consul, Gcs, Http, Pg, Review, Root};
 
-/// Makes a test of each case for each engine, such as `gcs::tofu::missing_workspace_is_an_error`.
+/// Makes a test of each case, such as `gcs::missing_workspace_is_an_error`.
+/// Each run has a server of its own, so that every write in the server's log is that run's.
 macro_rules! cases {
     ($name:ident on $backend:ident: $($case:ident),+) => {
         mod $name {
-            cases!(@terraform, $backend, $($case),+);
-            cases!(@tofu, $backend, $($case),+);
-        }
-    };
-    (@$engine:ident, $backend:ident, $($case:ident),+) => {
-        mod $engine {
             $(#[test]
             fn $case() {
-                crate::backends::$case(stringify!($engine), &crate::backends::$backend::start());
+                for engine in crate::support::engines() {
+                    crate::backends::$case(engine, &crate::backends::$backend::start());
+                }
             })+
         }
     };

@@ -3,13 +3,9 @@
 use crate::support::moto::Moto;
 use crate::support::*;
 
-fn on_both_engines(test: impl Fn(&'static str)) {
-    BOTH_ENGINES.into_iter().for_each(test);
-}
-
 #[test]
 fn the_demo_is_blocked_and_then_approved() {
-    on_both_engines(|engine| {
+    for engine in BOTH_ENGINES {
         plangate(&["demo", "--engine", engine])
             .run()
             .exits(3)
@@ -18,12 +14,12 @@ fn the_demo_is_blocked_and_then_approved() {
             .says("`network/main.tf:4` → `terraform_data.vpc` is replaced → the output `vpc_id` of `network`")
             .omits("correct-horse");
         plangate(&["demo", "--engine", engine, "--label", "approve-destroy"]).run().exits(0).says("Approved");
-    });
+    }
 }
 
 #[test]
 fn changes_are_told_apart_by_origin_and_every_destroy_gates() {
-    on_both_engines(|engine| {
+    for engine in engines() {
         let project = Project::new(engine);
         let config =
             |names: &[&str]| names.iter().map(|name| data(name, &format!("input = \"{name}\""))).collect::<String>();
@@ -38,12 +34,12 @@ fn changes_are_told_apart_by_origin_and_every_destroy_gates() {
             ["create terraform_data.new pull-request", "delete terraform_data.pending pre-existing"]
         );
         assert_eq!(ran.each("cancelled", &["action", "address"]), ["delete terraform_data.spared"]);
-    });
+    }
 }
 
 #[test]
 fn a_branch_that_is_behind_does_not_destroy_what_was_merged_since() {
-    on_both_engines(|engine| {
+    for engine in engines() {
         let project = Project::applied(engine, &data("app", "input = 1"));
         project.edit("main.tf", "= 1", "= 2").commit();
         project.git(&["switch", "main"]);
@@ -56,7 +52,7 @@ fn a_branch_that_is_behind_does_not_destroy_what_was_merged_since() {
         let shallow = Project::clone_of(&project, &["--depth=1", "--branch=change"]);
         shallow.write("terraform.tfstate", &project.read("terraform.tfstate"));
         assert_eq!(shallow.report(&["--base", "main"]).exits(0).changes(), expected);
-    });
+    }
 }
 
 #[test]
@@ -70,7 +66,7 @@ fn a_conflict_is_an_incomplete_review() {
 
 #[test]
 fn both_sides_get_the_untracked_values_and_build_outputs() {
-    on_both_engines(|engine| {
+    for engine in engines() {
         let project = Project::new(engine);
         project
             .write(".gitignore", ".terraform*\ndist\n")
@@ -85,12 +81,12 @@ fn both_sides_get_the_untracked_values_and_build_outputs() {
             (ran.changes(), ran.each("cancelled", &["address"]).len()),
             (vec!["create terraform_data.new pull-request".to_owned()], 0)
         );
-    });
+    }
 }
 
 #[test]
 fn where_and_when_a_plan_runs_is_no_change() {
-    on_both_engines(|engine| {
+    for engine in BOTH_ENGINES {
         let located = data("here", "triggers_replace = [abspath(path.module), md5(path.cwd)]")
             + &data("follower", "triggers_replace = terraform_data.here.id");
         let project = Project::applied(
@@ -106,7 +102,7 @@ fn where_and_when_a_plan_runs_is_no_change() {
             ["create terraform_data.new pull-request", "update terraform_data.clock pre-existing"]
         );
         assert_eq!(ran.each("cancelled", &["address"]), [""; 0]);
-    });
+    }
 }
 
 #[test]
@@ -123,16 +119,16 @@ fn a_plan_that_writes_files_writes_them_in_the_copy() {
 
 #[test]
 fn a_new_root_is_all_the_pull_requests_and_init_leaves_no_lock_file() {
-    on_both_engines(|engine| {
+    for engine in engines() {
         let project = Project::new(engine);
         project.branch().write("fresh/main.tf", "resource \"null_resource\" \"a\" {}\n");
         assert_eq!(project.report(&[]).exits(0).changes(), ["create null_resource.a pull-request"]);
-    });
+    }
 }
 
 #[test]
 fn a_failed_base_leaves_the_changes_unattributed_and_gated() {
-    on_both_engines(|engine| {
+    for engine in engines() {
         let project = Project::new(engine);
         project
             .write("main.tf", &data("db", "triggers_replace = 1"))
@@ -141,21 +137,21 @@ fn a_failed_base_leaves_the_changes_unattributed_and_gated() {
             .branch();
         let ran = project.edit("main.tf", "var.missing", "2").report(&[]).exits(3).says("The base plan failed");
         assert_eq!(ran.changes(), ["replace terraform_data.db unattributed"]);
-    });
+    }
 }
 
 #[test]
 fn a_warning_is_shown_and_is_no_error() {
-    on_both_engines(|engine| {
+    for engine in BOTH_ENGINES {
         let project = Project::applied(engine, &data("app", ""));
         project.write("extra.auto.tfvars", "unknown = 1\n").review(&["."]).exits(0).says("undeclared variable");
-    });
+    }
 }
 
 #[test]
 fn an_s3_state_is_neither_locked_nor_written_and_a_new_key_is_gated() {
     let moto = Moto::start();
-    on_both_engines(|engine| {
+    for engine in BOTH_ENGINES {
         let mut project = Project::new(engine);
         project.environment = moto.environment();
         let key = format!("key = \"{engine}\"");
@@ -178,12 +174,12 @@ fn an_s3_state_is_neither_locked_nor_written_and_a_new_key_is_gated() {
         project.git(&["rm", "--force", "main.tf", "backend.tf"]);
         assert_eq!(project.report(&[]).exits(3).findings(), ["orphaned-root terraform_data.db"]);
         assert_eq!(moto.get(""), bucket);
-    });
+    }
 }
 
 #[test]
 fn the_workspace_and_backend_settings_given_by_hand_are_used() {
-    on_both_engines(|engine| {
+    for engine in engines() {
         let project = Project::new(engine);
         project.write(
             "main.tf",
@@ -198,7 +194,7 @@ fn the_workspace_and_backend_settings_given_by_hand_are_used() {
             project.report(&["--workspace=default"]).exits(0).changes(),
             ["create terraform_data.db pull-request"]
         );
-    });
+    }
 }
 
 #[test]

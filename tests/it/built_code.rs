@@ -12,7 +12,7 @@ fn shell(project: &Project, script: &str) {
 #[test]
 fn an_archive_is_built_in_the_copy_and_an_edit_behind_it_is_the_pull_requests() {
     let archive = "data \"archive_file\" \"code\" {\n  type = \"zip\"\n  source_dir = \"${path.module}/../src\"\n  output_path = \"${path.module}/../build/code.zip\"\n}\n";
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let project = Project::new(engine);
         project.write(".gitignore", &(project.read(".gitignore") + "build\n")).write("src/handler.py", "print(1)\n");
         let function = data("function", "input = data.archive_file.code.output_base64sha256");

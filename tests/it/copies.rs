@@ -26,7 +26,7 @@ fn project_with_root(engine: &'static str) -> Project {
 
 #[test]
 fn a_large_untracked_file_or_directory_is_read_and_written_in_the_copy() {
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let project = project_with_root(engine);
         project.branch().edit("app/main.tf", "= 1", "= 2");
         fs::File::create(project.dir.join("app/lambda.zip")).unwrap().set_len(70 << 20).unwrap();

@@ -97,7 +97,7 @@ fn a_file_that_is_gone_in_the_checkout_too_costs_no_second_plan() {
 
 #[test]
 fn local_state_elsewhere_in_the_checkout_is_found_however_it_is_named() {
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let project = Project::new(engine);
         let root = "terraform {\n  backend \"local\" {}\n}\n".to_owned() + &data("db", "triggers_replace = 1");
         project.write("app/main.tf", &root).write("web/index.txt", "").branch();

@@ -7,7 +7,7 @@ use crate::support::*;
 const FAULTS: [Fault; 6] =
     [Fault::Status(500), Fault::Status(403), Fault::Status(429), Fault::Timeout, Fault::Drop, Fault::DropAfter];
 
-/// `run` on a copy of `start` for each fault and call. Without a fault it exits with `expected`.
+/// `run` on a copy of `start` for each fault and call, or by default for a sample of those. Without a fault it exits with `expected`.
 fn sweep(start: &GitHub, expected: i32, run: impl Fn(&job::Job) -> Ran + Sync) {
     let start = State { calls: Vec::new(), ..start.state().clone() };
     let attempt = |faults: &[(usize, Fault)], timeout: &str| {
@@ -20,11 +20,14 @@ fn sweep(start: &GitHub, expected: i32, run: impl Fn(&job::Job) -> Ran + Sync) {
     clean.exits(expected);
     let calls = github.state().calls.clone();
     assert!(calls.len() >= 6);
+    // With a step of five, every call gets a fault, and the kind of fault changes from call to call.
+    let trials: Vec<_> = tier::sample((0..calls.len()).flat_map(|at| FAULTS.map(|fault| (at, fault))), 5).collect();
     std::thread::scope(|scope| {
         for fault in FAULTS {
-            let (attempt, calls) = (&attempt, &calls);
+            let (attempt, calls, trials) = (&attempt, &calls, &trials);
             scope.spawn(move || {
-                for (at, call) in calls.iter().enumerate() {
+                for &(at, _) in trials.iter().filter(|(_, kind)| *kind == fault) {
+                    let call = &calls[at];
                     let (ran, github) = attempt(&[(at, fault)], if fault == Fault::Timeout { "2" } else { "30" });
                     // A refusal is final; every other fault is retried, and changes nothing.
                     let allowed = if fault == Fault::Status(403) { vec![expected, 1] } else { vec![expected] };

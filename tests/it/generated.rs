@@ -155,7 +155,7 @@ fn try_seed(seed: u64) -> Vec<&'static str> {
 
 #[test]
 fn wherever_the_engine_destroys_the_review_is_not_green() {
-    let seeds: u64 = std::env::var("PLANGATE_SEEDS").map_or(3, |seeds| seeds.parse().unwrap());
+    let seeds: u64 = std::env::var("PLANGATE_SEEDS").map_or(tier::amount(1, 3), |seeds| seeds.parse().unwrap());
     let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
     std::thread::scope(|scope| {
         let halves =
@@ -165,5 +165,6 @@ fn wherever_the_engine_destroys_the_review_is_not_green() {
         }
     });
     println!("{counts:#?}");
-    assert!(counts["every destroy is shown"] >= 10 && counts["harmless, and green"] > 0, "{counts:?}");
+    let edits: usize = counts.values().sum();
+    assert!(counts["every destroy is shown"] * 3 >= edits && counts["harmless, and green"] > 0, "{counts:?}");
 }

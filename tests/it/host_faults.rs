@@ -41,7 +41,7 @@ fn stand_ins(project: &Project) -> String {
     format!("{}:{}", dir.display(), run::path())
 }
 
-/// Runs plangate with each fault at each call. `start` runs the command, as a job or not.
+/// Runs plangate with each fault at each call, or by default with a sample of those. `start` runs the command, as a job or not.
 fn sweep(project: &Project, arguments: &[&str], start: impl Fn(&mut Command) -> Ran + Sync) -> Vec<String> {
     let path = stand_ins(project);
     let attempt = |name: &str, fault: &str, call: usize| {
@@ -53,11 +53,13 @@ fn sweep(project: &Project, arguments: &[&str], start: impl Fn(&mut Command) -> 
     };
     let (clean, calls) = attempt("none", "", 0);
     clean.exits(3);
+    let trials: Vec<_> =
+        tier::sample((1..=calls.len()).flat_map(|call| FAULTS.map(|(name, _)| (call, name))), 11).collect();
     std::thread::scope(|scope| {
         for (name, fault) in FAULTS {
-            let (attempt, count) = (&attempt, calls.len());
+            let (attempt, trials) = (&attempt, &trials);
             scope.spawn(move || {
-                for call in 1..=count {
+                for &(call, _) in trials.iter().filter(|(_, kind)| *kind == name) {
                     let (ran, made) = attempt(name, fault, call);
                     assert!(matches!(ran.code, 1 | 3), "{name} at `{}`:\n{}", made[call - 1], ran.all());
                     ran.omits("a bug at");

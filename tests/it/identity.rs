@@ -22,7 +22,7 @@ fn with_secret_keys(engine: &'static str) -> Project {
 
 #[test]
 fn approving_the_destroy_of_one_hidden_key_does_not_approve_another() {
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let project = with_secret_keys(engine);
         project.edit("main.tf", "\"nothing\"", "\"reporting\"");
         let pull = PullRequest::open(project);
@@ -114,7 +114,7 @@ fn an_approval_under_a_hidden_backend_setting_ends_with_its_commit() {
 
 #[test]
 fn an_approval_under_a_hidden_backend_setting_does_not_pass_another_state() {
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let project = Project::new(engine);
         let backend = "terraform {\n  backend \"local\" {}\n}\n";
         project.write("main.tf", &(backend.to_owned() + &data("db", "")));
@@ -136,7 +136,7 @@ fn an_approval_under_a_hidden_backend_setting_does_not_pass_another_state() {
 fn a_pull_request_cannot_hide_an_address_from_a_deny_rule() {
     let policy = "rule {\n  address = \"terraform_data.db[\\\"production\\\"]\"\n  effect = \"deny\"\n}\n\
         rule {\n  effect = \"allow\"\n}\n";
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let project = Project::new(engine);
         project.write("main.tf", &data("db", "for_each = toset([\"production\", \"staging\"])")).apply(".");
         project.write(".plangate.hcl", policy).branch();
@@ -151,7 +151,7 @@ fn a_pull_request_cannot_hide_an_address_from_a_deny_rule() {
 #[test]
 fn hide_all_on_either_side_does_not_switch_a_rule_off() {
     let (policy, hide_all) = ("severity = { protection-removed = \"deny\" }\n", "secrets {\n  hide_all = true\n}\n");
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         for (in_base, in_head) in [("", hide_all), (hide_all, ""), ("", "secrets {\n  attributes = [\"input\"]\n}\n")] {
             let project = Project::new(engine);
             project

@@ -65,7 +65,7 @@ fn shard(pull: &PullRequest, action: &str, name: &str, arguments: &[&str]) -> St
 
 #[test]
 fn a_shard_of_another_job_leaves_the_review_incomplete() {
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let pull = harmless_for_dev(engine, "");
         let prod_job = ["--id=prod", "--var-file=prod.tfvars"];
         let merge = |reports: &[&str]| pull.ci("opened", &[&prod_job[..], reports].concat());

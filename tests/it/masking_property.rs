@@ -136,14 +136,19 @@ fn check_seed(seed: u64) -> ([i32; 2], usize) {
 #[test]
 fn no_masking_config_changes_a_verdict_or_a_findings_identity() {
     // A run that shows a new finding waits a second for the forge's clock, so many go at once.
+    let seeds_of_a_worker = tier::amount(2, 8);
     let results: Vec<([i32; 2], usize)> = std::thread::scope(|scope| {
         let workers: Vec<_> = (0..12)
-            .map(|worker| scope.spawn(move || (0..8).map(|n| check_seed(worker * 8 + n)).collect::<Vec<_>>()))
+            .map(|worker| {
+                scope.spawn(move || (0..seeds_of_a_worker).map(|n| check_seed(worker * 8 + n)).collect::<Vec<_>>())
+            })
             .collect();
         workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
     });
     for expected in [[0, 0], [3, 0], [3, 3]] {
-        assert!(results.iter().filter(|(codes, _)| *codes == expected).count() >= 8, "too few seeds give {expected:?}");
+        let count = results.iter().filter(|(codes, _)| *codes == expected).count();
+        assert!(count >= tier::amount(2, 8), "too few seeds give {expected:?}");
     }
-    assert!(results.iter().filter(|(_, hidden)| *hidden > 0).count() >= 15, "too few seeds hide an identity");
+    let hiding = results.iter().filter(|(_, hidden)| *hidden > 0).count();
+    assert!(hiding >= tier::amount(4, 15), "too few seeds hide an identity");
 }

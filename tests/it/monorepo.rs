@@ -109,7 +109,7 @@ fn base_is_not_planned_where_it_is_the_same_as_head() {
 /// A network mirror needs TLS, so this one is a directory of zip files, which `init` has to unpack
 /// into the cache as it would a download.
 #[test]
-fn eight_roots_with_one_provider_and_an_empty_cache_pass_twenty_times_and_install_it_once() {
+fn eight_roots_with_one_provider_and_an_empty_cache_pass_every_time_and_install_it_once() {
     let mut project = Project::new("terraform");
     let installed = run::tools().join("plugins/registry.terraform.io/hashicorp/null/3.3.0");
     let platform = std::fs::read_dir(&installed).unwrap().next().unwrap().unwrap();
@@ -138,7 +138,7 @@ fn eight_roots_with_one_provider_and_an_empty_cache_pass_twenty_times_and_instal
     }
     let log = project.outside("log");
     let engine = project.wrapped_engine("terraform", &format!("[ $1 != init ] || exec >>{}", log.display()));
-    for trial in 0..20 {
+    for trial in 0..tier::amount(2, 20) {
         let cache = project.outside(&format!("cache{trial}"));
         std::fs::create_dir(&cache).unwrap();
         let mut review = project.plangate(&["review", "--jobs=8", "--engine", &engine]);

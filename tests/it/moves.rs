@@ -66,11 +66,11 @@ fn lay_out(project: &Project, dir: &str, objects: &[Object]) {
 
 #[test]
 fn fix_undoes_random_renames_and_module_moves_and_never_pairs_two_objects() {
-    const CASES: u64 = 40;
+    let cases: u64 = tier::amount(6, 40);
     let project = Project::new("tofu");
     let module = |rng: &mut Rng| rng.choice([None, Some("alpha".to_owned()), Some("beta".to_owned())]).unwrap();
     let mut heads = Vec::new();
-    for seed in 0..CASES {
+    for seed in 0..cases {
         let rng = &mut Rng::with_seed(seed);
         let object = |at| Object {
             name: format!("r{at}"),
@@ -101,7 +101,7 @@ fn fix_undoes_random_renames_and_module_moves_and_never_pairs_two_objects() {
     project.plangate(&["fix", "--engine=tofu"]).run().exits(0);
 
     let mut mended = 0;
-    for seed in 0..CASES {
+    for seed in 0..cases {
         project.engine(&format!("case{seed}"), &["init"]);
         let planned = project.engine(&format!("case{seed}"), &["plan", "-no-color"]);
         // Every object's values are its own, so a wrong pair plans as an update or a replacement.
@@ -114,6 +114,6 @@ fn fix_undoes_random_renames_and_module_moves_and_never_pairs_two_objects() {
         assert!(!wrong, "seed {seed}:\n{}", planned.out);
         mended += u64::from(planned.out.contains("0 to add, 0 to change, 0 to destroy"));
     }
-    println!("fix left no destroy in {mended} of {CASES} cases");
-    assert!(mended * 100 >= CASES * 95, "{mended} of {CASES}");
+    println!("fix left no destroy in {mended} of {cases} cases");
+    assert!(mended * 100 >= cases * 95, "{mended} of {cases}");
 }

@@ -169,7 +169,8 @@ fn generate(project: &Project, rng: &mut Rng) -> Vec<String> {
 #[test]
 fn every_root_whose_real_plan_differs_is_picked() {
     let (mut differing, mut spared) = (0, 0);
-    for seed in 0..6 {
+    let seeds = tier::amount(2, 6);
+    for seed in 0..seeds {
         let (project, rng) = (Project::new("tofu"), &mut Rng::with_seed(seed));
         let editable = generate(&project, rng);
         let dirs: Vec<String> = (0..4).map(|n| format!("envs/e{n}")).collect();
@@ -188,8 +189,9 @@ fn every_root_whose_real_plan_differs_is_picked() {
             project.git(&["reset", "--hard"]);
         }
     }
-    println!("{differing} plans differed, and {spared} of 120 were spared");
-    assert!(differing >= 20 && spared >= 20, "the test must see both kinds: {differing}, {spared}");
+    let plans = 20 * seeds as usize;
+    println!("{differing} plans differed, and {spared} of {plans} were spared");
+    assert!(6 * differing >= plans && 6 * spared >= plans, "the test must see both kinds: {differing}, {spared}");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use crate::support::*;
 
 fn fires(name: &str, code: i32, expected: &[&str]) {
     let case = format!("rules/{name}");
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let project = project_of(&case, engine);
         assert_eq!(project.report(&["root"]).exits(0).findings(), [""; 0], "base against itself");
         if name == "reverts-drift" {

@@ -42,7 +42,7 @@ fn applied(engine: &'static str) -> Project {
 
 #[test]
 fn a_changed_unit_brings_its_dependents_and_they_say_what_they_were_planned_on() {
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let project = applied(engine);
         let ran = project.edit("live/vpc/terragrunt.hcl", "v1", "v2").report(&[]).exits(3).says("`var.key` changed");
         assert_eq!(
@@ -91,7 +91,7 @@ fn moving_a_unit_moves_its_state_key_and_is_gated() {
 
 #[test]
 fn a_known_output_of_a_unit_is_previewed_exactly() {
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let project = applied(engine);
         project
             .edit("modules/thing/main.tf", "terraform_data.it.id", "var.key")

@@ -34,7 +34,7 @@ fn roots(ran: &Ran) -> Vec<String> {
 
 #[test]
 fn each_workspace_with_state_is_planned_with_its_own_file() {
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let project = dev_and_prod(engine);
         let ran = project.write("app/env/prod.tfvars", "n = 1\n").report(&[]).exits(3).omits("unreviewed");
         assert_eq!(roots(&ran.says("in the workspace `prod`, with `app/env/prod.tfvars`")), ["app:prod planned 1"]);
@@ -50,7 +50,7 @@ fn each_workspace_with_state_is_planned_with_its_own_file() {
 #[test]
 fn finding_the_workspaces_of_a_remote_backend_writes_nothing() {
     let moto = Moto::start();
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let mut project = Project::new(engine);
         project.environment = moto.environment();
         let project =
@@ -198,7 +198,7 @@ fn a_found_workspace_goes_through_the_matrix_the_label_and_verify() {
 
 #[test]
 fn an_empty_state_blocks_a_removal_and_otherwise_warns() {
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let project = Project::new(engine);
         project.write("app/main.tf", &data("db", "count = 2")).branch();
         let finding = || project.report(&[]).each("findings", &["rule", "blocking"]);

@@ -37,7 +37,7 @@ const RUN_HOOK: &str = "\"eval \\\"$HOOK\\\"\"";
 
 #[test]
 fn a_failure_in_the_middle_skips_its_dependents_and_the_second_run_does_the_rest() {
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let mut trunk = with_provisioner(engine, RUN_HOOK);
         let push = trunk.land(1, &[NEW_CIDR]);
         let app = trunk.moto.get("app");
@@ -69,7 +69,7 @@ fn a_later_merge_finishes_what_a_failure_left() {
 
 #[test]
 fn after_signals_the_engine_still_writes_its_state_and_gives_up_the_lock() {
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let trunk = with_provisioner(engine, RUN_HOOK);
         let push = trunk.land(1, &[NEW_CIDR]);
         let (started, old_state) = (trunk.project.outside("started"), trunk.moto.get("data"));

@@ -84,18 +84,13 @@ fn from_blocked_to_clean(engine: &'static str) {
 }
 
 #[test]
-fn three_layers_go_from_a_blocked_preview_to_a_clean_plan_with_terraform() {
-    from_blocked_to_clean("terraform");
-}
-
-#[test]
-fn three_layers_go_from_a_blocked_preview_to_a_clean_plan_with_opentofu() {
-    from_blocked_to_clean("tofu");
+fn three_layers_go_from_a_blocked_preview_to_a_clean_plan() {
+    engines().into_iter().for_each(from_blocked_to_clean);
 }
 
 #[test]
 fn a_merge_without_the_label_changes_no_state_until_the_label_is_added_there() {
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let estate = Estate::new(engine);
         let states = estate.moto.get("");
         let (number, _) = estate.propose();

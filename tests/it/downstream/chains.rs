@@ -130,11 +130,11 @@ fn chains(seeds: std::ops::Range<u64>) {
 }
 
 #[test]
-fn the_first_fifty_chains_do_what_their_preview_said() {
-    chains(0..50);
+fn the_first_chains_do_what_their_preview_said() {
+    chains(0..tier::amount(3, 50));
 }
 
 #[test]
-fn the_second_fifty_chains_do_what_their_preview_said() {
-    chains(50..100);
+fn the_later_chains_do_what_their_preview_said() {
+    chains(50..tier::amount(53, 100));
 }

@@ -12,7 +12,7 @@ fn network() -> String {
 
 #[test]
 fn a_reader_is_matched_by_its_backend_and_workspace() {
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let (s3, mut project) = (Moto::start(), Project::new(engine));
         project.environment = s3.environment();
         let reader = Moto::reading("network", "workspace = terraform.workspace");

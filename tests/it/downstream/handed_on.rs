@@ -39,7 +39,7 @@ fn a_sensitive_output_stays_hidden_beyond_a_root_that_hands_it_on() {
     let up = String::from_iter(up) + &output("region", "\"plain-region\"");
     let few = secret("all") + &output("size", "\"plain-size\"");
     let echo = ["variable \"given\" {}\n".into(), output("echoed", "var.given"), output("fixed", "\"plain-fixed\"")];
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let project = Project::new(engine);
         project.write("modules/echo/main.tf", &echo.concat());
         project.write("up/main.tf", &up).apply("up").write("few/main.tf", &few).apply("few");

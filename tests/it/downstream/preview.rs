@@ -37,7 +37,7 @@ fn a_replaced_network_shows_the_database_that_goes_and_the_way_there() {
 
 #[test]
 fn a_reader_of_an_unchanged_output_or_part_shows_nothing() {
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let outputs =
             [output("id", "terraform_data.it.id"), output("all", "{ id = terraform_data.it.id, zone = \"a\" }")];
         let project = pair(engine, &outputs, &[data("db", &format!("triggers_replace = {}", of("up", "all.zone")))]);
@@ -93,7 +93,7 @@ fn an_output_that_changes_only_its_mark_shows_nothing_downstream() {
 
 #[test]
 fn a_state_is_followed_through_for_each_a_module_and_json() {
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let project = Project::new(engine);
         for root in ["up", "other"] {
             let blocks = data("it", "triggers_replace = \"v1\"") + &output("id", "terraform_data.it.id");
@@ -120,7 +120,7 @@ fn a_state_is_followed_through_for_each_a_module_and_json() {
 
 #[test]
 fn one_pull_request_can_add_an_output_or_a_root_and_its_reader() {
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let project = pair(engine, &[], &[]);
         project.write("up/more.tf", &output("name", "\"n\""));
         project.write("down/more.tf", &data("user", &format!("input = {}", of("up", "name"))));
@@ -135,7 +135,7 @@ fn one_pull_request_can_add_an_output_or_a_root_and_its_reader() {
 
 #[test]
 fn removing_an_output_that_is_read_fails_or_shows_what_its_default_does() {
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let outputs = [output("needed", "1"), output("optional", "1")];
         let optional = format!("triggers_replace = try({}, 0)", of("up", "optional"));
         let project =
@@ -148,7 +148,7 @@ fn removing_an_output_that_is_read_fails_or_shows_what_its_default_does() {
 
 #[test]
 fn a_sensitive_output_stays_hidden_in_its_readers() {
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let reader = [
             data("plain", &format!("triggers_replace = {}", of("up", "key"))),
             data("encoded", &format!("input = upper({})", of("up", "key"))),
@@ -161,7 +161,7 @@ fn a_sensitive_output_stays_hidden_in_its_readers() {
 
 #[test]
 fn an_unknown_in_a_count_names_the_root_the_output_and_the_assumption() {
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let outputs = [data("size", "input = 2"), output("size", "terraform_data.size.output")];
         let project = pair(engine, &outputs, &[data("db", &format!("count = {}", of("up", "size")))]);
         let ran = project.edit("up/main.tf", "input = 2", "input = 1").report(&[]).exits(3);
@@ -196,7 +196,7 @@ fn a_reader_that_is_left_out_is_named() {
 
 #[test]
 fn a_workspace_with_nothing_but_outputs_is_planned_and_followed() {
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let project = Project::new(engine);
         let state =
             "backend = \"local\"; workspace = \"prod\"; config = { workspace_dir = \"../up/terraform.tfstate.d\" }";

@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn the_mock_serves_an_engine_by_hand_and_logs_its_writes() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         let hosted = Hosted::changed(engine, CLOUD, Workspace::remote("app"));
         assert_eq!(actions(hosted.plan(None, &[]).says("To view this run in a browser")), REPLACE_AND_DELETE);
         assert_eq!(hosted.hcp.take_writes(), [""; 0]);

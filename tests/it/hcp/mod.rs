@@ -187,10 +187,10 @@ fn root_names(ran: &Ran) -> Vec<String> {
     ran.json()["roots"].as_array().unwrap().iter().map(|root| root["name"].as_str().unwrap().to_owned()).collect()
 }
 
-/// Side by side, since an engine sleeps through most of a remote run.
-fn on_both_engines(test: impl Fn(&'static str) + Sync) {
+/// The engines run side by side, since an engine sleeps through most of a remote run.
+fn on_each_engine(test: impl Fn(&'static str) + Sync) {
     std::thread::scope(|scope| {
-        for engine in BOTH_ENGINES {
+        for engine in engines() {
             std::thread::Builder::new().name(engine.into()).spawn_scoped(scope, || test(engine)).unwrap();
         }
     });

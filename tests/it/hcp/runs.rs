@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn a_workspace_with_local_execution_is_planned_here_without_a_lock() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         for kind in [CLOUD, REMOTE] {
             let mut hosted = Hosted::changed(engine, kind, Workspace::local("app"));
             // No JSON plan is fetched, so nobody needs to be an admin.
@@ -17,7 +17,7 @@ fn a_workspace_with_local_execution_is_planned_here_without_a_lock() {
 
 #[test]
 fn a_workspace_with_remote_execution_is_planned_there_with_its_variables() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         let workspace = Workspace { variables: vec![variable("size", "large")], ..Workspace::remote("app") };
         let hosted = Hosted::changed(engine, CLOUD, workspace);
         hosted
@@ -29,7 +29,7 @@ fn a_workspace_with_remote_execution_is_planned_there_with_its_variables() {
 
 #[test]
 fn a_workspace_connected_to_a_repository_is_planned_speculatively() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         let workspace = Workspace { has_vcs_repo: true, working_directory: "app", ..Workspace::remote("app") };
         Hosted::changed(engine, CLOUD, workspace).assert_review_finds_the_replace_and_the_delete();
     });
@@ -37,7 +37,7 @@ fn a_workspace_connected_to_a_repository_is_planned_speculatively() {
 
 #[test]
 fn a_root_with_a_working_directory_uploads_the_modules_beside_it() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         let hosted = Hosted::new(engine, [Workspace { working_directory: "app", ..Workspace::remote("app") }]);
         hosted.project.write("app/main.tf", "module \"x\" {\n  source = \"../modules/x\"\n}\n");
         hosted.project.write("modules/x/main.tf", &two_objects());
@@ -52,7 +52,7 @@ fn a_root_with_a_working_directory_uploads_the_modules_beside_it() {
 
 #[test]
 fn a_remote_plan_that_fails_shows_the_engines_error() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         for (kind, has_structured_output) in [(CLOUD, true), (CLOUD, false), (REMOTE, true)] {
             let hosted = Hosted::changed(engine, kind, Workspace { has_structured_output, ..Workspace::remote("app") });
             hosted.project.write("app/more.tf", &data("new", "input = tonumber(\"many\")"));
@@ -64,7 +64,7 @@ fn a_remote_plan_that_fails_shows_the_engines_error() {
 
 #[test]
 fn an_out_flag_in_the_environment_leaves_no_run_that_can_be_applied() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         for name in ["TF_CLI_ARGS_plan", "TF_CLI_ARGS"] {
             let mut hosted = Hosted::changed(engine, CLOUD, Workspace::remote("app"));
             hosted.set(name, "-out=x");
@@ -79,7 +79,7 @@ fn an_out_flag_in_the_environment_leaves_no_run_that_can_be_applied() {
 
 #[test]
 fn a_remote_plan_keeps_its_warnings_and_is_not_held_to_the_local_version() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         for has_structured_output in [true, false] {
             let hosted =
                 Hosted::changed(engine, CLOUD, Workspace { has_structured_output, ..Workspace::remote("app") });

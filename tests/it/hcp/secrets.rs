@@ -17,7 +17,7 @@ fn with_sensitive_variables(engine: &'static str, workspace: Workspace, resource
 
 #[test]
 fn a_variable_that_is_sensitive_only_on_the_server_reaches_no_output() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         let resource = data("db", "triggers_replace = [var.cone, var.flavour, \"with ${var.topping}\"]");
         let hosted = with_sensitive_variables(engine, Workspace::remote("app"), &resource);
         assert_eq!(actions(hosted.plan(None, &[]).says("pistachio").says("sprinkles")), REPLACE_AND_DELETE);
@@ -31,7 +31,7 @@ fn a_variable_that_is_sensitive_only_on_the_server_reaches_no_output() {
 
 #[test]
 fn a_remote_error_does_not_quote_a_variable_that_is_sensitive_only_on_the_server() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         let hosted =
             with_sensitive_variables(engine, Workspace::remote("app"), &data("db", "input = tonumber(var.flavour)"));
         hosted.plan(None, &[]).exits(1).says("pistachio");

@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn the_token_that_a_login_saved_is_used() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         let mut hosted = Hosted::changed(engine, CLOUD, Workspace::remote("app"));
         let home = hosted.project.outside("home");
         let credentials = json!({"credentials": {&hosted.hcp.hostname: {"token": ADMIN_TOKEN}}});
@@ -19,7 +19,7 @@ fn the_token_that_a_login_saved_is_used() {
 
 #[test]
 fn the_token_in_the_block_wins_over_the_credentials() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         let mut hosted = Hosted::new(engine, [Workspace::remote("app")]);
         hosted.sign_in("expired");
         hosted.write_backend(CLOUD, BY_NAME);
@@ -31,7 +31,7 @@ fn the_token_in_the_block_wins_over_the_credentials() {
 
 #[test]
 fn a_refused_token_is_an_error_that_does_not_quote_it() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         let mut hosted = Hosted::changed(engine, CLOUD, Workspace::remote("app"));
         hosted.sign_in("third-team-of-acme");
         hosted.plan(None, &[]).exits(1).says("unauthorized");
@@ -41,7 +41,7 @@ fn a_refused_token_is_an_error_that_does_not_quote_it() {
 
 #[test]
 fn a_token_that_can_plan_but_not_read_the_json_plan_is_told_to_be_an_admin() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         let mut hosted = Hosted::changed(engine, CLOUD, Workspace::remote("app"));
         hosted.sign_in(PLAN_TOKEN);
         assert_eq!(actions(hosted.plan(None, &[])), REPLACE_AND_DELETE);

@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn each_workspace_with_the_listed_tags_is_planned_with_its_own_file() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         let dev = Workspace { execution_mode: "local", ..tagged("dev", &[("app", "")]) };
         let hosted = Hosted::new(engine, [dev, tagged("prod", &[("app", "")]), tagged("other", &[("web", "")])]);
         hosted.write_backend(CLOUD, BY_TAGS).apply_and_change_dev_and_prod();
@@ -24,7 +24,7 @@ fn tags_as_a_map_pick_workspaces_by_their_values() {
 
 #[test]
 fn the_workspace_option_picks_one_of_the_tagged_workspaces() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         let workspaces = [tagged("dev", &[("app", "")]), tagged("prod", &[("app", "")]), Workspace::remote("untagged")];
         let hosted = Hosted::new(engine, workspaces);
         hosted.write_backend(CLOUD, BY_TAGS).apply_and_change_dev_and_prod();
@@ -42,7 +42,7 @@ fn the_workspace_option_picks_one_of_the_tagged_workspaces() {
 
 #[test]
 fn tagged_workspaces_with_the_working_directory_of_another_root_are_left_out() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         let in_directory =
             |name: &str, working_directory| Workspace { working_directory, ..tagged(name, &[("app", "")]) };
         let hosted = Hosted::new(engine, [in_directory("dev", "app"), in_directory("prod", "app")]);
@@ -58,7 +58,7 @@ fn tagged_workspaces_with_the_working_directory_of_another_root_are_left_out() {
 
 #[test]
 fn tagged_workspaces_of_another_project_are_left_out() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         let in_project = |name, project| Workspace { project, ..tagged(name, &[("app", "")]) };
         let hosted =
             Hosted::new(engine, [in_project("dev", "shop"), in_project("prod", "shop"), in_project("other", "lab")]);
@@ -69,14 +69,14 @@ fn tagged_workspaces_of_another_project_are_left_out() {
 
 #[test]
 fn the_remote_backend_is_planned_by_name() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         Hosted::changed(engine, REMOTE, Workspace::remote("app")).assert_review_finds_the_replace_and_the_delete();
     });
 }
 
 #[test]
 fn each_workspace_with_the_remote_backends_prefix_is_planned() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         let with_names =
             |name, names| Workspace { variables: vec![variable("names", names)], ..Workspace::remote(name) };
         // A search by name also finds `old-app-dev`.
@@ -94,7 +94,7 @@ fn each_workspace_with_the_remote_backends_prefix_is_planned() {
 
 #[test]
 fn the_remote_backend_takes_its_settings_from_a_backend_config_file() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         let hosted = Hosted::new(engine, [Workspace::remote("app")]);
         let backend = format!("terraform {{\n{REMOTE} {{\nhostname = \"{}\"\n}}\n}}\n", hosted.hcp.hostname);
         hosted.project.write("app/backend.tf", &backend);
@@ -110,7 +110,7 @@ fn the_remote_backend_takes_its_settings_from_a_backend_config_file() {
 
 #[test]
 fn an_empty_cloud_block_takes_its_settings_from_the_environment() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         let mut hosted = Hosted::new(engine, [Workspace { project: "shop", ..Workspace::remote("app") }]);
         hosted.set("TF_CLOUD_HOSTNAME", &hosted.hcp.hostname.clone());
         hosted.set("TF_CLOUD_ORGANIZATION", ORGANIZATION);
@@ -124,7 +124,7 @@ fn an_empty_cloud_block_takes_its_settings_from_the_environment() {
 
 #[test]
 fn a_missing_or_unreadable_workspace_is_an_error_and_is_not_created() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         for kind in [CLOUD, REMOTE] {
             let hosted = Hosted::new(engine, [Workspace { is_readable: false, ..Workspace::remote("hidden") }]);
             hosted.project.branch().write("app/main.tf", &two_objects());
@@ -137,7 +137,7 @@ fn a_missing_or_unreadable_workspace_is_an_error_and_is_not_created() {
 
 #[test]
 fn a_deleted_root_orphans_what_its_workspace_holds() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         let hosted = Hosted::changed(engine, CLOUD, Workspace::remote("app"));
         assert_eq!(
             actions(hosted.plan(None, &["-destroy"])),
@@ -151,7 +151,7 @@ fn a_deleted_root_orphans_what_its_workspace_holds() {
 
 #[test]
 fn a_selected_workspace_that_was_deleted_is_not_created_again() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         let hosted = Hosted::new(engine, [Workspace::local("app-prod")]);
         hosted.write_backend(REMOTE, "prefix = \"app-\"").project.write("app/main.tf", &two_objects());
         hosted.apply(Some("prod"), &[]);
@@ -163,7 +163,7 @@ fn a_selected_workspace_that_was_deleted_is_not_created_again() {
 
 #[test]
 fn reading_the_state_of_a_missing_workspace_does_not_create_it() {
-    on_both_engines(|engine| {
+    on_each_engine(|engine| {
         let hosted = Hosted::changed(engine, CLOUD, Workspace::local("app"));
         let reading = |name: &str| {
             let config = format!("{}workspaces = {{ name = \"{name}\" }}", hosted.address());

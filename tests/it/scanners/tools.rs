@@ -72,7 +72,7 @@ fn violations(project: &Project) -> Vec<String> {
 
 #[test]
 fn conftests_findings_are_its_own_for_head_less_those_for_base() {
-    for engine in BOTH_ENGINES {
+    for engine in engines() {
         let project = applied_with_policy(engine);
         let in_base = violations(&project);
         project.write("app/main.tf", &(input("one", "bad") + &input("old", "bad") + &input("web", "bad too")));

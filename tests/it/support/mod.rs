@@ -21,4 +21,4 @@ pub use project::{Project, unit_generating};
 pub use run::{Ran, Run, plangate, top};
 
 pub use crate::common::hcl::data;
-pub use crate::common::tier::BOTH_ENGINES;
+pub use crate::common::tier::{self, BOTH_ENGINES, engines};

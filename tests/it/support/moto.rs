@@ -1,33 +1,59 @@
 //! An S3 backend on loopback.
 
-use std::process::Stdio;
+use std::process::{Child, Stdio};
+use std::sync::Mutex;
 
 use super::run::program;
-use super::server::{Daemon, client, free_port};
+use super::server::{client, free_port, wait_until};
 
+/// moto takes seconds to start, so a test leaves its server here for the next test.
+static IDLE_SERVERS: Mutex<Vec<Server>> = Mutex::new(Vec::new());
+
+/// A server with one empty bucket, `state`, which no other test uses until this value is dropped.
 pub struct Moto {
     url: String,
-    _daemon: Daemon,
+    server: Option<Server>,
+}
+
+struct Server {
+    url: String,
+    /// The shell that runs moto. It ends moto when its input closes, which the end of the tests does too.
+    _shell: Child,
+}
+
+impl Server {
+    fn start() -> Self {
+        let port = free_port().to_string();
+        let mut command = program("sh");
+        command.args(["-c", "moto_server -H 127.0.0.1 -p $0 & read -r _; kill $!", &port]);
+        let mut shell = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let url = format!("http://127.0.0.1:{port}");
+        wait_until(&mut shell, "moto_server", || client().get(format!("{url}/moto-api/")).call().is_ok());
+        Self { url, _shell: shell }
+    }
+}
+
+impl Drop for Moto {
+    fn drop(&mut self) {
+        // After a failure, an engine of this test may still be writing to the server.
+        if !std::thread::panicking() {
+            IDLE_SERVERS.lock().unwrap().extend(self.server.take());
+        }
+    }
 }
 
 impl Moto {
     pub fn start() -> Self {
-        let port = free_port().to_string();
-        let url = format!("http://127.0.0.1:{port}");
-        let mut daemon = Daemon(
-            program("moto_server")
-                .args(["-H", "127.0.0.1", "-p", &port])
-                .stdout(Stdio::null())
-                .stderr(Stdio::null())
-                .spawn()
-                .unwrap(),
-        );
-        daemon.wait_for(&format!("{url}/moto-api/"));
-        assert_eq!(
-            client().put(format!("{url}/state")).header("authorization", SIGNED).send_empty().unwrap().status(),
-            200
-        );
-        Self { url, _daemon: daemon }
+        let idle = IDLE_SERVERS.lock().unwrap().pop();
+        let server = idle.unwrap_or_else(Server::start);
+        let url = server.url.clone();
+        assert_eq!(client().post(format!("{url}/moto-api/reset")).send_empty().unwrap().status(), 200);
+        let create_bucket = client().put(format!("{url}/state")).header("authorization", SIGNED);
+        assert_eq!(create_bucket.send_empty().unwrap().status(), 200);
+
+        let moto = Self { url, server: Some(server) };
+        assert!(!moto.get("").contains("<Key>"), "an earlier test's state is still there");
+        moto
     }
 
     pub fn environment(&self) -> Vec<(&'static str, String)> {

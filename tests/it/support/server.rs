@@ -114,15 +114,19 @@ impl Daemon {
     }
 
     pub fn wait_until(&mut self, name: &str, is_ready: impl Fn() -> bool) {
-        for _ in 0..1_200 {
-            assert!(self.0.try_wait().unwrap().is_none(), "the server for {name} ended");
-            if is_ready() {
-                return;
-            }
-            std::thread::sleep(std::time::Duration::from_millis(100));
-        }
-        panic!("{name} never answered");
+        wait_until(&mut self.0, name, is_ready);
     }
+}
+
+pub fn wait_until(server: &mut std::process::Child, name: &str, is_ready: impl Fn() -> bool) {
+    for _ in 0..1_200 {
+        assert!(server.try_wait().unwrap().is_none(), "the server for {name} ended");
+        if is_ready() {
+            return;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(100));
+    }
+    panic!("{name} never answered");
 }
 
 impl Drop for Daemon {
