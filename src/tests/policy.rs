@@ -61,7 +61,7 @@ fn a_mistake_gets_its_line_and_the_nearest_valid_word() {
         ("label = ", ":1: invalid HCL"),
     ];
     for (config, message) in mistakes {
-        check_with(config, &plan([]), &[]).exits(1).says(message);
+        check_with(config, &plan([]), &[]).exits(1).logs(message);
     }
     check_with("\u{feff}# note\r\nlabel = \"ok\"\r\n", &deleting(&["a"]), &["--label=ok"]).exits(0);
 }

@@ -23,9 +23,10 @@ fn the_labelled_secrets_are_hidden_and_their_look_alikes_are_not() {
             _ => {}
         }
     }
-    println!("leaked: {leaked:?}\nwrongly hidden: {hidden:?}");
     assert_eq!([cases.len(), cases.iter().filter(|case| case["secret"] == true).count()], [400, 200]);
-    assert!(leaked.len() <= 10 && hidden.len() <= 4);
+    // These are the known misses. Whoever mends one takes it off its list, and corrects the figures in docs/secrets.md.
+    assert_eq!(leaked, ["Sn0wM0nitor"], "secrets that are printed");
+    assert_eq!(hidden, ["your-api-key-here", "/etc/smb/creds", "same-origin"], "look-alikes that are hidden");
 }
 
 #[test]

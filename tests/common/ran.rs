@@ -12,7 +12,7 @@ pub struct Ran {
 
 impl Ran {
     pub fn all(&self) -> String {
-        format!("{}\n{}", self.out, self.err)
+        format!("{}\n--- standard error ---\n{}", self.out, self.err)
     }
 
     #[track_caller]
@@ -21,12 +21,21 @@ impl Ran {
         self
     }
 
+    /// The report, on standard output, has `text`.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.all().contains(text), "no {text:?} in:\n{}", self.all());
+        assert!(self.out.contains(text), "standard output has no {text:?}:\n{}", self.all());
         self
     }
 
+    /// The log, on standard error, has `text`.
+    #[track_caller]
+    pub fn logs(self, text: &str) -> Self {
+        assert!(self.err.contains(text), "standard error has no {text:?}:\n{}", self.all());
+        self
+    }
+
+    /// Neither the report nor the log has `text`.
     #[track_caller]
     pub fn omits(self, text: &str) -> Self {
         assert!(!self.all().contains(text), "{text:?} is in:\n{}", self.all());

@@ -139,7 +139,7 @@ fn on_a_fork_the_label_counts_only_in_the_run_that_adding_it_started() {
     let github = GitHub::start();
     github.state().read_only = true;
     github.edit_pull(|pull| pull.from_fork = true);
-    github.job("opened").review(&plan([]), &[]).exits(0).says("cannot write");
+    github.job("opened").review(&plan([]), &[]).exits(0).logs("cannot write");
     github.job("opened").review(&deleting(&["a"]), &[]).exits(3);
     github.label(LABEL, "writer");
     let labelled = github.job("labeled");

@@ -36,7 +36,7 @@ fn the_summary_outputs_and_annotations_agree_with_the_verdict() {
     let ran = job
         .review(&deleting(&names.iter().map(String::as_str).collect::<Vec<_>>()), &[])
         .exits(3)
-        .says("3 more are in the job summary");
+        .logs("3 more are in the job summary");
     assert_eq!(ran.err.matches("::error ").count(), 10);
     assert!(job.file("summary").contains("Blocked: 12 resources"));
     assert_eq!(
@@ -131,7 +131,7 @@ fn a_rate_limit_is_waited_out() {
         .job("opened")
         .review(&plan([]), &[])
         .exits(0)
-        .says("answered 403 API rate limit exceeded; trying again in 1.0 s");
+        .logs("answered 403 API rate limit exceeded; trying again in 1.0 s");
     assert!(github.comment().contains("No changes"));
 }
 

@@ -80,7 +80,7 @@ fn a_file_that_only_state_names_is_not_taken_for_gone() {
         project.write("app/main.tf", &file("old", "../out/old")).apply("app").write("app/main.tf", &rest).branch();
         project.write("app/b.tf", &data("b", ""));
         project.engine("app", &["plan", "-no-color"]).says("1 to destroy");
-        let changes = project.report(&[]).exits(3).says(AGAIN).changes();
+        let changes = project.report(&[]).exits(3).logs(AGAIN).changes();
         assert!(changes.contains(&"delete local_file.old pre-existing".into()), "{changes:?}");
     }
 }

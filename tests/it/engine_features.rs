@@ -155,7 +155,7 @@ fn an_error_does_not_quote_an_ephemeral_resource() {
         let ephemeral = "ephemeral \"random_password\" \"once\" {\n  length = 12\n  min_special = 12\n  override_special = \"Q\"\n}\n";
         let project = Project::applied(engine, ephemeral);
         project.write("more.tf", "locals {\n  host = cidrhost(ephemeral.random_password.once.result, 1)\n}\n");
-        project.engine_command(".", &["plan"]).run().exits(1).says("QQQQ");
+        project.engine_command(".", &["plan"]).run().exits(1).logs("QQQQ");
         project.review(&[]).exits(1).says("Error in function call").omits("QQQQ");
     }
 }

@@ -34,7 +34,7 @@ fn a_file_that_is_no_plan_gets_its_cause_and_the_right_command() {
     ];
     for (input, cause) in wrong {
         for command in [&["render"][..], &["check", APPROVED[0], APPROVED[1]]] {
-            plangate(command).feed(input.as_bytes()).exits(1).says(cause).says("terraform show -json").omits("CANARY");
+            plangate(command).feed(input.as_bytes()).exits(1).says(cause).logs("terraform show -json").omits("CANARY");
         }
     }
     plangate(&["check", "no-such-file"]).run().exits(1).says("no-such-file").says("cannot open");
@@ -147,7 +147,7 @@ fn a_ready_plan_that_skips_objects_is_incomplete() {
         project.write("main.tf", &data("app", ""));
         for flag in ["-refresh-only", "-target=terraform_data.app"] {
             project.engine(".", &["plan", "-out=tfplan", flag]);
-            project.plangate(&["check", "tfplan"]).run().exits(1).says("Plan the whole configuration");
+            project.plangate(&["check", "tfplan"]).run().exits(1).logs("Plan the whole configuration");
         }
     }
 }

@@ -47,7 +47,7 @@ fn makers_releases_are_installed_once_and_only_with_the_right_checksum() {
             .run()
     };
     let names = ["terraform", "tofu", "terragrunt", "gitea", "act"];
-    install(&[&names[..], &["provider-null"]].concat()).exits(0).says("installing tofu 1.11.5");
+    install(&[&names[..], &["provider-null"]].concat()).exits(0).logs("installing tofu 1.11.5");
     for name in names {
         assert_eq!(program(tools.path().join("bin").join(name)).run().out.trim(), name);
     }
@@ -58,8 +58,8 @@ fn makers_releases_are_installed_once_and_only_with_the_right_checksum() {
     let archive =
         fs::read_dir(release).unwrap().flatten().find(|entry| entry.path().extension().unwrap() == "gz").unwrap();
     fs::write(archive.path(), "tampered").unwrap();
-    install(&["actionlint"]).exits(1).says("checksum");
-    install(&["shellcheck"]).exits(1).says("cannot download");
+    install(&["actionlint"]).exits(1).logs("checksum");
+    install(&["shellcheck"]).exits(1).logs("cannot download");
     assert!(!tools.path().join("bin/actionlint").exists());
 }
 

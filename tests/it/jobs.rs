@@ -26,7 +26,7 @@ fn a_record_is_reused_only_by_the_job_that_made_it() {
     for (engine, [dev, prod]) in BOTH_ENGINES.into_iter().cycle().zip(pairs) {
         let pull = harmless_for_dev(engine, "");
         pull.ci_with("opened", &[dev], &[]).exits(0);
-        pull.ci_with("edited", &[dev], &[]).exits(0).says(NO_PLAN);
+        pull.ci_with("edited", &[dev], &[]).exits(0).logs(NO_PLAN);
         pull.ci_with("edited", &[prod], &[]).exits(3).omits(NO_PLAN);
     }
 }
@@ -89,7 +89,7 @@ fn a_matrix_approval_is_of_the_states_that_its_shards_planned() {
     pull.approve();
     let skipped = shard(&pull, "labeled", "a", &["--var-file=prod.tfvars"]);
     assert!(!pull.project.outside("a").exists());
-    pull.ci("labeled", &[&skipped]).exits(0).says(NO_PLAN);
+    pull.ci("labeled", &[&skipped]).exits(0).logs(NO_PLAN);
     pull.ci("synchronize", &[&skipped]).exits(1);
     pull.ci("synchronize", &[&shard(&pull, "synchronize", "a", &["--var-file=prod.tfvars"])]).exits(0);
 
@@ -127,7 +127,7 @@ fn what_an_earlier_step_set_up_tells_two_jobs_apart() {
         project.write("dev.tfvars", "size = 1").branch().write("new.tf", "").engine(".", &["init"]);
         let (pull, options) = (PullRequest::open(project), ["--var-file=dev.tfvars"]);
         pull.ci("opened", &options).exits(0);
-        pull.ci("edited", &options).exits(0).says(NO_PLAN);
+        pull.ci("edited", &options).exits(0).logs(NO_PLAN);
         step(&pull.project);
         pull.ci("edited", &options).exits(0).omits(NO_PLAN);
     }

@@ -63,9 +63,9 @@ fn each_environment_is_planned_with_its_own_workspace_values_and_engine() {
         .env("GITHUB_ACTIONS", "true")
         .run()
         .exits(3)
-        .says("::group::app:dev")
-        .says("OpenTofu plan")
-        .says("Terraform plan");
+        .logs("::group::app:dev")
+        .logs("OpenTofu plan")
+        .logs("Terraform plan");
     let destroys: Vec<_> = ran.json()["roots"]
         .as_array()
         .unwrap()
@@ -89,11 +89,11 @@ fn the_engine_is_chosen_and_checked_by_the_roots_own_files() {
         project.write("main.tf", &format!("terraform {{\n  required_version = \"{constraint}\"\n}}\n{}", data("a", "")))
     };
     requiring("~> 1.11.0");
-    review().exits(0).says("OpenTofu plan");
+    review().exits(0).logs("OpenTofu plan");
     requiring("< 1.0");
     review().exits(1).says("Terraform is 1.15.5, but required_version is \"< 1.0\"");
     requiring(">= 1.0").write(".tool-versions", "nodejs 20.0.0\nopentofu 1.11.5\n");
-    review().exits(0).says("OpenTofu plan");
+    review().exits(0).logs("OpenTofu plan");
     project.write(".terraform-version", "1.5.7\r\n");
     review().exits(1).says("Terraform is 1.15.5, but .terraform-version asks for 1.5.7");
 }
@@ -102,7 +102,7 @@ fn the_engine_is_chosen_and_checked_by_the_roots_own_files() {
 fn base_is_not_planned_where_it_is_the_same_as_head() {
     let project = Project::applied("tofu", &data("a", ""));
     project.engine(".", &["taint", "terraform_data.a"]);
-    let ran = project.report(&["."]).exits(3).says("(head)").omits("(base)");
+    let ran = project.report(&["."]).exits(3).logs("(head)").omits("(base)");
     assert_eq!(ran.changes(), ["replace terraform_data.a pre-existing"]);
 }
 

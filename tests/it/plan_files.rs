@@ -5,12 +5,30 @@ use serde_json::Value;
 use crate::support::plans::{FORMATS, cases};
 use crate::support::*;
 
+/// The exit code and the verdict that follow from the engine's own text of a plan.
+fn outcome_by_the_engine(case: &str) -> (i32, &'static str) {
+    let beside_the_plan = |name: &str| top().join("fixtures/plans").join(case).join(name);
+    let text = std::fs::read_to_string(beside_the_plan("plan.txt")).unwrap();
+    let destroys = text.lines().any(|line| line.starts_with("Plan: ") && !line.contains(" 0 to destroy"));
+    match (beside_the_plan("plan.err").exists(), destroys) {
+        (true, _) => (1, "incomplete"),
+        (false, true) => (3, "blocked"),
+        (false, false) => (0, "pass"),
+    }
+}
+
 #[test]
 fn every_real_plan_renders_as_reviewed_and_leaks_nothing() {
     for case in cases() {
-        let plan = std::fs::read(fixture(&case)).unwrap();
+        let (plan, (code, verdict)) = (std::fs::read(fixture(&case)).unwrap(), outcome_by_the_engine(&case));
         for format in FORMATS {
-            let ran = plangate(&["check", "--format", format]).feed(&plan).omits("CANARY");
+            let ran = plangate(&["check", "--format", format]).feed(&plan).exits(code).omits("CANARY");
+            // A crash exits 1 just as the failed plan does, so the report has to be whole as well.
+            match format {
+                "json" => assert_eq!(ran.json()["verdict"], verdict, "{case}"),
+                "html" => assert!(ran.out.contains("<h3>") && ran.out.ends_with("</html>\n"), "{case}: {}", ran.all()),
+                _ => assert!(!ran.out.is_empty(), "{case}: {}", ran.all()),
+            }
             if format == "markdown" || (format == "terminal" && case == "aws-realistic") {
                 insta::assert_snapshot!(format!("{case}.{format}"), ran.out);
             }

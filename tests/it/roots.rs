@@ -70,7 +70,7 @@ fn added_deleted_and_renamed_roots_are_picked_with_their_reasons() {
         "envs/dev/nested\tit was deleted\nenvs/moved\tit is new\nenvs/prod\tit uses the module `modules/deep`, which changed\n"
     );
     assert_eq!(project.roots(&["envs/prod", "envs/dev"]), ["envs/dev", "envs/prod"]);
-    project.plangate(&["roots", "envs/typo"]).run().exits(1).says("no configuration to plan");
+    project.plangate(&["roots", "envs/typo"]).run().exits(1).logs("no configuration to plan");
 }
 
 #[test]
@@ -83,7 +83,7 @@ fn in_doubt_a_root_is_planned() {
         .branch();
     project.write("anywhere/data.yaml", "").commit();
     assert_eq!(project.roots(&[]), ["broken", "computed"]);
-    project.plangate(&["roots"]).run().says("cannot parse broken/main.tf:1");
+    project.plangate(&["roots"]).run().logs("cannot parse broken/main.tf:1");
 }
 
 #[test]

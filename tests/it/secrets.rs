@@ -18,7 +18,7 @@ fn an_engines_error_leaks_nothing_into_the_comment_summary_annotations_or_log() 
         github.edit_pull(|pull| pull.head = head);
         let job = github.job("opened");
         let ran =
-            job.run(&mut project.plangate(&["ci", "--engine", engine])).exits(1).says("::error file=main.tf,line=8");
+            job.run(&mut project.plangate(&["ci", "--engine", engine])).exits(1).logs("::error file=main.tf,line=8");
         assert!(github.comment().contains("no file exists at"), "{}", github.comment());
         assert!(![ran.all(), github.comment(), job.file("summary"), job.file("output")].concat().contains("CANARY"));
     }

@@ -22,7 +22,7 @@ fn a_variable_file_that_no_plan_loads_blocks_with_the_config_that_covers_it() {
     assert_eq!([&finding["rule"], &finding["location"]["file"]], ["unreviewed", "variables/production/rds.tfvars"]);
     project.review(&[]).says("```hcl\nroot \"deployments/rds\"").omits("No changes");
     project.review(&["--label=approve-destroy"]).exits(0);
-    project.plangate(&["roots"]).run().exits(0).says("`variables/production/rds.tfvars` changed");
+    project.plangate(&["roots"]).run().exits(0).logs("`variables/production/rds.tfvars` changed");
 
     let ran =
         project.write(".plangate.hcl", finding["config"].as_str().unwrap()).report(&[]).exits(3).omits("unreviewed");
@@ -78,7 +78,7 @@ fn a_root_block_that_matches_nothing_is_an_error_that_can_be_mended() {
     let block = |dir: &str| format!("\nroot \"{dir}\" {{}}\n");
     project.write("envs/prod/main.tf", "").write(".plangate.hcl", &block("envs/prd")).branch();
     project.review(&[]).exits(1).says(".plangate.hcl:2").says("the nearest root is envs/prod");
-    project.write(".plangate.hcl", &block("env/*")).plangate(&["roots"]).run().exits(1).says("matches no root");
+    project.write(".plangate.hcl", &block("env/*")).plangate(&["roots"]).run().exits(1).logs("matches no root");
     project.write(".plangate.hcl", &block("envs/*")).review(&[]).exits(0);
     project.git(&["rm", "envs/prod/main.tf"]);
     project.review(&[]).exits(0).says("Remove the `root` block `envs/*`");

@@ -34,7 +34,7 @@ fn a_refused_token_is_an_error_that_does_not_quote_it() {
     on_each_engine(|engine| {
         let mut hosted = Hosted::changed(engine, CLOUD, Workspace::remote("app"));
         hosted.sign_in("third-team-of-acme");
-        hosted.plan(None, &[]).exits(1).says("unauthorized");
+        hosted.plan(None, &[]).exits(1).logs("unauthorized");
         hosted.report(&[]).exits(1).omits("third-team-of-acme");
     });
 }

@@ -63,7 +63,7 @@ fn a_mistake_in_a_scanners_block_is_named() {
         ("scanner \"a\" {\ncommand = [\"x\"]\nfiles = [\"../p\"]\n}", "from the top of the repository"),
         ("severity = { \"polcy/x\" = \"off\" }\nscanner \"policy\" { command = [\"x\"] }", "unknown scanner `polcy`"),
     ] {
-        plans::check_with(config, &plan([]), &[]).exits(1).says(error);
+        plans::check_with(config, &plan([]), &[]).exits(1).logs(error);
     }
 }
 
