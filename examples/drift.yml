@@ -15,6 +15,6 @@ jobs:
         with:
           persist-credentials: false
       - uses: hashicorp/setup-terraform@dfe3c3f87815947d99a8997f908cb6525fc44e9e # v4.0.1
-      - uses: OWNER/plangate@v0.1.0
+      - uses: OWNER/plangate@v0.3.0
         with:
           command: drift

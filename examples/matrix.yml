@@ -18,7 +18,7 @@ jobs:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
           persist-credentials: false
-      - uses: OWNER/plangate@v0.1.0
+      - uses: OWNER/plangate@v0.3.0
         id: roots
         with:
           command: roots
@@ -35,7 +35,7 @@ jobs:
         with:
           persist-credentials: false
       - uses: hashicorp/setup-terraform@dfe3c3f87815947d99a8997f908cb6525fc44e9e # v4.0.1
-      - uses: OWNER/plangate@v0.1.0
+      - uses: OWNER/plangate@v0.3.0
         with:
           shard: ${{ matrix.shard }}
           save: reports/report.json
@@ -63,7 +63,7 @@ jobs:
         with:
           pattern: plangate-*
           path: reports
-      - uses: OWNER/plangate@v0.1.0
+      - uses: OWNER/plangate@v0.3.0
         with:
           reports: reports
       # On a re-run, a shard that fails early leaves the first attempt's report behind.

@@ -18,7 +18,7 @@ jobs:
         with:
           persist-credentials: false
       - uses: hashicorp/setup-terraform@dfe3c3f87815947d99a8997f908cb6525fc44e9e # v4.0.1
-      - uses: OWNER/plangate@v0.1.0
+      - uses: OWNER/plangate@v0.3.0
         id: review
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         if: ${{ !cancelled() && steps.review.outputs.html }}

@@ -18,6 +18,6 @@ jobs:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
           persist-credentials: false
-      - uses: OWNER/plangate@v0.1.0
+      - uses: OWNER/plangate@v0.3.0
         with:
           binary: /usr/local/bin/plangate

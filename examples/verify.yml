@@ -18,7 +18,7 @@ jobs:
       - uses: hashicorp/setup-terraform@dfe3c3f87815947d99a8997f908cb6525fc44e9e # v4.0.1
       - run: terraform init && terraform plan -out=tfplan >/dev/null
         working-directory: envs/prod
-      - uses: OWNER/plangate@v0.1.0
+      - uses: OWNER/plangate@v0.3.0
         with:
           command: verify
           plans: envs/prod/tfplan

@@ -11,6 +11,8 @@ use crate::support::server::serve_files;
 use crate::support::trunk::Push;
 use crate::support::*;
 
+const TAG: &str = concat!("v", env!("CARGO_PKG_VERSION"));
+
 /// The other Actions that the examples use cannot be fetched, so each gets a stand-in.
 const STAND_INS: [(&str, &str); 3] = [
     ("hashicorp/setup-terraform", "true"),
@@ -45,7 +47,7 @@ impl Runner {
         }
         project.branch().edit("a/main.tf", "= 1", "= 2").edit("b $(touch injected)/main.tf", "= 1", "= 2");
         github.edit_pull(|pull| (pull.head, pull.base) = (project.commit(), project.git(&["rev-parse", "main"])));
-        let releases = project.outside("releases/v0.1.0");
+        let releases = project.outside("releases").join(TAG);
         [&releases, &project.outside("action")].into_iter().for_each(|dir| fs::create_dir_all(dir).unwrap());
         let needed = ["action.yml", "Cargo.toml", "Cargo.lock", "benches", "data", "scripts", "src"];
         program("cp").arg("-R").args(needed).arg(project.outside("action")).current_dir(top()).run().exits(0);
@@ -88,7 +90,7 @@ impl Runner {
             "-s",
             &format!("GITHUB_TOKEN={TOKEN}"),
             "--local-repository",
-            &format!("OWNER/plangate@v0.1.0={}", outside("action")),
+            &format!("OWNER/plangate@{TAG}={}", outside("action")),
         ]);
         for (name, script) in STAND_INS {
             let dir = outside(&name.replace('/', "-"));
@@ -137,6 +139,23 @@ fn the_readme_shows_the_basic_example() {
 }
 
 #[test]
+fn the_docs_the_examples_and_the_changelog_name_this_version() {
+    let in_folders = ["docs", "examples"].into_iter().flat_map(|dir| fs::read_dir(top().join(dir)).unwrap());
+    let mut mentions = 0;
+    for file in in_folders.map(|entry| entry.unwrap().path()).chain([top().join("README.md")]) {
+        let text = String::from_utf8_lossy(&fs::read(&file).unwrap()).into_owned();
+        for after_the_name in text.split("OWNER/plangate@v").skip(1) {
+            assert_eq!(after_the_name.split_whitespace().next(), Some(&TAG[1..]), "{}", file.display());
+            mentions += 1;
+        }
+    }
+    assert!(mentions >= 10);
+    let changelog = fs::read_to_string(top().join("CHANGELOG.md")).unwrap();
+    assert_eq!(changelog.split("\n## ").nth(1).unwrap().split_whitespace().next(), Some(&TAG[1..]));
+}
+
+#[test]
+#[ignore = "it builds every dependency again, so only scripts/test.sh --full runs it"]
 fn with_no_release_the_action_builds_itself_blocks_and_then_approves() {
     let runner = Runner::new();
     runner.act(&example("basic"), "opened", "").exits(1).says("verdict=blocked");
@@ -164,9 +183,10 @@ fn a_release_is_used_only_with_its_checksum_and_inputs_stay_text() {
 #[test]
 fn inside_another_composite_action_the_release_is_used() {
     let runner = Runner::new();
-    let outer = "name: x\ndescription: x\nruns:\n  using: composite\n  steps:\n    - uses: OWNER/plangate@v0.1.0\n";
-    runner.project.write("outer/action.yml", outer);
-    let workflow = example("basic").replace("OWNER/plangate@v0.1.0", "./outer");
+    let uses = format!("OWNER/plangate@{TAG}");
+    let outer = format!("name: x\ndescription: x\nruns:\n  using: composite\n  steps:\n    - uses: {uses}\n");
+    runner.project.write("outer/action.yml", &outer);
+    let workflow = example("basic").replace(&uses, "./outer");
     runner.publish().act(&workflow, "opened", "").exits(1).says(".tar.gz: OK").says("verdict=blocked");
 }
 
