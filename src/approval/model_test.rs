@@ -11,6 +11,7 @@ use crate::account::Account;
 use crate::config::Policy;
 use crate::names::{Fingerprint, RootName, RuleId};
 use crate::report::{Commits, Finding, JobMarks, Origin, Place, Report, RootReport, Status};
+use crate::tests::common::tier;
 use crate::verdict::{Gate, Outcome, Verdict};
 
 const LABEL: &str = "approve-destroy";
@@ -243,7 +244,8 @@ impl World {
 #[test]
 fn no_order_of_events_approves_what_was_not_shown_or_loses_an_approval_over_an_identical_replan() {
     let (mut approvals, mut kept) = (0, 0);
-    for seed in 0..10_000 {
+    let seeds = tier::amount(2_000, 10_000);
+    for seed in 0..seeds as u64 {
         let rng = &mut Rng::with_seed(seed);
         // The small limits store a root, or the whole review, as one digest.
         let head = Commit { number: 0, findings: [0, 1, 2].into() };
@@ -251,5 +253,5 @@ fn no_order_of_events_approves_what_was_not_shown_or_loses_an_approval_over_an_i
         (0..30).for_each(|_| world.step(rng));
         (approvals, kept) = (approvals + world.approvals, kept + world.kept);
     }
-    assert!(approvals > 5_000 && kept > 2_000, "too few orders reach an approval: {approvals}, {kept}");
+    assert!(approvals > seeds / 2 && kept > seeds / 5, "too few orders reach an approval: {approvals}, {kept}");
 }

@@ -4,7 +4,7 @@ mod approval;
 mod attributes;
 mod causes;
 #[path = "../../tests/common/mod.rs"]
-mod common;
+pub mod common;
 mod diffs;
 mod explain;
 mod failing_closed;
