@@ -22,10 +22,16 @@ pub fn path() -> String {
 }
 
 pub fn program(name: impl AsRef<OsStr>) -> Command {
-    let mut command = Command::new(name);
+    program_on_path(name, &path())
+}
+
+pub fn program_on_path(name: impl AsRef<OsStr>, path: &str) -> Command {
+    // With a bare name, the standard library forks to search the new PATH, and a fork of this large process is slow.
+    let file = which::which_in(&name, Some(path), top()).unwrap_or_else(|_| panic!("{:?} is missing", name.as_ref()));
+    let mut command = Command::new(file);
     let home = tools().join("home");
     std::fs::create_dir_all(&home).unwrap();
-    command.env_clear().env("PATH", path()).env("HOME", home);
+    command.env_clear().env("PATH", path).env("HOME", home);
     command.env("TF_CLI_CONFIG_FILE", tools().join("mirror.tfrc")).env("GIT_CONFIG_NOSYSTEM", "1");
     command.envs([
         ("CHECKPOINT_DISABLE", "1"),

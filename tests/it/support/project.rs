@@ -8,7 +8,7 @@ use std::process::Command;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use super::run::{Ran, Run, plangate, program};
+use super::run::{Ran, Run, path, plangate, program, program_on_path};
 
 pub struct Project {
     pub engine: &'static str,
@@ -110,7 +110,9 @@ impl Project {
 
     pub fn engine_command(&self, dir: &str, arguments: &[&str]) -> Command {
         let is_unit = self.dir.join(dir).join("terragrunt.hcl").exists();
-        let mut command = program(if is_unit { "terragrunt" } else { self.engine });
+        let own_path = self.environment.iter().find(|(name, _)| *name == "PATH").map(|(_, value)| value.clone());
+        let mut command =
+            program_on_path(if is_unit { "terragrunt" } else { self.engine }, &own_path.unwrap_or_else(path));
         command
             .args(if is_unit { &["run", "--non-interactive", "--"][..] } else { &[] })
             .env("TG_TF_PATH", self.engine);

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-pub use crate::common::programs::{Run, path, program, tools, top};
+pub use crate::common::programs::{Run, path, program, program_on_path, tools, top};
 pub use crate::common::ran::Ran;
 
 pub fn plangate(arguments: &[&str]) -> Command {
