@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what the tests need, then runs the linters and the tests.
 #
-#   test.sh           every test, with one engine where the engine should not matter, and few seeds
+#   test.sh           one engine where the engine should not matter, few seeds, and a sample of each sweep
 #   test.sh --full    both engines everywhere, all seeds and sweeps, and the installs from a crate and from git
 set -euo pipefail
 # shellcheck source=scripts/env.sh
@@ -25,7 +25,8 @@ step "formatting, types and clippy"
 cargo fmt --check
 # cargo fmt finds neither the fuzzer nor the modules that a macro declares.
 rustfmt --edition 2024 --check .ci/fuzz/src/*.rs src/judge/rules/*.rs
-cargo check --locked --all-targets --all-features
+# With a test among the targets, cargo checks the dependencies with the same features as for clippy, and so only once.
+cargo check --locked --all-features --lib --bins --test it
 cargo clippy --locked --all-targets --all-features -- --deny warnings
 
 step "building the tests"
@@ -47,6 +48,6 @@ fi
 
 step "tests of the built program"
 # These tests spend much of their time waiting for a server or for the forge's clock, so more run than there are cores.
-export RUST_TEST_THREADS=${RUST_TEST_THREADS:-$((3 * $(getconf _NPROCESSORS_ONLN)))}
+export RUST_TEST_THREADS=${RUST_TEST_THREADS:-$((4 * $(getconf _NPROCESSORS_ONLN)))}
 cargo test --locked --test it -- ${PLANGATE_FULL_TESTS:+--include-ignored}
 step "all passed"

@@ -62,13 +62,8 @@ fn blocked_then_approved(engine: &'static str) {
 }
 
 #[test]
-fn a_replacement_is_blocked_until_the_label_is_added_with_terraform() {
-    blocked_then_approved("terraform");
-}
-
-#[test]
-fn a_replacement_is_blocked_until_the_label_is_added_with_opentofu() {
-    blocked_then_approved("tofu");
+fn a_replacement_is_blocked_until_the_label_is_added() {
+    engines().into_iter().for_each(blocked_then_approved);
 }
 
 #[test]

@@ -30,7 +30,7 @@ fn opened_during(project: &Project, work: impl FnOnce()) -> BTreeSet<String> {
 #[test]
 fn every_file_that_the_engine_opens_picks_its_root() {
     let mut unseen = Vec::new();
-    for (kind, engine) in kinds::all().iter().zip(BOTH_ENGINES.into_iter().cycle()) {
+    for (kind, engine) in tier::sample(kinds::all().iter().zip(BOTH_ENGINES.into_iter().cycle()), 3) {
         let project = Project::new(engine);
         kinds::lay(&project, kind, "case");
         project.apply("case/app");

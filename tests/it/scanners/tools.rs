@@ -110,6 +110,7 @@ fn a_policy_in_another_namespace_is_said_to_check_nothing() {
 }
 
 #[test]
+#[ignore = "checkov takes seconds to start, so only scripts/test.sh --full runs it"]
 fn a_value_from_the_roots_variable_files_reaches_the_tool() {
     for (tool, rule) in [("trivy", "trivy/AWS-0026"), ("checkov", "checkov/CKV_AWS_3")] {
         let source = volume("v", true).replace("true", "var.encrypted") + "variable \"encrypted\" {}\n";
@@ -122,6 +123,7 @@ fn a_value_from_the_roots_variable_files_reaches_the_tool() {
 }
 
 #[test]
+#[ignore = "checkov takes seconds to start, so only scripts/test.sh --full runs it"]
 fn a_file_that_checkov_cannot_parse_is_a_finding_each_time_that_it_is_edited() {
     let project = with_volumes("checkov", &volume("old", true));
     project.write("app/disks/odd.tf", "locals {\n x = <<X\nhi\nX\n}\n");
@@ -134,6 +136,7 @@ fn a_file_that_checkov_cannot_parse_is_a_finding_each_time_that_it_is_edited() {
 }
 
 #[test]
+#[ignore = "checkov takes seconds to start, so only scripts/test.sh --full runs it"]
 fn each_tool_passes_a_root_in_which_it_has_nothing_to_check() {
     for tool in ["trivy", "checkov"] {
         let project = with_volumes(tool, &input("plain", "fine"));
