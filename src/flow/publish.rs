@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 pub use self::applied::on_merged;
 pub use self::issue::keep_issue;
 #[cfg(test)]
-pub use self::print::Screen;
+pub use self::print::{Screen, error_lines};
 pub use self::print::{out, outputs, report, root_logs, summary};
 pub use self::request::on_request;
 use super::approve::Decided;

@@ -8,8 +8,14 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::environment;
 use crate::text::visible;
 
+/// All that any thread has logged, so that a test in process can search the log for secrets.
+#[cfg(test)]
+pub static LOGGED: std::sync::Mutex<String> = std::sync::Mutex::new(String::new());
+
 /// A closed standard error must not end a review.
 pub fn raw(text: &str) {
+    #[cfg(test)]
+    LOGGED.lock().unwrap().push_str(text);
     let _ = std::io::stderr().write_all(text.as_bytes());
 }
 

@@ -62,16 +62,16 @@ pub fn report(decided: &Decided, display: &Display, view: &View) -> Result<()> {
     out(&screen.format(decided, display, view))?;
     // Where the report goes to a file, the cause must still be seen.
     if !screen.is_terminal {
-        for error in &report.errors {
-            log::say(&plain(error));
-        }
-        for root in &report.roots {
-            if let Some(error) = root.errors().first() {
-                log::say(&format!("{}: {}", root.name, error.summary));
-            }
-        }
+        error_lines(report).for_each(|line| log::say(&line));
     }
     Ok(())
+}
+
+/// The report's own errors, and the first error of each root.
+pub fn error_lines(report: &Report) -> impl Iterator<Item = String> {
+    let of_roots =
+        report.roots.iter().filter_map(|root| Some(format!("{}: {}", root.name, root.errors().first()?.summary)));
+    report.errors.iter().map(|error| plain(error).to_string()).chain(of_roots)
 }
 
 pub fn summary(Decided { report, verdict }: &Decided, view: &View) -> Result<()> {

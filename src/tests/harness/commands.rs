@@ -8,9 +8,10 @@ use tempfile::TempDir;
 use super::Ran;
 use crate::cli::{Cli, Command, Display, Files, Setup};
 use crate::flow::approve::{self, Decided};
-use crate::flow::publish::Screen;
+use crate::flow::publish::{Screen, error_lines};
 use crate::flow::select::{self, PlanFile, Selection, Work};
 use crate::flow::{Reviewed, judge, plan_with_environment, redact};
+use crate::host::log::LOGGED;
 use crate::names::RootName;
 use crate::output::{View, Voice};
 use crate::source::CONFIG_FILE;
@@ -64,6 +65,7 @@ pub(super) fn review_plan(selection: Selection, plan: &Value) -> Reviewed {
 }
 
 fn review_files(config: &str, environment: &[(&str, &str)], options: &Files, input: &[u8]) -> Result<Reviewed> {
+    assert!(options.setup.config.is_none(), "give the config's text to `check_with`, not a file to `--config`");
     Ok(review_selected_files(selection_with(config)?, environment, options, input))
 }
 
@@ -92,5 +94,7 @@ pub(super) fn gate(reviewed: Reviewed, labels: &[String], display: &Display) -> 
 
 pub(super) fn printed(code: u8, decided: &Decided, display: &Display, voice: Voice) -> Ran {
     let out = Screen::default().format(decided, display, &View { voice, ..View::default() });
-    Ran { code: code.into(), out, err: String::new() }
+    // The steps run on several threads, so this is the log of all tests together. The steps should log nothing.
+    let logged = LOGGED.lock().unwrap().clone();
+    Ran { code: code.into(), out, err: logged + &Vec::from_iter(error_lines(&decided.report)).join("\n") }
 }
