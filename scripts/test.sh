@@ -2,7 +2,7 @@
 # Installs what the tests need, then runs the linters and the tests.
 #
 #   test.sh           one engine where the engine should not matter, few seeds, and a sample of each sweep
-#   test.sh --full    both engines everywhere, all seeds and sweeps, and the installs from a crate and from git
+#   test.sh --full    both engines instead of one, all seeds and sweeps, and the installs from a crate and from git
 set -euo pipefail
 # shellcheck source=scripts/env.sh
 source "$(dirname "$0")/env.sh"

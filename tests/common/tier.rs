@@ -1,11 +1,11 @@
-//! How much of each sweep runs. `scripts/test.sh --full` sets `PLANGATE_FULL_TESTS`, and then all of it does.
+//! How much of each sweep runs. `scripts/test.sh --full` sets `PLANGATE_FULL_TESTS=1`, and then all of it does.
 
 use sha2::{Digest, Sha256};
 
 pub const BOTH_ENGINES: [&str; 2] = ["terraform", "tofu"];
 
 pub fn is_full() -> bool {
-    std::env::var_os("PLANGATE_FULL_TESTS").is_some_and(|value| !value.is_empty())
+    std::env::var_os("PLANGATE_FULL_TESTS").is_some_and(|value| value == "1")
 }
 
 /// A number of seeds, trials or the like: `usual` by default, and `full` in the full tier.

@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::os::unix::fs::symlink;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -44,7 +44,7 @@ impl RecordedEngine {
     /// The full tier asks the engine again, which shows that the tests do not pass only on old recordings.
     pub fn new(name: &'static str) -> Self {
         let number = REPOSITORIES_OF_THIS_TEST.replace(REPOSITORIES_OF_THIS_TEST.get() + 1);
-        let live = (is_recording() || tier::is_full()).then(|| LiveEngine::new(name));
+        let live = (new_recordings().is_some() || tier::is_full()).then(|| LiveEngine::new(name));
         Self { name, history: Fingerprint::of([name, &number.to_string()]), live }
     }
 
@@ -63,13 +63,15 @@ impl RecordedEngine {
     /// What `show -json` prints for a plan of `dir`.
     pub fn plan(&mut self, files: &Files, dir: &str) -> String {
         let inputs = self.digest_of_inputs(files, dir);
-        let Some(live) = &mut self.live else {
-            return find_recorded(&inputs).expect("this plan is not recorded: run scripts/record-plans.sh");
-        };
-        if !is_recording() {
-            return live.plan(files, dir);
+        match (&mut self.live, new_recordings()) {
+            (Some(live), Some(new)) => {
+                find_recorded(&new, &inputs).unwrap_or_else(|| record(&new, inputs, live.plan(files, dir)))
+            }
+            (Some(live), None) => live.plan(files, dir),
+            (None, _) => find_recorded(&recordings(), &inputs).unwrap_or_else(|| {
+                panic!("this plan is not recorded. Run: scripts/record-plans.sh {}", tier::test_name())
+            }),
         }
-        find_recorded(&inputs).unwrap_or_else(|| record(inputs, live.plan(files, dir)))
     }
 
     fn digest_of_inputs(&self, files: &Files, dir: &str) -> Fingerprint {
@@ -77,24 +79,29 @@ impl RecordedEngine {
     }
 }
 
-fn is_recording() -> bool {
-    std::env::var_os("PLANGATE_RECORD_PLANS").is_some()
+fn recordings() -> PathBuf {
+    top().join("fixtures/recorded")
 }
 
-fn recording_of_this_test() -> PathBuf {
+/// The directory in which `scripts/record-plans.sh` collects recordings, until all of its tests have passed.
+fn new_recordings() -> Option<PathBuf> {
+    std::env::var_os("PLANGATE_RECORD_INTO").map(PathBuf::from)
+}
+
+fn file_of_this_test(recordings: &Path) -> PathBuf {
     let name = tier::test_name().trim_start_matches("tests::").replace("::", "/");
-    top().join(format!("fixtures/recorded/{name}.jsonl"))
+    recordings.join(format!("{name}.jsonl"))
 }
 
-fn find_recorded(inputs: &Fingerprint) -> Option<String> {
-    let lines = fs::read_to_string(recording_of_this_test()).ok()?;
+fn find_recorded(recordings: &Path, inputs: &Fingerprint) -> Option<String> {
+    let lines = fs::read_to_string(file_of_this_test(recordings)).ok()?;
     let mut plans = lines.lines().map(|line| serde_json::from_str::<RecordedPlan>(line).unwrap());
     plans.find(|recorded| recorded.inputs == *inputs).map(|recorded| recorded.plan.get().to_owned())
 }
 
 /// Adds the plan to this test's recording, and returns it.
-fn record(inputs: Fingerprint, plan: String) -> String {
-    let path = recording_of_this_test();
+fn record(recordings: &Path, inputs: Fingerprint, plan: String) -> String {
+    let path = file_of_this_test(recordings);
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     let recorded = RecordedPlan { inputs, plan: RawValue::from_string(plan.clone()).unwrap() };
     let mut file = OpenOptions::new().create(true).append(true).open(path).unwrap();
@@ -137,5 +144,26 @@ impl LiveEngine {
 
     fn run(&self, dir: &str, arguments: &[&str]) -> Ran {
         program(self.name).args(arguments).current_dir(self.top.path().join(dir)).run().exits(0)
+    }
+}
+
+#[test]
+fn each_recording_belongs_to_a_test_and_is_of_a_pinned_engine() {
+    let pins = fs::read_to_string(top().join("scripts/install-tools.sh")).unwrap();
+    let is_pinned =
+        |version: &str| tier::BOTH_ENGINES.iter().any(|name| pins.contains(&format!(" {name}) echo {version} ;;")));
+    let entries = walkdir::WalkDir::new(recordings()).into_iter().flatten().map(walkdir::DirEntry::into_path);
+    let files: Vec<PathBuf> = entries.filter(|path| path.extension().is_some_and(|end| end == "jsonl")).collect();
+    assert!(!files.is_empty());
+    for file in files {
+        let module = file.parent().unwrap().strip_prefix(recordings()).unwrap().with_extension("rs");
+        let tests = fs::read_to_string(top().join("src/tests").join(module)).unwrap_or_default();
+        let name = file.file_stem().unwrap().display();
+        assert!(tests.contains(&format!("fn {name}()")), "{} belongs to no test, so delete it", file.display());
+        for line in fs::read_to_string(&file).unwrap().lines() {
+            let recorded: serde_json::Value = serde_json::from_str(line).unwrap();
+            let version = recorded["plan"]["terraform_version"].as_str().unwrap();
+            assert!(is_pinned(version), "{name} was recorded with version {version}. Run: scripts/record-plans.sh");
+        }
     }
 }

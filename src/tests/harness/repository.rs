@@ -19,7 +19,11 @@ use crate::names::Fingerprint;
 use crate::plan::{Inventory, Plan, read_plans};
 use crate::redact::Learner;
 use crate::sides::Sides;
-use crate::source::{self, CONFIG_FILE, Contents, Dialect, Entry, Pick, Roots, Source, Tree, path};
+use crate::source::{
+    self, CONFIG_FILE, Contents, Dialect, Entry, Module, Pick, Root, Roots, Source, Tree, is_automatic, path,
+};
+
+const NEEDS_THE_PROGRAM: &str = "only a test of the built program, in tests/it, can review with";
 
 /// Each file by its path from the top of the repository.
 pub type Files = BTreeMap<String, File>;
@@ -64,11 +68,12 @@ impl Repository {
         repository
     }
 
-    /// Replaces the directory `root` with one side of such a case.
+    /// Replaces the directory `root` with the configuration of one side of such a case.
     pub fn lay_side(&self, case: &str, side: &str) -> &Self {
         let from = super::top().join(format!("fixtures/{case}/{side}"));
         self.remove("root");
-        for entry in WalkDir::new(&from).into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
+        let entries = WalkDir::new(&from).into_iter().flatten();
+        for entry in entries.filter(|entry| source::is_configuration(&entry.file_name().to_string_lossy())) {
             let name = Path::new("root").join(entry.path().strip_prefix(&from).unwrap());
             self.write(name.to_str().unwrap(), &std::fs::read_to_string(entry.path()).unwrap());
         }
@@ -154,11 +159,18 @@ impl Repository {
         self.review(&[&["--format=json"], arguments].concat())
     }
 
-    /// `plangate review` of the affected roots. Each of them has to be on both sides.
+    /// `plangate review` of the affected roots. It takes the flags for labels and for the format.
     pub fn review(&self, arguments: &[&str]) -> Ran {
         let Command::Review(options) = parse(&[&["review"], arguments].concat()) else { unreachable!() };
+        let is_modelled =
+            |flag: &&str| ["--label=", "--format=", "--max-chars="].iter().any(|name| flag.starts_with(name));
+        assert!(
+            arguments.iter().all(is_modelled),
+            "{NEEDS_THE_PROGRAM} flags other than --label=, --format= and --max-chars="
+        );
         let selection = selection_with(&text_of(&self.sides.borrow().base, CONFIG_FILE)).unwrap();
         let (trees, picks) = self.pick();
+        assert_is_modelled(trees.as_ref(), &picks);
         let mut planned = plan_with_environment(&selection, Vec::new());
         for pick in picks.iter().filter(|pick| pick.reason.is_some()) {
             planned.account.roots.push(pick.name.clone());
@@ -193,6 +205,31 @@ impl Repository {
         }
         PlannedRoot { reason: pick.reason.clone(), sources: sources.map(Some), proof, ..planned }
     }
+}
+
+/// A review in process would pass where the real one blocks, if it left out something that only the real one has.
+fn assert_is_modelled(trees: Sides<&Tree>, picks: &[Pick]) {
+    for pick in picks.iter().filter(|pick| pick.reason.is_some()) {
+        let (dir, plain) = (pick.dir(), Some(Root::plain(pick.dir())));
+        assert!(
+            pick.base == plain && pick.head == plain,
+            "{NEEDS_THE_PROGRAM} a root that is new, deleted or configured"
+        );
+        for tree in [trees.base, trees.head] {
+            let has_backend = Module::load(tree, dir, Dialect::Either).backend().is_some();
+            assert!(!has_backend && !tree.is_unit(dir), "{NEEDS_THE_PROGRAM} a backend or a Terragrunt unit");
+        }
+    }
+    for tree in [trees.base, trees.head] {
+        let is_loaded = |file: &str| is_automatic(file) && picks.iter().any(|pick| pick.dir() == path::parent(file));
+        let mut unloaded = tree.settings_files().filter(|file| *file != CONFIG_FILE && !is_loaded(file));
+        assert_eq!(unloaded.next(), None, "{NEEDS_THE_PROGRAM} a variable or backend file that has to be paired");
+        let reads_a_state =
+            |file: &str| tree.contents(file).is_some_and(|it| it.text.contains("terraform_remote_state"));
+        assert!(!tree.files().any(reads_a_state), "{NEEDS_THE_PROGRAM} a root that reads another");
+    }
+    let changed = trees.base.changes(trees.head);
+    assert!(!changed.contains(CONFIG_FILE), "{NEEDS_THE_PROGRAM} a pull request that edits the config");
 }
 
 /// A file that is missing reads as empty.
