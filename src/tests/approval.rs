@@ -89,7 +89,7 @@ fn the_author_can_approve_unless_the_policy_forbids_it() {
 #[test]
 fn where_the_policy_names_approvers_only_they_can_approve() {
     let named = "approval {\n  users = [\"lead\"]\n  teams = [\"acme/dba\"]\n}\n";
-    for (by, code) in [("lead", 0), ("dba-member", 0), ("writer", 3)] {
+    for (by, code) in [("lead", 0), ("dba-member", 0), ("dba-triager", 3), ("writer", 3)] {
         labelled_by(by, named).review(&deleting(&["a"])).exits(code);
     }
 }

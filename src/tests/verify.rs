@@ -46,3 +46,9 @@ fn another_value_than_the_reviewed_one_is_refused_unless_it_is_volatile() {
 fn the_review_of_an_earlier_commit_covers_nothing() {
     assert_objects(reviewed("", &resizing(2)).push(), &resizing(2), "no complete review of its last commit");
 }
+
+#[test]
+fn a_denied_destroy_is_refused_although_it_was_shown_and_the_label_is_on() {
+    let mut pull = reviewed("rule {\n  effect = \"deny\"\n}\n", &deleting(&["a"]));
+    assert_objects(pull.approve(), &deleting(&["a"]), "aws_s3_bucket.a");
+}

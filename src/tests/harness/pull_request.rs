@@ -18,7 +18,7 @@ use crate::report::Commits;
 pub const LABEL: &str = "approve-destroy";
 const NUMBER: u64 = 7;
 
-/// `triager` cannot write to the repository, and `dba-member` is in the team that the policy names.
+/// A login that ends in `triager` cannot write, and one that starts with `dba-` is in the team that the policy names.
 #[derive(Default)]
 pub struct PullRequest {
     config: String,
@@ -41,7 +41,7 @@ impl PullRequest {
 
     pub fn add_label(&mut self, name: &str, by: &str) -> &mut Self {
         let addition = Addition { by: by.to_owned(), at: self.tick() };
-        let rights = Rights { can_write: by != "triager", is_in_named_team: by == "dba-member" };
+        let rights = Rights { can_write: !by.ends_with("triager"), is_in_named_team: by.starts_with("dba-") };
         self.labels.insert(name.to_owned(), Label::Added(addition, rights));
         self
     }
