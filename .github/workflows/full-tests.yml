@@ -1,4 +1,4 @@
-# Both engines everywhere, all seeds and sweeps, and the installs from a crate and from git.
+# Both engines, all seeds and sweeps, and the installs from a crate and from git.
 name: full-tests
 on:
   schedule:

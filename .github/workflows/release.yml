@@ -39,4 +39,5 @@ jobs:
         run: |
           sha256sum plangate-*.tar.gz >SHA256SUMS
           echo "$GITHUB_SHA" >COMMIT
-          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes plangate-*.tar.gz SHA256SUMS COMMIT
+          notes="[The changelog]($GITHUB_SERVER_URL/$GITHUB_REPOSITORY/blob/$GITHUB_REF_NAME/CHANGELOG.md) says what has changed, and how to upgrade."
+          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --notes "$notes" --generate-notes plangate-*.tar.gz SHA256SUMS COMMIT
