@@ -1,13 +1,13 @@
-//! The edges between roots, from some roots to all that are downstream of them.
+//! Builds the graph of dependencies between roots, from some starting roots to all roots downstream of them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 
-use super::givens::Surroundings;
+use super::data_sources::{StateDataSource, state_readings};
 use super::location::StateLocation;
 use super::order::Edge;
-use super::readings::{Reading, state_readings};
+use super::root_variables::Surroundings;
 use super::usage::{UnitDependency, Used, unit_dependencies};
 use crate::names::RootName;
 use crate::sides::Sides;
@@ -19,28 +19,32 @@ use crate::source::root::{Root, States};
 use crate::source::tree::Tree;
 use crate::text::code;
 
+/// The dependencies of each downstream root that was reached.
 #[derive(Default)]
 pub struct Dependencies {
     by_reader: BTreeMap<RootName, Vec<Dependency>>,
 }
 
+/// One way in which a root depends on an upstream root, and the outputs that it uses that way.
 pub struct Dependency {
     pub upstream: RootName,
     pub tie: Tie,
     pub used: Used,
 }
 
+/// The evidence that a root depends on an upstream root.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tie {
-    /// A data source reads its state.
+    /// A data source is known to read the upstream root's state.
     Reads,
-    /// Only the engine can tell whose state a data source reads, or what a stack's units depend on.
+    /// The dependency is only possible. Only the engine can tell whose state a data source reads, or what the units of
+    /// a stack depend on.
     MayRead,
-    /// Terragrunt's `dependency` or `dependencies`.
+    /// A Terragrunt `dependency` or `dependencies` block names the upstream root.
     Unit,
-    /// The config's `depends_on`.
+    /// The config's `depends_on` names the upstream root.
     Declared,
-    /// The same, in base's config alone.
+    /// `depends_on` names the upstream root in base's config, but no longer in head's config.
     WasDeclared,
 }
 
@@ -50,38 +54,40 @@ impl Tie {
     }
 }
 
-/// All the ways in which one root names others.
-struct Reader<'a> {
+/// A root that may be downstream of others, with all the ways in which it refers to them.
+struct DownstreamCandidate<'a> {
     root: &'a Root,
     inputs: &'a Inputs,
-    readings: Vec<Reading>,
+    data_sources: Vec<StateDataSource>,
     units: Vec<UnitDependency>,
+    /// The roots that its `depends_on` names on each side.
     declared: Sides<BTreeSet<&'a RootName>>,
     is_stack: bool,
 }
 
 impl Dependencies {
-    /// `around` has head's files.
-    pub fn downstream_of(start: &[&RootName], roots: Sides<&Roots>, around: Surroundings<'_>) -> Result<Self> {
+    /// Finds the roots that depend on those in `start`, directly or through other roots. `context` holds head's files.
+    pub fn downstream_of(start: &[&RootName], roots: Sides<&Roots>, context: Surroundings<'_>) -> Result<Self> {
         let mut readers = Vec::new();
         for (root, inputs) in roots.head.values() {
-            check_declared(root, roots, around.tree)?;
-            readers.extend(Reader::new(root, inputs, roots, around));
+            check_depends_on(root, roots, context.tree)?;
+            readers.extend(DownstreamCandidate::new(root, inputs, roots, context));
         }
-        let reads_states = readers.iter().any(|reader| !reader.readings.is_empty());
+        let reads_states = readers.iter().any(|reader| !reader.data_sources.is_empty());
 
         let mut found = Self::default();
         let mut reached: BTreeSet<&RootName> = start.iter().copied().collect();
         let mut waiting = start.to_vec();
         while let Some(name) = waiting.pop() {
             let Some((upstream, _)) = roots.head.get(name) else { continue };
-            let location = if reads_states { around.location(upstream) } else { StateLocation::anywhere() };
+            let location = if reads_states { context.location(upstream) } else { StateLocation::anywhere() };
             for reader in &readers {
-                let ties = reader.ties_to(upstream, &location, around.tree);
-                if ties.is_empty() {
+                let kinds_and_outputs = reader.dependencies_on(upstream, &location, context.tree);
+                if kinds_and_outputs.is_empty() {
                     continue;
                 }
-                let dependencies = ties.into_iter().map(|(tie, used)| Dependency { upstream: name.clone(), tie, used });
+                let dependencies =
+                    kinds_and_outputs.into_iter().map(|(tie, used)| Dependency { upstream: name.clone(), tie, used });
                 found.by_reader.entry(reader.root.name.clone()).or_default().extend(dependencies);
                 if reached.insert(&reader.root.name) {
                     waiting.push(&reader.root.name);
@@ -91,6 +97,7 @@ impl Dependencies {
         Ok(found)
     }
 
+    /// The dependencies of the downstream root `reader`.
     pub fn of(&self, reader: &RootName) -> &[Dependency] {
         self.by_reader.get(reader).map_or(&[], Vec::as_slice)
     }
@@ -106,51 +113,55 @@ impl Dependencies {
     }
 }
 
-impl<'a> Reader<'a> {
-    /// `None` for a root that names no other.
-    fn new(root: &'a Root, inputs: &'a Inputs, roots: Sides<&'a Roots>, around: Surroundings<'_>) -> Option<Self> {
+impl<'a> DownstreamCandidate<'a> {
+    /// Returns `None` for a root that refers to no other root.
+    fn new(root: &'a Root, inputs: &'a Inputs, roots: Sides<&'a Roots>, context: Surroundings<'_>) -> Option<Self> {
         let declared = roots.map(|side| {
             let names = side.get(&root.name).into_iter().flat_map(|(own, _)| &own.depends_on);
-            names.flat_map(|name| meant_by(name, root, roots.head)).collect::<BTreeSet<_>>()
+            names.flat_map(|name| roots_named_by(name, root, roots.head)).collect::<BTreeSet<_>>()
         });
-        let readings = state_readings(around, root, inputs);
-        let is_stack = around.tree.is_stack(&root.dir);
+        let data_sources = state_readings(context, root, inputs);
+        let is_stack = context.tree.is_stack(&root.dir);
         let is_declared = !declared.head.is_empty() || !declared.base.is_empty();
-        if readings.is_empty() && inputs.upstream.is_empty() && !is_declared && !is_stack {
+        if data_sources.is_empty() && inputs.upstream.is_empty() && !is_declared && !is_stack {
             return None;
         }
-        Some(Self { root, inputs, readings, units: unit_dependencies(around.tree, &root.dir), declared, is_stack })
+        Some(Self { root, inputs, data_sources, units: unit_dependencies(context.tree, &root.dir), declared, is_stack })
     }
 
-    fn ties_to(&self, upstream: &Root, location: &StateLocation, tree: &Tree) -> Vec<(Tie, Used)> {
-        let mut ties = Vec::new();
-        for reading in self.readings.iter().filter(|reading| reading.target.may_be(location)) {
-            let is_sure = !reading.is_repeated && reading.target.is_surely_among(location);
-            ties.push((if is_sure { Tie::Reads } else { Tie::MayRead }, reading.used.clone()));
+    /// Every way in which this root depends on `upstream`, whose state is at `location`.
+    fn dependencies_on(&self, upstream: &Root, location: &StateLocation, tree: &Tree) -> Vec<(Tie, Used)> {
+        let mut kinds_and_outputs = Vec::new();
+        for data_source in self.data_sources.iter().filter(|data_source| data_source.target.may_be(location)) {
+            let is_sure = !data_source.is_repeated && data_source.target.is_surely_among(location);
+            kinds_and_outputs.push((if is_sure { Tie::Reads } else { Tie::MayRead }, data_source.used.clone()));
         }
 
         let is_upstream = |dir: &str| generating_stack(dir).unwrap_or(dir) == upstream.dir;
         if self.inputs.upstream.iter().any(|dir| is_upstream(dir)) {
-            // Units outside a stack can depend on some of its units, and others of those on them.
+            // A unit outside a stack can depend on one of the stack's units, while another of those depends on the
+            // outside unit. That is no real cycle, so a dependency on a whole stack does not count as sure.
             let tie = if tree.is_stack(&upstream.dir) { Tie::MayRead } else { Tie::Unit };
-            ties.push((tie, Used::Named(BTreeSet::new())));
-            ties.extend(self.units.iter().filter(|unit| is_upstream(&unit.dir)).map(|unit| (tie, unit.used.clone())));
+            kinds_and_outputs.push((tie, Used::Named(BTreeSet::new())));
+            kinds_and_outputs
+                .extend(self.units.iter().filter(|unit| is_upstream(&unit.dir)).map(|unit| (tie, unit.used.clone())));
         }
         if self.is_stack && (tree.is_unit(&upstream.dir) || tree.is_stack(&upstream.dir)) {
-            ties.push((Tie::MayRead, Used::Named(BTreeSet::new())));
+            kinds_and_outputs.push((Tie::MayRead, Used::Named(BTreeSet::new())));
         }
 
         if self.declared.head.contains(&upstream.name) {
-            ties.push((Tie::Declared, Used::All));
+            kinds_and_outputs.push((Tie::Declared, Used::All));
         } else if self.declared.base.contains(&upstream.name) {
-            ties.push((Tie::WasDeclared, Used::All));
+            kinds_and_outputs.push((Tie::WasDeclared, Used::All));
         }
-        ties
+        kinds_and_outputs
     }
 }
 
-/// A directory stands for its environment of the reader's own name, or else for them all.
-fn meant_by<'a>(name: &str, reader: &Root, roots: &'a Roots) -> Vec<&'a RootName> {
+/// The roots that `name` stands for in the `depends_on` of `reader`. A directory with several environments stands for
+/// the environment that is named like the reader's own, or else for all of them.
+fn roots_named_by<'a>(name: &str, reader: &Root, roots: &'a Roots) -> Vec<&'a RootName> {
     let name = RootName::new(path::join(".", name));
     let is_named = |root: &&Root| {
         root.name == name || root.dir == *name || (root.states == States::ToFind && *root.name == *name.dir())
@@ -162,10 +173,11 @@ fn meant_by<'a>(name: &str, reader: &Root, roots: &'a Roots) -> Vec<&'a RootName
     named.into_iter().map(|root| &root.name).filter(|name| **name != reader.name).collect()
 }
 
-/// A typo would have the two applied in any order.
-fn check_declared(root: &Root, roots: Sides<&Roots>, tree: &Tree) -> Result<()> {
+/// Fails if an entry of `depends_on` names no root. A typo would otherwise let two roots be applied in any order.
+fn check_depends_on(root: &Root, roots: Sides<&Roots>, tree: &Tree) -> Result<()> {
     for name in &root.depends_on {
-        let is_root = [roots.head, roots.base].iter().any(|side| !meant_by(name, &Root::default(), side).is_empty());
+        let is_root =
+            [roots.head, roots.base].iter().any(|side| !roots_named_by(name, &Root::default(), side).is_empty());
         if !is_root && !tree.is_plannable(&path::join(".", name)) {
             bail!(
                 "`depends_on` of {} has {}, which is no root. Name it as `plangate roots --all` does",

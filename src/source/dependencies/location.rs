@@ -1,52 +1,63 @@
-//! Where a state is stored, in one spelling for a root's backend and for a data source that reads it.
+//! Describes where a state is stored, in a form that is the same for a root's backend and for a data source that reads
+//! the state. Comparing two locations tells whose state a data source reads.
 
 use serde_json::Value as Json;
 
 use crate::source::path;
-use crate::source::reads::{ANY, INSIDE, ROOT, TOP, Value, is_exact};
+use crate::source::reads::{ANY_SUBPATH, ANY_TEXT, REPO_DIR, ROOT_DIR, Value, is_exact};
 use crate::source::root::DEFAULT_WORKSPACE;
 
-/// Each part lists what it may be. An unknown stretch of a text is a wildcard.
+/// The location of a state, as far as it is known. Each field lists the values that it may have, and an unknown part of
+/// a value is the placeholder `ANY_TEXT`.
 #[derive(Clone)]
 pub struct StateLocation {
+    /// The type of the backend, such as `s3`.
     kind: Vec<String>,
-    /// Such as the bucket.
+    /// The container of the state, such as a bucket, a database or an organization.
     store: Vec<String>,
-    /// The state's place in the store, with its workspace.
-    place: Vec<String>,
+    /// The state's key within the store, which includes the workspace.
+    key: Vec<String>,
 }
 
 /// A backend's settings, as seen from the root in `dir`.
-struct Settings<'a> {
+struct BackendSettings<'a> {
     values: &'a Value,
     workspace: &'a Value,
+    /// The absolute path of the checkout.
     top: &'a str,
     dir: &'a str,
 }
 
 impl StateLocation {
+    /// A location of which nothing is known, so that it may be any state.
     pub(super) fn anywhere() -> Self {
-        Self { kind: texts(&Value::any()), store: texts(&Value::any()), place: texts(&Value::any()) }
+        Self {
+            kind: comparable_texts(&Value::any()),
+            store: comparable_texts(&Value::any()),
+            key: comparable_texts(&Value::any()),
+        }
     }
 
-    /// `top` is the checkout's absolute path, and `dir` the root's path in it.
+    /// The location for a backend of the type `kind` with the settings `values`. `top` is the checkout's absolute path,
+    /// and `dir` is the root's path within the checkout.
     pub(super) fn new(kind: &Value, values: &Value, workspace: &Value, top: &str, dir: &str) -> Self {
         let Some(kind) = kind.exact() else { return Self::anywhere() };
         let kind = if kind == "cloud" { "remote" } else { kind };
-        let (store, place) = Settings { values, workspace, top, dir }.locate(kind);
-        Self { kind: vec![kind.to_owned()], store: texts(&store), place: texts(&place) }
+        let (store, key) = BackendSettings { values, workspace, top, dir }.locate(kind);
+        Self { kind: vec![kind.to_owned()], store: comparable_texts(&store), key: comparable_texts(&key) }
     }
 
-    /// From settings that the engine has worked out.
+    /// The location for backend settings that the engine has evaluated.
     pub fn resolved(kind: &str, settings: &Json, workspace: Option<&str>, top: &str, dir: &str) -> Self {
         let workspace = Value::text(workspace.unwrap_or(DEFAULT_WORKSPACE));
-        Self::new(&Value::text(kind), &of_json(settings), &workspace, top, dir)
+        Self::new(&Value::text(kind), &from_json(settings), &workspace, top, dir)
     }
 
     fn parts(&self) -> [&[String]; 3] {
-        [&self.kind, &self.store, &self.place]
+        [&self.kind, &self.store, &self.key]
     }
 
+    /// Whether the two locations may be the same state.
     pub fn may_be(&self, other: &Self) -> bool {
         let overlap = |(ours, theirs): (&[String], &[String])| {
             ours.iter().any(|one| theirs.iter().any(|other| may_equal(one, other)))
@@ -54,95 +65,106 @@ impl StateLocation {
         self.parts().into_iter().zip(other.parts()).all(overlap)
     }
 
-    /// Whether this is known in full, and is one of the states that `states` is known to stand for.
+    /// Whether this location is known in full, and is one of the locations that `states` is known to stand for.
     pub fn is_surely_among(&self, states: &Self) -> bool {
         let is_among =
             |(ours, theirs): (&[String], &[String])| matches!(ours, [only] if is_exact(only) && theirs.contains(only));
         self.parts().into_iter().zip(states.parts()).all(is_among)
     }
 
-    /// The path of a local state.
+    /// The absolute path of the state file, if the backend is `local` and the path is known.
     pub fn file(&self) -> Option<&str> {
-        match &self.place[..] {
+        match &self.key[..] {
             [file] if self.kind == ["local"] && is_exact(file) => Some(file),
             _ => None,
         }
     }
 
-    /// The same in any checkout. For comparing, never for printing.
+    /// A text for this location that is the same in any checkout. It is for comparing, and must never be printed.
     pub fn identity(&self, top: &str) -> String {
         self.parts().concat().join("\n").replace(&format!("\n{top}/"), "\n")
     }
 }
 
-impl Settings<'_> {
-    /// The store, and the place in it.
+impl BackendSettings<'_> {
+    /// The store, and the state's key within it, as a backend of the type `kind` lays them out.
     fn locate(&self, kind: &str) -> (Value, Value) {
-        let (text, needed) = (Value::text, |key| self.or(key, Value::any()));
-        let with_suffix = |name: Value, joint: &str| {
-            self.by_workspace(name.clone(), |workspace| joined(&[&name, &text(joint), workspace]))
+        let (text, required) = (Value::text, |key| self.setting_or(key, Value::any()));
+        let with_suffix = |name: Value, separator: &str| {
+            self.by_workspace(name.clone(), |workspace| joined(&[&name, &text(separator), workspace]))
         };
         match kind {
             "local" => {
-                let others = self.or("workspace_dir", text("terraform.tfstate.d"));
-                let file = self.by_workspace(self.or("path", text("terraform.tfstate")), |workspace| {
+                let others = self.setting_or("workspace_dir", text("terraform.tfstate.d"));
+                let file = self.by_workspace(self.setting_or("path", text("terraform.tfstate")), |workspace| {
                     joined(&[&others, &text("/"), workspace, &text("/terraform.tfstate")])
                 });
                 (text(""), file.map_texts(|file| self.absolute(file)))
             }
             "s3" => {
-                let (key, prefix) = (needed("key"), self.or("workspace_key_prefix", text("env:")));
+                let (key, prefix) = (required("key"), self.setting_or("workspace_key_prefix", text("env:")));
                 let in_workspace = |workspace: &Value| joined(&[&prefix, &text("/"), workspace, &text("/"), &key]);
-                (needed("bucket"), tidy(&self.by_workspace(key.clone(), in_workspace)))
+                (required("bucket"), without_extra_slashes(&self.by_workspace(key.clone(), in_workspace)))
             }
-            "gcs" => (needed("bucket"), tidy(&joined(&[&self.or("prefix", text("")), &text("/"), self.workspace]))),
+            "gcs" => (
+                required("bucket"),
+                without_extra_slashes(&joined(&[&self.setting_or("prefix", text("")), &text("/"), self.workspace])),
+            ),
             "azurerm" => {
-                let container = joined(&[&needed("storage_account_name"), &text("/"), &needed("container_name")]);
-                (container, with_suffix(needed("key"), "env:"))
+                let container = joined(&[&required("storage_account_name"), &text("/"), &required("container_name")]);
+                (container, with_suffix(required("key"), "env:"))
             }
-            "consul" => (text(""), with_suffix(needed("path"), "-env:")),
+            "consul" => (text(""), with_suffix(required("path"), "-env:")),
             "pg" => {
-                let schema = self.or("schema_name", text("terraform_remote_state"));
-                (needed("conn_str").map_texts(database), joined(&[&schema, &text("/"), self.workspace]))
+                let schema = self.setting_or("schema_name", text("terraform_remote_state"));
+                (required("conn_str").map_texts(database_name), joined(&[&schema, &text("/"), self.workspace]))
             }
-            "http" => (text(""), needed("address").map_texts(without_credentials)),
-            "kubernetes" => (needed("namespace"), joined(&[self.workspace, &text("-"), &needed("secret_suffix")])),
-            "remote" => (needed("organization"), self.hosted_workspace()),
+            "http" => (text(""), required("address").map_texts(without_credentials)),
+            "kubernetes" => (required("namespace"), joined(&[self.workspace, &text("-"), &required("secret_suffix")])),
+            "remote" => (required("organization"), self.hosted_workspace()),
             _ => {
-                let (prefix, key) = (self.or("prefix", text("")), self.or("key", text("terraform.tfstate")));
-                (needed("bucket"), tidy(&joined(&[&prefix, &text("/"), self.workspace, &text("/"), &key])))
+                let (prefix, key) =
+                    (self.setting_or("prefix", text("")), self.setting_or("key", text("terraform.tfstate")));
+                (
+                    required("bucket"),
+                    without_extra_slashes(&joined(&[&prefix, &text("/"), self.workspace, &text("/"), &key])),
+                )
             }
         }
     }
 
-    fn or(&self, key: &str, default: Value) -> Value {
-        set_or(self.values.at(&Value::text(key)), default)
+    /// The setting `key`, or `default` if the setting is absent or empty.
+    fn setting_or(&self, key: &str, default: Value) -> Value {
+        non_empty_or(self.values.at(&Value::text(key)), default)
     }
 
+    /// The state's key in each possible workspace. Many backends treat the default workspace differently from others.
     fn by_workspace(&self, in_default: Value, in_other: impl Fn(&Value) -> Value) -> Value {
-        let mut places = Vec::new();
+        let mut keys = Vec::new();
         for workspace in self.workspace.texts() {
             if may_equal(workspace, DEFAULT_WORKSPACE) {
-                places.push(in_default.clone());
+                keys.push(in_default.clone());
             }
             if workspace != DEFAULT_WORKSPACE {
-                places.push(in_other(&Value::text(workspace)));
+                keys.push(in_other(&Value::text(workspace)));
             }
         }
-        Value::one_of(places)
+        Value::one_of(keys)
     }
 
+    /// The name of the HCP Terraform workspace that a `cloud` or `remote` backend selects.
     fn hosted_workspace(&self) -> Value {
         let mapping = self.values.at(&Value::text("workspaces")).flattened();
-        let prefix = set_or(mapping.at(&Value::text("prefix")), Value::text(""));
-        set_or(mapping.at(&Value::text("name")), joined(&[&prefix, self.workspace]))
+        let prefix = non_empty_or(mapping.at(&Value::text("prefix")), Value::text(""));
+        non_empty_or(mapping.at(&Value::text("name")), joined(&[&prefix, self.workspace]))
     }
 
+    /// The absolute, normalised path of a local state file.
     fn absolute(&self, file: &str) -> String {
-        let whole = match file.rfind([TOP, ROOT]) {
-            // It can climb anywhere, so only its end is known.
-            _ if file.contains(ANY) => return format!("{ANY}{}", path::name(file)),
-            Some(at) if file[at..].starts_with(TOP) => format!("{}/{}", self.top, &file[at + 1..]),
+        let whole = match file.rfind([REPO_DIR, ROOT_DIR]) {
+            // The unknown part can climb to any directory, so only the file's name is known.
+            _ if file.contains(ANY_TEXT) => return format!("{ANY_TEXT}{}", path::name(file)),
+            Some(at) if file[at..].starts_with(REPO_DIR) => format!("{}/{}", self.top, &file[at + 1..]),
             Some(at) => format!("{}/{}/{}", self.top, self.dir, &file[at + 1..]),
             None if file.starts_with('/') => file.to_owned(),
             None => format!("{}/{}/{file}", self.top, self.dir),
@@ -151,39 +173,56 @@ impl Settings<'_> {
     }
 }
 
-fn set_or(value: Value, default: Value) -> Value {
+/// `value` if it may be a string that is not empty, and otherwise `default`.
+fn non_empty_or(value: Value, default: Value) -> Value {
     if value.texts().any(|text| !text.is_empty()) { value } else { default }
 }
 
 fn joined(parts: &[&Value]) -> Value {
-    parts.iter().fold(Value::text(""), |text, part| text.followed_by(part))
+    parts.iter().fold(Value::text(""), |text, part| text.concat(part))
 }
 
-/// The backends drop a slash that is doubled, or at either end.
-fn tidy(key: &Value) -> Value {
+/// Drops a slash that is doubled or at either end of a key, as the backends do.
+fn without_extra_slashes(key: &Value) -> Value {
     key.map_texts(|key| key.split('/').filter(|name| !name.is_empty()).collect::<Vec<_>>().join("/"))
 }
 
+/// The host and path of a URL, without the scheme, the login and the query.
 fn without_credentials(url: &str) -> String {
     let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
     rest.rsplit('@').next().and_then(|rest| rest.split('?').next()).unwrap_or_default().to_owned()
 }
 
-/// One server can go by several names, and a reader can have a login of its own.
-fn database(connection: &str) -> String {
-    if connection.contains("://") { path::name(&without_credentials(connection)).to_owned() } else { ANY.to_string() }
+/// The database's name in a PostgreSQL connection string. The rest is ignored, because one server can have several
+/// names, and a downstream root can have a login of its own.
+fn database_name(connection: &str) -> String {
+    if connection.contains("://") {
+        path::name(&without_credentials(connection)).to_owned()
+    } else {
+        ANY_TEXT.to_string()
+    }
 }
 
-fn texts(value: &Value) -> Vec<String> {
-    let is_open = |letter| [ANY, INSIDE, TOP, ROOT].contains(&letter);
+/// The strings that `value` may be, with `ANY_TEXT` as their only placeholder.
+fn comparable_texts(value: &Value) -> Vec<String> {
+    let is_placeholder = |letter| [ANY_TEXT, ANY_SUBPATH, REPO_DIR, ROOT_DIR].contains(&letter);
     value
         .texts()
-        .map(|text| if text.contains([TOP, ROOT]) { ANY.into() } else { text.replace(is_open, &ANY.to_string()) })
+        .map(|text| {
+            if text.contains([REPO_DIR, ROOT_DIR]) {
+                ANY_TEXT.into()
+            } else {
+                text.replace(is_placeholder, &ANY_TEXT.to_string())
+            }
+        })
         .collect()
 }
 
+/// Whether two strings with unknown parts may be equal. Only the known prefix and suffix of each are compared.
 fn may_equal(one: &str, other: &str) -> bool {
-    let ends = |text| Some((str::split_once(text, [ANY, INSIDE])?.0, str::rsplit_once(text, [ANY, INSIDE])?.1));
+    let ends = |text| {
+        Some((str::split_once(text, [ANY_TEXT, ANY_SUBPATH])?.0, str::rsplit_once(text, [ANY_TEXT, ANY_SUBPATH])?.1))
+    };
     match (ends(one), ends(other)) {
         (None, None) => one == other,
         (Some((start, end)), None) => other.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
@@ -195,12 +234,12 @@ fn may_equal(one: &str, other: &str) -> bool {
     }
 }
 
-fn of_json(json: &Json) -> Value {
+fn from_json(json: &Json) -> Value {
     match json {
         Json::String(text) => Value::text(text),
-        Json::Array(items) => Value::list(Value::one_of(items.iter().map(of_json))),
+        Json::Array(items) => Value::list(Value::one_of(items.iter().map(from_json))),
         Json::Object(members) => {
-            Value::Object(members.iter().map(|(name, value)| (Value::text(name), of_json(value))).collect())
+            Value::Object(members.iter().map(|(name, value)| (Value::text(name), from_json(value))).collect())
         }
         _ => Value::nothing(),
     }

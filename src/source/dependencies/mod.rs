@@ -1,19 +1,20 @@
-//! Which roots read which others' outputs, as far as the source tells. An answer is too wide before it is too narrow.
+//! Works out from the source which roots read which other roots' outputs. Where the source does not tell, a dependency
+//! is assumed, so an answer may hold too many dependencies but should not hold too few.
 
-mod givens;
+mod data_sources;
 mod graph;
 mod location;
 mod order;
-mod readings;
-mod secrets;
-mod unseen;
+mod remote_modules;
+mod root_variables;
+mod sensitive_outputs;
 mod usage;
 
-pub use givens::Surroundings;
+pub use data_sources::state_readings;
 pub use graph::{Dependencies, Dependency, Tie};
 pub use location::StateLocation;
 pub use order::{Edge, levels};
-pub use readings::state_readings;
-pub use secrets::SensitiveOutputs;
-pub use unseen::possible_readers;
+pub use remote_modules::possible_readers;
+pub use root_variables::Surroundings;
+pub use sensitive_outputs::SensitiveOutputs;
 pub use usage::{Used, reader_blocks, unit_dependencies};

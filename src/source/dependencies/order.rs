@@ -1,4 +1,4 @@
-//! Puts roots in an order in which each comes after those that it depends on.
+//! Orders roots so that each root comes after the roots that it depends on.
 
 use std::collections::BTreeMap;
 
@@ -9,27 +9,32 @@ use petgraph::graphmap::DiGraphMap;
 use crate::names::RootName;
 use crate::text::code_list;
 
+/// One root's dependency on another root.
 pub struct Edge<'a> {
     pub upstream: &'a RootName,
+    /// The downstream root.
     pub reader: &'a RootName,
+    /// The dependency is known to exist, and is not merely possible.
     pub is_sure: bool,
 }
 
-/// For each root of an edge: 1 if it waits for no other, else one more than the last that it waits for.
-/// An edge that is not sure gives way where it would close a circle.
+/// The level of each root that `edges` link to another root. A root that waits for no other has level 1. Any other root
+/// is one level above its highest upstream root.
+///
+/// An edge that is not sure is ignored if it is part of a cycle. A cycle of sure edges is an error.
 pub fn levels(edges: &[Edge<'_>]) -> Result<BTreeMap<RootName, usize>> {
     let graph_of = |is_kept: &dyn Fn(&Edge<'_>) -> bool| -> DiGraphMap<&RootName, ()> {
         let kept = edges.iter().filter(|edge| edge.upstream != edge.reader && is_kept(edge));
         kept.map(|edge| (edge.reader, edge.upstream)).collect()
     };
-    let mut knots = BTreeMap::new();
+    let mut component_of = BTreeMap::new();
     for (number, members) in tarjan_scc(&graph_of(&|_| true)).into_iter().enumerate() {
-        knots.extend(members.into_iter().map(|root| (root, number)));
+        component_of.extend(members.into_iter().map(|root| (root, number)));
     }
-    let graph = graph_of(&|edge| edge.is_sure || knots[edge.reader] != knots[edge.upstream]);
+    let graph = graph_of(&|edge| edge.is_sure || component_of[edge.reader] != component_of[edge.upstream]);
 
     let mut levels: BTreeMap<RootName, usize> = BTreeMap::new();
-    // Each comes after all that it leads to.
+    // `tarjan_scc` gives each root after all its upstream roots, so their levels are known by then.
     for mut members in tarjan_scc(&graph) {
         let [root] = members[..] else {
             members.sort();

@@ -1,77 +1,85 @@
-//! What the functions that paths are made with can return. Any other can return anything.
+//! Evaluates the Terraform and Terragrunt functions that paths are built with. Any other function is assumed to return
+//! anything.
 
 use super::pattern::{Pattern, glob_as_text};
-use super::scope::{Place, Scope};
-use super::value::{ANY, INSIDE, ROOT, TOP, Value, is_exact};
+use super::scope::{EvalScope, Place};
+use super::value::{ANY_SUBPATH, ANY_TEXT, REPO_DIR, ROOT_DIR, Value, is_exact};
 use crate::source::kinds::UNIT_FILE;
 use crate::source::path;
 use crate::source::syntax::Expr;
 
-impl Scope<'_> {
-    pub(super) fn call(&self, name: &str, arguments: &[Expr]) -> Option<Value> {
-        let all = |arguments: &[Expr]| Value::one_of(arguments.iter().map(|argument| self.eval(argument)));
+impl EvalScope<'_> {
+    /// The values that a function call may return, or `None` if plangate cannot tell.
+    pub(super) fn eval_call(&self, name: &str, arguments: &[Expr]) -> Option<Value> {
+        let any_of = |arguments: &[Expr]| Value::one_of(arguments.iter().map(|argument| self.eval(argument)));
         Some(match (name, arguments) {
-            ("try" | "coalesce" | "coalescelist" | "merge" | "concat" | "setunion", _) => all(arguments),
+            ("try" | "coalesce" | "coalescelist" | "merge" | "concat" | "setunion", _) => any_of(arguments),
             ("pathexpand" | "sensitive" | "nonsensitive" | "tostring" | "tolist" | "toset" | "tomap", [same])
             | ("sort" | "distinct" | "compact" | "reverse" | "slice" | "setsubtract" | "setintersection", [same, ..]) => {
                 self.eval(same)
             }
             ("element" | "one", [list, ..]) => self.eval(list).elements(),
-            ("lookup", [map, key, default @ ..]) => Value::one_of([self.eval(map).at(&self.eval(key)), all(default)]),
+            ("lookup", [map, key, default @ ..]) => {
+                Value::one_of([self.eval(map).at(&self.eval(key)), any_of(default)])
+            }
             ("keys", [map]) => Value::list(self.eval(map).keys()),
             ("values", [map]) => Value::list(self.eval(map).elements()),
             ("flatten", [list]) => Value::list(self.eval(list).flattened()),
             ("fileset", [_, glob]) => Value::list(self.eval(glob).map_texts(glob_as_text)),
-            ("range", _) => Value::list(Value::plain()),
+            ("range", _) => Value::list(Value::any_name()),
             ("length" | "index" | "min" | "max" | "abs" | "ceil" | "floor" | "tonumber" | "parseint", _)
-            | ("md5" | "sha1" | "sha256" | "sha512" | "uuid" | "uuidv5", _) => Value::plain(),
+            | ("md5" | "sha1" | "sha256" | "sha512" | "uuid" | "uuidv5", _) => Value::any_name(),
             _ => return self.text_function(name, arguments).or_else(|| self.terragrunt_function(name, arguments)),
         })
     }
 
+    /// Evaluates a function that works on strings or paths.
     fn text_function(&self, name: &str, arguments: &[Expr]) -> Option<Value> {
         Some(match (name, arguments) {
             ("format", [Expr::Text(format), values @ ..]) => self.format(format, values)?,
             ("formatlist", [Expr::Text(format), values @ ..]) => Value::list(self.format(format, values)?),
             ("join", [separator, Expr::List(parts)]) if !parts.is_empty() => {
                 let (separator, first) = (self.eval(separator), self.eval(&parts[0]));
-                parts[1..].iter().fold(first, |text, part| text.followed_by(&separator).followed_by(&self.eval(part)))
+                parts[1..].iter().fold(first, |text, part| text.concat(&separator).concat(&self.eval(part)))
             }
-            ("join", _) => Value::one_of(arguments.iter().map(|part| self.eval(part))).blurred(),
+            ("join", _) => Value::one_of(arguments.iter().map(|part| self.eval(part))).any_rearrangement(),
             ("abspath", [file]) => self.eval(file).map_texts(absolute),
             ("basename", [file]) => self.eval(file).map_texts(basename),
-            // In a root, `path.module` is ".", and so is its `dirname`.
+            // In a root, `path.module` is ".", and the `dirname` of "." is "." again. So the directory itself is a
+            // possible result too.
             ("dirname", [dir @ Expr::Reference(names)]) if names[0] == "path" => {
                 Value::one_of(self.eval(dir).texts().flat_map(|dir| [Value::text(dir), dirname(dir)]))
             }
             ("dirname", [file]) => Value::one_of(self.eval(file).texts().map(dirname)),
             ("trimsuffix", [text, Expr::Text(end)]) => {
-                self.edited(text, |text| text.strip_suffix(end.as_str()).unwrap_or(text))
+                self.trimmed(text, |text| text.strip_suffix(end.as_str()).unwrap_or(text))
             }
             ("trimprefix", [text, Expr::Text(start)]) => {
-                self.edited(text, |text| text.strip_prefix(start.as_str()).unwrap_or(text))
+                self.trimmed(text, |text| text.strip_prefix(start.as_str()).unwrap_or(text))
             }
-            ("trimspace" | "chomp", [text]) => self.edited(text, str::trim),
+            ("trimspace" | "chomp", [text]) => self.trimmed(text, str::trim),
             ("lower" | "upper" | "title" | "substr" | "trim" | "trimsuffix" | "trimprefix", [text, ..]) => {
-                self.eval(text).blurred()
+                self.eval(text).any_rearrangement()
             }
-            ("replace", [text, _, new]) => Value::one_of([self.eval(text), self.eval(new)]).blurred(),
-            ("split", [_, text]) => Value::list(self.eval(text).blurred()),
+            ("replace", [text, _, new]) => Value::one_of([self.eval(text), self.eval(new)]).any_rearrangement(),
+            ("split", [_, text]) => Value::list(self.eval(text).any_rearrangement()),
             ("regex", [_, text]) => {
-                let piece = self.eval(text).blurred();
+                let piece = self.eval(text).any_rearrangement();
                 Value::one_of([Value::list(piece.clone()), piece])
             }
             _ => return None,
         })
     }
 
-    fn edited(&self, text: &Expr, edit: impl Fn(&str) -> &str) -> Value {
+    /// Applies `trim` to the strings that `text` may be, if all of them are known to the letter.
+    fn trimmed(&self, text: &Expr, trim: impl Fn(&str) -> &str) -> Value {
         let value = self.eval(text);
-        // Where the repository is, and so how `path.module` is spelled, is not known.
-        let is_known = value.texts().all(|text| is_exact(text) && !text.contains([TOP, ROOT]));
-        if is_known { value.map_texts(|text| edit(text).to_owned()) } else { value.blurred() }
+        // The location of the checkout is not known, so neither is the spelling of `path.module`.
+        let is_known = value.texts().all(|text| is_exact(text) && !text.contains([REPO_DIR, ROOT_DIR]));
+        if is_known { value.map_texts(|text| trim(text).to_owned()) } else { value.any_rearrangement() }
     }
 
+    /// Evaluates `format`. Returns `None` for any verb but `%s`, `%v` and `%d`, each with an optional width.
     fn format(&self, format: &str, values: &[Expr]) -> Option<Value> {
         let mut pieces = format.split('%');
         let mut text = Value::text(pieces.next()?);
@@ -79,12 +87,13 @@ impl Scope<'_> {
         for piece in pieces {
             let (width, rest) = piece.split_at(piece.find(|c: char| !c.is_ascii_digit())?);
             let (after, value) = (rest.strip_prefix(['s', 'v', 'd'])?, self.eval(values.next()?).flattened());
-            let value = if width.is_empty() { value } else { value.blurred() };
-            text = text.followed_by(&value).followed_by(&Value::text(after));
+            let value = if width.is_empty() { value } else { value.any_rearrangement() };
+            text = text.concat(&value).concat(&Value::text(after));
         }
         Some(text)
     }
 
+    /// Evaluates one of Terragrunt's own functions. Returns `None` outside a Terragrunt file.
     fn terragrunt_function(&self, name: &str, arguments: &[Expr]) -> Option<Value> {
         let Place::Unit { unit, here, .. } = self.frame.place else { return None };
         let (tree, dir) = (self.frame.tree, self.frame.dir);
@@ -119,7 +128,8 @@ impl Scope<'_> {
         })
     }
 
-    /// That of the included file: this one, or the only one that it includes.
+    /// The directory of the included file, which Terragrunt calls the parent. That file is the only one that the
+    /// current file includes, or the current file itself if it includes none.
     fn parent_dir(&self, is_included: bool) -> Option<String> {
         let Place::Unit { syntax, .. } = self.frame.place else { return None };
         match syntax.blocks("include").collect::<Vec<_>>()[..] {
@@ -129,7 +139,7 @@ impl Scope<'_> {
         }
     }
 
-    /// The one file that an expression of a Terragrunt file names.
+    /// The file that an expression in a Terragrunt file names, if it can name only one.
     pub(super) fn exact_path(&self, file: &Expr) -> Option<String> {
         let Place::Unit { here, .. } = self.frame.place else { return None };
         match Pattern::of(self.eval(file).exact()?, here)? {
@@ -140,29 +150,29 @@ impl Scope<'_> {
 }
 
 fn absolute(file: &str) -> String {
-    if file.starts_with(['/', TOP, ROOT, ANY]) { file.to_owned() } else { format!("{ROOT}./{file}") }
+    if file.starts_with(['/', REPO_DIR, ROOT_DIR, ANY_TEXT]) { file.to_owned() } else { format!("{ROOT_DIR}./{file}") }
 }
 
 fn basename(file: &str) -> String {
     let name = path::name(file);
-    let is_whole = !name.contains([TOP, ROOT, ANY]) && !matches!(name, "" | "." | "..");
-    if is_whole { name.to_owned() } else { INSIDE.to_string() }
+    let is_whole = !name.contains([REPO_DIR, ROOT_DIR, ANY_TEXT]) && !matches!(name, "" | "." | "..");
+    if is_whole { name.to_owned() } else { ANY_SUBPATH.to_string() }
 }
 
 fn dirname(file: &str) -> Value {
     let (dir, name) = match file.rsplit_once('/') {
         Some((dir, name)) => (dir.to_owned(), name),
-        None if file.starts_with(TOP) => (format!("{TOP}."), &file[1..]),
-        None if file.starts_with(ROOT) => (format!("{ROOT}."), &file[1..]),
+        None if file.starts_with(REPO_DIR) => (format!("{REPO_DIR}."), &file[1..]),
+        None if file.starts_with(ROOT_DIR) => (format!("{ROOT_DIR}."), &file[1..]),
         None => (".".to_owned(), file),
     };
-    if name.contains(ANY) {
+    if name.contains(ANY_TEXT) {
         Value::any()
-    } else if name.contains(INSIDE) {
+    } else if name.contains(ANY_SUBPATH) {
         // The unknown part can hold a slash or none.
-        Value::one_of([Value::text(&dir), Value::text(&format!("{dir}/{INSIDE}"))])
-    } else if matches!(name, "." | "..") && file.contains([TOP, ROOT]) {
-        // The engine may have tidied it first.
+        Value::one_of([Value::text(&dir), Value::text(&format!("{dir}/{ANY_SUBPATH}"))])
+    } else if matches!(name, "." | "..") && file.contains([REPO_DIR, ROOT_DIR]) {
+        // The engine may have normalised the path before it takes off the last name.
         Value::one_of(
             [Value::text(&format!("{file}/.."))].into_iter().chain(file.contains('/').then(|| Value::text(&dir))),
         )

@@ -1,11 +1,13 @@
-//! Which files a configuration can read, worked out without an engine. What cannot be worked out is a doubt,
-//! never a gap: every answer here is too wide before it is too narrow.
+//! Works out which files a configuration can read, from its source alone and without an engine.
+//!
+//! `finder` looks for the places that name files, `scope` and `functions` evaluate the paths in those places, and
+//! `pattern` turns the results into sets of paths. A path that cannot be worked out is never dropped: it becomes a
+//! wider pattern, with the reason why. So an answer may hold too many files, but should not hold too few.
 
 mod arguments;
 mod finder;
 mod functions;
 mod mention;
-mod outline;
 mod pattern;
 mod scope;
 mod value;
@@ -14,4 +16,4 @@ pub use finder::Finder;
 pub use mention::{Mention, Read, Use};
 pub use pattern::Pattern;
 pub use scope::{Frame, Place};
-pub use value::{ANY, INSIDE, ROOT, TOP, Value, is_exact};
+pub use value::{ANY_SUBPATH, ANY_TEXT, REPO_DIR, ROOT_DIR, Value, is_exact};

@@ -1,44 +1,48 @@
-//! A set of paths in the repository.
+//! Sets of paths in the repository, which describe the files that a partly known path may name.
 
 use std::collections::BTreeSet;
 use std::ops::Bound;
 
-use super::value::{ANY, INSIDE, ROOT, TOP};
+use super::value::{ANY_SUBPATH, ANY_TEXT, REPO_DIR, ROOT_DIR};
 use crate::source::kinds::{LOCK_FILE, is_application_code, is_configuration, is_inert, is_read};
 use crate::source::path;
 use crate::source::tree::Tree;
 
+/// A set of paths, given from the top of the repository.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pattern {
-    /// A file, or a directory and all in it.
+    /// One file, or one directory with everything in it.
     Exact(String),
-    /// Every path with this start and this end, and all in it.
+    /// Every path with this prefix and this suffix, and everything below such a path. An example is `policies/*.json`.
     Between(String, String),
-    /// Every path with this end, wherever it is.
+    /// Every path with this suffix, in any directory.
     Ending(String),
-    /// What code that plangate does not see may read: all but documents, application code and the engines' own files.
+    /// The files that code which plangate cannot see, such as a remote module, may read. These are all files except
+    /// documents, application code and the engines' own files.
     Data,
-    /// What a program may read: all but configuration, which engines read, and the forge's own files.
+    /// The files that an external program may read. These are all files except the configuration and lock files, which
+    /// the engines read, and the forge's own files in `.github/`.
     AllButCode,
 }
 
 impl Pattern {
     pub const EVERYTHING: Self = Self::Ending(String::new());
 
-    /// The paths that an evaluated text can name from `dir`. `None` for one outside the repository.
+    /// The paths that `text`, an evaluated string with placeholders, can name when it is opened from `dir`. Returns
+    /// `None` for an absolute path outside the repository.
     pub fn of(text: &str, dir: &str) -> Option<Self> {
-        let (dir, text) = match text.rfind([TOP, ROOT]) {
-            Some(at) if text[at..].starts_with(TOP) => (".", &text[at + 1..]),
+        let (dir, text) = match text.rfind([REPO_DIR, ROOT_DIR]) {
+            Some(at) if text[at..].starts_with(REPO_DIR) => (".", &text[at + 1..]),
             Some(at) => (dir, &text[at + 1..]),
-            None if text.starts_with(['/', '~']) && !text.contains(ANY) => return None,
+            None if text.starts_with(['/', '~']) && !text.contains(ANY_TEXT) => return None,
             None => (dir, text),
         };
-        let Some((start, rest)) = text.split_once([ANY, INSIDE]) else {
+        let Some((start, rest)) = text.split_once([ANY_TEXT, ANY_SUBPATH]) else {
             return Some(Self::Exact(path::join(dir, text)));
         };
-        let tail = rest.rsplit([ANY, INSIDE]).next().unwrap_or_default();
+        let tail = rest.rsplit([ANY_TEXT, ANY_SUBPATH]).next().unwrap_or_default();
         let end = tail.rsplit('/').next().filter(|name| !matches!(*name, "." | "..")).unwrap_or_default().to_owned();
-        if text.contains(ANY) || rest.split('/').any(|name| name == "..") {
+        if text.contains(ANY_TEXT) || rest.split('/').any(|name| name == "..") {
             return Some(Self::Ending(end));
         }
         let (folder, partial) = start.rsplit_once('/').unwrap_or(("", start));
@@ -46,17 +50,17 @@ impl Pattern {
         Some(Self::Between(if folder == "." { partial.to_owned() } else { format!("{folder}/{partial}") }, end))
     }
 
-    /// The same, where each unknown part is taken for a plain name.
+    /// Like [`Self::of`], but assumes that no unknown part climbs out of its directory.
     pub fn of_name(text: &str, dir: &str) -> Option<Self> {
-        Self::of(&text.replace(ANY, &INSIDE.to_string()), dir)
+        Self::of(&text.replace(ANY_TEXT, &ANY_SUBPATH.to_string()), dir)
     }
 
-    /// A pattern as `fileset` and `reads` take it. It may match more than the glob does.
+    /// The pattern for a glob, as `fileset` and the config's `reads` take it. It may match more than the glob does.
     pub fn of_glob(glob: &str, dir: &str) -> Option<Self> {
         Self::of(&glob_as_text(glob), dir)
     }
 
-    /// The directory or file that all of it lies in, where that is known.
+    /// The file or directory that holds every match, if one is known.
     pub fn place(&self) -> Option<&str> {
         match self {
             Self::Exact(path) => Some(path),
@@ -65,7 +69,8 @@ impl Pattern {
         }
     }
 
-    /// What it names if it leaves the repository only to come back, as `../infra/a.txt` does in a checkout called `infra`.
+    /// The paths that this pattern names if it leaves the repository only to come back in. For example,
+    /// `../infra/a.txt` names `a.txt` in a checkout that is called `infra`.
     pub fn reentered(&self) -> Option<Self> {
         let inside = |path: &str| {
             let steps_out = path.split('/').take_while(|name| *name == "..").count();
@@ -92,7 +97,8 @@ impl Pattern {
         }
     }
 
-    /// By their real paths. None where it is nearly all there is, since those can add nothing to it.
+    /// The real paths of the matching files in `tree`. A pattern that matches nearly everything gives no files, because
+    /// what those files lead to cannot widen the pattern.
     pub fn files(&self, tree: &Tree) -> Vec<String> {
         let candidates: Vec<&str> = match self {
             Self::Exact(file) => vec![file],
@@ -105,7 +111,7 @@ impl Pattern {
         candidates.into_iter().map(|file| tree.real(file)).filter(|file| tree.entry(file).is_some()).collect()
     }
 
-    /// One of `files` that it matches, or that is a link or a submodule on the way to it.
+    /// The first of `files` that matches, or else one that is a symbolic link or a submodule on the way to the matches.
     pub fn first_of<'a>(&self, files: &BTreeSet<&'a str>) -> Option<&'a str> {
         let start = match self {
             Self::Exact(top) if top == "." => "",
@@ -118,6 +124,7 @@ impl Pattern {
     }
 }
 
+/// Replaces the wildcards, classes and alternatives of a glob with the placeholders for unknown text.
 pub fn glob_as_text(glob: &str) -> String {
     let mut text = String::new();
     let mut rest = glob;
@@ -129,7 +136,11 @@ pub fn glob_as_text(glob: &str) -> String {
         };
         let end = closing.unwrap_or(at).max(at);
         text.push_str(&rest[..at]);
-        text.push(if rest[at..=end].contains("..") || rest[at..=end].contains(ANY) { ANY } else { INSIDE });
+        text.push(if rest[at..=end].contains("..") || rest[at..=end].contains(ANY_TEXT) {
+            ANY_TEXT
+        } else {
+            ANY_SUBPATH
+        });
         rest = &rest[end + 1..];
     }
     text + rest

@@ -1,4 +1,5 @@
-//! Evaluates an expression as far as the source allows. A root's variables can be anything.
+//! Evaluates an expression as far as the source allows, following locals, variables and the outputs of local modules. A
+//! root's variables can be anything, unless the caller gives their values.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -6,103 +7,115 @@ use std::rc::Rc;
 
 use compact_str::CompactString;
 
-use super::value::{ANY, ROOT, Value};
+use super::value::{ANY_TEXT, ROOT_DIR, Value};
 use crate::source::kinds::VALUES_FILE;
 use crate::source::module::{Dialect, Module};
 use crate::source::path;
 use crate::source::syntax::{Block, Expr, For};
 use crate::source::tree::Tree;
 
-/// For one expression, with all that it refers to. What comes after is unknown.
-const MOST_STEPS: usize = 20_000;
-const DEEPEST_FRAME: usize = 32;
+/// The most subexpressions that are evaluated for one expression, counting all that it refers to. Any further
+/// subexpression counts as unknown.
+const MAX_STEPS: usize = 20_000;
+/// Frames that nest deeper than this are assumed to call each other in a circle.
+const MAX_FRAME_DEPTH: usize = 32;
 
-/// One module as one block calls it, one file of a Terragrunt unit, or one template.
+/// The context in which references are looked up: one call of a module, one file of a Terragrunt unit, or one template.
 pub struct Frame<'a> {
     pub tree: &'a Tree,
-    /// Of the module or file.
+    /// The directory of the module or file.
     pub dir: &'a str,
     pub(super) place: Place<'a>,
-    /// Its locals and variables, as they are asked for.
-    known: RefCell<HashMap<String, Value>>,
-    steps: Rc<Cell<usize>>,
+    /// The values that were given or have been evaluated so far, under keys such as `local.name` and `var.name`.
+    cache: RefCell<HashMap<String, Value>>,
+    /// The number of subexpressions evaluated for the current expression. Inner frames share the counter.
+    steps_taken: Rc<Cell<usize>>,
+    /// The number of frames that led to this frame.
     depth: usize,
+    /// The value of `terraform.workspace`.
     workspace: Value,
 }
 
+/// The kind of source that a frame evaluates.
 pub enum Place<'a> {
-    /// `caller` has the name of its `module` block. Without one, its variables are unknown.
-    Module {
-        module: &'a Module<'a>,
-        caller: Option<(&'a Frame<'a>, &'a str)>,
-    },
-    /// `here` is what Terragrunt takes for the file's directory: for an included one, the unit's.
-    Unit {
-        unit: &'a str,
-        here: &'a str,
-        syntax: &'a Block,
-    },
-    Template {
-        variables: Value,
-    },
+    /// A module. `caller` holds the calling frame and the name of the `module` block there. Without a caller, the
+    /// module's variables are unknown unless they are given.
+    Module { module: &'a Module<'a>, caller: Option<(&'a Frame<'a>, &'a str)> },
+    /// A Terragrunt file that is evaluated for the unit in the directory `unit`. `here` is what `get_terragrunt_dir()`
+    /// returns, which for an included file is the unit's directory.
+    Unit { unit: &'a str, here: &'a str, syntax: &'a Block },
+    /// A template, with the object of variables that `templatefile` passes to it.
+    Template { variables: Value },
 }
 
-/// A place in a frame.
+/// A position within a frame, which adds the names that the enclosing block and loops define.
 #[derive(Clone)]
-pub struct Scope<'a> {
+pub struct EvalScope<'a> {
     pub frame: &'a Frame<'a>,
-    /// The block whose `for_each` gives `each`.
+    /// The block whose `for_each` defines `each`.
     block: Option<&'a Block>,
-    /// The names of the loops around it, innermost last.
+    /// The variables of the enclosing `for` expressions and `dynamic` blocks, innermost last.
     bindings: Vec<(CompactString, Value)>,
 }
 
-enum Step {
+/// One step after the start of a reference: `.name` or `[index]`, or else the splat `[*]`.
+enum AccessStep {
     Key(Value),
     Splat,
 }
 
 impl<'a> Frame<'a> {
     pub fn new(tree: &'a Tree, dir: &'a str, place: Place<'a>) -> Self {
-        Self { tree, dir, place, known: RefCell::default(), steps: Rc::default(), depth: 0, workspace: Value::plain() }
+        Self {
+            tree,
+            dir,
+            place,
+            cache: RefCell::default(),
+            steps_taken: Rc::default(),
+            depth: 0,
+            workspace: Value::any_name(),
+        }
     }
 
-    /// For a root whose variables and workspace are known, at least in part.
+    /// Sets the variables and the workspace of a root, where they are known at least in part.
     pub fn given(self, variables: Vec<(&str, Value)>, workspace: Value) -> Self {
-        self.known.borrow_mut().extend(variables.into_iter().map(|(name, value)| (format!("var.{name}"), value)));
+        self.cache.borrow_mut().extend(variables.into_iter().map(|(name, value)| (format!("var.{name}"), value)));
         Self { workspace, ..self }
     }
 
-    /// One that an expression of this frame leads into. `None` where they go round in a circle.
+    /// The frame of a module or file that this frame leads into. Returns `None` if frames nest so deeply that they
+    /// probably form a circle.
     pub fn inner(&self, dir: &'a str, place: Place<'a>) -> Option<Self> {
-        if self.depth >= DEEPEST_FRAME {
+        if self.depth >= MAX_FRAME_DEPTH {
             return None;
         }
         let workspace = self.workspace.clone();
         Some(Self {
-            steps: Rc::clone(&self.steps),
+            steps_taken: Rc::clone(&self.steps_taken),
             depth: self.depth + 1,
             workspace,
             ..Self::new(self.tree, dir, place)
         })
     }
 
-    pub fn scope(&'a self, block: Option<&'a Block>) -> Scope<'a> {
-        Scope { frame: self, block, bindings: Vec::new() }
+    /// The scope for the expressions of `block`, or for expressions that cannot use `each`.
+    pub fn scope(&'a self, block: Option<&'a Block>) -> EvalScope<'a> {
+        EvalScope { frame: self, block, bindings: Vec::new() }
     }
 
-    /// What refers to itself is unknown.
-    pub(super) fn remember(&self, name: String, work_out: impl FnOnce() -> Value) -> Value {
-        if let Some(value) = self.known.borrow().get(&name) {
+    /// Evaluates a named value once, and caches it. A value that refers to itself sees itself as unknown.
+    pub(super) fn cached(&self, name: String, compute: impl FnOnce() -> Value) -> Value {
+        if let Some(value) = self.cache.borrow().get(&name) {
             return value.clone();
         }
-        self.known.borrow_mut().insert(name.clone(), Value::any());
-        let value = work_out().bounded();
-        self.known.borrow_mut().insert(name, value.clone());
+        self.cache.borrow_mut().insert(name.clone(), Value::any());
+        let value = compute().unknown_if_too_large();
+        self.cache.borrow_mut().insert(name, value.clone());
         value
     }
 
-    /// Of a block and its overrides. `None` where none of them sets it.
+    /// The values that `blocks`, such as a block and its overrides, give an argument. Returns `None` if no block sets
+    /// it.
     fn argument<'b>(&self, blocks: impl IntoIterator<Item = &'b Block>, name: &str) -> Option<Value> {
         let value = |block: &Block| Some(self.scope(Some(block)).eval(block.value(name)?));
         let values: Vec<Value> = blocks.into_iter().filter_map(value).collect();
@@ -110,7 +123,7 @@ impl<'a> Frame<'a> {
     }
 
     pub(super) fn local(&self, name: &str) -> Value {
-        self.remember(format!("local.{name}"), || {
+        self.cached(format!("local.{name}"), || {
             let value = match &self.place {
                 Place::Module { module, .. } => self.argument(module.blocks("locals").map(|(_, block)| block), name),
                 Place::Unit { syntax, .. } => self.argument(syntax.blocks("locals"), name),
@@ -120,22 +133,24 @@ impl<'a> Frame<'a> {
         })
     }
 
-    /// One that a stack has given the unit that it generated.
+    /// The value of `values.NAME`, which a stack gives to a unit that it generates.
     fn stack_value(&self, name: &str) -> Option<Value> {
         let Place::Unit { unit, .. } = self.place else { return None };
         self.argument(self.tree.syntax(&path::join(unit, VALUES_FILE)), name)
     }
 
+    /// The value of `var.NAME`. In a called module, that may be the caller's argument or the default.
     fn variable(&self, name: &str) -> Value {
         let Place::Module { module, caller: Some((caller, call)) } = &self.place else {
-            return self.known.borrow().get(&format!("var.{name}")).cloned().unwrap_or_else(Value::any);
+            return self.cache.borrow().get(&format!("var.{name}")).cloned().unwrap_or_else(Value::any);
         };
-        self.remember(format!("var.{name}"), || {
+        self.cached(format!("var.{name}"), || {
             let declared = self.blocks("variable", &[name]);
             let has_default =
                 |kind: &Expr| matches!(kind, Expr::Call(name, given) if name == "optional" && given.len() > 1);
-            let fills_in = declared.iter().filter_map(|block| block.value("type")).any(|kind| kind.any(has_default));
-            if fills_in || !module.unreadable.is_empty() {
+            let type_adds_defaults =
+                declared.iter().filter_map(|block| block.value("type")).any(|kind| kind.any(has_default));
+            if type_adds_defaults || !module.unreadable.is_empty() {
                 return Value::any();
             }
             let given = caller.argument(caller.blocks("module", &[call]), name);
@@ -143,11 +158,13 @@ impl<'a> Frame<'a> {
         })
     }
 
+    /// The module's blocks with this kind and these labels. Override files can make that more than one.
     fn blocks(&self, kind: &str, labels: &[&str]) -> Vec<&'a Block> {
         let Place::Module { module, .. } = &self.place else { return Vec::new() };
         module.named(kind, labels).into_iter().map(|(_, block)| block).collect()
     }
 
+    /// The value of `module.CALL.NAME`, if the call is to a local module.
     fn output(&self, call: &str, name: &str) -> Option<Value> {
         let Place::Module { module, .. } = &self.place else { return None };
         let [block] = self.blocks("module", &[call])[..] else { return None };
@@ -156,7 +173,8 @@ impl<'a> Frame<'a> {
         frame.argument(frame.blocks("output", &[name]), "value")
     }
 
-    /// A Terragrunt file, as `read_terragrunt_config` and an exposed `include` give it.
+    /// A Terragrunt file as the object that `read_terragrunt_config` or an exposed `include` gives. Only its locals are
+    /// evaluated, and its other members are unknown.
     pub(super) fn unit_file(&self, file: &str, here: &str) -> Option<Value> {
         let Place::Unit { unit, .. } = self.place else { return None };
         let syntax = self.tree.syntax(file)?;
@@ -170,12 +188,14 @@ impl<'a> Frame<'a> {
     }
 }
 
-impl Scope<'_> {
+impl EvalScope<'_> {
+    /// Every value that `expr` may have. Each call starts with a fresh budget of steps.
     pub fn evaluate(&self, expr: &Expr) -> Value {
-        self.frame.steps.set(0);
-        self.eval(expr).bounded()
+        self.frame.steps_taken.set(0);
+        self.eval(expr).unknown_if_too_large()
     }
 
+    /// The scope for the body of a `for` expression over `collection`.
     pub fn in_loop(&self, each: &For, collection: &Value) -> Self {
         let mut inner = self.clone();
         inner.bindings.extend(each.key_name.clone().map(|name| (name, collection.keys())));
@@ -183,21 +203,24 @@ impl Scope<'_> {
         inner
     }
 
+    /// The scope for the content of a `dynamic` block, in which its iterator is defined.
     pub fn in_dynamic(&self, block: &Block) -> Self {
         let name = match block.value("iterator") {
             Some(Expr::Reference(names)) => names[0].clone(),
             _ => block.label().into(),
         };
         let mut inner = self.clone();
-        inner
-            .bindings
-            .push((name, iterator(&block.value("for_each").map_or_else(Value::any, |each| self.evaluate(each)))));
+        inner.bindings.push((
+            name,
+            iterator_object(&block.value("for_each").map_or_else(Value::any, |each| self.evaluate(each))),
+        ));
         inner
     }
 
+    /// Evaluates a subexpression within the budget of the current [`Self::evaluate`].
     pub(super) fn eval(&self, expr: &Expr) -> Value {
-        let steps = &self.frame.steps;
-        if steps.replace(steps.get() + 1) > MOST_STEPS {
+        let steps = &self.frame.steps_taken;
+        if steps.replace(steps.get() + 1) > MAX_STEPS {
             return Value::any();
         }
         match expr {
@@ -205,31 +228,29 @@ impl Scope<'_> {
             Expr::Bool(flag) => Value::text(&flag.to_string()),
             Expr::Number(digits) => Value::text(digits),
             Expr::Text(text) => Value::text(text),
-            Expr::Template(parts) => {
-                parts.iter().fold(Value::text(""), |text, part| text.followed_by(&self.eval(part)))
-            }
+            Expr::Template(parts) => parts.iter().fold(Value::text(""), |text, part| text.concat(&self.eval(part))),
             Expr::List(items) => Value::list(Value::one_of(items.iter().map(|item| self.eval(item)))),
             Expr::Object(members) => {
                 Value::Object(members.iter().map(|(key, value)| (self.eval(key), self.eval(value))).collect())
             }
-            Expr::Reference(names) => self.reference(names, &[]),
-            Expr::Call(name, arguments) => self.call(name, arguments).unwrap_or_else(Value::any),
-            Expr::For(each) => self.repeat(each),
+            Expr::Reference(names) => self.eval_reference(names, &[]),
+            Expr::Call(name, arguments) => self.eval_call(name, arguments).unwrap_or_else(Value::any),
+            Expr::For(each) => self.eval_for(each),
             Expr::Other(operator, operands) => match (operator.as_str(), &operands[..]) {
-                (".", [Expr::Reference(names), rest @ ..]) => self.reference(names, rest),
-                (".", [start, rest @ ..]) => follow(self.eval(start), &self.steps(rest)),
+                (".", [Expr::Reference(names), rest @ ..]) => self.eval_reference(names, rest),
+                (".", [start, rest @ ..]) => follow_steps(self.eval(start), &self.eval_steps(rest)),
                 ("?", [_, branches @ ..]) => Value::one_of(branches.iter().map(|branch| self.eval(branch))),
                 ("...", [list]) => self.eval(list).elements(),
-                // A number, or true or false.
-                _ => Value::plain(),
+                // Every other operator gives a number or a bool.
+                _ => Value::any_name(),
             },
             Expr::Unparsed(_) => Value::any(),
         }
     }
 
-    fn repeat(&self, each: &For) -> Value {
+    fn eval_for(&self, each: &For) -> Value {
         let inner = self.in_loop(each, &self.eval(&each.collection));
-        let value = inner.eval(&each.value).bounded();
+        let value = inner.eval(&each.value).unknown_if_too_large();
         match &each.key {
             Some(key) => {
                 Value::Object([(inner.eval(key), if each.is_grouped { Value::list(value) } else { value })].into())
@@ -238,26 +259,28 @@ impl Scope<'_> {
         }
     }
 
-    fn steps(&self, written: &[Expr]) -> Vec<Step> {
+    fn eval_steps(&self, written: &[Expr]) -> Vec<AccessStep> {
         let step = |step: &Expr| match step {
-            Expr::Other(name, operands) if operands.is_empty() && name == "*" => Step::Splat,
-            Expr::Other(name, operands) if operands.is_empty() => Step::Key(Value::text(name)),
-            index => Step::Key(self.eval(index)),
+            Expr::Other(name, operands) if operands.is_empty() && name == "*" => AccessStep::Splat,
+            Expr::Other(name, operands) if operands.is_empty() => AccessStep::Key(Value::text(name)),
+            index => AccessStep::Key(self.eval(index)),
         };
         written.iter().map(step).collect()
     }
 
-    fn reference(&self, names: &[CompactString], rest: &[Expr]) -> Value {
-        let mut steps: Vec<Step> = names[1..].iter().map(|name| Step::Key(Value::text(name))).collect();
-        steps.extend(self.steps(rest));
-        match self.start_of(&names[0], &steps) {
-            Some((value, used)) => follow(value, &steps[used..]),
+    /// Evaluates a reference. In `local.a[0].b`, `names` holds `local.a`, and `rest` holds `[0]` and `.b`.
+    fn eval_reference(&self, names: &[CompactString], rest: &[Expr]) -> Value {
+        let mut steps: Vec<AccessStep> = names[1..].iter().map(|name| AccessStep::Key(Value::text(name))).collect();
+        steps.extend(self.eval_steps(rest));
+        match self.reference_start(&names[0], &steps) {
+            Some((value, used)) => follow_steps(value, &steps[used..]),
             None => Value::any(),
         }
     }
 
-    /// What a reference starts with, and how many of its steps name that.
-    fn start_of(&self, first: &str, steps: &[Step]) -> Option<(Value, usize)> {
+    /// The value that a reference starts from, and how many of `steps` were used to name that value. For `local.a.b`,
+    /// these are the value of `local.a` and 1.
+    fn reference_start(&self, first: &str, steps: &[AccessStep]) -> Option<(Value, usize)> {
         let frame = self.frame;
         if let Some((_, value)) = self.bindings.iter().rfind(|(name, _)| name == first) {
             return Some((value.clone(), 0));
@@ -265,22 +288,22 @@ impl Scope<'_> {
         if let Place::Template { variables } = &frame.place {
             return Some((variables.at(&Value::text(first)), 0));
         }
-        let name = |at: usize| if let Step::Key(key) = steps.get(at)? { key.exact() } else { None };
-        // A block that repeats has a key before its attribute.
+        let name = |at: usize| if let AccessStep::Key(key) = steps.get(at)? { key.exact() } else { None };
+        // With `count` or `for_each`, an instance key comes before the attribute.
         let attribute_at = |blocks: &[&Block], at: usize| {
             let repeats = blocks.iter().any(|block| block.value("count").or(block.value("for_each")).is_some());
-            if repeats && matches!(steps.get(at)?, Step::Splat) { None } else { Some(at + usize::from(repeats)) }
+            if repeats && matches!(steps.get(at)?, AccessStep::Splat) { None } else { Some(at + usize::from(repeats)) }
         };
         Some(match (first, name(0)?) {
             ("path", "module") => (Value::in_repository(frame.dir), 1),
             ("path", "root") => (Value::text("."), 1),
-            ("path", "cwd") => (Value::text(&format!("{ROOT}.")), 1),
+            ("path", "cwd") => (Value::text(&format!("{ROOT_DIR}.")), 1),
             ("terraform" | "tofu", "workspace") => (frame.workspace.clone(), 1),
-            ("count", "index") => (Value::plain(), 1),
-            ("each", _) => (iterator(&frame.scope(None).eval(self.block?.value("for_each")?)), 0),
+            ("count", "index") => (Value::any_name(), 1),
+            ("each", _) => (iterator_object(&frame.scope(None).eval(self.block?.value("for_each")?)), 0),
             ("local", local) => (frame.local(local), 1),
             ("var", variable) => (frame.variable(variable), 1),
-            ("include", label) => self.included(label)?,
+            ("include", label) => self.included_config(label)?,
             ("values", name) => (frame.stack_value(name)?, 1),
             ("module", call) => {
                 let at = attribute_at(&frame.blocks("module", &[call]), 1)?;
@@ -297,10 +320,11 @@ impl Scope<'_> {
         })
     }
 
-    fn included(&self, label: &str) -> Option<(Value, usize)> {
+    /// The file that `include.LABEL` refers to, and the number of steps that name it: 0 if the block has no label.
+    fn included_config(&self, label: &str) -> Option<(Value, usize)> {
         let Place::Unit { here, syntax, .. } = self.frame.place else { return None };
         let block = syntax.blocks("include").find(|block| block.labels.is_empty() || block.label() == label)?;
-        let config = self.frame.remember(format!("include.{label}"), || {
+        let config = self.frame.cached(format!("include.{label}"), || {
             let file = block.value("path").and_then(|file| self.exact_path(file));
             file.and_then(|file| self.frame.unit_file(&file, here)).unwrap_or_else(Value::any)
         });
@@ -308,18 +332,21 @@ impl Scope<'_> {
     }
 }
 
-fn iterator(collection: &Value) -> Value {
+/// The object with `key` and `value` that `each`, or the iterator of a `dynamic` block, stands for.
+fn iterator_object(collection: &Value) -> Value {
     Value::Object([(Value::text("key"), collection.keys()), (Value::text("value"), collection.elements())].into())
 }
 
-fn follow(mut value: Value, steps: &[Step]) -> Value {
+/// Applies the attribute accesses, indexes and splats in `steps` to `value`.
+fn follow_steps(mut value: Value, steps: &[AccessStep]) -> Value {
     for (at, step) in steps.iter().enumerate() {
         match step {
-            Step::Key(key) => value = value.at(key),
-            // Whether an index after it is into each element or into the list depends on how it is spelled.
-            Step::Splat => {
-                let element = follow(value.flattened(), &steps[at + 1..]);
-                let is_unknown = element.texts().any(|text| text.contains(ANY));
+            AccessStep::Key(key) => value = value.at(key),
+            // An index after a splat applies to each element after `[*]`, but to the list after `.*`. The two spellings
+            // are not told apart here, so both results are possible.
+            AccessStep::Splat => {
+                let element = follow_steps(value.flattened(), &steps[at + 1..]);
+                let is_unknown = element.texts().any(|text| text.contains(ANY_TEXT));
                 return if is_unknown { Value::any() } else { Value::one_of([Value::list(element.clone()), element]) };
             }
         }

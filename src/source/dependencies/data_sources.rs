@@ -1,7 +1,8 @@
-//! The states that a root's data sources read, through its local modules.
+//! Finds the data sources that read a state, in a root and in the local modules that it calls, and works out which
+//! state each of them reads.
 
-use super::givens::Surroundings;
 use super::location::StateLocation;
+use super::root_variables::Surroundings;
 use super::usage::{Used, reader_blocks};
 use crate::plan::Reader;
 use crate::source::calls::called_dirs;
@@ -12,53 +13,59 @@ use crate::source::root::{DEFAULT_WORKSPACE, Root};
 use crate::source::syntax::Block;
 use crate::source::terragrunt::Unit;
 
-/// Past this many, a root is taken to read any state.
-const MOST_CALLS: usize = 2_000;
+/// A root with more module calls than this is assumed to read any state.
+const MAX_MODULE_CALLS: usize = 2_000;
 
-/// One data source, as one call of its module has it.
-pub struct Reading {
-    /// Of its module.
+/// A data source that reads a state, as evaluated for one call of its module.
+pub struct StateDataSource {
+    /// The directory of the module that holds the data source.
     pub dir: String,
     pub name: String,
+    /// The state that the data source reads.
     pub target: StateLocation,
     pub used: Used,
-    /// It, or a call on the way to it, has `count` or `for_each`, so it may not be read at all.
+    /// The data source, or a module call on the way to it, has `count` or `for_each`. So it may not be read at all.
     pub is_repeated: bool,
 }
 
-pub fn state_readings(around: Surroundings<'_>, root: &Root, inputs: &Inputs) -> Vec<Reading> {
-    let tree = around.tree;
-    let mut walk = Walk { around, root, readings: Vec::new(), calls_left: MOST_CALLS };
+/// The data sources through which `root` reads states. Code that cannot be followed adds an entry without a name, which
+/// may read any state.
+pub fn state_readings(context: Surroundings<'_>, root: &Root, inputs: &Inputs) -> Vec<StateDataSource> {
+    let tree = context.tree;
+    let mut walk = ModuleCallWalk { context, root, data_sources: Vec::new(), calls_left: MAX_MODULE_CALLS };
     let mut has_readers = false;
     for module in inputs.dirs.iter().map(|dir| Module::load(tree, dir, Dialect::Either)) {
         has_readers |= reader_blocks(&module).next().is_some();
         let mut unreadable = module.unreadable.iter().filter_map(|(file, _)| tree.contents(file));
         if unreadable.any(|contents| Reader::ALL.iter().any(|reader| contents.text.contains(reader.kind()))) {
-            walk.lose_sight();
+            walk.assume_any_state_is_read();
         }
     }
     if has_readers {
         let source = if tree.is_unit(&root.dir) { Unit::read(tree, &root.dir).module } else { None };
         for dir in source.iter().chain([&root.dir]) {
             let module = Module::load(tree, &tree.real(dir), Dialect::Either);
-            walk.visit(&around.frame(root, &module), &module, false);
+            walk.visit(&context.frame(root, &module), &module, false);
         }
     }
-    walk.readings
+    walk.data_sources
 }
 
-struct Walk<'a> {
-    around: Surroundings<'a>,
+/// A walk through a root's module calls that collects the data sources which read states.
+struct ModuleCallWalk<'a> {
+    context: Surroundings<'a>,
     root: &'a Root,
-    readings: Vec<Reading>,
+    data_sources: Vec<StateDataSource>,
     calls_left: usize,
 }
 
-impl Walk<'_> {
+impl ModuleCallWalk<'_> {
+    /// Visits `module` and the local modules that it calls. `is_repeated` says whether a call on the way to `module`
+    /// has `count` or `for_each`.
     fn visit(&mut self, frame: &Frame<'_>, module: &Module<'_>, is_repeated: bool) {
         let repeats = |block: &Block| is_repeated || block.attribute("count").or(block.attribute("for_each")).is_some();
         for (reader, name, block) in reader_blocks(module) {
-            self.readings.push(Reading {
+            self.data_sources.push(StateDataSource {
                 dir: module.dir.clone(),
                 name: name.to_owned(),
                 target: self.target(reader, block, frame),
@@ -66,7 +73,7 @@ impl Walk<'_> {
                 is_repeated: repeats(block),
             });
         }
-        let tree = self.around.tree;
+        let tree = self.context.tree;
         for (_, call) in module.blocks("module") {
             for dir in called_dirs(tree, module, call) {
                 let called = Module::load(tree, &tree.real(&dir), Dialect::Either);
@@ -76,12 +83,13 @@ impl Walk<'_> {
                         self.calls_left -= 1;
                         self.visit(&inner, &called, repeats(call));
                     }
-                    _ => return self.lose_sight(),
+                    _ => return self.assume_any_state_is_read(),
                 }
             }
         }
     }
 
+    /// The location of the state that the data source `block` reads.
     fn target(&self, reader: Reader, block: &Block, frame: &Frame<'_>) -> StateLocation {
         let value = |name| block.value(name).map(|expr| frame.scope(Some(block)).evaluate(expr));
         let workspace = Value::one_of(value("workspace"));
@@ -93,12 +101,13 @@ impl Walk<'_> {
                 (Some(Value::text("remote")), Value::Object([(Value::text("organization"), organization)].into()))
             }
         };
-        StateLocation::new(&kind.unwrap_or_else(Value::any), &settings, &workspace, self.around.top, &self.root.dir)
+        StateLocation::new(&kind.unwrap_or_else(Value::any), &settings, &workspace, self.context.top, &self.root.dir)
     }
 
-    fn lose_sight(&mut self) {
+    /// Records that code which cannot be followed may read any output of any state.
+    fn assume_any_state_is_read(&mut self) {
         let (dir, name) = Default::default();
-        self.readings.push(Reading {
+        self.data_sources.push(StateDataSource {
             dir,
             name,
             target: StateLocation::anywhere(),

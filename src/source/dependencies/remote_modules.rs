@@ -1,4 +1,4 @@
-//! The roots that may read a state in a module which is not in the repository.
+//! Finds the roots that may read a state from within a remote module, whose code is not in the repository.
 
 use std::collections::BTreeMap;
 
@@ -10,6 +10,7 @@ use crate::source::tree::Tree;
 
 const PUBLIC_REGISTRIES: [&str; 2] = ["registry.terraform.io", "registry.opentofu.org"];
 
+/// The roots that call, directly or through local modules, a remote module which may read a state.
 pub fn possible_readers<'a>(roots: &'a Roots, tree: &Tree) -> Vec<&'a Root> {
     let mut by_dir = BTreeMap::new();
     let mut found = Vec::new();
@@ -21,13 +22,15 @@ pub fn possible_readers<'a>(roots: &'a Roots, tree: &Tree) -> Vec<&'a Root> {
     found
 }
 
+/// Whether the module in `dir` calls a remote module that may read a state.
 fn has_remote_reader(tree: &Tree, dir: &str) -> bool {
     let module = Module::load(tree, dir, Dialect::Either);
     let mut calls = module.blocks("module").map(|(_, call)| call);
     calls.any(|call| call.text("source").is_none_or(may_read_a_state) && called_dirs(tree, &module, call).is_empty())
 }
 
-/// A module that is written for everyone knows no team's states, unless to read one is its purpose.
+/// Whether the remote module at `source` may read one of the team's states. A module in a public registry is written
+/// for everyone, so it is assumed to read none unless its address has the word "state".
 fn may_read_a_state(source: &str) -> bool {
     let package = source.split("//").next().unwrap_or_default();
     let is_public = match package.split('/').collect::<Vec<_>>()[..] {

@@ -1,4 +1,5 @@
-//! What a root is planned with, as far as git tells: its variables, its workspace and its backend.
+//! Works out what a root is planned with, as far as the files in git tell: its variables, its workspace and its
+//! backend.
 
 use super::location::StateLocation;
 use crate::source::environments::Environments;
@@ -10,6 +11,7 @@ use crate::source::syntax::{Block, Expr};
 use crate::source::terragrunt::Unit;
 use crate::source::tree::Tree;
 
+/// Everything outside a root that is needed to evaluate the root's variables and backend.
 #[derive(Clone, Copy)]
 pub struct Surroundings<'a> {
     pub tree: &'a Tree,
@@ -20,11 +22,12 @@ pub struct Surroundings<'a> {
 }
 
 impl<'a> Surroundings<'a> {
-    /// `module` is the root's own.
+    /// The frame for `module`, which is the root's own module, with the root's variables and workspace filled in.
     pub(super) fn frame(&self, root: &Root, module: &'a Module<'a>) -> Frame<'a> {
         let frame = Frame::new(self.tree, &module.dir, Place::Module { module, caller: None });
         let is_hosted = module.backend().is_some_and(|(_, block)| block.kind == "cloud" || block.label() == "remote");
-        // Terragrunt's inputs and a hosted workspace's variables are out of sight.
+        // Terragrunt's inputs and the variables of a hosted workspace cannot be seen here, so all variables are
+        // unknown.
         if is_hosted || self.tree.is_unit(&root.dir) {
             return frame.given(Vec::new(), workspace(root));
         }
@@ -41,12 +44,14 @@ impl<'a> Surroundings<'a> {
         frame.given(variables, workspace(root))
     }
 
+    /// The values that the variable `declared` may have. `loaded` are the variable files that the root is known to use,
+    /// of which the last wins. `possible` are those that it may use, depending on its workspace.
     fn variable(&self, root: &Root, declared: &Block, loaded: &[String], possible: &[String]) -> Value {
         let name = declared.label();
-        let fills_in = |kind: &Expr| matches!(kind, Expr::Call(name, _) if name == "optional");
+        let is_optional = |kind: &Expr| matches!(kind, Expr::Call(name, _) if name == "optional");
         if (self.is_set_by_job)(name)
             || root.env.contains_key(&format!("TF_VAR_{name}"))
-            || declared.value("type").is_some_and(|kind| kind.any(fills_in))
+            || declared.value("type").is_some_and(|kind| kind.any(is_optional))
         {
             return Value::any();
         }
@@ -55,15 +60,16 @@ impl<'a> Surroundings<'a> {
             None => Some(Value::any()),
         };
         let default = || declared.value("default").map_or_else(Value::any, |default| self.constant(default));
-        let settled = loaded.iter().rev().find_map(in_file).unwrap_or_else(default);
-        Value::one_of(possible.iter().filter_map(in_file).chain([settled]))
+        let from_loaded = loaded.iter().rev().find_map(in_file).unwrap_or_else(default);
+        Value::one_of(possible.iter().filter_map(in_file).chain([from_loaded]))
     }
 
+    /// Evaluates an expression that should refer to nothing, such as a default or a value in a variable file.
     fn constant(&self, expr: &Expr) -> Value {
         Frame::new(self.tree, ".", Place::Template { variables: Value::any() }).scope(None).evaluate(expr)
     }
 
-    /// Of every state that the root may have.
+    /// A location that covers every state which the root may have.
     pub(super) fn location(&self, root: &Root) -> StateLocation {
         if self.tree.is_stack(&root.dir) || !root.prepare.is_empty() {
             return StateLocation::anywhere();
@@ -81,17 +87,21 @@ impl<'a> Surroundings<'a> {
             Some((_, block)) => (block.label(), members(block, &frame)),
             None => ("local", Vec::new()),
         };
-        for (key, value) in root.backend_config.iter().flat_map(|setting| self.added_settings(root, setting, &frame)) {
+        for (key, value) in
+            root.backend_config.iter().flat_map(|setting| self.backend_config_settings(root, setting, &frame))
+        {
             settings.retain(|(known, _)| *known != key);
             settings.push((key, value));
         }
-        // An empty block is completed by hand, with settings that have defaults too.
-        let is_left_open = settings.is_empty() && module.backend().is_some();
-        let settings = if is_left_open { Value::any() } else { Value::Object(settings.into()) };
+        // An empty backend block is completed by hand at `init`. That can also change settings which have a default, so
+        // every setting is unknown.
+        let is_partial_backend = settings.is_empty() && module.backend().is_some();
+        let settings = if is_partial_backend { Value::any() } else { Value::Object(settings.into()) };
         StateLocation::new(&Value::text(kind), &settings, &workspace(root), self.top, &root.dir)
     }
 
-    fn added_settings(&self, root: &Root, setting: &str, frame: &Frame<'_>) -> Vec<(Value, Value)> {
+    /// The backend settings from one entry of `backend_config`, which is either `key=value` or a backend file.
+    fn backend_config_settings(&self, root: &Root, setting: &str, frame: &Frame<'_>) -> Vec<(Value, Value)> {
         match (setting.split_once('='), self.tree.syntax(&path::join(&root.dir, setting))) {
             (Some((key, value)), _) => vec![(Value::text(key), Value::text(value))],
             (None, Some(file)) => members(file, frame),
@@ -99,6 +109,7 @@ impl<'a> Surroundings<'a> {
         }
     }
 
+    /// The location from the `remote_state` block of a unit, or of a file that the unit includes.
     fn location_of_unit(&self, root: &Root) -> Option<StateLocation> {
         let unit = Unit::read(self.tree, &root.dir);
         let is_own = |file: &String| path::parent(file) == root.dir || unit.includes.contains(file);
@@ -111,10 +122,12 @@ impl<'a> Surroundings<'a> {
     }
 }
 
+/// The root's workspace, or an unknown name if none is set.
 fn workspace(root: &Root) -> Value {
-    root.workspace.as_deref().map_or_else(Value::plain, Value::text)
+    root.workspace.as_deref().map_or_else(Value::any_name, Value::text)
 }
 
+/// Evaluates the attributes and nested blocks of `block` to pairs of key and value.
 fn members(block: &Block, frame: &Frame<'_>) -> Vec<(Value, Value)> {
     let mut found = Vec::new();
     for attribute in &block.attributes {
