@@ -1,4 +1,4 @@
-//! A `rule` block's `attribute`: patterns for paths inside an object, held against what a change edits.
+//! Matches a `rule` block's `attribute` patterns, such as `tags.*`, against the attributes that a change edits.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -8,89 +8,102 @@ use regex::Regex;
 
 use crate::plan::{Change, Step, Value};
 
-/// A provider fills each from another attribute, so its edit is that one's.
-const COPIES: [&str; 3] = ["tags_all", "effective_labels", "terraform_labels"];
+/// The attributes that a provider fills from another attribute, as `tags_all` is filled from `tags`. An edit to such a
+/// copy only repeats the edit to the original.
+const COPIED_ATTRIBUTES: [&str; 3] = ["tags_all", "effective_labels", "terraform_labels"];
 
+/// The `attribute` patterns of one `rule` block.
 #[derive(Default)]
-pub struct Attributes {
-    /// With dots between all steps.
+pub struct AttributePatterns {
+    /// The patterns as text, with a dot between all steps.
     pub patterns: Vec<String>,
+    /// The same patterns, compiled.
     pub globs: GlobSet,
 }
 
-/// A value that differs between before and after.
+/// The path to a value within a resource that differs between before and after a change.
 pub struct EditedPath {
     steps: Vec<Step>,
+    /// The new value is not known until the apply.
     is_unknown: bool,
 }
 
-/// `ingress[0].tags["a"]` as `ingress.0.tags.a`.
+/// Rewrites the brackets in a pattern as dots, so that `ingress[0].tags["a"]` becomes `ingress.0.tags.a`.
 pub fn dotted(pattern: &str) -> String {
     static KEY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"\["?([^\]"]*)"?\]"#).expect("a valid pattern"));
     KEY.replace_all(pattern, ".$1").into_owned()
 }
 
-impl Attributes {
+impl AttributePatterns {
     pub fn is_empty(&self) -> bool {
         self.patterns.is_empty()
     }
 
-    /// A pattern stands for all that is under it, and need not name a list's indexes.
+    /// Whether a pattern matches `path`. A pattern also matches everything below it, and may leave out list indexes.
     pub fn cover(&self, path: &EditedPath) -> bool {
-        path.starts().iter().any(|start| self.globs.is_match(start))
+        path.dotted_prefixes().iter().any(|prefix| self.globs.is_match(prefix))
     }
 
-    /// Also where a pattern points into a value that is not known yet.
+    /// Like [`Self::cover`], but also true if a pattern points into a value that is not known yet.
     pub fn may_cover(&self, path: &EditedPath) -> bool {
         let lies_inside = |pattern: &String| {
-            [true, false].into_iter().any(|indexes| pattern.starts_with(&format!("{}.", spell(&path.steps, indexes))))
+            [true, false]
+                .into_iter()
+                .any(|indexes| pattern.starts_with(&format!("{}.", join_steps(&path.steps, indexes))))
         };
         self.cover(path) || (path.is_unknown && self.patterns.iter().any(lies_inside))
     }
 }
 
 impl EditedPath {
+    /// The path of every value that `change` edits.
     pub fn all(change: &Change) -> Vec<Self> {
         let mut found = Vec::new();
-        collect(&change.before, &change.after, &mut Vec::new(), &mut found);
+        collect_edits(&change.before, &change.after, &mut Vec::new(), &mut found);
         found
     }
 
-    /// Those that a rule has to cover before it may let the change off: for a destroy, what forces it.
+    /// The paths that rules must cover before they alone decide on `change`. For a change that destroys, these are the
+    /// paths that force the replacement. For any other change, they are all edits except those to copies.
     pub fn decisive(change: &Change) -> Vec<Self> {
         if !change.action.destroys() {
             let mut edits = Self::all(change);
             edits.retain(|edit| !edit.is_copy(change));
             return edits;
         }
-        // With no path, something other than an attribute is the cause, and no pattern covers that.
+        // Without `replace_paths`, the cause is not an attribute. The empty path stands for that, as no pattern covers
+        // it.
         let paths = if change.replace_paths.is_empty() { &[Vec::new()][..] } else { &change.replace_paths };
         let mut forcing = Vec::new();
         for steps in paths {
-            let known = forcing.len();
+            let count_before = forcing.len();
             if !steps.is_empty() {
-                // An engine names the whole of a map, where one key has changed.
+                // The engine names a whole map even if only one key has changed, so the edits within it are used
+                // instead.
                 forcing.extend(Self::all(change).into_iter().filter(|edit| edit.steps.starts_with(steps)));
             }
-            if forcing.len() == known {
+            if forcing.len() == count_before {
                 forcing.push(Self { steps: steps.clone(), is_unknown: false });
             }
         }
         forcing
     }
 
+    /// Whether this path lies in an attribute that the provider fills from another attribute.
     fn is_copy(&self, change: &Change) -> bool {
         let Some(Step::Key(name)) = self.steps.first() else { return false };
-        COPIES.contains(&name.as_str()) || (change.kind == "terraform_data" && name == "output")
+        COPIED_ATTRIBUTES.contains(&name.as_str()) || (change.kind == "terraform_data" && name == "output")
     }
 
-    fn starts(&self) -> Vec<String> {
-        let starts = (1..=self.steps.len()).map(|length| &self.steps[..length]);
-        starts.flat_map(|start| [spell(start, true), spell(start, false)]).collect()
+    /// Every prefix of this path in dotted form, both with and without list indexes.
+    fn dotted_prefixes(&self) -> Vec<String> {
+        let prefixes = (1..=self.steps.len()).map(|length| &self.steps[..length]);
+        prefixes.flat_map(|prefix| [join_steps(prefix, true), join_steps(prefix, false)]).collect()
     }
 }
 
-fn spell(steps: &[Step], with_indexes: bool) -> String {
+/// Joins `steps` with dots.
+fn join_steps(steps: &[Step], with_indexes: bool) -> String {
     let mut names = Vec::new();
     for step in steps {
         match step {
@@ -102,22 +115,23 @@ fn spell(steps: &[Step], with_indexes: bool) -> String {
     names.join(".")
 }
 
-fn collect(before: &Value, after: &Value, steps: &mut Vec<Step>, found: &mut Vec<EditedPath>) {
+/// Adds to `found` the deepest paths at which `before` and `after` differ. `steps` is the path to these two values.
+fn collect_edits(before: &Value, after: &Value, steps: &mut Vec<Step>, found: &mut Vec<EditedPath>) {
     if before == after || (before.is_blank() && after.is_blank()) {
         return;
     }
-    let known = found.len();
+    let count_before = found.len();
     if *after != Value::Unknown {
         let keys: BTreeSet<_> = before.entries().iter().chain(after.entries()).map(|(key, _)| key).collect();
         let indexes = 0..before.items().len().max(after.items().len());
         for step in keys.into_iter().cloned().map(Step::Key).chain(indexes.map(Step::Index)) {
             let (before, after) = (before.at(std::slice::from_ref(&step)), after.at(std::slice::from_ref(&step)));
             steps.push(step);
-            collect(before, after, steps, found);
+            collect_edits(before, after, steps, found);
             steps.pop();
         }
     }
-    if found.len() == known && !steps.is_empty() {
+    if found.len() == count_before && !steps.is_empty() {
         found.push(EditedPath { steps: steps.clone(), is_unknown: *after == Value::Unknown });
     }
 }

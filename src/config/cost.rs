@@ -1,33 +1,37 @@
-//! The `cost` block.
+//! The config's `cost` block, which says where cost estimates come from and how much the cost may rise.
 
-use super::fields::{Fields, Result, mistake};
+use super::fields::{ConfigBlock, ConfigResult, error_at};
 use super::scanner::Program;
 
-pub struct Cost {
+/// The settings of the `cost` block.
+pub struct CostSettings {
     pub source: CostSource,
-    /// For a month, in whole units of the currency.
+    /// The limit on the rise of the monthly cost, in whole units of the currency.
     pub max_increase: Option<usize>,
 }
 
+/// The source of Infracost's JSON.
 pub enum CostSource {
+    /// A command that plangate runs, and that prints the JSON.
     Command(Program),
-    /// An earlier step has written it. It can have `{dir}` in it.
+    /// The path of a file that an earlier step of the job has written. The path can hold `{dir}`.
     File(String),
 }
 
-impl Cost {
+impl CostSettings {
     pub fn program(&self) -> Option<&Program> {
         if let CostSource::Command(program) = &self.source { Some(program) } else { None }
     }
 }
 
-pub fn read(top: &Fields<'_>) -> Result<Option<Cost>> {
+/// Reads the `cost` block, if the config file has one. `top` is the top level of the file.
+pub fn read(top: &ConfigBlock<'_>) -> ConfigResult<Option<CostSettings>> {
     let Some(fields) = top.block("cost", &["command", "files", "file", "max_increase"])? else { return Ok(None) };
     let has = |key| fields.0.attribute(key).is_some();
     let source = match fields.text("file")? {
         Some(file) if !has("command") && !has("files") => CostSource::File(file),
         None if has("command") => CostSource::Command(Program::read(&fields)?),
-        _ => return mistake(fields.0.line, "`cost` takes either a `command` with its `files`, or a `file`"),
+        _ => return error_at(fields.0.line, "`cost` takes either a `command` with its `files`, or a `file`"),
     };
-    Ok(Some(Cost { source, max_increase: fields.number("max_increase")? }))
+    Ok(Some(CostSettings { source, max_increase: fields.number("max_increase")? }))
 }

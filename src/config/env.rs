@@ -1,38 +1,40 @@
-//! Reads a root's `env` and `env_from`.
+//! Reads a root's `env` and `env_from`, which set environment variables for the engine.
 
 use std::collections::BTreeMap;
 
-use super::fields::{Fields, Result, mistake};
+use super::fields::{ConfigBlock, ConfigResult, error_at};
 use crate::source::EnvValue;
 use crate::text::code;
 
-pub fn read(fields: &Fields<'_>) -> Result<BTreeMap<String, EnvValue>> {
+/// The environment variables that a `root` or `environment` block sets, by name.
+pub fn read(fields: &ConfigBlock<'_>) -> ConfigResult<BTreeMap<String, EnvValue>> {
     let mut env = BTreeMap::new();
     for (key, value_of) in [("env", EnvValue::Text as fn(String) -> EnvValue), ("env_from", EnvValue::From)] {
         for (name, value) in fields.pairs(key)? {
-            if let Some(why) = refusal(&name) {
-                return mistake(fields.line(key), format!("`{key}` cannot set {}: {why}", code(&name)));
+            if let Some(why) = why_forbidden(&name) {
+                return error_at(fields.line(key), format!("`{key}` cannot set {}: {why}", code(&name)));
             }
-            // The value is not quoted: it may be the secret itself.
-            if key == "env_from" && !is_name(&value) {
+            // The error does not quote the value, because the value may be the secret itself.
+            if key == "env_from" && !is_variable_name(&value) {
                 let message = format!("`env_from` takes the name of one of the job's variables for {}", code(&name));
-                return mistake(fields.line(key), message);
+                return error_at(fields.line(key), message);
             }
             if env.insert(name.clone(), value_of(value)).is_some() {
-                return mistake(fields.line(key), format!("{} is in both `env` and `env_from`", code(&name)));
+                return error_at(fields.line(key), format!("{} is in both `env` and `env_from`", code(&name)));
             }
         }
     }
     Ok(env)
 }
 
-fn is_name(name: &str) -> bool {
+fn is_variable_name(name: &str) -> bool {
     name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-.".contains(letter))
 }
 
-fn refusal(name: &str) -> Option<&'static str> {
+/// The reason why the config may not set the environment variable `name`, if there is a reason.
+fn why_forbidden(name: &str) -> Option<&'static str> {
     match name {
-        _ if !is_name(name) => Some("that is no variable's name"),
+        _ if !is_variable_name(name) => Some("that is no variable's name"),
         "TF_WORKSPACE" => Some("use `workspace`"),
         "TG_TF_PATH" => Some("use `engine`"),
         _ if name.starts_with("TF_CLI_ARGS") => Some("use `var_files` and `backend_config`"),

@@ -1,34 +1,36 @@
-//! Typed access to one block of the config file. Every mistake gets its line.
+//! Typed access to the attributes of one block of the config file. Every error carries the line that it is about.
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use strum::VariantArray;
 
-use super::attribute::{Attributes, dotted};
+use super::attribute::{AttributePatterns, dotted};
 use crate::source::{Attribute, Block, Expr, path};
 use crate::text::code;
 
-pub struct Mistake {
+/// An error in the config file.
+pub struct ConfigError {
     pub line: usize,
     pub message: String,
 }
 
-pub type Result<T> = std::result::Result<T, Mistake>;
+pub type ConfigResult<T> = std::result::Result<T, ConfigError>;
 
-pub fn mistake<T>(line: usize, message: impl Into<String>) -> Result<T> {
-    Err(Mistake { line, message: message.into() })
+pub fn error_at<T>(line: usize, message: impl Into<String>) -> ConfigResult<T> {
+    Err(ConfigError { line, message: message.into() })
 }
 
-/// The choice called `given`, or a mistake that names the nearest one.
-pub fn choose<T: Clone>(what: &str, given: &str, choices: &[(&str, T)], line: usize) -> Result<T> {
+/// Looks up `given` among the named `choices`. The error for an unknown name suggests the most similar name, and calls
+/// the thing `what`, such as "key" or "severity".
+pub fn look_up<T: Clone>(what: &str, given: &str, choices: &[(&str, T)], line: usize) -> ConfigResult<T> {
     if let Some((_, choice)) = choices.iter().find(|(name, _)| *name == given) {
         return Ok(choice.clone());
     }
-    let likeness = |name: &str| (strsim::jaro_winkler(name, given) * 1000.0) as u32;
-    match choices.iter().map(|(name, _)| *name).max_by_key(|name| likeness(name)) {
+    let similarity = |name: &str| (strsim::jaro_winkler(name, given) * 1000.0) as u32;
+    match choices.iter().map(|(name, _)| *name).max_by_key(|name| similarity(name)) {
         Some(nearest) => {
-            mistake(line, format!("unknown {what} {}; the nearest valid one is {}", code(given), code(nearest)))
+            error_at(line, format!("unknown {what} {}; the nearest valid one is {}", code(given), code(nearest)))
         }
-        None => mistake(line, format!("unknown {what} {}", code(given))),
+        None => error_at(line, format!("unknown {what} {}", code(given))),
     }
 }
 
@@ -37,27 +39,29 @@ pub fn variants<T: VariantArray + Copy + Into<&'static str>>() -> Vec<(&'static 
     T::VARIANTS.iter().map(|variant| ((*variant).into(), *variant)).collect()
 }
 
-pub struct Fields<'a>(pub &'a Block);
+/// A block of the config file whose keys are all known to be valid. Its getters check the type of each value.
+pub struct ConfigBlock<'a>(pub &'a Block);
 
-impl<'a> Fields<'a> {
-    /// `blocks` gives each nested block's name and its number of labels.
-    pub fn of(block: &'a Block, keys: &[&str], blocks: &[(&str, usize)]) -> Result<Self> {
+impl<'a> ConfigBlock<'a> {
+    /// Checks that `block` has only the attributes in `keys` and the nested blocks in `blocks`. `blocks` gives each
+    /// nested block's name and its number of labels.
+    pub fn of(block: &'a Block, keys: &[&str], blocks: &[(&str, usize)]) -> ConfigResult<Self> {
         let valid: Vec<_> = keys
             .iter()
             .map(|key| (*key, None))
             .chain(blocks.iter().map(|(name, labels)| (*name, Some(*labels))))
             .collect();
         for Attribute { name, line, .. } in &block.attributes {
-            if choose("key", name, &valid, *line)?.is_some() {
-                return mistake(*line, format!("`{name}` is a block: write it without `=`"));
+            if look_up("key", name, &valid, *line)?.is_some() {
+                return error_at(*line, format!("`{name}` is a block: write it without `=`"));
             }
         }
         for Block { kind, labels, line, .. } in &block.blocks {
-            match choose("key", kind, &valid, *line)? {
-                None => return mistake(*line, format!("`{kind}` is no block: write `{kind} = …`")),
-                Some(0) if !labels.is_empty() => return mistake(*line, format!("`{kind}` takes no name")),
+            match look_up("key", kind, &valid, *line)? {
+                None => return error_at(*line, format!("`{kind}` is no block: write `{kind} = …`")),
+                Some(0) if !labels.is_empty() => return error_at(*line, format!("`{kind}` takes no name")),
                 Some(1) if labels.len() != 1 => {
-                    return mistake(*line, format!("`{kind}` takes one name: `{kind} \"name\" {{ … }}`"));
+                    return error_at(*line, format!("`{kind}` takes one name: `{kind} \"name\" {{ … }}`"));
                 }
                 Some(_) => {}
             }
@@ -65,34 +69,36 @@ impl<'a> Fields<'a> {
         Ok(Self(block))
     }
 
-    /// A block that may be written once.
-    pub fn block(&self, kind: &str, keys: &[&str]) -> Result<Option<Fields<'a>>> {
+    /// The nested block `kind`, which may be written at most once and may have only the attributes in `keys`.
+    pub fn block(&self, kind: &str, keys: &[&str]) -> ConfigResult<Option<ConfigBlock<'a>>> {
         let mut blocks = self.0.blocks(kind);
         match (blocks.next(), blocks.next()) {
-            (_, Some(second)) => mistake(second.line, format!("there is a `{kind}` block already")),
-            (first, None) => first.map(|block| Fields::of(block, keys, &[])).transpose(),
+            (_, Some(second)) => error_at(second.line, format!("there is a `{kind}` block already")),
+            (first, None) => first.map(|block| ConfigBlock::of(block, keys, &[])).transpose(),
         }
     }
 
+    /// The line of the attribute `key`, or the block's line if the attribute is absent.
     pub fn line(&self, key: &str) -> usize {
         self.0.attribute(key).map_or(self.0.line, |attribute| attribute.line)
     }
 
-    fn get<T>(&self, key: &str, expected: &str, read: impl Fn(&Expr) -> Option<T>) -> Result<Option<T>> {
-        let wrong = || Mistake { line: self.line(key), message: format!("`{key}` must be {expected}") };
-        self.0.value(key).map(|value| read(value).ok_or_else(wrong)).transpose()
+    /// Converts the attribute `key` with `read`. If that fails, the error says that the value must be `expected`.
+    fn get<T>(&self, key: &str, expected: &str, read: impl Fn(&Expr) -> Option<T>) -> ConfigResult<Option<T>> {
+        let to_error = || ConfigError { line: self.line(key), message: format!("`{key}` must be {expected}") };
+        self.0.value(key).map(|value| read(value).ok_or_else(to_error)).transpose()
     }
 
-    pub fn text(&self, key: &str) -> Result<Option<String>> {
+    pub fn text(&self, key: &str) -> ConfigResult<Option<String>> {
         self.get(key, "a string that is not empty", text)
     }
 
-    pub fn flag(&self, key: &str, default: bool) -> Result<bool> {
+    pub fn flag(&self, key: &str, default: bool) -> ConfigResult<bool> {
         let read = |value: &Expr| if let Expr::Bool(flag) = value { Some(*flag) } else { None };
         Ok(self.get(key, "true or false", read)?.unwrap_or(default))
     }
 
-    pub fn number(&self, key: &str) -> Result<Option<usize>> {
+    pub fn number(&self, key: &str) -> ConfigResult<Option<usize>> {
         self.get(
             key,
             "a whole number",
@@ -100,8 +106,8 @@ impl<'a> Fields<'a> {
         )
     }
 
-    /// One string stands for a list of one.
-    pub fn texts(&self, key: &str) -> Result<Vec<String>> {
+    /// Reads a list of strings. A single string stands for a list of one, and an absent key for an empty list.
+    pub fn texts(&self, key: &str) -> ConfigResult<Vec<String>> {
         let read = |value: &Expr| match value {
             Expr::List(items) => items.iter().map(text).collect(),
             value => Some(vec![text(value)?]),
@@ -109,7 +115,8 @@ impl<'a> Fields<'a> {
         Ok(self.get(key, "a string or a list of strings", read)?.unwrap_or_default())
     }
 
-    pub fn pairs(&self, key: &str) -> Result<Vec<(String, String)>> {
+    /// Reads a map of strings, in which no key may be repeated.
+    pub fn pairs(&self, key: &str) -> ConfigResult<Vec<(String, String)>> {
         let read = |value: &Expr| match value {
             Expr::Object(members) => members.iter().map(|(name, value)| text(name).zip(text(value))).collect(),
             _ => None,
@@ -117,53 +124,55 @@ impl<'a> Fields<'a> {
         let pairs: Vec<(String, String)> = self.get(key, "a map of strings", read)?.unwrap_or_default();
         for (at, (name, _)) in pairs.iter().enumerate() {
             if pairs[..at].iter().any(|(earlier, _)| earlier == name) {
-                return mistake(self.line(key), format!("`{key}` has {} twice", code(name)));
+                return error_at(self.line(key), format!("`{key}` has {} twice", code(name)));
             }
         }
         Ok(pairs)
     }
 
-    /// Patterns for paths: `*` stays inside one directory, `**` does not.
-    pub fn path_globs(&self, key: &str) -> Result<GlobSet> {
+    /// Reads patterns for paths, in which `*` stays inside one directory and `**` does not.
+    pub fn path_globs(&self, key: &str) -> ConfigResult<GlobSet> {
         self.globs(key, true, |pattern| path::join(".", pattern))
     }
 
-    /// Patterns for names and addresses, where brackets are an instance key and no character class.
-    pub fn name_globs(&self, key: &str) -> Result<GlobSet> {
-        self.globs(key, false, only_stars)
+    /// Reads patterns for names and addresses, in which brackets are an instance key and not a character class.
+    pub fn name_globs(&self, key: &str) -> ConfigResult<GlobSet> {
+        self.globs(key, false, escape_all_but_stars)
     }
 
-    /// Patterns for the names of roots, which start with a path.
-    pub fn root_globs(&self, key: &str) -> Result<GlobSet> {
-        self.globs(key, false, |pattern| only_stars(&path::join(".", pattern)))
+    /// Reads patterns for the names of roots. A root's name starts with a path, so each pattern is normalised as one.
+    pub fn root_globs(&self, key: &str) -> ConfigResult<GlobSet> {
+        self.globs(key, false, |pattern| escape_all_but_stars(&path::join(".", pattern)))
     }
 
-    /// Patterns for paths inside an object.
-    pub fn attributes(&self, key: &str) -> Result<Attributes> {
-        Ok(Attributes {
+    /// Reads patterns for the paths of attributes within a resource.
+    pub fn attributes(&self, key: &str) -> ConfigResult<AttributePatterns> {
+        Ok(AttributePatterns {
             patterns: self.texts(key)?.iter().map(|pattern| dotted(pattern)).collect(),
-            globs: self.globs(key, false, |pattern| only_stars(&dotted(pattern)))?,
+            globs: self.globs(key, false, |pattern| escape_all_but_stars(&dotted(pattern)))?,
         })
     }
 
-    fn globs(&self, key: &str, is_path: bool, spell: impl Fn(&str) -> String) -> Result<GlobSet> {
-        let wrong =
-            |error: globset::Error| Mistake { line: self.line(key), message: format!("`{key}`: {}", error.kind()) };
+    /// Compiles the patterns in `key`, after `to_glob` has rewritten each. With `is_path`, `*` does not match a slash.
+    fn globs(&self, key: &str, is_path: bool, to_glob: impl Fn(&str) -> String) -> ConfigResult<GlobSet> {
+        let to_error =
+            |error: globset::Error| ConfigError { line: self.line(key), message: format!("`{key}`: {}", error.kind()) };
         let mut set = GlobSetBuilder::new();
         for pattern in self.texts(key)? {
             set.add(
-                GlobBuilder::new(&spell(&pattern))
+                GlobBuilder::new(&to_glob(&pattern))
                     .literal_separator(is_path)
                     .backslash_escape(false)
                     .build()
-                    .map_err(wrong)?,
+                    .map_err(to_error)?,
             );
         }
-        set.build().map_err(wrong)
+        set.build().map_err(to_error)
     }
 }
 
-fn only_stars(pattern: &str) -> String {
+/// Escapes all glob syntax in `pattern` except `*`.
+fn escape_all_but_stars(pattern: &str) -> String {
     pattern.split('*').map(globset::escape).collect::<Vec<_>>().join("*")
 }
 

@@ -1,4 +1,4 @@
-//! `.plangate.hcl`: what it can say, and how it is read.
+//! The settings in `.plangate.hcl`, and the code that reads and validates them.
 
 mod attribute;
 mod cost;
@@ -8,11 +8,9 @@ mod masking;
 mod policy;
 mod read;
 mod scanner;
-mod severity;
 
 pub use cost::CostSource;
 pub use masking::Masking;
-pub use policy::{Approvers, Effect, Policy};
+pub use policy::{Approvers, Effect, Policy, Severity};
 pub use read::Config;
 pub use scanner::{DIR, PLAN, Program, Scanner, VAR_FILE};
-pub use severity::Severity;

@@ -1,71 +1,97 @@
-//! What gates, and who may approve it.
+//! The policy: which changes and findings the gate blocks, and who may approve them.
 
 use std::collections::BTreeMap;
 
 use globset::GlobSet;
 
-use super::attribute::{Attributes, EditedPath};
-use super::cost::Cost;
+use super::attribute::{AttributePatterns, EditedPath};
+use super::cost::CostSettings;
 use super::scanner::{PLAN, Program, Scanner};
-use super::severity::Severity;
 use crate::names::{RootName, RuleId};
 use crate::plan::{Action, Address, Change, address};
 
+/// How much a rule's findings weigh. The gravest comes first, so a graver severity compares as smaller.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum Severity {
+    /// The finding blocks the pull request, and no label approves it.
+    Deny,
+    /// The finding blocks the pull request until the label approves it.
+    Block,
+    Warn,
+    Off,
+}
+
+/// What the gate does about a change or a finding.
 #[derive(Clone, PartialEq)]
 pub enum Effect {
     Allow,
     Warn,
+    /// The gate blocks until the label with this name approves.
     Require(String),
+    /// The gate blocks, and no label approves.
     Deny,
 }
 
-/// A `rule` block. An empty list matches everything, but for `actions`, where it is the destroys, or with
-/// `attributes` the updates and replacements.
-pub struct Match {
+/// A `rule` block, which gives an effect to the changes that it matches. An empty list matches everything, except for
+/// `actions`.
+pub struct RuleBlock {
     pub roots: GlobSet,
     pub addresses: GlobSet,
+    /// Patterns for resource types, from the key `type`.
     pub kinds: GlobSet,
+    /// An empty list matches the actions that destroy. If `attributes` is set, it matches updates and replacements.
     pub actions: Vec<Action>,
-    pub attributes: Attributes,
+    pub attributes: AttributePatterns,
     pub effect: Effect,
     pub reason: Option<String>,
 }
 
+/// The settings of the `approval` block, which say whose label counts.
 #[derive(Clone)]
 pub struct Approvers {
     pub users: Vec<String>,
-    /// As `org/team`.
+    /// The teams whose members may approve, each as `org/team`.
     pub teams: Vec<String>,
+    /// The author of the pull request may approve.
     pub allow_author: bool,
-    /// The label approves whatever is planned while it is on.
+    /// The label approves whatever is planned while it is on, even changes that no comment has shown.
     pub bare_label: bool,
 }
 
+/// The part of the config that decides what is checked and what is blocked.
 pub struct Policy {
+    /// The label that approves, unless a `rule` block names another.
     pub label: String,
     pub approvers: Approvers,
-    pub matches: Vec<Match>,
+    /// The `rule` blocks, in the order of the file.
+    pub matches: Vec<RuleBlock>,
+    /// The severities that the config sets in place of the rules' defaults.
     pub severities: BTreeMap<RuleId, Severity>,
+    /// More deletes and replacements than this, in the whole review, are denied.
     pub max_destroys: Option<usize>,
+    /// Changes that were already pending on base need the label too.
     pub gate_pre_existing: bool,
+    /// The labels `plan:destroy` and `plan:no-changes` are kept up to date on the pull request.
     pub result_labels: bool,
-    /// Resource types that hold data, beyond the built-in table.
+    /// The resource types that hold data, in addition to those in the built-in table.
     pub data_types: GlobSet,
-    /// The readers of an output that changes are planned against it.
+    /// Downstream roots are previewed against the outputs that change.
     pub downstream: bool,
-    /// Values that may differ between a review and its apply, as `path` or `type.path`.
+    /// The values that may differ between a review and its apply, as `path` or `type.path`.
     pub volatile: GlobSet,
     pub scanners: Vec<Scanner>,
-    pub cost: Option<Cost>,
+    pub cost: Option<CostSettings>,
 }
 
 impl Approvers {
-    /// For a refusal: a label that is still on from the review has not seen it.
+    /// These approvers with `bare_label` turned off. This is used after an apply was refused, because a label that is
+    /// still on from the review was added before anyone saw the refused plan.
     pub fn by_record_alone(&self) -> Self {
         Self { bare_label: false, ..self.clone() }
     }
 
-    /// Also true where the policy names nobody.
+    /// Whether `login` may approve without a lookup of teams: either `users` lists it, or the policy names nobody.
     pub fn admit_by_name(&self, login: &str) -> bool {
         (self.users.is_empty() && self.teams.is_empty())
             || self.users.iter().any(|user| user.eq_ignore_ascii_case(login))
@@ -92,7 +118,7 @@ impl Default for Policy {
 }
 
 impl Policy {
-    /// `default` is the rule's own severity.
+    /// The effect of a finding of `rule`. `default` is the severity that applies unless the config sets another.
     pub fn effect_of(&self, rule: &RuleId, default: Severity) -> Effect {
         match self.severities.get(rule).unwrap_or(&default) {
             Severity::Deny => Effect::Deny,
@@ -102,39 +128,45 @@ impl Policy {
         }
     }
 
-    /// The most that a finding of `scanner` can weigh.
+    /// The gravest severity that a finding of `scanner` can have.
     pub fn gravest_of(&self, scanner: &Scanner) -> Severity {
         let of_its_rules = self.severities.iter().filter(|(rule, _)| rule.scanner() == Some(&scanner.name));
         of_its_rules.map(|(_, severity)| *severity).fold(scanner.severity, Severity::min)
     }
 
+    /// The programs of the scanners and of the `cost` block.
     pub fn programs(&self) -> impl Iterator<Item = &Program> {
-        self.scanners.iter().map(|scanner| &scanner.program).chain(self.cost.as_ref().and_then(Cost::program))
+        self.scanners.iter().map(|scanner| &scanner.program).chain(self.cost.as_ref().and_then(CostSettings::program))
     }
 
+    /// Whether any scanner or cost estimate is configured.
     pub fn scans(&self) -> bool {
         !self.scanners.is_empty() || self.cost.is_some()
     }
 
+    /// Whether any program needs the plan's JSON.
     pub fn takes_plans(&self) -> bool {
         self.programs().any(|program| program.takes(PLAN))
     }
 
-    /// For a command that gates nothing.
+    /// Removes the scanners and the cost estimate, for a command that gates nothing.
     pub fn drop_programs(&mut self) {
         (self.scanners, self.cost) = (Vec::new(), None);
     }
 
-    /// After the merge nobody reads a warning, so the job needs only the programs that can stop it.
+    /// Keeps only the scanners that can block, and removes the cost estimate. After the merge nobody reads a warning,
+    /// so the job needs only the programs that can stop it.
     pub fn keep_gating_programs(&mut self) {
         let mut scanners = std::mem::take(&mut self.scanners);
         scanners.retain(|scanner| self.gravest_of(scanner) <= Severity::Block);
         (self.scanners, self.cost) = (scanners, None);
     }
 
-    /// The `rule` block for a change. An object that moves gets the stricter of its two addresses' rules.
-    pub fn matching(&self, root: &RootName, change: &Change) -> Option<&Match> {
-        let strictness = |rule: &Option<&Match>| match rule.map(|rule| &rule.effect) {
+    /// The `rule` block that decides on a change. If the rules for its edits differ, or the rules for the two addresses
+    /// of an object that moves, the strictest decides. `None` means that the default applies.
+    pub fn matching(&self, root: &RootName, change: &Change) -> Option<&RuleBlock> {
+        let strictness = |rule: &Option<&RuleBlock>| match rule.map(|rule| &rule.effect) {
+            // A destroy without a rule needs the label by default, so it is stricter than a warning.
             None if change.action.destroys() => 2,
             None | Some(Effect::Allow) => 0,
             Some(Effect::Warn) => 1,
@@ -142,16 +174,18 @@ impl Policy {
             Some(Effect::Deny) => 4,
         };
         let addresses = change.previous_address.iter().chain([&change.address]);
-        // Of several that are as strict, the last counts.
-        addresses.flat_map(|address| self.deciding(root, address, change).into_iter().rev()).max_by_key(strictness)?
+        // `max_by_key` takes the last of equally strict rules: that of the current address, and the first in the file.
+        addresses
+            .flat_map(|address| self.rules_for_edits(root, address, change).into_iter().rev())
+            .max_by_key(strictness)?
     }
 
-    /// The first rule for each of a change's edits, so that a rule about one attribute lets no other edit off.
-    /// `None` stands for the edits that no rule matches.
-    fn deciding(&self, root: &RootName, address: &Address, change: &Change) -> Vec<Option<&Match>> {
+    /// The first matching rule for each of a change's edits, so that a rule about one attribute cannot allow an edit to
+    /// another. `None` stands for the edits that no rule matches.
+    fn rules_for_edits(&self, root: &RootName, address: &Address, change: &Change) -> Vec<Option<&RuleBlock>> {
         let mut rules = Vec::new();
         let (mut paths, mut fallback) = (None, None);
-        for rule in self.matches.iter().filter(|rule| rule.fits(root, address, change)) {
+        for rule in self.matches.iter().filter(|rule| rule.applies_to(root, address, change)) {
             if rule.attributes.is_empty() {
                 fallback = Some(rule);
                 break;
@@ -165,28 +199,31 @@ impl Policy {
             edited.retain(|path| !rule.attributes.cover(path));
             undecided.retain(|path| !rule.attributes.cover(path));
         }
-        if rules.is_empty() || paths.is_some_and(|(_, undecided)| !undecided.is_empty()) {
+        let has_undecided_edits = paths.is_some_and(|(_, undecided)| !undecided.is_empty());
+        if rules.is_empty() || has_undecided_edits {
             rules.push(fallback);
         }
         rules
     }
 }
 
-impl Match {
-    fn fits(&self, root: &RootName, address: &Address, change: &Change) -> bool {
+impl RuleBlock {
+    /// Whether the change meets every condition of this rule apart from `attributes`.
+    fn applies_to(&self, root: &RootName, address: &Address, change: &Change) -> bool {
         let fits_action = match self.actions[..] {
             [] if self.attributes.is_empty() => change.action.destroys(),
             [] => matches!(change.action, Action::Update | Action::Replace),
             _ => self.actions.contains(&change.action),
         };
         fits_action
-            && (admits(&self.roots, root) || admits(&self.roots, root.dir()))
-            && admits(&self.kinds, &change.kind)
-            && (self.addresses.is_empty() || self.names_a_start_of(address))
+            && (is_empty_or_matches(&self.roots, root) || is_empty_or_matches(&self.roots, root.dir()))
+            && is_empty_or_matches(&self.kinds, &change.kind)
+            && (self.addresses.is_empty() || self.matches_prefix_of(address))
     }
 
-    /// A module or a block stands for all that is in it.
-    fn names_a_start_of(&self, address: &Address) -> bool {
+    /// Whether an address pattern matches `address` or a prefix of it, with or without instance keys. So a pattern for
+    /// a module or a block matches everything within it.
+    fn matches_prefix_of(&self, address: &Address) -> bool {
         address.parts().iter().any(|part| {
             let start = &address.identity()[..part.end];
             let spellings = [start, &start[..start.len() - part.key.len()], &address::without_keys(start)];
@@ -195,6 +232,7 @@ impl Match {
     }
 }
 
-fn admits(globs: &GlobSet, text: &str) -> bool {
+/// Whether `text` matches. An empty set matches everything.
+fn is_empty_or_matches(globs: &GlobSet, text: &str) -> bool {
     globs.is_empty() || globs.is_match(text)
 }

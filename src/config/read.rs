@@ -1,4 +1,4 @@
-//! Reads the config file. Nothing in it is guessed at: what is not understood is an error.
+//! Reads the config file into a [`Config`]. Nothing is guessed: anything that is not understood is an error.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -7,40 +7,44 @@ use anyhow::anyhow;
 use globset::{GlobBuilder, GlobMatcher};
 use regex::Regex;
 
-use super::fields::{Fields, Mistake, Result, choose, mistake, variants};
+use super::fields::{ConfigBlock, ConfigError, ConfigResult, error_at, look_up, variants};
 use super::masking::Masking;
-use super::policy::{Approvers, Effect, Match, Policy};
+use super::policy::{Approvers, Effect, Policy, RuleBlock};
 use super::scanner::{self, Scanner};
 use super::{cost, env};
 use crate::names::RuleId;
 use crate::source::{Block, Contents, Root, RootBlock, RootSettings, path};
 use crate::text::{code, visible};
 
+/// The keys that a `root` block and an `environment` block accept.
 const ROOT_SETTINGS: [&str; 9] =
     ["workspace", "var_files", "backend_config", "engine", "reads", "prepare", "env", "env_from", "depends_on"];
-/// GitHub's limit.
-const LONGEST_LABEL: usize = 50;
+/// GitHub's limit on the length of a label, in characters.
+const MAX_LABEL_LENGTH: usize = 50;
 
+/// Everything that the config file says.
 #[derive(Default)]
 pub struct Config {
     pub policy: Policy,
     pub masking: Masking,
     pub roots: RootSettings,
+    /// The value of `timeout_minutes`.
     pub timeout: Option<Duration>,
 }
 
 impl Config {
-    /// `name` is what errors call the file. `rules` are those whose severity it may set.
+    /// Reads and validates a config file. `name` is what errors call the file. `rules` are the built-in rules, whose
+    /// severity the config may set.
     pub fn read(name: &str, contents: &Contents, rules: &[RuleId]) -> anyhow::Result<Self> {
         let read = match &contents.syntax {
-            Ok(file) => config(file, rules),
-            Err(error) => mistake(error.line, format!("invalid HCL: {}", error.message)),
+            Ok(file) => read_config(file, rules),
+            Err(error) => error_at(error.line, format!("invalid HCL: {}", error.message)),
         };
-        read.map_err(|Mistake { line, message }| anyhow!("{}:{line}: {message}", visible(name)))
+        read.map_err(|ConfigError { line, message }| anyhow!("{}:{line}: {message}", visible(name)))
     }
 }
 
-fn config(file: &Block, rules: &[RuleId]) -> Result<Config> {
+fn read_config(file: &Block, rules: &[RuleId]) -> ConfigResult<Config> {
     let keys = [
         "label",
         "max_destroys",
@@ -54,54 +58,58 @@ fn config(file: &Block, rules: &[RuleId]) -> Result<Config> {
         "downstream",
         "volatile",
     ];
-    let top = Fields::of(
+    let top = ConfigBlock::of(
         file,
         &keys,
         &[("approval", 0), ("rule", 0), ("secrets", 0), ("root", 1), ("scanner", 1), ("cost", 0)],
     )?;
     let minutes = top.number("timeout_minutes")?;
     if minutes.is_some_and(|minutes| !(1..=10_000).contains(&minutes)) {
-        return mistake(top.line("timeout_minutes"), "`timeout_minutes` must be from 1 to 10000");
+        return error_at(top.line("timeout_minutes"), "`timeout_minutes` must be from 1 to 10000");
     }
     Ok(Config {
-        policy: policy(&top, rules)?,
+        policy: read_policy(&top, rules)?,
         masking: top
             .block("secrets", &["patterns", "attributes", "exempt", "hide_all"])?
-            .map_or(Ok(Masking::default()), masking)?,
+            .map_or(Ok(Masking::default()), read_masking)?,
         roots: RootSettings {
             include: top.path_globs("include")?,
             exclude: top.path_globs("exclude")?,
-            blocks: root_blocks(file)?,
+            blocks: read_root_blocks(file)?,
         },
         timeout: minutes.map(|minutes| Duration::from_secs(60 * minutes as u64)),
     })
 }
 
-fn label(fields: &Fields<'_>) -> Result<Option<String>> {
+fn read_label(fields: &ConfigBlock<'_>) -> ConfigResult<Option<String>> {
     match fields.text("label")? {
-        Some(label) if label.chars().count() > LONGEST_LABEL => {
-            mistake(fields.line("label"), format!("a label has at most {LONGEST_LABEL} characters"))
+        Some(label) if label.chars().count() > MAX_LABEL_LENGTH => {
+            error_at(fields.line("label"), format!("a label has at most {MAX_LABEL_LENGTH} characters"))
         }
         label => Ok(label),
     }
 }
 
-fn policy(top: &Fields<'_>, rules: &[RuleId]) -> Result<Policy> {
+fn read_policy(top: &ConfigBlock<'_>, rules: &[RuleId]) -> ConfigResult<Policy> {
     let default = Policy::default();
-    let default_label = label(top)?.unwrap_or(default.label);
+    let default_label = read_label(top)?.unwrap_or(default.label);
     let scanners = scanner::read(top.0)?;
     let levels = variants();
     let line = top.line("severity");
     let severity = |(id, level): &(String, String)| {
-        Ok((rule_called(id, rules, &scanners, line)?, choose("severity", level, &levels, line)?))
+        Ok((find_rule_id(id, rules, &scanners, line)?, look_up("severity", level, &levels, line)?))
     };
     Ok(Policy {
         approvers: top
             .block("approval", &["users", "teams", "allow_author", "bare_label"])?
-            .map_or(Ok(default.approvers), approvers)?,
-        matches: top.0.blocks("rule").map(|block| rule(block, &default_label)).collect::<Result<_>>()?,
+            .map_or(Ok(default.approvers), read_approvers)?,
+        matches: top
+            .0
+            .blocks("rule")
+            .map(|block| read_rule_block(block, &default_label))
+            .collect::<ConfigResult<_>>()?,
         label: default_label,
-        severities: top.pairs("severity")?.iter().map(severity).collect::<Result<_>>()?,
+        severities: top.pairs("severity")?.iter().map(severity).collect::<ConfigResult<_>>()?,
         max_destroys: top.number("max_destroys")?,
         gate_pre_existing: top.flag("gate_pre_existing", default.gate_pre_existing)?,
         result_labels: top.flag("result_labels", default.result_labels)?,
@@ -113,22 +121,23 @@ fn policy(top: &Fields<'_>, rules: &[RuleId]) -> Result<Policy> {
     })
 }
 
-/// Only a scanner knows its own rules, so any name after its own is taken.
-fn rule_called(id: &str, rules: &[RuleId], scanners: &[Scanner], line: usize) -> Result<RuleId> {
+/// Looks up a key of the `severity` map, which is a built-in rule or `SCANNER/RULE`. Only a scanner knows its own
+/// rules, so any name is accepted after the slash.
+fn find_rule_id(id: &str, rules: &[RuleId], scanners: &[Scanner], line: usize) -> ConfigResult<RuleId> {
     if let Some((name, rule)) = id.split_once('/') {
         let scanners: Vec<_> = scanners.iter().map(|scanner| (scanner.name.as_str(), scanner)).collect();
-        return Ok(choose("scanner", name, &scanners, line)?.rule(rule));
+        return Ok(look_up("scanner", name, &scanners, line)?.rule(rule));
     }
     let rules: Vec<_> = rules.iter().map(|rule| (rule.as_ref(), rule.clone())).collect();
-    choose("rule", id, &rules, line)
+    look_up("rule", id, &rules, line)
 }
 
-fn approvers(fields: Fields<'_>) -> Result<Approvers> {
+fn read_approvers(fields: ConfigBlock<'_>) -> ConfigResult<Approvers> {
     let names =
         |key| Ok(fields.texts(key)?.iter().map(|name| name.trim_start_matches('@').to_owned()).collect::<Vec<_>>());
     let teams = names("teams")?;
     if teams.iter().any(|team| team.split('/').count() != 2) {
-        return mistake(fields.line("teams"), "write each team as `org/team`");
+        return error_at(fields.line("teams"), "write each team as `org/team`");
     }
     Ok(Approvers {
         users: names("users")?,
@@ -138,100 +147,103 @@ fn approvers(fields: Fields<'_>) -> Result<Approvers> {
     })
 }
 
-fn rule(block: &Block, default_label: &str) -> Result<Match> {
+fn read_rule_block(block: &Block, default_label: &str) -> ConfigResult<RuleBlock> {
     let fields =
-        Fields::of(block, &["root", "address", "type", "action", "attribute", "effect", "label", "reason"], &[])?;
-    if let Some(empty) =
-        block.attributes.iter().find(|attribute| attribute.value == crate::source::Expr::List(Vec::new()))
-    {
-        return mistake(
+        ConfigBlock::of(block, &["root", "address", "type", "action", "attribute", "effect", "label", "reason"], &[])?;
+    let empty_list = crate::source::Expr::List(Vec::new());
+    if let Some(empty) = block.attributes.iter().find(|attribute| attribute.value == empty_list) {
+        return error_at(
             empty.line,
             format!("`{}` is empty: name something, or leave it out to match everything", empty.name),
         );
     }
     let Some(effect) = fields.text("effect")? else {
-        return mistake(block.line, "a rule needs an `effect`: \"allow\", \"warn\", \"require\" or \"deny\"");
+        return error_at(block.line, "a rule needs an `effect`: \"allow\", \"warn\", \"require\" or \"deny\"");
     };
-    let named = label(&fields)?;
-    let required = Effect::Require(named.clone().unwrap_or_else(|| default_label.to_owned()));
+    let own_label = read_label(&fields)?;
+    let required = Effect::Require(own_label.clone().unwrap_or_else(|| default_label.to_owned()));
     let effects = [("allow", Effect::Allow), ("warn", Effect::Warn), ("require", required), ("deny", Effect::Deny)];
-    let effect = choose("effect", &effect, &effects, fields.line("effect"))?;
-    if named.is_some() && !matches!(effect, Effect::Require(_)) {
-        return mistake(fields.line("label"), "`label` goes with `effect = \"require\"`");
+    let effect = look_up("effect", &effect, &effects, fields.line("effect"))?;
+    if own_label.is_some() && !matches!(effect, Effect::Require(_)) {
+        return error_at(fields.line("label"), "`label` goes with `effect = \"require\"`");
     }
     let actions = variants();
-    Ok(Match {
+    Ok(RuleBlock {
         roots: fields.root_globs("root")?,
         addresses: fields.name_globs("address")?,
         kinds: fields.name_globs("type")?,
         actions: fields
             .texts("action")?
             .iter()
-            .map(|name| choose("action", name, &actions, fields.line("action")))
-            .collect::<Result<_>>()?,
+            .map(|name| look_up("action", name, &actions, fields.line("action")))
+            .collect::<ConfigResult<_>>()?,
         attributes: fields.attributes("attribute")?,
         effect,
         reason: fields.text("reason")?,
     })
 }
 
-fn masking(fields: Fields<'_>) -> Result<Masking> {
-    // The pattern is not quoted: it may be the secret itself.
+fn read_masking(fields: ConfigBlock<'_>) -> ConfigResult<Masking> {
+    // The error does not quote the pattern, because the pattern may be the secret itself.
     let compile = |(at, pattern): (usize, &String)| {
         Regex::new(pattern).or_else(|_| {
-            mistake(fields.line("patterns"), format!("pattern {} is not a valid regular expression", at + 1))
+            error_at(fields.line("patterns"), format!("pattern {} is not a valid regular expression", at + 1))
         })
     };
     Ok(Masking {
-        patterns: fields.texts("patterns")?.iter().enumerate().map(compile).collect::<Result<_>>()?,
+        patterns: fields.texts("patterns")?.iter().enumerate().map(compile).collect::<ConfigResult<_>>()?,
         attributes: vec![fields.name_globs("attributes")?],
         exempt: fields.name_globs("exempt")?,
         hide_all: fields.flag("hide_all", false)?,
     })
 }
 
-fn root_blocks(file: &Block) -> Result<Vec<RootBlock>> {
+fn read_root_blocks(file: &Block) -> ConfigResult<Vec<RootBlock>> {
     let mut blocks = Vec::new();
     let mut names = BTreeSet::new();
     for block in file.blocks("root") {
         let label = path::join(".", block.label());
-        let mut claim = |name: String, line| {
+        let mut claim_name = |name: String, line| {
             if names.insert(name.clone()) {
                 Ok(())
             } else {
-                mistake(line, format!("{} is configured twice", code(&name)))
+                error_at(line, format!("{} is configured twice", code(&name)))
             }
         };
-        let shared = settings(&Fields::of(block, &ROOT_SETTINGS, &[("environment", 1)])?)?;
+        let shared = read_root_settings(&ConfigBlock::of(block, &ROOT_SETTINGS, &[("environment", 1)])?)?;
         let mut environments = Vec::new();
         for environment in block.blocks("environment") {
-            environments
-                .push((environment.label().to_owned(), settings(&Fields::of(environment, &ROOT_SETTINGS, &[])?)?));
-            claim(format!("{label}:{}", environment.label()), environment.line)?;
+            environments.push((
+                environment.label().to_owned(),
+                read_root_settings(&ConfigBlock::of(environment, &ROOT_SETTINGS, &[])?)?,
+            ));
+            claim_name(format!("{label}:{}", environment.label()), environment.line)?;
         }
         if environments.is_empty() {
-            claim(label.clone(), block.line)?;
+            claim_name(label.clone(), block.line)?;
         }
-        blocks.push(RootBlock { pattern: pattern(&label), label, line: block.line, shared, environments });
+        blocks.push(RootBlock { pattern: root_glob(&label), label, line: block.line, shared, environments });
     }
     Ok(blocks)
 }
 
-/// One that is not valid can still be a directory's name.
-fn pattern(label: &str) -> Option<GlobMatcher> {
+/// The glob in a `root` block's label, if the label is one. An invalid glob is no error, because it can still be a
+/// directory's name.
+fn root_glob(label: &str) -> Option<GlobMatcher> {
     if !label.contains(['*', '?', '[', '{']) {
         return None;
     }
     Some(GlobBuilder::new(label).literal_separator(true).backslash_escape(false).build().ok()?.compile_matcher())
 }
 
-fn settings(fields: &Fields<'_>) -> Result<Root> {
+/// Reads the settings of a `root` or `environment` block, into a root that has no name or directory yet.
+fn read_root_settings(fields: &ConfigBlock<'_>) -> ConfigResult<Root> {
     let engines = ["terraform", "tofu", "terragrunt"].map(|name| (name, name.to_owned()));
     let engine =
-        fields.text("engine")?.map(|name| choose("engine", &name, &engines, fields.line("engine"))).transpose()?;
+        fields.text("engine")?.map(|name| look_up("engine", &name, &engines, fields.line("engine"))).transpose()?;
     let reads = fields.texts("reads")?;
     if reads.iter().any(|glob| glob.starts_with(['/', '~'])) {
-        return mistake(fields.line("reads"), "`reads` takes paths that are relative to the root");
+        return error_at(fields.line("reads"), "`reads` takes paths that are relative to the root");
     }
     Ok(Root {
         workspace: fields.text("workspace")?,

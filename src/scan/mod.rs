@@ -1,4 +1,5 @@
-//! What a team's own programs say of a root, as read. It can quote any secret, so nothing here can be printed.
+//! Reads what scanners and Infracost report about a root. Their output can quote any secret, so nothing in this module
+//! may be printed before it is redacted.
 
 mod document;
 pub mod infracost;

@@ -1,52 +1,59 @@
-//! The results of one root's programs, on both sides.
+//! The results of running the scanners and the cost estimate for one root, on base and on head.
 
 use super::infracost::Estimate;
 use super::site::Site;
 use crate::plan::RawDiagnostic;
 use crate::source::path;
 
+/// The results of all programs for one root.
 #[derive(Default)]
 pub struct Scans {
-    /// In the order of the policy's scanners. Empty where head has no plan.
+    /// One entry for each of the policy's scanners, in the same order. Empty if head has no plan.
     pub scanners: Vec<Run<Results>>,
     pub cost: Option<Run<Estimate>>,
 }
 
+/// One program's result, or its failure, on both sides.
 pub struct Run<T> {
     pub head: Result<T, RawDiagnostic>,
     pub base: Baseline<Result<T, RawDiagnostic>>,
 }
 
-/// What head is compared with.
+/// The base side that head's result is compared with.
 #[derive(Clone, Copy)]
 pub enum Baseline<T> {
+    /// There is no result for base, so head cannot be compared with it.
     Unknown,
-    /// The root is new.
+    /// The root is new, so base has nothing to report.
     Nothing,
-    /// No file differs.
+    /// No file differs between the sides, so head's result also holds for base.
     SameAsHead,
     Known(T),
 }
 
+/// Everything that one scanner reported for one root on one side.
 #[derive(Default)]
 pub struct Results {
     pub hits: Vec<Hit>,
-    /// It says that none of its rules applied to the input.
+    /// The scanner says that none of its rules applied to the input.
     pub checked_nothing: bool,
-    /// What it lists as suppressed in configuration is so by comments that plangate reads too.
+    /// The scanner's suppressed hits in configuration all come from comments that plangate also reads itself. Such a
+    /// suppression need not be reported a second time.
     pub has_known_comments: bool,
 }
 
-/// One finding of a scanner.
+/// One result that a scanner reported, before plangate judges it.
 pub struct Hit {
     pub rule: String,
     pub level: Level,
     pub message: String,
-    /// `None` where it is in no file of the repository.
+    /// The hit's location, or `None` if that is not in a file of the repository.
     pub site: Option<Site>,
+    /// The scanner reports the hit as silenced, for example by a comment.
     pub is_suppressed: bool,
 }
 
+/// How grave the scanner considers a hit.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Level {
     Error,
@@ -54,14 +61,15 @@ pub enum Level {
 }
 
 impl Hit {
-    /// Its message, without what changes when it only moves.
+    /// The message without the directory and line number, so that it stays the same when the code only moves.
     pub fn gist(&self) -> String {
         let Some(Site { file, line, .. }) = &self.site else { return self.message.clone() };
         let mut gist = self.message.replace(file.as_str(), path::name(file));
-        for lead in [&format!("{}:", path::name(file)), "line ", "Line "] {
-            let place = format!("{lead}{line}");
-            let is_whole = |at: &usize| !gist[at + place.len()..].starts_with(|next: char| next.is_ascii_digit());
-            if let Some(at) = gist.find(&place).filter(is_whole) {
+        for prefix in [&format!("{}:", path::name(file)), "line ", "Line "] {
+            let place = format!("{prefix}{line}");
+            let is_whole_number =
+                |at: &usize| !gist[at + place.len()..].starts_with(|next: char| next.is_ascii_digit());
+            if let Some(at) = gist.find(&place).filter(is_whole_number) {
                 gist.replace_range(at..at + place.len(), "");
             }
         }

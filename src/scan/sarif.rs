@@ -1,26 +1,30 @@
-//! Reads a scanner's SARIF. Its snippets of source are never kept.
+//! Reads a scanner's results from SARIF. The snippets of source code in the SARIF are never kept.
 
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use percent_encoding::percent_decode_str;
-use serde_sarif::sarif::{ArtifactLocation, ReportingDescriptor, Result as Entry, ResultKind, ResultLevel, Run, Sarif};
+use serde_sarif::sarif::{
+    ArtifactLocation, ReportingDescriptor, Result as SarifResult, ResultKind, ResultLevel, Run, Sarif,
+};
 
 use super::document;
 use super::results::{Hit, Level, Results};
 use super::site::{Anchor, Site};
 
-/// tflint puts these at whichever block it came to first.
-const OF_A_WHOLE_MODULE: [&str; 2] = ["terraform_required_providers", "terraform_required_version"];
-const MOST_NESTED_BASES: usize = 8;
+/// The rules of tflint that are about a whole module. tflint reports them at whichever block it came to first.
+const WHOLE_MODULE_RULES: [&str; 2] = ["terraform_required_providers", "terraform_required_version"];
+/// The limit on a chain of `uriBaseId` references, which could otherwise be circular.
+const MAX_NESTED_BASES: usize = 8;
 
+/// What a valid SARIF log says.
 pub enum Reading {
     Results(Results),
-    /// The tool says that it has failed, in these words of its own.
+    /// The scanner says that it has failed. The text holds its own error messages.
     Failed(String),
 }
 
-/// Finds the site of a path as the tool gives it, absolute or not, and a line.
+/// A function that finds the site for a path and a line. The path is as the scanner gives it, absolute or relative.
 pub type Locate<'a> = dyn FnMut(&str, Option<usize>) -> Option<Site> + 'a;
 
 pub fn read(bytes: &[u8], locate: &mut Locate<'_>) -> Result<Reading> {
@@ -28,46 +32,50 @@ pub fn read(bytes: &[u8], locate: &mut Locate<'_>) -> Result<Reading> {
     ensure!(log.version == "2.1.0", "its `version` is not 2.1.0");
     ensure!(!log.runs.is_empty(), "it has no run");
     let mut results = Results::default();
-    let (mut skipped, mut all) = (0, 0);
+    let (mut skipped, mut total) = (0, 0);
     for run in &log.runs {
-        if let Some(said) = failure(run) {
-            return Ok(Reading::Failed(said));
+        if let Some(messages) = failure_message(run) {
+            return Ok(Reading::Failed(messages));
         }
         results.has_known_comments |= run.tool.driver.name == "Checkov";
-        let rules = Rules::of(run);
+        let rules = SarifRules::of(run);
         for entry in run.results.as_ref().context("a run has no `results`, which is how a tool says that it failed")? {
-            results.hits.extend(hit(entry, &rules, run, locate)?);
+            results.hits.extend(convert_result(entry, &rules, run, locate)?);
             let is_skip = entry.rule_id.as_ref().is_some_and(|id| id.ends_with("/skip"));
             skipped += usize::from(is_skip && run.tool.driver.name == "conftest");
-            all += 1;
+            total += 1;
         }
     }
-    results.checked_nothing = skipped > 0 && skipped == all;
+    results.checked_nothing = skipped > 0 && skipped == total;
     Ok(Reading::Results(results))
 }
 
-fn failure(run: &Run) -> Option<String> {
-    let (mut said, mut has_failed) = (Vec::new(), false);
+/// The scanner's error messages, if the run says that it failed.
+fn failure_message(run: &Run) -> Option<String> {
+    let (mut messages, mut has_failed) = (Vec::new(), false);
     for invocation in run.invocations.iter().flatten() {
         let notifications = [&invocation.tool_execution_notifications, &invocation.tool_configuration_notifications];
         let errors = notifications.into_iter().flatten().flatten();
         let errors = errors.filter(|notification| notification.level.as_ref().is_some_and(|level| level == "error"));
-        said.extend(errors.map(|error| error.message.text.as_deref().unwrap_or_default()));
+        messages.extend(errors.map(|error| error.message.text.as_deref().unwrap_or_default()));
         has_failed |= !invocation.execution_successful;
     }
-    // As findings, its errors would be on both sides, and so pass for old.
+    // tflint reports its own errors as results. As hits, they would appear on both sides and pass for pre-existing.
     if run.tool.driver.name == "tflint-errors" {
-        said.extend(run.results.iter().flatten().map(|error| error.message.text.as_deref().unwrap_or_default()));
+        messages.extend(run.results.iter().flatten().map(|error| error.message.text.as_deref().unwrap_or_default()));
     }
-    (has_failed || !said.is_empty()).then(|| said.join("\n"))
+    (has_failed || !messages.is_empty()).then(|| messages.join("\n"))
 }
 
-struct Rules<'a> {
+/// The rules that a SARIF run describes. A result refers to its rule by index or by id.
+struct SarifRules<'a> {
+    /// The rules of the scanner itself, in the order that indexes refer to.
     listed: &'a [ReportingDescriptor],
+    /// The rules of the scanner and of its extensions.
     by_id: HashMap<&'a str, &'a ReportingDescriptor>,
 }
 
-impl<'a> Rules<'a> {
+impl<'a> SarifRules<'a> {
     fn of(run: &'a Run) -> Self {
         let components = run.tool.extensions.iter().flatten().chain([&run.tool.driver]);
         let all = components.flat_map(|component| component.rules.iter().flatten());
@@ -77,7 +85,7 @@ impl<'a> Rules<'a> {
         }
     }
 
-    fn id_of(&self, entry: &'a Entry) -> &'a str {
+    fn id_of(&self, entry: &'a SarifResult) -> &'a str {
         let reference = entry.rule.as_ref();
         let index = entry.rule_index.or(reference.and_then(|rule| rule.index));
         let listed = index.and_then(|index| self.listed.get(usize::try_from(index).ok()?)).map(|rule| &rule.id);
@@ -86,18 +94,23 @@ impl<'a> Rules<'a> {
     }
 }
 
-/// `None` for a check that has passed.
-fn hit<'a>(entry: &'a Entry, rules: &Rules<'a>, run: &Run, locate: &mut Locate<'_>) -> Result<Option<Hit>> {
+/// Converts one SARIF result. Returns `None` for a result that reports no problem, such as a check that has passed.
+fn convert_result<'a>(
+    entry: &'a SarifResult,
+    rules: &SarifRules<'a>,
+    run: &Run,
+    locate: &mut Locate<'_>,
+) -> Result<Option<Hit>> {
     let id = rules.id_of(entry);
     let rule = rules.by_id.get(id).copied();
-    let Some(level) = level(entry, rule)? else { return Ok(None) };
-    let mut message = message(entry, rule);
+    let Some(level) = level_of(entry, rule)? else { return Ok(None) };
+    let mut message = message_of(entry, rule);
     if run.tool.driver.name == "Trivy" {
-        message = without_trivys_frame(&message).to_owned();
+        message = strip_trivy_boilerplate(&message).to_owned();
     }
-    let mut site = place(entry, run).and_then(|(path, line)| locate(&path, line));
+    let mut site = path_and_line(entry, run).and_then(|(path, line)| locate(&path, line));
     if let Some(Site { anchor: Anchor::Block { header, .. }, .. }) = &mut site
-        && OF_A_WHOLE_MODULE.contains(&id)
+        && WHOLE_MODULE_RULES.contains(&id)
     {
         header.clear();
     }
@@ -107,7 +120,8 @@ fn hit<'a>(entry: &'a Entry, rules: &Rules<'a>, run: &Run, locate: &mut Locate<'
     Ok(Some(Hit { rule: id.to_owned(), level, message, site, is_suppressed }))
 }
 
-fn level(entry: &Entry, rule: Option<&ReportingDescriptor>) -> Result<Option<Level>> {
+/// The level of a result, which defaults to its rule's level. Returns `None` if the result reports no problem.
+fn level_of(entry: &SarifResult, rule: Option<&ReportingDescriptor>) -> Result<Option<Level>> {
     match entry.kind {
         _ if entry.baseline_state.as_ref().is_some_and(|state| state == "absent") => return Ok(None),
         Some(ResultKind::Pass | ResultKind::NotApplicable | ResultKind::Informational) => return Ok(None),
@@ -125,13 +139,14 @@ fn level(entry: &Entry, rule: Option<&ReportingDescriptor>) -> Result<Option<Lev
     };
     Ok(match level {
         ResultLevel::Error => Some(Level::Error),
-        // It is how conftest says that a policy has passed.
+        // conftest reports a policy that has passed with the level `none` and no kind.
         ResultLevel::None if entry.kind.is_none() => None,
         ResultLevel::Warning | ResultLevel::Note | ResultLevel::None => Some(Level::Warning),
     })
 }
 
-fn message(entry: &Entry, rule: Option<&ReportingDescriptor>) -> String {
+/// The text of a result's message, with placeholders such as `{0}` filled in.
+fn message_of(entry: &SarifResult, rule: Option<&ReportingDescriptor>) -> String {
     let message = &entry.message;
     let by_id = || Some(&rule?.message_strings.as_ref()?.get(message.id.as_ref()?)?.text);
     let mut text = message.text.as_ref().or_else(by_id).or(message.markdown.as_ref()).cloned().unwrap_or_default();
@@ -141,13 +156,14 @@ fn message(entry: &Entry, rule: Option<&ReportingDescriptor>) -> String {
     text
 }
 
-/// It puts the file, the rule's id and a link around what it has to say.
-fn without_trivys_frame(message: &str) -> &str {
-    let said = message.split_once("\nMessage: ").and_then(|(_, rest)| rest.rsplit_once("\nLink: "));
-    said.map_or(message, |(said, _)| said)
+/// Strips the file, the rule's id and the link that Trivy puts around each message.
+fn strip_trivy_boilerplate(message: &str) -> &str {
+    let inner = message.split_once("\nMessage: ").and_then(|(_, rest)| rest.rsplit_once("\nLink: "));
+    inner.map_or(message, |(text, _)| text)
 }
 
-fn place(entry: &Entry, run: &Run) -> Option<(String, Option<usize>)> {
+/// The path and the line of a result's first physical location.
+fn path_and_line(entry: &SarifResult, run: &Run) -> Option<(String, Option<usize>)> {
     let place = entry.locations.iter().flatten().find_map(|location| location.physical_location.as_ref())?;
     let mut artifact = place.artifact_location.as_ref()?;
     if artifact.uri.is_none() {
@@ -157,9 +173,10 @@ fn place(entry: &Entry, run: &Run) -> Option<(String, Option<usize>)> {
     Some((path_of(artifact, run), line))
 }
 
+/// The decoded path of `artifact`, joined to the base URIs that it is relative to.
 fn path_of<'a>(mut artifact: &'a ArtifactLocation, run: &'a Run) -> String {
     let mut path = std::path::PathBuf::new();
-    for _ in 0..MOST_NESTED_BASES {
+    for _ in 0..MAX_NESTED_BASES {
         let uri = artifact.uri.as_deref().unwrap_or_default();
         let part = percent_decode_str(uri.strip_prefix("file://").unwrap_or(uri)).decode_utf8_lossy();
         path = std::path::Path::new(part.as_ref()).join(path);

@@ -1,35 +1,42 @@
-//! Where a finding is, in terms that stay the same when lines move.
+//! Describes where a scanner's hit is, in terms that stay the same when lines move. This lets a hit on head be matched
+//! with the same hit on base.
 
 use crate::plan::Digest;
 use crate::source::{Contents, is_configuration, path};
 
-const MOST_NEIGHBOURS: usize = 20;
+/// The most lines in each direction that count as the neighbours of a line.
+const MAX_NEIGHBOURS: usize = 20;
 
+/// The location of a scanner's hit, or of a comment that suppresses hits.
 pub struct Site {
     pub file: String,
     pub line: usize,
-    /// The line as it is written. For comparing, never for printing.
+    /// The text of the line, with its whitespace normalised. It is for comparing, and must never be printed.
     pub text: String,
-    /// Of the lines that stand with it in one nested block, which tell it from a twin in another. Of a whole file, all.
+    /// A digest of the nearby lines in the same nested block, which tells the line from an identical line in another
+    /// block. For a site that is a whole file, the digest covers all lines.
     pub neighbours: Digest,
     pub anchor: Anchor,
 }
 
+/// The thing that a site belongs to, named without line numbers.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Anchor {
-    /// A directory of configuration, and the header of a block in any of its files. That is empty for the whole module.
+    /// A top-level block in any file of the module in `dir`. `header` is a text such as `resource aws_s3_bucket.logs`,
+    /// or empty for the whole module.
     Block { dir: String, header: String },
-    /// Only its text tells one line of this file from another.
+    /// A file whose blocks are not known. Its lines are told apart only by their text.
     File(String),
-    /// All of a file, as it is now.
+    /// A whole file with exactly these contents, so that any edit gives a different anchor.
     Version { file: String, contents: Digest },
 }
 
+/// A file that is prepared for looking up the sites of its lines.
 pub struct SourceFile {
     name: String,
     lines: Vec<String>,
     contents: Digest,
-    /// The line and header of each block, where it is configuration that can be parsed.
+    /// The first line and the header of each top-level block, if the file is configuration that can be parsed.
     blocks: Option<Vec<(usize, String)>>,
 }
 
@@ -45,7 +52,7 @@ impl SourceFile {
         Self { name: name.to_owned(), contents: Digest::of(&lines), lines, blocks }
     }
 
-    /// With no line, it is about the whole file.
+    /// The site of `line`, which counts from 1. Without a line, the site is the whole file.
     pub fn site(&self, line: Option<usize>) -> Site {
         let text = line.and_then(|line| self.lines.get(line.checked_sub(1)?)).map_or("", String::as_str);
         let anchor = match &self.blocks {
@@ -60,26 +67,28 @@ impl SourceFile {
         Site { file: self.name.clone(), line: line.unwrap_or(1).max(1), text, neighbours, anchor }
     }
 
+    /// A digest of `line` and of the adjoining lines that are indented at least as deeply.
     fn neighbours(&self, line: usize) -> Digest {
         let indent = |text: &String| text.len() - text.trim_start().len();
         let (above, rest) = self.lines.split_at(line.saturating_sub(1).min(self.lines.len()));
         let depth = rest.first().map_or(0, indent);
         let is_inside = |text: &&String| indent(text) >= depth;
-        let above = above.iter().rev().take(MOST_NEIGHBOURS).take_while(is_inside);
-        let below = rest.iter().take(MOST_NEIGHBOURS).take_while(is_inside);
+        let above = above.iter().rev().take(MAX_NEIGHBOURS).take_while(is_inside);
+        let below = rest.iter().take(MAX_NEIGHBOURS).take_while(is_inside);
         Digest::of(&Vec::from_iter(above.chain(below)))
     }
 }
 
-/// A comment between two blocks goes with the one below it.
+/// The header of the block that holds `line`, whose text is `text`. A comment between two blocks belongs to the block
+/// below it.
 fn header_at(blocks: &[(usize, String)], line: usize, text: &str) -> Option<String> {
     let next = blocks.partition_point(|(start, _)| *start <= line);
-    let is_between = ["#", "//", "/*"].iter().any(|start| text.starts_with(start));
-    blocks.get(if is_between { next } else { next.checked_sub(1)? }).map(|(_, header)| header.clone())
+    let is_top_level_comment = ["#", "//", "/*"].iter().any(|start| text.starts_with(start));
+    blocks.get(if is_top_level_comment { next } else { next.checked_sub(1)? }).map(|(_, header)| header.clone())
 }
 
 impl Anchor {
-    /// It holds only names.
+    /// A text that identifies the anchor. It holds only the names of files and blocks, and none of their contents.
     pub fn identity(&self) -> String {
         match self {
             Self::Block { dir, header } => format!("{dir} {header}"),

@@ -1,4 +1,4 @@
-//! The comments by which source silences a scanner.
+//! Finds the comments that silence a scanner, such as `#checkov:skip=CKV_AWS_18`.
 
 use std::sync::LazyLock;
 
@@ -7,30 +7,34 @@ use regex::Regex;
 use super::site::{Site, SourceFile};
 use crate::source::Contents;
 
-/// The words of each tool's comment, before the ids.
-const MARKERS: [(&str, &str); 3] = [
+/// Each scanner's name, and a pattern for the words that come before the rule ids in its comments.
+const COMMENT_PREFIXES: [(&str, &str); 3] = [
     ("checkov", r"(?:checkov|bridgecrew|cortex):skip="),
     ("trivy", r"(?:trivy|tfsec):(?:exp:[0-9-]+:)?ignore:"),
     ("tflint", r"tflint-ignore(?:-file)?:\s*"),
 ];
 
+/// One comment that silences rules of a scanner.
 pub struct Suppression {
     pub tool: &'static str,
-    /// The rules' ids, and nothing else of the line.
+    /// The ids of the silenced rules, without anything else from the line.
     pub rules: String,
-    /// With what narrows it, such as a date or a port. For comparing, never for printing.
+    /// The whole directive, including what narrows it, such as a date or a port. It is for comparing, and must never be
+    /// printed.
     pub written: String,
     pub site: Site,
 }
 
+/// The names of the scanners whose comments plangate recognises.
 pub fn tools() -> impl Iterator<Item = &'static str> {
-    MARKERS.iter().map(|(tool, _)| *tool)
+    COMMENT_PREFIXES.iter().map(|(tool, _)| *tool)
 }
 
+/// The suppressions in the file `name`.
 pub fn find(name: &str, contents: &Contents) -> Vec<Suppression> {
     static PATTERNS: LazyLock<Vec<(&str, Regex)>> = LazyLock::new(|| {
         let pattern = |marker| Regex::new(&format!(r"{marker}([\w*-]+(?:, ?[\w*-]+)*)(?:\[\S*|:(?:exp|ws):\S*)?"));
-        MARKERS.iter().map(|(tool, marker)| (*tool, pattern(marker).expect("a valid pattern"))).collect()
+        COMMENT_PREFIXES.iter().map(|(tool, marker)| (*tool, pattern(marker).expect("a valid pattern"))).collect()
     });
     let mut found = Vec::new();
     for (tool, pattern) in PATTERNS.iter().filter(|(_, pattern)| pattern.is_match(&contents.text)) {
