@@ -17,7 +17,7 @@ const COPIED_ATTRIBUTES: [&str; 3] = ["tags_all", "effective_labels", "terraform
 pub struct AttributePatterns {
     /// The patterns as text, with a dot between all steps.
     pub patterns: Vec<String>,
-    /// The same patterns, compiled.
+    /// The patterns as compiled globs.
     pub globs: GlobSet,
 }
 

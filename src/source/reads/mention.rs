@@ -85,7 +85,7 @@ impl Mention {
         Some(Self { text: format!("{REPO_DIR}{to}{rest}"), ..self.clone() })
     }
 
-    /// For a mention that reads no file in git: the path of the untracked file that it may name all the same.
+    /// The path of an untracked file that this mention may name. Ask this only if [`Self::read`] gives nothing.
     pub fn unmatched(&self, dir: &str) -> Option<String> {
         match (&self.usage, Pattern::of(&self.text, dir)?) {
             (Use::MayName, Pattern::Exact(named)) => Some(named),
