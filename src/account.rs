@@ -1,50 +1,54 @@
-//! What became of a change, as `select` found it: which roots need a plan, and what no plan will look at.
+//! The coverage of a review, as the select step found it: which roots need a plan, and which changes no plan will look
+//! at.
 
 use crate::names::RootName;
 use crate::text::{code_list, error_prose};
 
+/// What a review has to cover, and what it is known to miss. The verdict checks the report against this.
 #[derive(Clone, Default)]
 pub struct Account {
-    /// A review that lacks one of these is incomplete.
+    /// The roots that have to be in the report. A review that lacks any of them is incomplete.
     pub roots: Vec<RootName>,
     pub unreviewed: Vec<Unreviewed>,
-    /// Of what is left out and does not gate.
+    /// Notes about what the review leaves out without blocking.
     pub notes: Vec<String>,
-    /// Changed variable files that are taken for samples, unless a plan turns out to load them.
+    /// Changed variable files that are assumed to be examples, unless a plan turns out to load them.
     pub samples: Vec<String>,
-    /// Why there is no account.
+    /// Why the coverage could not be worked out. An error makes the review incomplete.
     pub error: Option<String>,
 }
 
-/// A change that only an engine can judge, and that none will see.
+/// A changed file whose effect only an engine could judge, but that no plan will include.
 #[derive(Clone)]
 pub struct Unreviewed {
-    /// Empty where the file's root cannot be told.
+    /// The root that the file belongs to. The name is empty if the root cannot be determined.
     pub root: RootName,
-    /// From the top of the repository.
+    /// The path from the top of the repository.
     pub file: String,
     pub gap: Gap,
 }
 
+/// The reason why no plan shows the effect of a changed file.
 #[derive(Clone)]
 pub enum Gap {
-    /// The job was given ready plans, and none is this root's.
+    /// The job was given plan files, and none of them is for this root.
     NoPlan,
-    /// The same, of a root that is deleted.
+    /// The job was given plan files, and none of them is for this root, which the pull request deletes.
     DeletedWithoutPlan,
-    /// Base's config has the file in this setting, spelled so, and head's does not.
+    /// Base's config lists the file in `setting`, written as `spelling`, and head's config no longer lists the file.
     Dropped { setting: &'static str, spelling: String },
-    /// Head's config adds a later file that sets the same variables.
+    /// Head's config adds the later variable file `by`, which sets the same variables.
     Overridden { by: String },
-    /// The file is code, and head's config has it planned with a variable file that base's does not.
+    /// The file is code, and head's config plans it with the variable file `added`, which base's config does not use.
     OtherValues { added: String },
-    /// A variable or backend file that no root's settings name. `setting` would, and so would the `root` block `proposal`.
+    /// The file is a variable or backend file that no root's settings name. `setting` is a setting that would load the
+    /// file, and `proposal` is a `root` block that would.
     Unloaded { setting: String, proposal: Option<String> },
-    /// A stack's own file, or one of a module that the stack in this file deploys.
+    /// The file belongs to a stack, or to a module that is deployed by the stack in the file `deployed_by`.
     Stack { deployed_by: Option<String> },
-    /// It has moved or is gone, and the checkout lacks its files.
+    /// A git submodule points to another commit or was removed, and the checkout lacks its files.
     Submodule,
-    /// Its name is not UTF-8.
+    /// The file's name is not valid UTF-8.
     Misnamed,
 }
 
@@ -53,6 +57,7 @@ impl Account {
         self.error = Some(error_prose(&format!("{error:#}")));
     }
 
+    /// The `notes`, followed by a note about the `samples` if there are any.
     pub fn all_notes(&self) -> Vec<String> {
         let mut notes = self.notes.clone();
         if !self.samples.is_empty() {
@@ -64,21 +69,25 @@ impl Account {
         notes
     }
 
-    /// Which files a root loads can be known only from its backend, or from the shard that planned it.
+    /// Records that a plan loads these files, so they are neither samples nor unreviewed. Select cannot always know
+    /// that: sometimes only the root's backend, or the shard that planned the root, can tell which files the root
+    /// loads.
     pub fn cover(&mut self, loaded: &[String]) {
         self.samples.retain(|file| !loaded.contains(file));
-        self.unreviewed.retain(|found| !matches!(found.gap, Gap::Unloaded { .. }) || !loaded.contains(&found.file));
+        self.unreviewed.retain(|change| !matches!(change.gap, Gap::Unloaded { .. }) || !loaded.contains(&change.file));
     }
 
-    /// The root in `dir` has a proposal of its own, which knows its workspaces.
+    /// Drops the `root` blocks that were proposed for the root in `dir`. The caller has a better proposal for that
+    /// root, which takes its workspaces into account.
     pub fn withdraw_proposals(&mut self, dir: &str) {
-        for found in self.unreviewed.iter_mut().filter(|found| *found.root == *dir) {
-            if let Gap::Unloaded { proposal, .. } = &mut found.gap {
+        for change in self.unreviewed.iter_mut().filter(|change| *change.root == *dir) {
+            if let Gap::Unloaded { proposal, .. } = &mut change.gap {
                 *proposal = None;
             }
         }
     }
 
+    /// Adds a note that the change affects `roots`, which this job does not review.
     pub fn leave_out<'a>(&mut self, roots: impl IntoIterator<Item = &'a RootName>) {
         let roots = code_list(roots, 10);
         if !roots.is_empty() {
@@ -86,7 +95,7 @@ impl Account {
         }
     }
 
-    /// Any plan whose root cannot be told may be one of these.
+    /// Adds a note that plans of `roots` may be missing. Any plan file whose root is unknown may belong to one of them.
     pub fn leave_in_doubt<'a>(&mut self, roots: impl IntoIterator<Item = &'a RootName>) {
         let roots = code_list(roots, 10);
         if !roots.is_empty() {
@@ -96,12 +105,14 @@ impl Account {
         }
     }
 
-    /// The plan file called `name` has turned out to hold several plans, of roots that cannot be told.
+    /// Replaces the plan file called `name` with the several `plans` that it turned out to hold. The roots of those
+    /// plans are unknown, so a root that seemed to have no plan may have one after all, and gets a note instead of a
+    /// finding.
     pub fn split_file(&mut self, name: &RootName, plans: impl IntoIterator<Item = RootName>) {
         self.roots.retain(|root| root != name);
         self.roots.extend(plans);
         let unplanned: Vec<Unreviewed> =
-            self.unreviewed.extract_if(.., |found| matches!(found.gap, Gap::NoPlan)).collect();
-        self.leave_in_doubt(unplanned.iter().map(|found| &found.root));
+            self.unreviewed.extract_if(.., |change| matches!(change.gap, Gap::NoPlan)).collect();
+        self.leave_in_doubt(unplanned.iter().map(|change| &change.root));
     }
 }

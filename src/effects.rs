@@ -1,4 +1,5 @@
-//! What a root's plan sets, for holding a plan after the merge against the review before it.
+//! The values that a root's plan sets. They are used to check a plan made after the merge against the review made
+//! before the merge.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -8,32 +9,40 @@ use serde::{Deserialize, Serialize};
 use crate::diff::{Mask, Transition};
 use crate::names::Fingerprint;
 
-/// None is the digest of a secret.
+/// Fingerprints of the values that a review showed for one root, which go into the record. No fingerprint is a hash of
+/// a secret.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ValueMarks {
-    /// Of where the root's state is. A ready plan does not tell.
+    /// The fingerprint of the location of the root's state. A plan that was given as a file does not reveal the
+    /// location.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub state: Option<Fingerprint>,
+    /// The sets of attribute paths that were left out of the fingerprints for being unknown, hidden or volatile.
     pub masks: BTreeSet<Mask>,
-    /// Fingerprints, end to end.
+    /// The fingerprints, concatenated.
     pub marks: String,
 }
 
-/// Of a plan after the merge, by subject. They hold real values, which can be compared and not read.
+/// Everything that a plan made after the merge would do. The effects hold unredacted values, which can be compared but
+/// not printed.
 #[derive(Clone, Default)]
 pub struct Effects {
+    /// The resource changes, by `ChangeReport::key`.
     pub of_changes: BTreeMap<String, Effect>,
-    /// Of its outputs, and the actions that it invokes.
+    /// The output changes and the actions that the plan invokes, by their printable address.
     pub others: BTreeMap<String, Effect>,
 }
 
+/// One resource change, output change or invoked action of a plan made after the merge.
 #[derive(Clone)]
 pub struct Effect {
+    /// The values before and after the change, with no secret hidden.
     pub real: Transition<'static>,
-    /// Those that a review of this very plan would hold.
+    /// The fingerprints that a review of this very plan would have recorded.
     pub marks: Vec<Fingerprint>,
-    /// Of the object that it destroys.
+    /// The fingerprint of the object that the change destroys, if it destroys one.
     pub old: Option<Fingerprint>,
+    /// Whether the object is replaced because it is tainted.
     pub is_tainted: bool,
 }
 
@@ -43,12 +52,12 @@ impl fmt::Debug for Effects {
     }
 }
 
-/// What the marks of one object, output or action start from.
+/// The text that names one object, output or action of a root. Every fingerprint of its values starts with this text.
 pub fn subject(root: &str, identity: &str) -> String {
     format!("{root}\n{identity}")
 }
 
-/// `id` is as it is shown.
+/// The fingerprint of an import. `id` is the import id as the report shows it, with secrets hidden.
 pub fn import_mark(subject: &str, id: &str) -> Fingerprint {
     Fingerprint::of([subject, "import", id])
 }

@@ -1,4 +1,4 @@
-//! Names that are compared and stored, each a type of its own so that one cannot stand for another.
+//! Identifiers that are compared and stored. Each has its own type, so that one kind cannot be passed for another.
 
 use std::fmt;
 use std::ops::Deref;
@@ -9,7 +9,8 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-macro_rules! name {
+/// Defines a string newtype that can be compared, printed and serialised.
+macro_rules! string_newtype {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
         #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -37,18 +38,20 @@ macro_rules! name {
     };
 }
 
-name! {
-    /// `DIR`, `DIR:ENVIRONMENT`, or the name of a plan file.
+string_newtype! {
+    /// The name of a root: `DIR`, `DIR:ENVIRONMENT`, or the name of a plan file.
     RootName
 }
 
-name! {
-    /// Any text can be one: a saved report may come from a release with more rules.
+string_newtype! {
+    /// The id of a rule, such as `delete`, or `SCANNER/ID` for a scanner's rule. Any text is a valid id, because a
+    /// saved report may come from a release that has more rules.
     RuleId
 }
 
-name! {
-    /// Stands for some names in a record. Whoever guesses them can check the guess, so none may be a secret.
+string_newtype! {
+    /// A short hash that stands for a list of texts in the record. Anyone who guesses the texts can check the guess
+    /// against the hash, so none of the texts may be a secret.
     Fingerprint
 }
 
@@ -57,7 +60,7 @@ impl RootName {
         Self(name.as_ref().into())
     }
 
-    /// Without its environment.
+    /// The name without its `:ENVIRONMENT` suffix.
     pub fn dir(&self) -> &str {
         self.rsplit_once(':').map_or(self, |(dir, _)| dir)
     }
@@ -68,7 +71,7 @@ impl RootName {
 }
 
 impl RuleId {
-    // The rules that are shown in a way of their own.
+    // These rules have constants because the report treats their findings specially.
     pub const DELETE: Self = Self::built_in("delete");
     pub const REPLACE: Self = Self::built_in("replace");
     pub const UNREVIEWED: Self = Self::built_in("unreviewed");
@@ -86,16 +89,17 @@ impl RuleId {
         Self(format!("{scanner}/{id}").into())
     }
 
-    /// `None` for one of plangate's own.
+    /// The scanner that the rule belongs to, or `None` for a built-in rule.
     pub fn scanner(&self) -> Option<&str> {
         self.split_once('/').map(|(scanner, _)| scanner)
     }
 }
 
 impl Fingerprint {
+    /// The number of base64 characters in a fingerprint.
     pub const LENGTH: usize = 12;
 
-    /// Records hold these, so the recipe is part of their format.
+    /// Hashes `parts`. Records store fingerprints, so a change to this algorithm changes the record's format.
     pub fn of<S: AsRef<str>>(parts: impl IntoIterator<Item = S>) -> Self {
         let mut hasher = Sha256::new();
         for part in parts {
@@ -105,7 +109,7 @@ impl Fingerprint {
         Self(BASE64_STANDARD.encode(&hasher.finalize()[..Self::LENGTH / 4 * 3]).into())
     }
 
-    /// Those that are stored end to end in `joined`.
+    /// Splits a string of concatenated fingerprints, which is how the record stores a list of them.
     pub fn split(joined: &str) -> impl Iterator<Item = Self> {
         joined.as_bytes().chunks(Self::LENGTH).map(|chunk| Self(CompactString::from_utf8_lossy(chunk)))
     }

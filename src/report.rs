@@ -1,5 +1,5 @@
-//! The review as data: what every format prints, and what `--format json` saves.
-//! It holds no secret, and each of its messages is prose (see `text`).
+//! The review as data: what every output format prints, and what `--format json` saves. A report holds no secret, and
+//! each of its messages is prose in the sense of the `text` module.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::iter::Sum;
@@ -12,72 +12,79 @@ use crate::names::{Fingerprint, RootName, RuleId};
 use crate::plan::{Action, HIDDEN, STAND_IN, address};
 use crate::sides::Sides;
 
+/// The version of the report's JSON format.
 pub const SCHEMA_VERSION: u32 = 1;
 
+/// The result of reviewing all selected roots.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Report {
     pub roots: Vec<RootReport>,
-    /// Those that belong to no root.
+    /// The findings that belong to no root.
     pub findings: Vec<Finding>,
-    /// Why the review is incomplete, beyond a root that failed.
+    /// The reasons why the review is incomplete, other than a root that failed.
     pub errors: Vec<String>,
     pub notes: Vec<String>,
-    /// The pull request edits the config file.
+    /// Whether the pull request edits plangate's config file.
     #[serde(default)]
     pub edits_policy: bool,
-    /// One for each label that a finding needs.
+    /// One approval for each label that a finding needs.
     pub approvals: Vec<Approval>,
     pub commits: Option<Commits>,
-    /// Of a report that `ci` or `review` made.
+    /// The job that made the report. Only `ci` and `review` set this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub job: Option<JobMarks>,
 }
 
-/// What tells one job from another.
+/// Fingerprints of a job's options, which tell one CI job from another without revealing the options.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct JobMarks {
     pub id: String,
-    /// Each option and steering variable that is set; `None` where its value is a secret.
+    /// A fingerprint for each option that is set, and for each environment variable that influences the plans. The
+    /// entry is `None` if the value is a secret.
     pub options: BTreeMap<String, Option<Fingerprint>>,
-    /// Of the options that say what is deployed.
+    /// The fingerprint of the options that choose which states are planned.
     pub states: Fingerprint,
-    /// Part of those is hidden, so `states` can be trusted only for this commit.
+    /// Whether a part of those options is hidden as a secret, so that `states` can be trusted only for this commit.
     pub only_this_commit: bool,
-    /// Of the options that say which roots are looked at.
+    /// The fingerprint of the options that choose which roots are reviewed.
     pub roots: Fingerprint,
-    /// The job, and in a matrix its shards. Empty where one cannot be told from others without a secret.
+    /// The jobs that may reuse this review instead of planning again: this job and, in a matrix, its shards. The list
+    /// is empty if any of them always plans, or can be told from other jobs only by a secret.
     pub reusable_by: Vec<Fingerprint>,
 }
 
+/// The two commits that were compared.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Commits {
     pub base: String,
+    /// The name by which base was given, such as a branch name.
     pub base_name: String,
     pub head: String,
-    /// What was planned as head also has edits that are in no commit.
+    /// Whether the files that were planned as head also have uncommitted edits.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub head_is_edited: bool,
 }
 
+/// The part of the report that is about one root.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RootReport {
     pub name: RootName,
     #[serde(flatten)]
     pub status: Status,
-    /// Of a workspace that was found: the root as `roots` lists it.
+    /// For a workspace that was discovered during planning, the name of its root as `plangate roots` lists it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub found_in: Option<RootName>,
-    /// The variable and backend files that it was given.
+    /// The variable files and backend files that the root was planned with.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub loaded: Vec<String>,
-    /// Why it was planned.
+    /// Why the root was planned.
     pub reason: Option<String>,
-    /// The roots whose changing outputs it reads, and the Terragrunt units that it depends on.
+    /// The roots whose changing outputs this root reads, and the Terragrunt units that this root depends on.
     pub upstream: Vec<String>,
     pub totals: Totals,
-    /// Of a failed root: those that the engine found before it stopped.
+    /// The resource changes. For a failed root, these are the changes that the engine found before it stopped.
     pub changes: Vec<ChangeReport>,
-    /// The pull request's edits that are behind its changes.
+    /// The pull request's source edits that cause the `changes`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub edits: Vec<EditReport>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -89,18 +96,20 @@ pub struct RootReport {
     pub cost: Option<CostReport>,
     pub fixes: Vec<Fix>,
     pub outputs: Vec<Difference>,
+    /// The objects that were changed outside the engine.
     pub drift: Vec<Difference>,
-    /// What base would do and head no longer does.
+    /// The changes that base's plan would make and head's plan no longer makes.
     pub cancelled: Vec<Difference>,
     /// The engine's warnings and failed checks.
     pub warnings: Vec<Diagnostic>,
     pub notes: Vec<String>,
-    /// What `apply` did with it.
+    /// What `apply` did with the root.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub result: Option<RootResult>,
-    /// Of a report that `ci` or `review` made.
+    /// Fingerprints of the values that the report shows, for the record. `ci` and `review` set this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub value_marks: Option<ValueMarks>,
+    /// The unredacted values of a plan made after the merge, which are compared with the review and never stored.
     #[serde(skip)]
     pub effects: Effects,
     /// The engine's steps and messages, for the job's log.
@@ -108,17 +117,19 @@ pub struct RootReport {
     pub log: Vec<String>,
 }
 
+/// An error or a warning from the engine, a scanner or plangate, with its secrets hidden.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Diagnostic {
     pub summary: String,
     pub detail: String,
     pub file: Option<String>,
     pub line: Option<usize>,
-    /// Of a warning: base's plan has it too.
+    /// For a warning, whether base's plan gives the same warning.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub pre_existing: bool,
 }
 
+/// An edit of the source code, described in a phrase such as "`instance_type` is edited".
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct EditReport {
     #[serde(flatten)]
@@ -126,42 +137,45 @@ pub struct EditReport {
     pub summary: String,
 }
 
-/// One scanner's run in one root. Its new findings are among the root's.
+/// The counts from one scanner's run on one root. The new findings themselves are in `RootReport::findings`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ScanReport {
     pub scanner: String,
-    /// Without a base, every finding counts as new.
+    /// Whether head's results were compared with base's. Without a comparison, every finding counts as new.
     pub compared: bool,
     pub new: usize,
     pub old: usize,
     pub fixed: usize,
     pub suppressed: usize,
-    /// Of each finding that blocks, or would if it were new.
+    /// The fingerprint of each finding that blocks, or that would block if it were new.
     pub gated: Vec<Fingerprint>,
 }
 
-/// For a month.
+/// The estimated monthly cost of one root.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CostReport {
     pub currency: String,
     pub monthly_cents: i64,
-    /// Unless it is `compared`, all of the cost.
+    /// Head's cost minus base's cost, or the whole cost if `compared` is false.
     pub difference_cents: i64,
     pub compared: bool,
-    /// The largest few.
+    /// The few resources whose cost changes most.
     pub causes: Vec<CostCause>,
+    /// The number of further resources whose cost changes.
     pub other_causes: usize,
-    /// Resources that the estimate has no price for.
+    /// The number of resources that the estimate has no price for.
     pub unpriced: usize,
 }
 
+/// A resource whose monthly cost changes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CostCause {
     pub address: String,
     pub difference_cents: i64,
 }
 
-/// A `count` whose objects go to other indexes. They are named by their value of `key`, as it is shown.
+/// A resource with `count` whose objects move to other indexes, as when an element is removed from the middle of a
+/// list. `gone`, `shifted` and `added` name each object by the redacted value of its attribute `key`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ShiftReport {
     pub resource: String,
@@ -171,17 +185,19 @@ pub struct ShiftReport {
     pub added: Vec<String>,
 }
 
+/// Whether head's plan of a root was made.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "status", rename_all = "kebab-case")]
 pub enum Status {
     Planned,
-    /// A finding or a note says why.
+    /// No plan was attempted. A finding or a note says why.
     NotPlanned,
     Failed {
         errors: Vec<Diagnostic>,
     },
 }
 
+/// What `apply` did with a root.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum RootResult {
@@ -190,12 +206,13 @@ pub enum RootResult {
     Unchanged,
     Failed,
     Refused,
-    /// For another root's sake, or because the job was interrupted. A note says which.
+    /// The root was not applied because of another root, or because the job was interrupted. A note says which.
     Skipped,
-    /// Its review had no plan of it either.
+    /// The root was not planned, and its review had no plan of it either.
     LeftOut,
 }
 
+/// The number of changes of each kind, as in the engine's `Plan:` line.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Totals {
     pub add: usize,
@@ -207,29 +224,35 @@ pub struct Totals {
     pub forget: usize,
 }
 
+/// Whether the pull request causes a change or a finding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Default, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Origin {
     PullRequest,
+    /// The origin is unknown, for example because base's plan failed.
     #[default]
     Unattributed,
+    /// Base has the change or finding too.
     PreExisting,
 }
 
+/// A line of a file in the repository.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Location {
     pub file: String,
     pub line: usize,
 }
 
+/// The line that a change, an edit or a finding points to, if it is known, and the side that the line is on.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Place {
     pub location: Option<Location>,
-    /// The location is a line of the base commit.
+    /// Whether `location` is a line of the base commit, rather than of head.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_base: bool,
 }
 
+/// A planned change to one resource instance.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ChangeReport {
     pub address: String,
@@ -237,20 +260,24 @@ pub struct ChangeReport {
     pub origin: Origin,
     #[serde(flatten)]
     pub place: Place,
+    /// The address that the object is moved from.
     pub previous_address: Option<String>,
+    /// The engine's key for a deposed object, which is one left over from a `create_before_destroy` replacement.
     pub deposed: Option<String>,
-    /// As it is shown; empty for an import without an id.
+    /// The redacted id of an import. The id is empty for an import that has none.
     pub import_id: Option<String>,
+    /// Whether the object is removed from the state without being destroyed.
     pub forgets: bool,
-    /// Where a key of its address is hidden: which of its block's instances it is, such as "2 of 5".
+    /// If a key in the address is hidden, the position among the instances of the resource block, such as "2 of 5".
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub instance: Option<String>,
-    /// Places among its root's `edits`.
+    /// The source edits that cause this change, as indexes into `RootReport::edits`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub edits: Vec<usize>,
     pub diff: Vec<Edit>,
 }
 
+/// A changed output, a drifted object or a cancelled change. These need less detail than a [`ChangeReport`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Difference {
     pub address: String,
@@ -258,12 +285,13 @@ pub struct Difference {
     pub diff: Vec<Edit>,
 }
 
+/// Something that a rule or a scanner wants a reviewer to see, worded and with its secrets hidden.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Finding {
     pub rule: RuleId,
     pub address: Option<String>,
     pub blocking: bool,
-    /// The label that approves it. A blocking finding without one is denied.
+    /// The label that approves the finding. A blocking finding without a label is denied: nothing can approve it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
     pub message: String,
@@ -271,87 +299,105 @@ pub struct Finding {
     pub origin: Origin,
     #[serde(flatten)]
     pub place: Place,
+    /// Whether the object stores data, as a database or a bucket does.
     pub holds_data: bool,
-    /// Those of its details that say what makes the loss final.
+    /// The `details` that explain why the loss cannot be undone.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub no_way_back: Vec<String>,
-    /// The replacement that sets this one off.
+    /// The address of the resource whose replacement causes this replacement.
     pub caused_by: Option<String>,
-    /// Higher is worse.
+    /// The rank by which findings are sorted. Higher is worse.
     pub harm: u8,
-    /// Of its root, rule, address and cause; of none of them that is hidden.
+    /// The fingerprint of the finding's root, rule, address and cause. Any hidden part of them is left out.
     pub fingerprint: Fingerprint,
-    /// The fingerprint cannot tell it from a finding of another commit.
+    /// Whether the fingerprint is valid for this commit only, because a different finding of another commit could have
+    /// the same fingerprint.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub only_this_commit: bool,
-    /// Of its address and cause as they are shown, where that is another. The records of 0.1 hold it.
+    /// The fingerprint of the address and cause as they are displayed, if that differs from `fingerprint`. Records
+    /// written by plangate 0.1 hold this form.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shown_fingerprint: Option<Fingerprint>,
-    /// A block for the config file that would settle it.
+    /// A block for plangate's config file that would resolve the finding.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub config: Option<String>,
 }
 
+/// HCL that the author can paste so that an object is kept instead of destroyed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fix {
     pub kind: FixKind,
     pub message: String,
-    /// Each is one HCL block.
+    /// The HCL to paste, one block in each string.
     pub blocks: Vec<String>,
+    /// Whether a second plan with the blocks confirmed that they work.
     pub proven: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum FixKind {
+    /// `moved` blocks for renamed resources.
     Moved,
+    /// A switch from `count` to `for_each`, with its `moved` blocks.
     ForEach,
+    /// `removed` blocks, which stop managing objects without destroying them.
     Removed,
-    /// Half of a move between two roots: `removed` in the one, `import` in the other.
+    /// The `removed` blocks for the root that an object leaves, in a move between two roots.
     Leave,
+    /// The `import` blocks for the root that an object arrives in, in a move between two roots.
     Import,
 }
 
+/// Whether a label that findings need has been given, and by whom and when.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Approval {
     pub label: String,
     pub approved: bool,
     pub by: Option<String>,
     pub at: Option<jiff::Timestamp>,
-    /// Why a label that was there did not count.
+    /// Why the label did not count, although it was on the pull request.
     pub refusal: Option<String>,
 }
 
-/// All that the verdict and the first lines of a report depend on, but for the labels.
+/// Everything that the verdict and the first lines of a report depend on, except for the labels.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
+    /// Whether no root failed and there was no other error.
     pub complete: bool,
     pub totals: Totals,
     pub roots: usize,
     pub failed_roots: usize,
+    /// The number of outputs that change.
     pub outputs: usize,
+    /// The number of blocking findings that are about a delete or a replacement.
     pub gated_destroys: usize,
+    /// The number of all other blocking findings.
     pub gated_others: usize,
+    /// The number of blocking findings that no label can approve.
     pub denied: usize,
 }
 
 impl Summary {
+    /// The number of blocking findings.
     pub fn gated(&self) -> usize {
         self.gated_destroys + self.gated_others
     }
 
-    /// Whether nothing is left that blocks.
+    /// Whether the review is complete and, given `approvals`, nothing is left that blocks.
     pub fn is_cleared_by(&self, approvals: &[Approval]) -> bool {
         let are_all_given = !approvals.is_empty() && approvals.iter().all(|approval| approval.approved);
         self.complete && self.denied == 0 && (self.gated() == 0 || are_all_given)
     }
 
+    /// Whether no resource or output changes, and nothing blocks.
     pub fn is_empty(&self) -> bool {
         self.totals == Totals::default() && self.outputs + self.gated_others == 0
     }
 }
 
 impl PartialEq for Commits {
+    // `head_is_edited` is ignored: only the commits and the name of base are compared.
     fn eq(&self, other: &Self) -> bool {
         (&self.base, &self.base_name, &self.head) == (&other.base, &other.base_name, &other.head)
     }
@@ -364,6 +410,7 @@ impl Commits {
 }
 
 impl JobMarks {
+    /// The `states` fingerprint, combined with the commit `head` if it can be trusted only for that commit.
     pub fn states_at(&self, head: &str) -> Fingerprint {
         if self.only_this_commit { Fingerprint::of([&self.states, head]) } else { self.states.clone() }
     }
@@ -375,7 +422,7 @@ impl Report {
     }
 
     pub fn summary(&self) -> Summary {
-        let gated = |test: fn(&Finding) -> bool| {
+        let count_blocking = |test: fn(&Finding) -> bool| {
             self.all_findings().filter(|finding| finding.blocking && test(finding)).count()
         };
         let failed_roots = self.roots.iter().filter(|root| root.has_failed()).count();
@@ -385,13 +432,13 @@ impl Report {
             roots: self.roots.len(),
             failed_roots,
             outputs: self.roots.iter().map(|root| root.outputs.len()).sum(),
-            gated_destroys: gated(Finding::is_destroy),
-            gated_others: gated(|finding| !finding.is_destroy()),
-            denied: gated(|finding| finding.label.is_none()),
+            gated_destroys: count_blocking(Finding::is_destroy),
+            gated_others: count_blocking(|finding| !finding.is_destroy()),
+            denied: count_blocking(|finding| finding.label.is_none()),
         }
     }
 
-    /// Those that its findings need.
+    /// The labels that the findings need.
     pub fn labels(&self) -> BTreeSet<&str> {
         self.all_findings().filter_map(|finding| finding.label.as_deref()).collect()
     }
@@ -432,18 +479,20 @@ impl RootReport {
         }
     }
 
-    /// All the workspaces of a root are in one report, so any of them shows that it was reviewed.
+    /// Whether this is the report of `root` or of one of its discovered workspaces. All workspaces of a root are
+    /// reviewed together, so any one of them shows that the root was reviewed.
     pub fn answers_for(&self, root: &RootName) -> bool {
         self.name == *root || self.found_in.as_ref() == Some(root)
     }
 
-    /// Whether applying it would write anything, or it blocks.
+    /// Whether applying the root would write anything, or the root has a blocking finding.
     pub fn has_work(&self) -> bool {
         let changes_state = self.changes.iter().any(|change| change.action != Action::Read);
         changes_state || !self.outputs.is_empty() || self.findings.iter().any(|finding| finding.blocking)
     }
 
-    /// Of a plan that is applied. Its review has shown them, without what another root has since put out as a secret.
+    /// Removes all attribute values from the report of a plan that is applied. The review has already shown the values,
+    /// and by now they may include a secret that another root has output since.
     pub fn forget_values(&mut self) {
         self.changes.iter_mut().for_each(|change| change.diff.clear());
         self.outputs.iter_mut().for_each(|output| output.diff.clear());
@@ -451,7 +500,7 @@ impl RootReport {
         self.shifts.clear();
     }
 
-    /// By address, the place of the first edit behind each change that has one.
+    /// Maps the address of each change that an edit causes to the place of the first such edit.
     pub fn edited_places(&self) -> HashMap<&str, &Place> {
         let place = |change: &ChangeReport| Some(&self.edits.get(*change.edits.first()?)?.place);
         self.changes.iter().filter_map(|change| Some((change.address.as_str(), place(change)?))).collect()
@@ -470,14 +519,15 @@ impl RootReport {
 }
 
 impl RootResult {
-    /// No later run has anything left to do for it.
+    /// Whether a later run of `apply` has nothing left to do for the root.
     pub fn is_settled(self) -> bool {
         matches!(self, Self::Applied | Self::AppliedEarlier | Self::Unchanged | Self::LeftOut)
     }
 }
 
 impl ChangeReport {
-    /// The same for its object in another plan, also where a key is hidden or made up.
+    /// A text that identifies the same object in another plan, even if a key in the address is hidden, or is a
+    /// placeholder for a key that a preview did not know.
     pub fn identity(&self) -> String {
         match &self.instance {
             Some(instance) => format!("{} {instance}", address::without_keys(&self.address)),
@@ -486,12 +536,12 @@ impl ChangeReport {
         }
     }
 
-    /// What a preview knows it by, if its key was not known before the apply.
+    /// The identity that a preview gives this object if the object's key was not known before the apply.
     pub fn identity_without_key(&self) -> String {
         format!("{} {STAND_IN}", address::without_keys(&self.address))
     }
 
-    /// Tells it from the other changes of its plan.
+    /// A text that tells this change from the other changes of the same plan.
     pub fn key(&self) -> String {
         format!("{} {}", self.address, self.deposed.as_deref().unwrap_or_default())
     }
@@ -506,14 +556,15 @@ impl Finding {
         self.rule.scanner().is_some()
     }
 
-    /// A report of 0.1 does not say so, and has only the address to go by.
+    /// Whether the fingerprint is valid for this commit only. A report from plangate 0.1 lacks `only_this_commit`, so a
+    /// hidden key in the address counts too.
     pub fn ends_with_commit(&self) -> bool {
         self.only_this_commit || self.address.as_ref().is_some_and(|address| address.contains(&format!("[{HIDDEN} ")))
     }
 }
 
 impl Diagnostic {
-    /// One of plangate's own, which holds nothing from a plan.
+    /// A diagnostic in plangate's own words. `summary` is not redacted here, so it must hold no raw value from a plan.
     pub fn own(summary: impl Into<String>) -> Self {
         Self { summary: summary.into(), ..Self::default() }
     }

@@ -1,5 +1,6 @@
-//! Base and head as fields of one value.
+//! The two sides of a comparison, base and head, and a container that holds one value for each.
 
+/// A side of the comparison: head is the code with the change, and base is the code without the change.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Side {
@@ -7,6 +8,7 @@ pub enum Side {
     Base,
 }
 
+/// One value for base and one for head.
 #[derive(Clone, Copy, Default)]
 pub struct Sides<T> {
     pub base: T,
@@ -25,6 +27,7 @@ impl<T> Sides<T> {
         Sides { base: &self.base, head: &self.head }
     }
 
+    /// Converts both values, head first.
     pub fn map<U>(self, mut convert: impl FnMut(T) -> U) -> Sides<U> {
         Sides { head: convert(self.head), base: convert(self.base) }
     }

@@ -1,12 +1,13 @@
-//! Text that is safe to print anywhere. Knows nothing of plans or formats.
+//! Helpers that make any text safe to print in a terminal, a comment or a CI log. They know nothing of plans or output
+//! formats.
 //!
-//! A message in a report is "prose": our own words, with every piece of users' text inside a
-//! code span made by [`code`]. Each format takes it apart again with [`spans`].
+//! A message in a report is called "prose": plangate's own words, with every piece of user-supplied text inside a code
+//! span made by [`code`]. Each output format separates the two again with [`spans`].
 
 use std::borrow::Cow;
 use std::fmt::Write;
 
-/// Spells out whatever a terminal, a browser or the Actions runner would act on or not show.
+/// Escapes every character that a terminal, a browser or the Actions runner would act on or would not show.
 pub fn visible(text: &str) -> Cow<'_, str> {
     if text.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'#') {
         return Cow::Borrowed(text);
@@ -27,7 +28,7 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     Cow::Owned(out)
 }
 
-/// Controls, direction overrides, and blanks that look like a space or like nothing.
+/// Whether `c` is a control character, a direction override, or a blank that looks like a space or like nothing.
 pub fn is_unseen(c: char) -> bool {
     c.is_control()
         || (c.is_whitespace() && c != ' ')
@@ -35,13 +36,14 @@ pub fn is_unseen(c: char) -> bool {
         || matches!(c, '\u{2060}'..='\u{2069}' | '\u{feff}')
 }
 
-/// `text` as a string literal.
+/// Returns `text` as a double-quoted string literal that is safe to print.
 pub fn quoted(text: &str) -> String {
     let mut out = String::with_capacity(text.len() + 2);
     push_quoted(&mut out, text);
     out
 }
 
+/// Appends to `out` what [`quoted`] would return.
 pub fn push_quoted(out: &mut String, text: &str) {
     out.push('"');
     if memchr::memchr2(b'"', b'\\', text.as_bytes()).is_some() {
@@ -56,29 +58,32 @@ pub fn longest_backtick_run(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
-/// `text` as a CommonMark code span, which nothing in it can end.
+/// Returns `text` as a CommonMark code span. The fence is long enough that nothing in `text` can close the span.
 pub fn code(text: &str) -> String {
     let text = if text.is_empty() { Cow::Borrowed(" ") } else { visible(text) };
     let fence = "`".repeat(longest_backtick_run(&text) + 1);
-    let padded = text.starts_with(['`', ' ']) || text.ends_with(['`', ' ']);
-    let pad = if padded && !text.trim().is_empty() { " " } else { "" };
+    let needs_padding = text.starts_with(['`', ' ']) || text.ends_with(['`', ' ']);
+    let pad = if needs_padding && !text.trim().is_empty() { " " } else { "" };
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 
+/// A piece of prose.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Span<'a> {
+    /// plangate's own words.
     Words(&'a str),
+    /// User-supplied text: the content of a code span, without its backticks.
     Code(&'a str),
 }
 
-/// Splits prose into our words and users' text.
+/// Splits prose into plangate's own words and user-supplied text.
 pub fn spans(prose: &str) -> Vec<Span<'_>> {
     let mut spans = Vec::new();
     let mut rest = prose;
-    while let Some((start, width)) = backtick_run(rest, 0) {
+    while let Some((start, width)) = next_backtick_run(rest, 0) {
         let mut from = start + width;
         let end = loop {
-            match backtick_run(rest, from) {
+            match next_backtick_run(rest, from) {
                 Some((at, run)) if run == width => break Some(at),
                 Some((at, run)) => from = at + run,
                 None => break None,
@@ -96,23 +101,24 @@ pub fn spans(prose: &str) -> Vec<Span<'_>> {
     spans
 }
 
-fn backtick_run(text: &str, from: usize) -> Option<(usize, usize)> {
+/// The start and the length of the first run of backticks at or after `from`.
+fn next_backtick_run(text: &str, from: usize) -> Option<(usize, usize)> {
     let start = from + text[from..].find('`')?;
     Some((start, text[start..].bytes().take_while(|byte| *byte == b'`').count()))
 }
 
-/// Prose without the backticks of its code spans.
+/// Returns `prose` without the backticks of its code spans.
 pub fn plain(prose: &str) -> String {
     spans(prose).into_iter().map(|(Span::Words(text) | Span::Code(text))| text).collect()
 }
 
-/// An error's text as prose. It mixes our words with paths and other programs' messages, so all of
-/// it is taken for users' text.
+/// Turns an error message into prose. An error mixes plangate's words with paths and other programs' messages, so the
+/// whole message is treated as user-supplied text.
 pub fn error_prose(message: &str) -> String {
     code(&plain(message).split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
-/// At most `max` characters, the last of them `…` when there were more.
+/// Shortens `text` to at most `max` characters. A text that was cut ends in `…`.
 pub fn clip(text: &str, max: usize) -> Cow<'_, str> {
     if text.len() <= max || text.chars().nth(max).is_none() {
         return Cow::Borrowed(text);
@@ -120,24 +126,25 @@ pub fn clip(text: &str, max: usize) -> Cow<'_, str> {
     Cow::Owned(text.chars().take(max.saturating_sub(1)).chain(['…']).collect())
 }
 
-/// "1 root", "2 roots".
+/// A number with its noun, such as "1 root" or "2 roots".
 pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
 }
 
-/// "12.50 USD".
+/// An amount with its currency, such as "12.50 USD".
 pub fn money(cents: i64, currency: &str) -> String {
     let (sign, cents) = (if cents < 0 { "-" } else { "" }, cents.unsigned_abs());
     format!("{sign}{}.{:02} {currency}", cents / 100, cents % 100)
 }
 
-/// "`a`, `b` and 3 more", naming at most `most`.
-pub fn code_list<S: AsRef<str>>(items: impl IntoIterator<Item = S>, most: usize) -> String {
+/// A list such as "`a`, `b` and 3 more", which names at most `max_named` items. An empty list gives an empty string.
+pub fn code_list<S: AsRef<str>>(items: impl IntoIterator<Item = S>, max_named: usize) -> String {
     let mut items = items.into_iter();
-    let named: Vec<S> = items.by_ref().take(most).collect();
+    let named: Vec<S> = items.by_ref().take(max_named).collect();
     code_list_and_more(&named, items.count())
 }
 
+/// Like [`code_list`], for a caller that has already chosen the items to name and counted the rest.
 pub fn code_list_and_more<S: AsRef<str>>(named: &[S], more: usize) -> String {
     let mut named: Vec<String> = named.iter().map(|item| code(item.as_ref())).collect();
     let last = if more == 0 { named.pop().unwrap_or_default() } else { format!("{more} more") };

@@ -1,4 +1,5 @@
-//! The verdict. Its one constructor takes the account, so no command can pass without it.
+//! The final outcome of a command, and its exit code. The only constructor takes the coverage, so no command can pass
+//! without checking that every affected root was reviewed.
 
 use serde::Serialize;
 
@@ -6,6 +7,7 @@ use crate::account::Account;
 use crate::names::RootName;
 use crate::report::{Approval, Report, Summary};
 
+/// An outcome that has been checked against the coverage. The field is private so that only `new` can make a verdict.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Verdict(Outcome);
 
@@ -13,35 +15,38 @@ pub struct Verdict(Outcome);
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Outcome {
+    /// The review is complete, and nothing blocks.
     Pass,
+    /// Some findings block, and labels have approved them all.
     Approved,
     Blocked,
+    /// Something failed or a root is missing, so the review cannot be trusted. No label overrides this.
     Incomplete,
 }
 
-/// A review: its report, or the record that is left of it.
+/// What a verdict is based on: a fresh report, or the record of an earlier review.
 pub trait Evidence {
     fn summary(&self) -> Summary;
     fn has_root(&self, root: &RootName) -> bool;
 }
 
-/// What a complete review has to get past.
+/// The check that a complete review has to get past.
 #[derive(Clone, Copy)]
 pub enum Gate<'a> {
-    /// One for each label that a finding needs.
+    /// The approvals, one for each label that a finding needs.
     Labels(&'a [Approval]),
-    /// How many `verify` or `apply` has.
+    /// The number of objections that `verify` or `apply` has raised. Any objection blocks.
     Objections(usize),
-    /// The command only reports.
+    /// Nothing blocks, because the command only reports.
     Open,
 }
 
 impl Verdict {
-    pub fn new(account: &Account, evidence: &impl Evidence, gate: Gate<'_>) -> Self {
+    pub fn new(coverage: &Account, evidence: &impl Evidence, gate: Gate<'_>) -> Self {
         let summary = evidence.summary();
-        let is_accounted_for = account.error.is_none() && account.roots.iter().all(|root| evidence.has_root(root));
+        let is_covered = coverage.error.is_none() && coverage.roots.iter().all(|root| evidence.has_root(root));
         Self(match gate {
-            _ if !is_accounted_for || !summary.complete => Outcome::Incomplete,
+            _ if !is_covered || !summary.complete => Outcome::Incomplete,
             Gate::Open | Gate::Objections(0) => Outcome::Pass,
             Gate::Labels(_) if summary.gated() == 0 => Outcome::Pass,
             Gate::Labels(approvals) if summary.is_cleared_by(approvals) => Outcome::Approved,

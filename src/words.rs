@@ -1,5 +1,6 @@
-//! Reads the word lists in `data/`. A word that ends in a colon starts a list, and `#` starts a comment line.
+//! Parses the word lists in `data/`. A word that ends in a colon names a new list, and `#` starts a comment line.
 
+/// The named lists of one data file.
 pub struct Lists(Vec<(&'static str, Vec<&'static str>)>);
 
 impl Lists {
@@ -15,16 +16,17 @@ impl Lists {
         Self(lists)
     }
 
-    /// In the file's order.
+    /// The words of each list, in the order of the file.
     pub fn all(&self) -> impl Iterator<Item = &[&'static str]> {
         self.0.iter().map(|(_, words)| &words[..])
     }
 
-    /// The names are literals, so a test meets any that is wrong.
+    /// The list called `name`. Panics if there is no such list: callers pass literals, so tests catch a wrong name.
     pub fn get(&self, name: &str) -> &[&'static str] {
         &self.0.iter().find(|(known, _)| *known == name).expect("a list of that name").1
     }
 
+    /// Whether the list called `name` contains `word`.
     pub fn has(&self, name: &str, word: &str) -> bool {
         self.get(name).contains(&word)
     }
