@@ -1,17 +1,18 @@
-//! Hides unmarked values by their names and their place in an object, and learns them.
+//! Hides and learns the secrets that have no sensitivity mark. Such a secret is recognised by its own name, by the
+//! names above it, or by its siblings, as in `{ name = "DB_PASSWORD", value = "hunter2" }`.
 
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 use regex::bytes::Regex;
 
-use super::looks;
-use super::names::{self, Name, STEMS, Suspicion, WORDS, classify};
+use super::appearance;
+use super::names::{self, NameKind, STEMS, Suspicion, WORDS, classify};
 use super::shapes::compile;
 use crate::config::Masking;
 use crate::plan::{Value, decoded_document};
 
-/// Text that holds none of these has no secret name and no credentials in a URL.
+/// A quick filter: a text that holds none of these hints has no secret's name and no credentials in a URL.
 static HINTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
     let capitalised = |stem: &str| stem[..1].to_uppercase() + &stem[1..];
     let hints = STEMS.iter().flat_map(|stem| [stem.to_string(), stem.to_uppercase(), capitalised(stem)]);
@@ -22,88 +23,102 @@ static HINTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
         .expect("a few short patterns")
 });
 
-/// Beside a `value`, one of these that is true says that it is a secret.
-const FLAGS: [&str; 6] = ["sensitive", "secret", "secure", "secured", "masked", "is_secret"];
+/// If one of these attributes is true, the `value` beside it is a secret.
+const SECRET_FLAGS: [&str; 6] = ["sensitive", "secret", "secure", "secured", "masked", "is_secret"];
 
-/// Is told of what is found, so that its copies can be hidden too.
-pub trait Learn {
+/// Receives what this module finds, so that copies of the secrets can be hidden too.
+pub trait SecretReceiver {
+    /// Receives a value that is hidden because of its name.
     fn suspected(&mut self, value: &Value, suspicion: Suspicion);
-    /// One that the config names.
+    /// Receives a value that is hidden because the config names its attribute.
     fn configured(&mut self, value: &Value);
-    /// One that is no secret as a whole.
+    /// Receives a text that is not a secret as a whole, but may contain secrets.
     fn text(&mut self, text: &str, masking: &Masking);
 }
 
-/// `json` is an object's text, a type or a name.
+/// A quick test of whether [`hide`] could find anything. `json` is an object's JSON text, a resource type or a name.
 pub fn may_hide(masking: &Masking, json: &str) -> bool {
-    // The start of what may be base64, and a flag that is set.
-    static UNHINTED: LazyLock<Regex> =
-        LazyLock::new(|| compile(&format!(r#""[A-Za-z0-9+/]{{16}}|"(?:{})": *true"#, FLAGS.join("|"))));
+    // This pattern matches what `HINTS` misses: the start of what may be base64, and a secret flag that is true.
+    static OTHER_HINTS: LazyLock<Regex> =
+        LazyLock::new(|| compile(&format!(r#""[A-Za-z0-9+/]{{16}}|"(?:{})": *true"#, SECRET_FLAGS.join("|"))));
     masking.names_attributes()
-        || HINTS.find_iter(json).any(|hint| !is_key_of_no_text(&json[hint.end()..]))
-        || UNHINTED.is_match(json.as_bytes())
+        || HINTS.find_iter(json).any(|hint| !ends_key_without_text(&json[hint.end()..]))
+        || OTHER_HINTS.is_match(json.as_bytes())
         || WORDS.get("attribute").iter().any(|entry| entry.strip_prefix(json).is_some_and(|rest| rest.starts_with('.')))
 }
 
-/// Whether `json` starts with the end of a key such as `"encrypted": true`.
-fn is_key_of_no_text(json: &str) -> bool {
+/// Whether `json` starts with the rest of a key whose value is a boolean or empty, such as `ed": true` from
+/// `"encrypted": true`.
+fn ends_key_without_text(json: &str) -> bool {
     let after_name = json.trim_start_matches(|c: char| c.is_ascii_alphabetic() || c == '_');
     let value = after_name.strip_prefix("\":").unwrap_or_default().trim_start();
     ["true", "false", "null", "\"\"", "[]", "{}"].iter().any(|empty| value.starts_with(empty))
 }
 
-/// `kind` is the type of the resource whose attributes `object` has.
-pub fn hide(masking: &Masking, kind: &str, object: &mut Value, secrets: &mut dyn Learn) {
-    let mut hider = Hider { masking, kind, secrets: Some(secrets) };
-    let own = WORDS.get("attribute").iter().filter_map(|entry| entry.strip_prefix(kind)?.strip_prefix('.'));
-    for attribute in own.filter(|attribute| !masking.exempts(kind, attribute)) {
+/// Hides the secrets in `object`, which holds the attributes of a resource of type `kind`, and passes them to
+/// `secrets`.
+pub fn hide(masking: &Masking, kind: &str, object: &mut Value, secrets: &mut dyn SecretReceiver) {
+    let mut hider = NameHider { masking, kind, secrets: Some(secrets) };
+    let secret_attributes =
+        WORDS.get("attribute").iter().filter_map(|entry| entry.strip_prefix(kind)?.strip_prefix('.'));
+    for attribute in secret_attributes.filter(|attribute| !masking.exempts(kind, attribute)) {
         if let Value::Map(entries) = object
             && let Some((_, value)) = entries.iter_mut().find(|(name, _)| name == attribute)
         {
-            hider.value(value, if attribute == "set_sensitive" { Under::Secrets } else { Under::Data });
+            let context = if attribute == "set_sensitive" { NameContext::Secrets } else { NameContext::SecretData };
+            hider.visit(value, context);
         }
     }
-    hider.value(object, Under::Nothing);
+    hider.visit(object, NameContext::Nothing);
 }
 
-/// For the tree of a text. It learns nothing, and leaves the texts inside it alone.
+/// Hides the secrets in a YAML or JSON document that was parsed from a text. Unlike [`hide`], this function learns
+/// nothing, and does not search inside the document's strings.
 pub fn hide_in_document(masking: &Masking, document: &mut Value) {
-    Hider { masking, kind: "", secrets: None }.value(document, Under::Nothing);
+    NameHider { masking, kind: "", secrets: None }.visit(document, NameContext::Nothing);
 }
 
-/// What the names above a value say of it.
+/// What the names above a value say about the value.
 #[derive(Clone, Copy, PartialEq)]
-enum Under {
+enum NameContext {
+    /// The names say nothing.
     Nothing,
-    /// `secretKeyRef`
+    /// The value is under a name such as `secretKeyRef`, which refers to a secret that is kept elsewhere.
     Pointer,
+    /// The value is under a name with this suspicion.
     Name(Suspicion),
-    /// `secrets`: any key but those that say what or where one is.
+    /// The value is under a name such as `secrets`. Every key holds a secret, except for keys that describe or locate
+    /// one.
     Secrets,
-    /// A Kubernetes secret's: any key at all.
-    Data,
+    /// The value is in data such as a Kubernetes secret's, where every key holds a secret.
+    SecretData,
 }
 
-struct Hider<'a> {
+/// Walks a value and hides the parts that their names show to be secret.
+struct NameHider<'a> {
     masking: &'a Masking,
+    /// The resource type, which the config's masking rules can name.
     kind: &'a str,
-    secrets: Option<&'a mut dyn Learn>,
+    /// The receiver of what is found, or `None` if nothing is to be learnt.
+    secrets: Option<&'a mut dyn SecretReceiver>,
 }
 
-impl Hider<'_> {
-    fn value(&mut self, value: &mut Value, under: Under) {
-        let suspicion = match under {
-            Under::Nothing | Under::Pointer => Suspicion::None,
-            Under::Name(suspicion) => suspicion,
-            Under::Secrets => Suspicion::Likely,
-            Under::Data => Suspicion::Sure,
+impl NameHider<'_> {
+    fn visit(&mut self, value: &mut Value, context: NameContext) {
+        let suspicion = match context {
+            NameContext::Nothing | NameContext::Pointer => Suspicion::None,
+            NameContext::Name(suspicion) => suspicion,
+            NameContext::Secrets => Suspicion::Likely,
+            NameContext::SecretData => Suspicion::Sure,
         };
         match value {
-            Value::Map(_) => self.members(value, under),
-            Value::List(items) => self.items(items, under),
+            Value::Map(_) => self.visit_members(value, context),
+            Value::List(items) => self.visit_items(items, context),
             Value::Json(_) if suspicion >= Suspicion::Ambiguous => self.hide(value, suspicion),
-            Value::Json(json) => self.value(&mut json.value, under),
-            Value::Text(text) | Value::Number(text) if looks::is_secret(text, suspicion) => self.hide(value, suspicion),
+            Value::Json(json) => self.visit(&mut json.value, context),
+            Value::Text(text) | Value::Number(text) if appearance::is_secret(text, suspicion) => {
+                self.hide(value, suspicion)
+            }
             Value::Text(text) => {
                 let Some(secrets) = &mut self.secrets else { return };
                 match decoded_document(text) {
@@ -123,33 +138,34 @@ impl Hider<'_> {
         value.hide();
     }
 
-    /// A command's arguments are a list too.
-    fn items(&mut self, items: &mut [Value], under: Under) {
-        let (mut of_flag, mut of_setting) = (None, None);
+    /// Visits the items of a list. An item can be the name of the next item, as in the arguments `["--password", "x"]`.
+    fn visit_items(&mut self, items: &mut [Value], context: NameContext) {
+        let (mut after_flag, mut after_name_setting) = (None, None);
         for item in items {
             let flag = item.as_str().filter(|text| text.starts_with('-') && !text.contains('='));
-            let of_next =
+            let for_next_item =
                 flag.map(|flag| flag.trim_start_matches('-')).map(|flag| match self.masking.exempts(self.kind, flag) {
-                    true => Under::Nothing,
-                    false => Under::Name(classify(flag).suspicion()),
+                    true => NameContext::Nothing,
+                    false => NameContext::Name(classify(flag).suspicion()),
                 });
-            // Helm's `set` spells a pair as two settings.
+            // Helm's `set` writes a name and its value as two settings: `env[0].name`, then `env[0].value`.
             let setting = item.get("name").as_str().unwrap_or_default();
-            let of_pair = item
+            let for_next_setting = item
                 .get("value")
                 .as_str()
                 .filter(|_| setting.ends_with("].name"))
                 .map(|name| classify(name).suspicion());
-            if let Some(suspicion) = of_setting.filter(|_| setting.ends_with("].value")) {
-                self.value(item, Under::Name(suspicion));
+            if let Some(suspicion) = after_name_setting.filter(|_| setting.ends_with("].value")) {
+                self.visit(item, NameContext::Name(suspicion));
             }
-            of_setting = of_pair;
-            self.value(item, if of_next.is_none() { of_flag.unwrap_or(under) } else { Under::Nothing });
-            of_flag = of_next;
+            after_name_setting = for_next_setting;
+            let is_flag = for_next_item.is_some();
+            self.visit(item, if is_flag { NameContext::Nothing } else { after_flag.unwrap_or(context) });
+            after_flag = for_next_item;
         }
     }
 
-    fn members(&mut self, object: &mut Value, under: Under) {
+    fn visit_members(&mut self, object: &mut Value, context: NameContext) {
         let siblings = Siblings::of(object, |name| self.masking.exempts(self.kind, name));
         let Value::Map(entries) = object else { return };
         for (name, value) in entries {
@@ -159,93 +175,108 @@ impl Hider<'_> {
             } else if !self.masking.exempts(self.kind, name)
                 && !matches!(value, Value::Null | Value::Bool(_) | Value::Unknown)
             {
-                let is_group = under == Under::Secrets && matches!(value, Value::Map(_));
-                match siblings.member(name, under) {
-                    Under::Name(Suspicion::Sure) if is_group => self.value(value, Under::Secrets),
-                    under => self.value(value, under),
+                let is_group = context == NameContext::Secrets && matches!(value, Value::Map(_));
+                match siblings.context_of(name, context) {
+                    NameContext::Name(Suspicion::Sure) if is_group => self.visit(value, NameContext::Secrets),
+                    context => self.visit(value, context),
                 }
             }
         }
     }
 }
 
-/// What an object's members say of one another.
+/// What the members of one object say about each other.
 struct Siblings {
     is_kubernetes_secret: bool,
-    /// Of its `value`, where it pairs that with a name, as a container's environment does.
-    of_value: Suspicion,
-    /// The same, of a member that may have another meaning.
-    of_likely_value: Suspicion,
+    /// The suspicion of the `value` member, if the object pairs it with a name, as a container's environment does.
+    value_suspicion: Suspicion,
+    /// Like `value_suspicion`, for a member such as `text` or `default`, which may or may not be the named value.
+    possible_value_suspicion: Suspicion,
+    /// Whether the object says where a secret is kept, so that its `secret` member is a name and not the secret itself.
     locates_a_secret: bool,
 }
 
 impl Siblings {
     fn of(object: &Value, is_exempt: impl Fn(&str) -> bool) -> Self {
         let keys = || object.entries().iter().map(|(key, _)| key.as_str());
-        let (mut of_value, mut of_likely_value) = (Suspicion::None, Suspicion::None);
+        let (mut value_suspicion, mut possible_value_suspicion) = (Suspicion::None, Suspicion::None);
         if keys().any(|key| is_value(key) || may_be_value(key)) {
-            for key in keys().filter(|key| ["name", "Name", "key", "Key", "path"].iter().any(|end| key.ends_with(end)))
-            {
+            for key in keys().filter(|key| may_be_name(key)) {
                 let Some(name) = object.get(key).as_str().filter(|name| !is_exempt(name)) else { continue };
-                of_value = of_value.max(classify(name).suspicion());
+                value_suspicion = value_suspicion.max(classify(name).suspicion());
                 if key.contains("header") || !name.contains(char::is_lowercase) {
-                    of_likely_value = of_value;
+                    possible_value_suspicion = value_suspicion;
                 }
             }
             match object.get("type").as_str() {
-                Some("SECRETS_MANAGER" | "PARAMETER_STORE") => of_value = Suspicion::None,
-                Some("SecureString") => of_value = Suspicion::Sure,
-                _ if FLAGS.iter().any(|flag| object.get(flag).is_true()) => of_value = Suspicion::Sure,
+                Some("SECRETS_MANAGER" | "PARAMETER_STORE") => value_suspicion = Suspicion::None,
+                Some("SecureString") => value_suspicion = Suspicion::Sure,
+                _ if SECRET_FLAGS.iter().any(|flag| object.get(flag).is_true()) => value_suspicion = Suspicion::Sure,
                 _ => {}
             }
         }
         Self {
             is_kubernetes_secret: object.get("kind").as_str() == Some("Secret"),
-            of_value,
-            of_likely_value,
-            locates_a_secret: keys().any(names_a_secret) && keys().any(|key| names::is_in("locating", key)),
+            value_suspicion,
+            possible_value_suspicion,
+            locates_a_secret: keys().any(may_name_a_secret) && keys().any(|key| names::is_in("locating", key)),
         }
     }
 
-    fn member(&self, name: &str, under: Under) -> Under {
-        if under == Under::Data || (self.is_kubernetes_secret && matches!(name, "data" | "stringData")) {
-            return Under::Data;
+    /// The context for the value of the member `name`, in an object whose own context is `context`.
+    fn context_of(&self, name: &str, context: NameContext) -> NameContext {
+        if context == NameContext::SecretData || (self.is_kubernetes_secret && matches!(name, "data" | "stringData")) {
+            return NameContext::SecretData;
         }
         let own = match classify(name) {
-            Name::Pointer => return Under::Pointer,
+            NameKind::Pointer => return NameContext::Pointer,
             _ if matches!(name, "sha256" | "valueFrom" | "value_from" | "!Ref" | "Ref" | "!Sub") => {
-                return Under::Pointer;
+                return NameContext::Pointer;
             }
-            Name::Plural => return Under::Secrets,
-            _ if names_a_secret(name) && (self.locates_a_secret || under == Under::Pointer) => Suspicion::Possible,
-            own if is_value(name) => self.of_value.max(own.suspicion()),
-            _ if may_be_value(name) => self.of_likely_value,
+            NameKind::Plural => return NameContext::Secrets,
+            _ if may_name_a_secret(name) && (self.locates_a_secret || context == NameContext::Pointer) => {
+                Suspicion::Possible
+            }
+            own if is_value(name) => self.value_suspicion.max(own.suspicion()),
+            _ if may_be_value(name) => self.possible_value_suspicion,
             own => own.suspicion(),
         };
-        let inherited = match under {
-            Under::Pointer if own == Suspicion::None => return Under::Pointer,
-            Under::Pointer if name.chars().all(|c| !c.is_lowercase()) => return Under::Name(Suspicion::Possible),
-            Under::Nothing | Under::Pointer | Under::Data | Under::Name(Suspicion::None) => Suspicion::None,
-            Under::Name(above) if names::is_in("filler", name) || name.starts_with('!') => above,
-            Under::Name(Suspicion::Possible | Suspicion::Likely) => Suspicion::None,
+        let inherited = match context {
+            NameContext::Pointer if own == Suspicion::None => return NameContext::Pointer,
+            NameContext::Pointer if name.chars().all(|c| !c.is_lowercase()) => {
+                return NameContext::Name(Suspicion::Possible);
+            }
+            NameContext::Nothing
+            | NameContext::Pointer
+            | NameContext::SecretData
+            | NameContext::Name(Suspicion::None) => Suspicion::None,
+            NameContext::Name(above) if names::is_in("filler", name) || name.starts_with('!') => above,
+            NameContext::Name(Suspicion::Possible | Suspicion::Likely) => Suspicion::None,
             _ if names::is_in("structural", name) || self.locates_a_secret => Suspicion::None,
-            Under::Secrets if names::ends_in("descriptive", name) => Suspicion::Likely,
-            Under::Secrets => Suspicion::Sure,
-            Under::Name(_) if names::ends_in("descriptive", name) => Suspicion::None,
-            Under::Name(_) => Suspicion::Likely,
+            NameContext::Secrets if names::ends_in("descriptive", name) => Suspicion::Likely,
+            NameContext::Secrets => Suspicion::Sure,
+            NameContext::Name(_) if names::ends_in("descriptive", name) => Suspicion::None,
+            NameContext::Name(_) => Suspicion::Likely,
         };
-        Under::Name(own.max(inherited))
+        NameContext::Name(own.max(inherited))
     }
+}
+
+/// Whether `key` can play the part of `name` in a pair of a name and a value.
+fn may_be_name(key: &str) -> bool {
+    ["name", "Name", "key", "Key", "path"].iter().any(|end| key.ends_with(end))
 }
 
 fn is_value(key: &str) -> bool {
     key.ends_with("value") || key.ends_with("Value")
 }
 
+/// Whether `key` sometimes plays the part of `value` in a pair of a name and a value.
 fn may_be_value(key: &str) -> bool {
     ["values", "text", "pattern", "content", "default"].contains(&key)
 }
 
-fn names_a_secret(key: &str) -> bool {
+/// Whether `key` can hold the name of a secret instead of the secret itself.
+fn may_name_a_secret(key: &str) -> bool {
     matches!(key, "secret" | "secretKey" | "secret_key")
 }

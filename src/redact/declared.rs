@@ -1,23 +1,27 @@
-//! The secrets that a root's own files declare. A plan that fails early has no marks to learn from.
+//! Learns the secrets that a root's own files declare. They are needed when a plan fails early, because the error can
+//! quote a secret and there are no sensitivity marks to learn from.
 
-use super::known::Secrets;
+use super::known_secrets::Secrets;
 use crate::source::{self, Attribute, Block, Expr, Module, Source, path};
 
+/// Learns the values of sensitive variables, the literals inside `sensitive(...)`, and the settings that have a
+/// secret's name. `from_environment` looks up the value that the environment gives to a variable.
 pub fn learn(
     source: &Source<'_>,
-    value_files: &[Block],
-    given: &dyn Fn(&str) -> Option<String>,
+    var_files: &[Block],
+    from_environment: &dyn Fn(&str) -> Option<String>,
     secrets: &mut Secrets,
 ) {
     let sensitive: Vec<&Block> = source.modules.iter().flat_map(Module::sensitive_variables).collect();
-    for value in secret_expressions(source, &sensitive, value_files) {
+    for value in secret_expressions(source, &sensitive, var_files) {
         learn_literals(value, secrets);
     }
-    for setting in settings(source, value_files) {
+    for setting in settings(source, var_files) {
         setting.value.literals().into_iter().for_each(|text| secrets.learn_named(&setting.name, text));
     }
-    for text in sensitive.iter().filter_map(|variable| given(variable.label())) {
+    for text in sensitive.iter().filter_map(|variable| from_environment(variable.label())) {
         secrets.learn(&text);
+        // The text can be an HCL list or map, whose elements are secrets too.
         for attribute in source::parse(&format!("value = {text}\n")).unwrap_or_default().attributes {
             learn_literals(&attribute.value, secrets);
         }
@@ -30,9 +34,10 @@ fn learn_literals(value: &Expr, secrets: &mut Secrets) {
     }
 }
 
-fn secret_expressions<'a>(source: &'a Source<'_>, sensitive: &[&'a Block], value_files: &'a [Block]) -> Vec<&'a Expr> {
+/// The expressions that give a value to one of the `sensitive` variables, and the calls of `sensitive(...)`.
+fn secret_expressions<'a>(source: &'a Source<'_>, sensitive: &[&'a Block], var_files: &'a [Block]) -> Vec<&'a Expr> {
     let mut values: Vec<&Expr> = sensitive.iter().filter_map(|variable| variable.value("default")).collect();
-    for setting in settings(source, value_files) {
+    for setting in settings(source, var_files) {
         if sensitive.iter().any(|variable| variable.label() == setting.name) {
             values.push(&setting.value);
         }
@@ -42,7 +47,7 @@ fn secret_expressions<'a>(source: &'a Source<'_>, sensitive: &[&'a Block], value
     }
     for attribute in source.modules.iter().flat_map(Module::syntax).flat_map(Block::all_attributes) {
         attribute.value.walk(&mut |expr| {
-            // The arguments of a call inside it, such as a file's name, are not the secret.
+            // In `sensitive(file("key.pem"))`, the inner call's arguments are not the secret.
             if let Expr::Call(name, arguments) = expr
                 && name == "sensitive"
                 && !matches!(arguments[..], [Expr::Call(..)])
@@ -55,11 +60,12 @@ fn secret_expressions<'a>(source: &'a Source<'_>, sensitive: &[&'a Block], value
     values
 }
 
-/// Of variable files and the backend.
-fn settings<'a>(source: &'a Source<'_>, value_files: &'a [Block]) -> impl Iterator<Item = &'a Attribute> {
+/// The attributes of the `.tfvars` files in the root's directory, of `var_files`, and of the backend block.
+fn settings<'a>(source: &'a Source<'_>, var_files: &'a [Block]) -> impl Iterator<Item = &'a Attribute> {
     let dir = &source.root.dir;
-    let beside = source.tree.files_under(dir).filter(move |file| path::parent(file) == dir && file.contains(".tfvars"));
+    let files_in_root =
+        source.tree.files_under(dir).filter(move |file| path::parent(file) == dir && file.contains(".tfvars"));
     let backend = source.backend().map(|(_, block)| block);
-    let blocks = beside.filter_map(|file| source.tree.syntax(file)).chain(value_files).chain(backend);
+    let blocks = files_in_root.filter_map(|file| source.tree.syntax(file)).chain(var_files).chain(backend);
     blocks.flat_map(|block| &block.attributes)
 }

@@ -1,4 +1,5 @@
-//! The secrets inside a text: by its keys where it is YAML or JSON, else by its lines.
+//! Finds the secrets inside a text. YAML and JSON are searched by their keys, any other text by its assignments, and
+//! every text for the shapes of well-known secrets.
 
 use std::ops::Range;
 
@@ -7,11 +8,12 @@ use crate::config::Masking;
 use crate::plan::yaml::{Node, Yaml};
 use crate::plan::{Value, decoded};
 
-const SHORTEST: usize = 8;
-/// A manifest holds a file, which holds a script.
-const MOST_NESTED: usize = 4;
+/// A shorter text is not searched.
+const MIN_TEXT_LENGTH: usize = 8;
+/// How deep to follow documents inside documents, such as a manifest that holds a file that holds a script.
+const MAX_DEPTH: usize = 4;
 
-/// In no order, and they can overlap.
+/// The byte ranges of the secrets in `text`. The ranges are in no order, and can overlap.
 pub fn find(text: &str, masking: &Masking) -> Vec<Range<usize>> {
     find_nested(text, masking, 0)
 }
@@ -19,72 +21,77 @@ pub fn find(text: &str, masking: &Masking) -> Vec<Range<usize>> {
 fn find_nested(text: &str, masking: &Masking, depth: usize) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     let is_one_word = || text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
-    if text.len() < SHORTEST || (text.len() < shapes::SHORTEST_TOKEN && is_one_word()) {
+    if text.len() < MIN_TEXT_LENGTH || (text.len() < shapes::MIN_TOKEN_LENGTH && is_one_word()) {
         return found;
     }
     shapes::find(text, &mut found);
-    let Some(yaml) = Yaml::parse(text).filter(|_| depth < MOST_NESTED) else {
+    let Some(yaml) = Yaml::parse(text).filter(|_| depth < MAX_DEPTH) else {
         assignments::find(text, &mut found);
         return found;
     };
     let mut hidden = yaml.root.value();
     by_name::hide_in_document(masking, &mut hidden);
-    let mut search = Search { text, masking, depth, found };
-    search.node(&yaml.root, &hidden);
+    let mut search = DocumentSearch { text, masking, depth, found };
+    search.visit(&yaml.root, &hidden);
     for comment in yaml.comments {
-        let mut inside = Vec::new();
-        assignments::find(&text[comment.clone()], &mut inside);
-        search.found.extend(inside.iter().map(|range| comment.start + range.start..comment.start + range.end));
+        let mut in_comment = Vec::new();
+        assignments::find(&text[comment.clone()], &mut in_comment);
+        search.found.extend(in_comment.iter().map(|range| comment.start + range.start..comment.start + range.end));
     }
     search.found
 }
 
-struct Search<'a> {
+/// Walks a parsed YAML or JSON document, and collects the ranges in `text` where its secrets are written.
+struct DocumentSearch<'a> {
     text: &'a str,
     masking: &'a Masking,
+    /// The number of documents that this document is nested in.
     depth: usize,
     found: Vec<Range<usize>>,
 }
 
-impl Search<'_> {
-    /// `hidden` is the node's value, after its names have been gone by.
-    fn node(&mut self, node: &Node, hidden: &Value) {
+impl DocumentSearch<'_> {
+    /// Collects the secrets under `node`. `hidden` is the node's value after `by_name` has hidden the secrets in it.
+    fn visit(&mut self, node: &Node, hidden: &Value) {
         let is_hidden = matches!(hidden, Value::Hidden(_));
         match node {
             Node::Scalar { place, .. } if is_hidden => self.found.extend((!place.is_empty()).then(|| place.clone())),
-            Node::Scalar { value: Value::Text(text), place } => self.inside(text, place.clone()),
+            Node::Scalar { value: Value::Text(text), place } => self.search_scalar(text, place.clone()),
             Node::Scalar { .. } => {}
             Node::List(items) => {
                 for (at, item) in items.iter().enumerate() {
-                    self.node(item, hidden.items().get(at).unwrap_or(hidden));
+                    self.visit(item, hidden.items().get(at).unwrap_or(hidden));
                 }
             }
             Node::Map(entries) => {
                 for (key, member) in entries {
-                    self.node(member, if is_hidden { hidden } else { hidden.get(key) });
+                    self.visit(member, if is_hidden { hidden } else { hidden.get(key) });
                 }
             }
         }
     }
 
-    /// `scalar` is written at `place`, perhaps indented or with escapes.
-    fn inside(&mut self, scalar: &str, place: Range<usize>) {
+    /// Collects the secrets inside the string `scalar`, which is written at `place`, perhaps indented or with escapes.
+    /// If a secret cannot be located exactly, the whole string counts as secret.
+    fn search_scalar(&mut self, scalar: &str, place: Range<usize>) {
         let has_secret = |text: String| !find_nested(&text, self.masking, self.depth + 1).is_empty();
-        if self.depth < MOST_NESTED && (shapes::is_packed(scalar) || decoded(scalar).is_some_and(has_secret)) {
+        if self.depth < MAX_DEPTH && (shapes::is_gzip_base64(scalar) || decoded(scalar).is_some_and(has_secret)) {
             return self.found.push(place);
         }
         let written = &self.text[place.clone()];
         let mut secrets = find_nested(scalar, self.masking, self.depth + 1);
         secrets.sort_by_key(|range| range.start);
-        // Only blanks tell a block from what it stands for, so each other byte has its twin.
-        let solid =
+        // A block scalar differs from its value only in blanks, so the other bytes of the two correspond one to one.
+        let non_blank_bytes =
             |text: &str| Vec::from_iter(text.bytes().enumerate().filter(|(_, byte)| !byte.is_ascii_whitespace()));
-        let (meant, spelled) = if secrets.is_empty() { Default::default() } else { (solid(scalar), solid(written)) };
-        let is_verbatim = meant.iter().map(|(_, byte)| byte).eq(spelled.iter().map(|(_, byte)| byte));
+        let (scalar_bytes, written_bytes) =
+            if secrets.is_empty() { Default::default() } else { (non_blank_bytes(scalar), non_blank_bytes(written)) };
+        let is_verbatim = scalar_bytes.iter().map(|(_, byte)| byte).eq(written_bytes.iter().map(|(_, byte)| byte));
         for secret in secrets {
-            let [first, end] = [secret.start, secret.end].map(|at| meant.partition_point(|(place, _)| *place < at));
+            let [first, end] =
+                [secret.start, secret.end].map(|at| scalar_bytes.partition_point(|(place, _)| *place < at));
             let range = match written.find(&scalar[secret.clone()]) {
-                _ if is_verbatim && first < end => spelled[first].0..spelled[end - 1].0 + 1,
+                _ if is_verbatim && first < end => written_bytes[first].0..written_bytes[end - 1].0 + 1,
                 Some(at) if written.matches(&scalar[secret.clone()]).count() == 1 => at..at + secret.len(),
                 _ => return self.found.push(place),
             };

@@ -1,8 +1,9 @@
-//! Words the edits of the source. Their values are shown only where nothing suggests a secret.
+//! Describes the pull request's source edits for the report. The old and new values of an edit are shown only if
+//! nothing suggests that they are secret.
 
 use std::collections::HashSet;
 
-use super::looks;
+use super::appearance;
 use super::names::{Suspicion, classify};
 use super::scrubber::Scrubber;
 use crate::judge::{JudgedRoot, Operation, SourceEdit, arguments};
@@ -10,19 +11,19 @@ use crate::plan::{Action, Change, Value};
 use crate::report::{EditReport, Place};
 use crate::text::{clip, code};
 
-const LONGEST_VALUE: usize = 60;
+const MAX_VALUE_LENGTH: usize = 60;
 
-/// What the plans of all roots say of the edits' values.
+/// What the plans of all roots say about whether the values in the edits are safe to show.
 #[derive(Default)]
-pub struct Evidence {
-    /// The edits that are behind a hidden value. Their literal can be a part of that.
+pub struct EditEvidence {
+    /// The places of the edits that cause a hidden value to change. The edited literal can be a part of that value.
     withheld: HashSet<Place>,
-    /// The edits' texts that a change shows anyway.
+    /// The string literals from edits that the diff of some change shows anyway.
     shown: HashSet<String>,
 }
 
-impl Evidence {
-    /// The plans' secrets are hidden by now.
+impl EditEvidence {
+    /// Gathers the evidence. The secrets in the plans of `roots` must already be hidden.
     pub fn of(roots: &[JudgedRoot<'_>]) -> Self {
         let mut evidence = Self::default();
         for JudgedRoot { planned, edits, .. } in roots.iter().filter(|root| !root.edits.list.is_empty()) {
@@ -40,29 +41,30 @@ impl Evidence {
         if matches!(change.action, Action::Update | Action::Replace) && arguments(change).iter().any(is_hidden) {
             self.withheld.insert(edit.place.clone());
         }
-        for text in edit.values.base.iter().chain(&edit.values.head).flat_map(|value| texts_in(value)) {
-            let has_it = |value: &Value| value.as_str().is_some_and(|shown| shown.contains(text));
-            if !self.shown.contains(text) && (change.before.any(&has_it) || change.after.any(&has_it)) {
+        for text in edit.values.base.iter().chain(&edit.values.head).flat_map(|value| string_literals(value)) {
+            let contains_text = |value: &Value| value.as_str().is_some_and(|shown| shown.contains(text));
+            if !self.shown.contains(text) && (change.before.any(&contains_text) || change.after.any(&contains_text)) {
                 self.shown.insert(text.to_owned());
             }
         }
     }
 
-    /// A text that no change shows may be a secret of which the plan has only a hash.
-    fn allows(&self, edit: &SourceEdit, text: &str) -> bool {
+    /// Whether the string literal `text` may be shown. A literal that no change shows may be a secret of which the plan
+    /// holds only a hash.
+    fn may_show(&self, edit: &SourceEdit, text: &str) -> bool {
         let is_element = matches!(edit.operation, Operation::AddElement | Operation::RemoveElement);
         self.shown.contains(text)
             || !text.contains(char::is_alphabetic)
-            || (is_element && !looks::is_secret(text, Suspicion::Likely))
+            || (is_element && !appearance::is_secret(text, Suspicion::Likely))
     }
 }
 
-/// What stands between quotes.
-fn texts_in(value: &str) -> impl Iterator<Item = &str> {
+/// The string literals in the HCL text `value`, without their quotes.
+fn string_literals(value: &str) -> impl Iterator<Item = &str> {
     value.split('"').skip(1).step_by(2)
 }
 
-/// Whether the two differ in a part that is hidden.
+/// Whether `before` and `after` differ in a part that is hidden.
 fn hides_difference(before: &Value, after: &Value) -> bool {
     let (old, new) = (before.items(), after.items());
     match (before, after) {
@@ -79,7 +81,8 @@ fn hides_difference(before: &Value, after: &Value) -> bool {
     }
 }
 
-pub fn word(edit: &SourceEdit, evidence: &Evidence, scrubber: &Scrubber<'_>) -> EditReport {
+/// Describes `edit` in a phrase such as "`size`: `1` → `2`", or "`size` is edited" if the values may be secret.
+pub fn describe(edit: &SourceEdit, evidence: &EditEvidence, scrubber: &Scrubber<'_>) -> EditReport {
     let is_upgrade = edit.operation == Operation::Upgrade;
     let is_withheld = evidence.withheld.contains(&edit.place) && !is_upgrade;
     let path = edit.names.join(".");
@@ -91,12 +94,13 @@ pub fn word(edit: &SourceEdit, evidence: &Evidence, scrubber: &Scrubber<'_>) -> 
     let is_safe = |value: &str| {
         let is_suspect =
             edit.names.iter().any(|name| scrubber.hides_name(name) || classify(name).suspicion() > Suspicion::Possible);
-        let is_harmless = !is_suspect && !is_withheld && texts_in(value).all(|text| evidence.allows(edit, text));
+        let is_harmless =
+            !is_suspect && !is_withheld && string_literals(value).all(|text| evidence.may_show(edit, text));
         scrubber.message(value) == value && (is_upgrade || is_harmless)
     };
     let are_safe = edit.values.base.iter().chain(&edit.values.head).all(|value| is_safe(value));
     let shown =
-        edit.values.as_ref().map(|value| Some(code(&clip(value.as_ref().filter(|_| are_safe)?, LONGEST_VALUE))));
+        edit.values.as_ref().map(|value| Some(code(&clip(value.as_ref().filter(|_| are_safe)?, MAX_VALUE_LENGTH))));
     let summary = match (edit.operation, shown.base, shown.head) {
         _ if edit.names.is_empty() => {
             if edit.place.in_base { "The line is removed" } else { "The line is edited" }.to_owned()

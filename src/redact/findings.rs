@@ -1,21 +1,23 @@
-//! Words each finding, and gives it a fingerprint that is no digest of a secret.
+//! Turns the judge's findings into the report's findings: words each one, and gives it a fingerprint that is not a hash
+//! of a secret.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use super::addresses::Addresses;
+use super::addresses::AddressPrinter;
 use super::scrubber::Scrubber;
 use crate::judge::{self, Cause, Shown, Weight};
 use crate::names::{Fingerprint, RootName, RuleId};
 use crate::plan::Address;
-use crate::report::Finding;
+use crate::report::{Finding, Report, RootReport};
+use crate::source::path;
 use crate::text::code;
 
-/// A finding that belongs to no root, and so holds nothing from a plan.
+/// Words a finding that belongs to no root, and that therefore holds nothing from a plan.
 pub fn rootless(finding: &judge::Finding, scrubber: &Scrubber<'_>) -> Finding {
     let shown = Shown { address: &Address::block, change: None, diff: &[], shifted_to: None };
-    let mut worded = word(&RootName::default(), finding, &shown);
-    // It quotes a comment, where a person can have written anything.
+    let mut worded = word_with_real_cause(&RootName::default(), finding, &shown);
+    // This rule's message quotes a source comment, in which a person can have written anything.
     if worded.rule == RuleId::SUPPRESSION_ADDED
         && let Cow::Owned(masked) = scrubber.text(&worded.message)
     {
@@ -26,33 +28,37 @@ pub fn rootless(finding: &judge::Finding, scrubber: &Scrubber<'_>) -> Finding {
     worded
 }
 
-/// Words those of one root.
+/// Words the findings of one root.
 pub struct FindingWriter<'a, 'r> {
     root: &'a RootName,
-    addresses: &'a Addresses<'r>,
-    /// How many findings have had each stand-in.
-    stand_ins: HashMap<Fingerprint, usize>,
+    addresses: &'a AddressPrinter<'r>,
+    /// How many findings so far have had each fingerprint that leaves hidden parts out.
+    occurrences: HashMap<Fingerprint, usize>,
 }
 
 impl<'a, 'r> FindingWriter<'a, 'r> {
-    pub fn new(root: &'a RootName, addresses: &'a Addresses<'r>) -> Self {
-        Self { root, addresses, stand_ins: HashMap::new() }
+    pub fn new(root: &'a RootName, addresses: &'a AddressPrinter<'r>) -> Self {
+        Self { root, addresses, occurrences: HashMap::new() }
     }
 
+    /// Words `finding`. If its address or cause has a hidden part, the fingerprint is made without that part, and is
+    /// valid for this commit only.
     pub fn word(&mut self, finding: &judge::Finding, shown: &Shown<'_>) -> Finding {
-        let mut worded = word(self.root, finding, shown);
+        let mut worded = word_with_real_cause(self.root, finding, shown);
         let observation = &finding.observation;
         let Some(address) = &observation.address else { return worded };
         let shown_cause = observation.wording.cause(shown);
-        let hides_cause = matches!(&observation.cause, Cause::Quoting(real) if shown_cause.as_ref().is_none_or(|shown| shown != real));
+        let is_not_shown = |real: &String| shown_cause.as_ref().is_none_or(|shown| shown != real);
+        let hides_cause = matches!(&observation.cause, Cause::Quoting(real) if is_not_shown(real));
         let safe_cause =
             if hides_cause { shown_cause.as_deref().unwrap_or_default() } else { observation.cause.identity() };
         let as_shown = fingerprint(self.root, &worded, shown_cause.as_deref().unwrap_or(safe_cause));
 
-        if hides_cause || self.addresses.hides(address) {
+        if hides_cause || self.addresses.has_hidden_key(address) {
             let instance = shown.change.and_then(|change| self.addresses.hidden_instance(change));
-            let instance = instance.as_deref().unwrap_or(self.addresses.instance(address));
-            worded.fingerprint = self.stand_in([self.root, &finding.rule, &address.block(), instance, safe_cause]);
+            let instance = instance.as_deref().unwrap_or(self.addresses.position(address));
+            worded.fingerprint =
+                self.numbered_fingerprint([self.root, &finding.rule, &address.block(), instance, safe_cause]);
             worded.only_this_commit = true;
         }
         if as_shown != worded.fingerprint {
@@ -61,17 +67,19 @@ impl<'a, 'r> FindingWriter<'a, 'r> {
         worded
     }
 
-    /// Findings that differ only in what is hidden are counted, so that they stay apart.
-    fn stand_in(&mut self, parts: [&str; 5]) -> Fingerprint {
+    /// A fingerprint of `parts` and of a counter. The counter keeps apart the findings that differ only in what is
+    /// hidden.
+    fn numbered_fingerprint(&mut self, parts: [&str; 5]) -> Fingerprint {
         let common = Fingerprint::of(parts);
-        let count = self.stand_ins.entry(common.clone()).or_default();
+        let count = self.occurrences.entry(common.clone()).or_default();
         *count += 1;
         Fingerprint::of([&common, count.to_string().as_str()])
     }
 }
 
-/// Its fingerprint is of the real cause.
-fn word(root: &RootName, finding: &judge::Finding, shown: &Shown<'_>) -> Finding {
+/// Words `finding` with a fingerprint of its unredacted cause. A caller has to replace that fingerprint if the cause
+/// holds a secret.
+fn word_with_real_cause(root: &RootName, finding: &judge::Finding, shown: &Shown<'_>) -> Finding {
     let observation = &finding.observation;
     let mut details = observation.wording.details(shown);
     details.extend(finding.policy_reason.as_deref().map(|reason| format!("Policy: {}", code(reason))));
@@ -99,4 +107,24 @@ fn word(root: &RootName, finding: &judge::Finding, shown: &Shown<'_>) -> Finding
 
 fn fingerprint(root: &RootName, finding: &Finding, cause: &str) -> Fingerprint {
     Fingerprint::of([root.as_ref(), finding.rule.as_ref(), finding.address.as_deref().unwrap_or_default(), cause])
+}
+
+/// Adds `findings`, which were not made for any one root, to the report. A finding may be shown with a root, so all
+/// roots have to be in the report first. A shard therefore leaves this step to the job that merges the shards' reports.
+pub fn arrange(report: &mut Report, findings: Vec<Finding>) {
+    for finding in findings {
+        match root_to_show_with(&mut report.roots, &finding) {
+            Some(root) => root.findings.push(finding),
+            None => report.findings.push(finding),
+        }
+    }
+}
+
+/// The root to show `finding` with. Only a committed state file has one: the innermost root that contains the file.
+fn root_to_show_with<'a>(roots: &'a mut [RootReport], finding: &Finding) -> Option<&'a mut RootReport> {
+    if finding.rule != RuleId::STATE_COMMITTED {
+        return None;
+    }
+    let file = &finding.place.location.as_ref()?.file;
+    roots.iter_mut().filter(|root| path::is_within(file, root.name.dir())).max_by_key(|root| root.name.len())
 }

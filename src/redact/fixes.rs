@@ -1,8 +1,8 @@
-//! What to paste so that an object is kept.
+//! Writes the suggested fixes: `moved`, `removed` and `import` blocks that keep an object which the plan would destroy.
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::addresses::Addresses;
+use super::addresses::AddressPrinter;
 use super::scrubber::Scrubber;
 use crate::judge::JudgedRoot;
 use crate::judge::moves::{Half, Moves, Pair, Shift, Transfer, moved_block};
@@ -12,27 +12,30 @@ use crate::text::{code, code_list, count, quoted};
 
 const UNPROVEN: &str = "This is unproven: no plan has checked it.";
 
+/// All the fixes to suggest for one root.
 pub fn fixes(
     root: &JudgedRoot<'_>,
     plan: &Plan,
     shifts: &[Shift],
-    addresses: &Addresses<'_>,
+    addresses: &AddressPrinter<'_>,
     scrubber: &Scrubber<'_>,
 ) -> Vec<Fix> {
-    let mut fixes = Vec::from_iter(moved(plan, &root.moves, addresses));
+    let mut fixes = Vec::from_iter(moved_fix(plan, &root.moves, addresses));
     let editable = shifts.iter().filter(|shift| root.planned.is_own_code(&shift.resource));
-    fixes.extend(editable.map(|shift| for_each(shift, addresses)));
-    fixes.extend(leave(&root.transfers));
-    fixes.extend(import(&root.transfers, addresses, scrubber));
-    fixes.extend(removed(plan, root));
+    fixes.extend(editable.map(|shift| for_each_fix(shift, addresses)));
+    fixes.extend(leave_fix(&root.transfers));
+    fixes.extend(import_fix(&root.transfers, addresses, scrubber));
+    fixes.extend(removed_fix(plan, root));
     fixes
 }
 
+/// Lists, as prose, the roots at the other end of `transfers`.
 fn other_roots<'t>(transfers: impl Iterator<Item = &'t Transfer>) -> String {
     code_list(BTreeSet::from_iter(transfers.map(|transfer| &transfer.other_root)), 3)
 }
 
-fn leave(transfers: &[Transfer]) -> Option<Fix> {
+/// Suggests `removed` blocks for the objects that seem to move from this root to another root.
+fn leave_fix(transfers: &[Transfer]) -> Option<Fix> {
     let leaving = || transfers.iter().filter(|transfer| matches!(transfer.half, Half::Leaves));
     let blocks = BTreeSet::from_iter(leaving().map(|transfer| removed_block(&transfer.address.block())));
     let message = format!(
@@ -42,7 +45,8 @@ fn leave(transfers: &[Transfer]) -> Option<Fix> {
     (!blocks.is_empty()).then(|| Fix { kind: FixKind::Leave, message, blocks: Vec::from_iter(blocks), proven: false })
 }
 
-fn import(transfers: &[Transfer], addresses: &Addresses<'_>, scrubber: &Scrubber<'_>) -> Option<Fix> {
+/// Suggests `import` blocks for the objects that seem to move from another root to this root.
+fn import_fix(transfers: &[Transfer], addresses: &AddressPrinter<'_>, scrubber: &Scrubber<'_>) -> Option<Fix> {
     let mut blocks = Vec::new();
     for transfer in transfers {
         let Half::Arrives(id) = &transfer.half else { continue };
@@ -61,15 +65,17 @@ fn removed_block(from: &String) -> String {
     format!("removed {{\n  from = {from}\n\n  lifecycle {{\n    destroy = false\n  }}\n}}")
 }
 
-fn block(pair: &Pair, addresses: &Addresses<'_>) -> String {
+fn printable_moved_block(pair: &Pair, addresses: &AddressPrinter<'_>) -> String {
     moved_block(&addresses.show(&pair.from), &addresses.show(&pair.to))
 }
 
-fn moved(plan: &Plan, moves: &Moves, addresses: &Addresses<'_>) -> Option<Fix> {
+/// Suggests `moved` blocks for the resources that seem to be renamed.
+fn moved_fix(plan: &Plan, moves: &Moves, addresses: &AddressPrinter<'_>) -> Option<Fix> {
     if moves.pairs.is_empty() {
         return None;
     }
-    let hides_keys = moves.blocks.iter().any(|pair| addresses.hides(&pair.from) || addresses.hides(&pair.to));
+    let hides_keys =
+        moves.blocks.iter().any(|pair| addresses.has_hidden_key(&pair.from) || addresses.has_hidden_key(&pair.to));
     let kept = count(moves.pairs.len(), "resource");
     let mut message = if hides_keys {
         format!("This should keep {kept}, once you have put in the keys that are hidden:")
@@ -86,25 +92,28 @@ fn moved(plan: &Plan, moves: &Moves, addresses: &Addresses<'_>) -> Option<Fix> {
             "Only general settings match for {nameless}, so check that it is meant to be the same object. {message}"
         );
     }
-    let blocks = moves.blocks.iter().map(|pair| block(pair, addresses)).collect();
+    let blocks = moves.blocks.iter().map(|pair| printable_moved_block(pair, addresses)).collect();
     Some(Fix { kind: FixKind::Moved, message, blocks, proven: moves.proven && !hides_keys })
 }
 
+/// Whether the new object has any string value. Without one, such as a name, a match with an old object is weak.
 fn has_text(change: &Change) -> bool {
     change.after.any(&|value| matches!(value, Value::Text(_) | Value::Hidden(_) | Value::Json(_)))
 }
 
-fn for_each(shift: &Shift, addresses: &Addresses<'_>) -> Fix {
+/// Suggests `for_each` in place of a `count` whose objects shift to other indexes.
+fn for_each_fix(shift: &Shift, addresses: &AddressPrinter<'_>) -> Fix {
     let message = format!(
         "A `moved` block cannot renumber a `count`. {UNPROVEN} To keep these objects, switch {} to `for_each`, keyed by {}, and add:",
         code(&addresses.show(&shift.resource)),
         code(&shift.key)
     );
-    let blocks = shift.blocks.iter().map(|pair| block(pair, addresses)).collect();
+    let blocks = shift.blocks.iter().map(|pair| printable_moved_block(pair, addresses)).collect();
     Fix { kind: FixKind::ForEach, message, blocks, proven: false }
 }
 
-fn removed(plan: &Plan, root: &JudgedRoot<'_>) -> Option<Fix> {
+/// Suggests `removed` blocks for the deleted resource blocks that no move accounts for.
+fn removed_fix(plan: &Plan, root: &JudgedRoot<'_>) -> Option<Fix> {
     let lost_its_block = |change: &&Change| {
         change.action == Action::Delete
             && change.deposed.is_none()

@@ -1,39 +1,42 @@
-//! Learns the run's secrets, hides them, and words what was judged. What leaves here can be printed.
-//! It may not change a finding's weight, nor make two findings one.
+//! Turns the judged plans into a report that is safe to print: finds the run's secrets, hides them, and words the
+//! findings. Redacting may neither change a finding's weight nor merge two findings into one.
+//!
+//! Secrets are hidden in two passes. The first pass (`collector`) hides the values that have sensitivity marks or a
+//! secret's name, and "learns" them: it adds them to the known secrets. The second pass (`scrub_plan`, with a
+//! `Scrubber`) hides every copy of a known secret, and any text that looks like a secret. `root` then builds each
+//! root's report.
 
 mod addresses;
-mod arrange;
+mod appearance;
 mod assignments;
+mod by_marks;
 mod by_name;
+mod collector;
 mod declared;
 mod documents;
 mod edits;
-mod effects;
 mod findings;
-mod fingerprint;
 mod fixes;
-mod former;
-mod job;
-mod known;
-mod learner;
-mod looks;
-mod marked;
+mod job_options;
+mod known_secrets;
 mod matcher;
 mod names;
 mod notes;
+mod rolling_hash;
 mod root;
+mod rotated_secrets;
 mod scans;
+mod scrub_plan;
 mod scrubber;
 mod shapes;
 mod spellings;
-mod values;
+mod value_fingerprints;
 
-pub use arrange::arrange;
-pub use effects::Marking;
-pub use findings::rootless;
-pub use job::JobOptions;
-pub use learner::Learner;
+pub use collector::Learner;
+pub use findings::{arrange, rootless};
+pub use job_options::JobOptions;
 pub use names::is_secret_name;
 pub use root::report_roots;
 pub use scans::{cost_errors, scan_errors};
 pub use scrubber::by_shape;
+pub use value_fingerprints::Marking;

@@ -1,12 +1,14 @@
-//! How much a name says that its value is a secret.
+//! Judges how strongly a name, such as that of an attribute or an environment variable, suggests that its value is a
+//! secret.
 
 use std::sync::LazyLock;
 
 use crate::words::Lists;
 
+/// The word lists that names are judged by. The data file explains each list.
 pub static WORDS: LazyLock<Lists> = LazyLock::new(|| Lists::read(include_str!("../../data/secret-words.txt")));
 
-/// Every name that is more than `Ordinary` holds one of these, whatever its case.
+/// Every name that is not `NameKind::Ordinary` contains one of these stems, in upper or lower case.
 pub const STEMS: [&str; 23] = [
     "pass",
     "pw",
@@ -33,34 +35,36 @@ pub const STEMS: [&str; 23] = [
     "refresh",
 ];
 
-/// `looks::is_secret` says what each takes of a value.
+/// How strongly a name suggests a secret. `appearance::is_secret` says what a value has to look like at each level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Suspicion {
     None,
-    /// `key`, `auth`
+    /// A name such as `key` or `auth`.
     Possible,
-    /// `STRIPE_KEY`, `tlsSecret`, `authorization`
+    /// A name such as `STRIPE_KEY`, `tlsSecret` or `authorization`.
     Likely,
-    /// `secret`, which holds one as often as it names one
+    /// A name such as `secret`, which holds a secret as often as it holds the name of one.
     Ambiguous,
-    /// `password`, `api_key`
+    /// A name such as `password` or `api_key`.
     Sure,
 }
 
+/// What a name says about its value.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Name {
+pub enum NameKind {
+    /// The value may be a secret.
     Suspect(Suspicion),
-    /// `secrets`
+    /// The value is a collection of secrets, as under `secrets`.
     Plural,
-    /// It says where a secret is: `secretKeyRef`, `existingSecret`.
+    /// The value says where a secret is kept, as under `secretKeyRef` or `existingSecret`.
     Pointer,
-    /// It says something about one: `secret_arn`, `password_length`.
+    /// The value says something about a secret, as under `secret_arn` or `password_length`.
     Descriptive,
     Ordinary,
 }
 
-impl Name {
-    /// Of a text under this name.
+impl NameKind {
+    /// The suspicion of a string that has a name of this kind.
     pub fn suspicion(self) -> Suspicion {
         match self {
             Self::Suspect(suspicion) => suspicion,
@@ -70,63 +74,64 @@ impl Name {
     }
 }
 
-/// For a setting that has to be kept out of a record, whatever its value looks like.
+/// Whether a setting called `name` has to be kept out of the record, whatever its value looks like.
 pub fn is_secret_name(name: &str) -> bool {
-    matches!(classify(name), Name::Suspect(suspicion) if suspicion >= Suspicion::Likely)
+    matches!(classify(name), NameKind::Suspect(suspicion) if suspicion >= Suspicion::Likely)
 }
 
-pub fn classify(name: &str) -> Name {
+/// Classifies `name`, mostly by its last word and the word before that.
+pub fn classify(name: &str) -> NameKind {
     if name.len() > 200 || !has_stem(name.as_bytes()) {
-        return Name::Ordinary;
+        return NameKind::Ordinary;
     }
-    let words = words(name);
+    let words = split_words(name);
     let mut words: Vec<&str> = words.iter().map(String::as_str).collect();
     if words.iter().any(|word| WORDS.has("pointing", word))
         || words.starts_with(&["secret", "version"])
         || name == "proxy_pass"
     {
-        return Name::Pointer;
+        return NameKind::Pointer;
     }
     if words.ends_with(&["connection", "string"]) {
-        return Name::Suspect(Suspicion::Likely);
+        return NameKind::Suspect(Suspicion::Likely);
     }
     while words.len() > 1 && words.last().is_some_and(|last| WORDS.has("filler", last)) {
         words.pop();
     }
-    let [earlier @ .., last] = &words[..] else { return Name::Ordinary };
-    let before = earlier.last().copied().unwrap_or_default();
+    let [earlier @ .., last] = &words[..] else { return NameKind::Ordinary };
+    let previous = earlier.last().copied().unwrap_or_default();
     let suspicion = match *last {
-        // Vault's is a password, and a cloud's is a name.
-        "id" if before == "secret" => Suspicion::Possible,
-        "manager" | "store" if matches!(before, "secrets" | "parameter") => return Name::Pointer,
-        _ if WORDS.has("descriptive", last) => return Name::Descriptive,
-        "key" | "keys" if earlier.contains(&"kms") || WORDS.has("other-key", before) => return Name::Descriptive,
-        "token" if WORDS.has("other-token", before) && (before != "client" || name == "client_token") => {
-            return Name::Descriptive;
+        // In Vault a `secret_id` is a password, but in a cloud provider it is the name of a secret.
+        "id" if previous == "secret" => Suspicion::Possible,
+        "manager" | "store" if matches!(previous, "secrets" | "parameter") => return NameKind::Pointer,
+        _ if WORDS.has("descriptive", last) => return NameKind::Descriptive,
+        "key" | "keys" if earlier.contains(&"kms") || WORDS.has("other-key", previous) => return NameKind::Descriptive,
+        "token" if WORDS.has("other-token", previous) && (previous != "client" || name == "client_token") => {
+            return NameKind::Descriptive;
         }
-        "secrets" if WORDS.has("naming", before) || before == "external" => return Name::Pointer,
-        _ if WORDS.has("plural", last) => return Name::Plural,
-        "keys" if WORDS.has("secret-key", before) && before != "secret" => return Name::Plural,
-        "keys" if !earlier.is_empty() => return Name::Ordinary,
-        "key" if before == "secret" && is_lower(name) && !name.contains('_') => Suspicion::Ambiguous,
-        "key" if WORDS.has("secret-key", before) => Suspicion::Sure,
+        "secrets" if WORDS.has("naming", previous) || previous == "external" => return NameKind::Pointer,
+        _ if WORDS.has("plural", last) => return NameKind::Plural,
+        "keys" if WORDS.has("secret-key", previous) && previous != "secret" => return NameKind::Plural,
+        "keys" if !earlier.is_empty() => return NameKind::Ordinary,
+        "key" if previous == "secret" && has_lowercase(name) && !name.contains('_') => Suspicion::Ambiguous,
+        "key" if WORDS.has("secret-key", previous) => Suspicion::Sure,
         "key" if !earlier.is_empty() => Suspicion::Likely,
-        // The shell's own.
+        // `PWD` is usually the shell's working directory.
         "pwd" if name == "PWD" => Suspicion::Possible,
-        "token" | "secret" | "credentials" if WORDS.has("naming", before) => Suspicion::Likely,
-        "secret" if is_lower(name) && !WORDS.has("secret-secret", before) => Suspicion::Ambiguous,
+        "token" | "secret" | "credentials" if WORDS.has("naming", previous) => Suspicion::Likely,
+        "secret" if has_lowercase(name) && !WORDS.has("secret-secret", previous) => Suspicion::Ambiguous,
         _ if is_secret_word(last) => Suspicion::Sure,
-        _ if WORDS.has("likely", last) || names_a_secret(earlier) => Suspicion::Likely,
-        // It has a user and a password.
-        "auth" if !is_lower(name) && !earlier.is_empty() => Suspicion::Likely,
+        _ if WORDS.has("likely", last) || mention_a_secret(earlier) => Suspicion::Likely,
+        // An environment variable such as `NEO4J_AUTH` holds a user and a password.
+        "auth" if !has_lowercase(name) && !earlier.is_empty() => Suspicion::Likely,
         _ if WORDS.has("possible", last) => Suspicion::Possible,
-        _ => return Name::Ordinary,
+        _ => return NameKind::Ordinary,
     };
-    Name::Suspect(suspicion)
+    NameKind::Suspect(suspicion)
 }
 
-/// Not as an environment variable's.
-fn is_lower(name: &str) -> bool {
+/// Whether `name` has a lower-case letter, unlike the usual name of an environment variable.
+fn has_lowercase(name: &str) -> bool {
     name.contains(char::is_lowercase)
 }
 
@@ -134,14 +139,16 @@ fn is_secret_word(word: &str) -> bool {
     WORDS.has("secret", word) || WORDS.get("secret-ending").iter().any(|ending| word.ends_with(ending))
 }
 
-fn names_a_secret(words: &[&str]) -> bool {
+/// Whether `words` include a word for a secret, or a pair such as "private key".
+fn mention_a_secret(words: &[&str]) -> bool {
     let is_key = |pair: &[&str]| pair[1] == "key" && WORDS.has("secret-key", pair[0]);
     words.iter().any(|word| is_secret_word(word) || *word == "secrets") || words.windows(2).any(is_key)
 }
 
-/// Asked of every key in a plan, so it allocates nothing.
+/// Whether `name` contains one of the [`STEMS`], in any case. This runs for every key in a plan, so it allocates
+/// nothing.
 pub fn has_stem(name: &[u8]) -> bool {
-    // For each of a stem's first two places and each byte, the stems that have it there.
+    // `STARTS[position][byte]` is a bit set of the stems that have `byte` at `position`, which is 0 or 1.
     const STARTS: [[u32; 256]; 2] = {
         let (mut starts, mut at) = ([[0; 256]; 2], 0);
         while at < STEMS.len() * 2 {
@@ -150,9 +157,9 @@ pub fn has_stem(name: &[u8]) -> bool {
         }
         starts
     };
-    let stems_at = |two: &[u8], place: usize| STARTS[place][usize::from(two[place].to_ascii_lowercase())];
-    for (at, two) in name.windows(2).enumerate() {
-        let mut candidates = stems_at(two, 0) & stems_at(two, 1);
+    let stems_at = |pair: &[u8], position: usize| STARTS[position][usize::from(pair[position].to_ascii_lowercase())];
+    for (at, pair) in name.windows(2).enumerate() {
+        let mut candidates = stems_at(pair, 0) & stems_at(pair, 1);
         while candidates != 0 {
             let stem = STEMS[candidates.trailing_zeros() as usize].as_bytes();
             if name.get(at..at + stem.len()).is_some_and(|part| part.eq_ignore_ascii_case(stem)) {
@@ -164,16 +171,18 @@ pub fn has_stem(name: &[u8]) -> bool {
     false
 }
 
-/// Whether the list has the name in any spelling: `mount_path` is `mountpath`.
+/// Whether the word list `list` has `name`, ignoring case and separators: `mount_path` matches `mountpath`.
 pub fn is_in(list: &str, name: &str) -> bool {
-    WORDS.has(list, &words(name).concat())
+    WORDS.has(list, &split_words(name).concat())
 }
 
+/// Whether the word list `list` has the last word of `name`.
 pub fn ends_in(list: &str, name: &str) -> bool {
-    words(name).last().is_some_and(|last| WORDS.has(list, last))
+    split_words(name).last().is_some_and(|last| WORDS.has(list, last))
 }
 
-fn words(name: &str) -> Vec<String> {
+/// Splits `name` into lower-case words, at each non-letter and at each hump of camel case.
+fn split_words(name: &str) -> Vec<String> {
     let mut words = vec![String::new()];
     let mut after_lower = false;
     for c in name.chars() {

@@ -1,8 +1,9 @@
-//! What a reader has to know about how a root was planned, and what its report leaves out.
+//! Writes the notes of a root's report: what a reviewer has to know about how the root was planned, and what the report
+//! leaves out.
 
 use std::collections::BTreeSet;
 
-use super::addresses::Addresses;
+use super::addresses::AddressPrinter;
 use super::scrubber::Scrubber;
 use crate::diff;
 use crate::judge::moves::Proof;
@@ -11,13 +12,13 @@ use crate::plan::{Invocation, Plan};
 use crate::source::{States, path};
 use crate::text::{code, code_list, count};
 
-const MOST_INVOCATIONS: usize = 10;
-const LONGEST_ARGUMENT: usize = 200;
+const MAX_INVOCATIONS: usize = 10;
+const MAX_ARGUMENT_LENGTH: usize = 200;
 
-pub fn notes(root: &PlannedRoot<'_>, addresses: &Addresses<'_>, scrubber: &Scrubber<'_>) -> Vec<String> {
-    let mut notes = root.head.plan().map(|plan| left_out(plan, addresses)).unwrap_or_default();
-    notes.extend(links(root));
-    notes.extend(conditions(root));
+pub fn notes(root: &PlannedRoot<'_>, addresses: &AddressPrinter<'_>, scrubber: &Scrubber<'_>) -> Vec<String> {
+    let mut notes = root.head.plan().map(|plan| omission_notes(plan, addresses)).unwrap_or_default();
+    notes.extend(upstream_and_downstream_notes(root));
+    notes.extend(planning_notes(root));
     if let (BasePlan::Failed { errors, .. }, HeadPlan::Planned(_)) = (&root.base, &root.head) {
         let why = errors.first().map(|error| format!(" ({})", code(&scrubber.diagnostic(error).summary)));
         notes.push(format!(
@@ -25,16 +26,17 @@ pub fn notes(root: &PlannedRoot<'_>, addresses: &Addresses<'_>, scrubber: &Scrub
             why.unwrap_or_default()
         ));
     }
-    notes.extend(values(root));
-    notes.extend(unparsed(root));
-    notes.extend(for_the_other_engine(root));
+    notes.extend(var_files_note(root));
+    notes.extend(unparsed_files_note(root));
+    notes.extend(other_engine_note(root));
     notes
 }
 
-fn left_out(plan: &Plan, addresses: &Addresses<'_>) -> Vec<String> {
+/// Notes on the parts of `plan` that the list of changes omits: invoked actions and unrelated drift.
+fn omission_notes(plan: &Plan, addresses: &AddressPrinter<'_>) -> Vec<String> {
     let mut notes = Vec::new();
-    let (shown, more) = plan.invocations.split_at(plan.invocations.len().min(MOST_INVOCATIONS));
-    notes.extend(shown.iter().map(|invocation| invoked(invocation, addresses)));
+    let (shown, more) = plan.invocations.split_at(plan.invocations.len().min(MAX_INVOCATIONS));
+    notes.extend(shown.iter().map(|invocation| invocation_note(invocation, addresses)));
     if !more.is_empty() {
         let actions = code_list(more.iter().map(|invocation| addresses.show(&invocation.address)), 5);
         notes.push(format!("The apply also invokes {actions}, whose arguments are not shown."));
@@ -46,14 +48,18 @@ fn left_out(plan: &Plan, addresses: &Addresses<'_>) -> Vec<String> {
     notes
 }
 
-fn invoked(Invocation { address, trigger, arguments, .. }: &Invocation, addresses: &Addresses<'_>) -> String {
+/// The note for one action that the apply invokes.
+fn invocation_note(
+    Invocation { address, trigger, arguments, .. }: &Invocation,
+    addresses: &AddressPrinter<'_>,
+) -> String {
     let mut note = format!("The apply also invokes {}", code(&addresses.show(address)));
     if let Some(resource) = trigger {
         note += &format!(" for {}", code(&addresses.show(resource)));
     }
     let mut given = Vec::new();
     for (name, value) in arguments.entries().iter().filter(|(_, value)| !value.is_blank()) {
-        given.push(format!("{name} = {}", diff::on_one_line(value, LONGEST_ARGUMENT)));
+        given.push(format!("{name} = {}", diff::on_one_line(value, MAX_ARGUMENT_LENGTH)));
     }
     if !given.is_empty() {
         note += &format!(", with {}", code_list(given, 12));
@@ -61,7 +67,8 @@ fn invoked(Invocation { address, trigger, arguments, .. }: &Invocation, addresse
     note + ". A plan does not show what an action does."
 }
 
-fn links(PlannedRoot { links, head, .. }: &PlannedRoot<'_>) -> Vec<String> {
+/// Notes on the upstream outputs that the root was previewed against, and on downstream roots that were not previewed.
+fn upstream_and_downstream_notes(PlannedRoot { links, head, .. }: &PlannedRoot<'_>) -> Vec<String> {
     let mut notes = Vec::new();
     if links.basis == Basis::Planned && !links.upstream.is_empty() {
         let (all, unknown) = (links.outputs(|upstream| &upstream.outputs), links.outputs(|upstream| &upstream.unknown));
@@ -89,15 +96,14 @@ fn links(PlannedRoot { links, head, .. }: &PlannedRoot<'_>) -> Vec<String> {
     notes
 }
 
-fn conditions(root: &PlannedRoot<'_>) -> Vec<String> {
+/// Notes on how the plan was made: its workspace, files and engine, and anything that makes the plan less reliable.
+fn planning_notes(root: &PlannedRoot<'_>) -> Vec<String> {
     let mut notes = Vec::new();
     let found = root.head_source().map(|source| &source.root).filter(|root| root.states != States::Chosen);
-    let files = code_list(
-        found
-            .into_iter()
-            .flat_map(|root| root.backend_files().chain(root.var_files.iter().map(|file| path::join(&root.dir, file)))),
-        5,
-    );
+    let loaded_files = found
+        .into_iter()
+        .flat_map(|root| root.backend_files().chain(root.var_files.iter().map(|file| path::join(&root.dir, file))));
+    let files = code_list(loaded_files, 5);
     match (&root.conditions.workspace, files.is_empty()) {
         (Some(workspace), true) => notes.push(format!("It was planned in the workspace {}.", code(workspace))),
         (Some(workspace), false) => {
@@ -127,8 +133,9 @@ fn conditions(root: &PlannedRoot<'_>) -> Vec<String> {
     notes
 }
 
-/// Which variable files it had, where plangate chose them.
-fn values(root: &PlannedRoot<'_>) -> Option<String> {
+/// A note if the root was not planned because nothing in it loads what changed, or if it was planned without variable
+/// files that it may need.
+fn var_files_note(root: &PlannedRoot<'_>) -> Option<String> {
     match (&root.head, &root.conditions.unpaired) {
         (HeadPlan::NotPlanned, None) if root.conditions.unseen.is_none() && root.links.upstream.is_empty() => {
             let is_stack = root.head_source().is_some_and(|source| source.tree.is_stack(&source.root.dir));
@@ -142,7 +149,8 @@ fn values(root: &PlannedRoot<'_>) -> Option<String> {
     }
 }
 
-fn for_the_other_engine(root: &PlannedRoot<'_>) -> Option<String> {
+/// A note on the edited files that only the other engine loads, such as a `.tofu` file in a root that Terraform plans.
+fn other_engine_note(root: &PlannedRoot<'_>) -> Option<String> {
     let (base, head) = (root.base_source()?, root.head_source()?);
     let edited = code_list(head.ignored().filter(|file| base.tree.entry(file) != head.tree.entry(file)), 5);
     if edited.is_empty() || root.conditions.guessed_engine.is_some() {
@@ -153,7 +161,8 @@ fn for_the_other_engine(root: &PlannedRoot<'_>) -> Option<String> {
     ))
 }
 
-fn unparsed(root: &PlannedRoot<'_>) -> Option<String> {
+/// A note on the files that the engine accepted but plangate could not parse.
+fn unparsed_files_note(root: &PlannedRoot<'_>) -> Option<String> {
     let sources = root.head_source().into_iter().chain(root.base_source());
     let files: BTreeSet<String> =
         sources.flat_map(|source| source.unreadable()).map(|(file, line)| format!("{file}:{line}")).collect();

@@ -1,16 +1,16 @@
-//! Makes each root's report from what was judged.
+//! Builds the report of each root from its judged plan.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 
 use rayon::prelude::*;
 
-use super::addresses::Addresses;
-use super::edits::{self, Evidence};
-use super::effects::Marking;
+use super::addresses::AddressPrinter;
+use super::edits::{self, EditEvidence};
 use super::findings::FindingWriter;
 use super::scrubber::Scrubber;
-use super::{fixes, notes, scans, values};
+use super::value_fingerprints::Marking;
+use super::{fixes, notes, scans, scrub_plan};
 use crate::diff::{self, Edit};
 use crate::judge::PlannedRoot;
 use crate::judge::moves::{self, Shift};
@@ -20,34 +20,35 @@ use crate::report::{
     ChangeReport, Diagnostic, Difference, Finding, Origin, Place, RootReport, ShiftReport, Status, Totals,
 };
 
-/// `scrubber` has learnt from `roots`. Their plans are left with the secrets hidden.
+/// Hides the remaining secrets in the plans of `roots`, in place, and builds a report for each root. `scrubber` must
+/// have learnt the secrets of these roots. Without a `fingerprinter`, the reports get no value fingerprints.
 pub fn report_roots(
     roots: &mut [JudgedRoot<'_>],
     scrubber: &Scrubber<'_>,
-    mut marking: Option<Marking<'_>>,
+    mut fingerprinter: Option<Marking<'_>>,
 ) -> Vec<RootReport> {
     for JudgedRoot { planned, .. } in roots.iter_mut() {
         let reads_a_secret = planned.links.upstream.iter().any(|upstream| upstream.has_secret);
         let Some(plan) = planned.head.plan_mut() else { continue };
         if reads_a_secret {
-            values::hide_what_becomes_unknown(plan);
+            scrub_plan::hide_what_becomes_unknown(plan);
         }
-        values::scrub(plan, scrubber);
+        scrub_plan::scrub(plan, scrubber);
     }
-    let evidence = Evidence::of(roots);
+    let evidence = EditEvidence::of(roots);
     let mut reports = Vec::new();
     for root in roots.iter() {
-        let mut report = report_root(root, scrubber, marking.as_mut());
-        report.edits = root.edits.list.iter().map(|edit| edits::word(edit, &evidence, scrubber)).collect();
+        let mut report = report_root(root, scrubber, fingerprinter.as_mut());
+        report.edits = root.edits.list.iter().map(|edit| edits::describe(edit, &evidence, scrubber)).collect();
         root.scans.iter().for_each(|scan| scans::add_to(&mut report, scan, scrubber));
         reports.push(report);
     }
     reports
 }
 
-fn report_root(root: &JudgedRoot<'_>, scrubber: &Scrubber<'_>, marking: Option<&mut Marking<'_>>) -> RootReport {
+fn report_root(root: &JudgedRoot<'_>, scrubber: &Scrubber<'_>, fingerprinter: Option<&mut Marking<'_>>) -> RootReport {
     let planned = &root.planned;
-    let addresses = Addresses::new(planned, scrubber);
+    let addresses = AddressPrinter::new(planned, scrubber);
     let status = match &root.failure {
         Some(errors) => Status::Failed { errors: errors.iter().map(|error| scrubber.diagnostic(error)).collect() },
         None if matches!(planned.head, HeadPlan::NotPlanned) => Status::NotPlanned,
@@ -56,10 +57,13 @@ fn report_root(root: &JudgedRoot<'_>, scrubber: &Scrubber<'_>, marking: Option<&
     let no_plan = Plan::default();
     let plan = planned.head.plan().unwrap_or(&no_plan);
     let shifts = moves::shifts(plan);
-    let changes = changes(root, plan, &addresses);
+    let changes = change_reports(root, plan, &addresses);
     let state = planned.conditions.state.as_ref().map(|state| scrubber.text(state));
-    let (value_marks, effects) =
-        marking.map(|marking| marking.mark(&planned.name, state.as_deref(), plan, &changes, &addresses)).unzip();
+    let (value_marks, effects) = fingerprinter
+        .map(|fingerprinter| {
+            fingerprinter.fingerprint_root(&planned.name, state.as_deref(), plan, &changes, &addresses)
+        })
+        .unzip();
     let cancelled = |(address, action): &(Address, Action)| Difference {
         address: addresses.show(address),
         action: *action,
@@ -71,19 +75,19 @@ fn report_root(root: &JudgedRoot<'_>, scrubber: &Scrubber<'_>, marking: Option<&
         found_in: planned.conditions.found_in.clone(),
         loaded: planned.loaded_files(),
         reason: planned.reason.clone(),
-        upstream: upstream(planned),
+        upstream: upstream_names(planned),
         totals: plan.changes.iter().map(totals).sum(),
-        findings: findings(root, &changes, &shifts, &addresses),
+        findings: worded_findings(root, &changes, &shifts, &addresses),
         changes: changes.into_iter().map(|(_, report)| report).collect(),
         edits: Vec::new(),
         shifts: shifts.iter().map(|shift| shift_report(shift, &addresses)).collect(),
         scans: Vec::new(),
         cost: root.cost.iter().flatten().next().map(|cost| scans::cost(cost, &addresses, scrubber)),
         fixes: fixes::fixes(root, plan, &shifts, &addresses, scrubber),
-        outputs: outputs(plan),
-        drift: plan.drift.iter().map(|change| drift(change, &addresses)).collect(),
+        outputs: output_reports(plan),
+        drift: plan.drift.iter().map(|change| drift_report(change, &addresses)).collect(),
         cancelled: root.cancelled.iter().map(cancelled).collect(),
-        warnings: warnings(root, plan, &addresses, scrubber),
+        warnings: warning_reports(root, plan, &addresses, scrubber),
         notes: notes::notes(planned, &addresses, scrubber),
         result: None,
         value_marks,
@@ -92,13 +96,14 @@ fn report_root(root: &JudgedRoot<'_>, scrubber: &Scrubber<'_>, marking: Option<&
     }
 }
 
-fn upstream(root: &PlannedRoot<'_>) -> Vec<String> {
+/// The sorted names of the units that `root` depends on, and of the roots whose planned outputs it reads.
+fn upstream_names(root: &PlannedRoot<'_>) -> Vec<String> {
     let units = root.head_source().into_iter().flat_map(|source| &source.inputs.upstream).cloned();
     let previewed = root.links.upstream.iter().map(|upstream| upstream.root.to_string());
     BTreeSet::from_iter(units.chain(previewed)).into_iter().collect()
 }
 
-/// As the engine's `Plan:` line counts them.
+/// What `change` adds to the totals, counted as in the engine's `Plan:` line.
 fn totals(change: &Change) -> Totals {
     Totals {
         add: change.action.creates().into(),
@@ -110,11 +115,16 @@ fn totals(change: &Change) -> Totals {
     }
 }
 
-fn changes<'a>(root: &JudgedRoot<'_>, plan: &'a Plan, addresses: &Addresses<'_>) -> Vec<(&'a Change, ChangeReport)> {
+/// Pairs each change of `plan` with its report.
+fn change_reports<'a>(
+    root: &JudgedRoot<'_>,
+    plan: &'a Plan,
+    addresses: &AddressPrinter<'_>,
+) -> Vec<(&'a Change, ChangeReport)> {
     let attribution = &root.attribution;
-    let describe = |change: &'a Change| (change, unnamed_report(change, attribution.get(&change.key())));
+    let describe = |change: &'a Change| (change, report_without_addresses(change, attribution.get(&change.key())));
     let mut changes: Vec<_> = plan.changes.par_iter().map(describe).collect();
-    // One after another, since hidden keys are numbered as they come.
+    // The addresses are filled in sequentially, because hidden keys are numbered in order of first use.
     for (change, report) in &mut changes {
         report.address = addresses.show(&change.address);
         report.previous_address = change.previous_address.as_ref().map(|address| addresses.show(address));
@@ -126,7 +136,8 @@ fn changes<'a>(root: &JudgedRoot<'_>, plan: &'a Plan, addresses: &Addresses<'_>)
     changes
 }
 
-fn unnamed_report(change: &Change, attribution: Option<&(Origin, Place)>) -> ChangeReport {
+/// The parts of a change's report that can be computed in parallel. The caller fills in the addresses and the edits.
+fn report_without_addresses(change: &Change, attribution: Option<&(Origin, Place)>) -> ChangeReport {
     let (origin, place) = attribution.cloned().unwrap_or((Origin::Unattributed, Place::default()));
     ChangeReport {
         address: String::new(),
@@ -143,11 +154,12 @@ fn unnamed_report(change: &Change, attribution: Option<&(Origin, Place)>) -> Cha
     }
 }
 
-fn findings(
+/// Words the root's findings, and sorts them with the blocking and most harmful ones first.
+fn worded_findings(
     root: &JudgedRoot<'_>,
     changes: &[(&Change, ChangeReport)],
     shifts: &[Shift],
-    addresses: &Addresses<'_>,
+    addresses: &AddressPrinter<'_>,
 ) -> Vec<Finding> {
     let by_key: HashMap<Digest, (&Change, &[Edit])> =
         changes.iter().map(|(change, report)| (change.key(), (*change, &report.diff[..]))).collect();
@@ -169,13 +181,13 @@ fn findings(
     findings
 }
 
-fn shift_report(shift: &Shift, addresses: &Addresses<'_>) -> ShiftReport {
+fn shift_report(shift: &Shift, addresses: &AddressPrinter<'_>) -> ShiftReport {
     let [gone, shifted, added] =
         [&shift.gone, &shift.shifted, &shift.added].map(|names| names.iter().map(diff::brief).collect());
     ShiftReport { resource: addresses.show(&shift.resource), key: shift.key.clone(), gone, shifted, added }
 }
 
-fn outputs(plan: &Plan) -> Vec<Difference> {
+fn output_reports(plan: &Plan) -> Vec<Difference> {
     let mut differences = Vec::new();
     for output in &plan.outputs {
         let diff = diff::between(&output.name, &output.before, &output.after);
@@ -184,37 +196,44 @@ fn outputs(plan: &Plan) -> Vec<Difference> {
     differences
 }
 
-fn drift(change: &Change, addresses: &Addresses<'_>) -> Difference {
+fn drift_report(change: &Change, addresses: &AddressPrinter<'_>) -> Difference {
     let diff =
         if change.action == Action::Update { diff::between("", &change.before, &change.after) } else { Vec::new() };
     Difference { address: addresses.show(&change.address), action: change.action, diff }
 }
 
-fn warnings(root: &JudgedRoot<'_>, plan: &Plan, addresses: &Addresses<'_>, scrubber: &Scrubber<'_>) -> Vec<Diagnostic> {
+/// The engine's warnings about head, each noting whether base has the warning too, followed by the failed checks.
+fn warning_reports(
+    root: &JudgedRoot<'_>,
+    plan: &Plan,
+    addresses: &AddressPrinter<'_>,
+    scrubber: &Scrubber<'_>,
+) -> Vec<Diagnostic> {
     let PlannedRoot { warnings, base, .. } = &root.planned;
-    // An edit above it moves its line, so they are counted.
-    let mut in_base = warnings.base.clone();
-    let mut said = Vec::new();
+    // An edit can move a warning to another line, so lines need not match. Instead, each of base's warnings is paired
+    // with at most one of head's.
+    let mut unmatched_in_base = warnings.base.clone();
+    let mut from_engine = Vec::new();
     for warning in &warnings.head {
-        let is_twin = |old: &RawDiagnostic| {
+        let is_same_but_for_line = |old: &RawDiagnostic| {
             (&old.summary, &old.detail, &old.file) == (&warning.summary, &warning.detail, &warning.file)
         };
-        let twin = in_base
-            .iter()
-            .position(|old| old == warning)
-            .or_else(|| in_base.iter().position(|old| is_twin(old) && !warnings.head.contains(old)));
-        let pre_existing = twin.map(|at| in_base.remove(at)).is_some() || matches!(base, BasePlan::Identical);
-        said.push(Diagnostic { pre_existing, ..scrubber.diagnostic(warning) });
+        let index_in_base = unmatched_in_base.iter().position(|old| old == warning).or_else(|| {
+            unmatched_in_base.iter().position(|old| is_same_but_for_line(old) && !warnings.head.contains(old))
+        });
+        let pre_existing =
+            index_in_base.map(|at| unmatched_in_base.remove(at)).is_some() || matches!(base, BasePlan::Identical);
+        from_engine.push(Diagnostic { pre_existing, ..scrubber.diagnostic(warning) });
     }
-    let mut unsaid = Vec::new();
+    let mut from_checks = Vec::new();
     for (address, message) in &plan.failed_checks {
         let detail = scrubber.message(message);
-        // The engine warns of a failed check too, in the same words and with its line.
-        if detail.is_empty() || !said.iter().any(|warning| warning.detail == detail) {
-            unsaid.push(Diagnostic { detail, ..Diagnostic::own(format!("{} failed", addresses.show(address))) });
+        // The engine usually also gives a warning for a failed check, in the same words and with a line number.
+        if detail.is_empty() || !from_engine.iter().any(|warning| warning.detail == detail) {
+            from_checks.push(Diagnostic { detail, ..Diagnostic::own(format!("{} failed", addresses.show(address))) });
         }
     }
-    [said, unsaid].concat()
+    [from_engine, from_checks].concat()
 }
 
 fn log_line(entry: &LogEntry, scrubber: &Scrubber<'_>) -> String {

@@ -1,8 +1,9 @@
-//! Words what the scanners found. A message can quote any value of a plan, so it is masked, and stays users' text.
+//! Turns the results of scanners and of the cost estimate into parts of the report. A scanner's message can quote any
+//! value of a plan, so the message is scrubbed and is printed as user-supplied text.
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::addresses::Addresses;
+use super::addresses::AddressPrinter;
 use super::scrubber::Scrubber;
 use crate::judge::{CostChange, JudgedHit, JudgedRoot, JudgedScan, Weight};
 use crate::names::{Fingerprint, RuleId};
@@ -12,9 +13,10 @@ use crate::scan::Anchor;
 use crate::sides::Side;
 use crate::text::{clip, code, code_list};
 
-const LONGEST_MESSAGE: usize = 2_000;
-const LONGEST_RULE: usize = 200;
+const MAX_MESSAGE_LENGTH: usize = 2_000;
+const MAX_RULE_LENGTH: usize = 200;
 
+/// Adds one scanner's findings, counts and notes to the report of a root.
 pub fn add_to(root: &mut RootReport, scan: &JudgedScan, scrubber: &Scrubber<'_>) {
     let mut report = ScanReport {
         scanner: scan.scanner.clone(),
@@ -23,12 +25,12 @@ pub fn add_to(root: &mut RootReport, scan: &JudgedScan, scrubber: &Scrubber<'_>)
         suppressed: scan.suppressed,
         ..ScanReport::default()
     };
-    // Findings that read the same are numbered, so that a second one is another.
-    let mut numbers: HashMap<Fingerprint, usize> = HashMap::new();
+    // Identical findings are numbered, so that a second occurrence has its own fingerprint and needs its own approval.
+    let mut occurrences: HashMap<Fingerprint, usize> = HashMap::new();
     for judged in &scan.findings {
         let is_old = judged.origin == Origin::PreExisting;
-        let mut finding = word(&root.name, &scan.scanner, judged, scrubber);
-        let number = numbers.entry(finding.fingerprint.clone()).or_default();
+        let mut finding = scanner_finding(&root.name, &scan.scanner, judged, scrubber);
+        let number = occurrences.entry(finding.fingerprint.clone()).or_default();
         *number += 1;
         finding.fingerprint = Fingerprint::of([&finding.fingerprint, number.to_string().as_str()]);
         if judged.hit.is_suppressed {
@@ -61,13 +63,15 @@ pub fn add_to(root: &mut RootReport, scan: &JudgedScan, scrubber: &Scrubber<'_>)
     }
 }
 
-fn word(root: &str, scanner: &str, judged: &JudgedHit, scrubber: &Scrubber<'_>) -> Finding {
+/// Turns one result of a scanner into a finding.
+fn scanner_finding(root: &str, scanner: &str, judged: &JudgedHit, scrubber: &Scrubber<'_>) -> Finding {
     let JudgedHit { hit, weight, origin, place } = judged;
-    let rule = RuleId::of_scanner(scanner, &clip(&scrubber.text(&hit.rule), LONGEST_RULE));
+    let rule = RuleId::of_scanner(scanner, &clip(&scrubber.text(&hit.rule), MAX_RULE_LENGTH));
     let (real, shown) = (hit.gist(), scrubber.message(&hit.message));
     let gist = scrubber.message(&real);
     let anchor = hit.site.as_ref().map(|site| &site.anchor);
-    // Neither a secret nor a line's text may go into a fingerprint, so the next commit can mean another by it.
+    // A fingerprint may include neither a secret nor the text of a source line. Where one of them would be needed, the
+    // same fingerprint could mean another finding in the next commit.
     let only_this_commit = gist != real || matches!(anchor, Some(Anchor::File(_) | Anchor::Version { .. }));
     Finding {
         fingerprint: Fingerprint::of([root, &rule, &anchor.map(Anchor::identity).unwrap_or_default(), &gist]),
@@ -82,6 +86,7 @@ fn word(root: &str, scanner: &str, judged: &JudgedHit, scrubber: &Scrubber<'_>) 
     }
 }
 
+/// Turns a scanner's finding into a finding that says that it is now suppressed.
 fn as_suppression(finding: Finding) -> Finding {
     Finding {
         message: format!("A finding of {} is now suppressed: {}", code(&finding.rule), finding.message),
@@ -91,13 +96,14 @@ fn as_suppression(finding: Finding) -> Finding {
     }
 }
 
-/// `masked` has to be, since a secret that is cut or rewrapped can no longer be found.
-fn as_code(masked: &str) -> String {
-    let lines: Vec<&str> = masked.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-    code(&clip(&lines.join(" "), LONGEST_MESSAGE))
+/// Puts a message on one line, shortens it and makes it a code span. The message must already be scrubbed, because a
+/// secret that is cut or rewrapped can no longer be found.
+fn as_code(scrubbed: &str) -> String {
+    let lines: Vec<&str> = scrubbed.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    code(&clip(&lines.join(" "), MAX_MESSAGE_LENGTH))
 }
 
-pub(super) fn cost(cost: &CostChange, addresses: &Addresses<'_>, scrubber: &Scrubber<'_>) -> CostReport {
+pub(super) fn cost(cost: &CostChange, addresses: &AddressPrinter<'_>, scrubber: &Scrubber<'_>) -> CostReport {
     let cause = |(address, difference): &(Address, i64)| CostCause {
         address: scrubber.text(&addresses.show(address)).into_owned(),
         difference_cents: *difference,
@@ -113,6 +119,7 @@ pub(super) fn cost(cost: &CostChange, addresses: &Addresses<'_>, scrubber: &Scru
     }
 }
 
+/// The error messages for the scanners that failed.
 pub fn scan_errors(roots: &[JudgedRoot<'_>], scrubber: &Scrubber<'_>) -> Vec<String> {
     let mut failures = Vec::new();
     for root in roots {
@@ -121,9 +128,10 @@ pub fn scan_errors(roots: &[JudgedRoot<'_>], scrubber: &Scrubber<'_>) -> Vec<Str
             failures.extend(scan.failure.as_ref().map(|failure| (name, root, failure)));
         }
     }
-    sentences(failures, scrubber)
+    failure_messages(failures, scrubber)
 }
 
+/// The error messages for the cost estimates that failed.
 pub fn cost_errors(roots: &[JudgedRoot<'_>], scrubber: &Scrubber<'_>) -> Vec<String> {
     let mut failures = Vec::new();
     for root in roots {
@@ -131,21 +139,25 @@ pub fn cost_errors(roots: &[JudgedRoot<'_>], scrubber: &Scrubber<'_>) -> Vec<Str
             failures.push(("The cost estimate".to_owned(), root, failure));
         }
     }
-    sentences(failures, scrubber)
+    failure_messages(failures, scrubber)
 }
 
-/// One for each way in which a program has failed.
-fn sentences(failures: Vec<(String, &JudgedRoot<'_>, &(Side, RawDiagnostic))>, scrubber: &Scrubber<'_>) -> Vec<String> {
+/// One message for each distinct failure, naming all the roots that had it. Each of `failures` holds the name of the
+/// program, the root, and the side with its error.
+fn failure_messages(
+    failures: Vec<(String, &JudgedRoot<'_>, &(Side, RawDiagnostic))>,
+    scrubber: &Scrubber<'_>,
+) -> Vec<String> {
     let mut roots_by_error: BTreeMap<(String, String), Vec<&str>> = BTreeMap::new();
     for (name, root, (side, error)) in failures {
-        let key = (format!("{name} failed on {side}"), cause(error, scrubber));
+        let key = (format!("{name} failed on {side}"), describe_error(error, scrubber));
         roots_by_error.entry(key).or_default().push(&root.planned.name);
     }
     let sentence = |((subject, cause), roots)| format!("{subject} of {}. {cause}", code_list(roots, 5));
     roots_by_error.into_iter().map(sentence).collect()
 }
 
-fn cause(error: &RawDiagnostic, scrubber: &Scrubber<'_>) -> String {
+fn describe_error(error: &RawDiagnostic, scrubber: &Scrubber<'_>) -> String {
     let Diagnostic { summary, detail, .. } = scrubber.diagnostic(error);
     let detail = if detail.trim().is_empty() { String::new() } else { format!(": {}", as_code(&detail)) };
     format!("{}{detail}", code(&format!("It {summary}")))

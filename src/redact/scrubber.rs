@@ -1,4 +1,5 @@
-//! Finds known secrets, secret shapes and the user's patterns in values and messages.
+//! Hides secrets in values and messages: copies of known secrets, text that looks like a secret, and matches of the
+//! patterns in the config.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -6,8 +7,8 @@ use std::ops::Range;
 
 use compact_str::format_compact;
 
-use super::known::{DISTINCTIVE, LONG, Secrets};
-use super::matcher::{Hit, Matcher};
+use super::known_secrets::{DISTINCTIVE_LENGTH, MIN_CACHED_LENGTH, Secrets};
+use super::matcher::{NeedleMatch, SecretMatcher};
 use super::spellings::{Encoding, Unindented};
 use super::{documents, shapes};
 use crate::config::Masking;
@@ -16,22 +17,24 @@ use crate::plan::{
 };
 use crate::report::Diagnostic;
 
+/// Hides the secrets that were known when it was made, and whatever else looks like a secret.
 pub struct Scrubber<'a> {
     masking: &'a Masking,
-    known: Matcher,
-    /// Some secret has several lines.
-    has_blocks: bool,
-    searched: HashMap<Digest, Vec<Range<usize>>>,
+    known: SecretMatcher,
+    /// Whether any known secret has several lines.
+    has_multiline_secret: bool,
+    /// A copy of `Secrets::search_cache`.
+    search_cache: HashMap<Digest, Vec<Range<usize>>>,
 }
 
-/// Whether to go by how a text looks, or only by what is known to be secret.
+/// Whether to also hide text that only looks like a secret. Known secrets and the config's patterns are always hidden.
 #[derive(Clone, Copy, PartialEq)]
 enum Guess {
     Yes,
     No,
 }
 
-/// For text that comes before any secret is known.
+/// Hides what looks like a secret in `text`, for use when no secrets have been collected yet.
 pub fn by_shape(text: &str) -> String {
     Scrubber::new(&Secrets::default(), &Masking::default()).text(text).into_owned()
 }
@@ -39,12 +42,17 @@ pub fn by_shape(text: &str) -> String {
 impl<'a> Scrubber<'a> {
     pub fn new(secrets: &Secrets, masking: &'a Masking) -> Self {
         let known = secrets.matcher();
-        Self { masking, has_blocks: known.has(Encoding::Unindented), known, searched: secrets.searched.clone() }
+        Self {
+            masking,
+            has_multiline_secret: known.has_encoding(Encoding::Unindented),
+            known,
+            search_cache: secrets.search_cache.clone(),
+        }
     }
 
-    /// Borrowed when there was nothing to hide.
+    /// Returns `text` with its secrets hidden. The result is borrowed exactly when there was nothing to hide.
     pub fn text<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        let ranges = self.ranges(text, Guess::Yes);
+        let ranges = self.secret_ranges(text, Guess::Yes);
         if ranges.is_empty() {
             return Cow::Borrowed(text);
         }
@@ -56,22 +64,24 @@ impl<'a> Scrubber<'a> {
         Cow::Owned(pieces(text, &ranges).into_iter().map(shown).collect())
     }
 
-    /// From the start of the first known secret to the end of the last.
+    /// The range from the start of the first known secret in `text` to the end of the last.
     pub(super) fn known_span(&self, text: &str) -> Option<Range<usize>> {
-        let found = self.ranges(text, Guess::No);
+        let found = self.secret_ranges(text, Guess::No);
         Some(found.first()?.start..found.last()?.end)
     }
 
-    /// Whether the config hides the attributes of this name, in any type.
+    /// Whether the config hides attributes called `name` in every resource type.
     pub(super) fn hides_name(&self, name: &str) -> bool {
         self.masking.hides("", name)
     }
 
-    /// Free text from the engine, which can quote any value.
+    /// Scrubs free text, such as an engine's message, which can quote any value. If the config hides all values, the
+    /// whole text is hidden.
     pub fn message(&self, text: &str) -> String {
         if self.masking.hide_all && !text.is_empty() { HIDDEN.to_owned() } else { self.text(text).into_owned() }
     }
 
+    /// Makes a diagnostic printable. A diagnostic that plangate wrote itself needs no scrubbing.
     pub fn diagnostic(&self, raw: &RawDiagnostic) -> Diagnostic {
         let (summary, detail) = match raw.author {
             Author::Plangate => (raw.summary.clone(), raw.detail.clone()),
@@ -80,7 +90,8 @@ impl<'a> Scrubber<'a> {
         Diagnostic { summary, detail, file: raw.file.clone(), line: raw.line, pre_existing: false }
     }
 
-    /// A name such as a provider's schema has is no secret, even where a weak password equals it.
+    /// Scrubs the attributes of a resource of type `kind`. Attribute names that look like those of a provider's schema
+    /// stay visible, even if a weak password equals one of them.
     pub(super) fn resource(&self, kind: &str, value: &mut Value) {
         match value {
             Value::Map(entries) if entries.iter().all(|(name, _)| is_schema_name(name)) => {
@@ -90,16 +101,17 @@ impl<'a> Scrubber<'a> {
         }
     }
 
+    /// Scrubs the value of the attribute `name` of a resource of type `kind`.
     pub(super) fn attribute(&self, kind: &str, name: &str, value: &mut Value) {
         if self.masking.hide_all && !value.is_blank() {
             return value.hide();
         }
-        self.value(kind, value, if self.masking.exempts(kind, name) { Guess::No } else { Guess::Yes });
+        self.scrub_value(kind, value, if self.masking.exempts(kind, name) { Guess::No } else { Guess::Yes });
     }
 
-    fn value(&self, kind: &str, value: &mut Value, guess: Guess) {
+    fn scrub_value(&self, kind: &str, value: &mut Value, guess: Guess) {
         match value {
-            Value::Text(text) | Value::Number(text) => match self.ranges(text, guess).as_slice() {
+            Value::Text(text) | Value::Number(text) => match self.secret_ranges(text, guess).as_slice() {
                 [] => {}
                 [whole] if whole.len() == text.len() => match self.inside_base64(text, guess) {
                     Some(pieces) => *value = Value::Redacted(pieces.into()),
@@ -109,22 +121,22 @@ impl<'a> Scrubber<'a> {
             },
             Value::Json(json) => {
                 let Spelling::Text(text) = &json.spelling else { return };
-                let found = self.ranges(text, Guess::No);
-                // Such a secret spans members, and the search member by member would miss it.
+                let found = self.secret_ranges(text, Guess::No);
+                // A secret that spans several members would be missed by the search of each member below.
                 let spans_members =
                     found.iter().any(|range| text[range.clone()].contains("\":") || range.len() == text.trim().len());
                 json.spelling = Spelling::Digest(Digest::of(text));
-                self.value(kind, &mut json.value, guess);
+                self.scrub_value(kind, &mut json.value, guess);
                 if spans_members || (!found.is_empty() && !json.value.has_secret()) {
                     value.hide();
                 }
             }
-            Value::List(items) => items.iter_mut().for_each(|item| self.value(kind, item, guess)),
+            Value::List(items) => items.iter_mut().for_each(|item| self.scrub_value(kind, item, guess)),
             Value::Map(entries) => {
                 let mut hidden_keys = 0;
                 for (key, value) in entries.iter_mut() {
-                    if self.ranges(key, guess).is_empty() {
-                        self.value(kind, value, if self.masking.exempts(kind, key) { Guess::No } else { guess });
+                    if self.secret_ranges(key, guess).is_empty() {
+                        self.scrub_value(kind, value, if self.masking.exempts(kind, key) { Guess::No } else { guess });
                     } else {
                         hidden_keys += 1;
                         *value = Value::Hidden(Digest::of(&(&*key, &*value)));
@@ -139,23 +151,24 @@ impl<'a> Scrubber<'a> {
         }
     }
 
-    /// The document that `text` encodes, where only parts of that are secret.
+    /// The decoded document with its secrets hidden, if `text` is a base64 document of which only parts are secret.
     fn inside_base64(&self, text: &str, guess: Guess) -> Option<Vec<Piece>> {
         let document = decoded_document(text)?;
-        let mut is_named = self.masking.patterns.iter().any(|pattern| pattern.is_match(text));
-        self.known.find(text, |hit| is_named |= hit.encoding == Encoding::Plain);
-        let ranges = self.ranges(&document, guess);
-        if is_named || ranges.is_empty() {
+        let mut is_secret_as_encoded = self.masking.patterns.iter().any(|pattern| pattern.is_match(text));
+        self.known.find(text, |hit| is_secret_as_encoded |= hit.encoding == Encoding::Plain);
+        let ranges = self.secret_ranges(&document, guess);
+        if is_secret_as_encoded || ranges.is_empty() {
             return None;
         }
         Some([vec![Piece::Decoded], pieces(&document, &ranges)].concat())
     }
 
-    /// Sorted and apart.
-    fn ranges(&self, text: &str, guess: Guess) -> Vec<Range<usize>> {
-        let mut found = self.plain_ranges(text, guess);
-        let encodes_secret = || decoded(text).is_some_and(|decoded| !self.plain_ranges(&decoded, guess).is_empty());
-        if (guess == Guess::Yes && shapes::is_packed(text)) || encodes_secret() {
+    /// The ranges of `text` to hide, sorted and with touching ranges merged. Base64 that encodes a secret is hidden
+    /// whole.
+    fn secret_ranges(&self, text: &str, guess: Guess) -> Vec<Range<usize>> {
+        let mut found = self.undecoded_ranges(text, guess);
+        let encodes_secret = || decoded(text).is_some_and(|decoded| !self.undecoded_ranges(&decoded, guess).is_empty());
+        if (guess == Guess::Yes && shapes::is_gzip_base64(text)) || encodes_secret() {
             found.push(0..text.len());
         }
         found.sort_by_key(|range| range.start);
@@ -169,48 +182,45 @@ impl<'a> Scrubber<'a> {
         found
     }
 
-    fn plain_ranges(&self, text: &str, guess: Guess) -> Vec<Range<usize>> {
+    /// The ranges of the secrets in `text` itself, without decoding it. The ranges are in no order, and can overlap.
+    fn undecoded_ranges(&self, text: &str, guess: Guess) -> Vec<Range<usize>> {
         let bytes = text.as_bytes();
         let mut found: Vec<Range<usize>> = Vec::new();
-        self.known.find(text, |Hit { range, encoding }| {
+        self.known.find(text, |NeedleMatch { range, encoding }| {
             if found.last().is_some_and(|last| last.start <= range.start && range.end <= last.end) {
                 return;
             }
             let (before, after) = (bytes[..range.start].iter().rev(), bytes[range.end..].iter());
             if encoding == Encoding::Base64 {
-                // The characters at both ends hold bits of the secret too, so hide the whole run.
+                // The characters next to the match hold bits of the secret too, so the whole run of base64 is hidden.
                 let in_run = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/-_".contains(byte);
                 let end = range.end + after.take_while(|byte| in_run(byte) || **byte == b'=').count();
                 found.push(range.start - before.take_while(in_run).count()..end);
-            } else if range.len() >= DISTINCTIVE || !before.take(1).chain(after.take(1)).any(u8::is_ascii_alphanumeric)
+            } else if range.len() >= DISTINCTIVE_LENGTH
+                || !before.take(1).chain(after.take(1)).any(u8::is_ascii_alphanumeric)
             {
                 found.push(range);
             }
         });
-        if self.has_blocks && text.contains('\n') {
+        if self.has_multiline_secret && text.contains('\n') {
             let lines = Unindented::of(text);
-            self.known.find(&lines.text, |Hit { range, encoding }| {
+            self.known.find(&lines.text, |NeedleMatch { range, encoding }| {
                 if encoding == Encoding::Unindented {
                     found.push(lines.in_original(range.start)..lines.in_original(range.end));
                 }
             });
         }
-        found.extend(
-            self.masking
-                .patterns
-                .iter()
-                .flat_map(|pattern| pattern.find_iter(text))
-                .filter(|hit| !hit.is_empty())
-                .map(|hit| hit.range()),
-        );
+        let pattern_matches = self.masking.patterns.iter().flat_map(|pattern| pattern.find_iter(text));
+        found.extend(pattern_matches.filter(|hit| !hit.is_empty()).map(|hit| hit.range()));
         if guess == Guess::Yes {
-            let earlier = if text.len() >= LONG { self.searched.get(&Digest::of(text)) } else { None };
-            found.extend(earlier.cloned().unwrap_or_else(|| documents::find(text, self.masking)));
+            let cached = if text.len() >= MIN_CACHED_LENGTH { self.search_cache.get(&Digest::of(text)) } else { None };
+            found.extend(cached.cloned().unwrap_or_else(|| documents::find(text, self.masking)));
         }
         found
     }
 }
 
+/// Splits `text` into plain and hidden pieces. `ranges` are the parts to hide, sorted and not overlapping.
 fn pieces(text: &str, ranges: &[Range<usize>]) -> Vec<Piece> {
     let mut pieces = Vec::new();
     let mut at = 0;

@@ -1,4 +1,5 @@
-//! Secrets that are known by how they look, wherever they stand in a text.
+//! Finds secrets by their shape, wherever they are in a text: private keys, tokens with a well-known prefix, and
+//! passwords in URLs and command lines.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -6,16 +7,18 @@ use std::sync::LazyLock;
 use rayon::prelude::*;
 use regex::bytes::Regex;
 
-use super::looks;
+use super::appearance;
 use super::names::Suspicion;
 
-/// Of the shapes that are one word.
-pub const SHORTEST_TOKEN: usize = 19;
+/// The minimum length of the shapes that are a single word, such as an API token.
+pub const MIN_TOKEN_LENGTH: usize = 19;
 
-/// In each, the one group is the secret. Without a group it is all of the match, which is far quicker to find.
+/// The pattern of each shape. If a pattern has a group, the group is the secret. Otherwise the whole match is the
+/// secret, which is much quicker to find.
 const SHAPES: [&str; 28] = [
     r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*-----|\z)",
-    // The user can be a mail address. A password may hold a slash, unless it starts like a port.
+    // Credentials in a URL. The user can be an email address, and the password may hold a slash unless it starts like a
+    // port.
     r#"://[^\s:/"']*:([^\s/"']+|[^\s/"'0-9][^\s"'@]*)@"#,
     r#"\w:([^\s"':]+)@(?:tcp|unix)\("#,
     r#"(?:oracle:\w+:|sqlplus +(?:-\w +)*)\w+/([^\s"'@]+)@"#,
@@ -34,7 +37,7 @@ const SHAPES: [&str; 28] = [
     r#"\bauth +[\w.-]+:([^\s"']+)"#,
     r"\b(?:login|auth|unseal|authtoken) +([A-Za-z0-9+/_=-]{30,})",
     r#"\b(?:r[ow]community +|NEO4J_AUTH[=: "]+neo4j/|(?i:sessionid|session|sid)=)([^\s"';&]{8,})"#,
-    // A line of PgBouncer's users, of Postfix's, and of `.pgpass`.
+    // A line of PgBouncer's user list, of Postfix's password file, and of `.pgpass`.
     r#"(?m)^"[\w.-]+" +"([^"\n]+)"[ \t\r]*$"#,
     r"(?m)^\[[\w.-]+\](?::[0-9]+)? +[^\s:]+:(\S+)$",
     r"(?m)^[\w.*-]+:(?:[0-9]{4,5}|\*):[\w*-]+:[\w*-]+:(\S+)$",
@@ -46,41 +49,45 @@ const SHAPES: [&str; 28] = [
     r"\b((?:gh[pousr]_|github_pat_|gl(?:pat|rt|dt|ptt)-|gl(?:sa|c)_|xox[abeprs]-|xapp-|[rs]k_live_|[rs]k_test_|whsec_|sk-ant-|sk-proj-|AIza|GOCSPX-|ya29\.|hv[sb]\.|pypi-AgE|do[opr]_v1_|SG\.|AGE-SECRET-KEY-|tskey-|dckr_pat_|shp(?:at|ss)_|sntrys_|NRAK-|dp\.st\.|pul-[0-9a-f]{8}|dapi[0-9a-f]{8}|ATATT|CFPAT-|1//0|lin_api_|sq[pau]_[0-9a-f]{8})[\w.-]{16,}|(?:npm_|hf_|sk-)[A-Za-z0-9]{30,}|(?:AKIA|ASIA)[A-Z0-9]{16}|\w{14}\.atlasv1\.[\w-]{20,})",
 ];
 
+/// Compiles a built-in pattern so that it matches bytes rather than Unicode characters.
 pub fn compile(source: &str) -> Regex {
     Regex::new(&format!("(?-u){source}")).expect("a valid pattern")
 }
 
-/// Each on its own, since one command line can have two.
+/// The shapes compiled separately, because the matches of two shapes can overlap, as on one command line.
 static EACH_SHAPE: LazyLock<Vec<Regex>> = LazyLock::new(|| SHAPES.map(compile).into());
+/// All shapes in one pattern, to rule out most texts with a single search.
 static ANY_SHAPE: LazyLock<Regex> = LazyLock::new(|| compile(&SHAPES.map(|shape| format!("(?:{shape})")).join("|")));
-/// With no password, the user is a name or a token.
-static LONE_USER: LazyLock<Regex> = LazyLock::new(|| compile(r#"https?://([^\s:/"'@]+)@"#));
+/// The user in a URL that has no password. Such a user is either a name or a token.
+static USER_WITHOUT_PASSWORD: LazyLock<Regex> = LazyLock::new(|| compile(r#"https?://([^\s:/"'@]+)@"#));
 
-/// How many searches of `text` to give one thread at least. Only a long text is worth sharing out.
-pub fn per_task(text: &str) -> usize {
+/// The minimum number of searches of `text` to give to one thread. Only a long text is worth searching in parallel.
+pub fn searches_per_thread(text: &str) -> usize {
     if text.len() > 1 << 16 { 1 } else { usize::MAX }
 }
 
+/// Adds to `found` the range of each secret in `text` that has a known shape.
 pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
     if ANY_SHAPE.is_match(text.as_bytes()) {
-        let shapes = EACH_SHAPE.par_iter().with_min_len(per_task(text));
-        found.par_extend(shapes.flat_map_iter(|shape| secrets_of(shape, text, Suspicion::Sure)));
+        let shapes = EACH_SHAPE.par_iter().with_min_len(searches_per_thread(text));
+        found.par_extend(shapes.flat_map_iter(|shape| secrets_matching(shape, text, Suspicion::Sure)));
     }
     if text.contains('@') {
-        found.extend(secrets_of(&LONE_USER, text, Suspicion::Likely));
+        found.extend(secrets_matching(&USER_WITHOUT_PASSWORD, text, Suspicion::Likely));
     }
 }
 
-fn secrets_of(shape: &Regex, text: &str, suspicion: Suspicion) -> Vec<Range<usize>> {
+fn secrets_matching(shape: &Regex, text: &str, suspicion: Suspicion) -> Vec<Range<usize>> {
     let mut secrets: Vec<Range<usize>> = match shape.captures_len() {
         1 => shape.find_iter(text.as_bytes()).map(|secret| secret.range()).collect(),
         _ => shape.captures_iter(text.as_bytes()).filter_map(|groups| Some(groups.get(1)?.range())).collect(),
     };
-    secrets.retain(|range| text.get(range.clone()).is_some_and(|secret| looks::is_secret(secret, suspicion)));
+    secrets.retain(|range| text.get(range.clone()).is_some_and(|secret| appearance::is_secret(secret, suspicion)));
     secrets
 }
 
-/// Base64 of gzip, as cloud-init takes it: no reviewer can read it, and anyone can unpack it.
-pub fn is_packed(text: &str) -> bool {
+/// Whether `text` is base64 of gzip, as cloud-init takes it. No reviewer can read such a text, but anyone can unpack
+/// it.
+pub fn is_gzip_base64(text: &str) -> bool {
     text.starts_with("H4sI") && text.len() > 32
 }

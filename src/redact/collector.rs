@@ -1,52 +1,62 @@
-//! The first pass: collects the secrets of every root, since one root's can reach another through
-//! remote state, where it has no mark.
+//! The first pass of redaction: collects the secrets of every root. All roots share one collection, because a secret
+//! can reach a downstream root through remote state, where it has no sensitivity mark.
 
 use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use super::known::Secrets;
-use super::marked::{self, MarkedOn};
+use super::by_marks::{self, MarkedOn};
+use super::known_secrets::Secrets;
 use super::scrubber::Scrubber;
-use super::{by_name, declared, former};
+use super::{by_name, declared, rotated_secrets};
 use crate::config::Masking;
 use crate::judge::JudgedRoot;
 use crate::plan::{Change, Invocation, Marks, Plan, Reader, SecretSink, Value};
 use crate::source::dependencies::SensitiveOutputs;
 use crate::source::{Block, Source, Tree};
 
+/// Collects secrets from the environment, the source and the plans. Threads that plan different roots can share it.
 pub struct Learner<'a> {
     masking: &'a Masking,
     known: Mutex<Secrets>,
-    passed_on: SensitiveOutputs<'a>,
+    /// The outputs that the repository's source declares as sensitive.
+    sensitive_outputs: SensitiveOutputs<'a>,
 }
 
 impl<'a> Learner<'a> {
     pub fn new(masking: &'a Masking) -> Self {
-        Self { masking, known: Mutex::default(), passed_on: SensitiveOutputs::default() }
+        Self { masking, known: Mutex::default(), sensitive_outputs: SensitiveOutputs::default() }
     }
 
-    /// So that a reader's copy is hidden also where the root that marks it is not planned.
+    /// Notes the sensitive outputs that `tree` declares, so that a downstream root's copy of one is hidden even if the
+    /// upstream root is not planned.
     pub fn learn_outputs_in(&mut self, tree: &'a Tree) {
-        self.passed_on.add(tree);
+        self.sensitive_outputs.add(tree);
     }
 
-    /// From environment variables or backend settings.
+    /// Learns the secrets among environment variables or backend settings, given as names and values.
     pub fn learn_settings(&self, settings: impl IntoIterator<Item = (String, String)>) {
         self.learn(|secrets| secrets.learn_environment(settings));
     }
 
-    /// `given` looks a variable's value up in the environment.
-    pub fn learn_declared(&self, source: &Source<'_>, value_files: &[Block], given: &dyn Fn(&str) -> Option<String>) {
-        self.learn(|secrets| declared::learn(source, value_files, given, secrets));
+    /// Learns the secrets that a root's files declare. `from_environment` looks up a variable's value in the
+    /// environment.
+    pub fn learn_declared(
+        &self,
+        source: &Source<'_>,
+        var_files: &[Block],
+        from_environment: &dyn Fn(&str) -> Option<String>,
+    ) {
+        self.learn(|secrets| declared::learn(source, var_files, from_environment, secrets));
     }
 
-    /// It finds the copies of what has been learnt so far.
+    /// A scrubber that finds the copies of the secrets that have been learnt so far.
     pub fn scrubber(&self) -> Scrubber<'a> {
         Scrubber::new(&self.known.lock().unwrap_or_else(PoisonError::into_inner), self.masking)
     }
 
-    /// Hides what is marked or has a secret's name in each plan, and gives what finds the copies of all that.
+    /// Hides and learns the values in each plan that have a sensitivity mark or a secret's name. Returns a scrubber
+    /// that finds the copies of all secrets.
     pub fn learn_from(&self, roots: &mut [JudgedRoot<'_>]) -> Scrubber<'a> {
         for JudgedRoot { planned, .. } in roots.iter_mut() {
             for plan in [planned.head.plan_mut(), planned.base.plan_mut()].into_iter().flatten() {
@@ -54,31 +64,33 @@ impl<'a> Learner<'a> {
             }
         }
         let scrubber = self.scrubber();
-        let mut former = Secrets::default();
-        for plan in
-            roots.iter().filter(|root| root.planned.reads_other_roots()).filter_map(|root| root.planned.head.plan())
-        {
-            former::learn(plan, &scrubber, &mut former);
+        let mut rotated = Secrets::default();
+        let downstream_roots = roots.iter().filter(|root| root.planned.reads_other_roots());
+        for plan in downstream_roots.filter_map(|root| root.planned.head.plan()) {
+            rotated_secrets::learn(plan, &scrubber, &mut rotated);
         }
-        if former.is_empty() {
+        if rotated.is_empty() {
             return scrubber;
         }
-        self.learn(|secrets| secrets.extend(former));
+        self.learn(|secrets| secrets.extend(rotated));
         self.scrubber()
     }
 
+    /// Hides and learns the secrets in one plan.
     fn conceal(&self, plan: &mut Plan) {
         for changes in [&mut plan.changes, &mut plan.siblings, &mut plan.drift] {
             changes.par_iter_mut().for_each(|change| self.conceal_change(change));
         }
         self.learn(|secrets| {
             for Invocation { kind, arguments, marks, .. } in &mut plan.invocations {
-                marked::hide(kind, arguments, marks, MarkedOn::ThisSide, secrets);
+                by_marks::hide(kind, arguments, marks, MarkedOn::ThisSide, secrets);
                 by_name::hide(self.masking, kind, arguments, secrets);
             }
             for output in &mut plan.outputs {
                 let marks = output.marks.take();
-                for (value, moment) in [(&mut output.before, Moment::Before), (&mut output.after, Moment::After)] {
+                for (value, moment) in
+                    [(&mut output.before, BeforeOrAfter::Before), (&mut output.after, BeforeOrAfter::After)]
+                {
                     hide_marked("output", value, moment, marks.as_deref(), secrets);
                     let mut named = Value::Map(vec![(output.name.as_str().into(), std::mem::take(value))]);
                     by_name::hide(self.masking, "output", &mut named, secrets);
@@ -96,9 +108,9 @@ impl<'a> Learner<'a> {
                 by_name::hide(self.masking, kind, value, secrets);
             })
         };
-        rayon::join(|| conceal(before, Moment::Before), || conceal(after, Moment::After));
+        rayon::join(|| conceal(before, BeforeOrAfter::Before), || conceal(after, BeforeOrAfter::After));
         *marks = None;
-        // An import id has no mark, and for a resource that holds a secret it can be that secret.
+        // An import id has no sensitivity mark, and for a resource that holds a secret, the id can be that secret.
         if let Some(id) = import
             && id != before.get("id")
             && (before.has_secret() || after.has_secret())
@@ -107,7 +119,7 @@ impl<'a> Learner<'a> {
         }
     }
 
-    /// The lock is not held while `find` runs.
+    /// Runs `find` on an empty set, and adds the result to the known secrets. The lock is not held while `find` runs.
     fn learn(&self, find: impl FnOnce(&mut Secrets)) {
         let mut found = Secrets::default();
         find(&mut found);
@@ -117,19 +129,21 @@ impl<'a> Learner<'a> {
     }
 }
 
-enum Moment {
+/// Which value of a change is meant: the one before the apply, or the one after.
+enum BeforeOrAfter {
     Before,
     After,
 }
 
-fn hide_marked(kind: &str, value: &mut Value, moment: Moment, marks: Option<&Marks>, secrets: &mut Secrets) {
+/// Hides the parts of `value` that have a sensitivity mark either before or after the change.
+fn hide_marked(kind: &str, value: &mut Value, moment: BeforeOrAfter, marks: Option<&Marks>, secrets: &mut Secrets) {
     let Some(Marks { before, after }) = marks else { return };
     let (own, other) = match moment {
-        Moment::Before => (before, after),
-        Moment::After => (after, before),
+        BeforeOrAfter::Before => (before, after),
+        BeforeOrAfter::After => (after, before),
     };
-    marked::hide(kind, value, own, MarkedOn::ThisSide, secrets);
-    marked::hide(kind, value, other, MarkedOn::OtherSide, secrets);
+    by_marks::hide(kind, value, own, MarkedOn::ThisSide, secrets);
+    by_marks::hide(kind, value, other, MarkedOn::OtherSide, secrets);
 }
 
 impl SecretSink for Learner<'_> {
@@ -143,13 +157,13 @@ impl SecretSink for Learner<'_> {
 
     fn take(&self, kind: &str, mut object: Value, marks: &Value) {
         self.learn(|secrets| {
-            let passed_on = match Reader::of(kind) {
-                Some(reader) => self.passed_on.in_outputs(object.get(reader.attributes()[0])),
-                None if kind == "var" => self.passed_on.in_variables(&object),
+            let sensitive_outputs = match Reader::of(kind) {
+                Some(reader) => self.sensitive_outputs.in_outputs(object.get(reader.attributes()[0])),
+                None if kind == "var" => self.sensitive_outputs.in_variables(&object),
                 None => Vec::new(),
             };
-            passed_on.into_iter().for_each(|secret| secrets.learn_value(secret));
-            marked::hide(kind, &mut object, marks, MarkedOn::ThisSide, secrets);
+            sensitive_outputs.into_iter().for_each(|secret| secrets.learn_value(secret));
+            by_marks::hide(kind, &mut object, marks, MarkedOn::ThisSide, secrets);
             by_name::hide(self.masking, kind, &mut object, secrets);
         });
     }

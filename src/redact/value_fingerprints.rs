@@ -1,0 +1,163 @@
+//! Fingerprints the values that a root's report shows, so that a plan made after the merge can be checked against the
+//! review. Hidden values have no part in the fingerprints.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use globset::GlobSet;
+use rayon::prelude::*;
+
+use super::addresses::AddressPrinter;
+use crate::diff::{Mask, Transition};
+use crate::effects::{Effect, Effects, ValueMarks, import_mark, subject};
+use crate::judge::JudgedRoot;
+use crate::names::{Fingerprint, RootName};
+use crate::plan::{Action, Change, Digest, Invocation, Output, Plan, Value};
+use crate::report::ChangeReport;
+
+const TAINTED: &str = "replace_because_tainted";
+
+/// Computes the value fingerprints of each root and, after a merge, the root's [`Effects`].
+pub struct Marking<'a> {
+    /// The attributes that the policy expects to differ from plan to plan. They are left out of the fingerprints.
+    pub volatile: &'a GlobSet,
+    /// The values of each plan before anything was hidden, by root and `PlanItem::key`. The map is filled only after a
+    /// merge.
+    real_values: HashMap<(RootName, Digest), Transition<'static>>,
+}
+
+/// A resource change, an output change or an invoked action, with its redacted values.
+struct PlanItem<'a> {
+    /// Identifies the item within its plan, both before and after redaction.
+    key: Digest,
+    shown: Transition<'a>,
+    /// The printable text that identifies the same item in another plan.
+    identity: String,
+    /// The change and its report, or `None` for an output or an action.
+    change: Option<(&'a Change, &'a ChangeReport)>,
+}
+
+impl<'a> Marking<'a> {
+    pub fn new(volatile: &'a GlobSet) -> Self {
+        Self { volatile, real_values: HashMap::new() }
+    }
+
+    /// Copies the values of the plans. This has to happen before any secret in the plans is hidden.
+    pub fn keep_real_values(&mut self, roots: &[JudgedRoot<'_>]) {
+        for JudgedRoot { planned, .. } in roots {
+            let Some(plan) = planned.head.plan() else { continue };
+            let changes = plan.changes.iter().map(|change| (change.key(), change_transition(change)));
+            let outputs = plan.outputs.iter().map(|output| (Digest::of(&output.name), output_transition(output)));
+            let invocations =
+                plan.invocations.iter().map(|invoked| (invocation_key(invoked), invocation_transition(invoked)));
+            for (key, transition) in changes.chain(outputs).chain(invocations) {
+                self.real_values.insert((planned.name.clone(), key), transition.into_owned());
+            }
+        }
+    }
+
+    /// Fingerprints the values of one root. `plan` must be redacted, and `state` says where the root's state is,
+    /// without any secret.
+    pub(super) fn fingerprint_root(
+        &mut self,
+        root: &RootName,
+        state: Option<&str>,
+        plan: &Plan,
+        changes: &[(&Change, ChangeReport)],
+        addresses: &AddressPrinter<'_>,
+    ) -> (ValueMarks, Effects) {
+        let items = plan_items(plan, changes, addresses);
+        let fingerprint_item = |item| (item, PlanItem::fingerprints(item, root, self.volatile));
+        let fingerprinted: Vec<_> = items.par_iter().with_min_len(256).map(fingerprint_item).collect();
+
+        let mut stored = ValueMarks { state: state.map(|state| Fingerprint::of([state])), ..ValueMarks::default() };
+        let mut effects = Effects::default();
+        for (item, (mask, marks)) in fingerprinted {
+            let destroys = item.change.is_some_and(|(change, _)| change.action.destroys());
+            let old = destroys.then(|| item.shown.mark_of_old(&subject(root, &item.identity)));
+            stored.marks.extend(marks.iter().chain(&old).map(|fingerprint| &**fingerprint));
+            if mask != Mask::default() {
+                stored.masks.insert(mask);
+            }
+            let Some(real) = self.real_values.remove(&(root.clone(), item.key)) else { continue };
+            let is_tainted = item.change.is_some_and(|(change, _)| change.reason.as_deref() == Some(TAINTED));
+            let effect = Effect { real, marks, old, is_tainted };
+            match item.change {
+                Some((_, report)) => effects.of_changes.insert(report.key(), effect),
+                None => effects.others.insert(item.identity.clone(), effect),
+            };
+        }
+        (stored, effects)
+    }
+}
+
+impl PlanItem<'_> {
+    /// The paths that cannot be compared, and the fingerprints of the other values and of the import id.
+    fn fingerprints(&self, root: &RootName, volatile: &GlobSet) -> (Mask, Vec<Fingerprint>) {
+        let subject = subject(root, &self.identity);
+        let (mask, mut fingerprints) = match self.shown.action {
+            Action::Create | Action::Replace | Action::Update => self.shown.marks(&subject, volatile),
+            _ => Default::default(),
+        };
+        let import = self.change.and_then(|(_, report)| report.import_id.as_deref());
+        fingerprints.extend(import.map(|id| import_mark(&subject, id)));
+        (mask, fingerprints)
+    }
+}
+
+fn plan_items<'a>(
+    plan: &'a Plan,
+    changes: &'a [(&Change, ChangeReport)],
+    addresses: &AddressPrinter<'_>,
+) -> Vec<PlanItem<'a>> {
+    let mut items = Vec::new();
+    for (change, report) in changes {
+        let (key, shown) = (change.key(), change_transition(change));
+        items.push(PlanItem { key, shown, identity: report.identity(), change: Some((change, report)) });
+    }
+    for output in &plan.outputs {
+        let identity = format!("output.{}", output.name);
+        items.push(PlanItem {
+            key: Digest::of(&output.name),
+            shown: output_transition(output),
+            identity,
+            change: None,
+        });
+    }
+    for invoked in &plan.invocations {
+        let trigger = invoked.trigger.iter().map(|resource| format!(" for {}", addresses.show(resource)));
+        let identity = addresses.show(&invoked.address) + &trigger.collect::<String>();
+        items.push(PlanItem {
+            key: invocation_key(invoked),
+            shown: invocation_transition(invoked),
+            identity,
+            change: None,
+        });
+    }
+    items
+}
+
+fn change_transition(change: &Change) -> Transition<'_> {
+    let (before, after) = (Cow::Borrowed(&change.before), Cow::Borrowed(&change.after));
+    Transition { kind: change.kind.as_str().into(), action: change.action, before, after }
+}
+
+/// Treats an output as a replacement, because a later plan may match either the whole value or only some of its edits.
+fn output_transition(output: &Output) -> Transition<'_> {
+    let named = |value: &Value| Cow::Owned(Value::Map(vec![(output.name.as_str().into(), value.clone())]));
+    Transition {
+        kind: "output".into(),
+        action: Action::Replace,
+        before: named(&output.before),
+        after: named(&output.after),
+    }
+}
+
+fn invocation_transition(invoked: &Invocation) -> Transition<'_> {
+    let (before, after) = (Cow::Owned(Value::Null), Cow::Borrowed(&invoked.arguments));
+    Transition { kind: invoked.kind.as_str().into(), action: Action::Create, before, after }
+}
+
+fn invocation_key(invoked: &Invocation) -> Digest {
+    Digest::of(&(&invoked.address, &invoked.trigger))
+}
