@@ -1,4 +1,5 @@
-//! Picks the roots that a change can affect, by the inputs of both base and head. A root is skipped only on proof.
+//! Finds the roots that a change can affect, using the inputs of both base and head. A root is skipped only when it is
+//! proven to be unaffected.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,31 +20,34 @@ use crate::text::code;
 /// The roots of one side, each with its inputs.
 pub type Roots = BTreeMap<RootName, (Root, Inputs)>;
 
+/// A root's settings on both sides, and the reason to plan the root if there is one.
 #[derive(Clone)]
 pub struct Pick {
     pub name: RootName,
-    /// `None` for a new root.
+    /// The root at base, or `None` for a new root.
     pub base: Option<Root>,
-    /// `None` for a deleted root.
+    /// The root at head, or `None` for a deleted root.
     pub head: Option<Root>,
-    /// `None` where base and head give the engine the same input.
+    /// Why the root needs a plan, as prose. `None` if base and head give the engine the same input.
     pub reason: Option<String>,
     pub workspaces: Wanted,
 }
 
-/// Which of a root's workspaces or units need a plan, where they are still to be found.
+/// Which of a root's workspaces, or of a stack's units, need a plan once they have been listed.
 #[derive(Clone, PartialEq)]
 pub enum Wanted {
     All,
-    /// Nothing has changed but variable files that the root does not load by itself.
+    /// Only the workspaces whose variable files changed. Nothing else changed, and the root does not load those files
+    /// by itself.
     WithChangedValues,
-    /// They were asked for by name.
+    /// The workspaces that the user asked for by name.
     Named(Vec<String>),
-    /// Of a stack, the units that the change reaches.
+    /// The units of a stack that the change affects.
     AffectedUnits,
 }
 
 impl Pick {
+    /// The root at head, or at base if it was deleted.
     pub fn root(&self) -> Option<&Root> {
         self.head.as_ref().or(self.base.as_ref())
     }
@@ -53,15 +57,16 @@ impl Pick {
     }
 }
 
+/// Works out the inputs of each of `roots`.
 pub fn with_inputs(tree: &Tree, roots: &[Root]) -> Roots {
     let graph = Graph::new(tree);
     roots.iter().map(|root| (root.name.clone(), (root.clone(), graph.inputs(root)))).collect()
 }
 
-/// Every root of either side, each with the reason to plan it, if there is one.
+/// Lists every root of either side, each with the reason to plan it if there is one.
 pub fn pick(trees: Sides<&Tree>, roots: Sides<&Roots>) -> Vec<Pick> {
     let changes = Changes::new(trees, roots.base.values().chain(roots.head.values()).collect());
-    let mut picks = Vec::new();
+    let mut candidates = Vec::new();
     for name in roots.base.keys().chain(roots.head.keys()).collect::<BTreeSet<_>>() {
         let (old, new) = (roots.base.get(name), roots.head.get(name));
         let reason = match (old, new) {
@@ -74,34 +79,36 @@ pub fn pick(trees: Sides<&Tree>, roots: Sides<&Roots>) -> Vec<Pick> {
             (Some((root, old)), Some((_, new))) => changes.reason(root, new).or_else(|| changes.reason(root, old)),
         };
         let [base, head] = [old, new].map(|side| side.map(|(root, _)| root.clone()));
-        picks.push(Pick { name: name.clone(), base, head, reason, workspaces: Wanted::All });
+        candidates.push(Pick { name: name.clone(), base, head, reason, workspaces: Wanted::All });
     }
-    add_dependents(&mut picks, roots, &[]);
-    add_possible_sharers(&mut picks, &changes, trees.head, roots.head);
-    for pick in picks.iter_mut().filter(|pick| pick.reason.is_none()) {
-        if let Some(file) = changes.unloaded.get(pick.dir()) {
-            (pick.reason, pick.workspaces) = (Some(format!("{} changed", code(file))), Wanted::WithChangedValues);
+    add_dependents(&mut candidates, roots, &[]);
+    add_possible_sharers(&mut candidates, &changes, trees.head, roots.head);
+    for candidate in candidates.iter_mut().filter(|candidate| candidate.reason.is_none()) {
+        if let Some(file) = changes.unloaded.get(candidate.dir()) {
+            candidate.reason = Some(format!("{} changed", code(file)));
+            candidate.workspaces = Wanted::WithChangedValues;
         }
     }
-    picks
+    candidates
 }
 
 fn has_resources(tree: &Tree, dir: &str) -> bool {
     Module::load(tree, dir, Dialect::Either).has_resources()
 }
 
-/// That one root loads a variable file does not show that no other is given it by hand.
-fn add_possible_sharers(picks: &mut [Pick], changes: &Changes<'_>, tree: &Tree, roots: &Roots) {
-    let is_named = |file: &str| roots.values().any(|(_, inputs)| inputs.read_whole().any(|read| read == file));
-    let is_loaded = |file: &&str| tree.owner(file).is_some() || is_named(file);
-    let is_outside = |file: &&str| {
+/// Gives a reason to each root that may be passed a changed variable file from outside its directory. That one root
+/// loads such a file does not prove that nobody passes the file to another root by hand.
+fn add_possible_sharers(candidates: &mut [Pick], changes: &Changes<'_>, tree: &Tree, roots: &Roots) {
+    let is_read_by_a_root = |file: &str| roots.values().any(|(_, inputs)| inputs.read_whole().any(|read| read == file));
+    let is_loaded = |file: &&str| tree.owner(file).is_some() || is_read_by_a_root(file);
+    let may_be_shared = |file: &&str| {
         is_values(file) && tree.owner(file).is_none_or(|owner| !is_automatic(file) || owner != path::parent(file))
     };
-    let shared: Vec<&str> = changes.files.iter().copied().filter(is_outside).filter(is_loaded).collect();
+    let shared: Vec<&str> = changes.files.iter().copied().filter(may_be_shared).filter(is_loaded).collect();
     if shared.is_empty() {
         return;
     }
-    for Pick { head, reason, .. } in picks.iter_mut().filter(|pick| pick.reason.is_none()) {
+    for Pick { head, reason, .. } in candidates.iter_mut().filter(|candidate| candidate.reason.is_none()) {
         let Some(root) = head.as_ref().filter(|root| root.states == States::ToFind && root.var_files.is_empty()) else {
             continue;
         };
@@ -113,49 +120,56 @@ fn add_possible_sharers(picks: &mut [Pick], changes: &Changes<'_>, tree: &Tree, 
     }
 }
 
-/// `others` are the directories of changed units that are not among `picks`.
-pub fn add_dependents(picks: &mut [Pick], roots: Sides<&Roots>, others: &[&str]) {
+/// Gives a reason to each Terragrunt unit that depends on a changed unit, directly or through other units.
+/// `other_changed_dirs` are the directories of changed units that are not among `candidates`.
+pub fn add_dependents(candidates: &mut [Pick], roots: Sides<&Roots>, other_changed_dirs: &[&str]) {
     let mut dependents: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
-    for (at, pick) in picks.iter().enumerate() {
-        let inputs = [roots.base, roots.head].into_iter().filter_map(|roots| roots.get(&pick.name));
+    for (index, candidate) in candidates.iter().enumerate() {
+        let inputs = [roots.base, roots.head].into_iter().filter_map(|roots| roots.get(&candidate.name));
         for dir in inputs.flat_map(|(_, inputs)| &inputs.upstream) {
-            dependents.entry(dir).or_default().push(at);
+            dependents.entry(dir).or_default().push(index);
         }
     }
-    let mut picked: Vec<String> =
-        picks.iter().filter(|pick| pick.reason.is_some()).map(|pick| pick.dir().to_owned()).collect();
-    picked.extend(others.iter().map(|dir| (*dir).to_owned()));
-    while let Some(dir) = picked.pop() {
-        for at in dependents.remove(dir.as_str()).unwrap_or_default() {
-            picks[at].reason.get_or_insert_with(|| format!("it depends on {}, which changed", code(&dir)));
-            picked.push(picks[at].dir().to_owned());
+    let mut changed_dirs: Vec<String> = candidates
+        .iter()
+        .filter(|candidate| candidate.reason.is_some())
+        .map(|candidate| candidate.dir().to_owned())
+        .collect();
+    changed_dirs.extend(other_changed_dirs.iter().map(|dir| (*dir).to_owned()));
+    while let Some(dir) = changed_dirs.pop() {
+        for index in dependents.remove(dir.as_str()).unwrap_or_default() {
+            candidates[index].reason.get_or_insert_with(|| format!("it depends on {}, which changed", code(&dir)));
+            changed_dirs.push(candidates[index].dir().to_owned());
         }
     }
 }
 
+/// The files that differ between base and head, sorted by how they can affect a root.
 struct Changes<'a> {
     files: BTreeSet<&'a str>,
-    /// For a directory of configuration, the first in it that a plan may read without naming it.
+    /// For each directory of configuration, its first changed file that a plan may read without naming the file.
     owned: BTreeMap<&'a str, &'a str>,
-    /// The same of the variable and backend files that no root's settings name.
+    /// For each directory of configuration, its first changed variable or backend file that no root's settings name.
     unloaded: BTreeMap<&'a str, &'a str>,
     data: Vec<DataFile<'a>>,
 }
 
-/// A changed file that code out of sight, such as a remote module, may read without being given its path.
+/// A changed file that code which plangate cannot see, such as a remote module, may read without being given its path.
 struct DataFile<'a> {
     file: &'a str,
+    /// The nearest directory of configuration above the file.
     owner: Option<&'a str>,
-    /// No root is known to read it, though it is of a kind that roots read.
+    /// Whether the file has a format that roots often read, although no root is known to read it.
     is_unexplained: bool,
 }
 
 impl DataFile<'_> {
-    /// Such code knows of the repository only by convention. Planning it for every file would plan most roots every time.
+    /// Whether unseen code in `root` may read this file. Such code knows the repository only by convention, so distant
+    /// files count only if nothing else explains them. Counting every file would plan most roots every time.
     fn may_be_for(&self, root: &Root) -> bool {
         let neighbourhood = path::parent(path::parent(&root.dir));
-        let is_anothers = self.owner.is_some_and(|owner| !path::is_within(&root.dir, owner));
-        !is_anothers && (self.is_unexplained || path::is_within(self.file, neighbourhood))
+        let belongs_to_another_root = self.owner.is_some_and(|owner| !path::is_within(&root.dir, owner));
+        !belongs_to_another_root && (self.is_unexplained || path::is_within(self.file, neighbourhood))
     }
 }
 
@@ -163,23 +177,24 @@ impl<'a> Changes<'a> {
     fn new(Sides { base, head }: Sides<&'a Tree>, roots: Vec<&(Root, Inputs)>) -> Self {
         let mut changes =
             Self { files: base.changes(head), owned: BTreeMap::new(), unloaded: BTreeMap::new(), data: Vec::new() };
-        // One environment's own file says nothing about the others in its directory.
-        let claimed: BTreeSet<String> = roots.iter().flat_map(|(root, _)| root.files()).collect();
+        // A change to one environment's own file does not affect the other environments in its directory.
+        let named_in_settings: BTreeSet<String> = roots.iter().flat_map(|(root, _)| root.files()).collect();
         let reads = roots.iter().flat_map(|(_, inputs)| &inputs.reads).filter(|read| read.is_certain);
-        let known: BTreeSet<&Pattern> = reads.map(|read| &read.pattern).collect();
+        let known_reads: BTreeSet<&Pattern> = reads.map(|read| &read.pattern).collect();
         for &file in &changes.files {
             let mut above = path::ancestors(path::parent(file));
             let owner = above.find(|dir| base.is_plannable(dir) || head.is_plannable(dir));
             if Pattern::Data.matches(file) {
-                let is_unexplained = is_data_format(file) && !known.iter().any(|pattern| pattern.matches(file));
+                let is_unexplained = is_data_format(file) && !known_reads.iter().any(|pattern| pattern.matches(file));
                 changes.data.push(DataFile { file, owner, is_unexplained });
             }
             let Some(owner) = owner else { continue };
-            let is_beside = path::parent(file) == owner;
-            let is_idle = is_inert(&path::relative(owner, file)) || (!is_beside && is_application_code(file));
-            if is_beside && is_automatic(file) {
+            let is_directly_in_owner = path::parent(file) == owner;
+            let is_irrelevant =
+                is_inert(&path::relative(owner, file)) || (!is_directly_in_owner && is_application_code(file));
+            if is_directly_in_owner && is_automatic(file) {
                 changes.owned.entry(owner).or_insert(file);
-            } else if claimed.contains(file) || is_idle {
+            } else if named_in_settings.contains(file) || is_irrelevant {
                 continue;
             } else if is_values(file) || is_backend_file(head, file) || is_backend_file(base, file) {
                 changes.unloaded.entry(owner).or_insert(file);
@@ -190,6 +205,7 @@ impl<'a> Changes<'a> {
         changes
     }
 
+    /// Why the changes affect `root`, as prose. A known read is preferred to a guessed read.
     fn reason(&self, root: &Root, inputs: &Inputs) -> Option<String> {
         if let Some(file) = self.owned.get(root.dir.as_str()) {
             return Some(format!("{} changed", code(file)));
@@ -197,11 +213,11 @@ impl<'a> Changes<'a> {
         if let Some(dir) = inputs.dirs.iter().find(|dir| self.owned.contains_key(dir.as_str())) {
             return Some(format!("it uses the module {}, which changed", code(dir)));
         }
-        let first = |pattern: &Pattern| match pattern {
+        let first_changed_file = |pattern: &Pattern| match pattern {
             Pattern::Data => self.data.iter().find(|data| data.may_be_for(root)).map(|data| data.file),
             _ => pattern.first_of(&self.files),
         };
-        let found = inputs.reads.iter().filter_map(|read| Some((&read.doubt, first(&read.pattern)?)));
+        let found = inputs.reads.iter().filter_map(|read| Some((&read.doubt, first_changed_file(&read.pattern)?)));
         Some(match found.min_by_key(|(doubt, _)| doubt.is_some())? {
             (None, file) => format!("it reads {}, which changed", code(file)),
             (Some(doubt), file) => format!("{} changed, and it may read that through {doubt}", code(file)),

@@ -1,4 +1,4 @@
-//! The directories in the repository that a `module` block can call.
+//! Finds the directories in the repository that a `module` block can call.
 
 use super::module::Module;
 use super::path;
@@ -6,19 +6,21 @@ use super::reads::{Frame, Pattern, Place};
 use super::syntax::Block;
 use super::tree::Tree;
 
-/// For a source such as `"../lib/${var.kind}"`, each module in that directory.
+/// The directories that `call` may have as its `source`. A computed source such as `"../lib/${var.kind}"` gives every
+/// module in `../lib`.
 pub fn called_dirs(tree: &Tree, module: &Module<'_>, call: &Block) -> Vec<String> {
-    let Some(written) = call.value("source") else { return Vec::new() };
-    if written.as_text().is_some() {
+    let Some(source_expr) = call.value("source") else { return Vec::new() };
+    if source_expr.as_text().is_some() {
         return Vec::from_iter(module.local_source(call));
     }
     let frame = Frame::new(tree, &module.dir, Place::Module { module, caller: None });
-    let source = frame.scope(Some(call)).evaluate(written);
+    let source = frame.scope(Some(call)).evaluate(source_expr);
     let mut dirs = Vec::new();
     for text in source.texts().filter(|text| module.local_dir(text).is_some()) {
         match Pattern::of_name(text, &module.dir) {
             Some(Pattern::Exact(dir)) => dirs.push(dir),
-            // Any directory beside the caller would take in the other roots.
+            // A pattern that also covers the caller is skipped, because it would match the other roots beside the
+            // caller.
             Some(Pattern::Between(start, end)) if !module.dir.starts_with(&start) => {
                 let depth = path::join(&module.dir, text).split('/').count();
                 let fits =

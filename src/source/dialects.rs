@@ -1,37 +1,41 @@
-//! Which engine a root is written for, by its files and by syntax that only one has.
+//! Tells whether a root is written for Terraform or for OpenTofu, from its files and from syntax that only one engine
+//! has.
 
-use super::locate::Source;
 use super::module::{Dialect, Module, is_tofu_file};
+use super::root_source::Source;
 use super::syntax::{Block, Expr};
 use super::version::Pin;
 
+/// Functions that only OpenTofu has.
 const TOFU_FUNCTIONS: [&str; 3] = ["base64gunzip", "cidrcontains", "urldecode"];
 
 impl<'a> Source<'a> {
-    /// By its nearest version file, else by its lock file.
+    /// The engine that the root's nearest version file names, or else the engine whose registry is in the lock file.
     pub fn declared_dialect(&self) -> Option<Dialect> {
         let by_pin = Pin::all(self.tree, &self.root.dir).first().map(|pin| pin.is_tofu);
         let is_tofu = by_pin.or_else(|| Some(self.locked().values().next()?.label().contains("opentofu")))?;
         Some(if is_tofu { Dialect::OpenTofu } else { Dialect::Terraform })
     }
 
+    /// The `.tofu` and `.tofu.json` files of the root and its local modules.
     pub fn tofu_files(&self) -> impl Iterator<Item = &'a str> {
         let files = self.modules.iter().flat_map(|module| self.tree.module_files(&module.dir));
         files.map(String::as_str).filter(|file| is_tofu_file(file))
     }
 
-    /// One that makes it OpenTofu's. A file with a `.tf` twin is there to serve both engines, so it gives way.
+    /// A `.tofu` file that shows that the root is for OpenTofu. A file with a `.tf` twin is there to serve both
+    /// engines, so it does not count if the root declares Terraform.
     pub fn deciding_tofu_file(&self) -> Option<&'a str> {
         let has_twin = |file: &str| {
             file.rsplit_once(".tofu").is_some_and(|(stem, end)| self.tree.exists(&format!("{stem}.tf{end}")))
         };
         let mut files = self.tofu_files().peekable();
         files.peek()?;
-        let is_terraforms = self.declared_dialect() == Some(Dialect::Terraform);
-        files.find(|file| !is_terraforms || !has_twin(file))
+        let declares_terraform = self.declared_dialect() == Some(Dialect::Terraform);
+        files.find(|file| !declares_terraform || !has_twin(file))
     }
 
-    /// `Either` where nothing tells, and where it has some of each.
+    /// The engine whose own syntax the root uses. `Either` if the root uses such syntax of neither engine, or of both.
     pub fn dialect_by_syntax(&self) -> Dialect {
         let is_for_tofu = self.modules.iter().any(has_tofu_syntax) || self.computes_a_source_as_tofu_does();
         match (is_for_tofu, self.modules.iter().any(has_terraform_syntax)) {
@@ -41,16 +45,17 @@ impl<'a> Source<'a> {
         }
     }
 
-    /// Terraform needs these before it has loaded the modules.
+    /// Whether any variable has `const`. Terraform needs the values of such variables before it loads the modules.
     pub fn has_constant_variables(&self) -> bool {
         self.modules.iter().any(has_constant_variables)
     }
 
-    /// OpenTofu lets a backend use variables and locals.
+    /// Whether the backend uses variables or locals, which OpenTofu allows.
     pub fn has_computed_backend(&self) -> bool {
         self.backend().is_some_and(|(_, backend)| is_computed(backend))
     }
 
+    /// Whether a module's `source` or `version` uses a variable, without the `const` variables that Terraform requires.
     fn computes_a_source_as_tofu_does(&self) -> bool {
         let mut calls = self.modules.iter().flat_map(|module| module.blocks("module"));
         let uses_variable = |setting: &Expr| setting.references().iter().any(|names| names[0] == "var");
@@ -60,6 +65,7 @@ impl<'a> Source<'a> {
     }
 }
 
+/// Whether any attribute of `block`, at any depth, contains a reference.
 fn is_computed(block: &Block) -> bool {
     block.all_attributes().iter().any(|setting| !setting.value.references().is_empty())
 }

@@ -1,4 +1,4 @@
-//! The smallest parts in which two versions of a block or an expression differ.
+//! Finds the smallest parts in which base's and head's versions of a block or an expression differ.
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
@@ -6,22 +6,24 @@ use super::syntax::{Attribute, Block, Expr};
 use crate::plan::Digest;
 use crate::sides::Sides;
 
-/// At least one side has it.
+/// One part that was added, removed or edited. At least one side has the part.
 #[derive(Clone)]
 pub struct Difference<'a> {
-    /// The nested blocks, the argument and the object keys that lead to it.
+    /// The names of the nested blocks, the argument and the object keys that lead to the part.
     pub names: Vec<&'a str>,
     pub sides: Sides<Option<Part<'a>>>,
-    /// It is an element that a list gains or loses.
+    /// Whether the part is a list element or a nested block that only one side has.
     pub is_element: bool,
 }
 
+/// A nested block, or an expression inside an attribute.
 #[derive(Clone)]
 pub enum Part<'a> {
     Block(&'a Block),
-    /// `route` has the place of each operand, element or member on the way down from the attribute's value.
+    /// An attribute's value, or an expression inside that value.
     Value {
         attribute: &'a Attribute,
+        /// The index of each function argument, list element or object member on the way from the value to `expr`.
         route: Vec<usize>,
         expr: &'a Expr,
     },
@@ -36,6 +38,7 @@ impl<'a> Part<'a> {
         if let Self::Value { expr, .. } = self { Some(expr) } else { None }
     }
 
+    /// The part for `expr`, which is this part's child at index `at`.
     fn child(&self, at: usize, expr: &'a Expr) -> Self {
         match self {
             Self::Value { attribute, route, .. } => {
@@ -46,13 +49,14 @@ impl<'a> Part<'a> {
     }
 }
 
-/// Of the argument or nested blocks called `name`.
+/// The differences in the argument or the nested blocks called `name`.
 pub fn of_argument<'a>(blocks: Sides<Option<&'a Block>>, name: &'a str) -> Vec<Difference<'a>> {
     let mut search = Search::default();
     search.argument(blocks, name);
     search.found
 }
 
+/// The differences between two versions of one attribute.
 pub fn of_attribute<'a>(attributes: Sides<Option<&'a Attribute>>) -> Vec<Difference<'a>> {
     let mut search = Search {
         names: Vec::from_iter(attributes.head.or(attributes.base).map(|own| own.name.as_str())),
@@ -62,8 +66,10 @@ pub fn of_attribute<'a>(attributes: Sides<Option<&'a Attribute>>) -> Vec<Differe
     search.found
 }
 
+/// Walks both sides together and collects their differences.
 #[derive(Default)]
 struct Search<'a> {
+    /// The names that lead to the part that is being compared.
     names: Vec<&'a str>,
     found: Vec<Difference<'a>>,
 }
@@ -118,7 +124,9 @@ impl<'a> Search<'a> {
                     }
                 }
             }
-            (Expr::Call(was, old), Expr::Call(name, new)) if was == name && old.len() == new.len() => {
+            (Expr::Call(old_name, old), Expr::Call(new_name, new))
+                if old_name == new_name && old.len() == new.len() =>
+            {
                 (0..new.len()).for_each(|at| self.values(children(Sides { base: Some(at), head: Some(at) }, old, new)));
             }
             _ => self.add(sides, false),
@@ -126,9 +134,9 @@ impl<'a> Search<'a> {
     }
 
     fn members(&mut self, objects: Sides<(&Part<'a>, &'a Vec<(Expr, Expr)>)>) {
-        let only_in_base =
-            objects.base.1.iter().filter(|(key, _)| objects.head.1.iter().all(|(other, _)| other != key));
-        for (key, _) in objects.head.1.iter().chain(only_in_base) {
+        let (base_members, head_members) = (objects.base.1, objects.head.1);
+        let only_in_base = base_members.iter().filter(|(key, _)| head_members.iter().all(|(other, _)| other != key));
+        for (key, _) in head_members.iter().chain(only_in_base) {
             self.names.push(key.as_text().unwrap_or("…"));
             self.values(objects.map(|(part, members)| {
                 let at = members.iter().rposition(|(other, _)| other == key)?;
@@ -139,11 +147,13 @@ impl<'a> Search<'a> {
     }
 }
 
+/// Whether both lists have the same length and the same elements, in any order.
 pub fn is_reordered(old: &[Expr], new: &[Expr]) -> bool {
     old.len() == new.len() && old.iter().all(|item| new.contains(item)) && new.iter().all(|item| old.contains(item))
 }
 
-/// The places of the items that differ. Only where as many come as go can one be told to take another's place.
+/// Pairs up the indexes of the items that differ. An item counts as replacing another only where a run of removed items
+/// is as long as the run of added items. Otherwise the pair has only one side.
 pub fn align<T: std::hash::Hash>(old: &[T], new: &[T]) -> Vec<Sides<Option<usize>>> {
     let digests = |items: &[T]| Vec::from_iter(items.iter().map(Digest::of));
     let mut pairs = Vec::new();
@@ -151,12 +161,12 @@ pub fn align<T: std::hash::Hash>(old: &[T], new: &[T]) -> Vec<Sides<Option<usize
         .iter()
         .filter(|op| op.tag() != DiffTag::Equal)
     {
-        let (gone, come) = (op.old_range(), op.new_range());
-        if gone.len() == come.len() {
-            pairs.extend(gone.zip(come).map(|(base, head)| Sides { base: Some(base), head: Some(head) }));
+        let (removed, added) = (op.old_range(), op.new_range());
+        if removed.len() == added.len() {
+            pairs.extend(removed.zip(added).map(|(base, head)| Sides { base: Some(base), head: Some(head) }));
         } else {
-            pairs.extend(gone.map(|at| Sides { base: Some(at), head: None }));
-            pairs.extend(come.map(|at| Sides { base: None, head: Some(at) }));
+            pairs.extend(removed.map(|at| Sides { base: Some(at), head: None }));
+            pairs.extend(added.map(|at| Sides { base: None, head: Some(at) }));
         }
     }
     pairs

@@ -1,4 +1,4 @@
-//! Tells the roots of a repository from its modules.
+//! Finds the directories of a repository that are roots, as opposed to modules, examples and templates.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,15 +12,18 @@ use super::terragrunt::Unit;
 use super::tree::Tree;
 use super::{path, stack};
 
+/// Names of directories that usually hold modules for others to call.
 const LIBRARIES: [&str; 6] = ["modules", "_modules", "vendor", "vendored", "third_party", "wrappers"];
+/// Names of directories that usually hold the templates of Terragrunt stacks.
 const CATALOGS: [&str; 5] = ["blueprints", "catalog", "template", "templates", "units"];
-/// What a published module comes with.
+/// Names of the directories that a published module comes with.
 const EXTRAS: [&str; 6] = ["example", "examples", "fixtures", "test", "tests", "wrappers"];
+/// Names of directories that usually hold files which several environments link to.
 const SHARED: [&str; 6] = ["base", "common", "global", "shared", "template", "templates"];
-/// Has the templates of `terragrunt scaffold`, which are not yet HCL.
+/// The directory that holds the templates of `terragrunt scaffold`, which are not yet valid HCL.
 const SCAFFOLD_DIR: &str = ".boilerplate";
 
-/// The directories that are roots by their own files, whatever the config says.
+/// The directories that are roots judging by their own files, whatever plangate's config says.
 pub fn discover(tree: &Tree) -> BTreeSet<String> {
     let modules: Vec<Module<'_>> = tree.module_dirs().map(|dir| Module::load(tree, dir, Dialect::Either)).collect();
     let unit_dirs = tree.files().filter(|file| path::name(file) == UNIT_FILE && !is_cache(file)).map(path::parent);
@@ -29,9 +32,9 @@ pub fn discover(tree: &Tree) -> BTreeSet<String> {
 
     let included: BTreeSet<&str> = units.iter().flat_map(|(_, unit)| &unit.includes).map(String::as_str).collect();
     let is_unit = |(dir, unit): &&(&str, Unit<'_>)| {
-        let plans =
+        let has_something_to_plan =
             unit.has_source || unit.is_opaque || !tree.module_files(dir).is_empty() || !unit.includes.is_empty();
-        plans && !included.contains(path::join(dir, UNIT_FILE).as_str())
+        has_something_to_plan && !included.contains(path::join(dir, UNIT_FILE).as_str())
     };
     let roots = modules.iter().filter(|module| uses.is_root(module)).map(|module| module.dir.clone());
     let mut found: BTreeSet<String> =
@@ -41,7 +44,8 @@ pub fn discover(tree: &Tree) -> BTreeSet<String> {
     found
 }
 
-/// A stack stands for the units that it generates, and what it makes them from has no state.
+/// Adds each Terragrunt stack to `roots`, in place of the units that the stack generates. Also removes the templates
+/// that stacks copy, because a template has no state.
 fn put_stacks_for_their_units(tree: &Tree, roots: &mut BTreeSet<String>) {
     let stack_files = tree.files().filter(|file| path::name(file) == STACK_FILE && !is_cache(file));
     let stacks: Vec<&str> = stack_files.map(path::parent).filter(|dir| tree.is_stack(dir)).collect();
@@ -56,7 +60,8 @@ fn put_stacks_for_their_units(tree: &Tree, roots: &mut BTreeSet<String>) {
     });
 }
 
-/// A team that starts on stacks can make one from a unit that is in use.
+/// Whether a stack's template may also be applied in its own directory. A team that is adopting stacks can use a live
+/// unit as a template.
 fn may_be_applied_in_place(tree: &Tree, dir: &str) -> bool {
     let is_in_catalog = dir.split('/').any(|name| CATALOGS.contains(&name) || name.starts_with('_'));
     if is_in_catalog || is_in_library(dir) {
@@ -70,7 +75,7 @@ fn may_be_applied_in_place(tree: &Tree, dir: &str) -> bool {
         || Module::load(tree, dir, Dialect::Either).backend().is_some()
 }
 
-/// Each stack file, and the directory of a module that it deploys.
+/// Each file of Terraform Stacks, paired with the directory of each local module that the file deploys.
 pub fn stack_modules(tree: &Tree) -> Vec<(&str, String)> {
     let mut modules = Vec::new();
     for file in tree.settings_files().filter(|file| is_stack(file)) {
@@ -85,11 +90,11 @@ pub fn stack_modules(tree: &Tree) -> Vec<(&str, String)> {
 /// How each directory of configuration is used by the others.
 struct Uses<'a> {
     tree: &'a Tree,
-    /// By the directory that is called.
+    /// For each directory that a `module` block calls, the directories of the callers.
     callers: BTreeMap<String, Vec<&'a str>>,
-    /// By a Terragrunt unit or a stack.
+    /// The directories that a Terragrunt unit or a Terraform Stacks component has as its `source`.
     sourced: BTreeSet<String>,
-    /// By the file that is linked to, the directories that have a link to it.
+    /// For each target of a symbolic link that is a configuration file, the directories that contain such a link.
     linkers: BTreeMap<&'a str, Vec<&'a str>>,
 }
 
@@ -109,6 +114,7 @@ impl<'a> Uses<'a> {
         uses
     }
 
+    /// Whether `module` is a root that the engine plans directly. Terragrunt units are judged separately.
     fn is_root(&self, module: &Module<'_>) -> bool {
         let (tree, dir) = (self.tree, module.dir.as_str());
         if tree.is_unit(dir) {
@@ -127,45 +133,53 @@ impl<'a> Uses<'a> {
         !self.callers.contains_key(dir) && !self.comes_with_a_module(dir) && (!is_in_library(dir) || stands_alone())
     }
 
+    /// Whether a file directly in `dir` passes `test`.
     fn has_beside(&self, dir: &str, test: fn(&str) -> bool) -> bool {
         self.tree.files_under(dir).any(|file| path::parent(file) == dir && test(file))
     }
 
-    /// Its files are planned where they are linked. One environment can also lend its files to the next, though.
+    /// Whether the module's files are planned only in the directories that link to them. Links alone do not prove this,
+    /// because one environment can also lend its files to another.
     fn is_only_linked_to(&self, module: &Module<'_>) -> bool {
         let (dir, name) = (module.dir.as_str(), path::name(&module.dir));
         let linkers: Option<Vec<_>> =
             self.tree.module_files(dir).iter().map(|file| self.linkers.get(file.as_str())).collect();
         let Some(linkers) = linkers else {
-            // A file that was added to such a directory may not be linked yet.
+            // Some file has no link. The directory may still be shared, with a new file that is not linked yet.
             let is_linked = |file: &str| self.linkers.contains_key(file);
-            let lends = self.tree.module_files(dir).iter().any(|file| is_linked(file));
-            let keeps_resources =
+            let has_linked_file = self.tree.module_files(dir).iter().any(|file| is_linked(file));
+            let has_unlinked_resources =
                 module.blocks("resource").chain(module.blocks("module")).any(|(file, _)| !is_linked(file));
-            let has_own_state = module.backend().is_some_and(|(file, _)| keeps_resources || !is_linked(file));
+            let has_own_state = module.backend().is_some_and(|(file, _)| has_unlinked_resources || !is_linked(file));
             let stands_alone = has_own_state || self.has_beside(dir, is_values);
-            return lends && matches!(name, "shared" | "_shared" | "_common") && !stands_alone;
+            return has_linked_file && matches!(name, "shared" | "_shared" | "_common") && !stands_alone;
         };
-        let has_sibling = linkers.into_iter().flatten().any(|linker| path::parent(linker) == path::parent(dir));
-        let is_environment = has_sibling && dir != "." && !SHARED.contains(&name) && !name.starts_with('_');
+        let is_linked_from_sibling =
+            linkers.into_iter().flatten().any(|linker| path::parent(linker) == path::parent(dir));
+        let is_environment = is_linked_from_sibling && dir != "." && !SHARED.contains(&name) && !name.starts_with('_');
         let has_own_backend =
             module.backend().is_some_and(|(_, backend)| !backend.attributes.is_empty() || !backend.blocks.is_empty());
-        !(module.has_resources() && (is_environment || has_own_backend || self.has_beside(dir, is_values)))
+        let is_planned_itself =
+            module.has_resources() && (is_environment || has_own_backend || self.has_beside(dir, is_values));
+        !is_planned_itself
     }
 
-    /// Whether it is an example or a test of a module that is kept here to be called, or a test's helper.
+    /// Whether `dir` is an example or a test of a module that the repository keeps for others to call, or is a test's
+    /// helper.
     fn comes_with_a_module(&self, dir: &str) -> bool {
         let mut extras = path::ancestors(dir).filter(|above| EXTRAS.contains(&path::name(above)));
         let has_tests =
             |dir: &str| self.has_beside(dir, |file| file.ends_with(".tftest.hcl") || file.ends_with(".tofutest.hcl"));
-        let is_extra =
+        let belongs_to_a_module =
             |extra: &str| is_in_library(path::parent(extra)) || self.is_called_from_outside(path::parent(extra));
-        extras.any(|extra| is_extra(extra) || (extra != dir && has_tests(extra)))
+        extras.any(|extra| belongs_to_a_module(extra) || (extra != dir && has_tests(extra)))
     }
 
+    /// Whether a module outside `package` calls `package` or a module under `package/modules`.
     fn is_called_from_outside(&self, package: &str) -> bool {
-        let parts = path::join(package, "modules");
-        let mut calls = self.callers.iter().filter(|(called, _)| *called == package || path::is_within(called, &parts));
+        let submodules = path::join(package, "modules");
+        let mut calls =
+            self.callers.iter().filter(|(called, _)| *called == package || path::is_within(called, &submodules));
         calls.any(|(_, callers)| callers.iter().any(|caller| !path::is_within(caller, package)))
     }
 }

@@ -1,4 +1,5 @@
-//! The variable and backend files around a root that an engine loads only when told, and which go together.
+//! Finds the variable and backend files around a root that the engine loads only when it is told to. Their names show
+//! which environment or workspace each file belongs to.
 
 use std::collections::BTreeSet;
 
@@ -10,27 +11,32 @@ use super::settings_files::{completes_backend, is_backend_file, is_sample, is_sh
 use super::syntax::{Attribute, Block};
 use super::tree::Tree;
 
-/// Every path is from the top of the repository.
+/// The variable and backend files that may belong to the root in one directory. Every path is relative to the top of
+/// the repository.
 pub struct Environments<'a> {
     tree: &'a Tree,
     dir: &'a str,
-    /// Variable files in the root's directory, at any depth.
+    /// The variable files in the root's directory, at any depth.
     pub own: Vec<&'a str>,
-    /// Those that lie in no root, or in one above this.
+    /// The variable files that belong to no directory of configuration, or to such a directory above the root.
     pub outside: Vec<&'a str>,
-    /// Its own that look like a sample or a test's.
+    /// The variable files in the root's directory that look like samples or test data. They are not in `own`.
     pub samples: Vec<&'a str>,
+    /// The backend files in the root's directory, at any depth.
     pub backends: Vec<&'a str>,
+    /// The backend files outside the root's directory that could complete its `backend` block.
     pub outside_backends: Vec<&'a str>,
-    /// It takes more than one name of a path to tell its environments apart.
+    /// Whether it takes more than one path component to tell the environments apart, as with `dev/eu` and `prod/eu`.
     has_levels: bool,
 }
 
+/// Which variable file belongs to one workspace or environment.
 pub enum Pairing<'a> {
-    /// There is none that it could need.
+    /// There is no variable file that the workspace could need.
     NoFile,
+    /// Exactly this file belongs to the workspace.
     File(&'a str),
-    /// With those that may belong to it.
+    /// The names do not decide the matter. The list holds the files that may belong to the workspace.
     Unclear(Vec<&'a str>),
 }
 
@@ -68,7 +74,8 @@ impl<'a> Environments<'a> {
         found
     }
 
-    /// Of those outside, it keeps the ones that have what the root's own block lacks, and of them any that bear its name.
+    /// Drops the backend files that the root cannot use. An outside file stays only if it sets something that the
+    /// `backend` block lacks. If some of those files are named for the root, only they stay.
     fn narrow_backends(&mut self) {
         let (tree, dir) = (self.tree, self.dir);
         if Module::load(tree, dir, Dialect::Either).backend().is_none() {
@@ -82,32 +89,33 @@ impl<'a> Environments<'a> {
         }
     }
 
-    /// As `dev/eu` and `prod/eu` do.
+    /// Whether two different paths among `files` end in the same environment name, as `dev/eu` and `prod/eu` do.
     fn repeat_a_name(&self, files: &[&str]) -> bool {
         let paths: BTreeSet<Vec<&str>> = files.iter().map(|file| self.names_in(file).collect()).collect();
         let innermost: BTreeSet<Option<&&str>> = paths.iter().map(|names| names.first()).collect();
         innermost.len() < paths.len()
     }
 
-    /// One root for each backend file that has a name. Empty where the root has no such files.
+    /// Makes one root from `plain` for each of the root's own backend files. The result is empty unless each file names
+    /// a different environment.
     pub fn by_backend(&self, plain: &Root) -> Vec<Root> {
         let named: Vec<(String, &str)> =
             self.backends.iter().filter_map(|file| Some((self.name_of(file)?, *file))).collect();
         let names: Vec<&str> = named.iter().map(|(name, _)| name.as_str()).collect();
         let module = Module::load(self.tree, self.dir, Dialect::Either);
-        // With a file that all share, or two of one name, it is not known what `init` is given.
+        // If all environments share a file, or two files have the same name, the arguments of `init` are not known.
         let is_clear = named.len() == self.backends.len() && BTreeSet::from_iter(&names).len() == names.len();
         let Some((_, block)) = module.backend().filter(|_| is_clear && !named.is_empty()) else { return Vec::new() };
         let mut roots = Vec::new();
         for (name, file) in &named {
             let mut root = plain.clone().in_environment(name);
             root.backend_config.push(path::relative(self.dir, file));
-            if let Pairing::File(values) = self.pair(name, &names) {
-                root.load(values);
+            if let Pairing::File(var_file) = self.pair(name, &names) {
+                root.load(var_file);
             }
             roots.push(root);
         }
-        // A block that needs none of the files has a state of its own.
+        // A `backend` block that already has every setting of the files points to a state of its own.
         let mut settings =
             self.backends.iter().filter_map(|file| self.tree.syntax(file)).flat_map(|file| &file.attributes);
         if !block.attributes.is_empty() && settings.all(|setting| block.attribute(&setting.name).is_some()) {
@@ -116,35 +124,37 @@ impl<'a> Environments<'a> {
         roots
     }
 
-    /// The variable file of the state called `name`, among states called `names`.
+    /// Finds the variable file of the workspace or environment `name`. `names` are all of the root's workspaces or
+    /// environments.
     pub fn pair(&self, name: &str, names: &[&str]) -> Pairing<'a> {
-        let bearing: Vec<&str> = self.own.iter().copied().filter(|file| self.bears(file, name)).collect();
+        let own_matches: Vec<&str> = self.own.iter().copied().filter(|file| self.bears(file, name)).collect();
         let mut outside = self.outside_files_of(name);
-        outside.retain(|file| self.adds_to(file, &bearing));
-        match bearing[..] {
+        outside.retain(|file| self.adds_to(file, &own_matches));
+        match own_matches[..] {
             [] if self.own.is_empty() && outside.is_empty() => Pairing::NoFile,
             [] if outside.is_empty() => Pairing::Unclear(self.left_over(names)),
             [file] if outside.is_empty() => {
                 let mut shared = self.left_over(names);
                 shared.retain(|other| self.is_shared(other) || self.sets_other_variables(other, file));
                 shared.extend(self.own.iter().filter(|other| self.may_lie_under(other, file, name)));
-                if shared.is_empty() { Pairing::File(file) } else { Pairing::Unclear([shared, bearing].concat()) }
+                if shared.is_empty() { Pairing::File(file) } else { Pairing::Unclear([shared, own_matches].concat()) }
             }
-            _ => Pairing::Unclear([outside, bearing].concat()),
+            _ => Pairing::Unclear([outside, own_matches].concat()),
         }
     }
 
-    /// The root's own files that bear none of `names`.
+    /// The root's own variable files that are named for none of `names`.
     pub fn left_over(&self, names: &[&str]) -> Vec<&'a str> {
         self.own.iter().copied().filter(|file| !names.iter().any(|name| self.bears(file, name))).collect()
     }
 
-    /// Those that bear the root's name.
+    /// The outside variable files that are named for the root.
     pub fn outside_files(&self) -> Vec<&'a str> {
         self.outside.iter().copied().filter(|file| self.names_the_root(file)).collect()
     }
 
-    /// Those that bear the root's name, or that set only variables of `root`, and one that it has no file for.
+    /// The outside variable files that are named for the root, or that fit it. A file fits if the root declares every
+    /// variable in the file, and at least one of those variables is in no file that `root` already loads.
     pub fn fitting_outside_files(&self, root: &Root) -> Vec<&'a str> {
         let module = Module::load(self.tree, self.dir, Dialect::Either);
         let loaded: Vec<&Block> =
@@ -159,22 +169,25 @@ impl<'a> Environments<'a> {
             .collect()
     }
 
-    /// Those that bear the state's name, and no other root's.
+    /// The outside variable files that are named for the workspace or environment `name`, and for no other root.
     pub fn outside_files_of(&self, name: &str) -> Vec<&'a str> {
         let is_for_any_root = |file: &str| self.is_shared(file) || self.name_of(file).is_some_and(|own| own == name);
-        let is_its = |file: &&str| self.bears(file, name) && (self.names_the_root(file) || is_for_any_root(file));
-        self.outside.iter().copied().filter(is_its).collect()
+        let belongs_to_state =
+            |file: &&str| self.bears(file, name) && (self.names_the_root(file) || is_for_any_root(file));
+        self.outside.iter().copied().filter(belongs_to_state).collect()
     }
 
     pub fn is_backend(&self, file: &str) -> bool {
         is_backend_file(self.tree, file)
     }
 
+    /// Whether the path of `file` contains the name of the root's directory, as `vars/app.prod.tfvars` does for `app`.
     pub fn names_the_root(&self, file: &str) -> bool {
         let name = path::name(self.dir);
         self.dir != "." && self.parts(file).any(|part| part.split('.').any(|word| word == name))
     }
 
+    /// Whether the path of `file` names the workspace or environment `name`, as `env/prod.tfvars` does for `prod`.
     pub fn bears(&self, file: &str, name: &str) -> bool {
         self.parts(file).any(|part| part == name || self.telling(part) == name)
             || self.name_of(file).is_some_and(|own| own == name)
@@ -188,13 +201,15 @@ impl<'a> Environments<'a> {
         }
         // Files that set different variables are parts of one environment.
         let mut siblings = self.own.iter().filter(|other| path::parent(other) == path::parent(file));
-        let is_part = siblings.any(|other| !self.is_named_as_shared(other) && self.sets_other_variables(other, file));
-        let mut names: Vec<&str> = self.names_in(if is_part { path::parent(file) } else { file }).collect();
+        let is_one_of_several_parts =
+            siblings.any(|other| !self.is_named_as_shared(other) && self.sets_other_variables(other, file));
+        let mut names: Vec<&str> =
+            self.names_in(if is_one_of_several_parts { path::parent(file) } else { file }).collect();
         names.reverse();
         if names.is_empty() { None } else { Some(names.join("-")) }
     }
 
-    /// By its name, it is for several environments.
+    /// Whether the path of `file` suggests that several environments use it, as with `common.tfvars`.
     pub fn is_shared(&self, file: &str) -> bool {
         self.is_named_as_shared(file) || self.name_of(file).is_none()
     }
@@ -203,22 +218,22 @@ impl<'a> Environments<'a> {
         is_shared_name(telling(path::name(file)))
     }
 
-    /// Those of its `parts` that can name an environment.
+    /// The words in the path of `file` that can name an environment, innermost first.
     fn names_in<'f>(&self, file: &'f str) -> impl Iterator<Item = &'f str> {
         self.parts(file).map(|part| self.telling(part)).filter(|name| !name.is_empty() && !is_shared_name(name))
     }
 
-    /// The names in its path that the root's own path lacks, the file's first.
+    /// The components of the path of `file` that are not shared with the root's own path, innermost first.
     fn parts<'f>(&self, file: &'f str) -> impl Iterator<Item = &'f str> {
         path::ancestors(file).take_while(|above| !path::is_within(self.dir, above)).map(path::name)
     }
 
-    /// The root's own name says nothing of an environment either.
+    /// The piece of a path component that can name an environment. The root's own name cannot, so it gives `""`.
     fn telling<'f>(&self, part: &'f str) -> &'f str {
         if telling(part) == path::name(self.dir) { "" } else { telling(part) }
     }
 
-    /// Whether it may set a variable of the root that `others` do not.
+    /// Whether `file` may set a variable of the root that none of `others` sets.
     fn adds_to(&self, file: &str, others: &[&str]) -> bool {
         let Some(values) = self.tree.syntax(file) else { return true };
         let module = Module::load(self.tree, self.dir, Dialect::Either);
@@ -231,7 +246,8 @@ impl<'a> Environments<'a> {
             .any(|value| !module.named("variable", &[&value.name]).is_empty() && !is_set(&value.name))
     }
 
-    /// As `prod.tfvars` may for `prod-dr`, if that one's own `file` leaves some of its variables out.
+    /// Whether `other` may be loaded underneath `file`, which is the variable file of `name`. For example, `prod-dr`
+    /// may also need `prod.tfvars` if `prod-dr.tfvars` leaves some of those variables out.
     fn may_lie_under(&self, other: &str, file: &str, name: &str) -> bool {
         let rest = self.name_of(other).and_then(|start| name.strip_prefix(&start).map(str::to_owned));
         let (Some(other), Some(file)) = (self.tree.syntax(other), self.tree.syntax(file)) else { return false };
@@ -239,7 +255,8 @@ impl<'a> Environments<'a> {
             && other.attributes.iter().any(|variable| file.attribute(&variable.name).is_none())
     }
 
-    /// Another environment's file would set some of the same.
+    /// Whether both files set variables, but none in common. Such files are probably parts of one environment, because
+    /// the files of two environments would overlap.
     fn sets_other_variables(&self, one: &str, other: &str) -> bool {
         let (Some(one), Some(other)) = (self.tree.syntax(one), self.tree.syntax(other)) else { return false };
         let overlap = one.attributes.iter().any(|variable| other.attribute(&variable.name).is_some());

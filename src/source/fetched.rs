@@ -1,15 +1,17 @@
-//! What one side's copy had beyond the repository's configuration, once `init` had run.
+//! Holds the files that are read back from one side's private copy after `init` has run.
 
 use std::collections::BTreeMap;
 
 use super::tree::Tree;
 
+/// What one side's private copy contained beyond the repository's configuration.
 #[derive(Default)]
 pub struct Fetched {
     /// The files of the modules that were downloaded.
     pub tree: Tree,
-    /// Each one's directory in that, by the names of the calls that lead to it. None lead to a unit's own.
+    /// The directory of each downloaded module in `tree`, keyed by the names of the calls that lead to the module. The
+    /// empty key is for a Terragrunt unit's own module.
     pub dirs: BTreeMap<Vec<String>, String>,
-    /// The edited files that the root opens, such as templates.
+    /// The text of each edited file that the root opens, such as a template, keyed by path.
     pub texts: BTreeMap<String, String>,
 }

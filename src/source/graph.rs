@@ -1,4 +1,4 @@
-//! Follows a root through its modules, links and templates to its inputs.
+//! Works out a root's `Inputs` by following its module calls, symbolic links and templates.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -15,22 +15,26 @@ use super::tree::Tree;
 use super::{path, stack, version};
 use crate::text::code;
 
-/// For one root. Past the first, modules count as if any argument were possible. Past the second, the root is open.
+/// The most module calls to follow for one root. Beyond this, each module is read as if any argument were possible.
 const MOST_CALLS: usize = 500;
+/// The most templates to follow for one root. Beyond this, the root is assumed to read any file.
 const MOST_TEMPLATES: usize = 2_000;
 
-/// Reads each module once, however many roots use it.
+/// Works out the inputs of roots in one tree. Each module is analysed once, however many roots use it.
 pub struct Graph<'a> {
     tree: &'a Tree,
+    /// The modules that have been analysed, by directory.
     nodes: RefCell<HashMap<String, Rc<Node<'a>>>>,
 }
 
+/// What one module calls and reads, whichever root uses the module.
 struct Node<'a> {
     module: Module<'a>,
     /// The name of each `module` block, and the directory that it calls.
     calls: Vec<(&'a str, String)>,
-    /// With any argument possible.
+    /// The places where the module names files, evaluated as if its variables could have any value.
     mentions: Vec<Mention>,
+    /// The reads that do not depend on the root, such as the module's symbolic links.
     reads: Vec<Read>,
 }
 
@@ -45,38 +49,40 @@ impl<'a> Graph<'a> {
         Self { tree, nodes: RefCell::default() }
     }
 
+    /// Everything in the repository that the plan of `root` can depend on.
     pub fn inputs(&self, root: &Root) -> Inputs {
         let tree = self.tree;
         let unit = if tree.is_unit(&root.dir) { Unit::read(tree, &root.dir) } else { Unit::default() };
-        // Terragrunt runs the engine in a copy of both.
-        let tops: Vec<&str> = [&root.dir].into_iter().chain(&unit.module).map(String::as_str).collect();
+        // Terragrunt runs the engine in a copy of both the unit's directory and its module.
+        let top_dirs: Vec<&str> = [&root.dir].into_iter().chain(&unit.module).map(String::as_str).collect();
         let mut inputs = Inputs { upstream: unit.dependencies, ..Inputs::default() };
         let mut reads = unit.reads;
         reads.extend(root.files().map(Read::certain));
         if tree.is_stack(&root.dir) {
             reads.extend(self.of_stack(&root.dir));
         } else {
-            reads.extend(self.add_modules(&tops, &mut inputs));
+            reads.extend(self.add_modules(&top_dirs, &mut inputs));
         }
         if !root.prepare.is_empty() {
             reads.push(Read::of_anything("its `prepare` commands".into()));
         }
 
         let mut mentions = unit.mentions;
-        for mention in self.mentions(root, &tops, &inputs) {
-            if let [unit, module] = tops[..] {
+        for mention in self.mentions(root, &top_dirs, &inputs) {
+            if let [unit, module] = top_dirs[..] {
                 let twins = [mention.moved(unit, module), mention.moved(module, unit)];
                 mentions.extend(twins.into_iter().flatten().map(|twin| (twin, unit.to_owned())));
             }
-            mentions.extend(tops.iter().map(|dir| (mention.clone(), (*dir).to_owned())));
+            mentions.extend(top_dirs.iter().map(|dir| (mention.clone(), (*dir).to_owned())));
         }
         reads.extend(self.resolve(mentions, &mut inputs));
         reads.extend(version::files_read(tree, &root.dir).into_iter().map(Read::certain));
 
         if let Some(globs) = &root.reads {
             let patterns: Vec<Pattern> = globs.iter().filter_map(|glob| Pattern::of_glob(glob, &root.dir)).collect();
-            // One that matches nothing may be a typo, and then the root would be closed to the very files that were meant.
-            // A stack stays open: its units are picked by what they read.
+            // The `reads` setting replaces the guessed reads only if each of its patterns matches a file. A pattern
+            // that matches nothing may be a typo, and then changes to the very files that were meant would be missed.
+            // A stack keeps its guessed reads, because its units are selected by what each of them reads.
             if patterns.iter().all(|pattern| self.has_match(pattern)) && !tree.is_stack(&root.dir) {
                 reads.retain(|read| read.doubt.is_none());
             }
@@ -93,7 +99,8 @@ impl<'a> Graph<'a> {
         inputs
     }
 
-    /// What its units read is known only once they have been generated.
+    /// What the Terragrunt stack in `dir` reads. That may be any file, because what its units read is known only after
+    /// they have been generated.
     fn of_stack(&self, dir: &str) -> Vec<Read> {
         let mut reads = vec![Read::certain(path::join(dir, STACK_FILE)), Read::of_anything("its units".into())];
         for template in stack::templates(self.tree, dir) {
@@ -114,9 +121,10 @@ impl<'a> Graph<'a> {
         }
     }
 
-    fn add_modules(&self, tops: &[&str], inputs: &mut Inputs) -> Vec<Read> {
+    /// Adds `top_dirs` and the local modules that they call, at any depth, to `inputs`. Returns those modules' reads.
+    fn add_modules(&self, top_dirs: &[&str], inputs: &mut Inputs) -> Vec<Read> {
         let mut reads = Vec::new();
-        let mut queue: Vec<String> = tops.iter().map(|dir| (*dir).to_owned()).collect();
+        let mut queue: Vec<String> = top_dirs.iter().map(|dir| (*dir).to_owned()).collect();
         while let Some(dir) = queue.pop() {
             let mut aliases = self.tree.aliases(&dir);
             let real = aliases.pop().unwrap_or_default();
@@ -130,27 +138,29 @@ impl<'a> Graph<'a> {
         reads
     }
 
-    fn mentions(&self, root: &Root, tops: &[&str], inputs: &Inputs) -> Vec<Mention> {
+    /// The places where the root's modules and variable files name other files.
+    fn mentions(&self, root: &Root, top_dirs: &[&str], inputs: &Inputs) -> Vec<Mention> {
         let nodes: Vec<_> = inputs.dirs.iter().map(|dir| self.node(dir)).collect();
-        let is_called_and_vague = |node: &Rc<Node<'_>>| !tops.contains(&node.module.dir.as_str()) && node.is_vague();
-        let by_calls = if nodes.iter().any(is_called_and_vague) { self.mentions_by_call(tops) } else { None };
+        let is_called_and_vague =
+            |node: &Rc<Node<'_>>| !top_dirs.contains(&node.module.dir.as_str()) && node.is_vague();
+        let by_calls = if nodes.iter().any(is_called_and_vague) { self.mentions_by_call(top_dirs) } else { None };
         let mut mentions = by_calls.unwrap_or_else(|| nodes.iter().flat_map(|node| node.mentions.clone()).collect());
 
-        let beside = tops.iter().flat_map(|dir| {
+        let auto_var_files = top_dirs.iter().flat_map(|dir| {
             self.tree.files_under(dir).filter(move |file| is_automatic(file) && path::parent(file) == *dir)
         });
         let frame = Frame::new(self.tree, &root.dir, Place::Template { variables: Value::any() });
-        for file in beside.map(str::to_owned).chain(root.files()) {
+        for file in auto_var_files.map(str::to_owned).chain(root.files()) {
             mentions.extend(self.tree.syntax(&file).into_iter().flat_map(|values| Finder::in_values(&frame, values)));
         }
         mentions
     }
 
-    /// With the arguments that each call gives. `None` where there are too many calls.
-    fn mentions_by_call(&self, tops: &[&str]) -> Option<Vec<Mention>> {
+    /// The modules' mentions, evaluated with the arguments that each call passes. `None` if there are too many calls.
+    fn mentions_by_call(&self, top_dirs: &[&str]) -> Option<Vec<Mention>> {
         let (mut mentions, mut calls_left) = (Vec::new(), MOST_CALLS);
-        for top in tops {
-            let node = self.node(&self.tree.real(top));
+        for top_dir in top_dirs {
+            let node = self.node(&self.tree.real(top_dir));
             let frame = Frame::new(self.tree, &node.module.dir, Place::Module { module: &node.module, caller: None });
             mentions.extend(node.mentions.iter().cloned());
             self.descend(&frame, &node, &mut mentions, &mut calls_left)?;
@@ -158,6 +168,7 @@ impl<'a> Graph<'a> {
         Some(mentions)
     }
 
+    /// Adds the mentions of the modules that `node` calls, at any depth. `None` if the calls are too many or too deep.
     fn descend(
         &self,
         caller: &Frame<'_>,
@@ -180,7 +191,8 @@ impl<'a> Graph<'a> {
         Some(())
     }
 
-    /// What each mention reads from its directory, and what the templates among that read in turn.
+    /// Turns each mention, with the directory that it is relative to, into a read. Templates are followed, because a
+    /// template can read more files.
     fn resolve(&self, mut mentions: Vec<(Mention, String)>, inputs: &mut Inputs) -> Vec<Read> {
         let mut reads = Vec::new();
         let mut rendered = 0;
@@ -216,6 +228,7 @@ impl<'a> Graph<'a> {
         reads
     }
 
+    /// The other paths that `read` reaches through symbolic links: the links themselves and their targets.
     fn through_links(&self, read: &Read) -> Vec<Read> {
         let (tree, place) = (self.tree, read.pattern.place());
         let may_lead_there = |link: &&String| match &read.pattern {
@@ -224,12 +237,13 @@ impl<'a> Graph<'a> {
         };
         let links = tree.links_under(place.unwrap_or(".")).map(|(link, _)| link).filter(may_lead_there);
         let aliases = place.map(|place| tree.aliases(place)).into_iter().flatten().skip(1);
-        // A link that leads into itself makes ever longer paths.
+        // Only paths that exist are kept, because a link that leads into itself makes ever longer paths.
         let paths =
             aliases.chain(links.flat_map(|link| [link.clone(), tree.real(link)])).filter(|path| tree.exists(path));
         paths.map(|path| Read { pattern: Pattern::Exact(path), ..read.clone() }).collect()
     }
 
+    /// The analysis of the module in `dir`, which is cached.
     fn node(&self, dir: &str) -> Rc<Node<'a>> {
         if let Some(node) = self.nodes.borrow().get(dir) {
             return Rc::clone(node);
@@ -249,24 +263,24 @@ impl<'a> Node<'a> {
             reads.push(Read::of_anything(format!("{}, which plangate cannot parse", code(&format!("{file}:{line}")))));
         }
         for (file, call) in module.blocks("module") {
-            let Some(written) = call.attribute("source") else { continue };
+            let Some(source_attribute) = call.attribute("source") else { continue };
             for dir in called_dirs(tree, &module, call) {
                 if !tree.is_plannable(&dir) {
                     reads.push(Read::by_untracked(format!("the module {}", code(call.label()))));
                 }
                 calls.push((call.label(), dir));
             }
-            let source = frame.scope(Some(call)).evaluate(&written.value);
-            let is_known = source.exact().is_some_and(|source| module.local_dir(source).is_some());
-            if !is_known && written.value.as_text().is_none() && source.may_be_local_source() {
-                let site = code(&format!("{file}:{}", written.line));
+            let source = frame.scope(Some(call)).evaluate(&source_attribute.value);
+            let is_known_local_dir = source.exact().is_some_and(|source| module.local_dir(source).is_some());
+            if !is_known_local_dir && source_attribute.value.as_text().is_none() && source.may_be_local_source() {
+                let site = code(&format!("{file}:{}", source_attribute.line));
                 reads.push(Read::of_anything(format!("the computed `source` at {site}")));
             }
         }
         let links = tree.links_under(dir).filter(|(link, _)| tree.owner(link) == Some(dir));
         reads.extend(links.map(|(link, _)| Read::maybe(Pattern::Exact(link.clone()))));
         if !tree.is_plannable(dir) {
-            // It is in a submodule that is not checked out, or missing.
+            // The directory is missing, or is in a git submodule that is not checked out.
             reads.push(Read::maybe(Pattern::Exact(dir.to_owned())));
         }
         let mut mentions = Finder::in_module(&frame, &module);
@@ -274,6 +288,7 @@ impl<'a> Node<'a> {
         Self { module, calls, mentions, reads }
     }
 
+    /// Whether the module names a path that the arguments of a call could make more precise.
     fn is_vague(&self) -> bool {
         self.mentions.iter().any(Mention::is_vague)
     }

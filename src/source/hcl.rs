@@ -1,4 +1,4 @@
-//! HCL's native syntax, read with hcl-rs.
+//! Parses HCL's native syntax with hcl-rs, and converts the result into the types of `syntax`.
 
 use std::borrow::Cow;
 
@@ -11,7 +11,7 @@ use hcl::edit::template::{Directive, Element};
 
 use super::syntax::{Attribute, Block, Expr, For, Lines};
 
-/// Each costs another pass over the file.
+/// The most repeated object keys to work around in one file. Each repeated key costs another pass over the file.
 const MOST_REPEATED_KEYS: usize = 200;
 
 #[derive(Debug)]
@@ -20,13 +20,15 @@ pub struct SyntaxError {
     pub message: String,
 }
 
+/// Parses a whole file into a block without a kind or labels.
 pub fn parse(text: &str) -> Result<Block, SyntaxError> {
     let mut text = Cow::Borrowed(text);
     let mut repeated_keys = 0;
     loop {
         match parse_body(&text) {
             Ok(body) => return Ok(block(&body, &Lines::of(&text), Block::default())),
-            // The engines let an object repeat a key, and hcl-rs does not. `object_key` takes this mark off again.
+            // The engines let an object repeat a key, but hcl-rs does not. So the key is made unique by turning it into
+            // a conditional, which `object_key` removes again.
             Err(error) if is_repeated_key(&error) && repeated_keys < MOST_REPEATED_KEYS => {
                 repeated_keys += 1;
                 text.to_mut().insert_str(error.location().offset(), &format!("{repeated_keys} ? null : "));
@@ -38,6 +40,7 @@ pub fn parse(text: &str) -> Result<Block, SyntaxError> {
     }
 }
 
+/// Parses `text`, and after a syntax error tries again with continuation lines joined.
 fn parse_body(text: &str) -> Result<Body, parser::Error> {
     match parser::parse_body(text) {
         Err(error) if !is_repeated_key(&error) => parser::parse_body(&join_continuations(text))
@@ -50,19 +53,20 @@ fn is_repeated_key(error: &parser::Error) -> bool {
     error.message().contains("redefined object key")
 }
 
+/// Converts an object's key, and removes the conditional that `parse` puts around a repeated key.
 fn object_key(key: &ObjectKey) -> Expr {
     match key {
         ObjectKey::Ident(name) => Expr::Text(name.as_str().to_owned()),
-        ObjectKey::Expression(Expression::Conditional(marked)) if marked.cond_expr.is_number() => {
-            let key = &marked.false_expr;
+        ObjectKey::Expression(Expression::Conditional(wrapped)) if wrapped.cond_expr.is_number() => {
+            let key = &wrapped.false_expr;
             key.as_variable().map_or_else(|| expr(key), |name| Expr::Text(name.as_str().to_owned()))
         }
         ObjectKey::Expression(key) => expr(key),
     }
 }
 
-/// hcl-rs refuses a line that starts with an operator in the value of a `for` object, which the
-/// engines accept. Offsets stay as they are, and so do line numbers.
+/// Joins each line that starts with an operator to the line before. hcl-rs refuses such a line in the value of a `for`
+/// object, although the engines accept it. Byte offsets stay the same, so line numbers can still be found.
 fn join_continuations(text: &str) -> String {
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
     let join = |(at, line): (usize, &&str)| {
@@ -78,7 +82,7 @@ fn join_continuations(text: &str) -> String {
     lines.iter().enumerate().map(join).collect()
 }
 
-/// A template file, or a string of the JSON syntax.
+/// Parses a template file, or a string of the JSON syntax.
 pub fn template_text(text: &str) -> Expr {
     if !text.contains("${") && !text.contains("%{") {
         return Expr::Text(text.to_owned());
@@ -86,6 +90,7 @@ pub fn template_text(text: &str) -> Expr {
     parser::parse_template(text).map_or_else(|_| Expr::Unparsed(text.to_owned()), |parsed| template(parsed.iter()))
 }
 
+/// Fills `header`, which has the block's kind, labels and line, with the contents of `body`.
 fn block(body: &Body, lines: &Lines, header: Block) -> Block {
     let line = |span: Option<std::ops::Range<usize>>| span.map_or(1, |span| lines.at(span.start));
     let attributes = body.attributes().map(|attribute| Attribute {
@@ -102,6 +107,7 @@ fn block(body: &Body, lines: &Lines, header: Block) -> Block {
     Block { attributes: attributes.collect(), blocks: blocks.collect(), ..header }
 }
 
+/// Builds an `Expr::Other` from an operator's name and its operands.
 fn other<'a>(name: impl Into<CompactString>, operands: impl IntoIterator<Item = &'a Expression>) -> Expr {
     Expr::Other(name.into(), operands.into_iter().map(expr).collect())
 }
@@ -148,6 +154,8 @@ fn call(call: &FuncCall) -> Expr {
     Expr::Call(call.name.name.as_str().into(), arguments)
 }
 
+/// Converts a traversal. Leading attribute names join the reference, so `a.b[0].c` becomes the operator `.` with the
+/// operands `a.b`, `0` and `c`.
 fn traverse(traversal: &Traversal) -> Expr {
     let mut start = expr(&traversal.expr);
     let mut rest = Vec::new();
@@ -167,6 +175,7 @@ fn traverse(traversal: &Traversal) -> Expr {
     if rest.is_empty() { start } else { Expr::Other(".".into(), [vec![start], rest].concat()) }
 }
 
+/// Converts a template. A template with one part, such as `"${var.a}"`, becomes that part.
 fn template<'a>(elements: impl Iterator<Item = &'a Element>) -> Expr {
     let part = |element: &Element| match element {
         Element::Literal(text) => Expr::Text(text.value().clone()),
@@ -179,7 +188,7 @@ fn template<'a>(elements: impl Iterator<Item = &'a Element>) -> Expr {
     }
 }
 
-/// As the expression that gives the same text.
+/// Converts `%{ if }` or `%{ for }` into an expression that gives the same text.
 fn directive(directive: &Directive) -> Expr {
     let no_text = Expr::Text(String::new());
     match directive {

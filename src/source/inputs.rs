@@ -1,57 +1,62 @@
-//! Everything in the repository that a root's plan can depend on. A root is closed if all of that is known, else open.
+//! Describes everything in the repository that a root's plan can depend on. Where a path cannot be worked out, the
+//! inputs hold a wide pattern and the reason for that guess.
 
 use std::collections::BTreeSet;
 
 use super::path;
 use super::reads::{Pattern, Read};
 
+/// The directories, files and Terragrunt units that one root depends on.
 #[derive(Default)]
 pub struct Inputs {
     /// The root's directory and its local modules, at any depth.
     pub dirs: BTreeSet<String>,
+    /// The patterns of the other files that the plan may read.
     pub(super) reads: BTreeSet<Read>,
-    /// Terragrunt units whose outputs it reads.
+    /// The directories of the Terragrunt units that this unit depends on.
     pub upstream: BTreeSet<String>,
-    /// What it renders, whether git has it or not.
+    /// The templates that the root renders, whether or not git tracks them.
     pub(super) templates: BTreeSet<Pattern>,
-    /// Until the tree has these, the root is open.
+    /// The templates that have not been added to the tree yet. Until they are, the root is assumed to read any file.
     pub missing_templates: BTreeSet<String>,
-    /// What its words would name, if git tracked such a file.
+    /// The paths that strings in the configuration would name, if git tracked such files.
     pub unmatched: BTreeSet<String>,
-    /// `reads` closes such a root to changes, but does not list all that the program needs.
+    /// Whether the plan takes values from a program. The `reads` setting can limit which changes affect such a root,
+    /// but does not list every file that the program needs.
     pub runs_a_program: bool,
 }
 
 impl Inputs {
-    /// What makes the root open, as prose.
+    /// Each place where plangate could not work out what the root reads, as prose. Empty if all inputs are known.
     pub fn doubts(&self) -> impl Iterator<Item = &str> {
         self.reads.iter().filter_map(|read| read.doubt.as_deref())
     }
 
-    /// The paths that it may read to the last file.
+    /// The exact paths that the root may read. A directory among them stands for every file under it.
     pub fn read_whole(&self) -> impl Iterator<Item = &str> {
         self.reads
             .iter()
             .filter_map(|read| if let Pattern::Exact(path) = &read.pattern { Some(path.as_str()) } else { None })
     }
 
-    /// The directories in which it reads by a pattern.
+    /// The directories in which the root reads files by a pattern.
     pub fn searched(&self) -> impl Iterator<Item = &str> {
         let patterns = self.reads.iter().map(|read| &read.pattern);
         patterns.filter(|pattern| matches!(pattern, Pattern::Between(..))).filter_map(Pattern::place)
     }
 
-    /// The directories and files that it names.
+    /// Every directory and file that the root names: its modules, its upstream units and the places that it reads.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         let reads = self.reads.iter().filter_map(|read| read.pattern.place());
         self.dirs.iter().chain(&self.upstream).map(String::as_str).chain(reads)
     }
 
-    /// The files that it renders, and the directories in which it does so by a pattern.
+    /// The templates that the root renders, and the directories in which it renders templates by a pattern.
     pub fn template_places(&self) -> impl Iterator<Item = &str> {
         self.templates.iter().filter_map(Pattern::place)
     }
 
+    /// Whether the root renders `file` as a template.
     pub fn renders(&self, file: &str) -> bool {
         self.templates.iter().any(|pattern| match pattern {
             Pattern::Exact(path) => path == file,
@@ -59,7 +64,7 @@ impl Inputs {
         })
     }
 
-    /// Whether its plan is known to open `file` as a file of its own, not as one of many in a directory.
+    /// Whether the plan is known to open `file` individually, not just as one of the files in a directory.
     pub fn opens(&self, file: &str) -> bool {
         self.reads.iter().filter(|read| read.is_certain).any(|read| match &read.pattern {
             Pattern::Exact(path) => path == file,
@@ -68,19 +73,19 @@ impl Inputs {
         })
     }
 
-    /// Whether its configuration names a directory or a pattern that has `file` in it.
+    /// Whether the configuration is known to read a directory or a pattern that includes `file`.
     pub fn lists(&self, file: &str) -> bool {
         let is_by_itself = |pattern: &Pattern| matches!(pattern, Pattern::Exact(path) if path == file);
         let certain = self.reads.iter().filter(|read| read.is_certain && read.doubt.is_none());
         certain.map(|read| &read.pattern).any(|pattern| pattern.matches(file) && !is_by_itself(pattern))
     }
 
-    /// Whether its plan could open `file`.
+    /// Whether the plan could open `file`, because the file is under one of the root's modules or matches a read.
     pub fn reach(&self, file: &str) -> bool {
         path::ancestors(path::parent(file)).any(|dir| self.dirs.contains(dir)) || self.names(file)
     }
 
-    /// The same, without what only lies beside its modules.
+    /// Whether `file` matches one of the root's reads. Merely lying under one of the root's modules does not count.
     pub fn names(&self, file: &str) -> bool {
         self.reads.iter().any(|read| read.pattern.matches(file))
     }

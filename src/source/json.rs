@@ -1,4 +1,4 @@
-//! HCL's JSON syntax (`.tf.json`, `.tfvars.json`), read into the same blocks as the native one.
+//! Parses HCL's JSON syntax (`.tf.json`, `.tfvars.json`) into the same blocks as the native syntax.
 
 use std::fmt;
 
@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use super::hcl::{SyntaxError, template_text};
 use super::syntax::{Attribute, Block, Expr, Lines};
 
-/// How many labels a block of `kind` has inside `parent`. Any other member is an attribute.
+/// How many labels a block of `kind` has inside a block of kind `parent`. `None` if the member is an attribute.
 fn labels(parent: &str, kind: &str) -> Option<usize> {
     match (parent, kind) {
         ("", "resource" | "data" | "ephemeral" | "action") => Some(2),
@@ -28,16 +28,19 @@ pub fn parse(text: &str) -> Result<Block, SyntaxError> {
     Ok(Reader { text, lines: Lines::of(text) }.body(root, Block::default()))
 }
 
+/// Builds blocks from slices of one file's JSON text, and keeps their line numbers.
 struct Reader<'a> {
     text: &'a str,
     lines: Lines,
 }
 
 impl Reader<'_> {
+    /// The line on which `value` starts. `value` must be a slice of `self.text`.
     fn line(&self, value: &RawValue) -> usize {
         self.lines.at(value.get().as_ptr().addr() - self.text.as_ptr().addr())
     }
 
+    /// Adds the members of `object` to `block`, as attributes and nested blocks.
     fn body(&self, object: &RawValue, mut block: Block) -> Block {
         for (name, value) in members(object) {
             match labels(&block.kind, &name) {
@@ -51,6 +54,8 @@ impl Reader<'_> {
         block
     }
 
+    /// Adds the blocks of `kind` in `value` to `out`. Each level of object keys gives one label, until there are
+    /// `depth`.
     fn blocks(&self, kind: &str, value: &RawValue, labels: Vec<CompactString>, depth: usize, out: &mut Vec<Block>) {
         for object in serde_json::from_str::<Vec<&RawValue>>(value.get()).unwrap_or_else(|_| vec![value]) {
             if labels.len() == depth {
@@ -66,12 +71,13 @@ impl Reader<'_> {
     }
 }
 
+/// The members of a JSON object in order, without the `"//"` members, which are comments.
 fn members(object: &RawValue) -> impl Iterator<Item = (CompactString, &RawValue)> {
     let members = serde_json::Deserializer::from_str(object.get()).deserialize_map(Members).unwrap_or_default();
     members.into_iter().filter(|(name, _)| name != "//")
 }
 
-/// Keeps a name that is repeated, which in this syntax is one more block.
+/// Reads an object's members and keeps repeated names, because in this syntax a repeated name is one more block.
 struct Members;
 
 impl<'a> Visitor<'a> for Members {

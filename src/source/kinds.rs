@@ -1,4 +1,4 @@
-//! What kind of file a name stands for.
+//! Classifies files by their paths alone.
 
 use super::path;
 
@@ -6,11 +6,11 @@ pub const CONFIG_FILE: &str = ".plangate.hcl";
 pub const LOCK_FILE: &str = ".terraform.lock.hcl";
 pub const UNIT_FILE: &str = "terragrunt.hcl";
 pub const STACK_FILE: &str = "terragrunt.stack.hcl";
-/// Beside a generated unit, with what its stack gives it.
+/// The file beside a generated unit that holds the values which its stack passes to it.
 pub const VALUES_FILE: &str = "terragrunt.values.hcl";
-/// Where a stack's units are generated.
+/// The directory in which a stack's units are generated.
 pub const STACK_DIR: &str = ".terragrunt-stack";
-/// From the directory that they apply in.
+/// The files that can pin an engine's version, relative to the directory that they apply in.
 pub const VERSION_FILES: [&str; 9] = [
     ".terraform-version",
     ".opentofu-version",
@@ -23,8 +23,10 @@ pub const VERSION_FILES: [&str; 9] = [
     ".config/mise/config.toml",
 ];
 
+/// The extensions of application code and its assets, separated by spaces.
 const APPLICATION_CODE: &str = "c cc cjs cpp cs css ex gif go h html java jpg js jsx kt mjs php png py rb rs scala \
     scss svelte svg swift ts tsx vue";
+/// The files of application package managers.
 const MANIFESTS: [&str; 10] = [
     "Cargo.lock",
     "Cargo.toml",
@@ -42,32 +44,33 @@ fn ends_with_any(file: &str, ends: &[&str]) -> bool {
     ends.iter().any(|end| file.ends_with(end))
 }
 
+/// Whether `file` is a `.tf` or `.tofu` file, in either syntax. Hidden files and editors' backups do not count.
 pub fn is_configuration(file: &str) -> bool {
     ends_with_any(file, &[".tf", ".tf.json", ".tofu", ".tofu.json"]) && !path::name(file).starts_with(['.', '#'])
 }
 
-/// A variable file, or backend settings that are named like one.
+/// Whether `file` is named like a variable file. Some backend files are named that way too.
 pub fn is_values(file: &str) -> bool {
     ends_with_any(file, &[".tfvars", ".tfvars.json"])
 }
 
-/// A variable file that the engine loads from its directory without being told.
+/// Whether `file` is a variable file that the engine loads from its directory without being told.
 pub fn is_automatic(file: &str) -> bool {
     matches!(path::name(file), "terraform.tfvars" | "terraform.tfvars.json")
         || ends_with_any(file, &[".auto.tfvars", ".auto.tfvars.json"])
 }
 
-/// Of Terraform Stacks, or of a Terragrunt stack.
+/// Whether `file` defines a stack, of either Terraform Stacks or Terragrunt.
 pub fn is_stack(file: &str) -> bool {
     let file = file.strip_suffix(".json").unwrap_or(file);
     ends_with_any(file, &[".tfcomponent.hcl", ".tfdeploy.hcl", ".tfstack.hcl", STACK_FILE])
 }
 
-/// Whether its contents can make it backend settings.
+/// Whether `file` has a name that a backend file could have. `is_backend_file` also looks at the contents.
 pub fn may_be_backend(file: &str) -> bool {
-    let is_named_so = || path::ancestors(file).take(2).any(|part| path::name(part).starts_with("backend"));
+    let is_named_as_backend = || path::ancestors(file).take(2).any(|part| path::name(part).starts_with("backend"));
     ends_with_any(file, &[".tfbackend", ".hcl", ".tfvars", ".conf", ".config", ".cfg", ".backend"])
-        || (file.ends_with(".json") && is_named_so() && !is_application_code(file))
+        || (file.ends_with(".json") && is_named_as_backend() && !is_application_code(file))
 }
 
 pub fn is_version_file(file: &str) -> bool {
@@ -78,12 +81,13 @@ pub fn is_state(file: &str) -> bool {
     file.ends_with(".tfstate") || (file.contains(".tfstate.") && file.ends_with(".backup"))
 }
 
-/// Whether it configures an engine.
+/// Whether `file` configures an engine: configuration, any `.hcl` file, a variable file or a version file.
 pub fn is_read(file: &str) -> bool {
     let is_settings = file.ends_with(".hcl") || is_values(file) || is_version_file(file);
     (is_configuration(file) || is_settings) && !is_cache(file)
 }
 
+/// Whether `file` is in a directory that the engine or Terragrunt downloads into.
 pub fn is_cache(file: &str) -> bool {
     file.split('/').any(|name| matches!(name, ".terraform" | ".terragrunt-cache"))
 }
@@ -93,7 +97,8 @@ pub fn generating_stack(path: &str) -> Option<&str> {
     path::ancestors(path).filter(|above| path::name(above) == STACK_DIR).last().map(path::parent)
 }
 
-/// Documents, tests and other tools' settings matter only to a root that names them.
+/// Whether `file` is a document, a test or another tool's hidden settings. Such a file matters only to a root that
+/// names it.
 pub fn is_inert(file: &str) -> bool {
     let name = path::name(file).to_lowercase();
     let is_document =
@@ -108,7 +113,7 @@ pub fn is_application_code(file: &str) -> bool {
     file.rsplit_once('.').is_some_and(is_code) || MANIFESTS.contains(&path::name(file))
 }
 
-/// The formats in which teams keep what their configuration reads.
+/// Whether `file` has one of the formats in which teams keep data for their configuration to read.
 pub fn is_data_format(file: &str) -> bool {
     let ends = [
         ".csv", ".json", ".pem", ".ps1", ".pub", ".sh", ".sql", ".tftpl", ".tmpl", ".toml", ".tpl", ".txt", ".xml",

@@ -1,15 +1,12 @@
-//! The configuration as written: modules, roots, what each reads, and where a resource is declared.
-//! Literals in it may be secrets, so none is printed unless `redact` has seen it.
+//! Reads the configuration as it is written: modules, roots, the files that each root reads, and where a resource is
+//! declared. Literals in the configuration may be secrets, so no literal is printed unless `redact` has seen it.
 
 mod affected;
-mod alike;
-mod callers;
 mod calls;
-mod declared;
+mod compare;
 pub mod dependencies;
 mod dialects;
 pub mod differences;
-mod digests;
 mod discover;
 mod environments;
 mod fetched;
@@ -18,13 +15,13 @@ mod hcl;
 mod inputs;
 mod json;
 mod kinds;
-mod locate;
 mod module;
 pub mod path;
 mod proposal;
 mod providers;
 mod reads;
 mod root;
+mod root_source;
 mod settings;
 mod settings_files;
 pub mod spelling;
@@ -35,7 +32,6 @@ mod tree;
 mod version;
 
 pub use affected::{Pick, Roots, Wanted, add_dependents, pick, with_inputs};
-pub use declared::Declared;
 pub use discover::{discover, stack_modules};
 pub use environments::{Environments, Pairing};
 pub use fetched::Fetched;
@@ -45,10 +41,10 @@ pub use kinds::{
     CONFIG_FILE, LOCK_FILE, STACK_DIR, STACK_FILE, UNIT_FILE, VERSION_FILES, generating_stack, is_automatic, is_cache,
     is_configuration, is_inert, is_read, is_stack, is_state, is_values, may_be_backend,
 };
-pub use locate::Source;
 pub use module::{Dialect, Module, is_override};
 pub use proposal::{Proposal, setting};
 pub use root::{DEFAULT_WORKSPACE, EnvValue, Root, States};
+pub use root_source::{Declared, Source};
 pub use settings::{RootBlock, RootSettings};
 pub use settings_files::{is_backend_file, is_sample};
 pub use syntax::{Attribute, Block, Expr};

@@ -1,23 +1,25 @@
-//! One directory of configuration, as an engine would load it.
+//! Loads one directory of configuration as an engine would.
 
 use super::path;
 use super::syntax::{Attribute, Block, Expr};
 use super::tree::Tree;
 
+/// Which engine's rules decide the files that make up a module.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Dialect {
-    /// Ignores `.tofu` files.
+    /// Terraform ignores `.tofu` files.
     Terraform,
-    /// A `.tofu` file takes the place of the `.tf` file of its name.
+    /// OpenTofu loads a `.tofu` file in place of the `.tf` file with the same name.
     OpenTofu,
-    /// Before the engine is known: every file.
+    /// The engine is not known, so every file is loaded.
     Either,
 }
 
+/// The parsed configuration files of one directory.
 #[derive(Clone)]
 pub struct Module<'a> {
     pub dir: String,
-    /// Override files first, since what they say wins.
+    /// Each file's path and syntax. Override files come first, because their settings win.
     files: Vec<(&'a str, &'a Block)>,
     /// The files that could not be parsed, and the line of the first error in each.
     pub unreadable: Vec<(&'a str, usize)>,
@@ -28,7 +30,7 @@ pub struct Module<'a> {
 impl<'a> Module<'a> {
     pub fn load(tree: &'a Tree, dir: &str, dialect: Dialect) -> Self {
         let names = tree.module_files(dir);
-        let shadowed = |file: &str| {
+        let has_tofu_twin = |file: &str| {
             let twin = file.rsplit_once(".tf").map(|(stem, end)| format!("{stem}.tofu{end}"));
             !is_tofu_file(file) && twin.is_some_and(|twin| names.contains(&twin))
         };
@@ -36,7 +38,7 @@ impl<'a> Module<'a> {
         for file in names {
             match (dialect, tree.contents(file).map(|contents| &contents.syntax)) {
                 (Dialect::Terraform, _) if is_tofu_file(file) => module.ignored.push(file),
-                (Dialect::OpenTofu, _) if shadowed(file) => module.ignored.push(file),
+                (Dialect::OpenTofu, _) if has_tofu_twin(file) => module.ignored.push(file),
                 (_, Some(Ok(syntax))) => module.files.push((file, syntax)),
                 (_, Some(Err(error))) => module.unreadable.push((file, error.line)),
                 (_, None) => module.unreadable.push((file, 1)),
@@ -46,6 +48,7 @@ impl<'a> Module<'a> {
         module
     }
 
+    /// The syntax of each file, override files first.
     pub fn syntax(&self) -> impl Iterator<Item = &'a Block> {
         self.files.iter().map(|(_, syntax)| *syntax)
     }
@@ -54,7 +57,7 @@ impl<'a> Module<'a> {
         self.files.iter().copied()
     }
 
-    /// Whether a plan of it can have any object.
+    /// Whether a plan of the module can contain any resource. A file that could not be parsed may declare some.
     pub fn has_resources(&self) -> bool {
         self.blocks("resource").chain(self.blocks("module")).next().is_some() || !self.unreadable.is_empty()
     }
@@ -64,17 +67,19 @@ impl<'a> Module<'a> {
         self.files.iter().flat_map(move |(file, syntax)| syntax.blocks(kind).map(move |block| (*file, block)))
     }
 
-    /// A block and its overrides, the overrides first.
+    /// The block with this kind and these labels, and its overrides, each with its file. The overrides come first.
     pub fn named(&self, kind: &str, labels: &[&str]) -> Vec<(&'a str, &'a Block)> {
         self.blocks(kind).filter(|(_, block)| block.labels == labels).collect()
     }
 
+    /// The `variable` blocks that are, or may be, `sensitive` or `ephemeral`.
     pub fn sensitive_variables(&self) -> impl Iterator<Item = &'a Block> {
         let is_on = |block: &Block, flag| block.value(flag).is_some_and(|value| *value != Expr::Bool(false));
         let variables = self.blocks("variable").map(|(_, block)| block);
         variables.filter(move |block| is_on(block, "sensitive") || is_on(block, "ephemeral"))
     }
 
+    /// The definition of `local.<name>`, with its file.
     pub fn local(&self, name: &str) -> Option<(&'a str, &'a Attribute)> {
         self.blocks("locals").find_map(|(file, block)| Some((file, block.attribute(name)?)))
     }
@@ -84,6 +89,7 @@ impl<'a> Module<'a> {
         self.blocks("terraform").flat_map(move |(file, block)| block.blocks(kind).map(move |inner| (file, inner)))
     }
 
+    /// The `backend` or `cloud` block, with its file.
     pub fn backend(&self) -> Option<(&'a str, &'a Block)> {
         self.settings("backend").chain(self.settings("cloud")).next()
     }
@@ -93,6 +99,7 @@ impl<'a> Module<'a> {
         self.local_dir(call.text("source")?)
     }
 
+    /// The directory that a `source` string names, if the string is a local path such as `../network`.
     pub fn local_dir(&self, source: &str) -> Option<String> {
         let source = source.replace('\\', "/");
         (source.starts_with("./") || source.starts_with("../")).then(|| path::join(&self.dir, &source))

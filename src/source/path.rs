@@ -1,6 +1,7 @@
-//! Paths inside a repository: relative to its top, with `/` between names. The top itself is `.`.
+//! Works with paths inside a repository. They are relative to the top of the repository, which is `.`, and have `/`
+//! between names.
 
-/// `relative`, seen from `dir`. The result starts with `..` where it leaves the repository.
+/// Resolves `relative` from `dir`. The result starts with `..` if it leaves the repository.
 pub fn join(dir: &str, relative: &str) -> String {
     let mut names: Vec<&str> = Vec::new();
     for name in dir.split('/').chain(relative.split('/')) {
@@ -17,6 +18,7 @@ pub fn parent(path: &str) -> &str {
     path.rsplit_once('/').map_or(".", |(parent, _)| parent)
 }
 
+/// The last component of `path`.
 pub fn name(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
@@ -31,7 +33,7 @@ pub fn is_within(path: &str, dir: &str) -> bool {
     dir == "." || path.strip_prefix(dir).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
-/// The way from `dir` to `path`.
+/// The relative path that leads from `dir` to `path`.
 pub fn relative(dir: &str, path: &str) -> String {
     let common = ancestors(dir).find(|above| is_within(path, above)).unwrap_or(".");
     let up = "../".repeat(ancestors(dir).take_while(|above| *above != common).count());

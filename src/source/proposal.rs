@@ -1,4 +1,5 @@
-//! The `root` block that would have a root's files planned. It is a guess for a person to check, and never acted on.
+//! Proposes a `root` block for plangate's config that would get a root's variable and backend files planned. The block
+//! is a guess for a person to check, and plangate never acts on it.
 
 use std::collections::BTreeSet;
 
@@ -7,12 +8,16 @@ use super::path;
 use super::root::DEFAULT_WORKSPACE;
 use crate::text::quoted;
 
+/// A proposed `root` block for one directory.
 pub struct Proposal {
     dir: String,
+    /// The settings that all environments share.
     shared: Settings,
+    /// The name and settings of each `environment` block.
     environments: Vec<(String, Settings)>,
 }
 
+/// The settings of a proposed `root` or `environment` block. Paths are relative to the root's directory.
 #[derive(Default)]
 struct Settings {
     workspace: Option<String>,
@@ -21,61 +26,68 @@ struct Settings {
 }
 
 impl Proposal {
-    /// For a root whose workspaces are not known. `more` are files outside it that are taken for its own.
-    pub fn by_files(dir: &str, files: &Environments<'_>, more: &[&str], has_workspaces: bool) -> Self {
-        let candidates = [&files.own, &files.backends, &files.outside_backends, &files.outside_files(), more].concat();
+    /// Proposes a block for a root whose workspaces are not known, taking the environments from the files' names.
+    /// `extra_files` lie outside the root but are treated as its own.
+    pub fn by_files(dir: &str, files: &Environments<'_>, extra_files: &[&str], has_workspaces: bool) -> Self {
+        let candidates =
+            [&files.own, &files.backends, &files.outside_backends, &files.outside_files(), extra_files].concat();
         let names: BTreeSet<String> = candidates.iter().filter_map(|file| files.name_of(file)).collect();
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
-        let mut proposal = Self::for_states(dir, files, &names, more);
+        let mut proposal = Self::for_states(dir, files, &names, extra_files);
         if !has_workspaces && let [(_, only)] = &mut proposal.environments[..] {
             proposal.shared.var_files.append(&mut only.var_files);
             proposal.shared.backend_config.append(&mut only.backend_config);
             proposal.environments.clear();
         }
-        // Once it has the files that they share, a review finds such workspaces by itself.
-        let is_found = |settings: &Settings| {
+        // Given the shared files, a review finds such workspaces and their own variable files by itself.
+        let is_found_by_review = |settings: &Settings| {
             settings.backend_config.is_empty() && matches!(&settings.var_files[..], [only] if !only.starts_with("../"))
         };
         let shares_files = !proposal.shared.var_files.is_empty() || !proposal.shared.backend_config.is_empty();
-        if shares_files && proposal.environments.iter().all(|(_, settings)| is_found(settings)) {
+        if shares_files && proposal.environments.iter().all(|(_, settings)| is_found_by_review(settings)) {
             proposal.environments.clear();
         }
         proposal
     }
 
-    /// An environment for each of `names`: a workspace, unless a backend file bears that name.
-    pub fn for_states(dir: &str, files: &Environments<'_>, names: &[&str], more: &[&str]) -> Self {
-        let spell = |files: Vec<&str>| files.into_iter().map(|file| path::relative(dir, file)).collect::<Vec<_>>();
-        let (more_backends, more_values): (Vec<&str>, Vec<&str>) = more.iter().partition(|file| files.is_backend(file));
+    /// Proposes an environment for each of `names`. Each is a workspace, unless a backend file is named for it.
+    pub fn for_states(dir: &str, files: &Environments<'_>, names: &[&str], extra_files: &[&str]) -> Self {
+        let relative_paths =
+            |files: Vec<&str>| files.into_iter().map(|file| path::relative(dir, file)).collect::<Vec<_>>();
+        let (extra_backends, extra_var_files): (Vec<&str>, Vec<&str>) =
+            extra_files.iter().partition(|file| files.is_backend(file));
         let backends: BTreeSet<&str> =
-            files.backends.iter().chain(&files.outside_backends).copied().chain(more_backends).collect();
-        let values: BTreeSet<&str> =
-            files.own.iter().copied().chain(files.outside_files()).chain(more_values).collect();
+            files.backends.iter().chain(&files.outside_backends).copied().chain(extra_backends).collect();
+        let all_var_files: BTreeSet<&str> =
+            files.own.iter().copied().chain(files.outside_files()).chain(extra_var_files).collect();
         let is_for_all =
             |file: &&str| files.name_of(file).is_none() && !names.iter().any(|name| files.bears(file, name));
         let shared = Settings {
             workspace: None,
-            backend_config: spell(backends.iter().copied().filter(is_for_all).collect()),
-            var_files: spell(values.iter().copied().filter(is_for_all).collect()),
+            backend_config: relative_paths(backends.iter().copied().filter(is_for_all).collect()),
+            var_files: relative_paths(all_var_files.iter().copied().filter(is_for_all).collect()),
         };
         let mut environments = Vec::new();
         for name in names {
-            let mut own: Vec<&str> = values.iter().copied().filter(|file| files.bears(file, name)).collect();
-            own.extend(files.outside_files_of(name).into_iter().filter(|file| !values.contains(file)));
+            let mut own: Vec<&str> = all_var_files.iter().copied().filter(|file| files.bears(file, name)).collect();
+            own.extend(files.outside_files_of(name).into_iter().filter(|file| !all_var_files.contains(file)));
             if own.is_empty() {
-                own.extend(values.iter().copied().filter(|file| {
+                own.extend(all_var_files.iter().copied().filter(|file| {
                     files.name_of(file).is_some_and(|other| !names.contains(&other.as_str()) && are_alike(name, &other))
                 }));
             }
             own.sort_by_key(|file| !files.is_shared(file));
-            let backend_config = spell(backends.iter().copied().filter(|file| files.bears(file, name)).collect());
+            let backend_config =
+                relative_paths(backends.iter().copied().filter(|file| files.bears(file, name)).collect());
             let workspace = backend_config.is_empty().then(|| (*name).to_owned());
-            environments.push(((*name).to_owned(), Settings { workspace, backend_config, var_files: spell(own) }));
+            environments
+                .push(((*name).to_owned(), Settings { workspace, backend_config, var_files: relative_paths(own) }));
         }
         Self { dir: dir.to_owned(), shared, environments }
     }
 
-    /// For a root with only its default workspace, and one of `candidates` to load.
+    /// Proposes a block for a root that has only its default workspace. The block loads the shared files among
+    /// `candidates`, and the first of the other files.
     pub fn for_default(dir: &str, files: &Environments<'_>, candidates: &[&str]) -> Self {
         let mut chosen: Vec<&str> = candidates.iter().copied().filter(|file| files.is_shared(file)).collect();
         chosen.extend(candidates.iter().find(|file| !files.is_shared(file)));
@@ -88,6 +100,7 @@ impl Proposal {
         self.environments.iter().filter_map(|(_, settings)| settings.workspace.as_deref())
     }
 
+    /// Whether the block names `file`, which is relative to the top of the repository.
     pub fn names(&self, file: &str) -> bool {
         let settings = [&self.shared].into_iter().chain(self.environments.iter().map(|(_, settings)| settings));
         let mut named = settings.flat_map(|settings| settings.var_files.iter().chain(&settings.backend_config));
@@ -118,16 +131,17 @@ impl Settings {
     }
 }
 
-/// `key = ["a", "b"]`.
+/// Formats a setting that lists files, as in `key = ["a", "b"]`.
 pub fn setting(key: &str, files: &[String]) -> String {
     format!("{key} = [{}]", files.iter().map(|file| literal(file)).collect::<Vec<_>>().join(", "))
 }
 
+/// Quotes `text` as an HCL string in which nothing is interpolated.
 fn literal(text: &str) -> String {
     quoted(text).replace("${", "$${").replace("%{", "%%{")
 }
 
-/// `prod` and `production`, or `app-prod` and `prod`.
+/// Whether two names may mean the same environment, as `prod` and `production` do, or `app-prod` and `prod`.
 fn are_alike(one: &str, other: &str) -> bool {
     let has =
         |long: &str, short: &str| long.starts_with(short) || long.split(['-', '_', '.']).any(|word| word == short);

@@ -1,19 +1,22 @@
-//! Which providers a root asks for, and which its lock file holds.
+//! Reads which providers a root requires, and which providers its lock file holds.
 
 use std::collections::BTreeMap;
 
 use super::module::Module;
 use super::syntax::{Block, Expr};
 
+/// What a root's modules require of one provider.
 #[derive(Clone, Debug, Hash)]
 pub struct Requirement<'a> {
+    /// The version constraints from all of the modules.
     pub constraints: Vec<&'a str>,
-    /// Where it is asked for or first used.
+    /// The file in which the provider is first required or used.
     pub file: &'a str,
     pub line: usize,
 }
 
-/// By `namespace/type`. The host is left out: OpenTofu and Terraform differ in it.
+/// The providers that `modules` declare or use, by `namespace/type`. The registry's host is left out, because it
+/// differs between OpenTofu and Terraform.
 pub fn required<'a>(modules: &[Module<'a>]) -> BTreeMap<String, Requirement<'a>> {
     let mut required = BTreeMap::new();
     for module in modules {
@@ -50,6 +53,7 @@ pub fn locked(lock: &Block) -> BTreeMap<String, &Block> {
     lock.blocks("provider").map(|entry| (short(entry.label()), entry)).collect()
 }
 
+/// Reduces a provider's source to `namespace/type`, so that `aws` becomes `hashicorp/aws`.
 fn short(source: &str) -> String {
     let mut names = source.rsplit('/');
     let (kind, namespace) = (names.next().unwrap_or_default(), names.next().unwrap_or("hashicorp"));

@@ -1,4 +1,4 @@
-//! One thing to plan: a directory, with the settings of one of its states.
+//! Defines a root, which is the thing that gets planned: a directory, with the settings of one of its states.
 
 use std::collections::BTreeMap;
 
@@ -9,66 +9,71 @@ use crate::names::RootName;
 
 pub const DEFAULT_WORKSPACE: &str = "default";
 
+/// A directory to plan, with the settings that select one state and its variables.
 #[derive(Clone, Default, PartialEq, Hash)]
 pub struct Root {
     pub name: RootName,
     pub dir: String,
     pub workspace: Option<String>,
-    /// Relative to `dir`.
+    /// The variable files to pass to the engine, relative to `dir`.
     pub var_files: Vec<String>,
-    /// Each is `key=value`, or a file relative to `dir`.
+    /// The `-backend-config` arguments. Each is `key=value`, or a file relative to `dir`.
     pub backend_config: Vec<String>,
     pub engine: Option<String>,
-    /// Files that the engine is told of by `TF_CLI_ARGS`, relative to `dir`.
+    /// The variable and backend files that `TF_CLI_ARGS` passes to the engine, relative to `dir`.
     pub implied_files: Vec<String>,
-    /// Patterns relative to `dir`, which stand for all that could not be worked out of what it reads.
+    /// The config's `reads` patterns, relative to `dir`. They replace every read that plangate could not work out.
     pub reads: Option<Vec<String>>,
     /// Shell commands that run before `init`.
     pub prepare: Vec<String>,
-    /// What the config adds to the environment of its programs.
+    /// The variables that the config adds to the environment of the programs that run for this root.
     pub env: BTreeMap<String, EnvValue>,
-    /// The names of roots that are applied before it.
+    /// The names of the roots that are applied before this root.
     pub depends_on: Vec<String>,
     pub states: States,
-    /// The config or the job has given its backend settings.
+    /// Whether the config or the job has given the root's backend settings.
     pub is_backend_chosen: bool,
 }
 
+/// The value of an environment variable that the config sets for a root.
 #[derive(Clone, PartialEq, Hash)]
 pub enum EnvValue {
     Text(String),
-    /// That of the job's variable of this name.
+    /// The value of the job's environment variable with this name.
     From(String),
 }
 
-/// Who says which workspace and variable files it has.
+/// How a root's workspace and variable files are chosen.
 #[derive(Clone, Default, PartialEq, Hash)]
 pub enum States {
-    /// The config, or the job's options.
+    /// The config or the job's options choose them.
     #[default]
     Chosen,
-    /// Nobody has named a workspace, so its backend is asked.
+    /// No workspace was named, so the backend is asked which workspaces exist.
     ToFind,
-    /// It is one workspace of the root with this name.
+    /// The root is one of the workspaces that were found for the root with this name.
     FoundIn(RootName),
 }
 
 impl Root {
+    /// A root without any settings, named after its directory.
     pub fn plain(dir: &str) -> Self {
         Self { name: RootName::new(dir), dir: dir.to_owned(), ..Self::default() }
     }
 
+    /// Renames the root to `dir:name`.
     pub fn in_environment(self, name: &str) -> Self {
         Self { name: RootName::new(format!("{}:{name}", self.dir)), ..self }
     }
 
-    /// The one that is configured, or that a backend file stands for.
+    /// The name of the root's environment, which the config declares or a backend file stands for. A workspace that was
+    /// found by asking the backend is not an environment.
     pub fn environment(&self) -> Option<&str> {
         let name = if let States::FoundIn(root) = &self.states { root } else { &self.name };
         name.strip_prefix(&self.dir)?.strip_prefix(':')
     }
 
-    /// The root that select listed, where this is one of its workspaces under another name.
+    /// The root that the select step listed, if this root is one of its workspaces and has a different name.
     pub fn found_in(&self) -> Option<&RootName> {
         match &self.states {
             States::FoundIn(root) if *root != self.name => Some(root),
@@ -76,6 +81,7 @@ impl Root {
         }
     }
 
+    /// The root for one workspace that was found in this root's backend. The default workspace keeps the root's name.
     pub fn in_workspace(&self, workspace: &str) -> Self {
         let name = match self.environment() {
             _ if workspace == DEFAULT_WORKSPACE => self.name.clone(),
@@ -92,7 +98,7 @@ impl Root {
         }
     }
 
-    /// Lists grow, and the rest is replaced.
+    /// Adds the settings of `more`. Lists are extended, and single values are replaced.
     pub fn add(&mut self, more: &Self) {
         self.workspace = more.workspace.clone().or(self.workspace.take());
         self.engine = more.engine.clone().or(self.engine.take());
@@ -106,6 +112,7 @@ impl Root {
         }
     }
 
+    /// The backend files that the settings name, relative to the top of the repository.
     pub fn backend_files(&self) -> impl Iterator<Item = String> {
         self.backend_config
             .iter()
@@ -114,17 +121,17 @@ impl Root {
             .map(|file| path::join(&self.dir, file))
     }
 
-    /// The variable files that its plan loads, in the engine's order: a later one wins.
+    /// The variable files that the plan loads, in the engine's order, in which a later file wins.
     pub fn value_files(&self, tree: &Tree) -> Vec<String> {
-        let beside = tree.files_under(&self.dir).filter(|file| is_automatic(file) && path::parent(file) == self.dir);
-        let mut files: Vec<String> = beside.map(str::to_owned).collect();
+        let automatic = tree.files_under(&self.dir).filter(|file| is_automatic(file) && path::parent(file) == self.dir);
+        let mut files: Vec<String> = automatic.map(str::to_owned).collect();
         files.sort_by_key(|file| file.contains(".auto.tfvars"));
         let implied = self.implied_files.iter().filter(|file| file.contains(".tfvars"));
         files.extend(implied.chain(&self.var_files).map(|file| path::join(&self.dir, file)));
         files
     }
 
-    /// The files that its settings name.
+    /// The variable and backend files that the settings name, relative to the top of the repository.
     pub fn files(&self) -> impl Iterator<Item = String> {
         self.var_files
             .iter()
@@ -133,7 +140,7 @@ impl Root {
             .chain(self.backend_files())
     }
 
-    /// Its variable and backend files, by every path that they go by.
+    /// The variable and backend files that the engine loads, with every path on the way through symbolic links.
     pub fn loaded_files(&self, tree: &Tree) -> Vec<String> {
         self.value_files(tree).into_iter().chain(self.backend_files()).flat_map(|file| tree.aliases(&file)).collect()
     }

@@ -1,10 +1,11 @@
-//! What the config file says about roots.
+//! Holds what plangate's config file says about roots, and turns its `root` blocks into `Root` values.
 
 use globset::{GlobMatcher, GlobSet};
 
 use super::path;
 use super::root::{EnvValue, Root};
 
+/// The config's `include` and `exclude` patterns, and its `root` blocks.
 #[derive(Default)]
 pub struct RootSettings {
     pub include: GlobSet,
@@ -12,12 +13,15 @@ pub struct RootSettings {
     pub blocks: Vec<RootBlock>,
 }
 
+/// One `root` block of the config.
 pub struct RootBlock {
     /// A directory, or a pattern for directories.
     pub label: String,
+    /// The compiled `label`, if the label is a pattern.
     pub pattern: Option<GlobMatcher>,
     pub line: usize,
-    /// Only its settings count, here and in `environments`.
+    /// The settings that all environments share. The `name` and `dir` of a `Root` are unused here and in
+    /// `environments`.
     pub shared: Root,
     pub environments: Vec<(String, Root)>,
 }
@@ -33,7 +37,8 @@ impl RootBlock {
 }
 
 impl RootSettings {
-    /// The environments of `dir`; one plain root where none is configured.
+    /// One root for each configured environment of `dir`, or a single root if `dir` has no environments. More specific
+    /// blocks are applied later, so their settings win.
     pub fn roots_in(&self, dir: &str) -> Vec<Root> {
         let (exact, mut patterns): (Vec<&RootBlock>, Vec<&RootBlock>) =
             self.blocks.iter().filter(|block| block.matches(dir)).partition(|block| block.label == dir);
@@ -45,9 +50,9 @@ impl RootSettings {
         let mut roots: Vec<Root> = Vec::new();
         for block in exact {
             for root in combine(dir, &[&patterns[..], &[block]].concat()) {
-                let is_own = root.environment().is_some_and(|name| block.environment(name).is_some());
+                let block_declares_it = root.environment().is_some_and(|name| block.environment(name).is_some());
                 match roots.iter_mut().find(|known| known.name == root.name) {
-                    Some(known) if is_own => *known = root,
+                    Some(known) if block_declares_it => *known = root,
                     Some(_) => {}
                     None => roots.push(root),
                 }
@@ -56,17 +61,18 @@ impl RootSettings {
         roots
     }
 
-    /// Whether a block has this very directory, which makes it a root.
+    /// Whether a block's label is exactly `dir`, which makes the directory a root.
     pub fn names(&self, dir: &str) -> bool {
         self.blocks.iter().any(|block| block.label == dir)
     }
 
-    /// Whether a block has this very directory with `prepare`, which can generate all of its configuration.
+    /// Whether a block's label is exactly `dir`, and every root there has `prepare` commands. Those commands can
+    /// generate all of the root's configuration.
     pub fn prepares(&self, dir: &str) -> bool {
         self.names(dir) && self.roots_in(dir).iter().all(|root| !root.prepare.is_empty())
     }
 
-    /// The job's variables that `env_from` hands on.
+    /// The names of the job's environment variables that `env_from` passes on.
     pub fn variables_taken(&self) -> Vec<&str> {
         let mut names = Vec::new();
         for block in &self.blocks {
@@ -80,6 +86,7 @@ impl RootSettings {
         names
     }
 
+    /// Whether `include` and `exclude` allow `dir` to be a root.
     pub fn admits(&self, dir: &str) -> bool {
         (self.include.is_empty() || lists(&self.include, dir)) && !self.excludes(dir)
     }
@@ -89,11 +96,13 @@ impl RootSettings {
     }
 }
 
+/// Whether `globs` match `path` or a directory above it.
 fn lists(globs: &GlobSet, path: &str) -> bool {
     !globs.is_empty() && path::ancestors(path).any(|dir| globs.is_match(dir) || globs.is_match(format!("{dir}/")))
 }
 
-/// Each block adds to those before it, and an environment to what all of them share.
+/// Builds the roots of `dir` from `blocks`. Each block adds to the earlier blocks, and each environment adds to the
+/// shared settings of all blocks.
 fn combine(dir: &str, blocks: &[&RootBlock]) -> Vec<Root> {
     let mut shared = Root::plain(dir);
     blocks.iter().for_each(|block| shared.add(&block.shared));

@@ -1,4 +1,4 @@
-//! What a variable or backend file is, by its name and what it sets.
+//! Tells backend files, variable files and samples apart, by their names and by what they set.
 
 use super::kinds::{is_automatic, is_values, may_be_backend};
 use super::module::{Dialect, Module};
@@ -6,10 +6,11 @@ use super::path;
 use super::syntax::Block;
 use super::tree::Tree;
 
-/// Words of a file's name that say what it is, and not what it is for.
+/// Words in a file's name that say what kind of file it is, and not which environment it is for.
 const KIND_WORDS: &str = "auto azurerm backend backends cfg conf config configs env environment environments envs gcs \
     hcl input inputs json params parameters remote s3 secret secrets settings state terraform tf tfbackend tfstate \
     tfvar tfvars tofu values var variables vars workspace workspaces";
+/// Names that suggest that every environment uses the file.
 const SHARED_NAMES: &str = "all base common default defaults global globals shared";
 const SAMPLE_WORDS: [&str; 4] = ["example", "sample", "template", "dist"];
 const SAMPLE_DIRS: [&str; 6] = ["example", "examples", "fixtures", "samples", "testdata", "tests"];
@@ -27,57 +28,61 @@ const LOCATING_KEYS: [(&str, &[&str]); 10] = [
     ("s3", &["bucket", "key", "workspace_key_prefix"]),
 ];
 
-/// A name without the words at either end that say nothing of an environment: `prod` for `terraform.prod.tfvars`.
+/// Strips the words that say nothing about an environment from both ends of `name`, so that `terraform.prod.tfvars`
+/// gives `prod`.
 pub fn telling(name: &str) -> &str {
     const BREAKS: [char; 3] = ['.', '-', '_'];
-    let is_idle = |word: &str| word.is_empty() || KIND_WORDS.split(' ').any(|idle| idle == word);
+    let is_kind_word = |word: &str| word.is_empty() || KIND_WORDS.split(' ').any(|kind_word| kind_word == word);
     let mut rest = name;
-    while let Some((start, _)) = rest.rsplit_once(BREAKS).filter(|(_, word)| is_idle(word)) {
+    while let Some((start, _)) = rest.rsplit_once(BREAKS).filter(|(_, word)| is_kind_word(word)) {
         rest = start;
     }
-    while let Some((_, end)) = rest.split_once(BREAKS).filter(|(word, _)| is_idle(word)) {
+    while let Some((_, end)) = rest.split_once(BREAKS).filter(|(word, _)| is_kind_word(word)) {
         rest = end;
     }
-    if is_idle(rest) { "" } else { rest }
+    if is_kind_word(rest) { "" } else { rest }
 }
 
 pub fn is_shared_name(name: &str) -> bool {
     SHARED_NAMES.split(' ').any(|shared| shared == name)
 }
 
-/// Whether `settings` say something of where the state is that the backend of the root in `dir` leaves unsaid.
+/// Whether `settings` give a part of the state's location that the `backend` block of the root in `dir` leaves out.
 pub fn completes_backend(tree: &Tree, dir: &str, settings: &Block) -> bool {
     let Some((_, block)) = Module::load(tree, dir, Dialect::Either).backend() else { return false };
     let mut keys = LOCATING_KEYS.iter().filter(|(kind, _)| *kind == block.label()).flat_map(|(_, keys)| *keys);
     keys.any(|key| settings.attribute(key).is_some() && block.attribute(key).is_none())
 }
 
+/// Whether `file` looks like a file for `init -backend-config`, judging by its path and its settings.
 pub fn is_backend_file(tree: &Tree, file: &str) -> bool {
     if file.ends_with(".tfbackend") {
         return true;
     }
     let Some(settings) = tree.syntax(file) else { return false };
-    let locates = LOCATING_KEYS.iter().flat_map(|(_, keys)| *keys).any(|key| settings.attribute(key).is_some());
-    if !may_be_backend(file) || is_automatic(file) || !locates || !settings.blocks.is_empty() {
+    let locates_state = LOCATING_KEYS.iter().flat_map(|(_, keys)| *keys).any(|key| settings.attribute(key).is_some());
+    if !may_be_backend(file) || is_automatic(file) || !locates_state || !settings.blocks.is_empty() {
         return false;
     }
     let owner = tree.owner(file);
-    let inner = path::relative(owner.unwrap_or("."), file);
+    let path_in_owner = path::relative(owner.unwrap_or("."), file);
     if is_values(file) {
         let module = owner.map(|dir| Module::load(tree, dir, Dialect::Either));
         let declares_all = |module: Module<'_>| {
             settings.attributes.iter().all(|value| !module.named("variable", &[&value.name]).is_empty())
         };
-        return inner.contains("backend") && !module.is_some_and(declares_all);
+        return path_in_owner.contains("backend") && !module.is_some_and(declares_all);
     }
     // An application can have a `backend` directory too.
-    let is_named_so =
-        path::name(file).contains("backend") || (owner.is_some_and(|dir| dir != ".") && inner.contains("backend"));
-    let is_for = |dir: &str| completes_backend(tree, dir, settings);
-    is_named_so || owner.is_some_and(is_for) || (inner.contains("backend") && tree.module_dirs().any(is_for))
+    let is_named_as_backend = path::name(file).contains("backend")
+        || (owner.is_some_and(|dir| dir != ".") && path_in_owner.contains("backend"));
+    let completes_backend_of = |dir: &str| completes_backend(tree, dir, settings);
+    is_named_as_backend
+        || owner.is_some_and(completes_backend_of)
+        || (path_in_owner.contains("backend") && tree.module_dirs().any(completes_backend_of))
 }
 
-/// A file that shows what to write, or that a test uses. `owner` is the directory of configuration above it.
+/// Whether `file` only shows what to write, or is used by a test. `owner` is the directory of configuration above it.
 pub fn is_sample(file: &str, owner: Option<&str>) -> bool {
     let mut dirs = path::ancestors(path::parent(file)).take_while(|dir| Some(*dir) != owner).map(path::name);
     path::name(file).split('.').any(|word| SAMPLE_WORDS.contains(&word)) || dirs.any(|dir| SAMPLE_DIRS.contains(&dir))

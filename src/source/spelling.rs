@@ -1,4 +1,5 @@
-//! How and where a part of an attribute is written. The syntax tree keeps neither, so the file is parsed again.
+//! Finds the source text and the line of a part of an attribute. The syntax tree keeps neither, so the file is parsed
+//! again.
 
 use hcl::edit::Span;
 use hcl::edit::expr::Expression;
@@ -8,12 +9,14 @@ use hcl::edit::structure::Body;
 use super::differences::Part;
 use super::syntax::Lines;
 
+/// A part of a file exactly as it is written, and the line on which it starts.
 pub struct Spelled<'t> {
     pub line: usize,
-    /// Empty for a block, and in a file of JSON. It can hold a secret.
+    /// The source text, which can hold a secret. It is empty for a block, and for any part of a JSON file.
     pub text: &'t str,
 }
 
+/// A file that was parsed with its byte offsets kept.
 pub struct ParsedFile<'t> {
     text: &'t str,
     lines: Lines,
@@ -25,6 +28,7 @@ impl<'t> ParsedFile<'t> {
         Self { text, lines: Lines::of(text), body: parser::parse_body(text).unwrap_or_default() }
     }
 
+    /// Finds the text and line of `part`. If the text cannot be found, the line is the attribute's.
     pub fn spell(&self, part: &Part<'_>) -> Spelled<'t> {
         let (attribute, route) = match part {
             Part::Block(block) => return Spelled { line: block.line, text: "" },
@@ -37,6 +41,7 @@ impl<'t> ParsedFile<'t> {
         }
     }
 
+    /// The value of the attribute `name` that starts on `line`, at any depth in `body`.
     fn find<'b>(&self, body: &'b Body, name: &str, line: usize) -> Option<&'b Expression> {
         let is_on_line =
             |span: Option<std::ops::Range<usize>>| span.is_some_and(|span| self.lines.at(span.start) == line);
@@ -47,6 +52,7 @@ impl<'t> ParsedFile<'t> {
     }
 }
 
+/// The list element, object value or function argument at index `at`.
 fn child(outer: &Expression, at: usize) -> Option<&Expression> {
     match outer {
         Expression::Array(items) => items.get(at),
@@ -57,7 +63,7 @@ fn child(outer: &Expression, at: usize) -> Option<&Expression> {
     }
 }
 
-/// How many lines of `new` come before the first that differs.
+/// How many lines of `new` come before the first line that differs from `old`. The last line is never counted.
 pub fn lines_alike(old: &str, new: &str) -> usize {
     let alike = old.lines().zip(new.lines()).take_while(|(old, new)| old.trim() == new.trim()).count();
     alike.min(new.lines().count().saturating_sub(1))

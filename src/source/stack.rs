@@ -1,4 +1,4 @@
-//! A Terragrunt stack as written: the units and stacks in the repository that it is made from.
+//! Reads a Terragrunt stack file to find its templates: the units and stacks in the repository that the stack copies.
 
 use std::collections::BTreeSet;
 
@@ -31,18 +31,19 @@ pub fn templates(tree: &Tree, dir: &str) -> BTreeSet<String> {
     found
 }
 
-/// Whether a unit or stack file cannot do without the values that a stack gives it.
+/// Whether a unit or stack file cannot be used without the values that a stack passes to it.
 pub fn needs_values(tree: &Tree, file: &str) -> bool {
     let has_values = tree.exists(&path::join(path::parent(file), VALUES_FILE));
     !has_values && tree.syntax(file).is_some_and(reads_values)
 }
 
+/// Whether `file` refers to `values` outside `try`, `can` and `for` expressions.
 fn reads_values(file: &Block) -> bool {
     let mut found = false;
     for attribute in file.all_attributes() {
         attribute.value.walk(&mut |expr| {
             found |= matches!(expr, Expr::Reference(names) if names[0] == "values");
-            // `values` can also be a loop's own name.
+            // Inside a `for`, `values` can be the name of the loop's own variable.
             !matches!(expr, Expr::For(_)) && !matches!(expr, Expr::Call(name, _) if name == "try" || name == "can")
         });
     }

@@ -1,4 +1,5 @@
-//! HCL without its layout. Two pieces that differ only in spacing or comments hash alike.
+//! Defines a syntax tree for HCL without its layout. Two blocks that differ only in spacing or comments have the same
+//! hash.
 
 use std::hash::{Hash, Hasher};
 
@@ -7,6 +8,7 @@ use compact_str::CompactString;
 /// A block, or a whole file.
 #[derive(Default)]
 pub struct Block {
+    /// The block's type, such as `resource`. It is empty for a whole file.
     pub kind: CompactString,
     pub labels: Vec<CompactString>,
     pub line: usize,
@@ -14,32 +16,37 @@ pub struct Block {
     pub blocks: Vec<Block>,
 }
 
+/// One `name = value` in a block.
 pub struct Attribute {
     pub name: CompactString,
     pub line: usize,
     pub value: Expr,
 }
 
+/// An HCL expression that has not been evaluated.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Expr {
     Null,
     Bool(bool),
     Number(CompactString),
     Text(String),
+    /// A string with interpolations, as a list of its parts.
     Template(Vec<Expr>),
     List(Vec<Expr>),
     Object(Vec<(Expr, Expr)>),
-    /// `var.name`, `aws_instance.web.id`.
+    /// A name and the attribute names that follow it, such as `var.name` or `aws_instance.web.id`.
     Reference(Vec<CompactString>),
+    /// A function's name, without any provider namespace, and its arguments.
     Call(CompactString, Vec<Expr>),
     For(Box<For>),
-    /// An operator, index or conditional, and its operands.
+    /// Any other form, as a name and operands. The name is an operator, `?` for a conditional, `...` for an expanded
+    /// argument, or `.` for a traversal. Within a traversal, the name is an attribute's, or `*` for a splat.
     Other(CompactString, Vec<Expr>),
     /// A template that plangate's parser refuses.
     Unparsed(String),
 }
 
-/// `[for key_name, value_name in collection : value]`, or with a `key` an object.
+/// A `for` expression: `[for key_name, value_name in collection : value]`. With a `key`, it makes an object.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct For {
     pub key_name: Option<CompactString>,
@@ -48,12 +55,12 @@ pub struct For {
     pub key: Option<Expr>,
     pub value: Expr,
     pub condition: Option<Expr>,
-    /// Values of one key make a list.
+    /// Whether `...` follows the value, which collects the values of each key into a list.
     pub is_grouped: bool,
 }
 
 impl For {
-    /// The parts that see its names.
+    /// The expressions in which the loop's variables are in scope.
     pub fn body(&self) -> impl Iterator<Item = &Expr> {
         [&self.value].into_iter().chain(&self.key).chain(&self.condition)
     }
@@ -77,24 +84,27 @@ impl Block {
         self.attribute(name).map(|attribute| &attribute.value)
     }
 
+    /// The value of the attribute `name`, if that value is a plain string.
     pub fn text(&self, name: &str) -> Option<&str> {
         self.value(name)?.as_text()
     }
 
+    /// The first label, or `""` if there is none.
     pub fn label(&self) -> &str {
         self.labels.first().map_or("", CompactString::as_str)
     }
 
+    /// The blocks of type `kind` directly inside this block.
     pub fn blocks<'a>(&'a self, kind: &str) -> impl Iterator<Item = &'a Block> {
         self.blocks.iter().filter(move |block| block.kind == kind)
     }
 
-    /// The nested blocks that set `name`, written out or dynamic.
+    /// The nested blocks called `name`, whether they are written out or `dynamic`.
     pub fn nested<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a Block> {
         self.blocks.iter().filter(move |block| block.kind == name || (block.kind == "dynamic" && block.label() == name))
     }
 
-    /// Of its attributes and nested blocks.
+    /// The names of the block's attributes and nested blocks.
     pub fn argument_names(&self) -> Vec<&str> {
         let nested = self.blocks.iter().map(|block| if block.kind == "dynamic" { block.label() } else { &block.kind });
         self.attributes.iter().map(|attribute| attribute.name.as_str()).chain(nested).collect()
@@ -120,12 +130,13 @@ impl Expr {
         }
     }
 
+    /// The value of the key `name`, if this expression is an object. The last of a repeated key wins.
     pub fn member(&self, name: &str) -> Option<&Expr> {
         let Expr::Object(members) = self else { return None };
         members.iter().rfind(|(key, _)| key.as_text() == Some(name)).map(|(_, value)| value)
     }
 
-    /// Visits this expression, and the parts of each for which `visit` returns true.
+    /// Visits this expression and its subexpressions. When `visit` returns false, that expression's parts are skipped.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr) -> bool) {
         match self {
             _ if !visit(self) => {}
@@ -140,6 +151,7 @@ impl Expr {
         }
     }
 
+    /// Whether this expression or any expression inside it passes `test`.
     pub fn any(&self, test: impl Fn(&Expr) -> bool) -> bool {
         let mut found = false;
         self.walk(&mut |expr| {
@@ -160,7 +172,7 @@ impl Expr {
         references
     }
 
-    /// The strings and numbers that it holds, without an object's keys.
+    /// The strings and numbers in the expression, through lists, objects and calls. An object's keys are left out.
     pub fn literals(&self) -> Vec<&str> {
         match self {
             Expr::Text(text) | Expr::Unparsed(text) => vec![text],
@@ -172,7 +184,7 @@ impl Expr {
     }
 }
 
-/// Turns byte offsets into line numbers.
+/// The offsets of a text's newlines, for turning byte offsets into line numbers.
 pub(super) struct Lines(Vec<usize>);
 
 impl Lines {

@@ -1,4 +1,4 @@
-//! A Terragrunt unit: what it includes, reads and depends on, and where its module is.
+//! Reads a Terragrunt unit: what it includes, reads and depends on, and where its module is.
 
 use std::collections::BTreeSet;
 
@@ -11,26 +11,29 @@ use crate::text::code;
 
 #[derive(Default)]
 pub struct Unit<'a> {
-    /// Its own file, those it includes, and the `.hcl` files that they read.
+    /// The unit's own file, the files that it includes, and the `.hcl` files that any of those read.
     pub files: Vec<(String, &'a Block)>,
+    /// The paths that `include` blocks name.
     pub includes: Vec<String>,
     pub reads: Vec<Read>,
-    /// Each with a directory that it may be relative to.
+    /// The places where the unit names files, each with a directory that the path may be relative to.
     pub mentions: Vec<(Mention, String)>,
-    /// The directory of its module, if that is in the repository.
+    /// The directory of the unit's module, if the module is in the repository.
     pub module: Option<String>,
+    /// Whether a `terraform` block sets a `source`, local or remote.
     pub has_source: bool,
+    /// The directories that `dependency` and `dependencies` blocks name.
     pub dependencies: BTreeSet<String>,
     /// The name and directory of each `dependency` block.
     pub outputs_read: Vec<(String, String)>,
-    /// A file could not be parsed, or the path of one is computed.
+    /// Whether part of the unit is unknown, because a file could not be parsed or a path could not be worked out.
     pub is_opaque: bool,
 }
 
 /// One of a unit's files.
 struct UnitFile<'a> {
     name: &'a str,
-    /// What Terragrunt takes for its directory.
+    /// The directory that Terragrunt treats as the current one while it evaluates this file.
     here: &'a str,
     frame: &'a Frame<'a>,
 }
@@ -57,7 +60,7 @@ impl<'a> Unit<'a> {
             };
             let frame = Frame::new(tree, path::parent(&name), Place::Unit { unit: dir, here: &here, syntax });
             let file = UnitFile { name: &name, here: &here, frame: &frame };
-            // The last one that is included has the last word.
+            // The last included file wins, so it is read first.
             queue.extend(unit.read_blocks(syntax, &file).into_iter().rev().map(|included| (included, here.clone())));
             // In an included file, a relative path starts from either directory, depending on the function.
             let dirs = BTreeSet::from([dir, &here, frame.dir]);
@@ -74,7 +77,8 @@ impl<'a> Unit<'a> {
         unit
     }
 
-    /// The Terragrunt files among what is read, which can read more in turn.
+    /// The `.hcl` files that `read` matches, which can read more files in turn. If they could be anywhere, the unit is
+    /// assumed to read any file.
     fn configs_among(&mut self, tree: &Tree, read: Read) -> Vec<String> {
         match (&read.pattern, read.doubt) {
             (Pattern::Exact(file), _) if file.ends_with(".hcl") => vec![file.clone()],
@@ -87,7 +91,7 @@ impl<'a> Unit<'a> {
         }
     }
 
-    /// Returns the files that it includes.
+    /// Records the includes, source and dependencies of one file. Returns the files that the file includes.
     fn read_blocks(&mut self, syntax: &Block, file: &UnitFile<'_>) -> Vec<String> {
         let mut included = Vec::new();
         for block in &syntax.blocks {
@@ -126,6 +130,7 @@ impl<'a> Unit<'a> {
         }
     }
 
+    /// The exact paths in `value`. A path that cannot be worked out makes the unit opaque.
     fn paths(&mut self, value: &Value, attribute: &Attribute, file: &UnitFile<'_>) -> Vec<String> {
         let mut paths = Vec::new();
         for pattern in value.leaves().into_iter().filter_map(|text| Pattern::of(text, file.here)) {
@@ -137,13 +142,15 @@ impl<'a> Unit<'a> {
         paths
     }
 
-    fn lose_sight(&mut self, doubt: String) {
+    /// Records that part of the unit is unknown, so the unit may read any file. `reason` says why, as prose.
+    fn lose_sight(&mut self, reason: String) {
         self.is_opaque = true;
-        self.reads.push(Read::of_anything(doubt));
+        self.reads.push(Read::of_anything(reason));
     }
 }
 
 impl UnitFile<'_> {
+    /// The `file:line` of `attribute`, formatted as code for a message.
     fn site(&self, attribute: &Attribute) -> String {
         code(&format!("{}:{}", self.name, attribute.line))
     }

@@ -1,4 +1,4 @@
-//! The files of one commit, with those that configure something parsed.
+//! Holds the list of files in one commit, and the parsed contents of the files that configure something.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Bound;
@@ -15,24 +15,27 @@ use super::kinds::{
 use super::syntax::{Block, Expr};
 use super::{hcl, json, path};
 
-/// As many links as a path may pass through before it counts as a loop.
+/// The most symbolic links that a path may pass through before it counts as a loop.
 const MOST_LINKS: usize = 40;
 
+/// What a tree records about one file, apart from its contents.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
-    /// Equal for equal contents.
+    /// An id that is equal for files with equal contents.
     pub id: String,
     pub is_link: bool,
-    /// An archive records it.
+    /// The executable bit, which matters because an archive made from the file records it.
     pub is_executable: bool,
 }
 
 impl Entry {
+    /// An entry for a regular file that is not executable.
     pub fn plain(id: String) -> Self {
         Self { id, is_link: false, is_executable: false }
     }
 }
 
+/// A file's text, and the result of parsing it.
 pub struct Contents {
     pub text: String,
     pub syntax: Result<Block, SyntaxError>,
@@ -50,24 +53,27 @@ impl Contents {
     }
 }
 
+/// The files of one side. Every path is relative to the top of the repository.
 #[derive(Default)]
 pub struct Tree {
     entries: Arc<BTreeMap<String, Entry>>,
-    /// By id, and shared with the other trees of the run.
+    /// The parsed files by entry id. The other trees of the run share this map.
     contents: Arc<HashMap<String, Contents>>,
-    /// The same, of the files that a program has written.
+    /// The parsed files that a program has written, by entry id.
     generated: HashMap<String, Contents>,
+    /// The target of each symbolic link.
     links: BTreeMap<String, String>,
     /// Each directory's configuration files.
     modules: BTreeMap<String, Vec<String>>,
-    /// The files that may hold variables, backend settings or a stack, by their owner.
+    /// The files that may hold variables, backend settings or a stack, by the nearest directory of configuration above.
     settings: BTreeMap<Option<String>, Vec<String>>,
-    /// Those that have been asked for, by their real path.
+    /// The templates that have been added with `add_template`, by their real path.
     templates: HashMap<String, Expr>,
-    /// The first one made. Many steps ask.
+    /// The first comparison with another tree, which is cached because many steps ask for it.
     compared: OnceLock<Comparison>,
 }
 
+/// The files in which a tree differs from the tree that has the entries `with`.
 struct Comparison {
     with: Arc<BTreeMap<String, Entry>>,
     differing: Vec<String>,
@@ -96,7 +102,7 @@ impl Tree {
         Self { settings, ..tree }
     }
 
-    /// As a program has left it. A file without bytes is one that it removed.
+    /// The tree as it is after a program has written `files`. A file without bytes is one that the program removed.
     pub fn with_generated(&self, files: BTreeMap<String, Option<Vec<u8>>>) -> Self {
         let (mut entries, mut generated) = (BTreeMap::clone(&self.entries), HashMap::new());
         for (file, bytes) in &files {
@@ -137,7 +143,7 @@ impl Tree {
         under(&self.links, dir)
     }
 
-    /// Every path that `file` goes by on the way through symbolic links; the last is the real one.
+    /// Each path that `file` resolves to while symbolic links are followed, from `file` itself to the real path.
     pub fn aliases(&self, file: &str) -> Vec<String> {
         let follow = |file: &String| {
             let (link, target) = path::ancestors(file).filter_map(|start| self.links.get_key_value(start)).last()?;
@@ -146,15 +152,18 @@ impl Tree {
         std::iter::successors(Some(file.to_owned()), follow).take(MOST_LINKS).collect()
     }
 
+    /// The path of `file` after every symbolic link has been followed.
     pub fn real(&self, file: &str) -> String {
         self.aliases(file).pop().unwrap_or_default()
     }
 
+    /// Whether `file` is a file or a directory in the tree, following symbolic links.
     pub fn exists(&self, file: &str) -> bool {
         let real = self.real(file);
         self.entries.contains_key(&real) || self.files_under(&real).next().is_some()
     }
 
+    /// The contents of `file`, following symbolic links. `None` if the file is missing or its contents were not loaded.
     pub fn contents(&self, file: &str) -> Option<&Contents> {
         let entry = match self.entries.get(file) {
             Some(entry) if !entry.is_link => entry,
@@ -167,7 +176,7 @@ impl Tree {
         self.contents(file)?.syntax.as_ref().ok()
     }
 
-    /// `None` until it has been added.
+    /// The parsed template, or `None` until `add_template` has been called for it.
     pub fn template(&self, file: &str) -> Option<&Expr> {
         self.templates.get(file)
     }
@@ -176,20 +185,21 @@ impl Tree {
         static CALL: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(file\w*|direxists)\s*\(").expect("a valid pattern"));
         let text = String::from_utf8_lossy(bytes);
-        // Only what it reads is of interest.
+        // A template matters only for the files that it reads, so it is parsed only if it may call a file function.
         self.templates.insert(file, if CALL.is_match(&text) { hcl::template_text(&text) } else { Expr::Null });
     }
 
+    /// The files that may hold variables, backend settings or a stack.
     pub fn settings_files(&self) -> impl Iterator<Item = &str> {
         self.settings.values().flatten().map(String::as_str)
     }
 
-    /// With `None`, those that lie in no directory of configuration.
+    /// The settings files whose nearest directory of configuration is `owner`. `None` gives the files that have none.
     pub fn settings_files_of<'a>(&'a self, owner: Option<&str>) -> impl Iterator<Item = &'a str> + use<'a> {
         self.settings.get(&owner.map(str::to_owned)).into_iter().flatten().map(String::as_str)
     }
 
-    /// Takes variable and backend files out of `settings_files`, unless their whole root is left out.
+    /// Removes excluded variable and backend files from `settings_files`, unless their whole root is excluded.
     pub fn set_aside(&mut self, is_excluded: impl Fn(&str) -> bool) {
         for (_, files) in self.settings.iter_mut().filter(|(owner, _)| !owner.as_deref().is_some_and(&is_excluded)) {
             files.retain(|file| is_stack(file) || !is_excluded(file));
@@ -201,7 +211,7 @@ impl Tree {
         path::ancestors(path::parent(file)).find(|dir| self.is_plannable(dir))
     }
 
-    /// Each configuration file that could not be parsed, and where.
+    /// Each configuration file that could not be parsed, with its error.
     pub fn unreadable(&self) -> impl Iterator<Item = (&str, &SyntaxError)> {
         self.modules
             .values()
@@ -209,7 +219,7 @@ impl Tree {
             .filter_map(|file| Some((file.as_str(), self.contents(file)?.syntax.as_ref().err()?)))
     }
 
-    /// The names that Terragrunt's files give to `get_env`.
+    /// The names of the environment variables that Terragrunt's files pass to `get_env`.
     pub fn environment_reads(&self) -> impl Iterator<Item = &str> {
         static CALL: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r#"get_env\(\s*"([^"]+)""#).expect("a valid pattern"));
@@ -217,10 +227,12 @@ impl Tree {
         contents.flat_map(|contents| CALL.captures_iter(&contents.text)).filter_map(|call| Some(call.get(1)?.as_str()))
     }
 
+    /// The directories that directly contain configuration files.
     pub fn module_dirs(&self) -> impl Iterator<Item = &str> {
         self.modules.keys().map(String::as_str)
     }
 
+    /// The configuration files directly in `dir`.
     pub fn module_files(&self, dir: &str) -> &[String] {
         self.modules.get(dir).or_else(|| self.modules.get(&self.real(dir))).map_or(&[], Vec::as_slice)
     }
@@ -229,7 +241,7 @@ impl Tree {
         self.entries.contains_key(&path::join(dir, UNIT_FILE))
     }
 
-    /// Whether Terragrunt generates units in `dir`, which has nothing to plan of its own.
+    /// Whether `dir` is a Terragrunt stack: it has a stack file, and nothing of its own to plan.
     pub fn is_stack(&self, dir: &str) -> bool {
         self.entries.contains_key(&path::join(dir, STACK_FILE)) && !self.is_plannable(dir)
     }
@@ -254,7 +266,7 @@ impl Tree {
     }
 }
 
-/// The files that are not the same in both.
+/// The files that only one of the maps has, or whose entries differ.
 pub fn differing<'a>(one: &'a BTreeMap<String, Entry>, other: &'a BTreeMap<String, Entry>) -> BTreeSet<&'a str> {
     let mut files = BTreeSet::new();
     if std::ptr::eq(one, other) {

@@ -1,9 +1,10 @@
-//! Version constraints, and the files that pin an engine's version.
+//! Reads version constraints, and the files that pin an engine's version.
 
 use super::kinds::VERSION_FILES;
 use super::path;
 use super::tree::Tree;
 
+/// An engine version that a version manager's file, such as `.terraform-version`, asks for.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pin {
     pub is_tofu: bool,
@@ -32,13 +33,14 @@ impl Pin {
         pins
     }
 
-    /// `1.9` is met by any 1.9.x. A word such as `latest` is met by anything.
+    /// Whether `version` satisfies the pin. Any 1.9.x satisfies `1.9`, and anything satisfies a word such as `latest`.
     pub fn is_met_by(&self, version: &str) -> bool {
         numbers(&self.version).zip(numbers(version)).is_none_or(|(pinned, actual)| actual.starts_with(&pinned))
     }
 }
 
-/// What a version manager reads for `dir`: its own files, and those that mise takes environment variables from.
+/// The files that a version manager reads for `dir`: the version files, and the files that mise takes environment
+/// variables from.
 pub fn files_read(tree: &Tree, dir: &str) -> Vec<String> {
     let mut files = Vec::new();
     for above in path::ancestors(dir) {
@@ -53,11 +55,13 @@ pub fn files_read(tree: &Tree, dir: &str) -> Vec<String> {
     files
 }
 
+/// The numbers of a version, such as `[1, 9, 0]` for `v1.9.0-rc1`.
 fn numbers(version: &str) -> Option<Vec<u64>> {
     let release = version.trim().trim_start_matches('v').split(['-', '+']).next()?;
     release.split('.').map(|number| number.parse().ok()).collect()
 }
 
+/// The operator and version of each comma-separated term of a constraint. Terms that cannot be read are skipped.
 fn terms(constraint: &str) -> impl Iterator<Item = (&str, Vec<u64>)> {
     constraint.split(',').filter_map(|term| {
         let (operator, version) = term.split_at(term.find(|c: char| c.is_ascii_alphanumeric())?);
@@ -83,7 +87,7 @@ pub fn allows(constraint: &str, version: &str) -> bool {
     })
 }
 
-/// The first major version that a constraint, or a plain version, admits.
+/// The lowest major version that a constraint, or a plain version, allows.
 pub fn lowest_major(constraint: &str) -> Option<u64> {
     terms(constraint).filter(|(operator, _)| !operator.starts_with(['<', '!'])).map(|(_, bound)| bound[0]).max()
 }

@@ -1,28 +1,29 @@
-//! One root's configuration on one side: from an address to the block that declares it.
+//! One root's configuration on one side, and lookups in it, such as from a resource's address to the line that declares
+//! the resource.
 
 use std::collections::BTreeMap;
 
-use super::declared::Declared;
 use super::inputs::Inputs;
 use super::kinds::LOCK_FILE;
 use super::module::{Dialect, Module};
 use super::path;
 use super::providers::{self, Requirement};
 use super::root::Root;
-use super::syntax::Block;
+use super::syntax::{Attribute, Block, Expr};
 use super::terragrunt::Unit;
 use super::tree::Tree;
-use crate::plan::Address;
+use crate::plan::{Address, Step};
 
+/// The parsed configuration of one root on one side.
 pub struct Source<'a> {
     pub tree: &'a Tree,
     pub root: Root,
     /// The root module and its local modules.
     pub modules: Vec<Module<'a>>,
     pub inputs: Inputs,
-    /// Where the root module is: for a Terragrunt unit, its source.
+    /// The directory of the root module. For a Terragrunt unit with a local `source`, this is that source.
     module_dir: String,
-    /// A Terragrunt unit's own file, and those that it includes or reads.
+    /// A Terragrunt unit's own file, and the `.hcl` files that the unit includes or reads.
     pub unit_files: Vec<(String, &'a Block)>,
 }
 
@@ -41,6 +42,7 @@ impl<'a> Source<'a> {
         }
     }
 
+    /// Loads the modules again with only the files that the engine of `dialect` reads.
     pub fn in_dialect(self, dialect: Dialect) -> Self {
         Self { modules: self.inputs.dirs.iter().map(|dir| Module::load(self.tree, dir, dialect)).collect(), ..self }
     }
@@ -54,6 +56,7 @@ impl<'a> Source<'a> {
         self.module(&self.module_dir)
     }
 
+    /// Finds where `resource` is declared, following calls of local modules.
     pub fn declared(&self, resource: &Address) -> Option<Declared<'_>> {
         let mut module = self.root_module()?;
         let mut callers = Vec::new();
@@ -100,9 +103,9 @@ impl<'a> Source<'a> {
             );
             for (_, call) in module.blocks("module") {
                 let called = module.local_source(call).and_then(|dir| self.module(&dir));
-                let onward = called.filter(|called| chain.iter().all(|above| above.dir != called.dir));
+                let without_cycle = called.filter(|called| chain.iter().all(|above| above.dir != called.dir));
                 queue.extend(
-                    onward
+                    without_cycle
                         .map(|called| (format!("{prefix}module.{}.", call.label()), [&chain[..], &[called]].concat())),
                 );
             }
@@ -112,7 +115,7 @@ impl<'a> Source<'a> {
         found
     }
 
-    /// Each provider's locked version, else its constraints.
+    /// Each provider's locked version, or its constraints if the provider is not locked.
     pub fn provider_versions(&self) -> BTreeMap<String, String> {
         let constraints = self.providers().into_iter().map(|(name, needs)| (name, needs.constraints.join(", ")));
         let locked =
@@ -120,7 +123,7 @@ impl<'a> Source<'a> {
         constraints.filter(|(_, version)| !version.is_empty()).chain(locked).collect()
     }
 
-    /// A Terragrunt unit's `source`, which stands for every resource of a remote module.
+    /// The file and line of a Terragrunt unit's `source`, which stands for every resource of a remote module.
     pub fn unit_source(&self) -> Option<(&str, usize)> {
         let source = |syntax: &Block| {
             syntax.blocks("terraform").find_map(|block| block.attribute("source")).map(|source| source.line)
@@ -128,22 +131,27 @@ impl<'a> Source<'a> {
         self.unit_files.iter().find_map(|(file, syntax)| Some((file.as_str(), source(syntax)?)))
     }
 
+    /// The root module's `backend` or `cloud` block, with its file.
     pub fn backend(&self) -> Option<(&'a str, &'a Block)> {
         self.root_module()?.backend()
     }
 
+    /// The providers that the root and its local modules require, by `namespace/type`.
     pub fn providers(&self) -> BTreeMap<String, Requirement<'a>> {
         providers::required(&self.modules)
     }
 
+    /// The path of the root's lock file, whether or not the file exists.
     pub fn lock_file(&self) -> String {
         path::join(&self.root.dir, LOCK_FILE)
     }
 
+    /// The `provider` blocks of the lock file, by `namespace/type`.
     pub fn locked(&self) -> BTreeMap<String, &'a Block> {
         self.tree.syntax(&self.lock_file()).map(providers::locked).unwrap_or_default()
     }
 
+    /// The `required_version` constraints of the root and its local modules.
     pub fn required_versions(&self) -> Vec<&'a str> {
         self.modules
             .iter()
@@ -152,12 +160,73 @@ impl<'a> Source<'a> {
             .collect()
     }
 
-    /// The configuration files that are for the other engine.
+    /// The configuration files that only the other engine loads.
     pub fn ignored(&self) -> impl Iterator<Item = &'a str> {
         self.modules.iter().flat_map(|module| module.ignored.iter().copied())
     }
 
+    /// The configuration files that could not be parsed, each with the line of its first error.
     pub fn unreadable(&self) -> impl Iterator<Item = (&'a str, usize)> {
         self.modules.iter().flat_map(|module| module.unreadable.iter().copied())
     }
+}
+
+/// Where a resource is declared: its own block, or the call of the remote module that contains it.
+#[derive(Clone)]
+pub struct Declared<'a> {
+    /// The module that contains `blocks`.
+    pub module: &'a Module<'a>,
+    /// The calls that lead to `module`, outermost first, each with the module and the file that contain it.
+    pub callers: Vec<(&'a Module<'a>, &'a str, &'a Block)>,
+    /// The block and its overrides, each with its file. The overrides come first and the original block last.
+    pub blocks: Vec<(&'a str, &'a Block)>,
+    /// Whether the resource is in a remote module, so that `blocks` are the call of that module.
+    pub is_remote: bool,
+}
+
+impl<'a> Declared<'a> {
+    /// The file and the first line of the original block.
+    pub fn header(&self) -> (&'a str, usize) {
+        self.blocks.last().map_or(("", 1), |(file, block)| (*file, block.line))
+    }
+
+    /// The attribute `name` that is in effect after overrides, with its file.
+    pub fn attribute(&self, name: &str) -> Option<(&'a str, &'a Attribute)> {
+        self.blocks.iter().find_map(|(file, block)| Some((*file, block.attribute(name)?)))
+    }
+
+    /// The expressions that set the argument or nested block `name`, after overrides.
+    pub fn expressions(&self, name: &str) -> Vec<&'a Expr> {
+        self.blocks.iter().map(|(_, block)| block.expressions(name)).find(|found| !found.is_empty()).unwrap_or_default()
+    }
+
+    /// The attribute `name` of the `lifecycle` block, with its file.
+    pub fn lifecycle(&self, name: &str) -> Option<(&'a str, &'a Attribute)> {
+        self.blocks
+            .iter()
+            .find_map(|(file, block)| Some((*file, block.blocks("lifecycle").find_map(|rules| rules.attribute(name))?)))
+    }
+
+    /// The file and line that set the longest prefix of `path` that is written in the block.
+    pub fn line_of(&self, path: &[Step]) -> (&'a str, usize) {
+        if self.is_remote {
+            return self.header();
+        }
+        let found = self.blocks.iter().find_map(|(file, block)| Some((*file, line_in(block, path)?)));
+        found.unwrap_or_else(|| self.header())
+    }
+}
+
+/// The line in `block` that sets the longest prefix of `path`. `None` if even the first step is not written there.
+fn line_in(block: &Block, path: &[Step]) -> Option<usize> {
+    let (Step::Key(name), rest) = path.split_first()? else { return None };
+    if let Some(attribute) = block.attribute(name) {
+        return Some(attribute.line);
+    }
+    let (index, rest) = match rest.split_first() {
+        Some((Step::Index(index), rest)) => (*index, rest),
+        _ => (0, rest),
+    };
+    let nested = block.nested(name).nth(index).or_else(|| block.nested(name).next())?;
+    Some(line_in(nested.blocks("content").next().unwrap_or(nested), rest).unwrap_or(nested.line))
 }

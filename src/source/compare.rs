@@ -1,0 +1,177 @@
+//! Compares the configuration of two sides, or of two roots: whether they can share what `init` wrote, whether base
+//! needs a plan of its own, and whether the calls of a local module were exchanged.
+
+use std::collections::BTreeSet;
+
+use super::kinds::{is_configuration, is_inert, is_read, is_state};
+use super::module::Module;
+use super::root::Root;
+use super::root_source::Source;
+use super::syntax::{Attribute, Block};
+use crate::plan::Digest;
+
+impl<'a> Source<'a> {
+    /// A digest of the backend settings. Two sides with equal digests are known to use the same state.
+    pub fn backend_digest(&self) -> Digest {
+        let backend_file_ids: Vec<_> = self
+            .root
+            .backend_files()
+            .map(|file| self.tree.entry(&self.tree.real(&file)).map(|entry| &entry.id))
+            .collect();
+        let unit_blocks = self.unit_files.iter().flat_map(|(_, syntax)| &syntax.blocks);
+        let unit_backend_blocks: Vec<_> = unit_blocks
+            .filter(|block| matches!(block.kind.as_str(), "remote_state" | "generate" | "locals" | "include"))
+            .collect();
+        let backend = self.backend().map(|(_, block)| block);
+        // Any file may set the values that a computed or unparsable backend depends on.
+        let all_files =
+            (self.has_computed_backend() || self.unreadable().next().is_some()).then(|| self.files_digest());
+        let Root { workspace, backend_config, env, .. } = &self.root;
+        Digest::of(&(backend, backend_file_ids, unit_backend_blocks, all_files, workspace, backend_config, env))
+    }
+
+    /// A digest of every file under the root's directory, and of the files that the root's settings name.
+    fn files_digest(&self) -> Digest {
+        let files = self.tree.files_under(&self.root.dir).map(str::to_owned).chain(self.root.files());
+        Digest::of(&files.map(|file| self.tree.entry(&file).map(|entry| &entry.id)).collect::<Vec<_>>())
+    }
+
+    /// A digest that is equal for two roots to which `init` gives the same providers.
+    pub fn providers_digest(&self) -> Digest {
+        let required: Vec<_> =
+            self.providers().into_iter().map(|(source, needs)| (source, needs.constraints)).collect();
+        let calls = self.calls().filter(|(module, call)| module.local_source(call).is_none());
+        let remote: Vec<_> = calls.map(|(_, call)| (call.value("source"), call.value("version"))).collect();
+        let lock = self.tree.contents(&self.lock_file()).map(|contents| &contents.text);
+        let unreadable = self.unreadable().next().map(|_| (&self.root.name, self.files_digest()));
+        Digest::of(&(required, remote, lock, unreadable))
+    }
+
+    /// A digest that is equal for two sides that can share what `init` wrote.
+    pub fn init_digest(&self) -> Digest {
+        let call = |(module, call): (&Module<'_>, &Block)| {
+            Digest::of(&(&module.dir, &call.labels, call.value("source"), call.value("version")))
+        };
+        let files_if_source_is_computed =
+            self.calls().any(|(_, call)| call.text("source").is_none()).then(|| self.files_digest());
+        let calls: Vec<_> = self.calls().map(call).collect();
+        Digest::of(&(
+            self.backend_digest(),
+            self.providers_digest(),
+            calls,
+            files_if_source_is_computed,
+            &self.root.engine,
+        ))
+    }
+
+    /// Every `module` block of the root and its local modules, with the module that contains the block.
+    pub(super) fn calls(&self) -> impl Iterator<Item = (&Module<'a>, &'a Block)> {
+        self.modules.iter().flat_map(|module| module.blocks("module").map(move |(_, call)| (module, call)))
+    }
+}
+
+/// The kinds of block that may differ between two sides with the same setup. These blocks choose no state, and no
+/// secret is collected from the parts of them that a plan's JSON repeats.
+const FREE_BLOCKS: [&str; 6] = ["resource", "locals", "output", "moved", "removed", "import"];
+
+impl Source<'_> {
+    /// Whether base (`self`) and `head` differ only in ways where a plan of base against an empty state would add
+    /// nothing to head's plan. `changed` are the files that differ, and `may_be_secret` judges an argument by its name.
+    pub fn is_set_up_like(&self, head: &Self, changed: &BTreeSet<&str>, may_be_secret: &dyn Fn(&str) -> bool) -> bool {
+        let is_harmless = |file: &str| {
+            let is_data = self.inputs.opens(file) || head.inputs.opens(file) || is_inert(file);
+            is_configuration(file) || (is_data && !is_read(file) && !is_state(file))
+        };
+        let may_be_read = |file: &str| [self, head].iter().any(|side| side.inputs.reach(file));
+        let is_fully_parsed = || self.unreadable().chain(head.unreadable()).next().is_none();
+        let loads_unchanged_files =
+            || self.root.loaded_files(self.tree).iter().all(|file| !changed.contains(file.as_str()));
+        self.root == head.root
+            && self.root.prepare.is_empty()
+            && is_fully_parsed()
+            && loads_unchanged_files()
+            && changed.iter().all(|file| is_harmless(file) || !may_be_read(file))
+            && self.setup(may_be_secret) == head.setup(may_be_secret)
+    }
+
+    /// One digest for each top-level block that must be equal for two sides to have the same setup.
+    fn setup(&self, may_be_secret: &dyn Fn(&str) -> bool) -> Vec<Digest> {
+        let mut digests = Vec::new();
+        for module in &self.modules {
+            let blocks = module.syntax().flat_map(|file| &file.blocks);
+            for block in blocks.filter(|block| !FREE_BLOCKS.contains(&block.kind.as_str())) {
+                let digest = self.of_local_call(module, block, may_be_secret).unwrap_or_else(|| Digest::of(block));
+                digests.push(Digest::of(&(&module.dir, digest)));
+            }
+        }
+        digests
+    }
+
+    /// The digest of a call to a local module, without the arguments that set a declared variable which is not secret.
+    /// `None` if `call` is any other block.
+    fn of_local_call(&self, module: &Module<'_>, call: &Block, may_be_secret: &dyn Fn(&str) -> bool) -> Option<Digest> {
+        if call.kind != "module" {
+            return None;
+        }
+        let called = self.module(&module.local_source(call)?)?;
+        let matters = |argument: &&Attribute| {
+            let name = argument.name.as_str();
+            may_be_secret(name)
+                || called.named("variable", &[name]).is_empty()
+                || called.sensitive_variables().any(|variable| variable.label() == name)
+        };
+        let kept = call.attributes.iter().filter(matters).map(|argument| (&argument.name, &argument.value));
+        Some(Digest::of(&(&call.labels, Vec::from_iter(kept))))
+    }
+}
+
+/// A `module` block that calls a local module.
+struct Call<'a> {
+    /// The directory that the block is written in, and the block's label.
+    name: (&'a str, &'a str),
+    arguments: Digest,
+}
+
+impl Source<'_> {
+    /// The directories of the local modules that gained a call at head (`self`) while one of base's calls was edited or
+    /// removed. A call that was only renamed does not count as removed.
+    pub fn modules_with_exchanged_calls(&self, base: &Source<'_>) -> BTreeSet<String> {
+        let mut dirs = BTreeSet::new();
+        for module in &self.modules {
+            let (before, after) = (base.calls_leading_to(&module.dir), self.calls_leading_to(&module.dir));
+            let is_added = |call: &Call<'_>| before.iter().all(|old| old.name != call.name);
+            let is_edited_or_removed = |old: &Call<'_>| match after.iter().find(|call| call.name == old.name) {
+                Some(call) => call.arguments != old.arguments,
+                None => !after.iter().any(|call| is_added(call) && call.arguments == old.arguments),
+            };
+            if after.iter().any(is_added) && before.iter().any(is_edited_or_removed) {
+                dirs.insert(module.dir.clone());
+            }
+        }
+        dirs
+    }
+
+    /// The calls that lead to the module in `dir`, directly or through other modules.
+    fn calls_leading_to<'s>(&'s self, dir: &'s str) -> Vec<Call<'s>> {
+        let (mut calls, mut queue, mut seen) = (Vec::new(), vec![dir], BTreeSet::from([dir]));
+        while let Some(called) = queue.pop() {
+            for (caller, call) in self.calls() {
+                let target = caller.local_source(call).and_then(|dir| self.module(&dir));
+                if target.is_some_and(|target| target.dir == called) {
+                    calls.push(Call { name: (&caller.dir, call.label()), arguments: arguments(call) });
+                    if seen.insert(&caller.dir) {
+                        queue.push(&caller.dir);
+                    }
+                }
+            }
+        }
+        calls
+    }
+}
+
+/// The digest of a call's arguments, whatever their order.
+fn arguments(call: &Block) -> Digest {
+    let mut arguments: Vec<_> = call.attributes.iter().map(|attribute| (&attribute.name, &attribute.value)).collect();
+    arguments.sort_by_key(|(name, _)| *name);
+    Digest::of(&arguments)
+}
