@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::environments::Environments;
-use super::graph::Graph;
+use super::graph::ModuleGraph;
 use super::inputs::Inputs;
 use super::kinds::{is_application_code, is_automatic, is_data_format, is_inert, is_values};
 use super::module::{Dialect, Module};
@@ -59,13 +59,13 @@ impl Pick {
 
 /// Works out the inputs of each of `roots`.
 pub fn with_inputs(tree: &Tree, roots: &[Root]) -> Roots {
-    let graph = Graph::new(tree);
+    let graph = ModuleGraph::new(tree);
     roots.iter().map(|root| (root.name.clone(), (root.clone(), graph.inputs(root)))).collect()
 }
 
 /// Lists every root of either side, each with the reason to plan it if there is one.
 pub fn pick(trees: Sides<&Tree>, roots: Sides<&Roots>) -> Vec<Pick> {
-    let changes = Changes::new(trees, roots.base.values().chain(roots.head.values()).collect());
+    let changes = ChangedFiles::new(trees, roots.base.values().chain(roots.head.values()).collect());
     let mut candidates = Vec::new();
     for name in roots.base.keys().chain(roots.head.keys()).collect::<BTreeSet<_>>() {
         let (old, new) = (roots.base.get(name), roots.head.get(name));
@@ -76,15 +76,17 @@ pub fn pick(trees: Sides<&Tree>, roots: Sides<&Roots>) -> Vec<Pick> {
             }
             (_, None) => Some("it was deleted".to_owned()),
             (Some((old, _)), Some((new, _))) if old != new => Some("its settings changed".to_owned()),
-            (Some((root, old)), Some((_, new))) => changes.reason(root, new).or_else(|| changes.reason(root, old)),
+            (Some((root, old)), Some((_, new))) => {
+                changes.reason_to_plan(root, new).or_else(|| changes.reason_to_plan(root, old))
+            }
         };
         let [base, head] = [old, new].map(|side| side.map(|(root, _)| root.clone()));
         candidates.push(Pick { name: name.clone(), base, head, reason, workspaces: Wanted::All });
     }
     add_dependents(&mut candidates, roots, &[]);
-    add_possible_sharers(&mut candidates, &changes, trees.head, roots.head);
+    add_roots_that_may_share_var_files(&mut candidates, &changes, trees.head, roots.head);
     for candidate in candidates.iter_mut().filter(|candidate| candidate.reason.is_none()) {
-        if let Some(file) = changes.unloaded.get(candidate.dir()) {
+        if let Some(file) = changes.changed_settings_in_dir.get(candidate.dir()) {
             candidate.reason = Some(format!("{} changed", code(file)));
             candidate.workspaces = Wanted::WithChangedValues;
         }
@@ -98,7 +100,7 @@ fn has_resources(tree: &Tree, dir: &str) -> bool {
 
 /// Gives a reason to each root that may be passed a changed variable file from outside its directory. That one root
 /// loads such a file does not prove that nobody passes the file to another root by hand.
-fn add_possible_sharers(candidates: &mut [Pick], changes: &Changes<'_>, tree: &Tree, roots: &Roots) {
+fn add_roots_that_may_share_var_files(candidates: &mut [Pick], changes: &ChangedFiles<'_>, tree: &Tree, roots: &Roots) {
     let is_read_by_a_root = |file: &str| roots.values().any(|(_, inputs)| inputs.read_whole().any(|read| read == file));
     let is_loaded = |file: &&str| tree.owner(file).is_some() || is_read_by_a_root(file);
     let may_be_shared = |file: &&str| {
@@ -145,13 +147,14 @@ pub fn add_dependents(candidates: &mut [Pick], roots: Sides<&Roots>, other_chang
 }
 
 /// The files that differ between base and head, sorted by how they can affect a root.
-struct Changes<'a> {
+struct ChangedFiles<'a> {
     files: BTreeSet<&'a str>,
-    /// For each directory of configuration, its first changed file that a plan may read without naming the file.
-    owned: BTreeMap<&'a str, &'a str>,
-    /// For each directory of configuration, its first changed variable or backend file that no root's settings name.
-    unloaded: BTreeMap<&'a str, &'a str>,
-    data: Vec<DataFile<'a>>,
+    /// The first changed file that a plan may read without naming it, keyed by its directory of configuration.
+    changed_in_dir: BTreeMap<&'a str, &'a str>,
+    /// The first changed variable or backend file that no root's settings name, keyed by its directory of
+    /// configuration.
+    changed_settings_in_dir: BTreeMap<&'a str, &'a str>,
+    data_files: Vec<DataFile<'a>>,
 }
 
 /// A changed file that code which plangate cannot see, such as a remote module, may read without being given its path.
@@ -166,17 +169,21 @@ struct DataFile<'a> {
 impl DataFile<'_> {
     /// Whether unseen code in `root` may read this file. Such code knows the repository only by convention, so distant
     /// files count only if nothing else explains them. Counting every file would plan most roots every time.
-    fn may_be_for(&self, root: &Root) -> bool {
+    fn may_be_read_by(&self, root: &Root) -> bool {
         let neighbourhood = path::parent(path::parent(&root.dir));
         let belongs_to_another_root = self.owner.is_some_and(|owner| !path::is_within(&root.dir, owner));
         !belongs_to_another_root && (self.is_unexplained || path::is_within(self.file, neighbourhood))
     }
 }
 
-impl<'a> Changes<'a> {
+impl<'a> ChangedFiles<'a> {
     fn new(Sides { base, head }: Sides<&'a Tree>, roots: Vec<&(Root, Inputs)>) -> Self {
-        let mut changes =
-            Self { files: base.changes(head), owned: BTreeMap::new(), unloaded: BTreeMap::new(), data: Vec::new() };
+        let mut changes = Self {
+            files: base.changes(head),
+            changed_in_dir: BTreeMap::new(),
+            changed_settings_in_dir: BTreeMap::new(),
+            data_files: Vec::new(),
+        };
         // A change to one environment's own file does not affect the other environments in its directory.
         let named_in_settings: BTreeSet<String> = roots.iter().flat_map(|(root, _)| root.files()).collect();
         let reads = roots.iter().flat_map(|(_, inputs)| &inputs.reads).filter(|read| read.is_certain);
@@ -186,35 +193,35 @@ impl<'a> Changes<'a> {
             let owner = above.find(|dir| base.is_plannable(dir) || head.is_plannable(dir));
             if Pattern::Data.matches(file) {
                 let is_unexplained = is_data_format(file) && !known_reads.iter().any(|pattern| pattern.matches(file));
-                changes.data.push(DataFile { file, owner, is_unexplained });
+                changes.data_files.push(DataFile { file, owner, is_unexplained });
             }
             let Some(owner) = owner else { continue };
             let is_directly_in_owner = path::parent(file) == owner;
             let is_irrelevant =
                 is_inert(&path::relative(owner, file)) || (!is_directly_in_owner && is_application_code(file));
             if is_directly_in_owner && is_automatic(file) {
-                changes.owned.entry(owner).or_insert(file);
+                changes.changed_in_dir.entry(owner).or_insert(file);
             } else if named_in_settings.contains(file) || is_irrelevant {
                 continue;
             } else if is_values(file) || is_backend_file(head, file) || is_backend_file(base, file) {
-                changes.unloaded.entry(owner).or_insert(file);
+                changes.changed_settings_in_dir.entry(owner).or_insert(file);
             } else {
-                changes.owned.entry(owner).or_insert(file);
+                changes.changed_in_dir.entry(owner).or_insert(file);
             }
         }
         changes
     }
 
     /// Why the changes affect `root`, as prose. A known read is preferred to a guessed read.
-    fn reason(&self, root: &Root, inputs: &Inputs) -> Option<String> {
-        if let Some(file) = self.owned.get(root.dir.as_str()) {
+    fn reason_to_plan(&self, root: &Root, inputs: &Inputs) -> Option<String> {
+        if let Some(file) = self.changed_in_dir.get(root.dir.as_str()) {
             return Some(format!("{} changed", code(file)));
         }
-        if let Some(dir) = inputs.dirs.iter().find(|dir| self.owned.contains_key(dir.as_str())) {
+        if let Some(dir) = inputs.dirs.iter().find(|dir| self.changed_in_dir.contains_key(dir.as_str())) {
             return Some(format!("it uses the module {}, which changed", code(dir)));
         }
         let first_changed_file = |pattern: &Pattern| match pattern {
-            Pattern::Data => self.data.iter().find(|data| data.may_be_for(root)).map(|data| data.file),
+            Pattern::Data => self.data_files.iter().find(|data| data.may_be_read_by(root)).map(|data| data.file),
             _ => pattern.first_of(&self.files),
         };
         let found = inputs.reads.iter().filter_map(|read| Some((&read.doubt, first_changed_file(&read.pattern)?)));

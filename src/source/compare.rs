@@ -1,5 +1,5 @@
-//! Compares the configuration of two sides, or of two roots: whether they can share what `init` wrote, whether base
-//! needs a plan of its own, and whether the calls of a local module were exchanged.
+//! Compares the configuration of two sides, or of two roots: whether they can share what `init` wrote, whether the JSON
+//! of base's plan is needed, and whether the calls of a local module were exchanged.
 
 use std::collections::BTreeSet;
 
@@ -72,11 +72,11 @@ impl<'a> Source<'a> {
 
 /// The kinds of block that may differ between two sides with the same setup. These blocks choose no state, and no
 /// secret is collected from the parts of them that a plan's JSON repeats.
-const FREE_BLOCKS: [&str; 6] = ["resource", "locals", "output", "moved", "removed", "import"];
+const BLOCKS_OUTSIDE_SETUP: [&str; 6] = ["resource", "locals", "output", "moved", "removed", "import"];
 
 impl Source<'_> {
-    /// Whether base (`self`) and `head` differ only in ways where a plan of base against an empty state would add
-    /// nothing to head's plan. `changed` are the files that differ, and `may_be_secret` judges an argument by its name.
+    /// Whether base (`self`) and `head` are so alike that, if base's plan has no changes, its JSON would add nothing to
+    /// head's. `changed` are the files that differ, and `may_be_secret` judges an argument by its name.
     pub fn is_set_up_like(&self, head: &Self, changed: &BTreeSet<&str>, may_be_secret: &dyn Fn(&str) -> bool) -> bool {
         let is_harmless = |file: &str| {
             let is_data = self.inputs.opens(file) || head.inputs.opens(file) || is_inert(file);
@@ -91,16 +91,16 @@ impl Source<'_> {
             && is_fully_parsed()
             && loads_unchanged_files()
             && changed.iter().all(|file| is_harmless(file) || !may_be_read(file))
-            && self.setup(may_be_secret) == head.setup(may_be_secret)
+            && self.setup_digests(may_be_secret) == head.setup_digests(may_be_secret)
     }
 
     /// One digest for each top-level block that must be equal for two sides to have the same setup.
-    fn setup(&self, may_be_secret: &dyn Fn(&str) -> bool) -> Vec<Digest> {
+    fn setup_digests(&self, may_be_secret: &dyn Fn(&str) -> bool) -> Vec<Digest> {
         let mut digests = Vec::new();
         for module in &self.modules {
             let blocks = module.syntax().flat_map(|file| &file.blocks);
-            for block in blocks.filter(|block| !FREE_BLOCKS.contains(&block.kind.as_str())) {
-                let digest = self.of_local_call(module, block, may_be_secret).unwrap_or_else(|| Digest::of(block));
+            for block in blocks.filter(|block| !BLOCKS_OUTSIDE_SETUP.contains(&block.kind.as_str())) {
+                let digest = self.local_call_digest(module, block, may_be_secret).unwrap_or_else(|| Digest::of(block));
                 digests.push(Digest::of(&(&module.dir, digest)));
             }
         }
@@ -109,7 +109,12 @@ impl Source<'_> {
 
     /// The digest of a call to a local module, without the arguments that set a declared variable which is not secret.
     /// `None` if `call` is any other block.
-    fn of_local_call(&self, module: &Module<'_>, call: &Block, may_be_secret: &dyn Fn(&str) -> bool) -> Option<Digest> {
+    fn local_call_digest(
+        &self,
+        module: &Module<'_>,
+        call: &Block,
+        may_be_secret: &dyn Fn(&str) -> bool,
+    ) -> Option<Digest> {
         if call.kind != "module" {
             return None;
         }
@@ -126,7 +131,7 @@ impl Source<'_> {
 }
 
 /// A `module` block that calls a local module.
-struct Call<'a> {
+struct LocalModuleCall<'a> {
     /// The directory that the block is written in, and the block's label.
     name: (&'a str, &'a str),
     arguments: Digest,
@@ -139,10 +144,13 @@ impl Source<'_> {
         let mut dirs = BTreeSet::new();
         for module in &self.modules {
             let (before, after) = (base.calls_leading_to(&module.dir), self.calls_leading_to(&module.dir));
-            let is_added = |call: &Call<'_>| before.iter().all(|old| old.name != call.name);
-            let is_edited_or_removed = |old: &Call<'_>| match after.iter().find(|call| call.name == old.name) {
-                Some(call) => call.arguments != old.arguments,
-                None => !after.iter().any(|call| is_added(call) && call.arguments == old.arguments),
+            let is_added = |call: &LocalModuleCall<'_>| before.iter().all(|old| old.name != call.name);
+            let is_edited_or_removed = |old: &LocalModuleCall<'_>| {
+                let same_name = after.iter().find(|call| call.name == old.name);
+                match same_name {
+                    Some(call) => call.arguments != old.arguments,
+                    None => !after.iter().any(|call| is_added(call) && call.arguments == old.arguments),
+                }
             };
             if after.iter().any(is_added) && before.iter().any(is_edited_or_removed) {
                 dirs.insert(module.dir.clone());
@@ -152,13 +160,14 @@ impl Source<'_> {
     }
 
     /// The calls that lead to the module in `dir`, directly or through other modules.
-    fn calls_leading_to<'s>(&'s self, dir: &'s str) -> Vec<Call<'s>> {
+    fn calls_leading_to<'s>(&'s self, dir: &'s str) -> Vec<LocalModuleCall<'s>> {
         let (mut calls, mut queue, mut seen) = (Vec::new(), vec![dir], BTreeSet::from([dir]));
         while let Some(called) = queue.pop() {
             for (caller, call) in self.calls() {
                 let target = caller.local_source(call).and_then(|dir| self.module(&dir));
                 if target.is_some_and(|target| target.dir == called) {
-                    calls.push(Call { name: (&caller.dir, call.label()), arguments: arguments(call) });
+                    let name = (caller.dir.as_str(), call.label());
+                    calls.push(LocalModuleCall { name, arguments: arguments_digest(call) });
                     if seen.insert(&caller.dir) {
                         queue.push(&caller.dir);
                     }
@@ -170,7 +179,7 @@ impl Source<'_> {
 }
 
 /// The digest of a call's arguments, whatever their order.
-fn arguments(call: &Block) -> Digest {
+fn arguments_digest(call: &Block) -> Digest {
     let mut arguments: Vec<_> = call.attributes.iter().map(|attribute| (&attribute.name, &attribute.value)).collect();
     arguments.sort_by_key(|(name, _)| *name);
     Digest::of(&arguments)

@@ -51,57 +51,57 @@ impl<'a> Part<'a> {
 
 /// The differences in the argument or the nested blocks called `name`.
 pub fn of_argument<'a>(blocks: Sides<Option<&'a Block>>, name: &'a str) -> Vec<Difference<'a>> {
-    let mut search = Search::default();
-    search.argument(blocks, name);
+    let mut search = DifferenceCollector::default();
+    search.compare_argument(blocks, name);
     search.found
 }
 
 /// The differences between two versions of one attribute.
 pub fn of_attribute<'a>(attributes: Sides<Option<&'a Attribute>>) -> Vec<Difference<'a>> {
-    let mut search = Search {
+    let mut search = DifferenceCollector {
         names: Vec::from_iter(attributes.head.or(attributes.base).map(|own| own.name.as_str())),
-        ..Search::default()
+        ..DifferenceCollector::default()
     };
-    search.values(attributes.map(|attribute| attribute.map(Part::of)));
+    search.compare_values(attributes.map(|attribute| attribute.map(Part::of)));
     search.found
 }
 
 /// Walks both sides together and collects their differences.
 #[derive(Default)]
-struct Search<'a> {
+struct DifferenceCollector<'a> {
     /// The names that lead to the part that is being compared.
     names: Vec<&'a str>,
     found: Vec<Difference<'a>>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> DifferenceCollector<'a> {
     fn add(&mut self, sides: Sides<Option<Part<'a>>>, is_element: bool) {
         self.found.push(Difference { names: self.names.clone(), sides, is_element });
     }
 
-    fn argument(&mut self, blocks: Sides<Option<&'a Block>>, name: &'a str) {
+    fn compare_argument(&mut self, blocks: Sides<Option<&'a Block>>, name: &'a str) {
         self.names.push(name);
-        self.values(blocks.map(|block| block?.attribute(name).map(Part::of)));
+        self.compare_values(blocks.map(|block| block?.attribute(name).map(Part::of)));
         let nested = blocks.map(|block| Vec::from_iter(block.into_iter().flat_map(|block| block.nested(name))));
         for pair in align(&nested.base, &nested.head) {
             match (pair.base.map(|at| nested.base[at]), pair.head.map(|at| nested.head[at])) {
-                (Some(base), Some(head)) => self.blocks(Sides { base, head }),
+                (Some(base), Some(head)) => self.compare_blocks(Sides { base, head }),
                 (base, head) => self.add(Sides { base: base.map(Part::Block), head: head.map(Part::Block) }, true),
             }
         }
         self.names.pop();
     }
 
-    fn blocks(&mut self, blocks: Sides<&'a Block>) {
+    fn compare_blocks(&mut self, blocks: Sides<&'a Block>) {
         let mut names = [blocks.head.argument_names(), blocks.base.argument_names()].concat();
         names.sort();
         names.dedup();
         for name in names {
-            self.argument(blocks.map(Some), name);
+            self.compare_argument(blocks.map(Some), name);
         }
     }
 
-    fn values(&mut self, sides: Sides<Option<Part<'a>>>) {
+    fn compare_values(&mut self, sides: Sides<Option<Part<'a>>>) {
         let exprs = sides.as_ref().map(|part| part.as_ref()?.expr());
         let (Some(base), Some(head), Some(old), Some(new)) = (&sides.base, &sides.head, exprs.base, exprs.head) else {
             if sides.base.is_some() || sides.head.is_some() {
@@ -115,11 +115,13 @@ impl<'a> Search<'a> {
         };
         match (old, new) {
             _ if old == new => {}
-            (Expr::Object(old), Expr::Object(new)) => self.members(Sides { base: (base, old), head: (head, new) }),
+            (Expr::Object(old), Expr::Object(new)) => {
+                self.compare_members(Sides { base: (base, old), head: (head, new) })
+            }
             (Expr::List(old), Expr::List(new)) if !is_reordered(old, new) => {
                 for pair in align(old, new) {
                     match pair.base.zip(pair.head) {
-                        Some(_) => self.values(children(pair, old, new)),
+                        Some(_) => self.compare_values(children(pair, old, new)),
                         None => self.add(children(pair, old, new), true),
                     }
                 }
@@ -127,18 +129,19 @@ impl<'a> Search<'a> {
             (Expr::Call(old_name, old), Expr::Call(new_name, new))
                 if old_name == new_name && old.len() == new.len() =>
             {
-                (0..new.len()).for_each(|at| self.values(children(Sides { base: Some(at), head: Some(at) }, old, new)));
+                (0..new.len())
+                    .for_each(|at| self.compare_values(children(Sides { base: Some(at), head: Some(at) }, old, new)));
             }
             _ => self.add(sides, false),
         }
     }
 
-    fn members(&mut self, objects: Sides<(&Part<'a>, &'a Vec<(Expr, Expr)>)>) {
+    fn compare_members(&mut self, objects: Sides<(&Part<'a>, &'a Vec<(Expr, Expr)>)>) {
         let (base_members, head_members) = (objects.base.1, objects.head.1);
         let only_in_base = base_members.iter().filter(|(key, _)| head_members.iter().all(|(other, _)| other != key));
         for (key, _) in head_members.iter().chain(only_in_base) {
             self.names.push(key.as_text().unwrap_or("…"));
-            self.values(objects.map(|(part, members)| {
+            self.compare_values(objects.map(|(part, members)| {
                 let at = members.iter().rposition(|(other, _)| other == key)?;
                 Some(part.child(at, &members[at].1))
             }));

@@ -13,13 +13,13 @@ use super::tree::Tree;
 use super::{path, stack};
 
 /// Names of directories that usually hold modules for others to call.
-const LIBRARIES: [&str; 6] = ["modules", "_modules", "vendor", "vendored", "third_party", "wrappers"];
+const LIBRARY_DIRS: [&str; 6] = ["modules", "_modules", "vendor", "vendored", "third_party", "wrappers"];
 /// Names of directories that usually hold the templates of Terragrunt stacks.
-const CATALOGS: [&str; 5] = ["blueprints", "catalog", "template", "templates", "units"];
+const CATALOG_DIRS: [&str; 5] = ["blueprints", "catalog", "template", "templates", "units"];
 /// Names of the directories that a published module comes with.
-const EXTRAS: [&str; 6] = ["example", "examples", "fixtures", "test", "tests", "wrappers"];
+const MODULE_EXTRA_DIRS: [&str; 6] = ["example", "examples", "fixtures", "test", "tests", "wrappers"];
 /// Names of directories that usually hold files which several environments link to.
-const SHARED: [&str; 6] = ["base", "common", "global", "shared", "template", "templates"];
+const SHARED_DIRS: [&str; 6] = ["base", "common", "global", "shared", "template", "templates"];
 /// The directory that holds the templates of `terragrunt scaffold`, which are not yet valid HCL.
 const SCAFFOLD_DIR: &str = ".boilerplate";
 
@@ -28,7 +28,7 @@ pub fn discover(tree: &Tree) -> BTreeSet<String> {
     let modules: Vec<Module<'_>> = tree.module_dirs().map(|dir| Module::load(tree, dir, Dialect::Either)).collect();
     let unit_dirs = tree.files().filter(|file| path::name(file) == UNIT_FILE && !is_cache(file)).map(path::parent);
     let units: Vec<(&str, Unit<'_>)> = unit_dirs.map(|dir| (dir, Unit::read(tree, dir))).collect();
-    let uses = Uses::new(tree, &modules, &units);
+    let uses = DirectoryUses::new(tree, &modules, &units);
 
     let included: BTreeSet<&str> = units.iter().flat_map(|(_, unit)| &unit.includes).map(String::as_str).collect();
     let is_unit = |(dir, unit): &&(&str, Unit<'_>)| {
@@ -39,14 +39,14 @@ pub fn discover(tree: &Tree) -> BTreeSet<String> {
     let roots = modules.iter().filter(|module| uses.is_root(module)).map(|module| module.dir.clone());
     let mut found: BTreeSet<String> =
         roots.chain(units.iter().filter(is_unit).map(|(dir, _)| (*dir).to_owned())).collect();
-    put_stacks_for_their_units(tree, &mut found);
+    replace_units_with_their_stacks(tree, &mut found);
     found.retain(|dir| !dir.split('/').any(|name| name == SCAFFOLD_DIR));
     found
 }
 
 /// Adds each Terragrunt stack to `roots`, in place of the units that the stack generates. Also removes the templates
 /// that stacks copy, because a template has no state.
-fn put_stacks_for_their_units(tree: &Tree, roots: &mut BTreeSet<String>) {
+fn replace_units_with_their_stacks(tree: &Tree, roots: &mut BTreeSet<String>) {
     let stack_files = tree.files().filter(|file| path::name(file) == STACK_FILE && !is_cache(file));
     let stacks: Vec<&str> = stack_files.map(path::parent).filter(|dir| tree.is_stack(dir)).collect();
     let templates: BTreeSet<String> = stacks.iter().flat_map(|dir| stack::templates(tree, dir)).collect();
@@ -63,7 +63,7 @@ fn put_stacks_for_their_units(tree: &Tree, roots: &mut BTreeSet<String>) {
 /// Whether a stack's template may also be applied in its own directory. A team that is adopting stacks can use a live
 /// unit as a template.
 fn may_be_applied_in_place(tree: &Tree, dir: &str) -> bool {
-    let is_in_catalog = dir.split('/').any(|name| CATALOGS.contains(&name) || name.starts_with('_'));
+    let is_in_catalog = dir.split('/').any(|name| CATALOG_DIRS.contains(&name) || name.starts_with('_'));
     if is_in_catalog || is_in_library(dir) {
         return false;
     }
@@ -88,17 +88,17 @@ pub fn stack_modules(tree: &Tree) -> Vec<(&str, String)> {
 }
 
 /// How each directory of configuration is used by the others.
-struct Uses<'a> {
+struct DirectoryUses<'a> {
     tree: &'a Tree,
-    /// For each directory that a `module` block calls, the directories of the callers.
+    /// The directories that call each local module, keyed by the module's directory.
     callers: BTreeMap<String, Vec<&'a str>>,
     /// The directories that a Terragrunt unit or a Terraform Stacks component has as its `source`.
     sourced: BTreeSet<String>,
-    /// For each target of a symbolic link that is a configuration file, the directories that contain such a link.
+    /// The directories that have a configuration file which is a symbolic link, keyed by the link's target.
     linkers: BTreeMap<&'a str, Vec<&'a str>>,
 }
 
-impl<'a> Uses<'a> {
+impl<'a> DirectoryUses<'a> {
     fn new(tree: &'a Tree, modules: &'a [Module<'a>], units: &[(&str, Unit<'_>)]) -> Self {
         let mut uses = Self { tree, callers: BTreeMap::new(), sourced: BTreeSet::new(), linkers: BTreeMap::new() };
         for module in modules {
@@ -120,7 +120,7 @@ impl<'a> Uses<'a> {
         if tree.is_unit(dir) {
             return false;
         }
-        if self.has_beside(dir, is_state) || tree.exists(&path::join(dir, "terraform.tfstate.d")) {
+        if self.has_file_in(dir, is_state) || tree.exists(&path::join(dir, "terraform.tfstate.d")) {
             return true;
         }
         if self.sourced.contains(dir) || self.is_only_linked_to(module) {
@@ -129,12 +129,12 @@ impl<'a> Uses<'a> {
         if module.backend().is_some() {
             return true;
         }
-        let stands_alone = || module.blocks("provider").next().is_some() || self.has_beside(dir, is_values);
-        !self.callers.contains_key(dir) && !self.comes_with_a_module(dir) && (!is_in_library(dir) || stands_alone())
+        let stands_alone = || module.blocks("provider").next().is_some() || self.has_file_in(dir, is_values);
+        !self.callers.contains_key(dir) && !self.is_example_or_test(dir) && (!is_in_library(dir) || stands_alone())
     }
 
     /// Whether a file directly in `dir` passes `test`.
-    fn has_beside(&self, dir: &str, test: fn(&str) -> bool) -> bool {
+    fn has_file_in(&self, dir: &str, test: fn(&str) -> bool) -> bool {
         self.tree.files_under(dir).any(|file| path::parent(file) == dir && test(file))
     }
 
@@ -151,25 +151,26 @@ impl<'a> Uses<'a> {
             let has_unlinked_resources =
                 module.blocks("resource").chain(module.blocks("module")).any(|(file, _)| !is_linked(file));
             let has_own_state = module.backend().is_some_and(|(file, _)| has_unlinked_resources || !is_linked(file));
-            let stands_alone = has_own_state || self.has_beside(dir, is_values);
+            let stands_alone = has_own_state || self.has_file_in(dir, is_values);
             return has_linked_file && matches!(name, "shared" | "_shared" | "_common") && !stands_alone;
         };
         let is_linked_from_sibling =
             linkers.into_iter().flatten().any(|linker| path::parent(linker) == path::parent(dir));
-        let is_environment = is_linked_from_sibling && dir != "." && !SHARED.contains(&name) && !name.starts_with('_');
+        let is_environment =
+            is_linked_from_sibling && dir != "." && !SHARED_DIRS.contains(&name) && !name.starts_with('_');
         let has_own_backend =
             module.backend().is_some_and(|(_, backend)| !backend.attributes.is_empty() || !backend.blocks.is_empty());
         let is_planned_itself =
-            module.has_resources() && (is_environment || has_own_backend || self.has_beside(dir, is_values));
+            module.has_resources() && (is_environment || has_own_backend || self.has_file_in(dir, is_values));
         !is_planned_itself
     }
 
     /// Whether `dir` is an example or a test of a module that the repository keeps for others to call, or is a test's
     /// helper.
-    fn comes_with_a_module(&self, dir: &str) -> bool {
-        let mut extras = path::ancestors(dir).filter(|above| EXTRAS.contains(&path::name(above)));
+    fn is_example_or_test(&self, dir: &str) -> bool {
+        let mut extras = path::ancestors(dir).filter(|above| MODULE_EXTRA_DIRS.contains(&path::name(above)));
         let has_tests =
-            |dir: &str| self.has_beside(dir, |file| file.ends_with(".tftest.hcl") || file.ends_with(".tofutest.hcl"));
+            |dir: &str| self.has_file_in(dir, |file| file.ends_with(".tftest.hcl") || file.ends_with(".tofutest.hcl"));
         let belongs_to_a_module =
             |extra: &str| is_in_library(path::parent(extra)) || self.is_called_from_outside(path::parent(extra));
         extras.any(|extra| belongs_to_a_module(extra) || (extra != dir && has_tests(extra)))
@@ -185,5 +186,5 @@ impl<'a> Uses<'a> {
 }
 
 fn is_in_library(dir: &str) -> bool {
-    dir.split('/').any(|name| LIBRARIES.contains(&name))
+    dir.split('/').any(|name| LIBRARY_DIRS.contains(&name))
 }

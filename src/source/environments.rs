@@ -7,7 +7,7 @@ use super::kinds::{is_automatic, is_values};
 use super::module::{Dialect, Module};
 use super::path;
 use super::root::Root;
-use super::settings_files::{completes_backend, is_backend_file, is_sample, is_shared_name, telling};
+use super::settings_files::{completes_backend, is_backend_file, is_sample, is_shared_name, strip_kind_words};
 use super::syntax::{Attribute, Block};
 use super::tree::Tree;
 
@@ -27,7 +27,7 @@ pub struct Environments<'a> {
     /// The backend files outside the root's directory that could complete its `backend` block.
     pub outside_backends: Vec<&'a str>,
     /// Whether it takes more than one path component to tell the environments apart, as with `dev/eu` and `prod/eu`.
-    has_levels: bool,
+    has_nested_names: bool,
 }
 
 /// Which variable file belongs to one workspace or environment.
@@ -50,7 +50,7 @@ impl<'a> Environments<'a> {
             samples: vec![],
             backends: vec![],
             outside_backends: vec![],
-            has_levels: false,
+            has_nested_names: false,
         };
         let owners = path::ancestors(dir).map(Some).chain([None]);
         for (file, owner) in owners.flat_map(|owner| tree.settings_files_of(owner).map(move |file| (file, owner))) {
@@ -68,15 +68,15 @@ impl<'a> Environments<'a> {
                 _ => {}
             }
         }
-        found.narrow_backends();
-        found.has_levels =
-            [&found.own, &found.backends, &found.outside_backends].iter().any(|files| found.repeat_a_name(files));
+        found.drop_unusable_backends();
+        found.has_nested_names =
+            [&found.own, &found.backends, &found.outside_backends].iter().any(|files| found.have_repeated_name(files));
         found
     }
 
     /// Drops the backend files that the root cannot use. An outside file stays only if it sets something that the
     /// `backend` block lacks. If some of those files are named for the root, only they stay.
-    fn narrow_backends(&mut self) {
+    fn drop_unusable_backends(&mut self) {
         let (tree, dir) = (self.tree, self.dir);
         if Module::load(tree, dir, Dialect::Either).backend().is_none() {
             self.backends.clear();
@@ -90,8 +90,8 @@ impl<'a> Environments<'a> {
     }
 
     /// Whether two different paths among `files` end in the same environment name, as `dev/eu` and `prod/eu` do.
-    fn repeat_a_name(&self, files: &[&str]) -> bool {
-        let paths: BTreeSet<Vec<&str>> = files.iter().map(|file| self.names_in(file).collect()).collect();
+    fn have_repeated_name(&self, files: &[&str]) -> bool {
+        let paths: BTreeSet<Vec<&str>> = files.iter().map(|file| self.environment_names_in(file).collect()).collect();
         let innermost: BTreeSet<Option<&&str>> = paths.iter().map(|names| names.first()).collect();
         innermost.len() < paths.len()
     }
@@ -129,14 +129,14 @@ impl<'a> Environments<'a> {
     pub fn pair(&self, name: &str, names: &[&str]) -> Pairing<'a> {
         let own_matches: Vec<&str> = self.own.iter().copied().filter(|file| self.bears(file, name)).collect();
         let mut outside = self.outside_files_of(name);
-        outside.retain(|file| self.adds_to(file, &own_matches));
+        outside.retain(|file| self.adds_variables_to(file, &own_matches));
         match own_matches[..] {
             [] if self.own.is_empty() && outside.is_empty() => Pairing::NoFile,
             [] if outside.is_empty() => Pairing::Unclear(self.left_over(names)),
             [file] if outside.is_empty() => {
                 let mut shared = self.left_over(names);
-                shared.retain(|other| self.is_shared(other) || self.sets_other_variables(other, file));
-                shared.extend(self.own.iter().filter(|other| self.may_lie_under(other, file, name)));
+                shared.retain(|other| self.is_shared(other) || self.set_disjoint_variables(other, file));
+                shared.extend(self.own.iter().filter(|other| self.may_be_base_layer(other, file, name)));
                 if shared.is_empty() { Pairing::File(file) } else { Pairing::Unclear([shared, own_matches].concat()) }
             }
             _ => Pairing::Unclear([outside, own_matches].concat()),
@@ -184,27 +184,27 @@ impl<'a> Environments<'a> {
     /// Whether the path of `file` contains the name of the root's directory, as `vars/app.prod.tfvars` does for `app`.
     pub fn names_the_root(&self, file: &str) -> bool {
         let name = path::name(self.dir);
-        self.dir != "." && self.parts(file).any(|part| part.split('.').any(|word| word == name))
+        self.dir != "." && self.own_components(file).any(|part| part.split('.').any(|word| word == name))
     }
 
     /// Whether the path of `file` names the workspace or environment `name`, as `env/prod.tfvars` does for `prod`.
     pub fn bears(&self, file: &str, name: &str) -> bool {
-        self.parts(file).any(|part| part == name || self.telling(part) == name)
+        self.own_components(file).any(|part| part == name || self.environment_part(part) == name)
             || self.name_of(file).is_some_and(|own| own == name)
     }
 
     /// The environment that a file's path names: `prod` for `env/prod.tfvars` and `prod/terraform.tfvars`, and
     /// `prod-eu` for `prod/eu.tfvars` where `dev` has an `eu` too.
     pub fn name_of(&self, file: &str) -> Option<String> {
-        if !self.has_levels {
-            return self.names_in(file).next().map(str::to_owned);
+        if !self.has_nested_names {
+            return self.environment_names_in(file).next().map(str::to_owned);
         }
         // Files that set different variables are parts of one environment.
         let mut siblings = self.own.iter().filter(|other| path::parent(other) == path::parent(file));
         let is_one_of_several_parts =
-            siblings.any(|other| !self.is_named_as_shared(other) && self.sets_other_variables(other, file));
+            siblings.any(|other| !self.is_named_as_shared(other) && self.set_disjoint_variables(other, file));
         let mut names: Vec<&str> =
-            self.names_in(if is_one_of_several_parts { path::parent(file) } else { file }).collect();
+            self.environment_names_in(if is_one_of_several_parts { path::parent(file) } else { file }).collect();
         names.reverse();
         if names.is_empty() { None } else { Some(names.join("-")) }
     }
@@ -215,26 +215,28 @@ impl<'a> Environments<'a> {
     }
 
     fn is_named_as_shared(&self, file: &str) -> bool {
-        is_shared_name(telling(path::name(file)))
+        is_shared_name(strip_kind_words(path::name(file)))
     }
 
     /// The words in the path of `file` that can name an environment, innermost first.
-    fn names_in<'f>(&self, file: &'f str) -> impl Iterator<Item = &'f str> {
-        self.parts(file).map(|part| self.telling(part)).filter(|name| !name.is_empty() && !is_shared_name(name))
+    fn environment_names_in<'f>(&self, file: &'f str) -> impl Iterator<Item = &'f str> {
+        self.own_components(file)
+            .map(|part| self.environment_part(part))
+            .filter(|name| !name.is_empty() && !is_shared_name(name))
     }
 
     /// The components of the path of `file` that are not shared with the root's own path, innermost first.
-    fn parts<'f>(&self, file: &'f str) -> impl Iterator<Item = &'f str> {
+    fn own_components<'f>(&self, file: &'f str) -> impl Iterator<Item = &'f str> {
         path::ancestors(file).take_while(|above| !path::is_within(self.dir, above)).map(path::name)
     }
 
     /// The piece of a path component that can name an environment. The root's own name cannot, so it gives `""`.
-    fn telling<'f>(&self, part: &'f str) -> &'f str {
-        if telling(part) == path::name(self.dir) { "" } else { telling(part) }
+    fn environment_part<'f>(&self, part: &'f str) -> &'f str {
+        if strip_kind_words(part) == path::name(self.dir) { "" } else { strip_kind_words(part) }
     }
 
     /// Whether `file` may set a variable of the root that none of `others` sets.
-    fn adds_to(&self, file: &str, others: &[&str]) -> bool {
+    fn adds_variables_to(&self, file: &str, others: &[&str]) -> bool {
         let Some(values) = self.tree.syntax(file) else { return true };
         let module = Module::load(self.tree, self.dir, Dialect::Either);
         let is_set = |name: &str| {
@@ -248,7 +250,7 @@ impl<'a> Environments<'a> {
 
     /// Whether `other` may be loaded underneath `file`, which is the variable file of `name`. For example, `prod-dr`
     /// may also need `prod.tfvars` if `prod-dr.tfvars` leaves some of those variables out.
-    fn may_lie_under(&self, other: &str, file: &str, name: &str) -> bool {
+    fn may_be_base_layer(&self, other: &str, file: &str, name: &str) -> bool {
         let rest = self.name_of(other).and_then(|start| name.strip_prefix(&start).map(str::to_owned));
         let (Some(other), Some(file)) = (self.tree.syntax(other), self.tree.syntax(file)) else { return false };
         rest.is_some_and(|rest| rest.starts_with(['-', '_', '.']))
@@ -257,7 +259,7 @@ impl<'a> Environments<'a> {
 
     /// Whether both files set variables, but none in common. Such files are probably parts of one environment, because
     /// the files of two environments would overlap.
-    fn sets_other_variables(&self, one: &str, other: &str) -> bool {
+    fn set_disjoint_variables(&self, one: &str, other: &str) -> bool {
         let (Some(one), Some(other)) = (self.tree.syntax(one), self.tree.syntax(other)) else { return false };
         let overlap = one.attributes.iter().any(|variable| other.attribute(&variable.name).is_some());
         !one.attributes.is_empty() && !other.attributes.is_empty() && !overlap

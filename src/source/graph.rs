@@ -16,19 +16,19 @@ use super::{path, stack, version};
 use crate::text::code;
 
 /// The most module calls to follow for one root. Beyond this, each module is read as if any argument were possible.
-const MOST_CALLS: usize = 500;
+const MAX_CALLS: usize = 500;
 /// The most templates to follow for one root. Beyond this, the root is assumed to read any file.
-const MOST_TEMPLATES: usize = 2_000;
+const MAX_TEMPLATES: usize = 2_000;
 
 /// Works out the inputs of roots in one tree. Each module is analysed once, however many roots use it.
-pub struct Graph<'a> {
+pub struct ModuleGraph<'a> {
     tree: &'a Tree,
     /// The modules that have been analysed, by directory.
-    nodes: RefCell<HashMap<String, Rc<Node<'a>>>>,
+    nodes: RefCell<HashMap<String, Rc<AnalysedModule<'a>>>>,
 }
 
 /// What one module calls and reads, whichever root uses the module.
-struct Node<'a> {
+struct AnalysedModule<'a> {
     module: Module<'a>,
     /// The name of each `module` block, and the directory that it calls.
     calls: Vec<(&'a str, String)>,
@@ -40,11 +40,11 @@ struct Node<'a> {
 
 impl Inputs {
     pub fn of(tree: &Tree, root: &Root) -> Self {
-        Graph::new(tree).inputs(root)
+        ModuleGraph::new(tree).inputs(root)
     }
 }
 
-impl<'a> Graph<'a> {
+impl<'a> ModuleGraph<'a> {
     pub fn new(tree: &'a Tree) -> Self {
         Self { tree, nodes: RefCell::default() }
     }
@@ -59,7 +59,7 @@ impl<'a> Graph<'a> {
         let mut reads = unit.reads;
         reads.extend(root.files().map(Read::certain));
         if tree.is_stack(&root.dir) {
-            reads.extend(self.of_stack(&root.dir));
+            reads.extend(self.stack_reads(&root.dir));
         } else {
             reads.extend(self.add_modules(&top_dirs, &mut inputs));
         }
@@ -75,7 +75,7 @@ impl<'a> Graph<'a> {
             }
             mentions.extend(top_dirs.iter().map(|dir| (mention.clone(), (*dir).to_owned())));
         }
-        reads.extend(self.resolve(mentions, &mut inputs));
+        reads.extend(self.resolve_mentions(mentions, &mut inputs));
         reads.extend(version::files_read(tree, &root.dir).into_iter().map(Read::certain));
 
         if let Some(globs) = &root.reads {
@@ -90,7 +90,7 @@ impl<'a> Graph<'a> {
         }
         while let Some(read) = reads.pop() {
             if !inputs.reads.contains(&read) {
-                reads.extend(self.through_links(&read));
+                reads.extend(self.reads_through_links(&read));
                 let reentered = read.pattern.reentered().filter(|pattern| self.has_match(pattern));
                 reads.extend(reentered.map(Read::maybe));
                 inputs.reads.insert(read);
@@ -101,7 +101,7 @@ impl<'a> Graph<'a> {
 
     /// What the Terragrunt stack in `dir` reads. That may be any file, because what its units read is known only after
     /// they have been generated.
-    fn of_stack(&self, dir: &str) -> Vec<Read> {
+    fn stack_reads(&self, dir: &str) -> Vec<Read> {
         let mut reads = vec![Read::certain(path::join(dir, STACK_FILE)), Read::of_anything("its units".into())];
         for template in stack::templates(self.tree, dir) {
             reads.extend(self.tree.files_under(&template).map(|file| Read::certain(file.to_owned())));
@@ -142,7 +142,7 @@ impl<'a> Graph<'a> {
     fn mentions(&self, root: &Root, top_dirs: &[&str], inputs: &Inputs) -> Vec<Mention> {
         let nodes: Vec<_> = inputs.dirs.iter().map(|dir| self.node(dir)).collect();
         let is_called_and_vague =
-            |node: &Rc<Node<'_>>| !top_dirs.contains(&node.module.dir.as_str()) && node.is_vague();
+            |node: &Rc<AnalysedModule<'_>>| !top_dirs.contains(&node.module.dir.as_str()) && node.is_vague();
         let by_calls = if nodes.iter().any(is_called_and_vague) { self.mentions_by_call(top_dirs) } else { None };
         let mut mentions = by_calls.unwrap_or_else(|| nodes.iter().flat_map(|node| node.mentions.clone()).collect());
 
@@ -158,21 +158,21 @@ impl<'a> Graph<'a> {
 
     /// The modules' mentions, evaluated with the arguments that each call passes. `None` if there are too many calls.
     fn mentions_by_call(&self, top_dirs: &[&str]) -> Option<Vec<Mention>> {
-        let (mut mentions, mut calls_left) = (Vec::new(), MOST_CALLS);
+        let (mut mentions, mut calls_left) = (Vec::new(), MAX_CALLS);
         for top_dir in top_dirs {
             let node = self.node(&self.tree.real(top_dir));
             let frame = Frame::new(self.tree, &node.module.dir, Place::Module { module: &node.module, caller: None });
             mentions.extend(node.mentions.iter().cloned());
-            self.descend(&frame, &node, &mut mentions, &mut calls_left)?;
+            self.add_mentions_of_calls(&frame, &node, &mut mentions, &mut calls_left)?;
         }
         Some(mentions)
     }
 
     /// Adds the mentions of the modules that `node` calls, at any depth. `None` if the calls are too many or too deep.
-    fn descend(
+    fn add_mentions_of_calls(
         &self,
         caller: &Frame<'_>,
-        node: &Node<'_>,
+        node: &AnalysedModule<'_>,
         mentions: &mut Vec<Mention>,
         calls_left: &mut usize,
     ) -> Option<()> {
@@ -186,14 +186,14 @@ impl<'a> Graph<'a> {
             } else {
                 called.mentions.clone()
             });
-            self.descend(&frame, &called, mentions, calls_left)?;
+            self.add_mentions_of_calls(&frame, &called, mentions, calls_left)?;
         }
         Some(())
     }
 
     /// Turns each mention, with the directory that it is relative to, into a read. Templates are followed, because a
     /// template can read more files.
-    fn resolve(&self, mut mentions: Vec<(Mention, String)>, inputs: &mut Inputs) -> Vec<Read> {
+    fn resolve_mentions(&self, mut mentions: Vec<(Mention, String)>, inputs: &mut Inputs) -> Vec<Read> {
         let mut reads = Vec::new();
         let mut rendered = 0;
         while let Some((mention, dir)) = mentions.pop() {
@@ -212,9 +212,9 @@ impl<'a> Graph<'a> {
                 for file in read.pattern.files(self.tree) {
                     rendered += 1;
                     let template = self.tree.template(&file);
-                    let Some(template) = template.filter(|_| rendered <= MOST_TEMPLATES) else {
+                    let Some(template) = template.filter(|_| rendered <= MAX_TEMPLATES) else {
                         reads.push(Read::of_anything(format!("the template {}", code(&file))));
-                        inputs.missing_templates.extend((rendered <= MOST_TEMPLATES).then_some(file));
+                        inputs.missing_templates.extend((rendered <= MAX_TEMPLATES).then_some(file));
                         continue;
                     };
                     let frame = Frame::new(self.tree, &dir, Place::Template { variables: variables.clone() });
@@ -229,7 +229,7 @@ impl<'a> Graph<'a> {
     }
 
     /// The other paths that `read` reaches through symbolic links: the links themselves and their targets.
-    fn through_links(&self, read: &Read) -> Vec<Read> {
+    fn reads_through_links(&self, read: &Read) -> Vec<Read> {
         let (tree, place) = (self.tree, read.pattern.place());
         let may_lead_there = |link: &&String| match &read.pattern {
             Pattern::Ending(_) if tree.entry(&tree.real(link)).is_none() => true,
@@ -244,17 +244,17 @@ impl<'a> Graph<'a> {
     }
 
     /// The analysis of the module in `dir`, which is cached.
-    fn node(&self, dir: &str) -> Rc<Node<'a>> {
+    fn node(&self, dir: &str) -> Rc<AnalysedModule<'a>> {
         if let Some(node) = self.nodes.borrow().get(dir) {
             return Rc::clone(node);
         }
-        let node = Rc::new(Node::read(self.tree, dir));
+        let node = Rc::new(AnalysedModule::read(self.tree, dir));
         self.nodes.borrow_mut().insert(dir.to_owned(), Rc::clone(&node));
         node
     }
 }
 
-impl<'a> Node<'a> {
+impl<'a> AnalysedModule<'a> {
     fn read(tree: &'a Tree, dir: &str) -> Self {
         let module = Module::load(tree, dir, Dialect::Either);
         let frame = Frame::new(tree, dir, Place::Module { module: &module, caller: None });

@@ -8,10 +8,10 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::hcl::{SyntaxError, template_text};
-use super::syntax::{Attribute, Block, Expr, Lines};
+use super::syntax::{Attribute, Block, Expr, LineIndex};
 
 /// How many labels a block of `kind` has inside a block of kind `parent`. `None` if the member is an attribute.
-fn labels(parent: &str, kind: &str) -> Option<usize> {
+fn label_count(parent: &str, kind: &str) -> Option<usize> {
     match (parent, kind) {
         ("", "resource" | "data" | "ephemeral" | "action") => Some(2),
         ("", "module" | "variable" | "output" | "provider" | "check") | ("terraform", "backend") => Some(1),
@@ -25,16 +25,16 @@ fn labels(parent: &str, kind: &str) -> Option<usize> {
 pub fn parse(text: &str) -> Result<Block, SyntaxError> {
     let root: &RawValue = serde_json::from_str(text)
         .map_err(|error| SyntaxError { line: error.line(), message: "invalid JSON".into() })?;
-    Ok(Reader { text, lines: Lines::of(text) }.body(root, Block::default()))
+    Ok(JsonBlockReader { text, lines: LineIndex::of(text) }.body(root, Block::default()))
 }
 
 /// Builds blocks from slices of one file's JSON text, and keeps their line numbers.
-struct Reader<'a> {
+struct JsonBlockReader<'a> {
     text: &'a str,
-    lines: Lines,
+    lines: LineIndex,
 }
 
-impl Reader<'_> {
+impl JsonBlockReader<'_> {
     /// The line on which `value` starts. `value` must be a slice of `self.text`.
     fn line(&self, value: &RawValue) -> usize {
         self.lines.at(value.get().as_ptr().addr() - self.text.as_ptr().addr())
@@ -43,10 +43,10 @@ impl Reader<'_> {
     /// Adds the members of `object` to `block`, as attributes and nested blocks.
     fn body(&self, object: &RawValue, mut block: Block) -> Block {
         for (name, value) in members(object) {
-            match labels(&block.kind, &name) {
+            match label_count(&block.kind, &name) {
                 Some(depth) => self.blocks(&name, value, Vec::new(), depth, &mut block.blocks),
                 None => {
-                    let parsed = serde_json::from_str(value.get()).map_or(Expr::Null, |parsed| expr(&parsed));
+                    let parsed = serde_json::from_str(value.get()).map_or(Expr::Null, |parsed| convert_expr(&parsed));
                     block.attributes.push(Attribute { name, line: self.line(value), value: parsed });
                 }
             }
@@ -73,14 +73,14 @@ impl Reader<'_> {
 
 /// The members of a JSON object in order, without the `"//"` members, which are comments.
 fn members(object: &RawValue) -> impl Iterator<Item = (CompactString, &RawValue)> {
-    let members = serde_json::Deserializer::from_str(object.get()).deserialize_map(Members).unwrap_or_default();
+    let members = serde_json::Deserializer::from_str(object.get()).deserialize_map(MembersVisitor).unwrap_or_default();
     members.into_iter().filter(|(name, _)| name != "//")
 }
 
 /// Reads an object's members and keeps repeated names, because in this syntax a repeated name is one more block.
-struct Members;
+struct MembersVisitor;
 
-impl<'a> Visitor<'a> for Members {
+impl<'a> Visitor<'a> for MembersVisitor {
     type Value = Vec<(CompactString, &'a RawValue)>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -92,15 +92,15 @@ impl<'a> Visitor<'a> for Members {
     }
 }
 
-fn expr(value: &Value) -> Expr {
+fn convert_expr(value: &Value) -> Expr {
     match value {
         Value::Null => Expr::Null,
         Value::Bool(flag) => Expr::Bool(*flag),
         Value::Number(number) => Expr::Number(number.to_compact_string()),
         Value::String(text) => template_text(text),
-        Value::Array(items) => Expr::List(items.iter().map(expr).collect()),
+        Value::Array(items) => Expr::List(items.iter().map(convert_expr).collect()),
         Value::Object(members) => {
-            Expr::Object(members.iter().map(|(key, value)| (template_text(key), expr(value))).collect())
+            Expr::Object(members.iter().map(|(key, value)| (template_text(key), convert_expr(value))).collect())
         }
     }
 }

@@ -12,14 +12,14 @@ use crate::text::quoted;
 pub struct Proposal {
     dir: String,
     /// The settings that all environments share.
-    shared: Settings,
+    shared: ProposedSettings,
     /// The name and settings of each `environment` block.
-    environments: Vec<(String, Settings)>,
+    environments: Vec<(String, ProposedSettings)>,
 }
 
 /// The settings of a proposed `root` or `environment` block. Paths are relative to the root's directory.
 #[derive(Default)]
-struct Settings {
+struct ProposedSettings {
     workspace: Option<String>,
     backend_config: Vec<String>,
     var_files: Vec<String>,
@@ -40,7 +40,7 @@ impl Proposal {
             proposal.environments.clear();
         }
         // Given the shared files, a review finds such workspaces and their own variable files by itself.
-        let is_found_by_review = |settings: &Settings| {
+        let is_found_by_review = |settings: &ProposedSettings| {
             settings.backend_config.is_empty() && matches!(&settings.var_files[..], [only] if !only.starts_with("../"))
         };
         let shares_files = !proposal.shared.var_files.is_empty() || !proposal.shared.backend_config.is_empty();
@@ -62,7 +62,7 @@ impl Proposal {
             files.own.iter().copied().chain(files.outside_files()).chain(extra_var_files).collect();
         let is_for_all =
             |file: &&str| files.name_of(file).is_none() && !names.iter().any(|name| files.bears(file, name));
-        let shared = Settings {
+        let shared = ProposedSettings {
             workspace: None,
             backend_config: relative_paths(backends.iter().copied().filter(is_for_all).collect()),
             var_files: relative_paths(all_var_files.iter().copied().filter(is_for_all).collect()),
@@ -80,8 +80,8 @@ impl Proposal {
             let backend_config =
                 relative_paths(backends.iter().copied().filter(|file| files.bears(file, name)).collect());
             let workspace = backend_config.is_empty().then(|| (*name).to_owned());
-            environments
-                .push(((*name).to_owned(), Settings { workspace, backend_config, var_files: relative_paths(own) }));
+            let settings = ProposedSettings { workspace, backend_config, var_files: relative_paths(own) };
+            environments.push(((*name).to_owned(), settings));
         }
         Self { dir: dir.to_owned(), shared, environments }
     }
@@ -92,7 +92,8 @@ impl Proposal {
         let mut chosen: Vec<&str> = candidates.iter().copied().filter(|file| files.is_shared(file)).collect();
         chosen.extend(candidates.iter().find(|file| !files.is_shared(file)));
         let var_files = chosen.into_iter().map(|file| path::relative(dir, file)).collect();
-        let shared = Settings { workspace: Some(DEFAULT_WORKSPACE.into()), var_files, ..Settings::default() };
+        let shared =
+            ProposedSettings { workspace: Some(DEFAULT_WORKSPACE.into()), var_files, ..ProposedSettings::default() };
         Self { dir: dir.to_owned(), shared, environments: Vec::new() }
     }
 
@@ -108,10 +109,10 @@ impl Proposal {
     }
 
     pub fn text(&self) -> String {
-        let mut lines = vec![format!("root {} {{", literal(&self.dir))];
+        let mut lines = vec![format!("root {} {{", hcl_string(&self.dir))];
         lines.extend(self.shared.lines("  "));
         for (name, settings) in &self.environments {
-            lines.push(format!("  environment {} {{", literal(name)));
+            lines.push(format!("  environment {} {{", hcl_string(name)));
             lines.extend(settings.lines("    "));
             if settings.var_files.is_empty() {
                 lines.push("    # Name its variable files here, if it has any: var_files = [\"…\"]".into());
@@ -122,22 +123,22 @@ impl Proposal {
     }
 }
 
-impl Settings {
+impl ProposedSettings {
     fn lines(&self, indent: &str) -> Vec<String> {
         let lists = [("backend_config", &self.backend_config), ("var_files", &self.var_files)];
         let lists = lists.into_iter().filter(|(_, files)| !files.is_empty()).map(|(key, files)| setting(key, files));
-        let workspace = self.workspace.iter().map(|name| format!("workspace = {}", literal(name)));
+        let workspace = self.workspace.iter().map(|name| format!("workspace = {}", hcl_string(name)));
         workspace.chain(lists).map(|line| format!("{indent}{line}")).collect()
     }
 }
 
 /// Formats a setting that lists files, as in `key = ["a", "b"]`.
 pub fn setting(key: &str, files: &[String]) -> String {
-    format!("{key} = [{}]", files.iter().map(|file| literal(file)).collect::<Vec<_>>().join(", "))
+    format!("{key} = [{}]", files.iter().map(|file| hcl_string(file)).collect::<Vec<_>>().join(", "))
 }
 
 /// Quotes `text` as an HCL string in which nothing is interpolated.
-fn literal(text: &str) -> String {
+fn hcl_string(text: &str) -> String {
     quoted(text).replace("${", "$${").replace("%{", "%%{")
 }
 

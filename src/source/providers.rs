@@ -22,8 +22,11 @@ pub fn required<'a>(modules: &[Module<'a>]) -> BTreeMap<String, Requirement<'a>>
     for module in modules {
         let mut sources = BTreeMap::new();
         let mut require = |source: &str, constraint: Option<&'a str>, file, line| {
-            let requirement =
-                required.entry(short(source)).or_insert(Requirement { constraints: Vec::new(), file, line });
+            let requirement = required.entry(namespace_and_type(source)).or_insert(Requirement {
+                constraints: Vec::new(),
+                file,
+                line,
+            });
             requirement.constraints.extend(constraint);
         };
         for (file, block) in module.settings("required_providers") {
@@ -50,11 +53,11 @@ pub fn required<'a>(modules: &[Module<'a>]) -> BTreeMap<String, Requirement<'a>>
 
 /// The entries of a lock file, by `namespace/type`.
 pub fn locked(lock: &Block) -> BTreeMap<String, &Block> {
-    lock.blocks("provider").map(|entry| (short(entry.label()), entry)).collect()
+    lock.blocks("provider").map(|entry| (namespace_and_type(entry.label()), entry)).collect()
 }
 
 /// Reduces a provider's source to `namespace/type`, so that `aws` becomes `hashicorp/aws`.
-fn short(source: &str) -> String {
+fn namespace_and_type(source: &str) -> String {
     let mut names = source.rsplit('/');
     let (kind, namespace) = (names.next().unwrap_or_default(), names.next().unwrap_or("hashicorp"));
     format!("{namespace}/{kind}").to_lowercase()

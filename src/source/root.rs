@@ -91,7 +91,7 @@ impl Root {
         Self { name, workspace: Some(workspace.to_owned()), states: States::FoundIn(self.name.clone()), ..self.clone() }
     }
 
-    /// `file` is from the top of the repository.
+    /// Adds a variable file, unless the settings already name it. `file` is relative to the top of the repository.
     pub fn load(&mut self, file: &str) {
         if self.files().all(|named| named != file) {
             self.var_files.push(path::relative(&self.dir, file));

@@ -1,5 +1,4 @@
-//! One root's configuration on one side, and lookups in it, such as from a resource's address to the line that declares
-//! the resource.
+//! Holds one root's configuration on one side, and finds where in that configuration a resource is declared.
 
 use std::collections::BTreeMap;
 

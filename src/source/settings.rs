@@ -88,16 +88,16 @@ impl RootSettings {
 
     /// Whether `include` and `exclude` allow `dir` to be a root.
     pub fn admits(&self, dir: &str) -> bool {
-        (self.include.is_empty() || lists(&self.include, dir)) && !self.excludes(dir)
+        (self.include.is_empty() || matches_self_or_ancestor(&self.include, dir)) && !self.excludes(dir)
     }
 
     pub fn excludes(&self, path: &str) -> bool {
-        lists(&self.exclude, path)
+        matches_self_or_ancestor(&self.exclude, path)
     }
 }
 
 /// Whether `globs` match `path` or a directory above it.
-fn lists(globs: &GlobSet, path: &str) -> bool {
+fn matches_self_or_ancestor(globs: &GlobSet, path: &str) -> bool {
     !globs.is_empty() && path::ancestors(path).any(|dir| globs.is_match(dir) || globs.is_match(format!("{dir}/")))
 }
 

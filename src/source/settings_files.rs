@@ -30,7 +30,7 @@ const LOCATING_KEYS: [(&str, &[&str]); 10] = [
 
 /// Strips the words that say nothing about an environment from both ends of `name`, so that `terraform.prod.tfvars`
 /// gives `prod`.
-pub fn telling(name: &str) -> &str {
+pub fn strip_kind_words(name: &str) -> &str {
     const BREAKS: [char; 3] = ['.', '-', '_'];
     let is_kind_word = |word: &str| word.is_empty() || KIND_WORDS.split(' ').any(|kind_word| kind_word == word);
     let mut rest = name;

@@ -7,7 +7,7 @@ use hcl::edit::parser;
 use hcl::edit::structure::Body;
 
 use super::differences::Part;
-use super::syntax::Lines;
+use super::syntax::LineIndex;
 
 /// A part of a file exactly as it is written, and the line on which it starts.
 pub struct Spelled<'t> {
@@ -19,13 +19,13 @@ pub struct Spelled<'t> {
 /// A file that was parsed with its byte offsets kept.
 pub struct ParsedFile<'t> {
     text: &'t str,
-    lines: Lines,
+    lines: LineIndex,
     body: Body,
 }
 
 impl<'t> ParsedFile<'t> {
     pub fn new(text: &'t str) -> Self {
-        Self { text, lines: Lines::of(text), body: parser::parse_body(text).unwrap_or_default() }
+        Self { text, lines: LineIndex::of(text), body: parser::parse_body(text).unwrap_or_default() }
     }
 
     /// Finds the text and line of `part`. If the text cannot be found, the line is the attribute's.

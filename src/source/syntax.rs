@@ -185,9 +185,9 @@ impl Expr {
 }
 
 /// The offsets of a text's newlines, for turning byte offsets into line numbers.
-pub(super) struct Lines(Vec<usize>);
+pub(super) struct LineIndex(Vec<usize>);
 
-impl Lines {
+impl LineIndex {
     pub fn of(text: &str) -> Self {
         Self(memchr::memchr_iter(b'\n', text.as_bytes()).collect())
     }

@@ -9,6 +9,7 @@ use super::syntax::{Attribute, Block};
 use super::tree::Tree;
 use crate::text::code;
 
+/// What a unit's `terragrunt.hcl`, and the files that it brings in, say about the unit.
 #[derive(Default)]
 pub struct Unit<'a> {
     /// The unit's own file, the files that it includes, and the `.hcl` files that any of those read.
@@ -50,7 +51,7 @@ impl<'a> Unit<'a> {
             let syntax = match tree.contents(&name).map(|contents| &contents.syntax) {
                 Some(Ok(syntax)) => syntax,
                 Some(Err(error)) => {
-                    unit.lose_sight(format!(
+                    unit.mark_opaque(format!(
                         "{}, which plangate cannot parse",
                         code(&format!("{name}:{}", error.line))
                     ));
@@ -66,8 +67,7 @@ impl<'a> Unit<'a> {
             let dirs = BTreeSet::from([dir, &here, frame.dir]);
             for mention in Finder::in_unit_file(&frame, &name, syntax) {
                 for dir in &dirs {
-                    let configs =
-                        mention.read(tree, dir).map(|read| unit.configs_among(tree, read)).unwrap_or_default();
+                    let configs = mention.read(tree, dir).map(|read| unit.hcl_files_in(tree, read)).unwrap_or_default();
                     queue.extend(configs.into_iter().map(|config| (config.clone(), path::parent(&config).to_owned())));
                     unit.mentions.push((mention.clone(), (*dir).to_owned()));
                 }
@@ -79,7 +79,7 @@ impl<'a> Unit<'a> {
 
     /// The `.hcl` files that `read` matches, which can read more files in turn. If they could be anywhere, the unit is
     /// assumed to read any file.
-    fn configs_among(&mut self, tree: &Tree, read: Read) -> Vec<String> {
+    fn hcl_files_in(&mut self, tree: &Tree, read: Read) -> Vec<String> {
         match (&read.pattern, read.doubt) {
             (Pattern::Exact(file), _) if file.ends_with(".hcl") => vec![file.clone()],
             (Pattern::Between(_, end), _) if end.ends_with(".hcl") => read.pattern.files(tree),
@@ -126,7 +126,7 @@ impl<'a> Unit<'a> {
         }
         match <[String; 1]>::try_from(self.paths(source, attribute, file)) {
             Ok([dir]) => self.module = Some(dir),
-            Err(_) => self.lose_sight(format!("the computed `source` at {}", file.site(attribute))),
+            Err(_) => self.mark_opaque(format!("the computed `source` at {}", file.site(attribute))),
         }
     }
 
@@ -136,14 +136,14 @@ impl<'a> Unit<'a> {
         for pattern in value.leaves().into_iter().filter_map(|text| Pattern::of(text, file.here)) {
             match pattern {
                 Pattern::Exact(path) => paths.push(path),
-                _ => self.lose_sight(format!("the computed {} at {}", code(&attribute.name), file.site(attribute))),
+                _ => self.mark_opaque(format!("the computed {} at {}", code(&attribute.name), file.site(attribute))),
             }
         }
         paths
     }
 
     /// Records that part of the unit is unknown, so the unit may read any file. `reason` says why, as prose.
-    fn lose_sight(&mut self, reason: String) {
+    fn mark_opaque(&mut self, reason: String) {
         self.is_opaque = true;
         self.reads.push(Read::of_anything(reason));
     }

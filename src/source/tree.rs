@@ -16,7 +16,7 @@ use super::syntax::{Block, Expr};
 use super::{hcl, json, path};
 
 /// The most symbolic links that a path may pass through before it counts as a loop.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 /// What a tree records about one file, apart from its contents.
 #[derive(Clone, Debug, PartialEq)]
@@ -70,11 +70,11 @@ pub struct Tree {
     /// The templates that have been added with `add_template`, by their real path.
     templates: HashMap<String, Expr>,
     /// The first comparison with another tree, which is cached because many steps ask for it.
-    compared: OnceLock<Comparison>,
+    first_comparison: OnceLock<TreeComparison>,
 }
 
 /// The files in which a tree differs from the tree that has the entries `with`.
-struct Comparison {
+struct TreeComparison {
     with: Arc<BTreeMap<String, Entry>>,
     differing: Vec<String>,
 }
@@ -149,7 +149,7 @@ impl Tree {
             let (link, target) = path::ancestors(file).filter_map(|start| self.links.get_key_value(start)).last()?;
             Some(path::join(target, &file[link.len()..]))
         };
-        std::iter::successors(Some(file.to_owned()), follow).take(MOST_LINKS).collect()
+        std::iter::successors(Some(file.to_owned()), follow).take(MAX_LINKS).collect()
     }
 
     /// The path of `file` after every symbolic link has been followed.
@@ -254,7 +254,7 @@ impl Tree {
     /// The files that were added, removed or edited between two trees.
     pub fn changes<'a>(&'a self, other: &'a Tree) -> BTreeSet<&'a str> {
         let compare = || differing(&self.entries, &other.entries);
-        let first = self.compared.get_or_init(|| Comparison {
+        let first = self.first_comparison.get_or_init(|| TreeComparison {
             with: Arc::clone(&other.entries),
             differing: compare().into_iter().map(str::to_owned).collect(),
         });
