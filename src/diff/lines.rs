@@ -1,27 +1,29 @@
-//! Multi-line text, compared line by line.
+//! Compares multi-line strings, such as scripts and heredocs, line by line.
 
 use similar::{Algorithm, DiffTag, capture_diff_slices, group_diff_ops};
 
-use super::edit::WHITESPACE;
+use super::edit::WHITESPACE_ONLY;
 use super::show::joined;
 use crate::plan::{Piece, Value, decoded_document};
 use crate::text::{count, visible};
 
-const CONTEXT: usize = 2;
-/// Past this many lines between the first and last difference, they are all shown as replaced.
-const MOST_COMPARED: usize = 20_000;
+/// How many unchanged lines are kept on each side of a difference.
+const CONTEXT_LINES: usize = 2;
+/// With more lines than this between the first and the last difference, the whole text is printed as replaced.
+const MAX_COMPARED_LINES: usize = 20_000;
 
-type Line = Vec<Piece>;
+/// One line of a string, of which parts may be hidden.
+type LinePieces = Vec<Piece>;
 
-/// A string as it reads best.
-pub struct Text {
+/// A string in its most readable form: decoded, if it is a document in base64.
+pub struct ReadableText {
     pub pieces: Vec<Piece>,
-    /// The pieces are what its base64 stands for.
+    /// Whether the pieces were decoded from base64.
     pub is_decoded: bool,
 }
 
-impl Text {
-    /// `None` for any other value.
+impl ReadableText {
+    /// Returns `None` for a value that is not a plain or partly hidden string.
     pub fn of(value: &Value) -> Option<Self> {
         let plain = |text: String, is_decoded| Self { pieces: vec![Piece::Plain(text)], is_decoded };
         match value {
@@ -37,20 +39,20 @@ impl Text {
     }
 }
 
-/// Whether it is a string that is shown line by line.
+/// Whether the value is a string that is printed line by line: one with several lines, or a document in base64.
 pub fn is_multi_line(value: &Value) -> bool {
-    let breaks = |text: &str| text.trim_end_matches('\n').contains('\n');
+    let has_inner_break = |text: &str| text.trim_end_matches('\n').contains('\n');
     match value {
-        Value::Text(text) => breaks(text) || decoded_document(text).is_some(),
-        Value::Redacted(pieces) => pieces.first() == Some(&Piece::Decoded) || breaks(&joined(pieces)),
+        Value::Text(text) => has_inner_break(text) || decoded_document(text).is_some(),
+        Value::Redacted(pieces) => pieces.first() == Some(&Piece::Decoded) || has_inner_break(&joined(pieces)),
         _ => false,
     }
 }
 
-/// Each line keeps its line break, so that a missing last one is a difference.
-fn split(pieces: &[Piece]) -> Vec<Line> {
+/// Splits a string into lines. Each line keeps its line break, so that a missing final break is a difference.
+fn split_lines(pieces: &[Piece]) -> Vec<LinePieces> {
     let mut lines = Vec::new();
-    let mut line = Line::new();
+    let mut line = LinePieces::new();
     for piece in pieces {
         let Piece::Plain(text) = piece else {
             line.push(piece.clone());
@@ -67,53 +69,57 @@ fn split(pieces: &[Piece]) -> Vec<Line> {
     lines
 }
 
-fn marked(mark: char, line: &Line) -> String {
+/// One line of the diff: `sign` and then the text. On a changed line, trailing spaces are made visible as `·`.
+fn with_sign(sign: char, line: &LinePieces) -> String {
     let text = joined(line);
     let text = text.strip_suffix('\n').unwrap_or(&text);
-    let kept = if mark == ' ' { text } else { text.trim_end_matches(' ') };
-    format!("{mark}{}{}", visible(kept), "·".repeat(text.len() - kept.len()))
+    let kept = if sign == ' ' { text } else { text.trim_end_matches(' ') };
+    format!("{sign}{}{}", visible(kept), "·".repeat(text.len() - kept.len()))
 }
 
-pub fn whole(mark: char, text: &[Piece]) -> Vec<String> {
-    split(text).iter().map(|line| marked(mark, line)).collect()
+/// Every line of a text that is added (`+`) or removed (`-`) as a whole.
+pub fn all_with_sign(sign: char, text: &[Piece]) -> Vec<String> {
+    split_lines(text).iter().map(|line| with_sign(sign, line)).collect()
 }
 
+/// The diff of two texts, in the form of `Edit::lines`.
 pub fn compare(before: &[Piece], after: &[Piece]) -> Vec<String> {
-    let (old, new) = (split(before), split(after));
+    let (old, new) = (split_lines(before), split_lines(after));
     let same_start = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
     let same_end =
         old[same_start..].iter().rev().zip(new[same_start..].iter().rev()).take_while(|(a, b)| a == b).count();
-    if old.len().max(new.len()) - same_start - same_end > MOST_COMPARED {
-        return [whole('-', before), whole('+', after)].concat();
+    if old.len().max(new.len()) - same_start - same_end > MAX_COMPARED_LINES {
+        return [all_with_sign('-', before), all_with_sign('+', after)].concat();
     }
     let mut lines = Vec::new();
-    let mut shown_to = 0;
-    let skip =
+    let mut covered_to = 0;
+    let note_skipped =
         |lines: &mut Vec<String>, n: usize| lines.extend((n > 0).then(|| format!("…{}", count(n, "unchanged line"))));
-    for op in group_diff_ops(capture_diff_slices(Algorithm::Patience, &old, &new), CONTEXT).into_iter().flatten() {
-        skip(&mut lines, op.old_range().start.saturating_sub(shown_to));
-        let mark = if op.tag() == DiffTag::Equal { ' ' } else { '-' };
-        lines.extend(old[op.old_range()].iter().map(|line| marked(mark, line)));
+    for op in group_diff_ops(capture_diff_slices(Algorithm::Patience, &old, &new), CONTEXT_LINES).into_iter().flatten()
+    {
+        note_skipped(&mut lines, op.old_range().start.saturating_sub(covered_to));
+        let sign = if op.tag() == DiffTag::Equal { ' ' } else { '-' };
+        lines.extend(old[op.old_range()].iter().map(|line| with_sign(sign, line)));
         if op.tag() != DiffTag::Equal {
-            lines.extend(new[op.new_range()].iter().map(|line| marked('+', line)));
+            lines.extend(new[op.new_range()].iter().map(|line| with_sign('+', line)));
         }
-        shown_to = shown_to.max(op.old_range().end);
+        covered_to = covered_to.max(op.old_range().end);
     }
-    skip(&mut lines, old.len() - shown_to);
+    note_skipped(&mut lines, old.len() - covered_to);
     lines
 }
 
-/// What a reader could miss about two strings that differ.
-pub fn subtlety(before: &[Piece], after: &[Piece]) -> Option<&'static str> {
+/// A note on a difference that a reader could miss: in a hidden part, or only in whitespace.
+pub fn subtle_difference(before: &[Piece], after: &[Piece]) -> Option<&'static str> {
     let secrets =
         |pieces: &[Piece]| pieces.iter().filter(|piece| matches!(piece, Piece::Hidden(_))).cloned().collect::<Vec<_>>();
     let (old, new) = (joined(before), joined(after));
-    let bare = |text: &str| text.chars().filter(|c| !c.is_whitespace()).collect::<String>();
+    let without_whitespace = |text: &str| text.chars().filter(|c| !c.is_whitespace()).collect::<String>();
     if secrets(before) != secrets(after) {
         Some("a hidden part changed")
     } else if old.strip_suffix('\n').unwrap_or(&old) == new.strip_suffix('\n').unwrap_or(&new) {
         Some("whitespace only: the final line break")
     } else {
-        (bare(&old) == bare(&new)).then_some(WHITESPACE)
+        (without_whitespace(&old) == without_whitespace(&new)).then_some(WHITESPACE_ONLY)
     }
 }

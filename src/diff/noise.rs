@@ -1,4 +1,4 @@
-//! Tells the edits that someone made from those that only come with them.
+//! Tells the edits that someone made from noise: edits that only come with them, such as an id that becomes unknown.
 
 use std::collections::HashSet;
 
@@ -6,8 +6,8 @@ use super::edit::{Edit, EditKind, Noise, attribute_of};
 use super::show::UNKNOWN;
 use crate::plan::{Change, DEFAULTS, Defaults, Value};
 
-/// An attribute, and one in which the provider repeats it.
-const TWINS: [(&str, &str); 6] = [
+/// Pairs of an attribute and a second attribute in which the provider repeats the first.
+const REPEATED_ATTRIBUTES: [(&str, &str); 6] = [
     ("tags", "tags_all"),
     ("manifest", "object"),
     ("labels", "terraform_labels"),
@@ -15,41 +15,46 @@ const TWINS: [(&str, &str); 6] = [
     ("terraform_labels", "effective_labels"),
     ("annotations", "effective_annotations"),
 ];
-/// Their members have no schema, so an absent one need not mean false or 0.
-const FREE_FORM: [&str; 5] = ["input", "output", "triggers_replace", "body", "triggers"];
-const MANIFESTS: [&str; 2] = ["manifest", "object"];
+/// Attributes whose members have no schema, so that an absent member need not mean false or 0.
+const FREE_FORM_ATTRIBUTES: [&str; 5] = ["input", "output", "triggers_replace", "body", "triggers"];
+/// Attributes that hold a Kubernetes object, and so follow the rules of `Notation::Yaml`.
+const MANIFEST_ATTRIBUTES: [&str; 2] = ["manifest", "object"];
 
-/// What says which values mean "not set".
+/// The language that a value is written in, which decides which values mean "not set".
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Notation {
+    /// A provider's attributes, where an empty value, false and 0 can all mean "not set".
     #[default]
     Schema,
+    /// Free-form data, where only null and empty values mean "not set".
     Json,
-    /// As Kubernetes and Helm read it, where `{}` selects everything and null deletes a default.
+    /// YAML as Kubernetes and Helm read it, where `{}` selects everything and null deletes a default.
     Yaml,
 }
 
-/// `path` leads to the two values.
-pub fn of_values(path: &str, notation: Notation, before: &Value, after: &Value) -> Option<Noise> {
+/// The kind of noise that the edit from `before` to `after` at `path` is, if any.
+pub fn classify(path: &str, notation: Notation, before: &Value, after: &Value) -> Option<Noise> {
     let notation = match attribute_of(path) {
-        attribute if MANIFESTS.contains(&attribute) => Notation::Yaml,
-        attribute if FREE_FORM.contains(&attribute) && notation == Notation::Schema => Notation::Json,
+        attribute if MANIFEST_ATTRIBUTES.contains(&attribute) => Notation::Yaml,
+        attribute if FREE_FORM_ATTRIBUTES.contains(&attribute) && notation == Notation::Schema => Notation::Json,
         _ => notation,
     };
     // A tag that is added or dropped is an edit, whatever its value.
-    let is_entry =
-        || TWINS.iter().any(|(own, twin)| [own, twin].contains(&&attribute_of(path))) && path.contains(['.', '[']);
+    let is_tag_or_label = || {
+        REPEATED_ATTRIBUTES.iter().any(|(own, repeater)| [own, repeater].contains(&&attribute_of(path)))
+            && path.contains(['.', '['])
+    };
     let is_unset = |value: &Value| match (notation, value) {
         (Notation::Yaml, _) => matches!(value, Value::Null | Value::List(_)) && value.is_blank(),
         (Notation::Schema, Value::Bool(false)) => true,
-        // A provider fills a 0 in, and never plans one.
+        // A provider fills a 0 into the state but never plans one, so only an old 0 means "not set".
         (Notation::Schema, Value::Number(digits)) => digits == "0" && value == before,
         _ => value.is_blank(),
     };
     match (before, after) {
         (_, Value::Unknown) if is_unset(before) || is_id(path) => Some(Noise::Recomputed),
         (Value::Null, other) | (other, Value::Null)
-            if is_unset(other) && !(notation == Notation::Schema && is_entry()) =>
+            if is_unset(other) && !(notation == Notation::Schema && is_tag_or_label()) =>
         {
             Some(Noise::Respelled)
         }
@@ -57,60 +62,74 @@ pub fn of_values(path: &str, notation: Notation, before: &Value, after: &Value) 
     }
 }
 
+/// Whether the path ends in a name such as `id`, `subnet_ids[0]` or `role_arn`.
 fn is_id(path: &str) -> bool {
     let name = path.trim_end_matches(|c: char| c.is_ascii_digit() || "[]".contains(c));
     matches!(name.rsplit(['.', '_']).next(), Some("id" | "ids" | "arn" | "uid"))
 }
 
+/// Marks the edits that repeat another attribute's edit, as those of `tags_all` repeat those of `tags`.
 pub fn mark_repeats(change: &Change, edits: &mut [Edit]) {
-    if !edits.iter().any(|edit| TWINS.iter().any(|(_, twin)| edit.path.starts_with(twin))) {
+    if !edits.iter().any(|edit| REPEATED_ATTRIBUTES.iter().any(|(_, repeater)| edit.path.starts_with(repeater))) {
         return;
     }
     for Defaults { own, all, setting } in DEFAULTS {
         mark_defaults(edits, own, all, setting);
     }
-    for (own, twin) in TWINS {
-        let shown: HashSet<Edit> = inside(edits, own).map(|edit| renamed(edit, own, twin)).collect();
-        // The server fills the rest of a new object in.
-        let is_copy = |edit: &Edit| {
-            own == "manifest" && edit.path == twin && edit.kind == EditKind::Add && !change.after.get(own).is_blank()
+    for (own, repeater) in REPEATED_ATTRIBUTES {
+        let expected_repeats: HashSet<Edit> =
+            edits_under(edits, own).map(|edit| comparable_under(edit, own, repeater)).collect();
+        // A new `object` is the `manifest` plus what the Kubernetes server fills in.
+        let is_new_manifest_copy = |edit: &Edit| {
+            own == "manifest"
+                && edit.path == repeater
+                && edit.kind == EditKind::Add
+                && !change.after.get(own).is_blank()
         };
-        for edit in edits.iter_mut().filter(|edit| attribute_of(&edit.path) == twin) {
-            if shown.contains(&renamed(edit, twin, twin)) || is_copy(edit) {
+        for edit in edits.iter_mut().filter(|edit| attribute_of(&edit.path) == repeater) {
+            if expected_repeats.contains(&comparable_under(edit, repeater, repeater)) || is_new_manifest_copy(edit) {
                 edit.noise = Some(Noise::Repeated);
             }
         }
     }
 }
 
-/// A refresh under the new defaults puts the old one among the resource's own, and the plan takes it out again.
+/// Handles an edit of a provider's defaults: `own` is `tags`, `all` is `tags_all` and `setting` is `default_tags`, for
+/// example. Edits that only `all` has get a note that names the setting.
+///
+/// A refresh under the new defaults puts the old default among the resource's own tags, and the plan takes it out
+/// again. That removal is marked as noise.
 fn mark_defaults(edits: &mut [Edit], own: &str, all: &str, setting: &str) {
     let is_changed = |edit: &&Edit| edit.kind == EditKind::Change && edit.after.as_deref() != Some(UNKNOWN);
-    let former: HashSet<(String, Option<String>)> = inside(edits, all)
+    let old_defaults: HashSet<(String, Option<String>)> = edits_under(edits, all)
         .filter(is_changed)
         .map(|edit| (edit.path[all.len()..].to_owned(), edit.before.clone()))
         .collect();
-    let mut set_by_itself = HashSet::new();
+    let mut keys_set_by_resource = HashSet::new();
     for edit in edits.iter_mut().filter(|edit| attribute_of(&edit.path) == own) {
         let key = edit.path[own.len()..].to_owned();
-        if edit.kind == EditKind::Remove && former.contains(&(key.clone(), edit.before.clone())) {
+        if edit.kind == EditKind::Remove && old_defaults.contains(&(key.clone(), edit.before.clone())) {
             edit.noise = Some(Noise::Repeated);
         } else if edit.noise.is_none() {
-            set_by_itself.insert(key);
+            keys_set_by_resource.insert(key);
         }
     }
     for edit in edits.iter_mut().filter(|edit| attribute_of(&edit.path) == all && edit.path != all) {
-        if !set_by_itself.contains(&edit.path[all.len()..]) && !set_by_itself.contains("") && edit.note.is_none() {
+        if !keys_set_by_resource.contains(&edit.path[all.len()..])
+            && !keys_set_by_resource.contains("")
+            && edit.note.is_none()
+        {
             edit.note = Some(format!("from the provider's {setting}"));
         }
     }
 }
 
-fn inside<'e>(edits: &'e [Edit], attribute: &str) -> impl Iterator<Item = &'e Edit> {
+fn edits_under<'e>(edits: &'e [Edit], attribute: &str) -> impl Iterator<Item = &'e Edit> {
     edits.iter().filter(move |edit| attribute_of(&edit.path) == attribute)
 }
 
-fn renamed(edit: &Edit, from: &str, to: &str) -> Edit {
+/// A copy of the edit, for comparing: under the attribute `to` instead of `from`, and without its note and flags.
+fn comparable_under(edit: &Edit, from: &str, to: &str) -> Edit {
     Edit {
         path: format!("{to}{}", &edit.path[from.len()..]),
         note: None,
@@ -120,23 +139,23 @@ fn renamed(edit: &Edit, from: &str, to: &str) -> Edit {
     }
 }
 
-/// What would be all that there is to see, or all that forces a replacement, is no noise.
-pub fn keep_something(edits: &mut [Edit]) {
-    let show_unless_any = |edits: &mut [Edit], counts: fn(&Edit) -> bool| {
+/// Unmarks noise, one kind at a time, where it would be all that there is to see or all that forces a replacement.
+pub fn unmark_if_all_noise(edits: &mut [Edit]) {
+    let ensure_one_listed = |edits: &mut [Edit], is_relevant: fn(&Edit) -> bool| {
         for noise in [Noise::Recomputed, Noise::Respelled, Noise::Repeated] {
-            if edits.iter().any(|edit| counts(edit) && edit.noise.is_none()) {
+            if edits.iter().any(|edit| is_relevant(edit) && edit.noise.is_none()) {
                 return;
             }
             edits
                 .iter_mut()
-                .filter(|edit| counts(edit) && edit.noise == Some(noise))
+                .filter(|edit| is_relevant(edit) && edit.noise == Some(noise))
                 .for_each(|edit| edit.noise = None);
         }
     };
-    // An unknown value that forces a replacement does so by itself.
+    // An unknown value is enough to force a replacement, so such an edit is never noise.
     for edit in edits.iter_mut().filter(|edit| edit.forces_replacement && edit.noise == Some(Noise::Recomputed)) {
         edit.noise = None;
     }
-    show_unless_any(edits, |edit| edit.forces_replacement);
-    show_unless_any(edits, |edit| edit.kind != EditKind::Note || !edit.path.is_empty());
+    ensure_one_listed(edits, |edit| edit.forces_replacement);
+    ensure_one_listed(edits, |edit| edit.kind != EditKind::Note || !edit.path.is_empty());
 }

@@ -1,4 +1,4 @@
-//! Values and paths as text, in HCL's notation.
+//! Writes values and paths as text, in HCL's notation.
 
 use std::fmt::Write;
 
@@ -6,28 +6,30 @@ use crate::plan::{HIDDEN, Piece, Step, Value};
 use crate::text::{clip, push_quoted};
 
 pub const UNKNOWN: &str = "(known after apply)";
-const WIDTH: usize = 80;
+/// A list or map that is longer than this is spread over several lines.
+const MAX_LINE_WIDTH: usize = 80;
 /// Deeper than this, indenting helps nobody and costs a line's length per level.
-const DEEPEST_INDENT: usize = 12;
+const MAX_INDENT_DEPTH: usize = 12;
 
-/// On one line if it is short, else a member to a line.
+/// The value on one line if it is short, and otherwise with a line for each item or member.
 pub fn value(value: &Value) -> String {
     let mut out = String::new();
-    spread(&mut out, value, 0);
+    push_indented(&mut out, value, 0);
     out
 }
 
-/// On one line, and clipped to fit in a sentence.
+/// The value on one line, clipped to fit in a sentence.
 pub fn brief(value: &Value) -> String {
     on_one_line(value, 60)
 }
 
 pub fn on_one_line(value: &Value, longest: usize) -> String {
     let mut out = String::new();
-    inline(&mut out, value);
+    push_on_one_line(&mut out, value);
     clip(&out, longest).into_owned()
 }
 
+/// The text of a partly hidden string, with a placeholder for each hidden piece.
 pub fn joined(pieces: &[Piece]) -> String {
     let texts = pieces.iter().map(|piece| match piece {
         Piece::Plain(text) => text.as_str(),
@@ -37,10 +39,12 @@ pub fn joined(pieces: &[Piece]) -> String {
     texts.collect()
 }
 
-fn spread(out: &mut String, value: &Value, depth: usize) {
+fn push_indented(out: &mut String, value: &Value, depth: usize) {
     let start = out.len();
-    inline(out, value);
-    if out.len() - start <= WIDTH || depth >= DEEPEST_INDENT || (value.items().is_empty() && value.entries().is_empty())
+    push_on_one_line(out, value);
+    if out.len() - start <= MAX_LINE_WIDTH
+        || depth >= MAX_INDENT_DEPTH
+        || (value.items().is_empty() && value.entries().is_empty())
     {
         return;
     }
@@ -56,26 +60,26 @@ fn spread(out: &mut String, value: &Value, depth: usize) {
     out.push_str(open);
     for item in value.items() {
         new_line(out, depth + 1);
-        spread(out, item, depth + 1);
+        push_indented(out, item, depth + 1);
         out.push(',');
     }
-    for (key, member) in members(value) {
+    for (key, member) in printed_members(value) {
         new_line(out, depth + 1);
         push_name(out, key);
         out.push_str(" = ");
-        spread(out, member, depth + 1);
+        push_indented(out, member, depth + 1);
     }
     new_line(out, depth);
     out.push_str(close);
 }
 
-/// A block's null members are arguments that were not set; in JSON, null is a value.
-fn members(value: &Value) -> impl Iterator<Item = &(compact_str::CompactString, Value)> {
+/// The members worth printing. A block's null members are arguments that were not set, but in JSON null is a value.
+fn printed_members(value: &Value) -> impl Iterator<Item = &(compact_str::CompactString, Value)> {
     let keep_null = matches!(value, Value::Json(_)) || value.entries().iter().all(|(_, member)| *member == Value::Null);
     value.entries().iter().filter(move |(_, member)| keep_null || *member != Value::Null)
 }
 
-fn inline(out: &mut String, value: &Value) {
+fn push_on_one_line(out: &mut String, value: &Value) {
     match value {
         Value::Null => out.push_str("null"),
         Value::Bool(flag) => out.push_str(if *flag { "true" } else { "false" }),
@@ -91,24 +95,24 @@ fn inline(out: &mut String, value: &Value) {
         Value::Hidden(_) => out.push_str(HIDDEN),
         Value::Json(json) => {
             out.push_str("jsonencode(");
-            inline(out, &json.value);
+            push_on_one_line(out, &json.value);
             out.push(')');
         }
         Value::List(items) => {
             out.push('[');
             for (at, item) in items.iter().enumerate() {
                 out.push_str(if at > 0 { ", " } else { "" });
-                inline(out, item);
+                push_on_one_line(out, item);
             }
             out.push(']');
         }
         Value::Map(entries) if entries.is_empty() => out.push_str("{}"),
         Value::Map(_) => {
-            for (at, (key, member)) in members(value).enumerate() {
+            for (at, (key, member)) in printed_members(value).enumerate() {
                 out.push_str(if at > 0 { ", " } else { "{ " });
                 push_name(out, key);
                 out.push_str(" = ");
-                inline(out, member);
+                push_on_one_line(out, member);
             }
             out.push_str(" }");
         }
@@ -120,10 +124,12 @@ fn is_identifier(key: &str) -> bool {
         && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'))
 }
 
+/// Appends a member's name, quoted unless it is an identifier.
 pub fn push_name(out: &mut String, key: &str) {
     if is_identifier(key) { out.push_str(key) } else { push_quoted(out, key) }
 }
 
+/// Appends a key to a path, as `.name` or `["other key"]`.
 pub fn push_key(path: &mut String, key: &str) {
     if is_identifier(key) {
         path.extend([if path.is_empty() { "" } else { "." }, key]);
@@ -134,6 +140,7 @@ pub fn push_key(path: &mut String, key: &str) {
     }
 }
 
+/// A path such as `ingress[0].from_port`. The text ends before a step into an element that has no index.
 pub fn path_text(steps: &[Step]) -> String {
     let mut path = String::new();
     for step in steps {

@@ -1,33 +1,34 @@
-//! Fingerprints of the values that a change sets, and whether a later plan's values are those.
+//! Fingerprints the values that a change sets, and checks whether a later plan sets the same values.
 //!
 //! A later plan knows more than the review did. So a review leaves what is unknown or hidden out of its fingerprints
-//! and stores a mask of that, under which the later plan's real values are fingerprinted in turn.
+//! and stores a mask of those paths. The later plan's real values are then fingerprinted under the same mask.
 
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
 
 use globset::GlobSet;
 
-use super::mask::{Mask, below};
+use super::mask::{Mask, member_path};
 use crate::names::Fingerprint;
 use crate::plan::{Action, HIDDEN, Value, is_schema_name};
 
-/// Of an object, an output, or an action's arguments. It is as secret as its values.
+/// The old and new value of an object, an output, or an action's arguments. A transition is as secret as its values.
 #[derive(Clone)]
 pub struct Transition<'a> {
+    /// The type of the resource or action, such as `aws_instance`, or `output`.
     pub kind: Cow<'a, str>,
     pub action: Action,
     pub before: Cow<'a, Value>,
     pub after: Cow<'a, Value>,
 }
 
-/// What one review holds of its values.
+/// What one review has recorded about the values of its plans.
 pub struct ReviewedValues<'a> {
     pub masks: &'a [Mask],
     pub marks: HashSet<Fingerprint>,
 }
 
-/// A value that differs from today's, as far down as maps go.
+/// One value that a change sets. Maps are followed down to their members, but a list counts as one value.
 pub struct SetValue<'a> {
     path: String,
     value: &'a Value,
@@ -39,41 +40,48 @@ impl Transition<'_> {
         Transition { kind: self.kind.into_owned().into(), action: self.action, before, after }
     }
 
-    /// Only for redacted values. `subject` names the root and the object.
+    /// What a review records of this transition. The values must be redacted. `subject` names the root and the object,
+    /// and `volatile` matches the attributes that the policy exempts from comparison.
+    ///
+    /// A new object gets a fingerprint of its whole value. An update or replacement gets one for each value that it
+    /// sets, and one that ties the mask to the subject.
     pub fn marks(&self, subject: &str, volatile: &GlobSet) -> (Mask, Vec<Fingerprint>) {
-        let set = if self.action == Action::Create { Vec::new() } else { self.set_values(volatile) };
-        let mut paths = BTreeSet::new();
+        let set_values = if self.action == Action::Create { Vec::new() } else { self.set_values(volatile) };
+        let mut uncompared = BTreeSet::new();
         if self.action.creates() {
-            self.find_uncompared("", &self.after, volatile, &mut paths);
+            self.find_uncompared("", &self.after, volatile, &mut uncompared);
         } else {
-            set.iter().for_each(|edit| self.find_uncompared(&edit.path, edit.value, volatile, &mut paths));
+            set_values.iter().for_each(|set| self.find_uncompared(&set.path, set.value, volatile, &mut uncompared));
         }
-        let mask = Mask::of(&paths);
+        let mask = Mask::of(&uncompared);
 
-        let mut marks = Vec::new();
+        let mut fingerprints = Vec::new();
         if self.action.creates() {
-            marks.push(self.whole_mark(subject, &mask));
+            fingerprints.push(self.whole_value_fingerprint(subject, &mask));
         }
-        if !set.is_empty() && !paths.is_empty() {
-            marks.push(mask_mark(subject, &mask));
+        if !set_values.is_empty() && !uncompared.is_empty() {
+            fingerprints.push(mask_fingerprint(subject, &mask));
         }
-        marks.extend(set.iter().filter(|edit| !mask.covers(&edit.path)).map(|edit| edit.mark(subject, &mask)));
-        (mask, marks)
+        let compared = set_values.iter().filter(|set| !mask.covers(&set.path));
+        fingerprints.extend(compared.map(|set| set.fingerprint(subject, &mask)));
+        (mask, fingerprints)
     }
 
-    /// Only for redacted values. It tells the object that is destroyed from a later one at its address.
+    /// A fingerprint that tells the object that is destroyed from a later object at the same address. The values must
+    /// be redacted.
     pub fn mark_of_old(&self, subject: &str) -> Fingerprint {
-        Fingerprint::of([subject, "old", &spell("", &self.before, &Mask::default()).text])
+        Fingerprint::of([subject, "old", &canonical_text("", &self.before, &Mask::default()).text])
     }
 
+    /// Whether the review has a fingerprint of the whole new value, under any of the review's masks.
     pub fn is_whole_in(&self, subject: &str, reviewed: &ReviewedValues<'_>) -> bool {
-        reviewed.each_mask().any(|mask| reviewed.marks.contains(&self.whole_mark(subject, &mask)))
+        reviewed.each_mask().any(|mask| reviewed.marks.contains(&self.whole_value_fingerprint(subject, &mask)))
     }
 
-    /// Without those that the policy calls volatile.
+    /// The values that the change sets, except for those that the policy calls volatile.
     pub fn set_values(&self, volatile: &GlobSet) -> Vec<SetValue<'_>> {
         let mut found = Vec::new();
-        self.find_set(String::new(), &self.before, &self.after, volatile, &mut found);
+        self.find_set_values(String::new(), &self.before, &self.after, volatile, &mut found);
         found
     }
 
@@ -81,17 +89,19 @@ impl Transition<'_> {
         !volatile.is_empty() && self.set_values(volatile).is_empty() && !self.set_values(&GlobSet::empty()).is_empty()
     }
 
-    fn whole_mark(&self, subject: &str, mask: &Mask) -> Fingerprint {
-        Fingerprint::of([subject, "whole", mask.as_str(), &spell("", &self.after, mask).text])
+    fn whole_value_fingerprint(&self, subject: &str, mask: &Mask) -> Fingerprint {
+        Fingerprint::of([subject, "whole", mask.as_str(), &canonical_text("", &self.after, mask).text])
     }
 
+    /// A pattern may name the path alone or with the type: `tags.Built` or `aws_instance.tags.Built`.
     fn is_volatile(&self, path: &str, volatile: &GlobSet) -> bool {
         !volatile.is_empty()
             && !path.is_empty()
-            && (volatile.is_match(path) || volatile.is_match(below(&self.kind, path)))
+            && (volatile.is_match(path) || volatile.is_match(member_path(&self.kind, path)))
     }
 
-    fn find_set<'v>(
+    /// Adds the values that differ at or below `path` to `found`.
+    fn find_set_values<'v>(
         &self,
         path: String,
         before: &'v Value,
@@ -102,21 +112,22 @@ impl Transition<'_> {
         if before == after || (before.is_blank() && after.is_blank()) || self.is_volatile(&path, volatile) {
             return;
         }
-        let is_open_map = |value: &Value| !value.entries().is_empty() && !has_hidden_key(value);
-        if !is_open_map(if after.is_blank() { before } else { after }) {
+        let has_visible_members = |value: &Value| !value.entries().is_empty() && !has_hidden_key(value);
+        if !has_visible_members(if after.is_blank() { before } else { after }) {
             return found.push(SetValue { path, value: after });
         }
         let keys: BTreeSet<&str> =
             before.entries().iter().chain(after.entries()).map(|(key, _)| key.as_str()).collect();
         for key in keys {
-            self.find_set(below(&path, key), before.get(key), after.get(key), volatile, found);
+            self.find_set_values(member_path(&path, key), before.get(key), after.get(key), volatile, found);
         }
     }
 
+    /// Adds the paths at or below `path` that a later plan cannot be compared on: unknown, hidden or volatile values.
     fn find_uncompared(&self, path: &str, value: &Value, volatile: &GlobSet, paths: &mut BTreeSet<String>) {
-        let is_unseen =
+        let is_unknown_or_hidden =
             matches!(value, Value::Unknown | Value::Hidden(_) | Value::Redacted(_)) || has_hidden_key(value);
-        if is_unseen || self.is_volatile(path, volatile) {
+        if is_unknown_or_hidden || self.is_volatile(path, volatile) {
             paths.insert(path.to_owned());
             return;
         }
@@ -124,37 +135,48 @@ impl Transition<'_> {
             self.find_uncompared(path, item, volatile, paths);
         }
         for (key, member) in value.entries() {
-            self.find_uncompared(&below(path, key), member, volatile, paths);
+            self.find_uncompared(&member_path(path, key), member, volatile, paths);
         }
     }
 }
 
 impl SetValue<'_> {
-    /// The name from the provider's schema that its path starts with, which is no secret.
+    /// The top-level attribute, if it looks like a name from the provider's schema, which is no secret. Otherwise `""`.
     pub fn attribute(&self) -> &str {
         let name = self.path.split('.').next().unwrap_or_default();
         if is_schema_name(name) { name } else { "" }
     }
 
+    /// Whether the review has a fingerprint of this value, or left its path out of the comparison for this subject.
     pub fn is_in(&self, subject: &str, reviewed: &ReviewedValues<'_>) -> bool {
-        let is_its = |mask: &Mask| mask.as_str().is_empty() || reviewed.marks.contains(&mask_mark(subject, mask));
+        let is_mask_of_subject =
+            |mask: &Mask| mask.as_str().is_empty() || reviewed.marks.contains(&mask_fingerprint(subject, mask));
         reviewed.each_mask().any(|mask| {
-            is_its(&mask) && (mask.covers(&self.path) || reviewed.marks.contains(&self.mark(subject, &mask)))
+            is_mask_of_subject(&mask)
+                && (mask.covers(&self.path) || reviewed.marks.contains(&self.fingerprint(subject, &mask)))
         })
     }
 
-    fn mark(&self, subject: &str, mask: &Mask) -> Fingerprint {
-        Fingerprint::of([subject, "value", mask.as_str(), &self.path, &spell(&self.path, self.value, mask).text])
+    fn fingerprint(&self, subject: &str, mask: &Mask) -> Fingerprint {
+        Fingerprint::of([
+            subject,
+            "value",
+            mask.as_str(),
+            &self.path,
+            &canonical_text(&self.path, self.value, mask).text,
+        ])
     }
 }
 
 impl ReviewedValues<'_> {
+    /// The recorded masks, and the empty mask, which is never recorded.
     fn each_mask(&self) -> impl Iterator<Item = Cow<'_, Mask>> {
         self.masks.iter().map(Cow::Borrowed).chain([Cow::Owned(Mask::default())])
     }
 }
 
-fn mask_mark(subject: &str, mask: &Mask) -> Fingerprint {
+/// A fingerprint which proves that the review used this mask for this subject, and not only for another object.
+fn mask_fingerprint(subject: &str, mask: &Mask) -> Fingerprint {
     Fingerprint::of([subject, "mask", mask.as_str()])
 }
 
@@ -162,40 +184,42 @@ fn has_hidden_key(value: &Value) -> bool {
     value.entries().iter().any(|(key, _)| key.starts_with(HIDDEN))
 }
 
+/// A value as the text that is fingerprinted.
 #[derive(Default)]
-struct Spelling {
-    /// Empty for what is blank or masked.
+struct CanonicalText {
+    /// The text is empty for a value that is blank or masked.
     text: String,
-    has_gaps: bool,
+    /// Whether the mask has left out any part of the value.
+    has_masked_parts: bool,
 }
 
-/// One text for all the ways in which the engine can write a value.
-fn spell(path: &str, value: &Value, mask: &Mask) -> Spelling {
+/// Gives one text for all the ways in which the engine can write a value, leaving out the paths in `mask`.
+fn canonical_text(path: &str, value: &Value, mask: &Mask) -> CanonicalText {
     if mask.has(path) {
-        return Spelling { text: String::new(), has_gaps: true };
+        return CanonicalText { text: String::new(), has_masked_parts: true };
     }
-    let plain = |text: String| Spelling { text, has_gaps: false };
+    let plain = |text: String| CanonicalText { text, has_masked_parts: false };
     match value {
-        _ if value.is_blank() => Spelling::default(),
+        _ if value.is_blank() => CanonicalText::default(),
         Value::Bool(flag) => plain(flag.to_string()),
         Value::Number(digits) => plain(digits.to_string()),
         Value::Text(text) => plain(format!("\"{}:{text}", text.len())),
-        Value::Json(json) => spell(path, &json.value, mask),
+        Value::Json(json) => canonical_text(path, &json.value, mask),
         Value::List(items) => {
-            let items: Vec<Spelling> = items.iter().map(|item| spell(path, item, mask)).collect();
-            let has_gaps = items.iter().any(|item| item.has_gaps);
+            let items: Vec<CanonicalText> = items.iter().map(|item| canonical_text(path, item, mask)).collect();
+            let has_masked_parts = items.iter().any(|item| item.has_masked_parts);
             let mut texts: Vec<String> = items.into_iter().map(|item| item.text).collect();
             // A set is in the order of its values, which changes as they become known.
-            if has_gaps {
+            if has_masked_parts {
                 texts.sort();
             }
-            Spelling { text: format!("[{}]", texts.join(",")), has_gaps }
+            CanonicalText { text: format!("[{}]", texts.join(",")), has_masked_parts }
         }
         Value::Map(entries) => {
-            let mut whole = Spelling::default();
+            let mut whole = CanonicalText::default();
             for (key, member) in entries {
-                let Spelling { text, has_gaps } = spell(&below(path, key), member, mask);
-                whole.has_gaps |= has_gaps;
+                let CanonicalText { text, has_masked_parts } = canonical_text(&member_path(path, key), member, mask);
+                whole.has_masked_parts |= has_masked_parts;
                 if !text.is_empty() {
                     whole.text += &format!("{}:{key}({text})", key.len());
                 }
