@@ -1,4 +1,4 @@
-//! Workflow commands that put findings on their lines in the Files tab.
+//! Writes GitHub Actions workflow commands that put findings on their lines in the pull request's Files tab.
 
 use std::fmt::Write;
 
@@ -6,21 +6,28 @@ use super::findings::edited_places;
 use crate::report::{Origin, Report};
 use crate::text::{clip, visible};
 
-/// GitHub drops the rest of a step's annotations of one level, and the rest of a message.
-const MOST_PER_LEVEL: usize = 10;
-const LONGEST_MESSAGE: usize = 4_000;
+/// GitHub drops a step's annotations of one level beyond this many.
+const MAX_PER_LEVEL: usize = 10;
+/// GitHub drops the rest of a longer message.
+const MAX_MESSAGE_LENGTH: usize = 4_000;
 
+/// One command, such as `::error file=main.tf,line=3,title=...::message`. `place` is a file and a line.
 pub fn annotation(level: &str, title: &str, place: Option<(&str, usize)>, message: &str) -> String {
-    let data =
+    let escape_message =
         |text: &str| text.split('\n').map(|line| visible(line).replace('%', "%25")).collect::<Vec<_>>().join("%0A");
-    let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
+    let escape_property = |text: &str| escape_message(text).replace(':', "%3A").replace(',', "%2C");
     let mut command = format!("::{level} ");
     if let Some((file, line)) = place {
-        let _ = write!(command, "file={},line={line},", property(file));
+        let _ = write!(command, "file={},line={line},", escape_property(file));
     }
-    format!("{command}title={}::{}\n", property(&clip(title, 200)), data(&clip(message, LONGEST_MESSAGE)))
+    format!(
+        "{command}title={}::{}\n",
+        escape_property(&clip(title, 200)),
+        escape_message(&clip(message, MAX_MESSAGE_LENGTH))
+    )
 }
 
+/// The commands for a report's errors and findings. A finding is an error while it blocks, and otherwise a warning.
 pub fn annotations(report: &Report) -> String {
     let (mut errors, mut warnings) = (Vec::new(), Vec::new());
     errors.extend(report.errors.iter().map(|error| annotation("error", "plangate", None, error)));
@@ -53,8 +60,8 @@ pub fn annotations(report: &Report) -> String {
         list.push(annotation(level, title.trim_end(), place, &message));
     }
     let capped = |(level, mut list): (&str, Vec<String>)| {
-        if list.len() > MOST_PER_LEVEL {
-            let more = list.split_off(MOST_PER_LEVEL - 1).len();
+        if list.len() > MAX_PER_LEVEL {
+            let more = list.split_off(MAX_PER_LEVEL - 1).len();
             list.push(annotation(level, "plangate", None, &format!("{more} more are in the job summary.")));
         }
         list.concat()

@@ -1,15 +1,15 @@
 //! What `apply` says first: whether it is done, what became of each root, and the next step.
 
-use super::document::{Block, Inline, Line, Tone, prose, strong};
+use super::document::{DocumentBlock, Inline, Line, Tone, prose, strong};
 use super::header;
 use super::view::{Thread, View};
 use crate::report::{Report, RootReport, RootResult, Totals};
 use crate::text::{code, code_list, count};
 use crate::verdict::Outcome;
 
-pub fn header(report: &Report, outcome: Outcome, view: &View) -> Vec<Block<'static>> {
-    let with = |result| report.roots.iter().filter(move |root| root.result == Some(result));
-    let (applied, failed) = (with(RootResult::Applied).count(), with(RootResult::Failed).count());
+pub fn header(report: &Report, outcome: Outcome, view: &View) -> Vec<DocumentBlock<'static>> {
+    let roots_with = |result| report.roots.iter().filter(move |root| root.result == Some(result));
+    let (applied, failed) = (roots_with(RootResult::Applied).count(), roots_with(RootResult::Failed).count());
     let (tone, title) = match outcome {
         Outcome::Incomplete if failed > 0 => (Tone::Unsure, format!("⚠️ Apply failed in {}", count(failed, "root"))),
         Outcome::Incomplete => (Tone::Unsure, "⚠️ The apply could not finish".into()),
@@ -18,7 +18,7 @@ pub fn header(report: &Report, outcome: Outcome, view: &View) -> Vec<Block<'stat
         _ if applied == 0 => (Tone::Good, "✅ Nothing to apply".into()),
         _ => (Tone::Good, format!("✅ Applied {}", count(applied, "root"))),
     };
-    let Totals { add, change, destroy, .. } = with(RootResult::Applied).map(|root| root.totals).sum();
+    let Totals { add, change, destroy, .. } = roots_with(RootResult::Applied).map(|root| root.totals).sum();
     let mut line = match (applied, failed) {
         (0, 0) => vec![strong("No state was changed")],
         (0, _) => vec![strong("No root was applied in full")],
@@ -31,8 +31,8 @@ pub fn header(report: &Report, outcome: Outcome, view: &View) -> Vec<Block<'stat
         line.push(prose(" A root that failed may have been applied in part, which is not counted."));
     }
 
-    let mut blocks = vec![Block::Heading(tone, title), Block::Paragraph(line)];
-    blocks.extend(next_steps(report, outcome, view).into_iter().map(Block::Paragraph));
+    let mut blocks = vec![DocumentBlock::Heading(tone, title), DocumentBlock::Paragraph(line)];
+    blocks.extend(next_steps(report, outcome, view).into_iter().map(DocumentBlock::Paragraph));
     blocks
 }
 
@@ -63,6 +63,7 @@ fn next_steps(report: &Report, outcome: Outcome, view: &View) -> Vec<Line> {
     steps
 }
 
+/// What `apply` did with the root, for the table of roots. Returns `None` outside an apply.
 pub fn result(root: &RootReport) -> Option<Inline> {
     Some(match root.result? {
         RootResult::Applied => prose("applied"),

@@ -1,4 +1,5 @@
-//! Groups changes by what brings them about, so that one cause is one row however much follows from it.
+//! Groups changes by what causes them, so that one cause is one row however many changes follow from it. `cause_table`
+//! words the rows.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
@@ -7,88 +8,98 @@ use crate::plan::{Action, address};
 use crate::report::{ChangeReport, EditReport, Finding, Origin, Report, RootReport};
 
 /// With no edit to name, fewer destroys than this read better one by one.
-const FEWEST_GROUPED: usize = 4;
+const MIN_GROUPED_DESTROYS: usize = 4;
 
-pub struct Cause<'a> {
-    /// Empty where the source does not tell.
+/// The changes that have one cause, such as an edited `cidr_block` that replaces a VPC and all its subnets.
+pub struct CauseGroup<'a> {
+    /// The pull request's edits that are the cause. The list is empty where the source does not tell.
     pub edits: Vec<&'a EditReport>,
-    /// By root, and in each the one that leads the others first.
-    pub effects: Vec<Effect<'a>>,
+    /// The changes, ordered by root and then by action. A replacement comes before the replacements that it sets off.
+    pub effects: Vec<CausedChange<'a>>,
 }
 
+/// One planned change that follows from a cause.
 #[derive(Clone, Copy)]
-pub struct Effect<'a> {
+pub struct CausedChange<'a> {
     pub root: &'a RootReport,
     pub change: &'a ChangeReport,
-    /// Of a destroy.
+    /// The `delete` or `replace` finding, if the change is a destroy.
     pub finding: Option<&'a Finding>,
 }
 
+/// What the changes of one group have in common.
 #[derive(PartialEq, Eq, Hash)]
-enum Key<'a> {
+enum CauseKey<'a> {
+    /// The same edits are behind the changes, in whichever root.
     Edits(Vec<&'a EditReport>),
-    /// A root, an origin, and the replacement that sets the others off, a shifted resource, or a module that goes.
-    Within(&'a str, Origin, &'a str),
+    /// No edit is known. The fields are the root, the origin, and one of: the replacement that sets the others off, the
+    /// resource whose indexes shift, or the message which says that a module is gone.
+    InRoot(&'a str, Origin, &'a str),
 }
 
-/// The worst first.
-pub fn causes(report: &Report) -> Vec<Cause<'_>> {
-    let mut causes: Vec<Cause<'_>> = Vec::new();
-    let mut known = HashMap::new();
+/// The groups that deserve a row, the worst first.
+pub fn causes(report: &Report) -> Vec<CauseGroup<'_>> {
+    let mut causes: Vec<CauseGroup<'_>> = Vec::new();
+    let mut index_of = HashMap::new();
     for root in &report.roots {
         let destroys = root.findings.iter().filter(|finding| finding.is_destroy());
         let findings: HashMap<&str, &Finding> =
             destroys.filter_map(|finding| Some((finding.address.as_deref()?, finding))).collect();
-        // A deposed object has the address of its successor, and so no finding to tell by that.
+        // A deposed object has the same address as its successor, so their findings cannot be told apart by address.
         let with_deposed: HashSet<&str> =
             root.changes.iter().filter(|change| change.deposed.is_some()).map(|change| &*change.address).collect();
         let leaders: HashSet<&str> = findings.values().filter_map(|finding| finding.caused_by.as_deref()).collect();
         for change in root.changes.iter().filter(|change| !with_deposed.contains(&*change.address)) {
-            let effect = Effect { root, change, finding: findings.get(&*change.address).copied() };
-            let Some(key) = key(effect, &leaders) else { continue };
-            let edits = if let Key::Edits(edits) = &key { edits.clone() } else { Vec::new() };
-            let at = *known.entry(key).or_insert(causes.len());
+            let effect = CausedChange { root, change, finding: findings.get(&*change.address).copied() };
+            let Some(key) = cause_key(effect, &leaders) else { continue };
+            let edits = if let CauseKey::Edits(edits) = &key { edits.clone() } else { Vec::new() };
+            let at = *index_of.entry(key).or_insert(causes.len());
             match causes.get_mut(at) {
                 Some(cause) => cause.effects.push(effect),
-                None => causes.push(Cause { edits, effects: vec![effect] }),
+                None => causes.push(CauseGroup { edits, effects: vec![effect] }),
             }
         }
     }
-    share_out(&mut causes);
-    causes.retain(Cause::is_worth_a_row);
-    causes.iter_mut().for_each(Cause::sort);
-    causes
-        .sort_by_key(|cause| (Reverse(cause.weight()), cause.effects.iter().map(|effect| effect.change.action).min()));
+    distribute_shared_updates(&mut causes);
+    causes.retain(CauseGroup::is_worth_a_row);
+    causes.iter_mut().for_each(CauseGroup::sort);
+    causes.sort_by_key(|cause| {
+        (Reverse(cause.worst_finding()), cause.effects.iter().map(|effect| effect.change.action).min())
+    });
     causes
 }
 
-/// An update that two edits have a part in goes to the rows that they have already.
-fn share_out(causes: &mut Vec<Cause<'_>>) {
-    let alone = causes
+/// Dissolves a group of updates that has several edits behind it, if each of those edits has a group of its own. The
+/// updates are added to each of those groups.
+fn distribute_shared_updates(causes: &mut Vec<CauseGroup<'_>>) {
+    let with_one_edit = causes
         .iter()
         .enumerate()
         .filter_map(|(at, cause)| if let [only] = cause.edits[..] { Some((only, at)) } else { None });
-    let rows: HashMap<&EditReport, usize> = alone.collect();
+    let rows: HashMap<&EditReport, usize> = with_one_edit.collect();
     for at in 0..causes.len() {
-        let Cause { edits, effects } = &causes[at];
-        let own: Option<Vec<usize>> = edits.iter().map(|edit| rows.get(edit).copied()).collect();
-        if let Some(own) =
-            own.filter(|own| own.len() > 1 && effects.iter().all(|effect| effect.change.action == Action::Update))
-        {
+        let CauseGroup { edits, effects } = &causes[at];
+        let own_rows: Option<Vec<usize>> = edits.iter().map(|edit| rows.get(edit).copied()).collect();
+        let only_updates = || effects.iter().all(|effect| effect.change.action == Action::Update);
+        if let Some(own_rows) = own_rows.filter(|own_rows| own_rows.len() > 1 && only_updates()) {
             let effects = std::mem::take(&mut causes[at].effects);
-            own.into_iter().for_each(|row| causes[row].effects.extend_from_slice(&effects));
+            own_rows.into_iter().for_each(|row| causes[row].effects.extend_from_slice(&effects));
         }
     }
     causes.retain(|cause| !cause.effects.is_empty());
 }
 
-fn key<'a>(Effect { root, change, finding }: Effect<'a>, leaders: &HashSet<&str>) -> Option<Key<'a>> {
+/// The key of the change's group, or `None` if no cause is known. `leaders` are the replacements that set others off.
+fn cause_key<'a>(
+    CausedChange { root, change, finding }: CausedChange<'a>,
+    leaders: &HashSet<&str>,
+) -> Option<CauseKey<'a>> {
     let edits = Vec::from_iter(change.edits.iter().filter_map(|at| root.edits.get(*at)));
     if !edits.is_empty() {
-        return Some(Key::Edits(edits));
+        return Some(CauseKey::Edits(edits));
     }
     let resource = address::split_key(&change.address).0;
-    let within = match finding {
+    let shared_cause = match finding {
         _ if root.shifts.iter().any(|shift| shift.resource == resource) => resource,
         Some(Finding { caused_by: Some(leader), .. }) => leader,
         Some(_) if leaders.contains(&*change.address) => &change.address,
@@ -97,23 +108,25 @@ fn key<'a>(Effect { root, change, finding }: Effect<'a>, leaders: &HashSet<&str>
         }
         _ => return None,
     };
-    Some(Key::Within(&root.name, change.origin, within))
+    Some(CauseKey::InRoot(&root.name, change.origin, shared_cause))
 }
 
-impl Cause<'_> {
+impl CauseGroup<'_> {
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
         self.effects.iter().filter_map(|effect| effect.finding)
     }
 
-    pub fn weight(&self) -> Option<(bool, u8)> {
+    /// Whether the worst finding blocks, and its harm. Returns `None` if nothing is destroyed.
+    pub fn worst_finding(&self) -> Option<(bool, u8)> {
         self.findings().map(|finding| (finding.blocking, finding.harm)).max()
     }
 
     fn is_worth_a_row(&self) -> bool {
         let is_shift = self.effects.iter().any(|effect| effect.is_shifted() && effect.finding.is_some());
-        !self.edits.is_empty() || is_shift || self.findings().count() >= FEWEST_GROUPED
+        !self.edits.is_empty() || is_shift || self.findings().count() >= MIN_GROUPED_DESTROYS
     }
 
+    /// Puts upstream roots first, and for each root and action, the change that sets off the most others.
     fn sort(&mut self) {
         let mut followers: HashMap<&str, usize> = HashMap::new();
         for leader in self.effects.iter().filter_map(|effect| effect.finding?.caused_by.as_deref()) {
@@ -122,27 +135,28 @@ impl Cause<'_> {
         let roots: HashMap<&str, &RootReport> =
             self.effects.iter().map(|effect| (&*effect.root.name, effect.root)).collect();
         let depths: HashMap<&str, usize> =
-            roots.iter().map(|(name, root)| (*name, depth(root, &roots, roots.len()))).collect();
-        self.effects.sort_by_key(|Effect { root, change, finding }| {
-            let standing =
+            roots.iter().map(|(name, root)| (*name, upstream_depth(root, &roots, roots.len()))).collect();
+        self.effects.sort_by_key(|CausedChange { root, change, finding }| {
+            let rank =
                 finding.map(|finding| (finding.caused_by.is_none(), followers.get(&*change.address), finding.harm));
             (
                 depths[&*root.name],
                 &root.name,
                 change.action,
-                Reverse(standing.map(|(leads, led, harm)| (leads, led.copied(), harm))),
+                Reverse(rank.map(|(leads, follower_count, harm)| (leads, follower_count.copied(), harm))),
             )
         });
     }
 }
 
-/// How many of `roots` its outputs come through.
-fn depth(root: &RootReport, roots: &HashMap<&str, &RootReport>, most: usize) -> usize {
+/// The length of the chain of upstream roots within `roots` that ends in `root`. `limit` stops a cycle.
+fn upstream_depth(root: &RootReport, roots: &HashMap<&str, &RootReport>, limit: usize) -> usize {
     let upstream = |root: &&RootReport| root.upstream.iter().find_map(|name| roots.get(name.as_str()).copied());
-    std::iter::successors(Some(root), upstream).take(most).count()
+    std::iter::successors(Some(root), upstream).take(limit).count()
 }
 
-impl Effect<'_> {
+impl CausedChange<'_> {
+    /// Whether the change is to a resource whose `count` indexes shift.
     pub fn is_shifted(&self) -> bool {
         self.root.shifts.iter().any(|shift| shift.resource == address::split_key(&self.change.address).0)
     }

@@ -1,4 +1,4 @@
-//! Changes as lines of a diff. What changes alike, in one root or in several, is shown once.
+//! Writes changes as the lines of a diff. Changes that read alike, in one root or in several, are shown once.
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, Hash, Hasher};
@@ -7,64 +7,73 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::document::prose;
-use super::item::{Content, Item, Need, Part};
+use super::item::{ItemContent, ItemGroup, Priority, ReportItem};
 use crate::diff::{Edit, EditKind, Noise, UNKNOWN};
 use crate::plan::{Action, address};
 use crate::report::{ChangeReport, Difference, Origin, Report};
 use crate::text::{code_list, count, visible};
 
-/// From this many instances on, they are folded.
-const FEWEST_FOLDED: usize = 3;
-const MOST_NAMED: usize = 6;
-const WIDTH: usize = 100;
+/// Instances that change alike share one diff when there are at least this many.
+const MIN_GROUPED: usize = 3;
+/// How many attributes a line that sums up noise names.
+const MAX_NAMED_NOISE: usize = 6;
+/// The length above which a list of keys is wrapped, and an old and a new value go on separate lines.
+const MAX_LINE_WIDTH: usize = 100;
 
-struct Entry<'a> {
+/// One diff in the report, with all the changes that it stands for.
+struct SharedDiff<'a> {
+    /// The changes in the first of `roots`. The other roots have the same changes at the same addresses.
     instances: Vec<&'a ChangeReport>,
+    /// Indexes into the report's roots.
     roots: Vec<usize>,
-    /// Zero where it is not gated.
+    /// One more than the harm of the worst finding that blocks or is a destroy, and zero if there is no such finding.
     harm: u16,
 }
 
-/// The changes of one origin, and their number.
-pub fn parts(report: &Report, origin: Origin) -> (Vec<Part>, usize) {
-    let mut entries: Vec<Entry<'_>> = Vec::new();
-    let mut known: HashMap<(Vec<&str>, u64), usize> = HashMap::default();
+/// The changes of one origin, in a group for each set of roots and with the worst first, and the number of changes.
+pub fn item_groups(report: &Report, origin: Origin) -> (Vec<ItemGroup>, usize) {
+    let mut diffs: Vec<SharedDiff<'_>> = Vec::new();
+    let mut index_of: HashMap<(Vec<&str>, u64), usize> = HashMap::default();
     let mut total = 0;
-    for (number, root) in report.roots.iter().enumerate() {
+    for (root_index, root) in report.roots.iter().enumerate() {
         let serious = root.findings.iter().filter(|finding| finding.blocking || finding.is_destroy());
         let harms: HashMap<&str, u16> =
             serious.filter_map(|finding| Some((finding.address.as_deref()?, u16::from(finding.harm) + 1))).collect();
-        for (instances, likeness) in fold(root.changes.iter().filter(|change| change.origin == origin).collect()) {
+        for (instances, likeness) in group_alike(root.changes.iter().filter(|change| change.origin == origin).collect())
+        {
             total += instances.len();
             let harm =
                 instances.iter().filter_map(|change| harms.get(change.address.as_str())).max().copied().unwrap_or(0);
-            let at = *known
-                .entry((instances.iter().map(|change| change.address.as_str()).collect(), likeness))
-                .or_insert(entries.len());
-            match entries.get_mut(at) {
-                Some(entry) => (entry.roots.push(number), entry.harm = entry.harm.max(harm)).0,
-                None => entries.push(Entry { instances, roots: vec![number], harm }),
+            let addresses = instances.iter().map(|change| change.address.as_str()).collect();
+            let at = *index_of.entry((addresses, likeness)).or_insert(diffs.len());
+            match diffs.get_mut(at) {
+                Some(diff) => {
+                    diff.roots.push(root_index);
+                    diff.harm = diff.harm.max(harm);
+                }
+                None => diffs.push(SharedDiff { instances, roots: vec![root_index], harm }),
             }
         }
     }
-    entries.sort_by_key(|entry| (std::cmp::Reverse(entry.harm), entry.instances[0].action));
-    let mut by_roots: BTreeMap<&[usize], (usize, Vec<&Entry<'_>>)> = BTreeMap::new();
-    for (rank, entry) in entries.iter().enumerate() {
-        by_roots.entry(&entry.roots).or_insert((rank, Vec::new())).1.push(entry);
+    diffs.sort_by_key(|diff| (std::cmp::Reverse(diff.harm), diff.instances[0].action));
+    let mut by_roots: BTreeMap<&[usize], (usize, Vec<&SharedDiff<'_>>)> = BTreeMap::new();
+    for (rank, diff) in diffs.iter().enumerate() {
+        by_roots.entry(&diff.roots).or_insert((rank, Vec::new())).1.push(diff);
     }
     let mut groups: Vec<_> = by_roots.into_iter().collect();
     groups.sort_by_key(|(_, (rank, _))| *rank);
-    let part = |(roots, (_, entries)): (&[usize], (usize, Vec<&Entry<'_>>))| {
-        let names = code_list(roots.iter().map(|number| &report.roots[*number].name), 20);
+    let to_group = |(roots, (_, diffs)): (&[usize], (usize, Vec<&SharedDiff<'_>>))| {
+        let names = code_list(roots.iter().map(|root_index| &report.roots[*root_index].name), 20);
         let title = (report.roots.len() > 1).then(|| {
             vec![prose(if roots.len() > 1 { format!("The same in {names}:") } else { format!("In {names}:") })]
         });
-        Part { title, items: entries.into_par_iter().with_min_len(256).map(item).collect(), ..Part::default() }
+        ItemGroup { title, items: diffs.into_par_iter().with_min_len(256).map(item).collect(), ..ItemGroup::default() }
     };
-    (groups.into_iter().map(part).collect(), total)
+    (groups.into_iter().map(to_group).collect(), total)
 }
 
-/// Equal for changes that read the same but for their address, and what a recomputed value was.
+/// A hash that is equal for changes that read the same, except for their address and the old value of what is
+/// recomputed.
 fn likeness(change: &ChangeReport) -> u64 {
     let mut hasher = foldhash::quality::FixedState::default().build_hasher();
     (change.action, change.forgets, &change.deposed, &change.import_id, &change.previous_address).hash(&mut hasher);
@@ -82,57 +91,59 @@ fn is_recomputed(edit: &Edit) -> bool {
     edit.kind == EditKind::Change && edit.after.as_deref() == Some(UNKNOWN)
 }
 
-fn fold(changes: Vec<&ChangeReport>) -> Vec<(Vec<&ChangeReport>, u64)> {
+/// Groups one root's changes that read alike, and gives each group's `likeness`. Small groups are split up again.
+fn group_alike(changes: Vec<&ChangeReport>) -> Vec<(Vec<&ChangeReport>, u64)> {
     let mut groups: Vec<(Vec<&ChangeReport>, u64)> = Vec::new();
-    let mut known: HashMap<(String, u64), usize> = HashMap::default();
+    let mut index_of: HashMap<(String, u64), usize> = HashMap::default();
     for change in changes {
         let likeness = likeness(change);
-        // One edit can reach objects of many types.
+        // Updates are grouped across resource blocks, since one edit can reach objects of many types.
         let block =
             if change.action == Action::Update { String::new() } else { address::without_keys(&change.address) };
-        let at = *known.entry((block, likeness)).or_insert(groups.len());
+        let at = *index_of.entry((block, likeness)).or_insert(groups.len());
         match groups.get_mut(at) {
             Some((instances, _)) => instances.push(change),
             None => groups.push((vec![change], likeness)),
         }
     }
-    let apart = |(instances, likeness): (Vec<_>, u64)| match instances.len() {
-        ..FEWEST_FOLDED => instances.into_iter().map(|change| (vec![change], likeness)).collect(),
+    let split_if_small = |(instances, likeness): (Vec<_>, u64)| match instances.len() {
+        ..MIN_GROUPED => instances.into_iter().map(|change| (vec![change], likeness)).collect(),
         _ => vec![(instances, likeness)],
     };
-    groups.into_iter().flat_map(apart).collect()
+    groups.into_iter().flat_map(split_if_small).collect()
 }
 
-fn item(entry: &Entry<'_>) -> Item {
-    let change = entry.instances[0];
-    let shared = entry.instances.len() * entry.roots.len();
-    let blocks = by_block(&entry.instances);
-    let mut lines = vec![title(change, entry.instances.len(), blocks.len())];
+fn item(diff: &SharedDiff<'_>) -> ReportItem {
+    let change = diff.instances[0];
+    let change_count = diff.instances.len() * diff.roots.len();
+    let blocks = by_block(&diff.instances);
+    let mut lines = vec![title(change, diff.instances.len(), blocks.len())];
     match &blocks[..] {
         [(_, instances)] if instances.len() == 1 => {}
         [(_, instances)] => lines.extend(wrapped(instance_keys(instances))),
         _ => lines.extend(wrapped(blocks.iter().flat_map(|(block, instances)| addresses(block, instances)).collect())),
     }
     for edit in change.diff.iter().filter(|edit| edit.noise.is_none()) {
-        if shared > 1 && is_recomputed(edit) {
+        if change_count > 1 && is_recomputed(edit) {
             push_edit(&mut lines, &Edit { before: None, ..edit.clone() })
         } else {
             push_edit(&mut lines, edit)
         }
     }
-    lines.extend(folded_noise(&change.diff));
-    let needs = if entry.harm > 0 {
-        [Need::GatedDiff, Need::GatedDiff, Need::GatedWhole]
+    lines.extend(noise_summary(&change.diff));
+    let priorities = if diff.harm > 0 {
+        [Priority::GatedDiff, Priority::GatedDiff, Priority::GatedWhole]
     } else {
-        [Need::Address, Need::Diff, Need::Whole]
+        [Priority::ChangeTitle, Priority::Diff, Priority::Whole]
     };
-    Item {
-        content: Content::Listing(lines),
-        needs,
-        stands_for: (shared, if entry.harm > 0 { "gated diff" } else { "other change" }),
+    ReportItem {
+        content: ItemContent::Diff(lines),
+        priorities,
+        counted_as: (change_count, if diff.harm > 0 { "gated diff" } else { "other change" }),
     }
 }
 
+/// Groups instances by their resource block: the address without keys. A lone change gets an empty block name.
 fn by_block<'a>(changes: &[&'a ChangeReport]) -> Vec<(String, Vec<&'a ChangeReport>)> {
     if let [only] = changes {
         return vec![(String::new(), vec![only])];
@@ -144,8 +155,9 @@ fn by_block<'a>(changes: &[&'a ChangeReport]) -> Vec<(String, Vec<&'a ChangeRepo
     blocks.into_iter().collect()
 }
 
+/// The addresses of one block's instances. If there are many, only the first has the block's name before its key.
 fn addresses(block: &str, instances: &[&ChangeReport]) -> Vec<String> {
-    if instances.len() < FEWEST_FOLDED {
+    if instances.len() < MIN_GROUPED {
         return instances.iter().map(|change| change.address.clone()).collect();
     }
     let mut keys = instance_keys(instances);
@@ -153,8 +165,8 @@ fn addresses(block: &str, instances: &[&ChangeReport]) -> Vec<String> {
     keys
 }
 
-/// Names what has no line of its own.
-fn folded_noise(edits: &[Edit]) -> Vec<String> {
+/// Lines that name the edits which are noise, and so have no line of their own.
+fn noise_summary(edits: &[Edit]) -> Vec<String> {
     let mut lines = Vec::new();
     for (noise, what) in
         [(Noise::Recomputed, "known after apply"), (Noise::Respelled, "between null and empty, false or 0")]
@@ -166,19 +178,21 @@ fn folded_noise(edits: &[Edit]) -> Vec<String> {
         }
         let mut names = Vec::new();
         for name in paths.iter().map(|path| path.rsplit_once("].").map_or(*path, |(_, name)| name)) {
-            names.extend((!names.contains(&name) && names.len() <= MOST_NAMED).then_some(name));
+            names.extend((!names.contains(&name) && names.len() <= MAX_NAMED_NOISE).then_some(name));
         }
-        let more = if names.len() > MOST_NAMED { ", …" } else { "" };
-        names.truncate(MOST_NAMED);
+        let more = if names.len() > MAX_NAMED_NOISE { ", …" } else { "" };
+        names.truncate(MAX_NAMED_NOISE);
         lines.push(format!("# {} {what}: {}{more}", count(paths.len(), "value"), names.join(", ")));
     }
     lines
 }
 
+/// The action as a diff's title names it, where a delete is "destroy".
 pub fn verb(action: Action) -> &'static str {
     if action == Action::Delete { "destroy" } else { action.name() }
 }
 
+/// The first line of a diff, such as `@@ update 3 × aws_instance.web: instance_type @@`.
 fn title(change: &ChangeReport, instances: usize, blocks: usize) -> String {
     let verb = match change.action {
         Action::NoOp if change.import_id.is_some() => "import",
@@ -212,7 +226,7 @@ fn title(change: &ChangeReport, instances: usize, blocks: usize) -> String {
     visible(&(title + " @@")).into_owned()
 }
 
-/// Runs of indexes are given by their ends.
+/// The instances' keys, sorted. A run of indexes is given by its ends: `[0] to [7]`.
 fn instance_keys(instances: &[&ChangeReport]) -> Vec<String> {
     let keys =
         instances.iter().map(|change| address::parts(&change.address).iter().map(|part| part.key).collect::<String>());
@@ -224,10 +238,11 @@ fn instance_keys(instances: &[&ChangeReport]) -> Vec<String> {
         .collect()
 }
 
+/// Joins keys or addresses with commas into comment lines.
 fn wrapped(keys: Vec<String>) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for key in keys {
-        match lines.last_mut().filter(|line| line.len() + key.len() < WIDTH) {
+        match lines.last_mut().filter(|line| line.len() + key.len() < MAX_LINE_WIDTH) {
             Some(line) => line.extend([", ", &visible(&key)]),
             None => lines.push(format!("# {}", visible(&key))),
         }
@@ -235,20 +250,27 @@ fn wrapped(keys: Vec<String>) -> Vec<String> {
     lines
 }
 
-pub fn difference(difference: &Difference, verb: &str, noun: &'static str) -> Item {
+/// The diff of an output, a drifted resource or a cancelled change. `noun` counts the item if it is left out.
+pub fn difference_item(difference: &Difference, verb: &str, noun: &'static str) -> ReportItem {
     let mut lines = vec![format!("@@ {verb} {} @@", visible(&difference.address))];
     difference.diff.iter().filter(|edit| edit.noise.is_none()).for_each(|edit| push_edit(&mut lines, edit));
-    lines.extend(folded_noise(&difference.diff));
-    Item { content: Content::Listing(lines), needs: [Need::Address, Need::Diff, Need::Whole], stands_for: (1, noun) }
+    lines.extend(noise_summary(&difference.diff));
+    ReportItem {
+        content: ItemContent::Diff(lines),
+        priorities: [Priority::ChangeTitle, Priority::Diff, Priority::Whole],
+        counted_as: (1, noun),
+    }
 }
 
+/// Appends the lines of one edit, such as `! instance_type: "t3.small" → "t3.large"  # forces replacement`.
 fn push_edit(lines: &mut Vec<String>, edit: &Edit) {
     let first = lines.len();
     let path = if edit.path.is_empty() { "value" } else { &edit.path };
-    let side = |lines: &mut Vec<String>, mark: &str, lead: [&str; 2], value: &str| {
+    // Writes one value, of one line or several. `lead` goes between the sign and the value's first line.
+    let push_value = |lines: &mut Vec<String>, sign: &str, lead: [&str; 2], value: &str| {
         let mut value = value.split('\n');
-        lines.push([mark, lead[0], lead[1], value.next().unwrap_or_default()].concat());
-        lines.extend(value.map(|line| [mark, if lead[0] == "  " { "  " } else { "" }, line].concat()));
+        lines.push([sign, lead[0], lead[1], value.next().unwrap_or_default()].concat());
+        lines.extend(value.map(|line| [sign, if lead[0] == "  " { "  " } else { "" }, line].concat()));
     };
     let (before, after) = (edit.before.as_deref().unwrap_or_default(), edit.after.as_deref().unwrap_or_default());
     match (edit.kind, path.strip_suffix("[]")) {
@@ -256,35 +278,34 @@ fn push_edit(lines: &mut Vec<String>, edit: &Edit) {
             return lines.push(format!("# {}", edit.note.as_deref().unwrap_or_default()));
         }
         (EditKind::Note, _) => return lines.push(format!("# {path}: {}", edit.note.as_deref().unwrap_or_default())),
-        (EditKind::Add, Some(list)) => side(lines, "+ ", [list, ": added "], after),
-        (EditKind::Remove, Some(list)) => side(lines, "- ", [list, ": removed "], before),
-        (EditKind::Add, None) => side(lines, "+ ", [path, " = "], after),
-        (EditKind::Remove, None) => side(lines, "- ", [path, " = "], before),
+        (EditKind::Add, Some(list)) => push_value(lines, "+ ", [list, ": added "], after),
+        (EditKind::Remove, Some(list)) => push_value(lines, "- ", [list, ": removed "], before),
+        (EditKind::Add, None) => push_value(lines, "+ ", [path, " = "], after),
+        (EditKind::Remove, None) => push_value(lines, "- ", [path, " = "], before),
         (EditKind::Change, _) if edit.before.is_none() => lines.push(format!("! {path} → {after}")),
         (EditKind::Change, _)
-            if before.len() + after.len() <= WIDTH && !before.contains('\n') && !after.contains('\n') =>
+            if before.len() + after.len() <= MAX_LINE_WIDTH && !before.contains('\n') && !after.contains('\n') =>
         {
             lines.push(["! ", path, ": ", before, " → ", after].concat());
         }
         (EditKind::Change | EditKind::Text, _) => {
             lines.push(format!("! {path}:"));
-            edit.before.iter().for_each(|before| side(lines, "- ", ["  ", ""], before));
-            edit.after.iter().for_each(|after| side(lines, "+ ", ["  ", ""], after));
+            edit.before.iter().for_each(|before| push_value(lines, "- ", ["  ", ""], before));
+            edit.after.iter().for_each(|after| push_value(lines, "+ ", ["  ", ""], after));
         }
     }
-    // The gutter keeps a line of YAML that starts with a dash from reading as a removal.
-    for (mark, text) in edit
+    let signed_lines = edit
         .lines
         .iter()
-        .filter_map(|line| Some((line.chars().next()?, line.split_at(line.chars().next()?.len_utf8()).1)))
-    {
-        lines.push(if mark == '…' { format!("#   ┆ {text}") } else { format!("{mark}   │ {text}") });
+        .filter_map(|line| Some((line.chars().next()?, line.split_at(line.chars().next()?.len_utf8()).1)));
+    // The gutter keeps a line of YAML that starts with a dash from reading as a removal.
+    for (sign, text) in signed_lines {
+        lines.push(if sign == '…' { format!("#   ┆ {text}") } else { format!("{sign}   │ {text}") });
     }
     let title = &mut lines[first];
     title.truncate(title.trim_end().len());
-    for (at, remark) in
-        edit.forces_replacement.then_some("forces replacement").into_iter().chain(edit.note.as_deref()).enumerate()
-    {
+    let remarks = edit.forces_replacement.then_some("forces replacement").into_iter().chain(edit.note.as_deref());
+    for (at, remark) in remarks.enumerate() {
         title.extend([if at == 0 { "  # " } else { "; " }, remark]);
     }
 }

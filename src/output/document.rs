@@ -1,17 +1,22 @@
-//! What every text format has in common. Users' text is only ever in code.
+//! The headings, tables, lists and code that every text format is written from. Text that comes from users appears only
+//! in code spans and code blocks, where it cannot act as markup.
 
+/// A run of text within a line.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Inline {
+    /// Text that may contain code spans in backticks.
     Prose(String),
-    /// Our own words only.
+    /// Bold text, which must be plangate's own words.
     Strong(String),
-    /// Prose, and where it leads.
+    /// The link's text, which is prose, and its URL.
     Link(String, String),
 }
 
 pub type Line = Vec<Inline>;
+/// The lines of one table cell.
 pub type Cell = Vec<Line>;
 
+/// Whether a heading is good or bad news, which decides its colour and icon.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Tone {
     Good,
@@ -19,19 +24,21 @@ pub enum Tone {
     Unsure,
 }
 
+/// A top-level element of a document.
 #[derive(Clone, Debug)]
-pub enum Block<'a> {
+pub enum DocumentBlock<'a> {
     Heading(Tone, String),
     Paragraph(Line),
     Bullets(Vec<Line>),
+    /// The column titles, and the rows.
     Table(&'static [&'static str], Vec<Vec<Cell>>),
-    /// A language, and lines that are safe to print. None starts with users' text.
+    /// A language, and lines that are safe to print. No line starts with text from users.
     Code(&'static str, Vec<std::borrow::Cow<'a, str>>),
-    /// Its title is our own words only.
+    /// A collapsible section (`<details>`). The title must be plangate's own words.
     Fold {
         title: &'a str,
         open: bool,
-        blocks: Vec<Block<'a>>,
+        blocks: Vec<DocumentBlock<'a>>,
     },
 }
 

@@ -1,57 +1,62 @@
-//! What the engine says: each kind of warning once, and its repeats and those that base has too in a fold.
+//! Lays out the engine's warnings and errors. Each kind of new warning is shown once, and its repeats and the warnings
+//! that base has too go in a fold.
 
 use super::document::{Line, prose, strong};
 use super::findings;
-use super::item::{Content, Item, Need, Part};
+use super::item::{ItemContent, ItemGroup, Priority, ReportItem};
 use super::view::View;
 use crate::report::{Diagnostic, Location, Place, Report};
 use crate::text::{code_list, count, visible};
 
-/// Of the kinds that are new.
-const MOST_UNFOLDED: usize = 3;
+/// How many kinds of new warning are shown outside the fold. Warnings of one kind have the same summary.
+const MAX_UNFOLDED_KINDS: usize = 3;
 
-pub struct Warnings {
-    pub unfolded: Part,
-    pub folded: Part,
+/// The engine's warnings, split by where they go in the report.
+pub struct EngineWarningGroups {
+    pub unfolded: ItemGroup,
+    pub folded: ItemGroup,
 }
 
-/// `warnings` are each with the roots that have it.
-pub fn arrange(warnings: &[(&Diagnostic, Vec<&str>)], report: &Report, view: &View) -> Warnings {
-    let mut parts = Warnings { unfolded: Part::default(), folded: Part::default() };
-    let mut kinds: Vec<&str> = Vec::new();
+/// `warnings` has each distinct warning with the names of the roots that have it.
+pub fn arrange(warnings: &[(&Diagnostic, Vec<&str>)], report: &Report, view: &View) -> EngineWarningGroups {
+    let mut groups = EngineWarningGroups { unfolded: ItemGroup::default(), folded: ItemGroup::default() };
+    let mut unfolded_kinds: Vec<&str> = Vec::new();
     for (warning, roots) in warnings {
         let mut lead = vec![strong("The engine warns")];
         lead.extend((report.roots.len() > 1).then(|| prose(format!(" in {}", code_list(roots, 10)))));
-        let is_first = !warning.pre_existing && !kinds.contains(&&*warning.summary) && kinds.len() < MOST_UNFOLDED;
-        if is_first {
-            kinds.push(&warning.summary);
+        let is_unfolded = !warning.pre_existing
+            && !unfolded_kinds.contains(&&*warning.summary)
+            && unfolded_kinds.len() < MAX_UNFOLDED_KINDS;
+        if is_unfolded {
+            unfolded_kinds.push(&warning.summary);
             let alike =
                 warnings.iter().filter(|(other, _)| !other.pre_existing && other.summary == warning.summary).count();
             lead.extend((alike > 1).then(|| prose(format!(", with {} folded below,", count(alike - 1, "repeat")))));
         } else if warning.pre_existing {
             lead.push(prose(", as it does on the base branch,"));
         }
-        let need = if is_first { Need::Address } else { Need::Aside };
-        let item = Item {
+        let priority = if is_unfolded { Priority::ChangeTitle } else { Priority::Aside };
+        let item = ReportItem {
             content: diagnostic(lead, warning, view),
-            needs: [need, need, Need::Whole],
-            stands_for: (1, "warning"),
+            priorities: [priority, priority, Priority::Whole],
+            counted_as: (1, "warning"),
         };
-        if is_first { parts.unfolded.items.push(item) } else { parts.folded.items.push(item) }
+        if is_unfolded { groups.unfolded.items.push(item) } else { groups.folded.items.push(item) }
     }
-    parts
+    groups
 }
 
-pub fn diagnostic(lead: Line, diagnostic: &Diagnostic, view: &View) -> Content {
+/// An error or warning of the engine: `lead` and a link to its line, and then its text in a code block.
+pub fn diagnostic(lead: Line, diagnostic: &Diagnostic, view: &View) -> ItemContent {
     let location = diagnostic.file.clone().map(|file| Location { file, line: diagnostic.line.unwrap_or(1) });
     let place =
         findings::link(&Place { location, in_base: false }, view).into_iter().flat_map(|link| [prose(" at "), link]);
     let text = diagnostic.summary.lines().chain(diagnostic.detail.lines()).flat_map(wrap);
     let lines = text.map(|line| format!("│ {}", visible(&line)).trim_end().to_owned()).collect();
-    Content::Snippet(lead.into_iter().chain(place).chain([prose(":")]).collect(), "text", lines)
+    ItemContent::Snippet(lead.into_iter().chain(place).chain([prose(":")]).collect(), "text", lines)
 }
 
-/// A code block does not wrap, and the engines write a paragraph as one line.
+/// Breaks a long line at spaces. A code block does not wrap, and the engines write a paragraph as one line.
 fn wrap(line: &str) -> Vec<String> {
     let mut lines = vec![String::new()];
     for word in line.split_inclusive(' ') {

@@ -1,50 +1,55 @@
-//! Findings as the rows of the first table, and as warnings.
+//! Lays out plangate's own findings: blocking findings and destroys as table rows, and the rest as warnings.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::document::{Cell, Inline, Line, prose, strong};
-use super::item::{Content, Item, Need, Part};
+use super::item::{ItemContent, ItemGroup, Priority, ReportItem};
 use super::view::{View, Voice};
 use crate::names::RuleId;
 use crate::plan::address;
 use crate::report::{Finding, Origin, Place, Report};
 use crate::text::{code, code_list};
 
-/// From this many on, findings that read the same share a row.
-const FEWEST_FOLDED: usize = 4;
+/// Findings that read the same share a row when there are at least this many.
+const MIN_GROUPED: usize = 4;
 
 /// Findings that read the same, in one root or several.
-pub struct Group<'a> {
+pub struct FindingGroup<'a> {
     findings: Vec<&'a Finding>,
+    /// The roots that have these findings. The list is empty if the report has one root, or the findings belong to
+    /// none.
     roots: Vec<&'a str>,
 }
 
-/// Of plangate's own. The worst first; a cascade follows its cause.
-pub fn groups(report: &Report, wanted: impl Fn(&Finding) -> bool) -> Vec<Group<'_>> {
-    let several = report.roots.len() > 1;
+/// Groups the `wanted` findings that are not a scanner's. The worst come first, and a replacement is followed by the
+/// replacements that it sets off.
+pub fn ranked_groups(report: &Report, wanted: impl Fn(&Finding) -> bool) -> Vec<FindingGroup<'_>> {
+    let has_several_roots = report.roots.len() > 1;
     let roots = report
         .roots
         .iter()
-        .map(|root| (several.then_some(&*root.name), &root.findings))
+        .map(|root| (has_several_roots.then_some(&*root.name), &root.findings))
         .chain([(None, &report.findings)]);
     let mut ranked = Vec::new();
     let mut across_roots = HashMap::new();
-    for (number, (root, findings)) in roots.enumerate() {
+    for (root_index, (root, findings)) in roots.enumerate() {
         let findings: Vec<&Finding> =
             findings.iter().filter(|finding| !finding.is_scanners() && wanted(finding)).collect();
+        // A finding is ranked with the replacement that sets it off, so that the two stay together.
         let family = |finding: &Finding| finding.caused_by.clone().or(finding.address.clone());
-        let mut worst = HashMap::new();
+        let mut family_ranks = HashMap::new();
         for (at, finding) in findings.iter().enumerate() {
-            worst.entry(family(finding)).or_insert((Reverse((finding.blocking, finding.harm)), number, at));
+            family_ranks.entry(family(finding)).or_insert((Reverse((finding.blocking, finding.harm)), root_index, at));
         }
-        for findings in fold(findings) {
+        for findings in group_in_root(findings) {
             let first = findings[0];
-            let addresses: Vec<_> = findings.iter().map(|finding| (&finding.address, own_place(finding))).collect();
+            let addresses: Vec<_> =
+                findings.iter().map(|finding| (&finding.address, distinguishing_place(finding))).collect();
             let at = *across_roots.entry((wording(first), addresses)).or_insert(ranked.len());
             if at == ranked.len() {
-                ranked
-                    .push(((worst[&family(first)], first.caused_by.is_some()), Group { findings, roots: Vec::new() }));
+                let rank = (family_ranks[&family(first)], first.caused_by.is_some());
+                ranked.push((rank, FindingGroup { findings, roots: Vec::new() }));
             }
             ranked[at].1.roots.extend(root);
         }
@@ -53,6 +58,7 @@ pub fn groups(report: &Report, wanted: impl Fn(&Finding) -> bool) -> Vec<Group<'
     ranked.into_iter().map(|(_, group)| group).collect()
 }
 
+/// All that a row says of a finding, except for its address and place.
 fn wording(finding: &Finding) -> impl std::hash::Hash + Eq + '_ {
     (
         &finding.rule,
@@ -66,8 +72,8 @@ fn wording(finding: &Finding) -> impl std::hash::Hash + Eq + '_ {
     )
 }
 
-/// Of a finding that nothing but its line tells from another.
-fn own_place(finding: &Finding) -> Option<&Place> {
+/// The place of a finding that only its line tells from another finding.
+fn distinguishing_place(finding: &Finding) -> Option<&Place> {
     (finding.rule == RuleId::SUPPRESSION_ADDED).then_some(&finding.place)
 }
 
@@ -75,17 +81,19 @@ fn is_warning(finding: &Finding) -> bool {
     !finding.blocking && !finding.is_destroy()
 }
 
-fn fold(findings: Vec<&Finding>) -> Vec<Vec<&Finding>> {
+/// Groups one root's findings that read the same. Warnings and findings about a whole root are grouped across
+/// resources, and other findings only with instances of the same resource block.
+fn group_in_root(findings: Vec<&Finding>) -> Vec<Vec<&Finding>> {
     let mut groups: Vec<Vec<&Finding>> = Vec::new();
-    let mut known = HashMap::new();
+    let mut index_of = HashMap::new();
     for finding in findings {
-        let whole_root = [RuleId::ORPHANED_ROOT, RuleId::BACKEND_CHANGED].contains(&finding.rule);
-        let block = if whole_root || is_warning(finding) {
+        let is_about_whole_root = [RuleId::ORPHANED_ROOT, RuleId::BACKEND_CHANGED].contains(&finding.rule);
+        let block = if is_about_whole_root || is_warning(finding) {
             None
         } else {
             finding.address.as_deref().map(address::without_keys)
         };
-        let at = *known.entry((wording(finding), block, own_place(finding))).or_insert(groups.len());
+        let at = *index_of.entry((wording(finding), block, distinguishing_place(finding))).or_insert(groups.len());
         match groups.get_mut(at) {
             Some(group) => group.push(finding),
             None => groups.push(vec![finding]),
@@ -94,7 +102,7 @@ fn fold(findings: Vec<&Finding>) -> Vec<Vec<&Finding>> {
     groups
         .into_iter()
         .flat_map(|group| {
-            if group.len() < FEWEST_FOLDED && !is_warning(group[0]) {
+            if group.len() < MIN_GROUPED && !is_warning(group[0]) {
                 group.into_iter().map(|finding| vec![finding]).collect()
             } else {
                 vec![group]
@@ -103,25 +111,28 @@ fn fold(findings: Vec<&Finding>) -> Vec<Vec<&Finding>> {
         .collect()
 }
 
+/// The place as `file:line`, linked if the view has the forge's URLs.
 pub fn link(place: &Place, view: &View) -> Option<Inline> {
     let location = place.location.as_ref()?;
     let text = code(&format!("{}:{}", location.file, location.line));
-    Some(match view.links.as_ref().and_then(|links| links.to(place)) {
+    Some(match view.links.as_ref().and_then(|links| links.url_of(place)) {
         Some(url) => Inline::Link(text, url),
         None => prose(text),
     })
 }
 
-/// What the header does not say of its gate. `labels` is how many the report needs.
-pub fn gate(finding: &Finding, view: &View, labels: usize) -> Option<Inline> {
+/// What the header does not say of how the gate treats this finding: "denied", "not gated", or which label it needs.
+/// `label_count` is how many labels the whole report needs.
+pub fn gate_tag(finding: &Finding, view: &View, label_count: usize) -> Option<Inline> {
     match (&finding.label, view.voice) {
         (_, Voice::Plain | Voice::Drift) => None,
         (None, _) => Some(if finding.blocking { strong("denied") } else { prose("not gated") }),
-        (Some(label), _) => (labels > 1).then(|| prose(format!("needs {}", code(label)))),
+        (Some(label), _) => (label_count > 1).then(|| prose(format!("needs {}", code(label)))),
     }
 }
 
-impl Group<'_> {
+impl FindingGroup<'_> {
+    /// How many findings the group stands for, over all its roots.
     fn count(&self) -> usize {
         self.findings.len() * self.roots.len().max(1)
     }
@@ -130,7 +141,8 @@ impl Group<'_> {
         code_list(self.findings.iter().filter_map(|finding| finding.address.as_deref()), most)
     }
 
-    fn row(&self, view: &View, labels: usize, whole: bool) -> Vec<Cell> {
+    /// The cells "Resource" and "Why". Unless `whole`, lists are cut short and the details are left out.
+    fn row(&self, view: &View, label_count: usize, whole: bool) -> Vec<Cell> {
         let finding = self.findings[0];
         let name = if finding.rule == RuleId::DELETE { "destroy" } else { &*finding.rule };
         let times = if self.findings.len() > 1 { format!(" {} ×", self.findings.len()) } else { String::new() };
@@ -141,7 +153,7 @@ impl Group<'_> {
             .collect();
         let tags = [
             finding.holds_data.then(|| strong("holds data")),
-            gate(finding, view, labels),
+            gate_tag(finding, view, label_count),
             (finding.origin == Origin::PreExisting).then(|| prose("already pending")),
             (!self.roots.is_empty())
                 .then(|| prose(format!("in {}", code_list(&self.roots, if whole { usize::MAX } else { 3 })))),
@@ -157,46 +169,48 @@ impl Group<'_> {
     }
 }
 
-/// `needs` are those of each row.
-pub fn table(report: &Report, view: &View, needs: [Need; 3], wanted: impl Fn(&Finding) -> bool) -> Part {
-    let item = |group: &Group<'_>| Item {
-        content: Content::Row(
+/// The table of the `wanted` findings that block or are destroys. Every row gets the same `priorities`.
+pub fn table(report: &Report, view: &View, priorities: [Priority; 3], wanted: impl Fn(&Finding) -> bool) -> ItemGroup {
+    let item = |group: &FindingGroup<'_>| ReportItem {
+        content: ItemContent::Row(
             group.row(view, report.approvals.len(), false),
             group.row(view, report.approvals.len(), true),
         ),
-        needs,
-        stands_for: (group.count(), "gated finding"),
+        priorities,
+        counted_as: (group.count(), "gated finding"),
     };
-    let groups = groups(report, |finding| (finding.blocking || finding.is_destroy()) && wanted(finding));
-    Part { title: None, columns: &["Resource", "Why"], items: groups.iter().map(item).collect() }
+    let groups = ranked_groups(report, |finding| (finding.blocking || finding.is_destroy()) && wanted(finding));
+    ItemGroup { title: None, columns: &["Resource", "Why"], items: groups.iter().map(item).collect() }
 }
 
-pub fn warnings(report: &Report, view: &View, pre_existing: bool) -> Part {
+/// Bullets for the findings that neither block nor are destroys: those that base has too if `pre_existing`, and
+/// otherwise the rest.
+pub fn warnings(report: &Report, view: &View, pre_existing: bool) -> ItemGroup {
     let edited = edited_places(report);
-    let item = |group: &Group<'_>| {
+    let item = |group: &FindingGroup<'_>| {
         let finding = group.findings[0];
         let roots = if group.roots.is_empty() { String::new() } else { format!(" in {}", code_list(&group.roots, 5)) };
         let subject = format!(" {}{roots}", group.addresses(2));
         let sentences = [std::slice::from_ref(&finding.message), &finding.details[..]].concat().join(" ");
-        let place = link(edited.get(&std::ptr::from_ref(finding)).unwrap_or(&&finding.place), view)
-            .into_iter()
-            .flat_map(|link| [prose(" "), link]);
+        let place = edited.get(&std::ptr::from_ref(finding)).copied().unwrap_or(&finding.place);
+        let place = link(place, view).into_iter().flat_map(|link| [prose(" "), link]);
         let line = [prose("⚠️ "), strong(&*finding.rule), prose(format!("{}: {sentences}", subject.trim_end()))]
             .into_iter()
             .chain(place);
-        let need = if pre_existing { Need::Address } else { Need::Warning };
-        Item {
-            content: Content::Bullet(line.collect()),
-            needs: [need, need, Need::Whole],
-            stands_for: (group.count(), "warning"),
+        let priority = if pre_existing { Priority::ChangeTitle } else { Priority::Warning };
+        ReportItem {
+            content: ItemContent::Bullet(line.collect()),
+            priorities: [priority, priority, Priority::Whole],
+            counted_as: (group.count(), "warning"),
         }
     };
     let groups =
-        groups(report, |finding| is_warning(finding) && (finding.origin == Origin::PreExisting) == pre_existing);
-    Part { items: groups.iter().map(item).collect(), ..Part::default() }
+        ranked_groups(report, |finding| is_warning(finding) && (finding.origin == Origin::PreExisting) == pre_existing);
+    ItemGroup { items: groups.iter().map(item).collect(), ..ItemGroup::default() }
 }
 
-/// For each finding about a change, the line that the pull request has edited to bring that about.
+/// For each finding about a change, the line that the pull request edited to cause the change. The keys are pointers
+/// into `report`, used only to identify its findings.
 pub fn edited_places(report: &Report) -> HashMap<*const Finding, &Place> {
     let mut places = HashMap::new();
     for root in report.roots.iter().filter(|root| !root.edits.is_empty()) {

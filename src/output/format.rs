@@ -1,6 +1,6 @@
-//! One report, in the format that was asked for.
+//! Writes a report in the format that was asked for.
 
-use super::document::Block;
+use super::document::DocumentBlock;
 use super::view::{View, Voice};
 use super::{applied, fit, header, html, json, markdown, outline, sarif, terminal};
 use crate::report::Report;
@@ -16,12 +16,13 @@ pub enum Format {
 }
 
 impl Format {
-    /// Whether it has more than a comment and its record hold.
+    /// Whether the format has more than a comment and its record hold, so that an earlier review cannot supply it.
     pub fn needs_plans(self) -> bool {
         matches!(self, Self::Json | Self::Sarif)
     }
 }
 
+/// The whole report as text. Only Markdown is fitted to the view's budget.
 pub fn render(report: &Report, verdict: Verdict, format: Format, view: &View) -> String {
     match format {
         Format::Markdown => as_markdown(report, verdict, view),
@@ -30,22 +31,23 @@ pub fn render(report: &Report, verdict: Verdict, format: Format, view: &View) ->
         Format::Sarif => sarif::write(report),
         Format::Terminal => {
             let sections = outline::outline(report, view);
-            terminal::write(&[top(report, verdict, view), fit::whole(&sections)].concat())
+            terminal::write(&[header_blocks(report, verdict, view), fit::whole(&sections)].concat())
         }
     }
 }
 
 fn as_markdown(report: &Report, verdict: Verdict, view: &View) -> String {
-    let top = markdown::write(&top(report, verdict, view));
+    let top = markdown::write(&header_blocks(report, verdict, view));
     let body = body(report, view, markdown::length(&top) + 1);
     if body.is_empty() { top } else { [&top, "\n", &body].concat() }
 }
 
-fn top(report: &Report, verdict: Verdict, view: &View) -> Vec<Block<'static>> {
+/// The header above the body: the verdict, the totals and the next step.
+fn header_blocks(report: &Report, verdict: Verdict, view: &View) -> Vec<DocumentBlock<'static>> {
     if view.voice == Voice::Apply {
         return applied::header(report, verdict.outcome(), view);
     }
-    // A plan file's name says nothing that its reader does not know.
+    // Only a planned root is named. A plan file's name says nothing that the reader does not know.
     let root = if let ([root], Some(_)) = (&report.roots[..], &report.commits) { Some(&*root.name) } else { None };
     header::header(&report.summary(), &report.approvals, verdict.outcome(), root, view.voice)
 }

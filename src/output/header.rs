@@ -1,49 +1,51 @@
-//! The verdict, the totals and the next step. Its length is bounded, since it is never cut.
+//! The header of a review: the verdict, the totals and the next step. Its length is bounded, since it is never cut.
 
-use super::document::{Block, Line, Tone, prose, strong};
+use super::document::{DocumentBlock, Line, Tone, prose, strong};
 use super::view::Voice;
 use crate::report::{Approval, Summary, Totals};
 use crate::text::{clip, code, code_list, count};
 use crate::verdict::Outcome;
 
+/// `root` is the name to put before the totals, if the report has only one root.
 pub fn header(
     summary: &Summary,
     approvals: &[Approval],
     verdict: Outcome,
     root: Option<&str>,
-    voice: Voice,
-) -> Vec<Block<'static>> {
-    let (tone, title) = title(summary, verdict, voice);
+    report_kind: Voice,
+) -> Vec<DocumentBlock<'static>> {
+    let (tone, title) = title(summary, verdict, report_kind);
     let mut line: Line = Vec::new();
     line.extend(root.filter(|root| *root != ".").map(|root| prose(format!("{}: ", code(&clip(root, 80))))));
     line.extend([strong(totals(summary.totals)), prose(if summary.complete { "." } else { ", as far as is known." })]);
     if summary.outputs > 0 && summary.totals == Totals::default() {
         line.push(prose(format!(" Only {} would change.", count(summary.outputs, "output"))));
     }
-    let mut blocks = vec![Block::Heading(tone, title), Block::Paragraph(line)];
-    if voice == Voice::Gate {
+    let mut blocks = vec![DocumentBlock::Heading(tone, title), DocumentBlock::Paragraph(line)];
+    if report_kind == Voice::Gate {
         blocks.extend(
-            next_steps(summary, approvals, verdict).into_iter().map(|step| Block::Paragraph(vec![prose(step)])),
+            next_steps(summary, approvals, verdict).into_iter().map(|step| DocumentBlock::Paragraph(vec![prose(step)])),
         );
     }
     blocks
 }
 
+/// The totals in the engine's words, such as "1 to add, 0 to change, 2 to destroy".
 pub fn totals(totals: Totals) -> String {
-    let always = [(totals.add, "add"), (totals.change, "change"), (totals.destroy, "destroy")];
-    let rare = [(totals.import, "import"), (totals.moves, "move"), (totals.forget, "forget")];
-    let counts = always.into_iter().chain(rare.into_iter().filter(|(n, _)| *n > 0));
+    let always_listed = [(totals.add, "add"), (totals.change, "change"), (totals.destroy, "destroy")];
+    let listed_unless_zero = [(totals.import, "import"), (totals.moves, "move"), (totals.forget, "forget")];
+    let counts = always_listed.into_iter().chain(listed_unless_zero.into_iter().filter(|(n, _)| *n > 0));
     counts.map(|(n, verb)| format!("{n} to {verb}")).collect::<Vec<_>>().join(", ")
 }
 
-fn title(summary: &Summary, verdict: Outcome, voice: Voice) -> (Tone, String) {
+fn title(summary: &Summary, verdict: Outcome, report_kind: Voice) -> (Tone, String) {
     let destroyed = format!("{} would be destroyed", count(summary.totals.destroy, "resource"));
     let gated = match (summary.gated_destroys, summary.gated_others) {
         (0, others) => count(others, "gated finding"),
         (_, 0) => destroyed.clone(),
         (_, others) => format!("{destroyed}, and {}", count(others, "other gated finding")),
     };
-    let (tone, title) = match (verdict, voice) {
+    let (tone, title) = match (verdict, report_kind) {
         (Outcome::Incomplete, _) => match (summary.failed_roots, summary.roots) {
             (0, _) => (Tone::Unsure, "Incomplete: the review could not finish".into()),
             (_, 1) => (Tone::Unsure, "Incomplete: there is no complete plan".into()),
@@ -71,12 +73,14 @@ fn title(summary: &Summary, verdict: Outcome, voice: Voice) -> (Tone, String) {
     (tone, format!("{sign} {title}"))
 }
 
+/// Paragraphs that say what to do next, and who has approved.
 fn next_steps(summary: &Summary, approvals: &[Approval], verdict: Outcome) -> Vec<String> {
     if verdict == Outcome::Incomplete {
         return vec!["Fix the error below and run the review again. No label approves an incomplete review.".into()];
     }
     let mut steps = Vec::new();
-    let (given, waiting): (Vec<&Approval>, Vec<&Approval>) = approvals.iter().partition(|approval| approval.approved);
+    let (approved, waiting): (Vec<&Approval>, Vec<&Approval>) =
+        approvals.iter().partition(|approval| approval.approved);
     steps.extend(why_label_did_not_count(approvals));
     if summary.denied > 0 {
         steps.push(format!(
@@ -90,7 +94,7 @@ fn next_steps(summary: &Summary, approvals: &[Approval], verdict: Outcome) -> Ve
             if waiting.len() == 1 { "label" } else { "labels" }
         ));
     }
-    let told = given.iter().take(2).map(|approval| match (&approval.by, approval.at) {
+    let approved_by = approved.iter().take(2).map(|approval| match (&approval.by, approval.at) {
         (Some(by), Some(at)) => {
             format!(
                 "{} approved what is listed with the label {} at {}.",
@@ -101,12 +105,15 @@ fn next_steps(summary: &Summary, approvals: &[Approval], verdict: Outcome) -> Ve
         }
         _ => format!("The label {} approves what is listed.", code(&approval.label)),
     });
-    let more = (given.len() > 2).then(|| format!("So did {}.", count(given.len() - 2, "other label")));
+    let more = (approved.len() > 2).then(|| format!("So did {}.", count(approved.len() - 2, "other label")));
     let closing = (verdict == Outcome::Approved).then(|| "It can be merged.".to_owned());
-    steps.extend(Some(told.chain(more).chain(closing).collect::<Vec<_>>().join(" ")).filter(|step| !step.is_empty()));
+    steps.extend(
+        Some(approved_by.chain(more).chain(closing).collect::<Vec<_>>().join(" ")).filter(|step| !step.is_empty()),
+    );
     steps
 }
 
+/// A sentence on the first label that was added but did not count as an approval.
 pub fn why_label_did_not_count(approvals: &[Approval]) -> Option<String> {
     let mut waiting = approvals.iter().filter(|approval| !approval.approved);
     let (label, refusal) = waiting.find_map(|approval| Some((&approval.label, approval.refusal.as_ref()?)))?;

@@ -1,4 +1,4 @@
-//! The Markdown as one page that needs nothing else.
+//! Turns the report's Markdown into one self-contained HTML page.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -10,7 +10,7 @@ use comrak::options::Plugins;
 pub fn page(markdown: &str) -> String {
     let mut options = comrak::Options::default();
     options.extension.table = true;
-    // The only HTML in the Markdown is ours: `details`, `summary` and `br`.
+    // Raw HTML is allowed because the only HTML in the Markdown is plangate's own: `details`, `summary` and `br`.
     options.render.r#unsafe = true;
     let mut plugins = Plugins::default();
     plugins.render.codefence_syntax_highlighter = Some(&DiffColours);
@@ -18,6 +18,7 @@ pub fn page(markdown: &str) -> String {
     include_str!("page.html").replacen("{body}", &body, 1)
 }
 
+/// Gives each line of a `diff` code block a CSS class by its first character.
 struct DiffColours;
 
 impl SyntaxHighlighterAdapter for DiffColours {

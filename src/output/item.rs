@@ -1,112 +1,132 @@
-//! The pieces of a report that can be shown in less detail, or only counted.
+//! The pieces of a report that can be shown in less detail, or only counted, when the whole report does not fit. A
+//! `Section` holds `ItemGroup`s, and each group holds `ReportItem`s.
 
 use std::borrow::Cow;
 
-use super::document::{Block, Cell, Inline, Line};
+use super::document::{Cell, DocumentBlock, Inline, Line};
 use crate::text::{Span, clip, code, count, spans};
 
+/// How many lines of code an item keeps at `Detail::Short`.
 const SHORT_LINES: usize = 25;
+/// Below `Detail::Whole`, lines of code and code spans are clipped to this length.
 const SHORT_WIDTH: usize = 200;
 
-/// What gets room first.
+/// The order in which items get room, most important first. "Gated" means that a finding blocks or is a destroy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Need {
+pub enum Priority {
     FirstError,
+    /// The row of a gated finding, without its details.
     Gated,
+    /// Any later error, and the row of a root that failed or blocks.
     Error,
+    /// The details of a gated finding's row.
     GatedDetail,
     /// A scanner's finding that blocks.
-    Scanned,
+    GatedScan,
+    /// A suggested block, such as `moved`.
     Fix,
+    /// Warnings, notes and other short lines of summary.
     Warning,
-    /// A finding that a row has summed up already.
-    Listed,
+    /// A finding that a row of causes already sums up, a scanner's warning, or a root's cost.
+    Supporting,
+    /// The shortened diff of a change with a gated finding.
     GatedDiff,
+    /// The full text of a gated diff or finding, or of an error.
     GatedWhole,
-    Address,
+    /// The title line of any other change, a new warning of the engine, or a warning that base has too.
+    ChangeTitle,
+    /// The shortened diff of any other change.
     Diff,
+    /// Folded extras: hints, repeated warnings, and further findings of scanners.
     Aside,
+    /// The full text of everything else.
     Whole,
 }
 
-impl Need {
-    /// Whether what comes later may have room that this could not use. One huge value should not
-    /// empty the rest of the report.
-    pub fn yields(self) -> bool {
+impl Priority {
+    /// Whether lower priorities may use the room that an item of this priority did not fit in. One huge value should
+    /// not empty the rest of the report.
+    pub fn leaves_room_to_others(self) -> bool {
         matches!(self, Self::FirstError | Self::GatedDetail | Self::Fix | Self::GatedWhole | Self::Aside)
     }
 }
 
+/// How much of an item is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Detail {
+    /// A diff has only its title, and a snippet only its sentence. Rows and bullets are as in `Short`.
     Least,
+    /// Long code is clipped, and a row takes its brief form.
     Short,
     Whole,
 }
 
-pub enum Content {
-    /// A brief row, and the whole one.
+/// What an item says, in full.
+pub enum ItemContent {
+    /// A table row: its brief form, and its whole form.
     Row(Vec<Cell>, Vec<Cell>),
     Bullet(Line),
-    /// Lines of a diff; the first is its title.
-    Listing(Vec<String>),
+    /// The lines of a diff, of which the first is the title.
+    Diff(Vec<String>),
     /// A sentence, a language and the code that follows it.
     Snippet(Line, &'static str, Vec<String>),
 }
 
-pub struct Item {
-    pub content: Content,
-    /// For each [`Detail`].
-    pub needs: [Need; 3],
-    /// How it is counted when it is left out.
-    pub stands_for: (usize, &'static str),
+/// The smallest piece of a report that can be shortened or left out: a row, a bullet, a diff or a snippet.
+pub struct ReportItem {
+    pub content: ItemContent,
+    /// The priority of showing the item at `Detail::Least`, `Detail::Short` and `Detail::Whole`.
+    pub priorities: [Priority; 3],
+    /// How the item is counted in the note of what was left out, such as `(3, "warning")`.
+    pub counted_as: (usize, &'static str),
 }
 
-pub enum Form<'a> {
+/// An item at one level of detail, ready to be joined with its neighbours into a table, list or code block.
+pub enum SizedItem<'a> {
     Row(Vec<Cell>),
     Bullet(Line),
     Lines(Vec<Cow<'a, str>>),
-    Blocks(Vec<Block<'a>>),
+    Blocks(Vec<DocumentBlock<'a>>),
 }
 
 /// Items of one kind that share a table, list or code block.
 #[derive(Default)]
-pub struct Part {
+pub struct ItemGroup {
     pub title: Option<Line>,
+    /// The column titles, if the items are rows.
     pub columns: &'static [&'static str],
-    pub items: Vec<Item>,
+    pub items: Vec<ReportItem>,
 }
 
+/// A stretch of the report that is either folded as a whole or not at all.
 pub struct Section {
-    /// The title under which it is folded away.
-    pub fold: Option<String>,
+    /// The title of the section's fold, or `None` if the section is never folded.
+    pub fold_title: Option<String>,
     /// Whether to leave the fold open while it is short.
-    pub prominent: bool,
-    /// Rows above it tell what it has, so it has less claim to be open.
+    pub is_prominent: bool,
+    /// Whether the table of causes already sums up the changes, which leaves the fold less claim to be open.
     pub is_summed_up: bool,
-    pub parts: Vec<Part>,
+    pub groups: Vec<ItemGroup>,
 }
 
-impl Item {
-    pub fn form(&self, detail: Detail) -> Form<'_> {
+impl ReportItem {
+    pub fn at_detail(&self, detail: Detail) -> SizedItem<'_> {
         let whole = detail == Detail::Whole;
         match &self.content {
-            Content::Row(_, cells) if whole => Form::Row(cells.clone()),
-            Content::Row(cells, _) => Form::Row(cells.iter().map(|cell| cell.iter().map(clipped).collect()).collect()),
-            Content::Bullet(line) => Form::Bullet(if whole { line.clone() } else { clipped(line) }),
-            Content::Listing(lines) if detail == Detail::Least => {
-                Form::Lines(lines.iter().take(1).map(|title| clip(title, SHORT_WIDTH)).collect())
+            ItemContent::Row(_, cells) if whole => SizedItem::Row(cells.clone()),
+            ItemContent::Row(cells, _) => {
+                SizedItem::Row(cells.iter().map(|cell| cell.iter().map(clipped).collect()).collect())
             }
-            Content::Listing(lines) => Form::Lines(shortened(lines, whole)),
-            Content::Snippet(line, language, lines) => {
+            ItemContent::Bullet(line) => SizedItem::Bullet(if whole { line.clone() } else { clipped(line) }),
+            ItemContent::Diff(lines) if detail == Detail::Least => {
+                SizedItem::Lines(lines.iter().take(1).map(|title| clip(title, SHORT_WIDTH)).collect())
+            }
+            ItemContent::Diff(lines) => SizedItem::Lines(shortened(lines, whole)),
+            ItemContent::Snippet(line, language, lines) => {
                 let code = (detail != Detail::Least && !lines.is_empty())
-                    .then(|| Block::Code(language, shortened(lines, whole)));
-                Form::Blocks(
-                    [Block::Paragraph(if whole { line.clone() } else { clipped(line) })]
-                        .into_iter()
-                        .chain(code)
-                        .collect(),
-                )
+                    .then(|| DocumentBlock::Code(language, shortened(lines, whole)));
+                let sentence = DocumentBlock::Paragraph(if whole { line.clone() } else { clipped(line) });
+                SizedItem::Blocks([sentence].into_iter().chain(code).collect())
             }
         }
     }
@@ -118,18 +138,19 @@ impl Item {
         };
         match (&self.content, detail) {
             (_, Detail::Whole) => true,
-            (Content::Row(brief, whole), _) => {
+            (ItemContent::Row(brief, whole), _) => {
                 brief == whole && brief.iter().flatten().all(|line| clipped(line) == *line)
             }
-            (Content::Bullet(line), _) => clipped(line) == *line,
-            (Content::Listing(lines), _) => fits(lines, if detail == Detail::Least { 1 } else { SHORT_LINES }),
-            (Content::Snippet(line, _, lines), _) => {
+            (ItemContent::Bullet(line), _) => clipped(line) == *line,
+            (ItemContent::Diff(lines), _) => fits(lines, if detail == Detail::Least { 1 } else { SHORT_LINES }),
+            (ItemContent::Snippet(line, _, lines), _) => {
                 clipped(line) == *line && fits(lines, if detail == Detail::Least { 0 } else { SHORT_LINES })
             }
         }
     }
 }
 
+/// The lines of code as they are if `whole`, and otherwise the first few, clipped, with a count of the rest.
 fn shortened(lines: &[String], whole: bool) -> Vec<Cow<'_, str>> {
     if whole {
         return lines.iter().map(Cow::from).collect();
@@ -142,6 +163,7 @@ fn shortened(lines: &[String], whole: bool) -> Vec<Cow<'_, str>> {
     lines.iter().take(SHORT_LINES).map(|line| clip(line, SHORT_WIDTH)).chain(rest).collect()
 }
 
+/// The line with its long code spans clipped. Plain words are never cut.
 fn clipped(line: &Line) -> Line {
     let span = |span: Span<'_>| match span {
         Span::Words(words) => words.to_owned(),

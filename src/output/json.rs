@@ -1,4 +1,4 @@
-//! The report as JSON, which is also how it is saved. Its fields are released: see docs/formats.md.
+//! Writes the report as JSON, and reads a saved report back. The fields are a public interface: see docs/formats.md.
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -7,6 +7,7 @@ use crate::report::{Report, SCHEMA_VERSION, Totals};
 use crate::text::is_unseen;
 use crate::verdict::{Outcome, Verdict};
 
+/// The top-level JSON object: the report's own fields, with a version and a summary.
 #[derive(Serialize)]
 struct Envelope<'a> {
     schema_version: u32,
@@ -34,6 +35,7 @@ pub fn inert(json: String) -> String {
     json.replace("##[", "##\\u005b")
 }
 
+/// Parses a saved report, and refuses one with another schema version.
 pub fn read(bytes: &[u8]) -> Result<Report> {
     #[derive(Deserialize)]
     struct Versioned {

@@ -1,37 +1,38 @@
-//! Spells a document as GitHub's Markdown.
+//! Writes a document as GitHub's Markdown.
 
-use super::document::{Block, Cell, Inline, Line};
+use super::document::{Cell, DocumentBlock, Inline, Line};
 use crate::text::{Span, code, longest_backtick_run, spans, visible};
 
+/// The length that counts against a budget, in UTF-16 code units.
 pub fn length(text: &str) -> usize {
     if text.is_ascii() { text.len() } else { text.encode_utf16().count() }
 }
 
-pub fn write(blocks: &[Block<'_>]) -> String {
+pub fn write(blocks: &[DocumentBlock<'_>]) -> String {
     let mut out = String::new();
     write_all(&mut out, blocks);
     out.pop();
     out
 }
 
-fn write_all(out: &mut String, blocks: &[Block<'_>]) {
+fn write_all(out: &mut String, blocks: &[DocumentBlock<'_>]) {
     for block in blocks {
         match block {
-            Block::Heading(_, title) => out.extend(["### ", &text(title), "\n"]),
-            Block::Paragraph(inlines) => out.extend([&line(inlines), "\n"]),
-            Block::Bullets(items) => items.iter().for_each(|item| out.extend(["- ", &line(item), "\n"])),
-            Block::Table(header, rows) => {
+            DocumentBlock::Heading(_, title) => out.extend(["### ", &escaped(title), "\n"]),
+            DocumentBlock::Paragraph(inlines) => out.extend([&line(inlines), "\n"]),
+            DocumentBlock::Bullets(items) => items.iter().for_each(|item| out.extend(["- ", &line(item), "\n"])),
+            DocumentBlock::Table(header, rows) => {
                 out.push_str(&format!("| {} |\n|{}\n", header.join(" | "), "---|".repeat(header.len())));
                 rows.iter().for_each(|cells| out.push_str(&row(cells)));
             }
-            Block::Code(language, lines) => {
-                let ticked = lines.iter().filter(|line| memchr::memchr(b'`', line.as_bytes()).is_some());
-                let fence = "`".repeat(ticked.map(|line| longest_backtick_run(line) + 1).fold(3, usize::max));
+            DocumentBlock::Code(language, lines) => {
+                let with_backticks = lines.iter().filter(|line| memchr::memchr(b'`', line.as_bytes()).is_some());
+                let fence = "`".repeat(with_backticks.map(|line| longest_backtick_run(line) + 1).fold(3, usize::max));
                 out.extend([&fence, *language, "\n"]);
                 lines.iter().for_each(|line| out.extend([line, "\n"]));
                 out.extend([&fence, "\n"]);
             }
-            Block::Fold { title, open, blocks } => {
+            DocumentBlock::Fold { title, open, blocks } => {
                 out.extend([if *open { "<details open>" } else { "<details>" }, "<summary>", title, "</summary>\n\n"]);
                 write_all(out, blocks);
                 out.push_str("</details>\n");
@@ -42,21 +43,24 @@ fn write_all(out: &mut String, blocks: &[Block<'_>]) {
 }
 
 pub fn row(cells: &[Cell]) -> String {
-    // A table is cut into cells before code spans are looked for.
+    // A `|` is escaped even in code, because a table is cut into cells before code spans are looked for.
     let cell = |lines: &Cell| lines.iter().map(line).collect::<Vec<_>>().join("<br>").replace('|', "\\|");
     format!("| {} |\n", cells.iter().map(cell).collect::<Vec<_>>().join(" | "))
 }
 
 pub fn line(inlines: &Line) -> String {
     let inline = |inline: &Inline| match inline {
-        Inline::Prose(prose) => text(prose),
-        Inline::Strong(words) => format!("**{}**", text(words)),
-        Inline::Link(prose, url) => format!("[{}](<{}>)", text(prose), visible(url).replace(['<', '>', '\\', '`'], "")),
+        Inline::Prose(prose) => escaped(prose),
+        Inline::Strong(words) => format!("**{}**", escaped(words)),
+        Inline::Link(prose, url) => {
+            format!("[{}](<{}>)", escaped(prose), visible(url).replace(['<', '>', '\\', '`'], ""))
+        }
     };
     inlines.iter().map(inline).collect()
 }
 
-fn text(prose: &str) -> String {
+/// Prose as Markdown: code spans are kept, and all other characters that could be markup are escaped.
+fn escaped(prose: &str) -> String {
     let mut out = String::new();
     for span in spans(prose) {
         match span {

@@ -1,16 +1,17 @@
-//! A report as Markdown, terminal text, HTML, JSON, SARIF or annotations.
+//! Writes a report as Markdown, terminal text, HTML, JSON, SARIF or annotations.
 //!
-//! `outline` says what a report contains, `fit` how much of it there is room for, and the result
-//! is a `document` that each format only has to spell.
+//! The text formats share three stages. `outline` lists what a report contains, as the items of `item`. `fit` chooses
+//! how much of each item there is room for, which gives the blocks of `document`. `markdown` or `terminal` then writes
+//! those blocks.
 
 mod annotations;
 mod applied;
+mod cause_table;
 mod causes;
 mod changes;
 pub mod comment;
 mod cost;
 mod document;
-mod effects;
 mod engine_warnings;
 mod findings;
 mod fit;

@@ -1,75 +1,77 @@
-//! What a report shows below its header, in order: the dangerous things first and never folded.
+//! Lists what a report shows below its header, in order. The dangerous things come first and are never folded.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
 
-use super::causes::{self, Cause};
+use super::causes::{self, CauseGroup};
 use super::document::{Cell, Line, prose, strong};
 use super::engine_warnings::{self, diagnostic};
-use super::item::{Content, Item, Need, Part, Section};
+use super::item::{ItemContent, ItemGroup, Priority, ReportItem, Section};
 use super::view::{View, Voice};
-use super::{applied, changes, cost, effects, findings, header, scans};
+use super::{applied, cause_table, changes, cost, findings, header, scans};
 use crate::plan::Action;
 use crate::report::{Difference, Finding, FixKind, Origin, Report, RootReport, RootResult, Status, Totals};
 use crate::text::{code, code_list, count, visible};
 
+/// Every section of the report's body. A section without items prints nothing.
 pub fn outline(report: &Report, view: &View) -> Vec<Section> {
-    let Gated { tables, in_full, summarised } = gated(report, view);
+    let GatedTables { tables, in_full, summarised } = gated_tables(report, view);
     let is_summed_up = summarised > 0 || report.roots.iter().any(|root| !root.edits.is_empty());
-    let open = |parts| Section { fold: None, prominent: true, is_summed_up, parts };
-    let folded = |title: &str, n: usize, prominent, parts| Section {
-        fold: Some(format!("{title} ({n})")),
-        prominent,
+    let unfolded = |groups| Section { fold_title: None, is_prominent: true, is_summed_up, groups };
+    let folded = |title: &str, n: usize, is_prominent, groups| Section {
+        fold_title: Some(format!("{title} ({n})")),
+        is_prominent,
         is_summed_up,
-        parts,
+        groups,
     };
     let by_origin = |title: &str, origin| {
-        let (mut parts, n) = changes::parts(report, origin);
-        parts.splice(0..0, (origin == Origin::PreExisting).then(|| findings::warnings(report, view, true)));
-        folded(title, n, origin != Origin::PreExisting, parts)
+        let (mut groups, n) = changes::item_groups(report, origin);
+        groups.splice(0..0, (origin == Origin::PreExisting).then(|| findings::warnings(report, view, true)));
+        folded(title, n, origin != Origin::PreExisting, groups)
     };
+    // A fold for one of each root's lists of differences: cancelled changes, outputs or drift.
     let differences =
-        |title: &str, noun, prominent, pick: fn(&RootReport) -> &Vec<Difference>, verb: fn(Action) -> String| {
-            let part = |root: &RootReport| Part {
+        |title: &str, noun, is_prominent, list_of: fn(&RootReport) -> &Vec<Difference>, verb: fn(Action) -> String| {
+            let group = |root: &RootReport| ItemGroup {
                 title: (report.roots.len() > 1).then(|| vec![prose(format!("In {}:", code(&root.name)))]),
-                items: pick(root)
+                items: list_of(root)
                     .iter()
-                    .map(|difference| changes::difference(difference, &verb(difference.action), noun))
+                    .map(|difference| changes::difference_item(difference, &verb(difference.action), noun))
                     .collect(),
-                ..Part::default()
+                ..ItemGroup::default()
             };
             folded(
                 title,
-                report.roots.iter().map(|root| pick(root).len()).sum(),
-                prominent,
-                report.roots.iter().map(part).collect(),
+                report.roots.iter().map(|root| list_of(root).len()).sum(),
+                is_prominent,
+                report.roots.iter().map(group).collect(),
             )
         };
-    let attributed =
+    let has_attributed_changes =
         report.roots.iter().flat_map(|root| &root.changes).any(|change| change.origin != Origin::Unattributed);
-    let hints = fixes(report, true);
+    let removal_hints = fixes(report, true);
     let only_outputs = report.summary().totals == Totals::default();
-    let warnings = engine_warnings::arrange(&shared_by(report, |root| &root.warnings), report, view);
+    let warnings = engine_warnings::arrange(&with_roots(report, |root| &root.warnings), report, view);
     let scans = scans::arrange(report, view);
     vec![
-        open(vec![errors(report, view)]),
-        open(tables),
-        open(vec![scans.gated]),
-        open(vec![roots(report), config_blocks(report), fixes(report, false)]),
-        open(vec![
+        unfolded(vec![errors(report, view)]),
+        unfolded(tables),
+        unfolded(vec![scans.gated]),
+        unfolded(vec![roots_table(report), config_blocks(report), fixes(report, false)]),
+        unfolded(vec![
             findings::warnings(report, view, false),
             scans.warnings,
             scans.counts,
             notes(report),
             warnings.unfolded,
         ]),
-        open(cost::parts(report)),
+        unfolded(cost::item_groups(report)),
         folded("Each destroy in full", summarised, false, vec![in_full]),
         by_origin(
             if view.voice == Voice::Apply { "Changes" } else { "Changes from this pull request" },
             Origin::PullRequest,
         ),
-        by_origin(if attributed { "Unattributed changes" } else { "Changes" }, Origin::Unattributed),
+        by_origin(if has_attributed_changes { "Unattributed changes" } else { "Changes" }, Origin::Unattributed),
         folded("More findings of the scanners", scans.folded_count, false, vec![scans.folded]),
         by_origin("Already pending on the base branch", Origin::PreExisting),
         differences(
@@ -88,60 +90,77 @@ pub fn outline(report: &Report, view: &View) -> Vec<Section> {
             |action| if action == Action::Delete { "deleted" } else { "changed" }.to_owned(),
         ),
         folded("More warnings of the engine", warnings.folded.items.len(), false, vec![warnings.folded]),
-        Section { fold: Some("Keep a removed resource".into()), prominent: false, is_summed_up, parts: vec![hints] },
-        open(vec![scope(report)]),
+        Section {
+            fold_title: Some("Keep a removed resource".into()),
+            is_prominent: false,
+            is_summed_up,
+            groups: vec![removal_hints],
+        },
+        unfolded(vec![scope_note(report)]),
     ]
 }
 
-struct Gated {
-    /// The one with the worst finding first.
-    tables: Vec<Part>,
-    /// The findings that a row only sums up, and their number.
-    in_full: Part,
+/// The findings that block or are destroys, laid out.
+struct GatedTables {
+    /// The table of causes and the table of the other findings. The table with the worst finding comes first.
+    tables: Vec<ItemGroup>,
+    /// The findings that a row of causes only sums up.
+    in_full: ItemGroup,
+    /// How many findings `in_full` has.
     summarised: usize,
 }
 
-fn gated(report: &Report, view: &View) -> Gated {
+fn gated_tables(report: &Report, view: &View) -> GatedTables {
     let causes = causes::causes(report);
-    let findings_of = |wanted: fn(&Cause<'_>) -> bool| -> HashSet<*const Finding> {
-        causes.iter().filter(|cause| wanted(cause)).flat_map(Cause::findings).map(std::ptr::from_ref).collect()
+    let findings_of = |wanted: fn(&CauseGroup<'_>) -> bool| -> HashSet<*const Finding> {
+        causes.iter().filter(|cause| wanted(cause)).flat_map(CauseGroup::findings).map(std::ptr::from_ref).collect()
     };
-    let (in_rows, summarised) = (findings_of(|_| true), findings_of(|cause| !effects::is_told_in_full(cause)));
+    let (in_rows, summarised) = (findings_of(|_| true), findings_of(|cause| !cause_table::is_told_in_full(cause)));
     let stands_alone = |finding: &Finding| !finding.is_scanners() && !in_rows.contains(&std::ptr::from_ref(finding));
-    let alone = findings::table(report, view, [Need::Gated, Need::Gated, Need::GatedDetail], stands_alone);
-    let mut tables = vec![effects::table(&causes, report, view), alone];
+    let alone = findings::table(report, view, [Priority::Gated, Priority::Gated, Priority::GatedDetail], stands_alone);
+    let mut tables = vec![cause_table::table(&causes, report, view), alone];
 
     let others =
         report.all_findings().filter(|finding| (finding.blocking || finding.is_destroy()) && stands_alone(finding));
-    if others.map(|finding| (finding.blocking, finding.harm)).max() > causes.first().and_then(Cause::weight) {
+    let worst_of_others = others.map(|finding| (finding.blocking, finding.harm)).max();
+    if worst_of_others > causes.first().and_then(CauseGroup::worst_finding) {
         tables.reverse();
     }
-    let needs = [Need::Listed, Need::Listed, Need::GatedWhole];
-    let in_full = findings::table(report, view, needs, |finding| summarised.contains(&std::ptr::from_ref(finding)));
-    Gated { tables, in_full, summarised: summarised.len() }
+    let priorities = [Priority::Supporting, Priority::Supporting, Priority::GatedWhole];
+    let in_full =
+        findings::table(report, view, priorities, |finding| summarised.contains(&std::ptr::from_ref(finding)));
+    GatedTables { tables, in_full, summarised: summarised.len() }
 }
 
-fn bullet(line: Line, need: Need, noun: &'static str) -> Item {
-    Item { content: Content::Bullet(line), needs: [need, need, Need::Whole], stands_for: (1, noun) }
+fn bullet(line: Line, priority: Priority, noun: &'static str) -> ReportItem {
+    ReportItem {
+        content: ItemContent::Bullet(line),
+        priorities: [priority, priority, Priority::Whole],
+        counted_as: (1, noun),
+    }
 }
 
-fn part(items: impl IntoIterator<Item = Item>) -> Part {
-    Part { items: items.into_iter().collect(), ..Part::default() }
+fn group(items: impl IntoIterator<Item = ReportItem>) -> ItemGroup {
+    ItemGroup { items: items.into_iter().collect(), ..ItemGroup::default() }
 }
 
-fn shared<'a, T: PartialEq>(report: &'a Report, pick: impl Fn(&'a RootReport) -> &'a [T]) -> Vec<(&'a T, String)> {
-    shared_by(report, pick).into_iter().map(|(thing, roots)| (thing, code_list(roots, 10))).collect()
-}
-
-/// Each thing once, with the roots that have it.
-fn shared_by<'a, T: PartialEq>(
+/// The result of `with_roots`, with the roots' names already joined into a list for a sentence.
+fn with_root_names<'a, T: PartialEq>(
     report: &'a Report,
-    pick: impl Fn(&'a RootReport) -> &'a [T],
+    list_of: impl Fn(&'a RootReport) -> &'a [T],
+) -> Vec<(&'a T, String)> {
+    with_roots(report, list_of).into_iter().map(|(thing, roots)| (thing, code_list(roots, 10))).collect()
+}
+
+/// Each thing that `list_of` gives, once, with the roots that have it.
+fn with_roots<'a, T: PartialEq>(
+    report: &'a Report,
+    list_of: impl Fn(&'a RootReport) -> &'a [T],
 ) -> Vec<(&'a T, Vec<&'a str>)> {
     let mut things: Vec<(&T, Vec<&str>)> = Vec::new();
     for root in &report.roots {
-        for thing in pick(root) {
-            // A repeat is near, and a search of them all would be slow where there are thousands.
+        for thing in list_of(root) {
+            // Only recent entries are searched. A repeat is usually near, and a search of thousands would be slow.
             match things.iter_mut().rev().take(200).find(|(known, _)| *known == thing) {
                 Some((_, roots)) => roots.extend((roots.last() != Some(&&*root.name)).then_some(&*root.name)),
                 None => things.push((thing, vec![&root.name])),
@@ -151,51 +170,58 @@ fn shared_by<'a, T: PartialEq>(
     things
 }
 
-fn in_roots(report: &Report, roots: &str) -> String {
+/// The prefix "In `a`, `b`: ", which a report with a single root does not need.
+fn roots_prefix(report: &Report, roots: &str) -> String {
     if report.roots.len() > 1 { format!("In {roots}: ") } else { String::new() }
 }
 
-fn errors(report: &Report, view: &View) -> Part {
-    let own = report.errors.iter().map(|error| Content::Bullet(vec![prose(error)]));
-    let engine = shared(report, RootReport::errors)
+fn errors(report: &Report, view: &View) -> ItemGroup {
+    let own = report.errors.iter().map(|error| ItemContent::Bullet(vec![prose(error)]));
+    let engine = with_root_names(report, RootReport::errors)
         .into_iter()
         .map(|(error, roots)| diagnostic(vec![strong("Error"), prose(format!(" in {roots}"))], error, view));
     let item = |(at, content)| {
-        let need = if at == 0 { Need::FirstError } else { Need::Error };
-        Item { content, needs: [need, need, Need::GatedWhole], stands_for: (1, "error") }
+        let priority = if at == 0 { Priority::FirstError } else { Priority::Error };
+        ReportItem { content, priorities: [priority, priority, Priority::GatedWhole], counted_as: (1, "error") }
     };
-    part(own.chain(engine).enumerate().map(item))
+    group(own.chain(engine).enumerate().map(item))
 }
 
-fn notes(report: &Report) -> Part {
-    let of_roots = shared(report, |root| &root.notes).into_iter().map(|(note, roots)| in_roots(report, &roots) + note);
-    part(report.notes.iter().cloned().chain(of_roots).map(|note| bullet(vec![prose(note)], Need::Warning, "note")))
+fn notes(report: &Report) -> ItemGroup {
+    let of_roots = with_root_names(report, |root| &root.notes)
+        .into_iter()
+        .map(|(note, roots)| roots_prefix(report, &roots) + note);
+    group(report.notes.iter().cloned().chain(of_roots).map(|note| bullet(vec![prose(note)], Priority::Warning, "note")))
 }
 
-fn fixes(report: &Report, hints: bool) -> Part {
-    let wanted =
-        shared(report, |root| &root.fixes).into_iter().filter(|(fix, _)| (fix.kind == FixKind::Removed) == hints);
-    part(wanted.map(|(fix, roots)| {
+/// The suggested HCL blocks: only the hints on keeping a removed resource if `removal_hints`, and otherwise the rest.
+fn fixes(report: &Report, removal_hints: bool) -> ItemGroup {
+    let wanted = with_root_names(report, |root| &root.fixes)
+        .into_iter()
+        .filter(|(fix, _)| (fix.kind == FixKind::Removed) == removal_hints);
+    group(wanted.map(|(fix, roots)| {
         let lines = fix.blocks.join("\n\n").lines().map(|line| visible(line).into_owned()).collect();
-        let content = Content::Snippet(vec![prose(in_roots(report, &roots) + &fix.message)], "hcl", lines);
-        Item {
+        let content = ItemContent::Snippet(vec![prose(roots_prefix(report, &roots) + &fix.message)], "hcl", lines);
+        ReportItem {
             content,
-            needs: [if hints { Need::Aside } else { Need::Fix }; 3],
-            stands_for: (fix.blocks.len(), "suggested block"),
+            priorities: [if removal_hints { Priority::Aside } else { Priority::Fix }; 3],
+            counted_as: (fix.blocks.len(), "suggested block"),
         }
     }))
 }
 
-fn config_blocks(report: &Report) -> Part {
+/// The blocks that findings suggest adding to the config file.
+fn config_blocks(report: &Report) -> ItemGroup {
     let blocks: BTreeSet<&str> = report.all_findings().filter_map(|finding| finding.config.as_deref()).collect();
-    part(blocks.into_iter().map(|block| {
+    group(blocks.into_iter().map(|block| {
         let lead = prose("To have it planned, check that this is how it is applied, and add it to `.plangate.hcl`:");
         let content =
-            Content::Snippet(vec![lead], "hcl", block.lines().map(|line| visible(line).into_owned()).collect());
-        Item { content, needs: [Need::Fix; 3], stands_for: (1, "suggested block") }
+            ItemContent::Snippet(vec![lead], "hcl", block.lines().map(|line| visible(line).into_owned()).collect());
+        ReportItem { content, priorities: [Priority::Fix; 3], counted_as: (1, "suggested block") }
     }))
 }
 
+/// Whether the root was planned and has nothing to report.
 fn is_quiet(root: &RootReport) -> bool {
     matches!(root.status, Status::Planned)
         && root.result.is_none()
@@ -204,14 +230,16 @@ fn is_quiet(root: &RootReport) -> bool {
         && root.outputs.is_empty()
 }
 
-fn roots(report: &Report) -> Part {
+/// The table of roots. A review lists the roots with something to report, if it has several; an apply lists all
+/// results.
+fn roots_table(report: &Report) -> ItemGroup {
     let mut roots: Vec<&RootReport> = report
         .roots
         .iter()
         .filter(|root| root.result.is_some() || (report.roots.len() > 1 && !is_quiet(root)))
         .collect();
     let worst = |root: &RootReport| root.findings.iter().map(|finding| (finding.blocking, finding.harm)).max();
-    // An apply's are in its order.
+    // The roots of an apply stay in the order in which they were applied.
     if roots.iter().all(|root| root.result.is_none()) {
         roots.sort_by_key(|root| Reverse((root.has_failed(), worst(root), root.totals.destroy)));
     }
@@ -236,16 +264,20 @@ fn roots(report: &Report) -> Part {
             .chain(reason)
             .map(|inline| vec![vec![inline]])
             .collect();
-        let need = if gated > 0 || root.has_failed() { Need::Error } else { Need::Warning };
-        Item { content: Content::Row(cells.clone(), cells), needs: [need, need, Need::Whole], stands_for: (1, "root") }
+        let priority = if gated > 0 || root.has_failed() { Priority::Error } else { Priority::Warning };
+        ReportItem {
+            content: ItemContent::Row(cells.clone(), cells),
+            priorities: [priority, priority, Priority::Whole],
+            counted_as: (1, "root"),
+        }
     };
     let columns: &[&str] =
         if with_reasons { &["Root", "Result", "Plan", "Planned because"] } else { &["Root", "Result", "Plan"] };
-    Part { title: None, columns, items: roots.iter().map(item).collect() }
+    ItemGroup { title: None, columns, items: roots.iter().map(item).collect() }
 }
 
-/// What was planned, and against what.
-fn scope(report: &Report) -> Part {
+/// The closing note: what was planned, and against which commits.
+fn scope_note(report: &Report) -> ItemGroup {
     let quiet: Vec<&str> = report.roots.iter().filter(|root| is_quiet(root)).map(|root| &*root.name).collect();
     let mut sentences = Vec::new();
     match &report.roots[..] {
@@ -259,10 +291,10 @@ fn scope(report: &Report) -> Part {
         let edited = if commits.head_is_edited { " and your uncommitted edits" } else { "" };
         sentences.push(format!("Head is {head}{edited}. Compared with {} at {base}.", code(&commits.base_name)));
     }
-    let item = |line| Item {
-        content: Content::Snippet(vec![prose(line)], "", Vec::new()),
-        needs: [Need::Warning, Need::Warning, Need::Whole],
-        stands_for: (1, "note"),
+    let item = |line| ReportItem {
+        content: ItemContent::Snippet(vec![prose(line)], "", Vec::new()),
+        priorities: [Priority::Warning, Priority::Warning, Priority::Whole],
+        counted_as: (1, "note"),
     };
-    part(Some(sentences.join(" ")).filter(|line| !line.is_empty()).map(item))
+    group(Some(sentences.join(" ")).filter(|line| !line.is_empty()).map(item))
 }

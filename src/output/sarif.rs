@@ -1,4 +1,4 @@
-//! The findings as SARIF 2.1.0, for code scanning.
+//! Writes the findings as SARIF 2.1.0, for code scanning.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::findings::edited_places;
 use super::json::inert;
-use super::view::IN_PATH;
+use super::view::ESCAPED_IN_URL_PATH;
 use crate::report::{Finding, Place, Report};
 use crate::source::CONFIG_FILE;
 use crate::text::{code, visible};
@@ -36,7 +36,7 @@ pub fn write(report: &Report) -> String {
     inert(serde_json::to_string_pretty(&log).unwrap_or_default()) + "\n"
 }
 
-/// Without it, a review that failed would read as one that found nothing.
+/// SARIF's account of whether the run succeeded. Without it, a review that failed would read as one that found nothing.
 fn invocation(report: &Report) -> Value {
     let mut errors = report.errors.clone();
     for root in &report.roots {
@@ -47,13 +47,13 @@ fn invocation(report: &Report) -> Value {
     json!({ "executionSuccessful": report.summary().complete, "toolExecutionNotifications": notifications })
 }
 
-/// Code scanning refuses a result without a file, so `fallback` stands in for one.
-fn result(finding: &Finding, place: &Place, root: Option<&str>, fallback: &str) -> Value {
+/// One finding as a SARIF result. Code scanning refuses a result without a file, so `fallback_path` stands in.
+fn result(finding: &Finding, place: &Place, root: Option<&str>, fallback_path: &str) -> Value {
     let (file, line) = match &place.location {
         Some(location) if !place.in_base => (location.file.as_str(), location.line),
-        // That line is gone, and its number is now another's.
+        // The line is in base. In head it is gone, and its number belongs to another line.
         Some(location) => (location.file.as_str(), 1),
-        None => (fallback, 1),
+        None => (fallback_path, 1),
     };
     let subject = finding.address.as_deref().map(|address| format!("{}:", code(address)));
     let sentences: Vec<&str> =
@@ -63,16 +63,16 @@ fn result(finding: &Finding, place: &Place, root: Option<&str>, fallback: &str) 
         "level": if finding.blocking { "error" } else { "warning" },
         "message": message(&sentences.join(" ")),
         "locations": [{ "physicalLocation": {
-            "artifactLocation": { "uri": utf8_percent_encode(file, IN_PATH).to_string() },
+            "artifactLocation": { "uri": utf8_percent_encode(file, ESCAPED_IN_URL_PATH).to_string() },
             "region": { "startLine": line.max(1) },
         } }],
-        // GitHub reads only the second.
+        // GitHub reads only `primaryLocationLineHash`.
         "partialFingerprints": { "plangate/v1": finding.fingerprint, "primaryLocationLineHash": finding.fingerprint },
         "properties": { "root": root, "address": finding.address, "origin": finding.origin },
     })
 }
 
-/// SARIF's plain text takes `[words](target)` for a link.
+/// A SARIF message. Even plain text takes `[words](target)` for a link, so that pattern is broken up.
 fn message(prose: &str) -> Value {
     json!({ "text": visible(prose).replace("](", "] (") })
 }

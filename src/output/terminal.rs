@@ -1,16 +1,17 @@
-//! Spells a document for a terminal. The stream strips the colours where they are not wanted.
+//! Writes a document for a terminal. Colours are always written, and the output stream strips them where they are not
+//! wanted.
 
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
 
-use super::document::{Block, Cell, Inline, Line, Tone};
+use super::document::{Cell, DocumentBlock, Inline, Line, Tone};
 use crate::text::{Span, spans, visible};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 
-pub fn write(blocks: &[Block<'_>]) -> String {
+pub fn write(blocks: &[DocumentBlock<'_>]) -> String {
     let mut out = String::new();
     write_all(&mut out, blocks);
     out.pop();
@@ -21,10 +22,10 @@ fn paint(style: Style, text: &str) -> String {
     format!("{style}{text}{style:#}")
 }
 
-fn write_all(out: &mut String, blocks: &[Block<'_>]) {
+fn write_all(out: &mut String, blocks: &[DocumentBlock<'_>]) {
     for block in blocks {
         let lines: Vec<String> = match block {
-            Block::Heading(tone, title) => {
+            DocumentBlock::Heading(tone, title) => {
                 let colour = match tone {
                     Tone::Good => AnsiColor::Green,
                     Tone::Bad => AnsiColor::Red,
@@ -32,13 +33,15 @@ fn write_all(out: &mut String, blocks: &[Block<'_>]) {
                 };
                 vec![paint(colour.on_default().bold(), title)]
             }
-            Block::Paragraph(inlines) => vec![line(inlines)],
-            Block::Bullets(items) => items.iter().map(|item| format!("• {}", line(item))).collect(),
-            Block::Table([_, _], rows) => rows.iter().flat_map(|cells| stacked(cells)).collect(),
-            Block::Table(header, rows) => aligned(header, rows),
-            Block::Code("diff", lines) => lines.iter().map(|line| paint(diff_style(line), line)).collect(),
-            Block::Code(_, lines) => lines.iter().map(|line| format!("  {line}").trim_end().to_owned()).collect(),
-            Block::Fold { title, blocks, .. } => {
+            DocumentBlock::Paragraph(inlines) => vec![line(inlines)],
+            DocumentBlock::Bullets(items) => items.iter().map(|item| format!("• {}", line(item))).collect(),
+            DocumentBlock::Table([_, _], rows) => rows.iter().flat_map(|cells| stacked(cells)).collect(),
+            DocumentBlock::Table(header, rows) => aligned(header, rows),
+            DocumentBlock::Code("diff", lines) => lines.iter().map(|line| paint(diff_style(line), line)).collect(),
+            DocumentBlock::Code(_, lines) => {
+                lines.iter().map(|line| format!("  {line}").trim_end().to_owned()).collect()
+            }
+            DocumentBlock::Fold { title, blocks, .. } => {
                 let _ = writeln!(out, "{}\n", paint(BOLD.underline(), title));
                 write_all(out, blocks);
                 continue;
@@ -60,12 +63,13 @@ fn diff_style(line: &str) -> Style {
     }
 }
 
-/// Two wide columns read better one above the other.
+/// A row of a two-column table as a bullet, since two wide columns read better one above the other.
 fn stacked(cells: &[Cell]) -> Vec<String> {
     let lines = cells.iter().flatten().enumerate();
     lines.map(|(at, inlines)| format!("{}{}", if at == 0 { "• " } else { "    " }, line(inlines))).collect()
 }
 
+/// A table with its columns padded to equal width.
 fn aligned(header: &[&str], rows: &[Vec<Cell>]) -> Vec<String> {
     let cell = |lines: &Cell| lines.iter().map(line).collect::<Vec<_>>().join(" ");
     let mut table: Vec<Vec<String>> = vec![header.iter().map(|title| paint(DIM, title)).collect()];
@@ -84,11 +88,11 @@ fn aligned(header: &[&str], rows: &[Vec<Cell>]) -> Vec<String> {
 
 fn line(inlines: &Line) -> String {
     let inline = |inline: &Inline| match inline {
-        Inline::Prose(prose) | Inline::Link(prose, _) => text(prose),
+        Inline::Prose(prose) | Inline::Link(prose, _) => coloured(prose),
         Inline::Strong(words) => paint(BOLD, words),
     };
     let line: String = inlines.iter().map(inline).collect();
-    // The Actions runner would take it for a command.
+    // The Actions runner would take a line that starts with `::` for a command.
     if anstream::adapter::strip_str(&line).to_string().trim_start().starts_with("::") {
         format!("› {line}")
     } else {
@@ -96,7 +100,8 @@ fn line(inlines: &Line) -> String {
     }
 }
 
-fn text(prose: &str) -> String {
+/// Prose with its code spans in colour instead of backticks.
+fn coloured(prose: &str) -> String {
     let span = |span| match span {
         Span::Words(words) => visible(words).into_owned(),
         Span::Code(text) => paint(AnsiColor::Cyan.on_default(), &visible(text)),
