@@ -1,4 +1,4 @@
-//! What a change does to one root's monthly cost.
+//! Compares the cost estimates of base and head, to find how one root's monthly cost changes.
 
 use std::collections::BTreeSet;
 
@@ -7,24 +7,30 @@ use crate::scan::infracost::{Estimate, Prices};
 use crate::scan::{Baseline, Run};
 use crate::sides::Side;
 
-const MOST_CAUSES: usize = 3;
+/// How many resources are listed as the causes of a change in cost.
+const MAX_CAUSES: usize = 3;
 
-/// In cents.
+/// The change in one root's monthly cost. All amounts are in cents.
 pub struct CostChange {
     pub currency: String,
+    /// The monthly cost of head.
     pub monthly: i64,
-    /// Without a base, all of `monthly`.
+    /// Head's cost minus base's. If base's cost is unknown, this equals `monthly`.
     pub difference: i64,
+    /// Whether base's cost is known.
     pub is_compared: bool,
-    /// The largest first.
+    /// The resources whose cost changes most, with the difference for each, largest first.
     pub causes: Vec<(Address, i64)>,
+    /// How many more resources change in cost.
     pub other_causes: usize,
+    /// How many resources the estimate has no price for.
     pub unpriced: usize,
 }
 
+/// Compares the two estimates. An error names the side whose estimate is unusable.
 pub fn judge_cost(run: Run<Estimate>) -> Result<CostChange, (Side, RawDiagnostic)> {
     let head = run.head.map_err(|error| (Side::Head, error))?;
-    let past = match run.base {
+    let base_prices = match run.base {
         Baseline::Known(base) => {
             let base = base.map_err(|error| (Side::Base, error))?;
             if base.currency != head.currency {
@@ -36,7 +42,7 @@ pub fn judge_cost(run: Run<Estimate>) -> Result<CostChange, (Side, RawDiagnostic
         Baseline::Nothing => Some(Prices::default()),
         Baseline::Unknown => head.past(),
     };
-    let (is_compared, before, after) = (past.is_some(), past.unwrap_or_default(), head.planned());
+    let (is_compared, before, after) = (base_prices.is_some(), base_prices.unwrap_or_default(), head.planned());
 
     let mut causes = Vec::new();
     for address in BTreeSet::from_iter(before.by_address.keys().chain(after.by_address.keys())) {
@@ -45,7 +51,7 @@ pub fn judge_cost(run: Run<Estimate>) -> Result<CostChange, (Side, RawDiagnostic
     }
     causes.retain(|(_, difference)| *difference != 0);
     causes.sort_by_key(|(_, difference)| std::cmp::Reverse(difference.abs()));
-    let other_causes = causes.split_off(causes.len().min(MOST_CAUSES)).len();
+    let other_causes = causes.split_off(causes.len().min(MAX_CAUSES)).len();
     Ok(CostChange {
         monthly: cents(after.total),
         difference: cents(after.total - before.total),

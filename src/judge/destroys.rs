@@ -1,52 +1,61 @@
-//! The finding for a delete or a replacement, with what it sets off and what depends on it.
+//! Builds the observation for a delete or a replacement: why it happens, which replacements it sets off and what
+//! depends on the object.
 
-use super::cause::{self, Why};
-use super::facts::{Examined, RootFacts};
+use super::destroy_reason::{self, DestroyReason};
 use super::finding::{Cause, Observation};
 use super::harm;
-use super::wording::{Sample, Shown, Wording};
+use super::rule::{ExaminedChange, RootFacts};
+use super::wording::{AddressSample, Shown, Wording};
 use crate::plan::{Action, Address};
 use crate::report::Origin;
 use crate::text::{code, visible};
 
-struct Destroy {
-    why: Why,
+/// The data for the text of a `delete` or `replace` finding.
+struct DestroyWording {
+    reason: DestroyReason,
+    /// The object's new address, if the object seems only to be renamed.
     renamed_to: Option<Address>,
-    /// What changed, where the block itself did not.
-    behind: Option<String>,
-    followers: Option<Sample>,
-    dependents: Option<Sample>,
+    /// A sentence that says what changed, if the resource's own block did not.
+    indirect_cause: Option<String>,
+    /// The replacements that this replacement sets off.
+    followers: Option<AddressSample>,
+    /// The objects that depend on the destroyed object's block and outlive the apply.
+    dependents: Option<AddressSample>,
 }
 
-pub fn observe(facts: &RootFacts<'_>, examined: &Examined<'_>) -> Observation {
+/// Makes the observation for a change that deletes or replaces its object.
+pub fn observe(facts: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Observation {
     let (change, cascades) = (examined.change, &facts.cascades);
-    let mut destroy = Destroy {
-        why: cause::why(facts.root, change),
+    let mut destroy = DestroyWording {
+        reason: DestroyReason::of(facts.root, change),
         renamed_to: facts.renamed_to.get(&change.address).copied().cloned(),
-        behind: None,
+        indirect_cause: None,
         followers: cascades.followers.get(&change.address).cloned(),
         dependents: None,
     };
     if examined.origin != Origin::PreExisting {
-        let edited = facts.edits.names_behind(change);
-        destroy.behind = facts.chains.behind(facts.root, change).or_else(|| cause::behind(facts.root, change, &edited));
+        let edited_names = facts.edits.names_behind(change);
+        destroy.indirect_cause = facts
+            .chains
+            .explain(facts.root, change)
+            .or_else(|| destroy_reason::indirect_cause(facts.root, change, &edited_names));
     }
     if change.deposed.is_none() {
         destroy.dependents = cascades.dependents.get(change.address.block().as_str()).cloned();
     }
-    let identity = cause::identity(change, &|address| visible(address.identity()).into_owned());
+    let identity = destroy_reason::identity(change, &|address| visible(address.identity()).into_owned());
     let mut observation = examined.observe(Cause::Quoting(identity), destroy);
     observation.holds_data = harm::of_type(&change.kind, facts.policy) > 0;
     observation.harm = harm::of_change(change, facts.policy);
     if change.action == Action::Replace {
-        observation.caused_by = cascades.causes.get(&change.address).copied().cloned();
+        observation.caused_by = cascades.first_causes.get(&change.address).copied().cloned();
     }
     observation
 }
 
-impl Wording for Destroy {
+impl Wording for DestroyWording {
     fn message(&self, shown: &Shown<'_>) -> String {
-        let why = self.why.sentence(shown);
+        let why = self.reason.sentence(shown);
         match (&self.renamed_to, shown.shifted_to) {
             (Some(to), _) => format!("{why} It looks renamed to {}.", code(&(shown.address)(to))),
             (_, Some(to)) => {
@@ -59,7 +68,7 @@ impl Wording for Destroy {
     fn details(&self, shown: &Shown<'_>) -> Vec<String> {
         let Some(change) = shown.change else { return Vec::new() };
         let mut details = self.no_way_back(shown);
-        details.extend(self.behind.clone());
+        details.extend(self.indirect_cause.clone());
         match change.action {
             Action::Replace if change.creates_first() => details.push("The new one is created first.".into()),
             Action::Replace => details.push("It is destroyed before the new one is created.".into()),
@@ -81,6 +90,6 @@ impl Wording for Destroy {
     }
 
     fn cause(&self, shown: &Shown<'_>) -> Option<String> {
-        Some(cause::identity(shown.change?, shown.address))
+        Some(destroy_reason::identity(shown.change?, shown.address))
     }
 }

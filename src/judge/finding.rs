@@ -1,4 +1,4 @@
-//! A finding as data. It holds real addresses, so it cannot be printed until `redact` has worded it.
+//! The data of a finding. A finding holds real addresses, so it cannot be printed until `redact` has put it into words.
 
 use super::wording::Wording;
 use crate::config::Severity;
@@ -6,54 +6,63 @@ use crate::names::RuleId;
 use crate::plan::{Address, Digest};
 use crate::report::{Origin, Place};
 
+/// An observation of a rule, with the weight that the policy gives it.
 pub struct Finding {
     pub rule: RuleId,
     pub weight: Weight,
-    /// That of the `rule` block which set its weight.
+    /// The `reason` of the config's `rule` block that set the weight, if one did.
     pub policy_reason: Option<String>,
     pub observation: Observation,
 }
 
+/// What a finding does to the gate.
 #[derive(Clone, PartialEq)]
 pub enum Weight {
+    /// The finding is reported and does not block.
     Warning,
+    /// The finding blocks until this label approves it.
     NeedsLabel(String),
+    /// The finding blocks, and no label can approve it.
     Denied,
 }
 
 /// What a rule found, before the policy has weighed it.
 pub struct Observation {
     pub address: Option<Address>,
-    /// The key of the change that it is about.
+    /// The key of the change that was observed (see `Change::key`).
     pub change: Option<Digest>,
     pub cause: Cause,
     pub wording: Box<dyn Wording>,
     pub origin: Origin,
     pub place: Place,
+    /// Whether the object is of a type whose loss loses data, such as a database.
     pub holds_data: bool,
-    /// The replacement that sets this one off.
+    /// The replacement that sets off the observed replacement.
     pub caused_by: Option<Address>,
-    /// Higher is worse.
+    /// A score for sorting findings. Higher is worse.
     pub harm: u8,
-    /// This case of its rule is at most a warning.
+    /// Whether this case is at most a warning, whatever the severity of its rule.
     pub only_warns: bool,
-    /// In place of its rule's own, unless the config sets one.
+    /// Overrides the rule's default severity. A severity in the config still wins.
     pub severity: Option<Severity>,
-    /// A block for the config file that would settle it.
+    /// A suggested block for the config file that would resolve the finding.
     pub config: Option<String>,
 }
 
-/// What tells a finding from another of its rule and address.
+/// The text that tells a finding from others with the same rule and address. The text goes into the finding's
+/// fingerprint, so an approval holds only while the text stays the same.
 pub enum Cause {
-    /// Names from the source or from a provider's schema.
+    /// Text that is safe to show, such as names from the source or from a provider's schema.
     Names(String),
-    /// It may quote a key or a value. `Wording::cause` gives what is shown of it.
+    /// Text that may quote a key or a value, and so a secret. `Wording::cause` gives the version that may be shown.
     Quoting(String),
-    /// What was found is not known exactly, so the next commit may mean something else by it.
+    /// Text about something that no plan examined. The same text may stand for a different effect in the next commit,
+    /// so an approval holds only for this commit.
     Unexamined(String),
 }
 
 impl Weight {
+    /// The label that would approve the finding, if the finding needs one.
     pub fn label(&self) -> Option<String> {
         if let Self::NeedsLabel(label) = self { Some(label.clone()) } else { None }
     }
@@ -64,11 +73,12 @@ impl Cause {
         Self::Names(names.into())
     }
 
+    /// The cause for a rule that has at most one finding for each address.
     pub fn none() -> Self {
         Self::names("")
     }
 
-    /// For fingerprinting, never for printing.
+    /// The real text, which is for fingerprints and must never be printed.
     pub fn identity(&self) -> &str {
         let (Self::Names(text) | Self::Quoting(text) | Self::Unexamined(text)) = self;
         text

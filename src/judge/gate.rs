@@ -1,48 +1,50 @@
-//! Asks the rules, and weighs what they find by the policy: which block, and what label lets them through.
+//! Runs the rules' checks and weighs their observations by the policy. The weight says whether a finding blocks the
+//! gate, and which label approves it.
 
-use super::facts::{Examined, ReviewFacts, RootFacts};
 use super::finding::{Finding, Observation, Weight};
-use super::rule::{Check, Rule};
+use super::rule::{ExaminedChange, ReviewFacts, RootFacts, Rule, RuleCheck};
 use super::rules::{RULES, policy, unknown_action};
 use crate::config::{Effect, Policy};
 use crate::names::RuleId;
 use crate::report::Origin;
 
-/// Those whose severity the config can set.
+/// The rules whose severity the config can set.
 pub fn configurable_rules() -> Vec<RuleId> {
     RULES.iter().filter(|rule| !rule.checks.is_empty()).map(|rule| rule.id.clone()).collect()
 }
 
-fn checks() -> impl Iterator<Item = (&'static Rule, &'static Check)> {
+/// Every check of every rule, in the order of `RULES`.
+fn checks() -> impl Iterator<Item = (&'static Rule, &'static RuleCheck)> {
     RULES.iter().flat_map(|&rule| rule.checks.iter().map(move |check| (rule, check)))
 }
 
 pub fn review_findings(facts: &ReviewFacts<'_>) -> Vec<Finding> {
     findings(facts.policy, |check| match check {
-        Check::Review(check) => check(facts),
+        RuleCheck::Review(check) => check(facts),
         _ => Vec::new(),
     })
 }
 
 pub fn root_findings(facts: &RootFacts<'_>) -> Vec<Finding> {
     findings(facts.policy, |check| match check {
-        Check::Root(check) => check(facts),
+        RuleCheck::Root(check) => check(facts),
         _ => Vec::new(),
     })
 }
 
-pub fn change_findings(facts: &RootFacts<'_>, examined: &Examined<'_>) -> Vec<Finding> {
+pub fn change_findings(facts: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Vec<Finding> {
     findings(facts.policy, |check| match check {
-        Check::Change(check) => check(facts, examined),
-        Check::NewChange(check) if examined.origin != Origin::PreExisting => check(facts, examined),
+        RuleCheck::Change(check) => check(facts, examined),
+        RuleCheck::NewChange(check) if examined.origin != Origin::PreExisting => check(facts, examined),
         _ => Vec::new(),
     })
 }
 
-/// The one finding about what is done to an object.
-pub fn action_finding(facts: &RootFacts<'_>, examined: &Examined<'_>) -> Option<Finding> {
+/// The single finding about a change's action, such as a delete. If a `rule` block of the config matches the change,
+/// the block sets the weight, and produces a finding even for an action that no built-in rule objects to.
+pub fn action_finding(facts: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Option<Finding> {
     let observed = checks().find_map(|(rule, check)| match check {
-        Check::Action(check) => Some((rule, check(facts, examined)?)),
+        RuleCheck::Action(check) => Some((rule, check(facts, examined)?)),
         _ => None,
     });
     let Some(block) = facts.policy.matching(&facts.root.name, examined.change) else {
@@ -55,10 +57,11 @@ pub fn action_finding(facts: &RootFacts<'_>, examined: &Examined<'_>) -> Option<
     Some(Finding { policy_reason: block.reason.clone(), ..finding })
 }
 
-fn findings(policy: &Policy, ask: impl Fn(&Check) -> Vec<Observation>) -> Vec<Finding> {
+/// Passes every check to `run_check`, and weighs the observations that come back.
+fn findings(policy: &Policy, run_check: impl Fn(&RuleCheck) -> Vec<Observation>) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (rule, check) in checks() {
-        for observation in ask(check) {
+        for observation in run_check(check) {
             let effect = policy.effect_of(&rule.id, observation.severity.unwrap_or(rule.severity));
             findings.extend(weigh(rule, effect, observation, policy));
         }
@@ -66,7 +69,9 @@ fn findings(policy: &Policy, ask: impl Fn(&Check) -> Vec<Observation>) -> Vec<Fi
     findings
 }
 
+/// Turns an observation into a finding, or returns `None` if the policy allows it.
 fn weigh(rule: &Rule, effect: Effect, observation: Observation, policy: &Policy) -> Option<Finding> {
+    // A change that was already pending on base needs no label by default. An unknown action always does.
     let is_excused =
         observation.origin == Origin::PreExisting && !policy.gate_pre_existing && rule.id != unknown_action::RULE.id;
     let weight = match effect {

@@ -1,60 +1,70 @@
-//! How a root's plan is tied to the outputs of others.
+//! Records how a root's plan depends on the changing outputs of upstream roots, and how exact the resulting preview is.
 
 use crate::names::RootName;
 use crate::text::code_list;
 
+/// The connections of one root to other roots through outputs that the pull request changes.
 #[derive(Default)]
 pub struct Links {
-    /// The roots with changing outputs that it reads, or may.
+    /// The upstream roots whose changing outputs this root reads, or may read.
     pub upstream: Vec<Upstream>,
     pub basis: Basis,
-    /// The roots that may read its own changing outputs, and were not planned against them.
+    /// The roots that may read this root's changing outputs, but were not planned against them.
     pub readers_left_out: Vec<RootName>,
-    /// The roots that were not planned, and may read those in a remote module.
+    /// The roots that were not planned, and may read this root's changing outputs inside a remote module.
     pub unseen_readers: Vec<RootName>,
 }
 
+/// An upstream root, as one downstream root sees it.
 #[derive(Default)]
 pub struct Upstream {
     pub root: RootName,
+    /// The names of the changing outputs that the downstream root reads, or may read.
     pub outputs: Vec<String>,
-    /// Those of them that the plan was not given in full.
+    /// The names in `outputs` whose values are not fully known before the apply.
     pub unknown: Vec<String>,
+    /// Whether any of the outputs is secret.
     pub has_secret: bool,
 }
 
-/// What the plan has in place of those outputs.
+/// How exact a preview is, which depends on the values that the plan was given for the upstream outputs.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Basis {
-    /// Their planned values, unknown where they are unknown.
+    /// The preview is exact: it used the planned values, and unknown values stayed unknown.
     #[default]
     Planned,
-    /// Made-up values for what is unknown.
+    /// The preview used made-up values in place of the unknown ones.
     StandIns(Obstacle),
+    /// The plan used the values that the outputs have today.
     Today(Obstacle),
-    /// It cannot be told whose state the root reads.
+    /// The plan does not tell which root's state it reads.
     TargetUnknown,
-    /// The config says that it depends on them, and its plan reads no state of theirs.
+    /// The config says that the root depends on the upstream roots, but its plan reads none of their states.
     OrderOnly,
 }
 
+/// The reason why a root could not be planned against the exact planned outputs.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Obstacle {
-    /// As in a `count`.
+    /// The plan needs a value that is still unknown, for example in a `count`.
     NeedsValue,
-    /// Terragrunt hands outputs on as variables.
+    /// Terragrunt passes outputs on as variables, and a variable cannot be unknown.
     Inputs,
-    /// They are read in a way that plangate cannot stand in for.
+    /// The root reads the outputs in a way that plangate cannot override.
     Unwritable,
 }
 
 impl Basis {
+    /// Combines the accuracy so far with that of one more upstream root. Returns `other` if `self` is `OrderOnly` or
+    /// `other` is `Planned`, and otherwise `self`.
     pub fn or_worse(self, other: Self) -> Self {
         if self == Self::OrderOnly || other == Self::Planned { other } else { self }
     }
 }
 
 impl Links {
+    /// Adds an upstream root, or merges its outputs into the entry that the root already has. A root without outputs is
+    /// ignored.
     pub fn add(&mut self, more: Upstream) {
         match self.upstream.iter_mut().find(|known| known.root == more.root) {
             _ if more.outputs.is_empty() => {}
@@ -70,7 +80,7 @@ impl Links {
         }
     }
 
-    /// Why a root that the change does not touch was planned.
+    /// A clause that says why this root was planned although the pull request does not touch it.
     pub fn reason(&self) -> Option<String> {
         let roots = code_list(self.upstream.iter().map(|upstream| &upstream.root), 3);
         match self.basis {
@@ -81,15 +91,16 @@ impl Links {
         }
     }
 
-    /// "`id` and `arn` of `network`", with the names that `pick` takes from each root.
-    pub fn outputs(&self, pick: fn(&Upstream) -> &[String]) -> String {
-        let named = self.upstream.iter().filter(|upstream| !pick(upstream).is_empty());
+    /// Lists outputs for a sentence, as in "`id` and `arn` of `network`". `select` chooses the names to list for each
+    /// upstream root.
+    pub fn outputs(&self, select: fn(&Upstream) -> &[String]) -> String {
+        let named = self.upstream.iter().filter(|upstream| !select(upstream).is_empty());
         let phrase =
-            |upstream: &Upstream| format!("{} of {}", code_list(pick(upstream), 6), code_list([&upstream.root], 1));
+            |upstream: &Upstream| format!("{} of {}", code_list(select(upstream), 6), code_list([&upstream.root], 1));
         named.map(phrase).collect::<Vec<_>>().join(", and ")
     }
 
-    /// What a plan that is not exact takes for granted.
+    /// Sentences that say what an inexact preview takes for granted, or `None` if the preview is exact.
     pub fn assumption(&self) -> Option<String> {
         let (all, unknown) = (self.outputs(|upstream| &upstream.outputs), self.outputs(|upstream| &upstream.unknown));
         let why = |obstacle| match obstacle {

@@ -1,38 +1,38 @@
-//! Plans in, findings out: origin, cause, harm, moves, rules and their weight. No side effects.
-//! It reads real addresses and values, and knows nothing of what is to be hidden.
+//! Turns plans into findings. For each change, this module works out whether the pull request caused it, which edit is
+//! behind it and how much harm it does. It then runs the rules and weighs what they find by the policy.
+//!
+//! Nothing here has side effects. The code reads real addresses and values, and hiding secrets is left to `redact`.
 
 mod access;
+mod attribution;
 mod cascade;
-mod cause;
-mod chain;
 mod cost;
+mod destroy_reason;
 mod destroys;
 mod edits;
-mod facts;
 mod finding;
 mod gate;
 mod harm;
 mod left_behind;
 mod links;
 pub mod moves;
-mod origin;
-mod place;
 mod planned;
 mod root;
 mod rule;
 mod rules;
 mod scans;
 mod trace;
+mod upstream_chain;
 mod wording;
 
-pub use cause::arguments;
 pub use cost::CostChange;
+pub use destroy_reason::arguments;
 pub use edits::{Operation, SourceEdit};
-pub use facts::ReviewFacts;
 pub use finding::{Cause, Finding, Weight};
 pub use gate::{configurable_rules, review_findings};
 pub use links::{Basis, Links, Obstacle, Upstream};
 pub use planned::{BasePlan, HeadPlan, LogEntry, Missing, PlannedRoot, Unpaired, Unseen};
 pub use root::{JudgedRoot, judge_roots};
+pub use rule::ReviewFacts;
 pub use scans::{JudgedHit, JudgedScan};
 pub use wording::Shown;

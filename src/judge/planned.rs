@@ -1,4 +1,5 @@
-//! All that is known of one root before it is judged.
+//! The input of the judge step: one root's plans of base and head, its source, and the conditions that the plans were
+//! made under.
 
 use std::sync::Arc;
 
@@ -10,16 +11,20 @@ use crate::scan::Scans;
 use crate::sides::{Side, Sides};
 use crate::source::{Declared, Fetched, Source, is_values};
 
+/// The names of directories that hold copies of other people's modules.
 const VENDORED: [&str; 3] = ["vendor", "vendored", "third_party"];
 
+/// All that the plan step found out about one root. Nothing in it is redacted yet.
 pub struct PlannedRoot<'a> {
     pub name: RootName,
-    /// Why it was planned.
+    /// A clause that says why the root was planned.
     pub reason: Option<String>,
     pub head: HeadPlan,
     pub base: BasePlan,
     pub sources: Sides<Option<Arc<Source<'a>>>>,
+    /// The downloaded modules of each side, and the edited files that the root opens.
     pub fetched: Sides<Fetched>,
+    /// The result of planning again with suggested `moved` blocks.
     pub proof: Proof,
     pub conditions: Conditions,
     pub links: Links,
@@ -28,18 +33,22 @@ pub struct PlannedRoot<'a> {
     pub log: Vec<LogEntry>,
 }
 
+/// The result of planning head.
 pub enum HeadPlan {
     Planned(Plan),
-    /// With whatever the engine found before it stopped.
+    /// The plan failed. `partial` holds whatever the engine planned before it stopped.
     Failed {
         errors: Vec<RawDiagnostic>,
         partial: Option<Plan>,
     },
+    /// The pull request deletes the root.
     Deleted,
-    /// Its variable file is unclear, none of its states or units reads what changed, or Terragrunt excludes it.
+    /// No plan was made, because the root's variable file is unclear, none of its states or units reads what changed,
+    /// or Terragrunt excludes it.
     NotPlanned,
 }
 
+/// The result of planning base.
 pub enum BasePlan {
     /// There is no base to compare with.
     Absent,
@@ -48,64 +57,71 @@ pub enum BasePlan {
     /// The root is new.
     New,
     Planned(Plan),
-    /// With the objects in its state, where those could be listed.
+    /// The plan failed. `state` holds the objects in the root's state, if they could be listed.
     Failed {
         errors: Vec<RawDiagnostic>,
         partial: Option<Plan>,
         state: Option<Vec<StateObject>>,
     },
-    /// Of a deleted root: the objects in its state.
+    /// The root is deleted in head, so the objects in its state were listed instead.
     Listed(Vec<StateObject>),
 }
 
-/// How the plans were made, where that bears on what they show.
+/// The circumstances of a root's plans that affect what the plans show.
 #[derive(Default)]
 pub struct Conditions {
-    /// One that the config does not name.
+    /// The workspace that was planned, if the config does not name it.
     pub workspace: Option<String>,
-    /// The root that this is a workspace of.
+    /// The root in which this one was discovered, as one of its workspaces or as a unit of its stack.
     pub found_in: Option<RootName>,
+    /// Set if plangate could not tell which variable or backend files belong to this root.
     pub unpaired: Option<Unpaired>,
     pub unseen: Option<Unseen>,
-    /// Of its state, where the job's backend settings are hidden and so cannot tell it from another.
+    /// The lineage of the state. It is set if the job's backend settings are hidden, and so cannot tell this state from
+    /// another.
     pub lineage: Option<String>,
-    /// Where its state is. For comparing, never for printing.
+    /// The location of the state, which is for comparing and must never be printed.
     pub state: Option<String>,
+    /// Whether the plans ran with `-refresh=false`.
     pub refresh_disabled: bool,
-    /// Its engine, where nobody has named one and no version or lock file bears it out.
+    /// The name of the engine, if plangate had to guess it: nobody named one, and no version file or lock file confirms
+    /// it.
     pub guessed_engine: Option<&'static str>,
-    /// The checkout's outputs of an earlier build, which `prepare` has left beside its own.
+    /// The files that an earlier build left in the checkout, and that `prepare` did not write again.
     pub left_over: Vec<String>,
-    /// Terragrunt stood in mock values for a dependency's outputs.
+    /// Whether Terragrunt used mock values for a dependency's outputs.
     pub used_mocks: bool,
-    /// The plan may hold changes that come only from where it ran.
+    /// Whether each side uses its own absolute path and was planned at another one. Such a plan may hold changes that
+    /// come only from the different path.
     pub displaced: Sides<bool>,
 }
 
 /// Why no plan shows some of what the merge does to a Terragrunt unit or stack.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Unseen {
-    /// Its `exclude` block stops a plan.
+    /// The unit's `exclude` block stops Terragrunt from planning it.
     Excluded,
-    /// Base's units could not be generated.
+    /// The stack's units could not be generated on base, so a removed unit goes unnoticed.
     UnitsOfBase,
 }
 
-/// A state whose variable or backend file is not known.
+/// The variable or backend files that a root may need, where plangate cannot tell which of them it is applied with.
 pub struct Unpaired {
     pub missing: Missing,
-    /// Those that may be its own.
+    /// The candidate files.
     pub files: Vec<String>,
-    /// The `root` block that would say.
+    /// A suggested `root` block for the config, which would name the right files.
     pub proposal: String,
 }
 
+/// The kind of file that a root may be missing.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Missing {
+    /// A variable file.
     Values,
-    /// Settings that it may have been given by hand.
+    /// A backend file that may have been passed to `init` by hand.
     Backend,
-    /// The settings of several environments, of which one plan cannot be all.
+    /// The backend files of several environments, which a single plan cannot all cover.
     Backends,
 }
 
@@ -115,13 +131,16 @@ impl Unpaired {
     }
 }
 
+/// One entry in the log of how a root was planned.
 pub enum LogEntry {
+    /// A step that was run for one side.
     Step(Side, String),
+    /// An error or a warning from planning one side.
     Said(Side, RawDiagnostic),
 }
 
 impl HeadPlan {
-    /// A plan that leaves something out has failed.
+    /// Wraps a plan. A partial plan counts as failed.
     pub fn of(plan: Plan) -> Self {
         match &plan.partial {
             Some(why) => Self::Failed { errors: vec![RawDiagnostic::own(why)], partial: Some(plan) },
@@ -129,7 +148,7 @@ impl HeadPlan {
         }
     }
 
-    /// Whole or not.
+    /// The plan, even if it is partial.
     pub fn plan(&self) -> Option<&Plan> {
         match self {
             Self::Planned(plan) | Self::Failed { partial: Some(plan), .. } => Some(plan),
@@ -146,6 +165,7 @@ impl HeadPlan {
 }
 
 impl BasePlan {
+    /// Wraps a plan. A partial plan counts as failed.
     pub fn of(plan: Plan) -> Self {
         match &plan.partial {
             Some(why) => Self::Failed { errors: vec![RawDiagnostic::own(why)], partial: Some(plan), state: None },
@@ -153,11 +173,12 @@ impl BasePlan {
         }
     }
 
+    /// The plan, unless it is partial.
     pub fn whole_plan(&self) -> Option<&Plan> {
         if let Self::Planned(plan) = self { Some(plan) } else { None }
     }
 
-    /// Whole or not.
+    /// The plan, even if it is partial.
     pub fn plan_mut(&mut self) -> Option<&mut Plan> {
         match self {
             Self::Planned(plan) | Self::Failed { partial: Some(plan), .. } => Some(plan),
@@ -165,6 +186,7 @@ impl BasePlan {
         }
     }
 
+    /// The objects in base's state, or none if they are not known.
     pub fn objects(&self) -> &[StateObject] {
         match self {
             Self::Planned(plan) => &plan.inventory,
@@ -200,26 +222,28 @@ impl<'a> PlannedRoot<'a> {
         self.sources.base.as_deref()
     }
 
+    /// The declaration of the changed resource in head's source.
     pub fn in_head(&self, change: &Change) -> Option<Declared<'_>> {
         self.head_source()?.declared(&change.address)
     }
 
+    /// The declaration of the changed resource in base's source. The address before a move is tried first.
     pub fn in_base(&self, change: &Change) -> Option<Declared<'_>> {
         let source = self.base_source()?;
         change.previous_address.iter().chain([&change.address]).find_map(|address| source.declared(address))
     }
 
-    /// The variable and backend files that its settings name, by every path that they go by.
+    /// The variable and backend files that the root's settings name, under every path that leads to them.
     pub fn loaded_files(&self) -> Vec<String> {
         let Some(head) = self.head_source() else { return Vec::new() };
         let mut files: Vec<String> = head.root.files().flat_map(|file| head.tree.aliases(&file)).collect();
-        // Before a stack's units were generated, nothing was known of what they open.
+        // The variable files that a stack's unit opens are known only now that the unit has been generated.
         if head.root.found_in().is_some() && head.tree.is_unit(&head.root.dir) {
             files.extend(
                 head.inputs.read_whole().filter(|file| is_values(file) && head.inputs.opens(file)).map(str::to_owned),
             );
         }
-        // One that is gone was renamed, or else the root would have no plan.
+        // A file of base that head lacks was renamed, because otherwise the root would have no plan.
         let in_base = self.base_source().into_iter().flat_map(|base| base.root.files());
         files.extend(in_base.filter(|file| head.tree.entry(file).is_none()));
         files.retain(|file| {
@@ -228,12 +252,12 @@ impl<'a> PlannedRoot<'a> {
         files
     }
 
-    /// Base's plan, also where head's stands for it.
+    /// Base's whole plan. If the two sides are identical, head's plan stands for it.
     pub fn plan_of_base(&self) -> Option<&Plan> {
         if let BasePlan::Identical = self.base { self.head.plan() } else { self.base.whole_plan() }
     }
 
-    /// False for a resource in a module that is downloaded or vendored.
+    /// Whether the resource is declared in the repository's own code, and not in a downloaded or vendored module.
     pub fn is_own_code(&self, resource: &Address) -> bool {
         let is_vendored = |dir: &str| dir.split('/').any(|name| VENDORED.contains(&name));
         if let Some(source) = self.head_source() {
@@ -241,9 +265,9 @@ impl<'a> PlannedRoot<'a> {
                 .declared(resource)
                 .is_some_and(|declared| !declared.is_remote && !is_vendored(&declared.module.dir));
         }
-        let (module, mut foreign) =
-            (resource.module().block() + ".", self.head.plan().into_iter().flat_map(|plan| &plan.remote_calls));
-        !foreign.any(|call| module.starts_with(&format!("{call}.")))
+        let module = resource.module().block() + ".";
+        let mut remote_calls = self.head.plan().into_iter().flat_map(|plan| &plan.remote_calls);
+        !remote_calls.any(|call| module.starts_with(&format!("{call}.")))
     }
 
     pub fn reads_other_roots(&self) -> bool {
@@ -251,6 +275,7 @@ impl<'a> PlannedRoot<'a> {
             || self.head_source().is_some_and(|source| !source.inputs.upstream.is_empty())
     }
 
+    /// Whether the backend settings differ between base and head, so that the two may use different states.
     pub fn backend_may_differ(&self) -> bool {
         match (self.base_source(), self.head_source()) {
             (Some(base), Some(head)) => base.backend_digest() != head.backend_digest(),

@@ -1,59 +1,66 @@
-//! Judges each root.
+//! Judges each planned root: finds the origin of each change, runs the rules, and evaluates scans and costs.
 
 use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 
-use super::chain::Chains;
+use super::attribution::place_of;
 use super::cost::{CostChange, judge_cost};
-use super::edits::{Edits, edits};
-use super::facts::{Examined, RootFacts};
+use super::edits::{RootEdits, edits};
 use super::finding::Finding;
+use super::gate;
 use super::moves::{Moves, Proof, Transfer, transfers};
 use super::planned::{BasePlan, HeadPlan, PlannedRoot};
+use super::rule::{ExaminedChange, RootFacts};
 use super::scans::{JudgedScan, judge_scans};
-use super::{gate, place};
+use super::upstream_chain::UpstreamChains;
 use crate::config::Policy;
 use crate::plan::{Action, Address, Digest, RawDiagnostic};
 use crate::report::{Origin, Place};
 use crate::sides::Side;
 
+/// A planned root with all that was concluded about it. Nothing in it is redacted yet.
 pub struct JudgedRoot<'a> {
     pub planned: PlannedRoot<'a>,
-    /// Why its plans do not show all that the merge does to it.
+    /// The errors that keep the plans from showing all that the merge does to this root.
     pub failure: Option<Vec<RawDiagnostic>>,
     pub findings: Vec<Finding>,
     pub scans: Vec<JudgedScan>,
+    /// The change in cost, or the side whose estimate failed. `None` if no estimate was run.
     pub cost: Option<Result<CostChange, (Side, RawDiagnostic)>>,
-    /// Whose doing each change is and where it is written, by the change's key.
+    /// The origin and the source line of each change, by the change's key.
     pub attribution: HashMap<Digest, (Origin, Place)>,
-    pub edits: Edits,
+    pub edits: RootEdits,
     /// The origin of each destroy.
     pub destroys: Vec<Origin>,
+    /// The objects that seem to be renamed within this root.
     pub moves: Moves,
+    /// The objects that seem to move between this root and another.
     pub transfers: Vec<Transfer>,
-    /// What base would do and head no longer does.
+    /// The changes that base's plan has and head's plan no longer has.
     pub cancelled: Vec<(Address, Action)>,
 }
 
+/// Judges the roots together, because an edit or an object can pass from one root to another.
 pub fn judge_roots<'a>(roots: Vec<PlannedRoot<'a>>, policy: &Policy) -> Vec<JudgedRoot<'a>> {
     let new_plans = roots.iter().filter(|root| matches!(root.base, BasePlan::New)).filter_map(|root| root.head.plan());
-    let in_new_roots = new_plans.flat_map(|plan| &plan.inventory).map(|object| object.identity).collect();
+    let objects_in_new_roots = new_plans.flat_map(|plan| &plan.inventory).map(|object| object.identity).collect();
     let edits = edits(&roots);
-    let chains = Chains::of(&roots, &edits);
+    let chains = UpstreamChains::of(&roots, &edits);
     let transfers = transfers(&roots);
     let mut judged = Vec::new();
     for ((root, edits), transfers) in roots.into_iter().zip(edits).zip(transfers) {
-        judged.push(JudgedRoot { transfers, ..judge_root(root, edits, &in_new_roots, &chains, policy) });
+        judged.push(JudgedRoot { transfers, ..judge_root(root, edits, &objects_in_new_roots, &chains, policy) });
     }
     judged
 }
 
+/// Judges one root. The caller fills in the moves between roots.
 fn judge_root<'a>(
     mut root: PlannedRoot<'a>,
-    edits: Edits,
-    in_new_roots: &HashSet<Digest>,
-    chains: &Chains,
+    edits: RootEdits,
+    objects_in_new_roots: &HashSet<Digest>,
+    chains: &UpstreamChains,
     policy: &Policy,
 ) -> JudgedRoot<'a> {
     let scans = std::mem::take(&mut root.scans);
@@ -62,10 +69,10 @@ fn judge_root<'a>(
         (Proof::NotTried, Some(plan)) => Moves::suggest(plan),
         _ => Moves::default(),
     };
-    let facts = RootFacts::new(&root, &moves, in_new_roots, chains, &edits, policy);
+    let facts = RootFacts::new(&root, &moves, objects_in_new_roots, chains, &edits, policy);
     let changes = root.head.plan().map_or(&[][..], |plan| &plan.changes);
-    let examine = |change| Examined { change, origin: facts.origins.of(change), place: place::of(&root, change) };
-    let examined: Vec<Examined<'_>> = changes.par_iter().with_min_len(256).map(examine).collect();
+    let examine = |change| ExaminedChange { change, origin: facts.origins.of(change), place: place_of(&root, change) };
+    let examined: Vec<ExaminedChange<'_>> = changes.par_iter().with_min_len(256).map(examine).collect();
 
     let each_change = || examined.par_iter().with_min_len(256);
     let mut findings: Vec<Finding> = each_change().filter_map(|change| gate::action_finding(&facts, change)).collect();
@@ -75,7 +82,7 @@ fn judge_root<'a>(
     let destroys =
         examined.iter().filter(|examined| examined.change.action.destroys()).map(|examined| examined.origin).collect();
     let attribution =
-        examined.into_iter().map(|Examined { change, origin, place }| (change.key(), (origin, place))).collect();
+        examined.into_iter().map(|ExaminedChange { change, origin, place }| (change.key(), (origin, place))).collect();
     let cancelled = facts.origins.cancelled();
     JudgedRoot {
         failure: failure(&root),
@@ -92,6 +99,7 @@ fn judge_root<'a>(
     }
 }
 
+/// The errors that make the root count as failed, or `None` if its plans are enough to judge it.
 fn failure(root: &PlannedRoot<'_>) -> Option<Vec<RawDiagnostic>> {
     let (why, errors) = match (&root.head, &root.base) {
         (HeadPlan::Failed { errors, .. }, _) => return Some(errors.clone()),

@@ -1,12 +1,12 @@
-//! Tells a scanner's new findings from those that base has too, and weighs them.
+//! Compares a scanner's findings on head with those on base to tell which are new, and weighs them by the policy.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::attribution::place_of;
 use super::finding::Weight;
-use super::place;
 use super::planned::PlannedRoot;
 use crate::config::{Effect, Policy, Scanner, Severity};
 use crate::names::RuleId;
@@ -18,17 +18,25 @@ use crate::sides::Side;
 /// One scanner's findings in one root.
 pub struct JudgedScan {
     pub scanner: String,
-    /// Head's, the old ones first. One that is suppressed is among them only if that is news.
+    /// The findings on head, the pre-existing ones first. A suppressed finding is listed only if it is new and the rule
+    /// `suppression-added` does not already report its comment.
     pub findings: Vec<JudgedHit>,
+    /// How many of base's findings are gone in head.
     pub fixed: usize,
+    /// How many of head's findings are suppressed.
     pub suppressed: usize,
+    /// Whether head's findings could be compared with base's.
     pub is_compared: bool,
+    /// Whether the scanner said that none of its rules applied.
     pub checked_nothing: bool,
-    /// Modules in which base's findings may be those of another call, and so stand for none of head's.
+    /// The directories of modules that gained one call and lost another. Base's findings there may belong to the lost
+    /// call, so head's findings count as new.
     pub exchanged: BTreeSet<String>,
+    /// The side on which the scanner failed, and the error.
     pub failure: Option<(Side, RawDiagnostic)>,
 }
 
+/// One finding of a scanner, with its weight, its origin and the line to point to.
 pub struct JudgedHit {
     pub hit: Hit,
     pub weight: Weight,
@@ -36,6 +44,7 @@ pub struct JudgedHit {
     pub place: Place,
 }
 
+/// Judges the results of all scanners. `runs` is in the order of `policy.scanners`.
 pub fn judge_scans(root: &PlannedRoot<'_>, runs: Vec<Run<Results>>, policy: &Policy) -> Vec<JudgedScan> {
     policy.scanners.iter().zip(runs).map(|(scanner, run)| judge_scan(root, scanner, run, policy)).collect()
 }
@@ -57,10 +66,10 @@ fn judge_scan(root: &PlannedRoot<'_>, scanner: &Scanner, run: Run<Results>, poli
     };
     scan.checked_nothing = head.checked_nothing;
     let weight = |hit: &Hit| weight(hit, scanner, policy);
-    let all = |origin| vec![origin; head.hits.len()];
+    let all_with_origin = |origin| vec![origin; head.hits.len()];
     let origins = match run.base {
-        Baseline::SameAsHead => all(Origin::PreExisting),
-        Baseline::Nothing => all(Origin::PullRequest),
+        Baseline::SameAsHead => all_with_origin(Origin::PreExisting),
+        Baseline::Nothing => all_with_origin(Origin::PullRequest),
         Baseline::Known(Ok(base)) if head.checked_nothing && !base.checked_nothing => {
             let error = RawDiagnostic::own(
                 "has rules to check on base and none on head. Does `files` match all of its policy?",
@@ -90,15 +99,15 @@ fn judge_scan(root: &PlannedRoot<'_>, scanner: &Scanner, run: Run<Results>, poli
         }
         Baseline::Known(Err(error)) => {
             (scan.failure, scan.is_compared) = (Some((Side::Base, error)), false);
-            all(Origin::Unattributed)
+            all_with_origin(Origin::Unattributed)
         }
         Baseline::Unknown => {
             scan.is_compared = false;
-            all(Origin::Unattributed)
+            all_with_origin(Origin::Unattributed)
         }
     };
 
-    let changes = root.head.plan().iter().flat_map(|plan| &plan.changes).map(by_address).collect();
+    let changes = root.head.plan().iter().flat_map(|plan| &plan.changes).map(with_block_address).collect();
     for (hit, origin) in head.hits.into_iter().zip(origins) {
         let Some(weight) = weight(&hit) else { continue };
         if hit.is_suppressed {
@@ -110,7 +119,7 @@ fn judge_scan(root: &PlannedRoot<'_>, scanner: &Scanner, run: Run<Results>, poli
         }
         let place = match &hit.site {
             Some(site) => Place::head((&site.file, site.line)),
-            None => named_change(&hit.message, &changes).map(|change| place::of(root, change)).unwrap_or_default(),
+            None => named_change(&hit.message, &changes).map(|change| place_of(root, change)).unwrap_or_default(),
         };
         scan.findings.push(JudgedHit { hit, weight, origin, place });
     }
@@ -118,7 +127,8 @@ fn judge_scan(root: &PlannedRoot<'_>, scanner: &Scanner, run: Run<Results>, poli
     scan
 }
 
-/// A finding in a module does not say which call it comes from.
+/// The directories of modules that gained one call while another was edited or removed. A scanner's finding in a module
+/// does not say which call it comes from, so such findings cannot be matched with base's.
 fn exchanged_modules(root: &PlannedRoot<'_>) -> BTreeSet<String> {
     match (root.base_source(), root.head_source()) {
         (Some(base), Some(head)) => head.modules_with_exchanged_calls(base),
@@ -126,9 +136,9 @@ fn exchanged_modules(root: &PlannedRoot<'_>) -> BTreeSet<String> {
     }
 }
 
-/// `None` where its rule is off.
+/// The weight of a scanner's finding, or `None` if the policy turns its rule off.
 fn weight(hit: &Hit, scanner: &Scanner, policy: &Policy) -> Option<Weight> {
-    // A tool can lower the level of what is suppressed, and it may have been an error.
+    // A scanner can lower the level of a suppressed finding, so a suppressed warning may have been an error.
     let default = match hit.level {
         Level::Warning if !hit.is_suppressed => scanner.severity.max(Severity::Warn),
         _ => scanner.severity,
@@ -145,70 +155,81 @@ fn weight(hit: &Hit, scanner: &Scanner, policy: &Policy) -> Option<Weight> {
     }
 }
 
-/// How much two findings have to share to be taken for one.
+/// How much a finding on head must share with one on base to count as the same finding, from strictest to loosest.
 #[derive(Clone, Copy)]
-enum Likeness {
+enum MatchLevel {
+    /// The same block, the same text on the line, and the same other lines in its nested block.
     SameNeighbours,
+    /// The same block, and the same text on the line.
     SameLine,
+    /// The same block. A finding outside any block still needs the same text.
     SameBlock,
-    /// One of base's is suppressed in head, and so not fixed.
+    /// Like `SameBlock`, but head suppresses the finding. Base's finding then does not count as fixed.
     Suppressed,
 }
 
+/// The parts of a finding that have to be equal at one level of `MatchLevel`.
 #[derive(PartialEq, Eq, Hash)]
-struct Key<'a> {
+struct HitKey<'a> {
     rule: &'a str,
     gist: String,
     anchor: Option<&'a Anchor>,
     text: Option<&'a str>,
     neighbours: Option<Digest>,
-    standing: Option<(Level, bool)>,
+    level_and_suppression: Option<(Level, bool)>,
 }
 
-impl<'a> Key<'a> {
-    fn of(hit: &'a Hit, likeness: Likeness) -> Self {
+impl<'a> HitKey<'a> {
+    fn of(hit: &'a Hit, match_level: MatchLevel) -> Self {
         let anchor = hit.site.as_ref().map(|site| &site.anchor);
-        let (text, neighbours) = match (&hit.site, likeness) {
-            (Some(site), Likeness::SameNeighbours) => (Some(site.text.as_str()), Some(site.neighbours)),
-            (Some(site), Likeness::SameLine) | (Some(site @ Site { anchor: Anchor::File(_), .. }), _) => {
+        let (text, neighbours) = match (&hit.site, match_level) {
+            (Some(site), MatchLevel::SameNeighbours) => (Some(site.text.as_str()), Some(site.neighbours)),
+            (Some(site), MatchLevel::SameLine) | (Some(site @ Site { anchor: Anchor::File(_), .. }), _) => {
                 (Some(site.text.as_str()), None)
             }
             _ => (None, None),
         };
-        let standing = if let Likeness::Suppressed = likeness { None } else { Some((hit.level, hit.is_suppressed)) };
-        Self { rule: &hit.rule, gist: hit.gist(), anchor, text, neighbours, standing }
+        let level_and_suppression =
+            if let MatchLevel::Suppressed = match_level { None } else { Some((hit.level, hit.is_suppressed)) };
+        Self { rule: &hit.rule, gist: hit.gist(), anchor, text, neighbours, level_and_suppression }
     }
 }
 
-/// The origin of each of head's findings, and those of base's that are gone. Each of base's stands for one at most.
+/// Returns the origin of each of head's findings, and the findings of base that are gone. Each finding of base is
+/// matched with at most one of head.
 fn compare<'b>(base: &'b [Hit], head: &[Hit]) -> (Vec<Origin>, Vec<&'b Hit>) {
     let mut origins = vec![Origin::PullRequest; head.len()];
-    let mut left: Vec<&Hit> = base.iter().collect();
-    for likeness in [Likeness::SameNeighbours, Likeness::SameLine, Likeness::SameBlock, Likeness::Suppressed] {
-        let mut by_key: HashMap<Key<'_>, Vec<&'b Hit>> = HashMap::new();
-        left.drain(..).for_each(|hit| by_key.entry(Key::of(hit, likeness)).or_default().push(hit));
+    let mut unmatched: Vec<&Hit> = base.iter().collect();
+    for match_level in [MatchLevel::SameNeighbours, MatchLevel::SameLine, MatchLevel::SameBlock, MatchLevel::Suppressed]
+    {
+        let mut by_key: HashMap<HitKey<'_>, Vec<&'b Hit>> = HashMap::new();
+        unmatched.drain(..).for_each(|hit| by_key.entry(HitKey::of(hit, match_level)).or_default().push(hit));
         for (hit, origin) in head.iter().zip(&mut origins).filter(|(_, origin)| **origin == Origin::PullRequest) {
-            let Some(twins) = by_key.get_mut(&Key::of(hit, likeness)) else { continue };
-            match likeness {
-                Likeness::Suppressed if hit.is_suppressed => drop(twins.pop()),
-                Likeness::Suppressed => {}
-                _ if twins.pop().is_some() => *origin = Origin::PreExisting,
+            let Some(candidates) = by_key.get_mut(&HitKey::of(hit, match_level)) else { continue };
+            match match_level {
+                MatchLevel::Suppressed if hit.is_suppressed => drop(candidates.pop()),
+                MatchLevel::Suppressed => {}
+                _ if candidates.pop().is_some() => *origin = Origin::PreExisting,
                 _ => {}
             }
         }
-        left.extend(by_key.into_values().flatten());
+        unmatched.extend(by_key.into_values().flatten());
     }
-    (origins, left)
+    (origins, unmatched)
 }
 
-fn by_address(change: &Change) -> (String, &Change) {
+fn with_block_address(change: &Change) -> (String, &Change) {
     (change.address.block(), change)
 }
 
-/// A policy about the plan has no line, but its message mostly has an address.
+/// The first change whose address a scanner's message names. A policy that checks the plan gives no source line, but
+/// its message usually has an address.
 fn named_change<'c>(message: &str, changes: &HashMap<String, &'c Change>) -> Option<&'c Change> {
     let is_in_address = |letter: char| letter.is_alphanumeric() || "._-".contains(letter);
-    static KEY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"\[(?:\d+|"[^"]*")\]"#).expect("a valid pattern"));
-    let bare = KEY.replace_all(message, "");
-    bare.split(|letter| !is_in_address(letter)).find_map(|word| changes.get(word.trim_end_matches('.')).copied())
+    static INSTANCE_KEY: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"\[(?:\d+|"[^"]*")\]"#).expect("a valid pattern"));
+    let without_keys = INSTANCE_KEY.replace_all(message, "");
+    without_keys
+        .split(|letter| !is_in_address(letter))
+        .find_map(|word| changes.get(word.trim_end_matches('.')).copied())
 }

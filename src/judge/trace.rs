@@ -1,76 +1,85 @@
-//! Follows an argument back through locals, variables and module calls.
+//! Follows one argument of a resource back through locals, variables and module calls, to see which expressions feed
+//! it. Unlike `edits`, this module stops at references to other resources.
 
 use std::collections::HashSet;
 
 use crate::source::{Attribute, Declared, Expr, Module};
 use crate::text::code;
 
-/// Something that an argument's value comes from, in the module `depth` calls below the root.
+/// Something that an argument's value comes from. The number is the depth of its module, counted in module calls from
+/// the root.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Link<'a> {
+enum ArgumentInput<'a> {
     Local(usize, &'a str),
     Variable(usize, &'a str),
-    /// `count` or `for_each` of the resource, or of the call made at that depth.
+    /// The `count` or `for_each` of the module call made at that depth, or of the resource itself at the deepest level.
     Repetition(usize, &'a str),
 }
 
-fn module<'a>(declared: &Declared<'a>, depth: usize) -> &'a Module<'a> {
+/// The module at `depth` on the way from the root to the declared resource.
+fn module_at<'a>(declared: &Declared<'a>, depth: usize) -> &'a Module<'a> {
     declared.callers.get(depth).map_or(declared.module, |(module, ..)| module)
 }
 
-/// Where a link is written, and the depth of the module that it is written in.
-fn written<'a>(declared: &Declared<'a>, link: Link<'_>) -> Option<(&'a str, &'a Attribute, usize)> {
+/// The file and the attribute that give `input` its value, and the depth of the module that holds the attribute.
+fn definition<'a>(declared: &Declared<'a>, input: ArgumentInput<'_>) -> Option<(&'a str, &'a Attribute, usize)> {
     let in_call = |depth: usize, name| {
         let (_, file, call) = declared.callers.get(depth)?;
         Some((*file, call.attribute(name)?, depth))
     };
-    match link {
-        Link::Local(depth, name) => module(declared, depth).local(name).map(|(file, local)| (file, local, depth)),
-        Link::Repetition(depth, name) if depth < declared.callers.len() => in_call(depth, name),
-        Link::Repetition(depth, name) => declared.attribute(name).map(|(file, attribute)| (file, attribute, depth)),
-        Link::Variable(depth, name) => depth.checked_sub(1).and_then(|above| in_call(above, name)).or_else(|| {
-            let blocks = module(declared, depth).named("variable", &[name]);
-            blocks.iter().find_map(|(file, block)| Some((*file, block.attribute("default")?, depth)))
-        }),
+    match input {
+        ArgumentInput::Local(depth, name) => {
+            module_at(declared, depth).local(name).map(|(file, local)| (file, local, depth))
+        }
+        ArgumentInput::Repetition(depth, name) if depth < declared.callers.len() => in_call(depth, name),
+        ArgumentInput::Repetition(depth, name) => {
+            declared.attribute(name).map(|(file, attribute)| (file, attribute, depth))
+        }
+        ArgumentInput::Variable(depth, name) => {
+            depth.checked_sub(1).and_then(|above| in_call(above, name)).or_else(|| {
+                let blocks = module_at(declared, depth).named("variable", &[name]);
+                blocks.iter().find_map(|(file, block)| Some((*file, block.attribute("default")?, depth)))
+            })
+        }
     }
 }
 
-/// The expression behind a link, and the depth of its module.
-fn follow<'a>(declared: &Declared<'a>, link: Link<'_>) -> Option<(&'a Expr, usize)> {
-    written(declared, link).map(|(_, attribute, depth)| (&attribute.value, depth))
+/// The expression that gives `input` its value, and the depth of the expression's module.
+fn expression_of<'a>(declared: &Declared<'a>, input: ArgumentInput<'_>) -> Option<(&'a Expr, usize)> {
+    definition(declared, input).map(|(_, attribute, depth)| (&attribute.value, depth))
 }
 
-/// Everything that the argument `name` is made from, nearest first.
-fn links<'a>(declared: &Declared<'a>, name: &str) -> Vec<Link<'a>> {
+/// Every local, variable and repetition that feeds the argument `name`, nearest first.
+fn inputs<'a>(declared: &Declared<'a>, name: &str) -> Vec<ArgumentInput<'a>> {
     let mut queue: std::collections::VecDeque<_> =
         declared.expressions(name).into_iter().map(|expr| (expr, declared.callers.len())).collect();
-    let (mut links, mut seen) = (Vec::new(), HashSet::new());
+    let (mut inputs, mut seen) = (Vec::new(), HashSet::new());
     while let Some((expr, depth)) = queue.pop_front() {
         for reference in expr.references() {
-            let link = match (reference[0].as_str(), reference.get(1)) {
-                ("local", Some(name)) => Link::Local(depth, name),
-                ("var", Some(name)) => Link::Variable(depth, name),
-                ("each", _) => Link::Repetition(depth, "for_each"),
-                ("count", _) => Link::Repetition(depth, "count"),
+            let input = match (reference[0].as_str(), reference.get(1)) {
+                ("local", Some(name)) => ArgumentInput::Local(depth, name),
+                ("var", Some(name)) => ArgumentInput::Variable(depth, name),
+                ("each", _) => ArgumentInput::Repetition(depth, "for_each"),
+                ("count", _) => ArgumentInput::Repetition(depth, "count"),
                 _ => continue,
             };
-            if seen.insert(link) {
-                links.push(link);
-                queue.extend(follow(declared, link));
+            if seen.insert(input) {
+                inputs.push(input);
+                queue.extend(expression_of(declared, input));
             }
         }
     }
-    links
+    inputs
 }
 
-/// The argument's own expressions, and all those that it is made from.
+/// The expressions of the argument `name`, followed by all the expressions that feed them.
 pub fn expressions<'a>(declared: &Declared<'a>, name: &str) -> Vec<&'a Expr> {
-    let behind = links(declared, name).into_iter().filter_map(|link| Some(follow(declared, link)?.0));
+    let behind = inputs(declared, name).into_iter().filter_map(|input| Some(expression_of(declared, input)?.0));
     declared.expressions(name).into_iter().chain(behind).collect()
 }
 
 /// The first of `functions` that the argument's value passes through.
-pub fn calls<'f>(declared: &Declared<'_>, name: &str, functions: &[&'f str]) -> Option<&'f str> {
+pub fn first_function_used<'f>(declared: &Declared<'_>, name: &str, functions: &[&'f str]) -> Option<&'f str> {
     let expressions = expressions(declared, name);
     let called = |function: &&str| {
         expressions.iter().any(|expr| expr.any(|part| matches!(part, Expr::Call(name, _) if name == function)))
@@ -78,33 +87,40 @@ pub fn calls<'f>(declared: &Declared<'_>, name: &str, functions: &[&'f str]) -> 
     functions.iter().copied().find(called)
 }
 
-/// Names the edit that reaches an argument from outside its block. `given_changed` says whether a
-/// root variable was given another value. With names in `among`, only those count.
+/// Names the nearest edited local, variable or repetition that feeds the argument `name`, such as "`var.size` of
+/// `module.db`".
+///
+/// `root_variable_changed` says whether a root variable was given another value. If `only_names` is not empty, only the
+/// locals and variables that it lists count.
 pub fn edit_behind(
     base: &Declared<'_>,
     head: &Declared<'_>,
     name: &str,
-    given_changed: &dyn Fn(&str) -> bool,
-    among: &[&str],
+    root_variable_changed: &dyn Fn(&str) -> bool,
+    only_names: &[&str],
 ) -> Option<String> {
     if base.callers.len() != head.callers.len() {
         return None;
     }
-    let edited = |link: &Link<'_>| match link {
-        Link::Local(_, name) | Link::Variable(_, name) if !among.is_empty() && !among.contains(name) => false,
-        Link::Variable(0, name) if given_changed(name) => true,
-        _ => follow(base, *link).map(|(expr, _)| expr) != follow(head, *link).map(|(expr, _)| expr),
+    let is_edited = |input: &ArgumentInput<'_>| match input {
+        ArgumentInput::Local(_, name) | ArgumentInput::Variable(_, name)
+            if !only_names.is_empty() && !only_names.contains(name) =>
+        {
+            false
+        }
+        ArgumentInput::Variable(0, name) if root_variable_changed(name) => true,
+        _ => expression_of(base, *input).map(|(expr, _)| expr) != expression_of(head, *input).map(|(expr, _)| expr),
     };
-    let inside = |depth: usize| {
+    let module_suffix = |depth: usize| {
         let path: Vec<_> =
             head.callers[..depth].iter().map(|(_, _, call)| format!("module.{}", call.label())).collect();
         if path.is_empty() { String::new() } else { format!(" of {}", code(&path.join("."))) }
     };
-    Some(match links(head, name).into_iter().find(edited)? {
-        Link::Local(depth, name) => code(&format!("local.{name}")) + &inside(depth),
-        Link::Variable(depth, name) => code(&format!("var.{name}")) + &inside(depth),
-        Link::Repetition(depth, name) => {
-            code(name) + &if depth < head.callers.len() { inside(depth + 1) } else { String::new() }
+    Some(match inputs(head, name).into_iter().find(is_edited)? {
+        ArgumentInput::Local(depth, name) => code(&format!("local.{name}")) + &module_suffix(depth),
+        ArgumentInput::Variable(depth, name) => code(&format!("var.{name}")) + &module_suffix(depth),
+        ArgumentInput::Repetition(depth, name) => {
+            code(name) + &if depth < head.callers.len() { module_suffix(depth + 1) } else { String::new() }
         }
     })
 }

@@ -1,50 +1,55 @@
-//! How a finding is put into words, once `redact` knows what may be shown.
+//! Lets a rule put off writing its message until `redact` knows which addresses and values may be shown.
 
 use crate::diff::{Edit, RealPath};
 use crate::plan::{Address, Change, Value};
 use crate::text::{code_list, code_list_and_more};
 
-/// How many of a list a sentence names.
-const MOST_NAMED: usize = 3;
+/// How many items of a list a sentence names.
+const MAX_NAMED: usize = 3;
 
-/// Whatever the words take from a plan, they take from `shown`.
+/// Writes the text of one finding. An implementation must take every address and value of a plan from `shown`, so that
+/// no secret reaches the text.
 pub trait Wording: Send + Sync {
     fn message(&self, shown: &Shown<'_>) -> String;
 
+    /// Further sentences, which are listed below the message.
     fn details(&self, _shown: &Shown<'_>) -> Vec<String> {
         Vec::new()
     }
 
-    /// Those of the details that say what makes a loss final.
+    /// The sentences of `details` that say why a loss is irreversible.
     fn no_way_back(&self, _shown: &Shown<'_>) -> Vec<String> {
         Vec::new()
     }
 
-    /// The finding's cause, made from what is shown.
+    /// The finding's cause, computed again from redacted data. If it differs from the real cause, the real cause holds
+    /// a secret.
     fn cause(&self, _shown: &Shown<'_>) -> Option<String> {
         None
     }
 }
 
-/// A sentence that takes nothing from a plan.
+/// A fixed sentence, which takes nothing from a plan.
 impl Wording for &'static str {
     fn message(&self, _: &Shown<'_>) -> String {
         (*self).to_owned()
     }
 }
 
-/// A sentence that has names from the source or a schema in it, and nothing else from a plan.
+/// A finished sentence. It may hold names from the source or a schema, but nothing else from a plan.
 impl Wording for String {
     fn message(&self, _: &Shown<'_>) -> String {
         self.clone()
     }
 }
 
-/// The redacted view of one finding.
+/// The redacted data that the text of one finding may use.
 pub struct Shown<'a> {
+    /// Gives the printable text of an address.
     pub address: &'a dyn Fn(&Address) -> String,
-    /// The change that the finding is about, with its values hidden.
+    /// The change that the finding is about, with its secrets hidden.
     pub change: Option<&'a Change>,
+    /// The redacted diff of that change.
     pub diff: &'a [Edit],
     /// Where the object belongs now that the indexes of its `count` have shifted.
     pub shifted_to: Option<&'a Address>,
@@ -59,31 +64,33 @@ impl Shown<'_> {
         self.change.map_or(&Value::Null, |change| &change.after)
     }
 
-    /// A path that the diff does not show is named by its attribute.
+    /// Lists attribute paths for a sentence. A path that the redacted diff does not show is cut to its top-level
+    /// attribute.
     pub fn paths(&self, paths: &[RealPath]) -> String {
         let mut names: Vec<&str> =
             paths.iter().map(|path| path.as_shown_in(self.diff).unwrap_or(path.attribute())).collect();
         names.dedup();
-        code_list(names, MOST_NAMED)
+        code_list(names, MAX_NAMED)
     }
 
-    pub fn addresses(&self, sample: &Sample) -> String {
+    /// Lists the sample's addresses for a sentence, and says how many more there are.
+    pub fn addresses(&self, sample: &AddressSample) -> String {
         let named: Vec<String> = sample.first.iter().map(self.address).collect();
         code_list_and_more(&named, sample.count - named.len())
     }
 }
 
-/// The first few of some addresses.
+/// The first few addresses of a list, and the length of the whole list.
 #[derive(Clone, Default)]
-pub struct Sample {
+pub struct AddressSample {
     first: Vec<Address>,
     pub count: usize,
 }
 
-impl Sample {
+impl AddressSample {
     pub fn add(&mut self, address: &Address) {
         self.count += 1;
-        if self.first.len() < MOST_NAMED {
+        if self.first.len() < MAX_NAMED {
             self.first.push(address.clone());
         }
     }

@@ -1,17 +1,16 @@
-//! The ports that a firewall's rules open to the world.
+//! Finds the ports that the firewall rules of AWS, Google Cloud and Azure open to the world.
 
-use super::opening::ALL_PORTS;
-use super::tables::{ACCESS, is, texts};
+use super::{ACCESS, ALL_PORTS, is_word, texts};
 use crate::plan::Value;
 use crate::text::code;
 
-/// Each is the start of a sentence.
+/// The ports that an object opens to the world. Each entry is the start of a sentence, such as "Port 22".
 pub fn open_ports(kind: &str, object: &Value) -> Vec<String> {
     match kind {
         "aws_security_group" | "aws_default_security_group" => {
             object.get("ingress").items().iter().flat_map(aws_ports).collect()
         }
-        "aws_security_group_rule" if is(object.get("type"), "ingress") => aws_ports(object),
+        "aws_security_group_rule" if is_word(object.get("type"), "ingress") => aws_ports(object),
         "aws_vpc_security_group_ingress_rule" => aws_ports(object),
         "google_compute_firewall" => google_ports(object),
         "azurerm_network_security_rule" => azure_ports(object),
@@ -20,11 +19,13 @@ pub fn open_ports(kind: &str, object: &Value) -> Vec<String> {
     }
 }
 
-fn from_world(rule: &Value, sources: &[&str]) -> bool {
+/// Whether any of the rule's attributes named in `sources` allows every address.
+fn is_from_world(rule: &Value, sources: &[&str]) -> bool {
     sources.iter().flat_map(|name| texts(rule.get(name))).any(|source| ACCESS.has("world", source))
 }
 
-fn ports(range: &str) -> String {
+/// Names a port or a range of ports at the start of a sentence.
+fn describe_ports(range: &str) -> String {
     match range {
         "*" | "0-65535" => ALL_PORTS.into(),
         _ if range.bytes().all(|byte| byte.is_ascii_digit()) => format!("Port {range}"),
@@ -35,36 +36,36 @@ fn ports(range: &str) -> String {
 fn aws_ports(rule: &Value) -> Vec<String> {
     let protocol = rule.get("protocol").as_str().or(rule.get("ip_protocol").as_str()).unwrap_or_default();
     match (rule.get("from_port").as_str(), rule.get("to_port").as_str()) {
-        _ if !from_world(rule, &["cidr_blocks", "ipv6_cidr_blocks", "cidr_ipv4", "cidr_ipv6"])
+        _ if !is_from_world(rule, &["cidr_blocks", "ipv6_cidr_blocks", "cidr_ipv4", "cidr_ipv6"])
             || protocol.starts_with("icmp") =>
         {
             Vec::new()
         }
         (Some(from), Some(to)) if !matches!(protocol, "-1" | "all") => {
-            vec![ports(&if from == to { from.to_owned() } else { format!("{from}-{to}") })]
+            vec![describe_ports(&if from == to { from.to_owned() } else { format!("{from}-{to}") })]
         }
-        _ => vec![ports("*")],
+        _ => vec![describe_ports("*")],
     }
 }
 
 fn google_ports(firewall: &Value) -> Vec<String> {
-    let live = from_world(firewall, &["source_ranges"])
-        && !is(firewall.get("direction"), "egress")
+    let is_open = is_from_world(firewall, &["source_ranges"])
+        && !is_word(firewall.get("direction"), "egress")
         && !firewall.get("disabled").is_true();
-    if !live {
+    if !is_open {
         return Vec::new();
     }
-    let allowed = firewall.get("allow").items().iter().filter(|allow| !is(allow.get("protocol"), "icmp"));
+    let allowed = firewall.get("allow").items().iter().filter(|allow| !is_word(allow.get("protocol"), "icmp"));
     allowed
         .flat_map(|allow| texts(allow.get("ports")).chain(allow.get("ports").is_blank().then_some("*")))
-        .map(ports)
+        .map(describe_ports)
         .collect()
 }
 
 fn azure_ports(rule: &Value) -> Vec<String> {
-    let live = is(rule.get("direction"), "inbound")
-        && is(rule.get("access"), "allow")
-        && from_world(rule, &["source_address_prefix", "source_address_prefixes"]);
+    let is_open = is_word(rule.get("direction"), "inbound")
+        && is_word(rule.get("access"), "allow")
+        && is_from_world(rule, &["source_address_prefix", "source_address_prefixes"]);
     let ranges = texts(rule.get("destination_port_range")).chain(texts(rule.get("destination_port_ranges")));
-    ranges.filter(|range| live && !range.is_empty()).map(ports).collect()
+    ranges.filter(|range| is_open && !range.is_empty()).map(describe_ports).collect()
 }

@@ -1,79 +1,93 @@
-//! From each change of the pull request back to the lines that it edited.
+//! Traces each change that the pull request causes back to the source lines that the pull request edited.
+//!
+//! `tracer` finds every edit that can reach a value, `narrow` keeps those that the planned values confirm, and `site`
+//! describes an edit for the report.
 
-mod choose;
-mod flow;
 mod modules;
+mod narrow;
 mod site;
+mod tracer;
 mod variables;
 
 use std::collections::HashMap;
 
-use self::flow::{Flow, Node};
-use self::site::Site;
+use self::site::EditSite;
 pub use self::site::{Operation, SourceEdit};
+use self::tracer::{EditTracer, ValueNode};
+use super::attribution::Origins;
 use super::cascade::Cascades;
-use super::origin::Origins;
 use super::planned::PlannedRoot;
 use crate::plan::{Change, Digest};
 use crate::report::Origin;
 
+/// The source edits behind the changes and outputs of one root.
 #[derive(Default)]
-pub struct Edits {
+pub struct RootEdits {
+    /// Each edit, once.
     pub list: Vec<SourceEdit>,
-    /// By a change's key: places in `list`.
+    /// The indexes in `list` of the edits behind each change, by the change's key.
     pub of_changes: HashMap<Digest, Vec<usize>>,
-    /// By name, for the outputs that another root is planned against.
+    /// The indexes in `list` of the edits behind each output that a downstream root is previewed against, by output
+    /// name.
     pub of_outputs: HashMap<String, Vec<usize>>,
 }
 
-impl Edits {
-    /// The first name of each edit that is behind it.
+impl RootEdits {
+    /// The first name of each edit behind `change`, such as the name of an edited local or variable.
     pub fn names_behind(&self, change: &Change) -> Vec<&str> {
         let own = self.of_changes.get(&change.key()).into_iter().flatten();
-        own.map(|at| self.list[*at].names.first().map_or("", String::as_str)).collect()
+        own.map(|index| self.list[*index].names.first().map_or("", String::as_str)).collect()
     }
 }
 
-/// One for each root.
-pub fn edits(roots: &[PlannedRoot<'_>]) -> Vec<Edits> {
-    let modules = Vec::from_iter(roots.iter().map(modules::Modules::of));
-    let flow = Flow::new(roots, &modules);
-    let mut speller = site::Speller::default();
-    (0..roots.len()).map(|at| of_root(&flow, at, roots, &mut speller)).collect()
+/// Returns the edits for each of `roots`, in the same order.
+pub fn edits(roots: &[PlannedRoot<'_>]) -> Vec<RootEdits> {
+    let modules = Vec::from_iter(roots.iter().map(modules::RootModules::of));
+    let tracer = EditTracer::new(roots, &modules);
+    let mut describer = site::EditDescriber::default();
+    (0..roots.len()).map(|index| edits_of_root(&tracer, index, roots, &mut describer)).collect()
 }
 
-fn of_root<'a>(flow: &Flow<'a>, at: usize, roots: &'a [PlannedRoot<'_>], speller: &mut site::Speller<'a>) -> Edits {
-    let (root, mut edits) = (&roots[at], Edits::default());
+fn edits_of_root<'a>(
+    tracer: &EditTracer<'a>,
+    index: usize,
+    roots: &'a [PlannedRoot<'_>],
+    describer: &mut site::EditDescriber<'a>,
+) -> RootEdits {
+    let (root, mut edits) = (&roots[index], RootEdits::default());
     let Some(plan) = root.head.plan().filter(|_| root.base_source().is_some()) else { return edits };
-    let mut places: HashMap<Digest, usize> = HashMap::new();
-    let mut number = |sites: Vec<Site<'a>>, list: &mut Vec<SourceEdit>| -> Vec<usize> {
-        let mut add = |site: &Site<'a>| {
-            *places.entry(site.identity()).or_insert_with(|| {
-                list.push(speller.edit(site));
+    let mut index_by_site: HashMap<Digest, usize> = HashMap::new();
+    // Adds the sites that `list` does not have yet, and returns the indexes of all of them.
+    let mut add_sites = |sites: Vec<EditSite<'a>>, list: &mut Vec<SourceEdit>| -> Vec<usize> {
+        let mut add = |site: &EditSite<'a>| {
+            *index_by_site.entry(site.identity()).or_insert_with(|| {
+                list.push(describer.describe(site));
                 list.len() - 1
             })
         };
-        let mut numbers = Vec::from_iter(sites.iter().map(&mut add));
-        numbers.sort();
-        numbers.dedup();
-        numbers
+        let mut indexes = Vec::from_iter(sites.iter().map(&mut add));
+        indexes.sort();
+        indexes.dedup();
+        indexes
     };
 
     let (origins, cascades) = (Origins::new(root), Cascades::of(plan));
     let changes: HashMap<_, _> =
         plan.changes.iter().filter(|change| change.deposed.is_none()).map(|change| (&change.address, change)).collect();
     for change in plan.changes.iter().filter(|change| origins.of(change) == Origin::PullRequest) {
-        let leader = cascades.causes.get(&change.address).and_then(|first| changes.get(first));
+        // A replacement that another one sets off is attributed to the edits behind the first of the chain.
+        let leader = cascades.first_causes.get(&change.address).and_then(|first| changes.get(first));
         let leader = leader.copied().filter(|leader| origins.of(leader) == Origin::PullRequest).unwrap_or(change);
-        let sites = choose::behind(flow, at, leader, origins.pending(leader));
+        let sites = narrow::sites_for_change(tracer, index, leader, origins.pending(leader));
         if !sites.is_empty() {
-            edits.of_changes.insert(change.key(), number(sites, &mut edits.list));
+            edits.of_changes.insert(change.key(), add_sites(sites, &mut edits.list));
         }
     }
-    let read = roots.iter().flat_map(|reader| &reader.links.upstream).filter(|upstream| upstream.root == root.name);
-    for output in read.flat_map(|upstream| &upstream.outputs) {
-        let sites = flow.sites_behind(Node::output(at, output)).to_vec();
-        edits.of_outputs.insert(output.clone(), number(sites, &mut edits.list));
+    let read_by_others =
+        roots.iter().flat_map(|reader| &reader.links.upstream).filter(|upstream| upstream.root == root.name);
+    for output in read_by_others.flat_map(|upstream| &upstream.outputs) {
+        let sites = tracer.sites_behind(ValueNode::output(index, output)).to_vec();
+        edits.of_outputs.insert(output.clone(), add_sites(sites, &mut edits.list));
     }
     edits
 }

@@ -1,4 +1,5 @@
-//! A root's modules on both sides, those that were downloaded too, by the names of the calls that lead to each.
+//! Loads all modules of a root on both sides, including the downloaded ones, and indexes their blocks for the search
+//! for edits.
 
 use std::collections::HashMap;
 
@@ -6,34 +7,37 @@ use crate::judge::planned::PlannedRoot;
 use crate::sides::Sides;
 use crate::source::{Block, Dialect, Fetched, Module, Source};
 
-/// A module that calls itself has no plan, but its source is read all the same.
-const MOST_MODULES: usize = 5_000;
+/// The most modules to load for one side. A module that calls itself has no plan, but its source is still read.
+const MAX_MODULES: usize = 5_000;
 
-pub struct Modules<'a>(Sides<HashMap<Vec<&'a str>, Loaded<'a>>>);
+/// The modules of one root on each side, by the names of the calls that lead to each module.
+pub struct RootModules<'a>(Sides<HashMap<Vec<&'a str>, IndexedModule<'a>>>);
 
 /// A block's kind and labels.
-type Header<'a> = (&'a str, Vec<&'a str>);
+type KindAndLabels<'a> = (&'a str, Vec<&'a str>);
 
-pub struct Loaded<'a> {
+/// A module whose blocks can be looked up by kind and labels.
+pub struct IndexedModule<'a> {
     pub module: Module<'a>,
-    /// Its files are not the repository's.
+    /// Whether the module was downloaded, so that its files are not in the repository.
     pub is_fetched: bool,
-    /// Each with its file. An override comes before its block.
-    blocks: HashMap<Header<'a>, Vec<(&'a str, &'a Block)>>,
+    /// The blocks by kind and labels, each with its file. An override comes before the block that it overrides.
+    blocks: HashMap<KindAndLabels<'a>, Vec<(&'a str, &'a Block)>>,
 }
 
-impl<'a> Modules<'a> {
+impl<'a> RootModules<'a> {
     pub fn of(root: &'a PlannedRoot<'_>) -> Self {
         let (Some(base), Some(head)) = (root.base_source(), root.head_source()) else { return Self(Sides::default()) };
         Self(Sides { base: load(base, &root.fetched.base), head: load(head, &root.fetched.head) })
     }
 
-    pub fn at(&self, calls: &[&'a str]) -> Sides<Option<&Loaded<'a>>> {
+    /// The module that the `calls` lead to, on each side that has it.
+    pub fn at(&self, calls: &[&'a str]) -> Sides<Option<&IndexedModule<'a>>> {
         self.0.as_ref().map(|modules| modules.get(calls))
     }
 }
 
-impl<'a> Loaded<'a> {
+impl<'a> IndexedModule<'a> {
     fn new(module: Module<'a>, is_fetched: bool) -> Self {
         let mut blocks: HashMap<_, Vec<_>> = HashMap::new();
         for (file, syntax) in module.files() {
@@ -45,24 +49,25 @@ impl<'a> Loaded<'a> {
         Self { module, is_fetched, blocks }
     }
 
+    /// The blocks with this kind and these labels, each with its file.
     pub fn named(&self, kind: &'a str, labels: &[&'a str]) -> &[(&'a str, &'a Block)] {
         self.blocks.get(&(kind, labels.to_vec())).map_or(&[], Vec::as_slice)
     }
 }
 
-fn load<'a>(source: &'a Source<'_>, fetched: &'a Fetched) -> HashMap<Vec<&'a str>, Loaded<'a>> {
+fn load<'a>(source: &'a Source<'_>, fetched: &'a Fetched) -> HashMap<Vec<&'a str>, IndexedModule<'a>> {
     let mut modules = HashMap::new();
-    let mut waiting = Vec::from_iter(source.root_module().map(|module| (Vec::new(), module)));
-    while let Some((calls, module)) = waiting.pop().filter(|_| modules.len() < MOST_MODULES) {
+    let mut to_visit = Vec::from_iter(source.root_module().map(|module| (Vec::new(), module)));
+    while let Some((calls, module)) = to_visit.pop().filter(|_| modules.len() < MAX_MODULES) {
         for (_, call) in module.blocks("module").filter(|_| calls.len() < 20) {
             let called = module.local_source(call).and_then(|dir| source.module(&dir));
-            waiting.extend(called.map(|called| ([&calls[..], &[call.label()]].concat(), called)));
+            to_visit.extend(called.map(|called| ([&calls[..], &[call.label()]].concat(), called)));
         }
-        modules.insert(calls, Loaded::new(module.clone(), false));
+        modules.insert(calls, IndexedModule::new(module.clone(), false));
     }
     for (calls, dir) in &fetched.dirs {
         let module = Module::load(&fetched.tree, dir, Dialect::Either);
-        modules.insert(calls.iter().map(String::as_str).collect(), Loaded::new(module, true));
+        modules.insert(calls.iter().map(String::as_str).collect(), IndexedModule::new(module, true));
     }
     modules
 }

@@ -1,4 +1,5 @@
-//! One edit of the source: as it is found, and as a report may tell of it.
+//! The two forms of a source edit: `EditSite` borrows from the parsed source during the search, and `SourceEdit` is the
+//! description that goes into the report.
 
 use std::collections::HashMap;
 
@@ -9,40 +10,49 @@ use crate::source::differences::{Difference, Part, align, is_reordered};
 use crate::source::spelling::{ParsedFile, Spelled, lines_alike};
 use crate::source::{Expr, Tree};
 
-const MOST_LINES: usize = 200;
+/// The most differing lines that are taken from one text file.
+const MAX_LINES: usize = 200;
 
+/// A place where the source differs between base and head.
 #[derive(Clone)]
-pub enum Site<'a> {
+pub enum EditSite<'a> {
+    /// A difference in HCL.
     Syntax {
         difference: Difference<'a>,
-        /// The file that has each side's part.
+        /// The file that holds the differing part, on each side.
         files: Sides<&'a str>,
         trees: Sides<&'a Tree>,
-        /// It gives a variable that is marked its value.
+        /// Whether the edit sets the value of a variable that is declared `sensitive`.
         is_sensitive: bool,
     },
     /// A line of a file that the configuration opens.
     Text { place: Place, lines: Sides<&'a str> },
 }
 
-/// Its names and values are the source's, and can be secrets.
+/// The description of one edit. Its names and values come from the source and are not redacted yet, so they can be
+/// secrets.
 #[derive(Clone)]
 pub struct SourceEdit {
     pub place: Place,
-    /// Empty for a file as a whole.
+    /// The path to what was edited: the names of blocks, the argument, and keys within its value. Empty for a line of a
+    /// text file.
     pub names: Vec<String>,
-    /// How many of them are those of blocks and the argument. The rest are keys of its value.
+    /// How many of `names` name blocks and the argument. The rest are keys within the value.
     pub own_names: usize,
     pub operation: Operation,
-    /// Each as it is written, where it is a simple one.
+    /// The old and the new value as written. Only a literal, a reference or a list of these is given, and only if it
+    /// fits on one line.
     pub values: Sides<Option<String>>,
 }
 
+/// What an edit does.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Operation {
+    /// A value is changed.
     Set,
-    /// The values are a module's versions.
+    /// A module's version is changed. The edit's values are the two versions.
     Upgrade,
+    /// A list has the same elements in another order.
     Reorder,
     Add,
     Remove,
@@ -50,12 +60,12 @@ pub enum Operation {
     RemoveElement,
 }
 
-impl<'a> Site<'a> {
-    /// One for each line that differs.
+impl<'a> EditSite<'a> {
+    /// One site for each line that differs between the two texts of `file`.
     pub fn of_text(file: &str, texts: Sides<&'a str>) -> Vec<Self> {
         let lines = texts.map(|text| Vec::from_iter(text.lines().map(|line| line.trim().trim_end_matches(','))));
         let mut sites = Vec::new();
-        for pair in align(&lines.base, &lines.head).into_iter().take(MOST_LINES) {
+        for pair in align(&lines.base, &lines.head).into_iter().take(MAX_LINES) {
             let place = match pair.head {
                 Some(at) => Place::head((file, at + 1)),
                 None => Place::base((file, pair.base.unwrap_or(0) + 1)),
@@ -66,6 +76,7 @@ impl<'a> Site<'a> {
         sites
     }
 
+    /// A hash that is equal for the same edit, however the search reached it.
     pub fn identity(&self) -> Digest {
         let place = |part: &Option<Part<'_>>| match part {
             Some(Part::Value { attribute, route, .. }) => (attribute.line, route.clone()),
@@ -85,15 +96,15 @@ impl<'a> Site<'a> {
     }
 }
 
-/// Parses each file once.
+/// Turns sites into `SourceEdit`s. It caches each parsed file by the address of the file's text.
 #[derive(Default)]
-pub struct Speller<'a>(HashMap<*const u8, ParsedFile<'a>>);
+pub struct EditDescriber<'a>(HashMap<*const u8, ParsedFile<'a>>);
 
-impl<'a> Speller<'a> {
-    pub fn edit(&mut self, site: &Site<'a>) -> SourceEdit {
+impl<'a> EditDescriber<'a> {
+    pub fn describe(&mut self, site: &EditSite<'a>) -> SourceEdit {
         let (difference, files, trees, is_sensitive) = match site {
-            Site::Syntax { difference, files, trees, is_sensitive } => (difference, files, trees, *is_sensitive),
-            Site::Text { place, .. } => {
+            EditSite::Syntax { difference, files, trees, is_sensitive } => (difference, files, trees, *is_sensitive),
+            EditSite::Text { place, .. } => {
                 let place = place.clone();
                 return SourceEdit {
                     place,
@@ -111,17 +122,17 @@ impl<'a> Speller<'a> {
             (None, Some(after)) => Place::head((files.head, after.line)),
             (before, None) => Place::base((files.base, before.as_ref().map_or(1, |before| before.line))),
         };
-        let simple = |part: &Option<Part<'_>>, spelled: Option<Spelled<'_>>| {
+        let quotable_text = |part: &Option<Part<'_>>, spelled: Option<Spelled<'_>>| {
             let text = spelled?.text;
-            (is_simple(part.as_ref()?.expr()?) && !is_sensitive && !text.is_empty() && !text.contains('\n'))
-                .then(|| text.to_owned())
+            let is_one_line = !text.is_empty() && !text.contains('\n');
+            (is_simple(part.as_ref()?.expr()?) && !is_sensitive && is_one_line).then(|| text.to_owned())
         };
         let mut edit = SourceEdit {
             place,
             names: difference.names.iter().map(|name| (*name).to_owned()).collect(),
             own_names: own_names(difference),
             operation: operation(difference),
-            values: Sides { base: simple(old, before), head: simple(new, after) },
+            values: Sides { base: quotable_text(old, before), head: quotable_text(new, after) },
         };
         if let Some(versions) = versions(difference) {
             (edit.operation, edit.values) = (Operation::Upgrade, versions.map(|version| Some(version.to_owned())));
@@ -134,6 +145,7 @@ impl<'a> Speller<'a> {
         edit
     }
 
+    /// Finds the text and the line of `part` as it is written in `file`.
     fn spell(&mut self, tree: &'a Tree, file: &str, part: &Option<Part<'_>>) -> Option<Spelled<'a>> {
         let text = tree.contents(file).map_or("", |contents| &contents.text);
         let part = part.as_ref()?;
@@ -141,6 +153,7 @@ impl<'a> Speller<'a> {
     }
 }
 
+/// Computes `SourceEdit`'s count of the names that belong to blocks and the argument.
 fn own_names(Difference { names, sides, .. }: &Difference<'_>) -> usize {
     match sides.head.as_ref().or(sides.base.as_ref()) {
         Some(Part::Value { attribute, .. }) => {
@@ -163,6 +176,7 @@ fn operation(Difference { sides, is_element, .. }: &Difference<'_>) -> Operation
     }
 }
 
+/// Whether `expr` is a literal, a reference or a list of these.
 fn is_simple(expr: &Expr) -> bool {
     match expr {
         Expr::Null | Expr::Bool(_) | Expr::Number(_) | Expr::Text(_) | Expr::Reference(_) => true,
@@ -171,16 +185,18 @@ fn is_simple(expr: &Expr) -> bool {
     }
 }
 
-/// Of a module's `version`, or of a `source` that differs only in the version that it names.
+/// The old and the new version, if the difference is in a module's `version`, or in a `source` that differs only in the
+/// version that it names.
 fn versions<'a>(difference: &Difference<'a>) -> Option<Sides<&'a str>> {
     let texts = difference.sides.as_ref().map(|part| part.as_ref()?.expr()?.as_text());
     let (base, head) = (texts.base?, texts.head?);
-    let split = |source: &'a str| ["?ref=", "&ref=", "?version="].iter().find_map(|mark| source.split_once(mark));
+    let split =
+        |source: &'a str| ["?ref=", "&ref=", "?version="].iter().find_map(|separator| source.split_once(separator));
     match difference.names[..] {
         ["module", _, "version"] => Some(Sides { base, head }),
         ["module", _, "source"] | ["terraform", "source"] => {
-            let ((was, base), (source, head)) = (split(base)?, split(head)?);
-            (was == source).then(|| Sides { base, head }.map(|rest| rest.split('&').next().unwrap_or(rest)))
+            let ((old_source, base), (source, head)) = (split(base)?, split(head)?);
+            (old_source == source).then(|| Sides { base, head }.map(|rest| rest.split('&').next().unwrap_or(rest)))
         }
         _ => None,
     }

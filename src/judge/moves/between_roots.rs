@@ -1,48 +1,53 @@
-//! An object that one root gives up and another takes on. No `moved` block reaches from one state to another.
+//! Finds objects that one root gives up and another takes on. A `moved` block cannot reach from one state to another,
+//! so such a move needs a `removed` block in the old root and an `import` block in the new one.
 
 use super::matching;
 use crate::judge::planned::PlannedRoot;
 use crate::names::RootName;
 use crate::plan::{Action, Address, Change, Step, Value};
 
-/// One root's half of such a move, where it still lacks its block.
+/// One root's side of a move between roots, for which the root still lacks its `removed` or `import` block.
 pub struct Transfer {
     pub address: Address,
     pub other_root: RootName,
     pub half: Half,
 }
 
+/// Whether the object leaves the root or arrives in it.
 pub enum Half {
+    /// The object would be destroyed here, unless a `removed` block is added.
     Leaves,
-    /// With the `id` that it has in the other root's state, unless that may be a secret.
+    /// The object would be created here, unless an `import` block is added. The value is its `id` in the other root's
+    /// state, unless that may be a secret.
     Arrives(Option<String>),
 }
 
-/// One list for each root.
+/// Returns one list of moves for each of `roots`.
 pub fn transfers(roots: &[PlannedRoot<'_>]) -> Vec<Vec<Transfer>> {
     let mut transfers: Vec<Vec<Transfer>> = roots.iter().map(|_| Vec::new()).collect();
     let (mut leaving, mut arriving) = (Vec::new(), Vec::new());
-    for (at, root) in roots.iter().enumerate().filter(|_| roots.len() > 1) {
+    for (root_index, root) in roots.iter().enumerate().filter(|_| roots.len() > 1) {
         let Some(plan) = root.head.plan() else { continue };
         let renames = matching::pairs(plan);
         let is_renamed =
             |change: &Change| renames.iter().any(|pair| pair.from == change.address || pair.to == change.address);
         for change in plan.changes.iter().filter(|change| change.deposed.is_none() && !is_renamed(change)) {
             if has_lost_its_block(change) {
-                leaving.push((at, change));
+                leaving.push((root_index, change));
             } else if change.action == Action::Create || change.import.is_some() {
-                arriving.push((at, change));
+                arriving.push((root_index, change));
             }
         }
     }
     let [old, new] = [&leaving, &arriving].map(|changes| Vec::from_iter(changes.iter().map(|(_, change)| *change)));
     for (old, new) in matching::by_content(&old, &new) {
         let root_of = |changes: &[(usize, &Change)], wanted| {
-            changes.iter().find(|(_, change)| std::ptr::eq(*change, wanted)).map(|(at, _)| *at)
+            changes.iter().find(|(_, change)| std::ptr::eq(*change, wanted)).map(|(root_index, _)| *root_index)
         };
         let (Some(from), Some(to)) = (root_of(&leaving, old), root_of(&arriving, new)) else { continue };
         let [old_name, new_name] = [old, new].map(|change| change.address.parts().last().map(|part| part.name));
-        if from == to || !can_be_imported(new) || !(has_own_text(new) || old_name == new_name) {
+        let is_recognisable = || has_text_value(new) || old_name == new_name;
+        if from == to || !can_be_imported(new) || !is_recognisable() {
             continue;
         }
         if old.action == Action::Delete {
@@ -53,9 +58,8 @@ pub fn transfers(roots: &[PlannedRoot<'_>]) -> Vec<Vec<Transfer>> {
             });
         }
         if new.import.is_none() {
-            let id = old.before.get("id").as_str().filter(|id| {
-                *id != "none" && old.marks.as_ref().is_none_or(|marks| !marks.cover(&[Step::Key("id".into())]))
-            });
+            let is_id_public = || old.marks.as_ref().is_none_or(|marks| !marks.cover(&[Step::Key("id".into())]));
+            let id = old.before.get("id").as_str().filter(|id| *id != "none" && is_id_public());
             let half = Half::Arrives(id.map(str::to_owned));
             transfers[to].push(Transfer { address: new.address.clone(), other_root: roots[from].name.clone(), half });
         }
@@ -63,19 +67,22 @@ pub fn transfers(roots: &[PlannedRoot<'_>]) -> Vec<Vec<Transfer>> {
     transfers
 }
 
-/// `removed` takes no single instance.
+/// Whether the object is forgotten, or is deleted because its whole block is gone. A `removed` block cannot name a
+/// single instance.
 fn has_lost_its_block(change: &Change) -> bool {
     let reason = change.reason.as_deref().unwrap_or_default();
     change.action == Action::Forget
         || (change.action == Action::Delete && reason == "delete_because_no_resource_config")
 }
 
-/// Two objects that agree only in flags and numbers need not be one.
-fn has_own_text(change: &Change) -> bool {
+/// Whether the planned object has any text value. Two objects that agree only in flags and numbers need not be the same
+/// object.
+fn has_text_value(change: &Change) -> bool {
     change.after.any(&|value| matches!(value, Value::Text(_) | Value::Json(_)))
 }
 
-/// Some types have no import, and no import can read back what only the configuration has.
+/// Whether an import would keep the object. Some types have no import, and no import can read back a value that only
+/// the configuration has, such as `triggers`.
 fn can_be_imported(change: &Change) -> bool {
     let has_triggers =
         ["triggers_replace", "triggers", "keepers"].iter().any(|name| !change.after.get(name).is_blank());

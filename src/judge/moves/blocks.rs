@@ -1,4 +1,4 @@
-//! The fewest `moved` blocks that make exactly the given moves.
+//! Turns the moves of single objects into the fewest `moved` blocks that make exactly those moves.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Bound;
@@ -6,10 +6,12 @@ use std::ops::Bound;
 use super::matching::Pair;
 use crate::plan::{Action, Address, Plan, address};
 
+/// The HCL text of a `moved` block.
 pub fn moved_block(from: &str, to: &str) -> String {
     format!("moved {{\n  from = {from}\n  to   = {to}\n}}")
 }
 
+/// The `from` and `to` of each block that `pairs` needs. One block moves a whole module or resource where that is safe.
 pub fn blocks(plan: &Plan, pairs: &[Pair]) -> Vec<Pair> {
     if pairs.is_empty() {
         return Vec::new();
@@ -19,22 +21,22 @@ pub fn blocks(plan: &Plan, pairs: &[Pair]) -> Vec<Pair> {
         .iter()
         .filter(|change| change.action != Action::Read)
         .map(|change| (change.address.identity(), change.action));
-    let planned = Planned {
+    let checker = MoveChecker {
         actions: plan.unchanged.iter().map(|address| (address.identity(), Action::NoOp)).chain(changed).collect(),
         targets: pairs.iter().map(|pair| (pair.from.identity(), pair.to.identity())).collect(),
     };
-    let mut safe: HashMap<(&str, &str), bool> = HashMap::new();
+    let mut is_safe_cache: HashMap<(&str, &str), bool> = HashMap::new();
     let mut widest = BTreeSet::new();
     for pair in pairs {
         let wider = wider_moves(pair)
             .into_iter()
-            .find(|(from, to)| *safe.entry((from, to)).or_insert_with(|| planned.allows(from, to)));
+            .find(|(from, to)| *is_safe_cache.entry((from, to)).or_insert_with(|| checker.allows(from, to)));
         widest.insert(wider.unwrap_or((pair.from.identity(), pair.to.identity())));
     }
     widest.into_iter().map(|(from, to)| Pair { from: Address::new(from), to: Address::new(to) }).collect()
 }
 
-/// Moves of a whole module or resource that would carry this pair along, widest first.
+/// The moves of a whole module or resource that would include `pair`, widest first.
 fn wider_moves(pair: &Pair) -> Vec<(&str, &str)> {
     let (from, to) = (pair.from.identity(), pair.to.identity());
     let (old, new) = (pair.from.parts(), pair.to.parts());
@@ -53,13 +55,17 @@ fn wider_moves(pair: &Pair) -> Vec<(&str, &str)> {
     moves
 }
 
-struct Planned<'a> {
+/// The facts of a plan that decide whether a wide `moved` block is safe.
+struct MoveChecker<'a> {
+    /// The planned action for each address, including the addresses that do not change.
     actions: BTreeMap<&'a str, Action>,
+    /// The new address of each object that should move, by its old address.
     targets: HashMap<&'a str, &'a str>,
 }
 
-impl Planned<'_> {
-    /// Each address under `start`, without `start`.
+impl MoveChecker<'_> {
+    /// The rest of each address that lies under the prefix `start`, with its action. `with_instances` includes the
+    /// instances of `start` itself, such as `start[0]`.
     fn under<'s>(&'s self, start: &'s str, with_instances: bool) -> impl Iterator<Item = (&'s str, Action)> {
         let following = self.actions.range::<str, _>((Bound::Included(start), Bound::Unbounded));
         let rests = following.map_while(move |(address, action)| Some((address.strip_prefix(start)?, *action)));
@@ -68,9 +74,10 @@ impl Planned<'_> {
         })
     }
 
-    /// The old place is given up whole, the new one is empty, and nothing lands on another object.
+    /// Whether a block that moves `from` to `to` is safe: everything under `from` is being deleted, everything under
+    /// `to` is new, and no object lands on the address of a different one.
     fn allows(&self, from: &str, to: &str) -> bool {
-        let whole = !from.ends_with(']') && !to.ends_with(']');
+        let with_instances = !from.ends_with(']') && !to.ends_with(']');
         let is_data = |rest: &str| {
             address::parts(rest.trim_start_matches('.')).last().is_some_and(|part| part.name.starts_with("data."))
         };
@@ -80,7 +87,7 @@ impl Planned<'_> {
             action == Action::Delete
                 && target.map_or(!self.actions.contains_key(landing.as_str()), |target| *target == landing)
         };
-        self.under(from, whole).all(goes_along)
-            && self.under(to, whole).all(|(rest, action)| action == Action::Create || is_data(rest))
+        self.under(from, with_instances).all(goes_along)
+            && self.under(to, with_instances).all(|(rest, action)| action == Action::Create || is_data(rest))
     }
 }

@@ -1,4 +1,4 @@
-//! Whether an object in state and a planned one are the same object.
+//! Decides from their values whether an object in state and a planned object are the same object.
 
 use crate::plan::Value;
 
@@ -17,7 +17,8 @@ const NAMES: [&str; 12] = [
     "secret_id",
     "account_id",
 ];
-/// One name can stand for two objects where these differ.
+/// The last words of attributes that say where an object lives, such as `id` in `vpc_id`. Two objects with the same
+/// name are different objects if such an attribute differs.
 const SCOPES: [&str; 16] = [
     "id",
     "ids",
@@ -37,6 +38,7 @@ const SCOPES: [&str; 16] = [
     "engine",
 ];
 
+/// The object's name in its cloud, from one of `NAMES` or from a Kubernetes `metadata` block.
 pub fn name(object: &Value) -> Option<&Value> {
     let metadata = object.get("metadata").items().first().map(|metadata| metadata.get("name"));
     NAMES
@@ -46,8 +48,8 @@ pub fn name(object: &Value) -> Option<&Value> {
         .find(|name| name.as_str().is_some_and(|name| !name.is_empty()))
 }
 
-/// It has the same name in the same place, whatever else was edited.
-pub fn is_namesake(before: &Value, after: &Value) -> bool {
+/// Whether both objects have the same name in the same scope, whatever else was edited.
+pub fn has_same_name_and_scope(before: &Value, after: &Value) -> bool {
     name(after).is_some_and(|named| name(before) == Some(named)) && same_scope(before, after)
 }
 
@@ -61,7 +63,7 @@ fn same_scope(before: &Value, after: &Value) -> bool {
     })
 }
 
-/// All that is known of `after` is as it is in `before`.
+/// Whether every known value of `after` equals the value in `before`.
 pub fn agrees(before: &Value, after: &Value) -> bool {
     match (before, after) {
         (_, Value::Unknown) => true,

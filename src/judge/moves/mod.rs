@@ -1,4 +1,5 @@
-//! Deletes and creates that are one object, and the blocks that say so.
+//! Finds deletes and creates that are really one renamed object, and writes the `moved` blocks that would keep the
+//! object.
 
 mod between_roots;
 mod blocks;

@@ -1,4 +1,5 @@
-//! A `count` whose objects slid to other indexes, because an element before them came or went.
+//! Detects that the objects of a `count` slid to other indexes, because an element before them was added or removed.
+//! The suggested fix is to move the objects to `for_each` keys.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -8,25 +9,30 @@ use crate::diff::path_text;
 use crate::plan::{Action, Address, Change, Plan, Step, Value, address};
 use crate::text::quoted;
 
-/// Of the attributes that tell instances apart, those that a reader knows them by.
+/// The attributes that are preferred for naming instances, because a reader knows objects by them.
 const READABLE: [&str; 4] = ["name", "Name", "bucket", "description"];
 
+/// A resource with `count` whose objects slid to other indexes. For example, removing `"a"` from `["a", "b"]` shifts
+/// `"b"` from index 1 to index 0.
 #[derive(Default)]
 pub struct Shift {
     pub resource: Address,
-    /// The attribute that tells its instances apart.
+    /// The path of the attribute whose value names each instance.
     pub key: String,
-    /// Old and new address of each object that slid.
+    /// The old and the new address of each object that slid.
     pub now_at: Vec<Pair>,
-    /// The names of the objects that go for good, that slide, and that are new.
+    /// The names of the objects that are destroyed for good.
     pub gone: Vec<Value>,
+    /// The names of the objects that slid.
     pub shifted: Vec<Value>,
+    /// The names of the objects that are new.
     pub added: Vec<Value>,
-    /// The engines refuse to move an index that is still declared, so these go to `for_each` keys.
+    /// The suggested `moved` blocks. They lead to `for_each` keys, because the engines refuse to move an index that is
+    /// still declared.
     pub blocks: Vec<Pair>,
 }
 
-/// The keys that it suggests are the plan's values, so it is given the redacted plan.
+/// Finds the shifts that destroy an object. The suggested keys are values from the plan, so `plan` must be redacted.
 pub fn shifts(plan: &Plan) -> Vec<Shift> {
     let mut resources: BTreeMap<&str, BTreeMap<usize, &Change>> = BTreeMap::new();
     for change in plan.changes.iter().chain(&plan.siblings).filter(|change| change.deposed.is_none()) {
@@ -40,34 +46,37 @@ pub fn shifts(plan: &Plan) -> Vec<Shift> {
     harmful.filter_map(|(resource, instances)| shift(resource, &instances.into_values().collect::<Vec<_>>())).collect()
 }
 
+/// Looks for an attribute whose values show that the instances of `resource` shifted. Texts are tried before numbers,
+/// then readable names first, and then attributes that force a replacement.
 fn shift(resource: &str, instances: &[&Change]) -> Option<Shift> {
     let mut paths = Vec::new();
     let edited = instances
         .iter()
         .find(|change| change.before != change.after && change.before != Value::Null && change.after != Value::Null)?;
-    edited_texts(&edited.before, &edited.after, &mut Vec::new(), &mut paths);
+    collect_edited_paths(&edited.before, &edited.after, &mut Vec::new(), &mut paths);
     paths.sort_by_key(|path| {
         let is_readable = matches!(path.last(), Some(Step::Key(key)) if READABLE.contains(&key.as_str()));
         let forces = edited.replace_paths.iter().any(|forcing| path.starts_with(forcing));
         (matches!(edited.before.at(path), Value::Number(_)), !is_readable, !forces)
     });
-    paths.iter().take(16).find_map(|path| shift_by(resource, instances, path))
+    paths.iter().take(16).find_map(|path| shift_by_attribute(resource, instances, path))
 }
 
-/// Takes the text at `path` for the name of each object. `None` where two of one name differ in more than their index.
-fn shift_by(resource: &str, instances: &[&Change], path: &[Step]) -> Option<Shift> {
-    let (before, after) =
-        (named(instances, path, |change| &change.before)?, named(instances, path, |change| &change.after)?);
-    let (had, has): (HashSet<&str>, HashMap<&str, &Change>) =
-        (before.iter().map(|(name, _)| *name).collect(), after.iter().copied().collect());
-    let attributes = Attributes::of(instances);
+/// Describes the shift, taking the value at `path` as each object's name. Returns `None` if nothing slid, or if two
+/// objects with the same name differ in more than their index.
+fn shift_by_attribute(resource: &str, instances: &[&Change], path: &[Step]) -> Option<Shift> {
+    let before = named_instances(instances, path, |change| &change.before)?;
+    let after = named_instances(instances, path, |change| &change.after)?;
+    let old_names: HashSet<&str> = before.iter().map(|(name, _)| *name).collect();
+    let new_by_name: HashMap<&str, &Change> = after.iter().copied().collect();
+    let attributes = AttributeBehaviour::of(instances);
     let mut shift = Shift { resource: Address::new(resource), key: path_text(path), ..Shift::default() };
     for (name, old) in before {
-        let Some(new) = has.get(name) else {
+        let Some(new) = new_by_name.get(name) else {
             shift.gone.push(old.before.at(path).clone());
             continue;
         };
-        if !attributes.allow(old, new) {
+        if !attributes.can_update_in_place(old, new) {
             return None;
         }
         if old.address != new.address {
@@ -78,18 +87,20 @@ fn shift_by(resource: &str, instances: &[&Change], path: &[Step]) -> Option<Shif
         shift.blocks.push(Pair { from: old.address.clone(), to: Address::new(&format!("{resource}[{key}]")) });
     }
     shift.added =
-        after.iter().filter(|(name, _)| !had.contains(name)).map(|(_, new)| new.after.at(path).clone()).collect();
+        after.iter().filter(|(name, _)| !old_names.contains(name)).map(|(_, new)| new.after.at(path).clone()).collect();
     (!shift.now_at.is_empty()).then_some(shift)
 }
 
-/// What the instances' changes show of their type.
+/// What the instances' changes reveal about the attributes of their resource type.
 #[derive(Default)]
-struct Attributes<'a> {
+struct AttributeBehaviour<'a> {
+    /// The attributes that force a replacement.
     forcing: HashSet<&'a str>,
+    /// The attributes that changed without forcing a replacement.
     updatable: HashSet<&'a str>,
 }
 
-impl<'a> Attributes<'a> {
+impl<'a> AttributeBehaviour<'a> {
     fn of(instances: &[&'a Change]) -> Self {
         let mut found = Self::default();
         for change in instances.iter().filter(|change| matches!(change.action, Action::Update | Action::Replace)) {
@@ -104,37 +115,39 @@ impl<'a> Attributes<'a> {
         found
     }
 
-    /// Whether `old`'s object could become `new`'s in place. One that is updated keeps the computed values of its index.
-    fn allow(&self, old: &Change, new: &Change) -> bool {
-        let counts = |name: &str| {
+    /// Whether the object that `old` starts from could become the result of `new` without a replacement. If `new` is an
+    /// update, only the forcing attributes are compared, because an update keeps the computed values of its index.
+    fn can_update_in_place(&self, old: &Change, new: &Change) -> bool {
+        let must_agree = |name: &str| {
             if new.action.creates() { !self.updatable.contains(name) } else { self.forcing.contains(name) }
         };
-        let is_lost = |name: &str, value: &Value| self.forcing.contains(name) && value.has_unknown();
-        new.after
-            .entries()
-            .iter()
-            .all(|(name, value)| !counts(name) || (agrees(old.before.get(name), value) && !is_lost(name, value)))
+        let forces_by_unknown = |name: &str, value: &Value| self.forcing.contains(name) && value.has_unknown();
+        new.after.entries().iter().all(|(name, value)| {
+            !must_agree(name) || (agrees(old.before.get(name), value) && !forces_by_unknown(name, value))
+        })
     }
 }
 
-/// `None` unless each object on that side has a name of its own.
-fn named<'a>(
+/// Each instance that exists on one side of its change, with the name at `path`. Returns `None` unless every such
+/// instance has a unique name.
+fn named_instances<'a>(
     instances: &[&'a Change],
     path: &[Step],
     side: fn(&Change) -> &Value,
 ) -> Option<Vec<(&'a str, &'a Change)>> {
-    let (mut named, mut seen) = (Vec::new(), HashSet::new());
+    let (mut named_instances, mut seen) = (Vec::new(), HashSet::new());
     for change in instances.iter().filter(|change| *side(change) != Value::Null) {
         let name = side(change).at(path).as_str()?;
         if !seen.insert(name) {
             return None;
         }
-        named.push((name, *change));
+        named_instances.push((name, *change));
     }
-    Some(named)
+    Some(named_instances)
 }
 
-fn edited_texts(before: &Value, after: &Value, path: &mut Vec<Step>, found: &mut Vec<Vec<Step>>) {
+/// Collects in `found` the path of each scalar whose text differs between `before` and `after`.
+fn collect_edited_paths(before: &Value, after: &Value, path: &mut Vec<Step>, found: &mut Vec<Vec<Step>>) {
     if before.as_str().zip(after.as_str()).is_some_and(|(old, new)| old != new) {
         found.push(path.clone());
     }
@@ -143,7 +156,7 @@ fn edited_texts(before: &Value, after: &Value, path: &mut Vec<Step>, found: &mut
         before.items().iter().zip(after.items()).enumerate().map(|(at, (old, new))| (Step::Index(at), old, new));
     for (step, old, new) in members.chain(items) {
         path.push(step);
-        edited_texts(old, new, path, found);
+        collect_edited_paths(old, new, path, found);
         path.pop();
     }
 }

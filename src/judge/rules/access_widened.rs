@@ -1,22 +1,23 @@
-//! The change lets in someone who was kept out.
+//! Reports a change that lets in someone who was kept out, for example by opening a port or widening a policy.
 
 use super::prelude::*;
-use crate::judge::access::{ACCESS, Opening, account, openings};
+use crate::judge::access::{ACCESS, Opening, aws_account_id, openings};
 use crate::plan::{Action, Change, Value};
 use crate::text::code_list;
 
 pub static RULE: Rule =
-    Rule { id: RuleId::built_in("access-widened"), severity: Severity::Warn, checks: &[Check::NewChange(widened)] };
+    Rule { id: RuleId::built_in("access-widened"), severity: Severity::Warn, checks: &[RuleCheck::NewChange(widened)] };
 
+/// The message for an opening whose description would reveal a secret.
 const HIDDEN_OPENING: &str = "It lets in someone who was kept out. The values that say whom are hidden.";
 
-/// Those that one sentence tells of.
-struct Opened(Vec<Opening>);
+/// The openings that one finding reports: either a single opening, or all the `WritesAnywhere` actions of a change.
+struct OpeningGroup(Vec<Opening>);
 
-fn widened(facts: &RootFacts<'_>, examined: &Examined<'_>) -> Vec<Observation> {
+fn widened(facts: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Vec<Observation> {
     let change @ Change { kind, before, after, .. } = examined.change;
     let mut new = openings(kind, after);
-    let lifted = lifted_block(change);
+    let lifted = lifted_public_access_block(change);
     if (new.is_empty() && lifted.is_none()) || facts.renamed.contains(&change.address) {
         return Vec::new();
     }
@@ -25,39 +26,40 @@ fn widened(facts: &RootFacts<'_>, examined: &Examined<'_>) -> Vec<Observation> {
     if let Some(pending) = facts.origins.pending(change) {
         new = &new - &openings(kind, &pending.after);
     }
-    let is_said = |opening: &Opening| match opening {
+    let is_worth_reporting = |opening: &Opening| match opening {
         Opening::WritesAnywhere(action) => !new.contains(&Opening::WildcardAction(action.clone())),
-        Opening::TrustsAccount(id) => is_foreign(facts, change, id),
+        Opening::TrustsAccount(id) => is_foreign_account(facts, change, id),
         _ => true,
     };
     let (writes, others): (Vec<Opening>, Vec<Opening>) = new
         .iter()
-        .filter(|opening| is_said(opening))
+        .filter(|opening| is_worth_reporting(opening))
         .cloned()
         .partition(|opening| matches!(opening, Opening::WritesAnywhere(_)));
     let groups =
-        others.into_iter().map(|opening| vec![opening]).chain((!writes.is_empty()).then_some(writes)).map(Opened);
-    let quoting = groups.map(|opened| examined.observe(Cause::Quoting(opened.sentence(usize::MAX)), opened));
+        others.into_iter().map(|opening| vec![opening]).chain((!writes.is_empty()).then_some(writes)).map(OpeningGroup);
+    let quoting = groups.map(|group| examined.observe(Cause::Quoting(group.sentence(usize::MAX)), group));
     quoting.chain(lifted.map(|sentence| examined.observe(Cause::names(&sentence), sentence))).collect()
 }
 
-/// Where nothing tells the root's own account, only a role's trust is worth the doubt.
-fn is_foreign(facts: &RootFacts<'_>, change: &Change, id: &str) -> bool {
-    let of_plan = facts.root.head.plan().and_then(|plan| plan.account.as_deref());
-    match change.before.get("arn").as_str().and_then(account).or(of_plan) {
+/// Whether the AWS account `id` is not the root's own. If the root's account is unknown, `id` counts as foreign unless
+/// the change creates something other than an IAM role.
+fn is_foreign_account(facts: &RootFacts<'_>, change: &Change, id: &str) -> bool {
+    let plan_account = facts.root.head.plan().and_then(|plan| plan.account.as_deref());
+    match change.before.get("arn").as_str().and_then(aws_account_id).or(plan_account) {
         Some(own) => own != id,
         None => change.action != Action::Create || change.kind == "aws_iam_role",
     }
 }
 
-impl Opened {
+impl OpeningGroup {
     fn sentence(&self, most_named: usize) -> String {
         let actions = self
             .0
             .iter()
             .filter_map(|opening| if let Opening::WritesAnywhere(action) = opening { Some(action) } else { None });
         match &self.0[0] {
-            Opening::Said(sentence) => sentence.clone(),
+            Opening::Sentence(sentence) => sentence.clone(),
             Opening::Ports(ports) => format!("{ports} opened to the world."),
             Opening::AnyPrincipal { has_condition: false } => "Its policy allows any principal (`*`).".into(),
             Opening::AnyPrincipal { has_condition: true } => {
@@ -71,8 +73,9 @@ impl Opened {
         }
     }
 
-    /// The sentence is safe if the redacted values give it too.
-    fn as_shown(&self, shown: &Shown<'_>, most_named: usize) -> String {
+    /// The sentence if the redacted values give the same openings, which proves that it holds no secret. Otherwise
+    /// `HIDDEN_OPENING`.
+    fn redacted_sentence(&self, shown: &Shown<'_>, most_named: usize) -> String {
         let visible = shown.change.map(|change| openings(&change.kind, &change.after)).unwrap_or_default();
         if self.0.iter().all(|opening| visible.contains(opening)) {
             self.sentence(most_named)
@@ -82,17 +85,18 @@ impl Opened {
     }
 }
 
-impl Wording for Opened {
+impl Wording for OpeningGroup {
     fn message(&self, shown: &Shown<'_>) -> String {
-        self.as_shown(shown, 5)
+        self.redacted_sentence(shown, 5)
     }
 
     fn cause(&self, shown: &Shown<'_>) -> Option<String> {
-        Some(self.as_shown(shown, usize::MAX))
+        Some(self.redacted_sentence(shown, usize::MAX))
     }
 }
 
-fn lifted_block(Change { kind, before, after, .. }: &Change) -> Option<String> {
+/// A sentence about the first flag of an S3 public access block that the change switches off.
+fn lifted_public_access_block(Change { kind, before, after, .. }: &Change) -> Option<String> {
     if !kind.ends_with("public_access_block") {
         return None;
     }

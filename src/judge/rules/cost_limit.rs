@@ -1,10 +1,10 @@
-//! The monthly cost goes up by more than `max_increase`.
+//! Reports a monthly cost that goes up by more than the config's `max_increase`.
 
 use super::prelude::*;
 use crate::text::money;
 
 pub static RULE: Rule =
-    Rule { id: RuleId::COST_LIMIT, severity: Severity::Block, checks: &[Check::Review(over_the_limit)] };
+    Rule { id: RuleId::COST_LIMIT, severity: Severity::Block, checks: &[RuleCheck::Review(over_the_limit)] };
 
 fn over_the_limit(facts: &ReviewFacts<'_>) -> Vec<Observation> {
     let Some(limit) = facts.policy.cost.as_ref().and_then(|cost| cost.max_increase) else { return Vec::new() };

@@ -1,11 +1,11 @@
-//! An object is destroyed.
+//! Reports an object that is destroyed and not created again.
 
 use super::prelude::*;
 use crate::judge::destroys;
 use crate::plan::Action;
 
-pub static RULE: Rule = Rule { id: RuleId::DELETE, severity: Severity::Block, checks: &[Check::Action(deleted)] };
+pub static RULE: Rule = Rule { id: RuleId::DELETE, severity: Severity::Block, checks: &[RuleCheck::Action(deleted)] };
 
-fn deleted(facts: &RootFacts<'_>, examined: &Examined<'_>) -> Option<Observation> {
+fn deleted(facts: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Option<Observation> {
     (examined.change.action == Action::Delete).then(|| destroys::observe(facts, examined))
 }

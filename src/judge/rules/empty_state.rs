@@ -1,4 +1,5 @@
-//! Base had this root, yet its state is empty, so no plan of it can show a destroy.
+//! Reports a root that exists on base but has an empty state. No plan of such a root can show a destroy, and the
+//! backend or workspace may be the wrong one.
 
 use std::collections::HashSet;
 
@@ -9,7 +10,7 @@ use crate::source::{Expr, Source};
 use crate::text::code_list;
 
 pub static RULE: Rule =
-    Rule { id: RuleId::built_in("empty-state"), severity: Severity::Block, checks: &[Check::Root(empty_state)] };
+    Rule { id: RuleId::built_in("empty-state"), severity: Severity::Block, checks: &[RuleCheck::Root(empty_state)] };
 
 const ADVICE: &str = "If the root has been applied, this is the wrong backend or workspace.";
 
@@ -17,14 +18,16 @@ fn empty_state(facts: &RootFacts<'_>) -> Vec<Observation> {
     let root = facts.root;
     let Some(base) = root.base_source() else { return Vec::new() };
     let removed = match (&root.head, &root.base) {
-        // Whoever deletes a root is told to destroy it first.
+        // This case only warns, because whoever deletes a root is told to destroy its objects first.
         (HeadPlan::Deleted, BasePlan::Listed(objects))
             if objects.is_empty() && !base.resources(&|_| true).is_empty() =>
         {
             let message = format!("Its state is empty, so deleting it leaves nothing behind there. {ADVICE}");
             return vec![Observation { only_warns: true, ..Observation::new(Cause::none(), message) }];
         }
-        (HeadPlan::Planned(head), _) if is_empty(head) && root.base.objects().is_empty() => removed(root, head),
+        (HeadPlan::Planned(head), _) if has_empty_state(head) && root.base.objects().is_empty() => {
+            removed_blocks(root, head)
+        }
         _ => None,
     };
     let Some(removed) = removed else { return Vec::new() };
@@ -38,7 +41,8 @@ fn empty_state(facts: &RootFacts<'_>) -> Vec<Observation> {
     vec![Observation::new(Cause::Unexamined(removed.join("\n")), message)]
 }
 
-/// With no state a plan shows no move, so the `moved` block has to.
+/// Whether a `moved` block of the root module moves `block`. Without a state, a plan shows no moves, so only the source
+/// can tell.
 fn is_moved(root: &PlannedRoot<'_>, block: &str) -> bool {
     let moves = root.head_source().and_then(Source::root_module).into_iter().flat_map(|module| module.blocks("moved"));
     moves.filter_map(|(_, moved)| moved.value("from")).any(|from| match from {
@@ -47,7 +51,8 @@ fn is_moved(root: &PlannedRoot<'_>, block: &str) -> bool {
     })
 }
 
-fn is_empty(plan: &Plan) -> bool {
+/// Whether the plan started from an empty state.
+fn has_empty_state(plan: &Plan) -> bool {
     let edits_an_object =
         |change: &Change| change.import.is_none() && !matches!(change.action, Action::Create | Action::Read);
     // An object that was deleted by hand is in state, and shows only as drift.
@@ -55,8 +60,8 @@ fn is_empty(plan: &Plan) -> bool {
     plan.inventory.iter().all(|object| object.importing) && !has_drift && !plan.changes.iter().any(edits_an_object)
 }
 
-/// The blocks of which head has fewer instances. `None` where base has no resource either.
-fn removed(root: &PlannedRoot<'_>, head: &Plan) -> Option<Vec<String>> {
+/// The resource blocks that have fewer instances in head than in base, or `None` if base has no resources at all.
+fn removed_blocks(root: &PlannedRoot<'_>, head: &Plan) -> Option<Vec<String>> {
     let Some(base) = root.plan_of_base() else {
         let [old, new] = [root.base_source()?, root.head_source()?].map(|source| source.resources(&|_| true));
         return (!old.is_empty()).then(|| old.into_iter().filter(|block| !new.contains(block)).collect());

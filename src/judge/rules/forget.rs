@@ -1,11 +1,11 @@
-//! An object leaves the state without being destroyed.
+//! Reports an object that leaves the state without being destroyed.
 
 use super::prelude::*;
 
 pub static RULE: Rule =
-    Rule { id: RuleId::built_in("forget"), severity: Severity::Warn, checks: &[Check::NewChange(forgotten)] };
+    Rule { id: RuleId::built_in("forget"), severity: Severity::Warn, checks: &[RuleCheck::NewChange(forgotten)] };
 
-fn forgotten(_: &RootFacts<'_>, examined: &Examined<'_>) -> Vec<Observation> {
+fn forgotten(_: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Vec<Observation> {
     if !examined.change.forgets() {
         return Vec::new();
     }

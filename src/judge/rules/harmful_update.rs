@@ -1,4 +1,5 @@
-//! An update in place that loses data or interrupts service.
+//! Reports an update in place that loses data or interrupts service, such as a shorter backup retention. The known
+//! cases are listed in `data/harmful-updates.txt`.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -8,26 +9,30 @@ use crate::diff::brief;
 use crate::plan::{Action, Change, Value};
 
 pub static RULE: Rule =
-    Rule { id: RuleId::built_in("harmful-update"), severity: Severity::Warn, checks: &[Check::NewChange(harmful)] };
+    Rule { id: RuleId::built_in("harmful-update"), severity: Severity::Warn, checks: &[RuleCheck::NewChange(harmful)] };
 
-/// One type's line of the table.
-struct Harm {
+/// One line of `data/harmful-updates.txt`, for one of the line's resource types.
+struct HarmfulUpdate {
+    /// The resource type, which may end in `*`.
     kind: &'static str,
-    /// Creating it changes a bucket.
-    is_setting: bool,
+    /// Whether the resource is a setting of a bucket, so that creating the resource changes an existing bucket.
+    is_bucket_setting: bool,
+    /// The path of the attribute to watch. A path passes through lists.
     path: Vec<&'static str>,
+    /// What has to happen to the attribute, such as `falls` or `off`. The data file explains each word.
     event: &'static str,
+    /// The sentence that says what is lost.
     effect: &'static str,
 }
 
-static HARMS: LazyLock<Vec<Harm>> = LazyLock::new(|| {
+static HARMFUL_UPDATES: LazyLock<Vec<HarmfulUpdate>> = LazyLock::new(|| {
     let mut harms = Vec::new();
     for line in include_str!("../../../data/harmful-updates.txt").lines().filter(|line| !line.starts_with('#')) {
         let [kinds, path, event, effect] = line.splitn(4, ' ').collect::<Vec<_>>()[..] else { continue };
         for kind in kinds.split(',') {
-            harms.push(Harm {
+            harms.push(HarmfulUpdate {
                 kind: kind.trim_end_matches('+'),
-                is_setting: kind.ends_with('+'),
+                is_bucket_setting: kind.ends_with('+'),
                 path: path.split('.').collect(),
                 event,
                 effect,
@@ -37,18 +42,17 @@ static HARMS: LazyLock<Vec<Harm>> = LazyLock::new(|| {
     harms
 });
 
-fn harmful(facts: &RootFacts<'_>, examined: &Examined<'_>) -> Vec<Observation> {
+fn harmful(facts: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Vec<Observation> {
     let change = examined.change;
     let mut observations = Vec::new();
-    for harm in HARMS.iter().filter(|harm| {
-        harm.kind.strip_suffix('*').map_or(change.kind == harm.kind, |start| change.kind.starts_with(start))
-    }) {
+    for harm in HARMFUL_UPDATES.iter().filter(|harm| harm.is_for_type(&change.kind)) {
         let applies = change.action == Action::Update
-            || (change.action == Action::Create && harm.is_setting && is_of_old_bucket(facts, change));
-        let start = facts.origins.pending(change).map_or(&change.before, |pending| &pending.after);
+            || (change.action == Action::Create && harm.is_bucket_setting && is_for_existing_bucket(facts, change));
+        // The update must also be harmful compared with what base's plan would leave.
+        let after_base = facts.origins.pending(change).map_or(&change.before, |pending| &pending.after);
         if applies
-            && harm.values(&change.before, &change.after).is_some()
-            && harm.values(start, &change.after).is_some()
+            && harm.harmful_values(&change.before, &change.after).is_some()
+            && harm.harmful_values(after_base, &change.after).is_some()
         {
             observations.push(examined.observe(Cause::Names(harm.path.join(".")), harm));
         }
@@ -56,7 +60,8 @@ fn harmful(facts: &RootFacts<'_>, examined: &Examined<'_>) -> Vec<Observation> {
     observations
 }
 
-fn is_of_old_bucket(facts: &RootFacts<'_>, setting: &Change) -> bool {
+/// Whether `setting` belongs to a bucket that already exists, and not to one that the same plan creates.
+fn is_for_existing_bucket(facts: &RootFacts<'_>, setting: &Change) -> bool {
     let bucket = setting.after.get("bucket");
     let is_new_bucket = |change: &Change| {
         change.kind == "aws_s3_bucket" && change.action.creates() && change.after.get("bucket") == bucket
@@ -64,18 +69,23 @@ fn is_of_old_bucket(facts: &RootFacts<'_>, setting: &Change) -> bool {
     *bucket != Value::Unknown && !facts.root.head.plan().is_some_and(|plan| plan.changes.iter().any(is_new_bucket))
 }
 
-impl Harm {
-    /// The first old and new value that it happens to.
-    fn values<'v>(&self, before: &'v Value, after: &'v Value) -> Option<(&'v Value, &'v Value)> {
+impl HarmfulUpdate {
+    fn is_for_type(&self, kind: &str) -> bool {
+        self.kind.strip_suffix('*').map_or(kind == self.kind, |prefix| kind.starts_with(prefix))
+    }
+
+    /// The first old and new value at the path for which the harmful event happens.
+    fn harmful_values<'v>(&self, before: &'v Value, after: &'v Value) -> Option<(&'v Value, &'v Value)> {
         let (mut old, mut new) = (BTreeMap::new(), BTreeMap::new());
-        gather(before, &self.path, "", &mut old);
-        gather(after, &self.path, "", &mut new);
-        // A rule with a new name may be one that has lost its old one.
+        collect_by_rule(before, &self.path, "", &mut old);
+        collect_by_rule(after, &self.path, "", &mut new);
+        // A lifecycle rule with a new name may be a renamed one, so it is compared with a rule whose name is gone.
         let renamed = old.iter().find(|(rule, _)| !new.contains_key(*rule)).map_or(&Value::Null, |(_, value)| *value);
         let mut pairs = new.into_iter().map(|(rule, new)| (old.get(rule).copied().unwrap_or(renamed), new));
         pairs.find(|(old, new)| self.happens(old, new))
     }
 
+    /// Whether going from `old` to `new` is the harmful event.
     fn happens(&self, old: &Value, new: &Value) -> bool {
         let lifetime = |value| number(value).filter(|days| *days > 0.0).unwrap_or(f64::INFINITY);
         match self.event {
@@ -90,21 +100,22 @@ impl Harm {
     }
 }
 
-/// Also of a duration such as `600s`.
+/// Parses a number, or a duration such as `600s`.
 fn number(value: &Value) -> Option<f64> {
     value.as_str()?.trim_end_matches('s').parse().ok()
 }
 
-/// The values at `path`, by the name of the rule that each is in. Of a rule without a name, the smallest counts.
-fn gather<'v>(value: &'v Value, path: &[&str], rule: &'v str, found: &mut BTreeMap<&'v str, &'v Value>) {
+/// Collects the values at `path`, by the name of the lifecycle rule that each is in. If several share a name or have
+/// none, the smallest positive number counts.
+fn collect_by_rule<'v>(value: &'v Value, path: &[&str], rule: &'v str, found: &mut BTreeMap<&'v str, &'v Value>) {
     match (value, path.split_first()) {
         (Value::List(items), _) => {
-            for item in items.iter().filter(|item| path.len() == 1 || is_live(item)) {
+            for item in items.iter().filter(|item| path.len() == 1 || is_deleting_rule(item)) {
                 let name = ["id", "name", "rule_name"].iter().find_map(|key| item.get(key).as_str());
-                gather(item, path, name.unwrap_or(rule), found);
+                collect_by_rule(item, path, name.unwrap_or(rule), found);
             }
         }
-        (_, Some((name, rest))) => gather(value.get(name), rest, rule, found),
+        (_, Some((name, rest))) => collect_by_rule(value.get(name), rest, rule, found),
         (_, None) => {
             let known = found.entry(rule).or_insert(value);
             if number(value).is_some_and(|new| new > 0.0 && number(known).is_none_or(|old| old <= 0.0 || new < old)) {
@@ -114,19 +125,18 @@ fn gather<'v>(value: &'v Value, path: &[&str], rule: &'v str, found: &mut BTreeM
     }
 }
 
-/// Whether a lifecycle rule is on, and deletes.
-fn is_live(rule: &Value) -> bool {
+/// Whether a lifecycle rule is enabled and deletes objects, as opposed to only moving them.
+fn is_deleting_rule(rule: &Value) -> bool {
     let only_moves = rule.get("action").items().iter().any(|action| action.get("type").as_str() != Some("Delete"));
     rule.get("status").as_str() != Some("Disabled") && *rule.get("enabled") != Value::Bool(false) && !only_moves
 }
 
-impl Wording for &'static Harm {
+impl Wording for &'static HarmfulUpdate {
     fn message(&self, shown: &Shown<'_>) -> String {
         let path = code(&self.path.join("."));
-        match self
-            .values(shown.before(), shown.after())
-            .filter(|(old, new)| !old.has_secret() && !new.has_secret() && brief(new).len() < 40)
-        {
+        let is_quotable =
+            |(old, new): &(&Value, &Value)| !old.has_secret() && !new.has_secret() && brief(new).len() < 40;
+        match self.harmful_values(shown.before(), shown.after()).filter(is_quotable) {
             Some((Value::Null, new)) => format!("{path} is set to {}. {}", code(&brief(new)), self.effect),
             Some((old, new)) => format!("{path}: {} → {}. {}", code(&brief(old)), code(&brief(new)), self.effect),
             None => format!("{path} changes. {}", self.effect),

@@ -1,17 +1,17 @@
-//! One file for each rule. Findings of equal weight and harm are shown in the order of this list.
+//! The built-in rules, one in each file. Findings of equal weight and harm are shown in the order of the list below.
 
-/// What every rule's file needs.
+/// The imports that most rules need.
 mod prelude {
     pub use crate::config::Severity;
-    pub use crate::judge::facts::{Examined, ReviewFacts, RootFacts};
     pub use crate::judge::finding::{Cause, Observation};
-    pub use crate::judge::rule::{Check, Rule};
+    pub use crate::judge::rule::{ExaminedChange, ReviewFacts, RootFacts, Rule, RuleCheck};
     pub use crate::judge::wording::{Shown, Wording};
     pub use crate::names::RuleId;
     pub use crate::report::Place;
     pub use crate::text::code;
 }
 
+/// Declares the module of each rule, and lists each module's `RULE` in `RULES`.
 macro_rules! rules {
     ($($file:ident,)*) => {
         $(pub mod $file;)*

@@ -1,4 +1,4 @@
-//! An argument was deleted from a block, and its value resets.
+//! Reports an argument that was deleted from a block, if that resets its value instead of keeping it.
 
 use super::prelude::*;
 use crate::diff::{brief, path_text};
@@ -6,15 +6,17 @@ use crate::plan::{Action, Step};
 use crate::source::Block;
 
 pub static RULE: Rule =
-    Rule { id: RuleId::built_in("omitted-field"), severity: Severity::Warn, checks: &[Check::NewChange(omitted)] };
+    Rule { id: RuleId::built_in("omitted-field"), severity: Severity::Warn, checks: &[RuleCheck::NewChange(omitted)] };
 
-/// An argument that base has and head lacks. Its path is made of names in the source.
-struct Dropped {
+/// An argument that base has and head lacks.
+struct DroppedArgument {
+    /// The argument's path, which is made only of names from the source and so holds no secret.
     path: Vec<Step>,
+    /// The argument's line in base.
     line: usize,
 }
 
-fn omitted(facts: &RootFacts<'_>, examined: &Examined<'_>) -> Vec<Observation> {
+fn omitted(facts: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Vec<Observation> {
     let change = examined.change;
     let (Some(base), Some(head)) = (facts.root.in_base(change), facts.root.in_head(change)) else { return Vec::new() };
     let ([(file, old)], [(_, new)]) = (&base.blocks[..], &head.blocks[..]) else { return Vec::new() };
@@ -31,22 +33,24 @@ fn omitted(facts: &RootFacts<'_>, examined: &Examined<'_>) -> Vec<Observation> {
     observations
 }
 
-fn dropped_arguments(old: &Block, new: &Block, path: &[Step]) -> Vec<Dropped> {
+/// The arguments of `old` that `new` lacks. A nested block is searched only if each side has exactly one of its kind.
+fn dropped_arguments(old: &Block, new: &Block, path: &[Step]) -> Vec<DroppedArgument> {
     let mut dropped = Vec::new();
     for argument in old.attributes.iter().filter(|argument| new.expressions(&argument.name).is_empty()) {
-        dropped.push(Dropped { path: [path, &[Step::Key(argument.name.clone())]].concat(), line: argument.line });
+        dropped
+            .push(DroppedArgument { path: [path, &[Step::Key(argument.name.clone())]].concat(), line: argument.line });
     }
     for nested in &old.blocks {
-        let twins: Vec<&Block> = new.blocks(&nested.kind).collect();
-        if let ([twin], 1) = (&twins[..], old.blocks(&nested.kind).count()) {
+        let new_blocks: Vec<&Block> = new.blocks(&nested.kind).collect();
+        if let ([new_block], 1) = (&new_blocks[..], old.blocks(&nested.kind).count()) {
             let inside = [path, &[Step::Key(nested.kind.clone()), Step::Index(0)]].concat();
-            dropped.extend(dropped_arguments(nested, twin, &inside));
+            dropped.extend(dropped_arguments(nested, new_block, &inside));
         }
     }
     dropped
 }
 
-impl Wording for Dropped {
+impl Wording for DroppedArgument {
     fn message(&self, shown: &Shown<'_>) -> String {
         let [before, after] = [shown.before(), shown.after()].map(|object| code(&brief(object.at(&self.path))));
         format!("Deleting {} does not keep its value: {before} resets to {after}.", code(&path_text(&self.path)))

@@ -1,10 +1,11 @@
-//! A root was deleted while its state still has objects.
+//! Reports the objects that stay in the state of a deleted root.
 
 use super::prelude::*;
 use crate::judge::left_behind;
 use crate::judge::planned::HeadPlan;
 
-pub static RULE: Rule = Rule { id: RuleId::ORPHANED_ROOT, severity: Severity::Block, checks: &[Check::Root(orphaned)] };
+pub static RULE: Rule =
+    Rule { id: RuleId::ORPHANED_ROOT, severity: Severity::Block, checks: &[RuleCheck::Root(orphaned)] };
 
 const MESSAGE: &str =
     "Its root was deleted, but it is still in state: it stays, and nothing manages it. Destroy or move it first.";

@@ -1,4 +1,5 @@
-//! An argument that every plan will change.
+//! Reports an argument that every plan will change, because it comes from a function such as `timestamp()` or because
+//! the provider formats it differently.
 
 use super::prelude::*;
 use crate::diff::{RealEdit, RealPath};
@@ -10,14 +11,17 @@ use crate::source::{Declared, Expr};
 pub static RULE: Rule = Rule {
     id: RuleId::built_in("perpetual-diff"),
     severity: Severity::Warn,
-    checks: &[Check::NewChange(volatile), Check::Change(formatting_only)],
+    checks: &[RuleCheck::NewChange(volatile), RuleCheck::Change(formatting_only)],
 };
 
+/// Functions that return a different value in every plan.
 const VOLATILE: [&str; 4] = ["timestamp", "plantimestamp", "uuid", "bcrypt"];
 
+/// The paths that an update changes only in formatting.
 struct Reformatted(Vec<RealPath>);
 
-fn volatile(facts: &RootFacts<'_>, examined: &Examined<'_>) -> Vec<Observation> {
+/// Finds the arguments that use a volatile function in head and did not in base.
+fn volatile(facts: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Vec<Observation> {
     let change = examined.change;
     let Some(head) = facts.root.in_head(change) else { return Vec::new() };
     if head.is_remote || change.action == Action::Read {
@@ -37,8 +41,9 @@ fn volatile(facts: &RootFacts<'_>, examined: &Examined<'_>) -> Vec<Observation> 
     observations
 }
 
+/// The volatile function that feeds the argument `name`, unless `ignore_changes` covers the argument.
 fn volatile_function(declared: &Declared<'_>, name: &str) -> Option<&'static str> {
-    let function = trace::calls(declared, name, &VOLATILE)?;
+    let function = trace::first_function_used(declared, name, &VOLATILE)?;
     let ignores = |part: &Expr| match part {
         Expr::Reference(names) => names[0] == name || names[0] == "all",
         other => other.as_text().is_some_and(|text| text == name || text == "all"),
@@ -46,8 +51,8 @@ fn volatile_function(declared: &Declared<'_>, name: &str) -> Option<&'static str
     declared.lifecycle("ignore_changes").is_none_or(|(_, ignored)| !ignored.value.any(ignores)).then_some(function)
 }
 
-/// Of an update that base and head make alike.
-fn formatting_only(_: &RootFacts<'_>, examined: &Examined<'_>) -> Vec<Observation> {
+/// Finds an update that base and head both plan, and that changes nothing but formatting.
+fn formatting_only(_: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Vec<Observation> {
     let change = examined.change;
     if examined.origin != Origin::PreExisting || change.action != Action::Update {
         return Vec::new();

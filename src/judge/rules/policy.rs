@@ -1,39 +1,42 @@
-//! A `rule` block of the config matches a change that has no finding of its own.
+//! Reports a change that a `rule` block of the config matches, if no built-in rule has a finding about the change's
+//! action.
 
 use super::prelude::*;
 use crate::diff::{RealEdit, attribute_of};
 use crate::plan::{Action, Step};
 use crate::text::code_list;
 
-/// The block says how much it weighs, so it has no check.
+/// This rule has no checks: `gate::action_finding` calls `matched`, and the `rule` block sets the weight.
 pub static RULE: Rule = Rule { id: RuleId::built_in("policy"), severity: Severity::Warn, checks: &[] };
 
-struct Matched {
+/// The data for the message about a matched change.
+struct PolicyMatchWording {
     action: Action,
-    /// The block's `attribute`.
+    /// The patterns in the `attribute` of the `rule` block.
     patterns: Vec<String>,
 }
 
-pub fn matched(examined: &Examined<'_>, patterns: &[String]) -> Observation {
+/// Makes the observation for a change that a `rule` block with these attribute `patterns` matches.
+pub fn matched(examined: &ExaminedChange<'_>, patterns: &[String]) -> Observation {
     let change = examined.change;
     let paths: Vec<_> = RealEdit::of_change(change).iter().map(RealEdit::path).collect();
     let mut attributes: Vec<&str> = paths.iter().map(|path| path.attribute()).collect();
-    // How many edits a sensitive value has is part of the secret.
-    let is_marked = |name: &str| change.marks.as_ref().is_some_and(|marks| marks.cover(&[Step::Key(name.into())]));
-    attributes.dedup_by(|next, first| next == first && is_marked(first));
+    // The number of edits inside a sensitive value is part of the secret, so they count as one.
+    let is_sensitive = |name: &str| change.marks.as_ref().is_some_and(|marks| marks.cover(&[Step::Key(name.into())]));
+    attributes.dedup_by(|next, first| next == first && is_sensitive(first));
     examined.observe(
         Cause::Names(cause(change.action, &attributes)),
-        Matched { action: change.action, patterns: patterns.to_vec() },
+        PolicyMatchWording { action: change.action, patterns: patterns.to_vec() },
     )
 }
 
-/// `attributes` has an entry for each edit.
+/// The cause of the finding: the action and, for an update, the attribute of each edit.
 fn cause(action: Action, attributes: &[&str]) -> String {
     let edited = if action == Action::Update { attributes.join(" ") } else { String::new() };
     format!("{} {edited}", action.name())
 }
 
-impl Wording for Matched {
+impl Wording for PolicyMatchWording {
     fn message(&self, _: &Shown<'_>) -> String {
         let about =
             if self.patterns.is_empty() { String::new() } else { format!(" about {}", code_list(&self.patterns, 5)) };

@@ -1,4 +1,5 @@
-//! A guard against deletion is switched off.
+//! Reports that a guard against deletion is switched off: a provider's setting such as `deletion_protection`, or
+//! `prevent_destroy`.
 
 use super::prelude::*;
 use crate::diff::{RealEdit, RealPath};
@@ -8,9 +9,10 @@ use crate::source::{Block, Expr, Source};
 pub static RULE: Rule = Rule {
     id: RuleId::built_in("protection-removed"),
     severity: Severity::Warn,
-    checks: &[Check::NewChange(switched_off), Check::Root(prevent_destroy_removed)],
+    checks: &[RuleCheck::NewChange(switched_off), RuleCheck::Root(prevent_destroy_removed)],
 };
 
+/// The attributes with which providers protect an object from deletion.
 const SWITCHES: [&str; 7] = [
     "deletion_protection",
     "deletion_protection_enabled",
@@ -21,19 +23,20 @@ const SWITCHES: [&str; 7] = [
     "purge_protection_enabled",
 ];
 
+/// A switch that is turned off at a path which may hold a secret key, so that the message has to wait for redaction.
 struct SwitchedOff {
     switch: &'static str,
     path: RealPath,
 }
 
-fn switched_off(_: &RootFacts<'_>, examined: &Examined<'_>) -> Vec<Observation> {
+fn switched_off(_: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Vec<Observation> {
     let change = examined.change;
     let has_switch = |value: &Value| value.entries().iter().any(|(name, _)| SWITCHES.contains(&name.as_str()));
     if !matches!(change.action, Action::Update | Action::Replace) || !change.before.any(&has_switch) {
         return Vec::new();
     }
     let mut observations = Vec::new();
-    for path in RealEdit::of_change(change).iter().filter(|edit| goes_off(edit)).map(RealEdit::path) {
+    for path in RealEdit::of_change(change).iter().filter(|edit| is_switched_off(edit)).map(RealEdit::path) {
         let text = path.identity().to_owned();
         let Some(switch) = SWITCHES.into_iter().find(|switch| text.rsplit('.').next() == Some(switch)) else {
             continue;
@@ -47,13 +50,14 @@ fn switched_off(_: &RootFacts<'_>, examined: &Examined<'_>) -> Vec<Observation> 
     observations
 }
 
-fn goes_off(edit: &RealEdit) -> bool {
+fn is_switched_off(edit: &RealEdit) -> bool {
     edit.goes(Some("true"), None)
         || edit.goes(Some("true"), Some("false"))
         || edit.goes(Some("\"ACTIVE\""), Some("\"INACTIVE\""))
 }
 
-/// Between the attribute and the switch there are at most indexes, and so no key that could be a secret.
+/// Whether only list indexes lie between the top-level attribute and the switch, and so no map key that could be a
+/// secret.
 fn has_only_names(path: &RealPath, switch: &str) -> bool {
     let inside = &path.identity()[path.attribute().len()..];
     inside.trim_end_matches(switch).chars().all(|c| c.is_ascii_digit() || "[].".contains(c))
@@ -83,7 +87,7 @@ fn prevent_destroy_removed(facts: &RootFacts<'_>) -> Vec<Observation> {
     base.resources(&is_guarded).iter().filter_map(|block| unguarded(block, base, head, plan)).collect()
 }
 
-/// `block` has `prevent_destroy` in base.
+/// Makes an observation if `block`, which has `prevent_destroy` in base, loses that guard in head.
 fn unguarded(block: &str, base: &Source<'_>, head: &Source<'_>, plan: &Plan) -> Option<Observation> {
     let change =
         plan.changes.iter().find(|change| change.previous_address.as_ref().unwrap_or(&change.address).block() == block);

@@ -1,11 +1,11 @@
-//! The plan does not see changes that were made by hand.
+//! Reports a plan that runs with `-refresh=false`, and so does not see changes that were made by hand.
 
 use super::prelude::*;
 use crate::report::Origin;
 use crate::source::Source;
 
 pub static RULE: Rule =
-    Rule { id: RuleId::built_in("refresh-disabled"), severity: Severity::Warn, checks: &[Check::Root(disabled)] };
+    Rule { id: RuleId::built_in("refresh-disabled"), severity: Severity::Warn, checks: &[RuleCheck::Root(disabled)] };
 
 fn disabled(facts: &RootFacts<'_>) -> Vec<Observation> {
     let root = facts.root;
@@ -18,7 +18,7 @@ fn disabled(facts: &RootFacts<'_>) -> Vec<Observation> {
     }
 }
 
-/// In a Terragrunt unit's `extra_arguments`.
+/// The file and the line where a Terragrunt unit's `extra_arguments` has `-refresh=false`.
 fn disabling_line<'a>(source: &'a Source<'_>) -> Option<(&'a str, usize)> {
     source.unit_files.iter().find_map(|(file, syntax)| {
         let mut settings = syntax.blocks("terraform").flat_map(|block| block.all_attributes());

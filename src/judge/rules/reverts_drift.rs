@@ -1,15 +1,16 @@
-//! The apply undoes a change that was made by hand.
+//! Reports that the apply would undo a change that was made outside the engine.
 
 use super::prelude::*;
 use crate::diff::{RealEdit, RealPath};
 use crate::plan::Action;
 
 pub static RULE: Rule =
-    Rule { id: RuleId::built_in("reverts-drift"), severity: Severity::Warn, checks: &[Check::Change(reverted)] };
+    Rule { id: RuleId::built_in("reverts-drift"), severity: Severity::Warn, checks: &[RuleCheck::Change(reverted)] };
 
-struct Undone(Vec<RealPath>);
+/// The paths whose drift the apply undoes.
+struct RevertedPaths(Vec<RealPath>);
 
-fn reverted(facts: &RootFacts<'_>, examined: &Examined<'_>) -> Vec<Observation> {
+fn reverted(facts: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Vec<Observation> {
     let change = examined.change;
     let Some(drift) = facts.drift.get(&change.address) else { return Vec::new() };
     match (drift.action, change.action) {
@@ -20,19 +21,19 @@ fn reverted(facts: &RootFacts<'_>, examined: &Examined<'_>) -> Vec<Observation> 
         (Action::Delete, _) => return Vec::new(),
         _ => {}
     }
-    let way_back = RealEdit::between(&drift.after, &drift.before);
+    let reverting_edits = RealEdit::between(&drift.after, &drift.before);
     let planned = RealEdit::between(&change.before, &change.after);
-    let undone = planned.iter().filter(|edit| way_back.contains(edit) && !edit.is_blank());
+    let undone = planned.iter().filter(|edit| reverting_edits.contains(edit) && !edit.is_blank());
     let mut paths: Vec<RealPath> = undone.map(RealEdit::path).collect();
     paths.dedup();
     if paths.is_empty() {
         return Vec::new();
     }
     let attributes: Vec<&str> = paths.iter().map(RealPath::attribute).collect();
-    vec![examined.observe(Cause::Names(attributes.join(" ")), Undone(paths))]
+    vec![examined.observe(Cause::Names(attributes.join(" ")), RevertedPaths(paths))]
 }
 
-impl Wording for Undone {
+impl Wording for RevertedPaths {
     fn message(&self, shown: &Shown<'_>) -> String {
         format!("The apply undoes a change made outside the engine to {}.", shown.paths(&self.0))
     }

@@ -1,10 +1,10 @@
-//! The pull request adds state, or an engine's cache.
+//! Reports a state file or a `.terraform` directory that the pull request adds.
 
 use super::prelude::*;
 use crate::source::is_state;
 
 pub static RULE: Rule =
-    Rule { id: RuleId::STATE_COMMITTED, severity: Severity::Warn, checks: &[Check::Review(committed)] };
+    Rule { id: RuleId::STATE_COMMITTED, severity: Severity::Warn, checks: &[RuleCheck::Review(committed)] };
 
 fn committed(facts: &ReviewFacts<'_>) -> Vec<Observation> {
     let Some(trees) = facts.trees else { return Vec::new() };
@@ -15,6 +15,7 @@ fn committed(facts: &ReviewFacts<'_>) -> Vec<Observation> {
             None if is_state(file) => (file.to_owned(), "State holds secrets in plain text"),
             None => continue,
         };
+        // All files of one `.terraform` directory make a single finding.
         if observations.last().is_some_and(|last| last.cause.identity() == path) {
             continue;
         }

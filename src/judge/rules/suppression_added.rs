@@ -1,4 +1,4 @@
-//! The pull request adds a comment that silences a scanner.
+//! Reports a new comment that silences a scanner.
 
 use std::collections::HashMap;
 
@@ -8,29 +8,30 @@ use crate::scan::suppressions::{self, Suppression};
 use crate::source::Tree;
 
 pub static RULE: Rule =
-    Rule { id: RuleId::SUPPRESSION_ADDED, severity: Severity::Warn, checks: &[Check::Review(added)] };
+    Rule { id: RuleId::SUPPRESSION_ADDED, severity: Severity::Warn, checks: &[RuleCheck::Review(added)] };
 
 fn added(facts: &ReviewFacts<'_>) -> Vec<Observation> {
     let Some(trees) = facts.trees.filter(|_| !facts.policy.scanners.is_empty()) else { return Vec::new() };
     let changed = trees.base.changes(trees.head);
-    let all = |tree: &Tree| -> Vec<Suppression> {
+    let suppressions_in = |tree: &Tree| -> Vec<Suppression> {
         changed.iter().filter_map(|file| Some(suppressions::find(file, tree.contents(file)?))).flatten().collect()
     };
     let key = |comment: &Suppression| (comment.written.clone(), comment.site.anchor.clone());
     let mut in_base: HashMap<_, usize> = HashMap::new();
-    all(trees.base).iter().for_each(|comment| *in_base.entry(key(comment)).or_default() += 1);
+    suppressions_in(trees.base).iter().for_each(|comment| *in_base.entry(key(comment)).or_default() += 1);
 
-    let (mut observations, mut numbers) = (Vec::new(), HashMap::new());
-    for comment in all(trees.head) {
-        if let Some(left @ 1..) = in_base.get_mut(&key(&comment)) {
-            *left -= 1;
+    let (mut observations, mut occurrences) = (Vec::new(), HashMap::new());
+    for comment in suppressions_in(trees.head) {
+        if let Some(unmatched @ 1..) = in_base.get_mut(&key(&comment)) {
+            *unmatched -= 1;
             continue;
         }
         let Suppression { tool, rules, site, .. } = &comment;
         let names = format!("{tool} {rules} {}", site.anchor.identity());
-        let number = numbers.entry(names.clone()).and_modify(|number| *number += 1).or_insert(1);
+        let number = occurrences.entry(names.clone()).and_modify(|number| *number += 1).or_insert(1);
         let cause = format!("{names} {number}");
-        // What narrows it is in no fingerprint, and the next commit can widen that.
+        // Any text after the rule names narrows the suppression. That text is in no fingerprint and the next commit can
+        // widen it, so an approval then holds only for this commit.
         let cause = if comment.written.ends_with(rules) { Cause::Names(cause) } else { Cause::Unexamined(cause) };
         let observation = Observation::new(cause, format!("A new comment has {tool} skip {}.", code(rules)));
         let severity = Some(severity(tool, facts.policy));
@@ -39,7 +40,8 @@ fn added(facts: &ReviewFacts<'_>) -> Vec<Observation> {
     observations
 }
 
-/// That of the findings which it can silence. A script that names no tool can run any.
+/// The highest severity of the findings that a comment for `tool` can silence, and at least a warning. A scanner whose
+/// command names no known tool may be a script that runs any of them.
 fn severity(tool: &str, policy: &Policy) -> Severity {
     let names = |scanner: &Scanner, tool: &str| scanner.program.command.iter().any(|word| word.contains(tool));
     let may_run_it = |scanner: &&Scanner| {

@@ -1,4 +1,4 @@
-//! The review has more destroys than `max_destroys`.
+//! Reports a review that has more destroys than the config's `max_destroys`.
 
 use super::prelude::*;
 use crate::report::Origin;
@@ -6,7 +6,7 @@ use crate::report::Origin;
 pub static RULE: Rule = Rule {
     id: RuleId::built_in("too-many-destroys"),
     severity: Severity::Deny,
-    checks: &[Check::Review(over_the_cap)],
+    checks: &[RuleCheck::Review(over_the_cap)],
 };
 
 fn over_the_cap(facts: &ReviewFacts<'_>) -> Vec<Observation> {

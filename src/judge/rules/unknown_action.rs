@@ -1,12 +1,12 @@
-//! The plan has an action that this release does not know.
+//! Reports a planned action that this release of plangate does not know.
 
 use super::prelude::*;
 use crate::plan::Action;
 
 pub static RULE: Rule =
-    Rule { id: RuleId::built_in("unknown-action"), severity: Severity::Deny, checks: &[Check::Action(unknown)] };
+    Rule { id: RuleId::built_in("unknown-action"), severity: Severity::Deny, checks: &[RuleCheck::Action(unknown)] };
 
-fn unknown(_: &RootFacts<'_>, examined: &Examined<'_>) -> Option<Observation> {
+fn unknown(_: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Option<Observation> {
     if examined.change.action != Action::Unknown {
         return None;
     }

@@ -1,29 +1,30 @@
-//! A new provider has neither a version constraint nor a lock entry.
+//! Reports a new provider that has neither a version constraint nor an entry in the lock file.
 
 use super::prelude::*;
 use crate::judge::planned::BasePlan;
 
 pub static RULE: Rule =
-    Rule { id: RuleId::built_in("unpinned-provider"), severity: Severity::Warn, checks: &[Check::Root(unpinned)] };
+    Rule { id: RuleId::built_in("unpinned-provider"), severity: Severity::Warn, checks: &[RuleCheck::Root(unpinned)] };
 
 fn unpinned(facts: &RootFacts<'_>) -> Vec<Observation> {
     let Some(head) = facts.root.head_source() else { return Vec::new() };
-    let known = match (facts.root.base_source(), &facts.root.base) {
+    let base_providers = match (facts.root.base_source(), &facts.root.base) {
         (Some(base), _) => base.providers(),
         (None, BasePlan::New) => Default::default(),
         (None, _) => return Vec::new(),
     };
     let pinned = head.provider_versions();
     let mut observations = Vec::new();
-    for (name, needs) in head.providers() {
-        if known.contains_key(&name) || pinned.contains_key(&name) {
+    for (name, requirement) in head.providers() {
+        if base_providers.contains_key(&name) || pinned.contains_key(&name) {
             continue;
         }
         let message = format!(
             "The new provider {} has no version constraint and no lock entry, so the apply may get another version than this plan.",
             code(&name)
         );
-        observations.push(Observation::new(Cause::Names(name), message).at(Place::head((needs.file, needs.line))));
+        observations
+            .push(Observation::new(Cause::Names(name), message).at(Place::head((requirement.file, requirement.line))));
     }
     observations
 }

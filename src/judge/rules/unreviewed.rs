@@ -1,4 +1,5 @@
-//! Something changed that no plan looked at.
+//! Reports a change that no plan looked at, or that a plan may have missed. Without this rule, such a change would pass
+//! the gate unnoticed.
 
 use super::prelude::*;
 use crate::account::{Gap, Unreviewed};
@@ -12,35 +13,38 @@ pub static RULE: Rule = Rule {
     id: RuleId::UNREVIEWED,
     severity: Severity::Block,
     checks: &[
-        Check::Review(files),
-        Check::Root(state),
-        Check::Root(unseen),
-        Check::Root(left_over),
-        Check::Root(other_engine),
-        Check::Root(inexact_preview),
+        RuleCheck::Review(uncovered_files),
+        RuleCheck::Root(unknown_root_files),
+        RuleCheck::Root(unplanned_terragrunt),
+        RuleCheck::Root(stale_build_files),
+        RuleCheck::Root(file_of_other_engine),
+        RuleCheck::Root(inexact_preview),
     ],
 };
 
-fn files(facts: &ReviewFacts<'_>) -> Vec<Observation> {
+/// Reports each changed file that no plan covers.
+fn uncovered_files(facts: &ReviewFacts<'_>) -> Vec<Observation> {
     let mut observations = Vec::new();
     for found @ Unreviewed { root, file, gap } in &facts.account.unreviewed {
         let is_deleted = facts.trees.is_some_and(|trees| trees.head.entry(file).is_none());
         let place = if is_deleted { Place::base((file, 1)) } else { Place::head((file, 1)) };
         let config = if let Gap::Unloaded { proposal, .. } = gap { proposal.clone() } else { None };
-        let observation = Observation::new(Cause::Unexamined(format!("{root}\n{file}")), message(found)).at(place);
+        let observation =
+            Observation::new(Cause::Unexamined(format!("{root}\n{file}")), uncovered_file_message(found)).at(place);
         observations.push(Observation { config, ..observation });
     }
     observations
 }
 
-fn unseen(facts: &RootFacts<'_>) -> Vec<Observation> {
+/// Reports a Terragrunt unit or stack that could not be planned in full.
+fn unplanned_terragrunt(facts: &RootFacts<'_>) -> Vec<Observation> {
     let root = facts.root;
     let message = match root.conditions.unseen {
         None => return Vec::new(),
         Some(Unseen::Excluded) => format!(
             "{} was not planned: its `exclude` block stops Terragrunt. If it is never applied either, put {} in {}.",
             code(&root.name),
-            excluding(root.name.dir()),
+            exclude_setting(root.name.dir()),
             code(CONFIG_FILE)
         ),
         Some(Unseen::UnitsOfBase) => format!(
@@ -51,7 +55,8 @@ fn unseen(facts: &RootFacts<'_>) -> Vec<Observation> {
     vec![Observation::new(Cause::Unexamined(root.name.to_string()), message)]
 }
 
-/// The real plan, made once the other root is applied, can destroy what this one does not.
+/// Reports a preview that rests on assumptions. The real plan, made once the upstream root is applied, can destroy what
+/// the preview does not.
 fn inexact_preview(facts: &RootFacts<'_>) -> Vec<Observation> {
     let (root, links) = (facts.root, &facts.root.links);
     let Some(assumption) = links.assumption() else { return Vec::new() };
@@ -62,8 +67,9 @@ fn inexact_preview(facts: &RootFacts<'_>) -> Vec<Observation> {
     vec![Observation { only_warns, ..Observation::new(cause, message) }]
 }
 
-/// The engines load different files, so a plan by the wrong one can miss the whole change.
-fn other_engine(facts: &RootFacts<'_>) -> Vec<Observation> {
+/// Reports a changed file that only one engine loads, if the root's engine was guessed. A plan by the wrong engine can
+/// miss the whole change.
+fn file_of_other_engine(facts: &RootFacts<'_>) -> Vec<Observation> {
     let root = facts.root;
     let (Some(engine), Some(base), Some(head)) =
         (root.conditions.guessed_engine, root.base_source(), root.head_source())
@@ -71,7 +77,7 @@ fn other_engine(facts: &RootFacts<'_>) -> Vec<Observation> {
         return Vec::new();
     };
     let mut files: Vec<&str> = head.ignored().chain(base.ignored()).collect();
-    // It may be what has taken the root from Terraform.
+    // The root's first `.tofu` file may be the very reason why the guess is no longer Terraform.
     if base.tofu_files().next().is_none() {
         files.extend(head.tofu_files());
     }
@@ -87,8 +93,9 @@ fn other_engine(facts: &RootFacts<'_>) -> Vec<Observation> {
     vec![Observation::new(Cause::Unexamined(format!("{}\n{file}", root.name)), message)]
 }
 
-/// A build from nothing may not make them, and then a plan that reads them hides a destroy.
-fn left_over(facts: &RootFacts<'_>) -> Vec<Observation> {
+/// Reports the files of an earlier build that the plan read. A clean build may not produce them, and then a plan that
+/// reads them hides a destroy.
+fn stale_build_files(facts: &RootFacts<'_>) -> Vec<Observation> {
     let root = facts.root;
     let Some(source) = root.head_source() else { return Vec::new() };
     let read: Vec<&String> = root.conditions.left_over.iter().filter(|file| source.inputs.lists(file)).collect();
@@ -103,8 +110,8 @@ fn left_over(facts: &RootFacts<'_>) -> Vec<Observation> {
     vec![Observation::new(Cause::Unexamined(root.name.to_string()), message)]
 }
 
-/// One whose variable or backend files are not known.
-fn state(facts: &RootFacts<'_>) -> Vec<Observation> {
+/// Reports a root whose variable or backend files are not known.
+fn unknown_root_files(facts: &RootFacts<'_>) -> Vec<Observation> {
     let root = facts.root;
     let Some(Unpaired { missing, files, proposal }) = &root.conditions.unpaired else { return Vec::new() };
     let (name, candidates) = (code(&root.name), code_list(files, 5));
@@ -127,7 +134,7 @@ fn state(facts: &RootFacts<'_>) -> Vec<Observation> {
     vec![Observation { config: Some(proposal.clone()), ..observation }]
 }
 
-/// Whether the plans show that the root does not need the files.
+/// Whether the plans show that the root does not need the missing files.
 fn can_do_without(root: &PlannedRoot<'_>, missing: Missing) -> bool {
     let HeadPlan::Planned(head) = &root.head else {
         return missing == Missing::Values && matches!(root.base, BasePlan::New);
@@ -135,14 +142,15 @@ fn can_do_without(root: &PlannedRoot<'_>, missing: Missing) -> bool {
     let agrees_with_state = |plan: &Plan| plan.changes.iter().all(|change| change.action == Action::Read);
     match (missing, &root.base) {
         (_, BasePlan::New) | (Missing::Values, BasePlan::Absent) => true,
-        // An empty state has no values to go by.
+        // An empty state has no values that could show a variable file to be missing.
         (Missing::Values, _) => head.inventory.is_empty() || root.plan_of_base().is_some_and(agrees_with_state),
         (Missing::Backend, _) => !head.inventory.is_empty(),
         (Missing::Backends, _) => false,
     }
 }
 
-fn message(Unreviewed { root: name, file: found_file, gap }: &Unreviewed) -> String {
+/// The message for a changed file that no plan covers.
+fn uncovered_file_message(Unreviewed { root: name, file: found_file, gap }: &Unreviewed) -> String {
     let (root, file) = (code(name), code(found_file));
     match gap {
         Gap::Unloaded { setting, proposal } => {
@@ -163,13 +171,13 @@ fn message(Unreviewed { root: name, file: found_file, gap }: &Unreviewed) -> Str
                 .map_or("It is part of a stack".into(), |stack| format!("The stack in {} deploys it", code(stack)));
             format!(
                 "{file} changed. {stack}, and plangate cannot plan that: read the stack's own plan. {} in {} leaves it out for good.",
-                excluding(found_file),
+                exclude_setting(found_file),
                 code(CONFIG_FILE)
             )
         }
         Gap::Submodule => format!(
             "The submodule {file} moved or was removed, and the checkout lacks its files, so plangate cannot see what changed. Check it out, or if it has no configuration, put {} in {}.",
-            excluding(found_file),
+            exclude_setting(found_file),
             code(CONFIG_FILE)
         ),
         Gap::Misnamed => format!(
@@ -197,6 +205,7 @@ fn message(Unreviewed { root: name, file: found_file, gap }: &Unreviewed) -> Str
     }
 }
 
-fn excluding(file: &str) -> String {
+/// The `exclude` setting that would leave `file` out of reviews, formatted as code.
+fn exclude_setting(file: &str) -> String {
     code(&format!("exclude = [{}]", quoted(file)))
 }

@@ -1,69 +1,82 @@
-//! Of the edits that can reach a change, those that its values bear out.
+//! Narrows the edits that can reach a change down to those that the change's keys and values confirm.
 
-use super::flow::{Flow, Item, Node, Step};
-use super::site::Site;
-use crate::judge::cause::arguments;
+use super::site::EditSite;
+use super::tracer::{EditTracer, Expansion, ValueKind, ValueNode};
+use crate::judge::destroy_reason::arguments;
 use crate::plan::{Action, Change, DEFAULTS, Defaults, Value};
 use crate::source::Expr;
 
-/// `pending` is what base would do to the same object.
-pub fn behind<'a>(flow: &Flow<'a>, root: usize, change: &'a Change, pending: Option<&Change>) -> Vec<Site<'a>> {
+/// The edits that most likely cause `change`, in the root with the index `root`. `pending` is the change that base's
+/// plan has for the same object.
+pub fn sites_for_change<'a>(
+    tracer: &EditTracer<'a>,
+    root: usize,
+    change: &'a Change,
+    pending: Option<&Change>,
+) -> Vec<EditSite<'a>> {
     let parts = change.address.parts();
     let Some((resource, modules)) = parts.split_last().filter(|_| change.deposed.is_none()) else { return Vec::new() };
     let calls = modules.iter().filter_map(|part| part.module_name()).collect();
     let labels: Vec<&str> = resource.name.split('.').collect();
-    let presence = Node { root, calls, item: Item::Presence { kind: "resource", labels: labels.clone() } };
+    let presence = ValueNode { root, calls, item: ValueKind::Presence { kind: "resource", labels: labels.clone() } };
     let keys =
         Vec::from_iter(parts.iter().map(|part| part.key.trim_matches(['[', ']', '"'])).filter(|key| !key.is_empty()));
-    let argument = |name| presence.beside(Item::Argument { kind: "resource", labels: labels.clone(), name });
+    let argument = |name| presence.sibling(ValueKind::Argument { kind: "resource", labels: labels.clone(), name });
 
     let mut sites = Vec::new();
     match (change.action, change.reason.as_deref()) {
         (Action::Create | Action::Delete | Action::Forget, _)
             if pending.is_none_or(|pending| pending.action != change.action) =>
         {
-            sites = flow.sites_behind(presence.clone()).to_vec();
-            narrow(&mut sites, |site| names_key(site, &keys));
+            sites = tracer.sites_behind(presence.clone()).to_vec();
+            narrow(&mut sites, |site| mentions_key(site, &keys));
             narrow(&mut sites, |site| !only_rewords(site));
         }
-        (Action::Replace, Some("replace_by_triggers")) => sites = flow.sites_behind(argument("lifecycle")).to_vec(),
+        (Action::Replace, Some("replace_by_triggers")) => sites = tracer.sites_behind(argument("lifecycle")).to_vec(),
         (Action::Replace, Some("replace_because_tainted" | "replace_by_request")) => return sites,
         (Action::Replace | Action::Update, _) => {
             let is_pending =
                 |name: &&str| pending.is_some_and(|pending| pending.after.get(name) == change.after.get(name));
             for name in arguments(change).into_iter().filter(|name| !is_pending(name)) {
-                let mut found = flow.sites_behind(argument(name)).to_vec();
+                let mut found = tracer.sites_behind(argument(name)).to_vec();
                 if let Some(Defaults { own, setting, .. }) = DEFAULTS.into_iter().find(|defaults| defaults.all == name)
                 {
-                    let defaults = Item::Argument { kind: "provider", labels: vec![&change.provider], name: setting };
-                    found.extend_from_slice(&flow.sites_behind(Node { root, calls: Vec::new(), item: defaults }));
-                    found.extend_from_slice(&flow.sites_behind(argument(own)));
+                    let defaults =
+                        ValueKind::Argument { kind: "provider", labels: vec![&change.provider], name: setting };
+                    found.extend_from_slice(&tracer.sites_behind(ValueNode {
+                        root,
+                        calls: Vec::new(),
+                        item: defaults,
+                    }));
+                    found.extend_from_slice(&tracer.sites_behind(argument(own)));
                 }
-                narrow(&mut found, |site| shows_in(site, change.before.get(name), change.after.get(name)));
-                narrow(&mut found, |site| names_key(site, &keys));
+                narrow(&mut found, |site| is_visible_in_change(site, change.before.get(name), change.after.get(name)));
+                narrow(&mut found, |site| mentions_key(site, &keys));
                 sites.append(&mut found);
             }
         }
         _ => return sites,
     }
+    // No edit reaches the change directly, so a new version of a module may be the cause.
     if sites.is_empty() {
-        let mut step = Step::default();
-        flow.upgrade(&presence, &mut step);
-        sites = step.sites;
-        step.next.into_iter().for_each(|node| sites.extend_from_slice(&flow.sites_behind(node)));
+        let mut expansion = Expansion::default();
+        tracer.follow_module_versions(&presence, &mut expansion);
+        sites = expansion.sites;
+        expansion.next.into_iter().for_each(|node| sites.extend_from_slice(&tracer.sites_behind(node)));
     }
     sites
 }
 
-/// Keeps those that pass, unless none does.
-fn narrow(sites: &mut Vec<Site<'_>>, test: impl Fn(&Site<'_>) -> bool) {
+/// Keeps the sites that pass `test`. If none passes, all are kept.
+fn narrow(sites: &mut Vec<EditSite<'_>>, test: impl Fn(&EditSite<'_>) -> bool) {
     if sites.len() > 1 && sites.iter().any(&test) {
         sites.retain(test);
     }
 }
 
-fn literals<'a>(site: &Site<'a>) -> [Vec<&'a str>; 2] {
-    if let Site::Text { lines, .. } = site {
+/// The literals of an edit's old and new text. For a line of a text file, these are its words.
+fn literals<'a>(site: &EditSite<'a>) -> [Vec<&'a str>; 2] {
+    if let EditSite::Text { lines, .. } = site {
         let words = |line: &'a str| {
             line.split(|c: char| c.is_whitespace() || "\"':=,[]{}".contains(c)).filter(|word| !word.is_empty())
         };
@@ -75,21 +88,22 @@ fn literals<'a>(site: &Site<'a>) -> [Vec<&'a str>; 2] {
         .map(|part| part.as_ref().and_then(|part| part.expr()).map(Expr::literals).unwrap_or_default())
 }
 
-fn names_key(site: &Site<'_>, keys: &[&str]) -> bool {
+/// Whether the edit mentions one of the instance `keys`. Numeric indexes do not count.
+fn mentions_key(site: &EditSite<'_>, keys: &[&str]) -> bool {
     let names = site.difference().into_iter().flat_map(|difference| difference.names.iter().copied());
     names.chain(literals(site).concat()).any(|name| keys.contains(&name) && name.parse::<usize>().is_err())
 }
 
-/// One text for another, which seldom changes how many objects there are.
-fn only_rewords(site: &Site<'_>) -> bool {
+/// Whether the edit only replaces one string with another, which seldom changes how many objects there are.
+fn only_rewords(site: &EditSite<'_>) -> bool {
     let Some(difference) = site.difference() else { return false };
     [&difference.sides.base, &difference.sides.head]
         .iter()
         .all(|part| matches!(part.as_ref().and_then(|part| part.expr()), Some(Expr::Text(_))))
 }
 
-/// Its new text comes into the value, or its old one leaves.
-fn shows_in(site: &Site<'_>, before: &Value, after: &Value) -> bool {
+/// Whether a new literal of the edit appears in the planned value, or an old literal disappears from it.
+fn is_visible_in_change(site: &EditSite<'_>, before: &Value, after: &Value) -> bool {
     let has = |value: &Value, literal: &str| {
         value.any(&|part| match part {
             Value::Text(text) => text.contains(literal),
