@@ -8,9 +8,4 @@ scripts/install-tools.sh terraform moto_server
 # A mirror of its own keeps the large provider out of the tests' way.
 mirror=$PLANGATE_TOOLS/bench
 PLANGATE_TOOLS=$mirror scripts/install-tools.sh provider-random provider-aws
-peer=$PLANGATE_TOOLS/tf-peek
-if [ ! -x "$peer/bin/tf-peek" ]; then
-  python3 -m venv "$peer"
-  "$peer/bin/pip" install --quiet tf-peek==1.3.0
-fi
-PATH=$PATH:$peer/bin TF_CLI_CONFIG_FILE=$mirror/mirror.tfrc exec cargo bench --locked --bench ratios -- "$@"
+TF_CLI_CONFIG_FILE=$mirror/mirror.tfrc exec cargo bench --locked --bench ratios -- "$@"

@@ -7,7 +7,7 @@ use crate::config::Config;
 use crate::judge::{self, BasePlan, HeadPlan, PlannedRoot};
 use crate::names::RootName;
 use crate::output::{self, Format, SMALLEST_BUDGET, View, Voice};
-use crate::plan::{Inventory, Plan, read_in_sections, read_plans};
+use crate::plan::{Inventory, Plan, read_plans};
 use crate::redact::{self, Learner};
 use crate::report::Report;
 use crate::scan::{Baseline, Results, Run, SourceFile, infracost, sarif};
@@ -29,14 +29,8 @@ pub fn read_and_render(bytes: &[u8]) {
     }
 }
 
-/// The two readers have to agree.
 fn as_plan(bytes: &[u8], learner: &Learner<'_>, config: &Config) {
-    let whole = read_plans(bytes, learner, Inventory::List, |_| Ok(()));
-    if let Some(plan) = read_in_sections(bytes, bytes.len(), learner, Inventory::List) {
-        let is_same = |other: &Plan| plan.does_the_same_as(other) && other.partial.is_none();
-        assert!(matches!(whole.as_deref(), Ok([(other, ())]) if is_same(other)));
-    }
-    for (plan, ()) in whole.into_iter().flatten() {
+    for (plan, ()) in read_plans(bytes, learner, Inventory::List, |_| Ok(())).into_iter().flatten() {
         render(root_of(plan), learner, config);
     }
 }

@@ -2,7 +2,6 @@
 //! Any of that may be a secret, so nothing here has `Display`, `Debug` text or `Serialize`.
 
 pub mod address;
-mod cutter;
 mod defaults;
 mod diagnostic;
 mod encoded;
@@ -13,7 +12,6 @@ mod model;
 mod parse;
 mod partial;
 mod read;
-mod sections;
 mod state_reads;
 mod stream;
 mod unshown;
@@ -31,7 +29,6 @@ pub use marks::Marks;
 pub use model::{Action, Change, Invocation, Output, Plan, ShownState, StateObject};
 pub use parse::parse;
 pub use read::{Inventory, read_plans, read_state};
-pub use sections::read_in_sections;
 pub use state_reads::{Reader, StateRead};
 pub use stream::{MAX_BYTES, needs_engine};
 pub use unshown::SecretSink;

@@ -52,12 +52,7 @@ pub fn read_state(bytes: &[u8], sink: &dyn SecretSink) -> Result<ShownState> {
 }
 
 /// Adds all else to `plan`, which has the changes.
-pub(super) fn read_document(
-    document: &Document<'_>,
-    mut plan: Plan,
-    sink: &dyn SecretSink,
-    inventory: Inventory,
-) -> Result<Plan> {
+fn read_document(document: &Document<'_>, mut plan: Plan, sink: &dyn SecretSink, inventory: Inventory) -> Result<Plan> {
     plan.engine_version.clone_from(&document.terraform_version);
     plan.partial = why_partial(document, &plan);
     read_drift(document, &mut plan, sink)?;
@@ -100,7 +95,7 @@ fn read_invocation(entry: &wire::Invocation<'_>) -> Result<Invocation> {
     })
 }
 
-pub(super) fn read_changes(entries: &[wire::ResourceChange<'_>], sink: &dyn SecretSink) -> Result<Plan> {
+fn read_changes(entries: &[wire::ResourceChange<'_>], sink: &dyn SecretSink) -> Result<Plan> {
     let destroyed = entries.iter().filter(|entry| Action::of(&entry.change.actions).destroys());
     let shrinking_counts = counts_of(destroyed.map(|entry| entry.address.as_ref()));
     let parts = entries.par_chunks(512).map(|chunk| read_chunk(chunk, &shrinking_counts, sink));
@@ -109,14 +104,6 @@ pub(super) fn read_changes(entries: &[wire::ResourceChange<'_>], sink: &dyn Secr
         plan.append_changes(part);
     }
     Ok(plan)
-}
-
-/// Whether a `count` that loses an instance has others, which were read apart from that one.
-pub(super) fn lacks_siblings(plan: &Plan) -> bool {
-    let destroyed = plan.changes.iter().filter(|change| change.action.destroys());
-    let shrinking_counts = counts_of(destroyed.map(|change| change.address.identity()));
-    let is_sibling = |address: &&Address| shrinking_counts.contains(split_key(address.identity()).0);
-    !shrinking_counts.is_empty() && plan.unchanged.iter().filter(is_sibling).count() != plan.siblings.len()
 }
 
 /// The resources of those that are instances of a `count`.

@@ -134,7 +134,7 @@ fn malformed(error: &serde_json::Error, first_line: usize) -> anyhow::Error {
     }
 }
 
-pub(super) fn only_plan(mut document: Document<'_>) -> Result<Document<'_>> {
+fn only_plan(mut document: Document<'_>) -> Result<Document<'_>> {
     let planned =
         document.planned_values.is_some() || document.resource_changes.is_some() || document.output_changes.is_some();
     let version = document.format_version.as_deref();

@@ -1,4 +1,4 @@
-//! A file is read in pieces and standard input in one. Both have to give the same answer, or the same refusal.
+//! A large plan gives the same answer, or the same refusal, from a file as from standard input.
 
 use serde_json::json;
 
@@ -10,14 +10,14 @@ use crate::support::*;
 fn check_both_ways(plan: &str) -> Ran {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, plan).unwrap();
-    let in_pieces = plangate(&["check"]).arg(file.path()).run();
-    let in_one = plangate(&["check"]).feed(plan.as_bytes());
-    assert_eq!(in_pieces.code, in_one.code, "{}", in_pieces.all());
+    let from_file = plangate(&["check"]).arg(file.path()).run();
+    let piped = plangate(&["check"]).feed(plan.as_bytes());
+    assert_eq!(from_file.code, piped.code, "{}", from_file.all());
     // A failure names the file.
     let last_line = |ran: &Ran| ran.err.rsplit(": ").next().unwrap().to_owned();
-    assert_eq!(last_line(&in_pieces), last_line(&in_one));
-    assert!(in_one.code == 1 || in_pieces.out == in_one.out, "{}\n{}", in_pieces.out, in_one.out);
-    in_pieces
+    assert_eq!(last_line(&from_file), last_line(&piped));
+    assert!(piped.code == 1 || from_file.out == piped.out, "{}\n{}", from_file.out, piped.out);
+    from_file
 }
 
 fn large_plan() -> String {
@@ -61,7 +61,7 @@ fn a_value_that_looks_like_a_section_or_a_change_is_a_value() {
 }
 
 #[test]
-fn a_count_that_shrinks_is_explained_wherever_the_file_is_cut() {
+fn a_count_that_shrinks_is_explained_however_large_its_objects_are() {
     let user = |name: &str| json!({ "name": name, "padding": "x".repeat(300_000) });
     let changes = [
         change("a_b.user[0]", "no-op", user("ann"), user("ann")),

@@ -14,7 +14,7 @@ use crate::host::environment;
 use crate::host::scratch::{PlanJson, Scratch};
 use crate::judge::{BasePlan, HeadPlan, PlannedRoot};
 use crate::names::RootName;
-use crate::plan::{Inventory, MAX_BYTES, Plan, needs_engine, read_in_sections, read_plans};
+use crate::plan::{Inventory, MAX_BYTES, Plan, needs_engine, read_plans};
 use crate::redact::Learner;
 use crate::source::{Dialect, Source};
 
@@ -107,9 +107,6 @@ fn bytes(path: &Path) -> Result<Vec<u8>> {
 
 impl Reader<'_> {
     fn plans_in(&self, path: &Path, inventory: Inventory) -> Result<Vec<(Plan, Option<PlanJson>)>, Failure> {
-        if let Some(plan) = self.in_sections(path, inventory) {
-            return Ok(vec![(plan, None)]);
-        }
         let mut bytes = bytes(path).map_err(|error| own_error(&error))?;
         if needs_engine(&bytes) {
             let scratch = Scratch::new().map_err(|error| own_error(&error))?;
@@ -121,16 +118,6 @@ impl Reader<'_> {
         }
         let keep = |json: &str| self.keep_in.map(|scratch| scratch.plan_file(json)).transpose();
         read_plans(&bytes, self.learner, inventory, keep).map_err(|error| own_error(&error))
-    }
-
-    /// Only a file can be read a second time, and a scanner takes the JSON in one piece.
-    fn in_sections(&self, path: &Path, inventory: Inventory) -> Option<Plan> {
-        let about = path.metadata().ok()?;
-        if path == Path::new("-") || !about.is_file() || about.len() > MAX_BYTES || self.keep_in.is_some() {
-            return None;
-        }
-        let file = std::fs::File::open(path).ok()?.take(MAX_BYTES);
-        read_in_sections(file, usize::try_from(about.len()).ok()?, self.learner, inventory)
     }
 
     fn compare_with(&self, base: &Path, roots: &mut [ReadRoot<'_>]) -> Result<()> {
