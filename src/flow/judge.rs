@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::plan::Planned;
 use super::plan::saved::Saved;
-use super::select::Selection;
+use super::select::{Mode, Selection};
 use crate::account::Account;
 use crate::judge::{Finding, JudgedRoot, ReviewFacts, judge_roots, review_findings};
 use crate::redact::Learner;
@@ -24,7 +24,7 @@ pub fn judge(Planned { selection, account, roots, saved, learner }: Planned<'_>)
     let policy = &selection.config.policy;
     let roots = judge_roots(roots, policy);
     let mut findings = Vec::new();
-    if !selection.is_part {
+    if selection.mode == Mode::Review {
         let trees = selection.comparison.as_ref().map(|comparison| comparison.trees.as_ref());
         findings = review_findings(&ReviewFacts {
             account: &account,

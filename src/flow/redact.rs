@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::judge::Judged;
+use super::select::Mode;
 use crate::account::Account;
 use crate::names::Fingerprint;
 use crate::redact::{Marking, arrange, cost_errors, report_roots, rootless, scan_errors};
@@ -40,11 +41,11 @@ impl Reviewed {
 fn report(judged: &mut Judged<'_>) -> Report {
     let Judged { selection, account, roots, saved, findings, learner } = judged;
     let mut marking = Marking::new(&selection.config.policy.volatile);
-    if selection.is_after_merge {
+    if selection.mode == Mode::AfterMerge {
         marking.keep_real_values(roots);
     }
     let scrubber = learner.learn_from(roots);
-    let needs_marks = selection.job.is_some() || selection.is_after_merge;
+    let needs_marks = selection.job.is_some() || selection.mode == Mode::AfterMerge;
     let reported = report_roots(roots, &scrubber, needs_marks.then_some(marking));
     let lineages: Vec<&str> = roots.iter().filter_map(|root| root.planned.conditions.lineage.as_deref()).collect();
     let mut report = Report {
@@ -68,7 +69,7 @@ fn report(judged: &mut Judged<'_>) -> Report {
         }
     }
     report.roots.append(&mut saved.roots);
-    if !selection.is_part {
+    if selection.mode == Mode::Review {
         arrange(&mut report, findings.iter().map(|finding| rootless(finding, &scrubber)).collect());
     }
     report

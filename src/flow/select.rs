@@ -32,7 +32,7 @@ pub use self::range::{Push, Range, Unfit};
 use self::revisions::Revisions;
 use self::roots::Chosen;
 pub use self::roots::Which;
-pub use self::selection::{Selection, Work};
+pub use self::selection::{Mode, Selection, Work};
 use self::states::Choices;
 use super::job::{Job, Target};
 use crate::cli::{self, Files, Planning, Setup};
@@ -60,7 +60,7 @@ pub fn branch(options: &Planning, has_id: bool, forge_token: Option<String>) -> 
     let request = Request { choices: Choices { options, has_id }, ..Request::new(options, Which::All) };
     let (selection, _) = in_checkout(checkout, revisions, &request)?;
     ensure!(!selection.picks().is_empty(), "the branch has no root to plan");
-    Ok(Selection { is_part: true, ..selection }.without_scanners())
+    Ok(Selection { mode: Mode::Drift, ..selection }.without_scanners())
 }
 
 /// In a workflow, with the same two commits as its `ci` jobs.
@@ -116,7 +116,8 @@ pub fn hide_as_reviewed(selection: &mut Selection, forge: &dyn Forge, commits: &
 /// A failure is in the account, so that the job can say so on the pull request.
 pub fn for_job(job: &Job<'_>) -> Selection {
     let selection = try_for_job(job).unwrap_or_else(Selection::failed);
-    Selection { job: Some(job_options::of_job(job, &selection)), is_part: job.is_shard(), ..selection }
+    let mode = if job.is_shard() { Mode::Shard } else { Mode::Review };
+    Selection { job: Some(job_options::of_job(job, &selection)), mode, ..selection }
 }
 
 fn try_for_job(job: &Job<'_>) -> Result<Selection> {

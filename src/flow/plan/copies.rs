@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::task::{Copies, Setup, Task};
-use crate::flow::select::{Comparison, Selection};
+use crate::flow::select::{Comparison, Mode, Selection};
 use crate::host::copy::{Copy, Extent, Needs};
 use crate::host::process::in_parallel;
 use crate::sides::Side;
@@ -20,7 +20,11 @@ pub enum Copying {
 impl Copying {
     /// A scanner and a provisioner can open any file.
     pub fn of(selection: &Selection) -> Self {
-        if selection.config.policy.scans() || selection.is_after_merge { Self::Everything } else { Self::AsNeeded }
+        if selection.config.policy.scans() || selection.mode == Mode::AfterMerge {
+            Self::Everything
+        } else {
+            Self::AsNeeded
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::engines::{RootRun, SideRun};
 use super::planner::Planner;
 use crate::config::{CostSource, DIR, PLAN, Program};
-use crate::flow::select::{self, Selection};
+use crate::flow::select::{self, Mode, Selection};
 use crate::host::copy::Copy;
 use crate::host::process::in_parallel;
 use crate::host::scanner::{Runner, Target, check_estimate, read_estimate};
@@ -37,7 +37,7 @@ pub enum Base<'a> {
 /// After a merge, a root that has nothing to apply needs no verdict.
 pub fn is_wanted(selection: &Selection, plan: &Plan) -> bool {
     let has_work = !plan.changes.is_empty() || !plan.outputs.is_empty();
-    selection.config.policy.scans() && (has_work || !selection.is_after_merge)
+    selection.config.policy.scans() && (has_work || selection.mode != Mode::AfterMerge)
 }
 
 /// In the order of `subjects`.

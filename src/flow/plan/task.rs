@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::collect::learn_secrets;
 use super::engines::{RootRun, SideRun};
-use crate::flow::select::{Comparison, Selection};
+use crate::flow::select::{Comparison, Mode, Selection};
 use crate::host::copy::Copy;
 use crate::host::engine::{Engine, Failure, Generated, Shared, Workdir, own_error};
 use crate::judge::Links;
@@ -51,7 +51,7 @@ pub fn tasks<'a>(trees: Sides<&'a Tree>, picks: &[Pick], selection: &Selection) 
         } else {
             shared_layer
         };
-        task.plans_base = !selection.is_after_merge && (any_file_differs || pick.reason.is_some());
+        task.plans_base = selection.mode != Mode::AfterMerge && (any_file_differs || pick.reason.is_some());
         tasks.push(task);
     }
     tasks

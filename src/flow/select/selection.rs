@@ -35,10 +35,21 @@ pub struct Selection {
     pub comparison: Option<Comparison>,
     pub options: Planning,
     pub job: Option<JobOptions>,
-    /// It is one part of a review or none, so what holds for a whole review is not judged here.
-    pub is_part: bool,
-    /// Its plans are to be held against earlier reviews.
-    pub is_after_merge: bool,
+    pub mode: Mode,
+}
+
+/// What the plans are made for.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Mode {
+    /// A whole review. Only this mode has the rules that look at all roots together, such as `max_destroys`.
+    #[default]
+    Review,
+    /// One share of a matrix's roots. The job that merges the shards' reports completes the review.
+    Shard,
+    /// `drift` plans one branch, with nothing to compare it with.
+    Drift,
+    /// `apply` and `verify` plan a merged commit, and compare those plans with the earlier reviews.
+    AfterMerge,
 }
 
 /// Where the plans come from.
@@ -77,7 +88,7 @@ impl Selection {
 
     /// False where head is planned for its own sake.
     pub fn plans_base(&self) -> bool {
-        !self.is_after_merge && self.comparison.as_ref().is_some_and(Comparison::compares)
+        self.mode != Mode::AfterMerge && self.comparison.as_ref().is_some_and(Comparison::compares)
     }
 
     /// Only by hand: what a job's earlier steps have edited is no one's to commit.
@@ -125,7 +136,7 @@ impl Selection {
     /// Its plans are held against earlier reviews.
     pub fn after_merge(mut self) -> Self {
         self.config.policy.keep_gating_programs();
-        Self { is_part: true, is_after_merge: true, ..self }
+        Self { mode: Mode::AfterMerge, ..self }
     }
 
     /// Whatever sets the work says which roots the review must then have.
