@@ -33,6 +33,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::Parser;
 
+use crate::host::ci::CiEnvironment;
 use crate::host::process::STACK;
 
 /// Runs the command line of this process.
@@ -62,5 +63,5 @@ fn start(cli: &cli::Cli) -> Result<u8> {
     if let Some(dir) = &cli.directory {
         std::env::set_current_dir(dir).with_context(|| format!("cannot change to {}", dir.display()))?;
     }
-    command::run(&cli.command)
+    command::run(&cli.command, &CiEnvironment::read())
 }

@@ -7,28 +7,28 @@ use crate::cli::Apply;
 use crate::flow::approve::{self, Decided};
 use crate::flow::select::{self, Checkout, Push, Selection, Unfit};
 use crate::flow::{Applied, ApplyRun, Reviewed, apply, merges, publish};
-use crate::host::runner::{self, BranchEvent, Trigger};
+use crate::host::ci::{BranchEvent, CiEnvironment, Trigger};
 use crate::host::{forge, log};
 use crate::output::{Thread, View, Voice};
 
-pub fn run(options: &Apply) -> Result<u8> {
-    let mut view = View { voice: Voice::Apply, full_report: runner::run_url(runner::run_id()), ..View::default() };
-    let decided = match apply_push(options, &mut view) {
+pub fn run(options: &Apply, ci: &CiEnvironment) -> Result<u8> {
+    let mut view = View { voice: Voice::Apply, full_report: ci.run_url(), ..View::default() };
+    let decided = match apply_push(options, ci, &mut view) {
         Ok(Ok(decided)) => decided,
         Ok(Err(Unfit(why))) => approve::for_apply(Reviewed::with_note(why), true),
         Err(error) => approve::for_apply(Reviewed::failed(&error), false),
     };
-    publish::report(&decided, &options.display, &view)?;
-    publish::summary(&decided, &view)?;
-    publish::outputs(&decided.report.summary(), decided.verdict)?;
+    publish::report(&decided, &options.display, &view, ci)?;
+    publish::summary(&decided, &view, ci)?;
+    publish::outputs(&decided.report.summary(), decided.verdict, ci)?;
     Ok(decided.verdict.exit_code())
 }
 
 /// The whole of `apply`.
-fn apply_push(options: &Apply, view: &mut View) -> Result<Result<Decided, Unfit>> {
+fn apply_push(options: &Apply, ci: &CiEnvironment, view: &mut View) -> Result<Result<Decided, Unfit>> {
     let planning = &options.planning;
     ensure!(planning.head.is_none(), "`apply` takes no `--head`: it applies the commit that it runs for");
-    let event = match Trigger::read()? {
+    let event = match Trigger::read(ci)? {
         Trigger::Branch(event) => event,
         Trigger::Nothing => BranchEvent::default(),
         _ => {
@@ -37,15 +37,15 @@ fn apply_push(options: &Apply, view: &mut View) -> Result<Result<Decided, Unfit>
             )));
         }
     };
-    let connection = runner::connection()?;
-    let (forge, checkout) = (forge::connect(&connection)?, Checkout::open(Some(connection.token.clone()))?);
-    let push = match Push::of(&checkout.repo, &event)? {
+    let connection = ci.connection()?;
+    let (forge, checkout) = (forge::connect(&connection)?, Checkout::open(ci.token.clone(), ci)?);
+    let push = match Push::of(&checkout.repo, &event, ci)? {
         Ok(push) => push,
         Err(unfit) => return Ok(Err(unfit)),
     };
 
     // Which commits are not applied yet. It is noted at once, so that a refusal here is not forgotten by the next push.
-    let run = ApplyRun::start(&*forge, push, &options.job.id, &select::name_of_apply(planning, &options.job.id))?;
+    let run = ApplyRun::start(&*forge, ci, push, &options.job.id, &select::name_of_apply(planning, &options.job.id))?;
     let mut progress = run.noted().unwrap_or_else(|| Progress::since(run.push.before.clone()));
     if let Some(base) = &planning.base {
         progress.since = Some(checkout.repo.resolve(base)?);
@@ -72,7 +72,7 @@ fn apply_push(options: &Apply, view: &mut View) -> Result<Result<Decided, Unfit>
         Err(error) => (Selection::default(), Err(error)),
     };
     let applied = applied.unwrap_or_else(|error| Applied { reviewed: Reviewed::failed(&error), refusal: None });
-    view.links = publish::links(&*forge, &selection);
+    view.links = publish::links(&*forge, &selection, ci);
     Ok(Ok(tell(&run, &selection, &backlog, applied, view)))
 }
 
@@ -98,6 +98,6 @@ fn tell(run: &ApplyRun<'_>, selection: &Selection, backlog: &Backlog, applied: A
 fn thread(run: &ApplyRun<'_>, number: u64) -> Thread {
     let kind = if number == run.logbook.issue.number { "issue" } else { "pull request" };
     // Each forge sends a browser from there on to a pull request.
-    let url = runner::repository_url().map(|repository| format!("{repository}/issues/{number}"));
+    let url = run.ci.repository_url().map(|repository| format!("{repository}/issues/{number}"));
     Thread { name: format!("{kind} {number}"), url }
 }

@@ -4,8 +4,9 @@ use anyhow::Result;
 
 use crate::cli::Check;
 use crate::flow::{approve, judge, plan, publish, redact, select};
+use crate::host::ci::CiEnvironment;
 
-pub fn run(options: &Check) -> Result<u8> {
-    let reviewed = redact(judge(plan(&select::files(&options.files)?)));
-    publish::locally(&approve::with_labels(reviewed, &options.labels.labels), &options.files.display)
+pub fn run(options: &Check, ci: &CiEnvironment) -> Result<u8> {
+    let reviewed = redact(judge(plan(&select::files(&options.files, ci)?)));
+    publish::locally(&approve::with_labels(reviewed, &options.labels.labels), &options.files.display, ci)
 }

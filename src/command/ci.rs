@@ -4,18 +4,19 @@ use anyhow::Result;
 
 use crate::cli::Ci;
 use crate::flow::{Job, Reviewed, approve, judge, plan, publish, recall, redact, select, threads};
+use crate::host::ci::CiEnvironment;
 
 /// Whatever goes wrong, the job gets a report and the verdict "incomplete".
-pub fn run(options: &Ci) -> Result<u8> {
-    review(options).or_else(|error| {
+pub fn run(options: &Ci, ci: &CiEnvironment) -> Result<u8> {
+    review(options, ci).or_else(|error| {
         let decided = approve::without_labels(Reviewed::failed(&error));
-        publish::on_runner(&decided, options, &publish::bare_view(options))
+        publish::on_runner(&decided, options, &publish::bare_view(options, ci), ci)
     })
 }
 
 /// The whole of `ci`. Ready plans, shards, merged reports and a merge queue all take this one path.
-fn review(options: &Ci) -> Result<u8> {
-    let job = Job::start(options)?;
+fn review(options: &Ci, ci: &CiEnvironment) -> Result<u8> {
+    let job = Job::start(options, ci)?;
 
     // Which roots need a plan, and what no plan will look at.
     let selection = select::for_job(&job);
@@ -37,5 +38,5 @@ fn review(options: &Ci) -> Result<u8> {
     // A comment that could not be written leaves no record, which bears on the verdict.
     let view = publish::view(&job, &selection);
     let delivery = publish::on_request(&job, &decision, &view);
-    publish::on_runner(&decision.after(delivery), options, &view)
+    publish::on_runner(&decision.after(delivery), options, &view, ci)
 }

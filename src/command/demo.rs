@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use crate::cli::{Demo, Planning, Review, Setup};
+use crate::host::ci::CiEnvironment;
 use crate::host::engine::Engine;
 use crate::host::git::Repo;
 use crate::host::scratch::Scratch;
@@ -30,7 +31,7 @@ const ROOTS: [DemoRoot; 2] = [
     },
 ];
 
-pub fn run(options: &Demo) -> Result<u8> {
+pub fn run(options: &Demo, ci: &CiEnvironment) -> Result<u8> {
     let engine = Engine::candidates(options.engine.as_deref())?.swap_remove(0);
     let scratch = Scratch::new()?;
     let repo = scratch.dir("infra")?;
@@ -57,7 +58,7 @@ pub fn run(options: &Demo) -> Result<u8> {
     let setup = Setup { engine: Some(engine.program.to_string_lossy().into_owned()), config: None };
     let planning = Planning { setup, workspace: Some("default".into()), ..Planning::default() };
     let code =
-        super::review::run(&Review { planning, display: options.display.clone(), labels: options.labels.clone() })?;
+        super::review::run(&Review { planning, display: options.display.clone(), labels: options.labels.clone() }, ci)?;
     if code == 3 {
         log::say("exit code 3 fails the build; `plangate demo --label approve-destroy` shows the approved review");
     }

@@ -5,22 +5,23 @@ use anyhow::Result;
 use crate::cli::Drift;
 use crate::flow::select::{self, Selection};
 use crate::flow::{approve, judge, plan, publish, redact};
-use crate::host::{forge, log, runner};
+use crate::host::ci::CiEnvironment;
+use crate::host::{forge, log};
 use crate::output::{View, Voice};
 
-pub fn run(options: &Drift) -> Result<u8> {
-    let connection = runner::connection().ok();
+pub fn run(options: &Drift, ci: &CiEnvironment) -> Result<u8> {
+    let connection = ci.connection().ok();
     let token = connection.as_ref().map(|connection| connection.token.clone());
     let selection =
-        select::branch(&options.planning, options.job.has_own_id(), token).unwrap_or_else(Selection::failed);
+        select::branch(&options.planning, options.job.has_own_id(), token, ci).unwrap_or_else(Selection::failed);
     let reviewed = redact(judge(plan(&selection)));
     let completeness = approve::completeness(&reviewed);
     let decided = approve::without_labels(reviewed);
 
-    let view = View { voice: Voice::Drift, full_report: runner::run_url(runner::run_id()), ..View::default() };
-    publish::report(&decided, &options.display, &view)?;
-    publish::summary(&decided, &view)?;
-    publish::outputs(&decided.report.summary(), completeness)?;
+    let view = View { voice: Voice::Drift, full_report: ci.run_url(), ..View::default() };
+    publish::report(&decided, &options.display, &view, ci)?;
+    publish::summary(&decided, &view, ci)?;
+    publish::outputs(&decided.report.summary(), completeness, ci)?;
     match connection {
         Some(connection) => publish::keep_issue(&*forge::connect(&connection)?, &decided, &options.job.id, view)?,
         None => log::say("there is no token or no GITHUB_REPOSITORY, so no issue is kept"),

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::cli::Fix;
 use crate::flow::select::{self, Selection, Which, Work};
 use crate::flow::{judge, plan, publish, redact};
+use crate::host::ci::CiEnvironment;
 use crate::host::log;
 use crate::plan::Action;
 use crate::report::{FixKind, RootReport, Status};
@@ -17,15 +18,15 @@ use crate::text::{count, plain, visible};
 
 const FILE: &str = "moved.tf";
 
-pub fn run(Fix { planning: options }: &Fix) -> Result<u8> {
+pub fn run(Fix { planning: options }: &Fix, ci: &CiEnvironment) -> Result<u8> {
     ensure!(options.head.is_none(), "`fix` edits the working tree, so it takes no `--head`");
-    let selection = select::local(options, Which::Affected)?.without_scanners();
+    let selection = select::local(options, Which::Affected, ci)?.without_scanners();
     // Only head's plan bears on a move.
     let with_head = selection.picks().iter().filter(|pick| pick.head.is_some());
     let heads = with_head.map(|pick| Pick { base: None, workspaces: Wanted::All, ..pick.clone() }).collect();
     let selection = Selection { downstream: Default::default(), ..selection }.with_work(Work::Roots(heads));
     let report = redact(judge(plan(&selection))).report;
-    publish::root_logs(&report);
+    publish::root_logs(&report, ci);
     if let Some(error) = report.errors.first() {
         bail!("{}", plain(error));
     }

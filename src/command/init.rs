@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 use crate::cli::Planning;
 use crate::flow::publish;
 use crate::flow::select::{self, Which};
+use crate::host::ci::CiEnvironment;
 use crate::source::{CONFIG_FILE, Root};
 use crate::text::{code, code_list, count};
 
@@ -24,8 +25,8 @@ struct Remarks {
     steps: Vec<String>,
 }
 
-pub fn run() -> Result<u8> {
-    let selection = select::local(&Planning { base: Some("HEAD".into()), ..Planning::default() }, Which::All)?;
+pub fn run(ci: &CiEnvironment) -> Result<u8> {
+    let selection = select::local(&Planning { base: Some("HEAD".into()), ..Planning::default() }, Which::All, ci)?;
     let comparison = selection.comparison.as_ref().context("there is no checkout")?;
     let (top, tree) = (&comparison.checkout.repo.top, &comparison.trees.head);
     let roots: Vec<&Root> = selection.picks().iter().filter_map(|pick| pick.head.as_ref()).collect();

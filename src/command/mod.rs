@@ -13,19 +13,20 @@ mod roots;
 mod verify;
 
 use crate::cli::Command;
+use crate::host::ci::CiEnvironment;
 
-pub fn run(command: &Command) -> anyhow::Result<u8> {
+pub fn run(command: &Command, ci: &CiEnvironment) -> anyhow::Result<u8> {
     match command {
-        Command::Render(options) => render::run(options),
-        Command::Check(options) => check::run(options),
-        Command::Review(options) => review::run(options),
-        Command::Ci(options) => ci::run(options),
-        Command::Roots(options) => roots::run(options),
-        Command::Fix(options) => fix::run(options),
-        Command::Apply(options) => apply::run(options),
-        Command::Verify(options) => verify::run(options),
-        Command::Drift(options) => drift::run(options),
-        Command::Init => init::run(),
-        Command::Demo(options) => demo::run(options),
+        Command::Render(options) => render::run(options, ci),
+        Command::Check(options) => check::run(options, ci),
+        Command::Review(options) => review::run(options, ci),
+        Command::Ci(options) => ci::run(options, ci),
+        Command::Roots(options) => roots::run(options, ci),
+        Command::Fix(options) => fix::run(options, ci),
+        Command::Apply(options) => apply::run(options, ci),
+        Command::Verify(options) => verify::run(options, ci),
+        Command::Drift(options) => drift::run(options, ci),
+        Command::Init => init::run(ci),
+        Command::Demo(options) => demo::run(options, ci),
     }
 }

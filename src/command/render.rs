@@ -4,13 +4,14 @@ use anyhow::Result;
 
 use crate::cli::Files;
 use crate::flow::{approve, judge, plan, publish, redact, select};
+use crate::host::ci::CiEnvironment;
 use crate::output::View;
 
-pub fn run(options: &Files) -> Result<u8> {
-    let reviewed = redact(judge(plan(&select::files(options)?.without_scanners())));
+pub fn run(options: &Files, ci: &CiEnvironment) -> Result<u8> {
+    let reviewed = redact(judge(plan(&select::files(options, ci)?.without_scanners())));
     let code = approve::completeness(&reviewed).exit_code();
     let decided = approve::for_render(reviewed);
-    publish::report(&decided, &options.display, &View::default())?;
+    publish::report(&decided, &options.display, &View::default(), ci)?;
     // The process is about to end, which frees it faster.
     std::mem::forget(decided);
     Ok(code)

@@ -8,16 +8,16 @@ use crate::approval::Progress;
 use crate::cli::Roots;
 use crate::flow::select::{self, Checkout, Push, Selection, Unfit, Which, shards};
 use crate::flow::{Logbook, publish};
-use crate::host::runner::{self, BranchEvent, Trigger};
+use crate::host::ci::{BranchEvent, CiEnvironment, Trigger};
 use crate::host::{forge, log};
 use crate::output::{Format, json};
 use crate::source::{Pick, States, path};
 use crate::text::{code, count, plain, visible};
 
-pub fn run(options: &Roots) -> Result<u8> {
+pub fn run(options: &Roots, ci: &CiEnvironment) -> Result<u8> {
     let most = options.max_shards.into();
     let (selection, picks, shards);
-    if let Some(pushed) = select_pushed(options)? {
+    if let Some(pushed) = select_pushed(options, ci)? {
         selection = pushed;
         picks = selection.downstream.with_readers(selection.picks())?;
         ensure!(
@@ -27,7 +27,7 @@ pub fn run(options: &Roots) -> Result<u8> {
         );
         shards = picks.iter().map(|pick| vec![pick.clone()]).collect();
     } else {
-        selection = select::for_matrix(&options.planning, if options.all { Which::All } else { Which::Affected })?;
+        selection = select::for_matrix(&options.planning, if options.all { Which::All } else { Which::Affected }, ci)?;
         picks = selection.picks().to_vec();
         shards = shards::split(&picks, &selection.downstream, most);
     }
@@ -35,7 +35,7 @@ pub fn run(options: &Roots) -> Result<u8> {
 
     if options.format == Some(Format::Json) {
         let matrix = json::inert(matrix::of(&shards, &selection.downstream).to_string());
-        runner::write_outputs(&[("matrix", matrix.clone()), ("root-count", picks.len().to_string())])?;
+        ci.write_outputs(&[("matrix", matrix.clone()), ("root-count", picks.len().to_string())])?;
         publish::out(&(matrix + "\n"))?;
     } else {
         publish::out(&picks.iter().map(line).collect::<String>())?;
@@ -44,14 +44,14 @@ pub fn run(options: &Roots) -> Result<u8> {
 }
 
 /// What `apply` would look at. `None` unless this is a push to the default branch, and no option says what to compare.
-fn select_pushed(options: &Roots) -> Result<Option<Selection>> {
+fn select_pushed(options: &Roots, ci: &CiEnvironment) -> Result<Option<Selection>> {
     if options.all || options.planning.base.is_some() || options.planning.head.is_some() {
         return Ok(None);
     }
-    let Trigger::Branch(event @ BranchEvent { after: Some(_), .. }) = Trigger::read()? else { return Ok(None) };
-    let checkout = Checkout::open(select::workflow_token())?;
-    let Ok(push) = Push::of(&checkout.repo, &event)? else { return Ok(None) };
-    let noted = noted_progress(options).inspect_err(|error| log::say(&format!("only this push counts: {error:#}")));
+    let Trigger::Branch(event @ BranchEvent { after: Some(_), .. }) = Trigger::read(ci)? else { return Ok(None) };
+    let checkout = Checkout::open(ci.workflow_token(), ci)?;
+    let Ok(push) = Push::of(&checkout.repo, &event, ci)? else { return Ok(None) };
+    let noted = noted_progress(options, ci).inspect_err(|error| log::say(&format!("only this push counts: {error:#}")));
     let progress = noted.ok().flatten().unwrap_or_else(|| Progress::since(push.before.clone()));
     let range = match push.range(&checkout.repo, &progress)? {
         Ok(range) => range,
@@ -61,8 +61,8 @@ fn select_pushed(options: &Roots) -> Result<Option<Selection>> {
     select::for_push(checkout, &push, &range, &options.planning, &options.job, &is_pending).map(Some)
 }
 
-fn noted_progress(options: &Roots) -> Result<Option<Progress>> {
-    let forge = forge::connect(&runner::connection()?)?;
+fn noted_progress(options: &Roots, ci: &CiEnvironment) -> Result<Option<Progress>> {
+    let forge = forge::connect(&ci.connection()?)?;
     let name = select::name_of_apply(&options.planning, &options.job.id);
     Logbook::find(&*forge, &name)?.map_or(Ok(None), |logbook| logbook.read())
 }

@@ -6,20 +6,21 @@ use crate::approval::{self, Record};
 use crate::cli::Verify;
 use crate::flow::select::{self, Checkout, PlanFile, Work, path_in_repository};
 use crate::flow::{Reviewed, judge, merges, plan, publish, redact, threads};
+use crate::host::ci::CiEnvironment;
 use crate::host::engine::DataDir;
-use crate::host::{environment, forge, log, runner};
+use crate::host::{environment, forge, log};
 use crate::names::RootName;
 use crate::output;
 use crate::report::{Commits, Report, RootReport};
 use crate::verdict::{Evidence, Gate, Verdict};
 
-pub fn run(options: &Verify) -> Result<u8> {
-    let mut selection = select::on_disk(&options.setup)?.after_merge();
-    let connection = runner::connection()?;
+pub fn run(options: &Verify, ci: &CiEnvironment) -> Result<u8> {
+    let mut selection = select::on_disk(&options.setup, ci)?.after_merge();
+    let connection = ci.connection()?;
     let forge = forge::connect(&connection)?;
-    let commit = match runner::commit() {
+    let commit = match ci.commit.clone() {
         Some(commit) => commit,
-        None => Checkout::open(None)?.repo.checked_out.clone(),
+        None => Checkout::without_credentials()?.repo.checked_out.clone(),
     };
     let mut last = merges::read(&*forge, &commit, &options.job.id)?;
     let record = last.facts.as_ref().and_then(|facts| facts.record.clone());
@@ -36,7 +37,7 @@ pub fn run(options: &Verify) -> Result<u8> {
     last.facts.iter_mut().try_for_each(read_labels)?;
     let mut earlier = Vec::new();
     if !approval::objections(&report, root, &last, &[], policy).is_empty() {
-        earlier = merges::earlier(&*forge, &last, &root.name, &options.job.id, &connection.token)?;
+        earlier = merges::earlier(&*forge, &last, &root.name, &options.job.id, ci)?;
         earlier
             .iter_mut()
             .try_for_each(|facts| threads::read_labels(&*forge, facts, report.labels(), &policy.approvers))?;
@@ -47,8 +48,8 @@ pub fn run(options: &Verify) -> Result<u8> {
     let requests: Vec<u64> = last.facts.iter().chain(&earlier).rev().map(|facts| facts.request.number).collect();
     let text = output::verified(&root.name, &requests, &objections);
     publish::out(&text)?;
-    runner::write_summary(&text)?;
-    publish::outputs(&report.summary(), verdict)?;
+    ci.write_summary(&text)?;
+    publish::outputs(&report.summary(), verdict, ci)?;
     if !verdict.passes() && earlier.is_empty() && record.is_some_and(|record| !record.has_root(&root.name)) {
         log::say(&format!(
             "the review has no root called {}; if it has this one under another name, give that with --root",

@@ -7,7 +7,7 @@ use super::redact::Reviewed;
 use super::select::{Selection, states_in_0_1};
 use super::threads::{Thread, Threads};
 use crate::approval::{self, Course, Occasion, Writes};
-use crate::host::runner::{Cause, RequestEvent};
+use crate::host::ci::{Cause, RequestEvent};
 use crate::report::{Approval, Report};
 use crate::text::error_prose;
 use crate::verdict::{Gate, Verdict};

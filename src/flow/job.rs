@@ -4,12 +4,13 @@ use anyhow::{Result, bail};
 
 use crate::approval::Run;
 use crate::cli::Ci;
+use crate::host::ci::{CiEnvironment, RequestEvent, Trigger};
 use crate::host::forge::{self, Forge, Queue, QueueEntry};
-use crate::host::runner::{self, RequestEvent, Trigger};
 use crate::report::Commits;
 
 pub struct Job<'a> {
     pub options: &'a Ci,
+    pub ci: &'a CiEnvironment,
     pub forge: Box<dyn Forge>,
     pub target: Target,
     pub run: Run,
@@ -23,12 +24,12 @@ pub enum Target {
 
 impl<'a> Job<'a> {
     /// Fails before any plan if the forge is out of reach.
-    pub fn start(options: &'a Ci) -> Result<Self> {
-        let trigger = Trigger::read()?;
+    pub fn start(options: &'a Ci, ci: &'a CiEnvironment) -> Result<Self> {
+        let trigger = Trigger::read(ci)?;
         if let Trigger::Nothing = trigger {
             bail!("GITHUB_EVENT_PATH is not set. Outside a workflow, use `plangate review`");
         }
-        let forge = forge::connect(&runner::connection()?)?;
+        let forge = forge::connect(&ci.connection()?)?;
         let target = match trigger {
             Trigger::Request(event) => {
                 // Its answer tells the forge's time.
@@ -41,7 +42,7 @@ impl<'a> Job<'a> {
             }
             _ => bail!("the event is about no pull request. Run `ci` on pull_request or merge_group"),
         };
-        Ok(Self { options, run: Run { id: runner::run_id(), started: forge.clock() }, forge, target })
+        Ok(Self { options, ci, run: Run { id: ci.run_id, started: forge.clock() }, forge, target })
     }
 
     pub fn id(&self) -> &str {

@@ -9,8 +9,9 @@ use super::select::{Checkout, Range};
 use super::threads::{self, Thread};
 use crate::approval::{Backlog, ChangeRequest, Facts, Merge, Progress};
 use crate::config::Approvers;
+use crate::host::ci::CiEnvironment;
 use crate::host::forge::Forge;
-use crate::host::{log, runner};
+use crate::host::log;
 use crate::names::RootName;
 use crate::report::Report;
 use crate::verdict::Evidence;
@@ -46,7 +47,7 @@ pub fn backlog(run: &ApplyRun<'_>, range: &Range, progress: Progress) -> Result<
 /// Where the run's comments can be: the logbook's issue, and then each merged request, oldest first.
 pub fn places(run: &ApplyRun<'_>, backlog: &Backlog) -> Vec<ChangeRequest> {
     let (number, labels) = (run.logbook.issue.number, run.logbook.issue.labels.clone());
-    let author = runner::actor().unwrap_or_default();
+    let author = run.ci.actor.clone().unwrap_or_default();
     let mut places = vec![ChangeRequest { number, labels, author, ..ChangeRequest::default() }];
     places.extend(backlog.merges.iter().filter_map(|merge| Some(merge.facts.as_ref()?.request.clone())));
     // A rebase gives one request several commits.
@@ -79,12 +80,12 @@ pub fn read_labels(run: &ApplyRun<'_>, backlog: &mut Backlog, report: &Report, a
 
 /// The reviews of `root` that were merged before `last`, newest first. A review shows all that its base has left
 /// pending, so the search ends at the base of any that it has met.
-pub fn earlier(forge: &dyn Forge, last: &Merge, root: &RootName, id: &str, token: &str) -> Result<Vec<Facts>> {
+pub fn earlier(forge: &dyn Forge, last: &Merge, root: &RootName, id: &str, ci: &CiEnvironment) -> Result<Vec<Facts>> {
     let base_of =
         |facts: &Facts| facts.final_record().filter(|record| record.has_root(root)).map(|record| record.base.clone());
     let mut bases: HashSet<String> = last.facts.iter().filter_map(base_of).collect();
     let mut numbers: HashSet<u64> = last.facts.iter().map(|facts| facts.request.number).collect();
-    let history = Checkout::open(Some(token.to_owned()))
+    let history = Checkout::open(ci.token.clone(), ci)
         .and_then(|checkout| checkout.repo.first_parents(&last.commit, None, MOST_EARLIER_COMMITS + 1))
         .inspect_err(|error| log::say(&format!("earlier merges are not looked at: {error:#}")));
 

@@ -20,42 +20,43 @@ use super::job::Job;
 use super::recall::Recall;
 use super::select::Selection;
 use crate::cli::{Ci, Display};
+use crate::host::ci::CiEnvironment;
 use crate::host::forge::Forge;
-use crate::host::{log, runner};
+use crate::host::log;
 use crate::output::{self, Format, Links, View, Voice};
 use crate::text::visible;
 use crate::verdict::Outcome;
 
 /// On standard output. Returns the exit code.
-pub fn locally(decided: &Decided, display: &Display) -> Result<u8> {
-    report(decided, display, &View { voice: Voice::Gate, ..View::default() })?;
+pub fn locally(decided: &Decided, display: &Display, ci: &CiEnvironment) -> Result<u8> {
+    report(decided, display, &View { voice: Voice::Gate, ..View::default() }, ci)?;
     Ok(decided.verdict.exit_code())
 }
 
 /// Without links to the forge.
-pub fn bare_view(options: &Ci) -> View {
+pub fn bare_view(options: &Ci, ci: &CiEnvironment) -> View {
     View {
         voice: if options.save.is_some() { Voice::Plain } else { Voice::Gate },
         budget: options.display.max_chars,
-        full_report: runner::run_url(runner::run_id()),
+        full_report: ci.run_url(),
         ..View::default()
     }
 }
 
 pub fn view(job: &Job<'_>, selection: &Selection) -> View {
-    View { links: links(&*job.forge, selection), ..bare_view(job.options) }
+    View { links: links(&*job.forge, selection, job.ci), ..bare_view(job.options, job.ci) }
 }
 
-pub fn links(forge: &dyn Forge, selection: &Selection) -> Option<Links> {
-    let (url, revisions) = (runner::repository_url()?, &selection.comparison.as_ref()?.revisions);
+pub fn links(forge: &dyn Forge, selection: &Selection, ci: &CiEnvironment) -> Option<Links> {
+    let (url, revisions) = (ci.repository_url()?, &selection.comparison.as_ref()?.revisions);
     let files_of = |commit| format!("{url}/{}", forge.files_path(commit));
     Some(Links { head: files_of(&revisions.linked), base: files_of(&revisions.commits.base) })
 }
 
 /// What a job leaves behind on its runner. Returns the exit code.
-pub fn on_runner(decided: &Decided, options: &Ci, view: &View) -> Result<u8> {
+pub fn on_runner(decided: &Decided, options: &Ci, view: &View, ci: &CiEnvironment) -> Result<u8> {
     let render = |format| output::render(&decided.report, decided.verdict, format, view);
-    report(decided, &options.display, view)?;
+    report(decided, &options.display, view, ci)?;
     if let Some(file) = &options.html {
         write(file, &render(Format::Html))?;
     }
@@ -65,8 +66,8 @@ pub fn on_runner(decided: &Decided, options: &Ci, view: &View) -> Result<u8> {
         return Ok(u8::from(decided.verdict.outcome() == Outcome::Incomplete));
     }
     log::raw(&output::annotations(&decided.report));
-    summary(decided, view)?;
-    outputs(&decided.report.summary(), decided.verdict)?;
+    summary(decided, view, ci)?;
+    outputs(&decided.report.summary(), decided.verdict, ci)?;
     Ok(decided.verdict.exit_code())
 }
 
@@ -85,8 +86,8 @@ pub fn recalled(job: &Job<'_>, recall: Recall) -> Result<u8> {
     if let Some(file) = &job.options.html {
         write(file, &page)?;
     }
-    runner::write_summary(&markdown)?;
-    outputs(&recalled.record.summary, recalled.verdict)?;
+    job.ci.write_summary(&markdown)?;
+    outputs(&recalled.record.summary, recalled.verdict, job.ci)?;
     Ok(recalled.verdict.exit_code())
 }
 

@@ -9,7 +9,7 @@ use super::plan::saved;
 use super::select::{Selection, Work};
 use super::threads::Thread;
 use crate::approval::{self, Recalled};
-use crate::host::runner::Cause;
+use crate::host::ci::Cause;
 use crate::output::{Format, comment};
 
 pub enum Recall {

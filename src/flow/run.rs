@@ -8,11 +8,13 @@ use super::logbook::Logbook;
 use super::select::Push;
 use crate::approval::{Occasion, Progress};
 use crate::config::Policy;
+use crate::host::ci::CiEnvironment;
 use crate::host::forge::Forge;
 use crate::report::Commits;
 
 pub struct ApplyRun<'a> {
     pub forge: &'a dyn Forge,
+    pub ci: &'a CiEnvironment,
     pub push: Push,
     /// The `--id` of the reviews.
     pub review_id: &'a str,
@@ -26,7 +28,13 @@ pub struct ApplyRun<'a> {
 
 impl<'a> ApplyRun<'a> {
     /// `name` tells the job from other apply jobs.
-    pub fn start(forge: &'a dyn Forge, push: Push, review_id: &'a str, name: &str) -> Result<Self> {
+    pub fn start(
+        forge: &'a dyn Forge,
+        ci: &'a CiEnvironment,
+        push: Push,
+        review_id: &'a str,
+        name: &str,
+    ) -> Result<Self> {
         let logbook = Logbook::open(forge, name)?;
         let commits = Commits {
             base: push.commit.clone(),
@@ -35,7 +43,7 @@ impl<'a> ApplyRun<'a> {
             ..Commits::default()
         };
         let noted = RefCell::new(logbook.read()?);
-        Ok(Self { forge, push, review_id, comment_id: format!("apply:{name}"), logbook, commits, noted })
+        Ok(Self { forge, ci, push, review_id, comment_id: format!("apply:{name}"), logbook, commits, noted })
     }
 
     pub fn noted(&self) -> Option<Progress> {

@@ -19,7 +19,7 @@ mod states;
 
 use anyhow::{Result, ensure};
 
-pub use self::checkout::{Checkout, path_in_repository, top, workflow_token};
+pub use self::checkout::{Checkout, path_in_repository, top};
 pub use self::comparison::Comparison;
 use self::config::{ConfigSource, LoadedConfig};
 use self::downstream::Reach;
@@ -36,26 +36,25 @@ pub use self::selection::{Mode, Selection, Work};
 use self::states::Choices;
 use super::job::{Job, Target};
 use crate::cli::{self, Files, Planning, Setup};
+use crate::host::ci::{CiEnvironment, RequestEvent, Trigger};
 use crate::host::forge::{self, Forge};
 use crate::host::git::NotOnRemote;
-use crate::host::runner::{self, RequestEvent, Trigger};
-use crate::host::token;
 use crate::names::RootName;
 use crate::report::Commits;
 use crate::source::generating_stack;
 
 /// The working tree or `--head`, against `--base`.
-pub fn local(options: &Planning, which: Which) -> Result<Selection> {
-    let checkout = Checkout::open(workflow_token())?;
+pub fn local(options: &Planning, which: Which, ci: &CiEnvironment) -> Result<Selection> {
+    let checkout = Checkout::open(ci.workflow_token(), ci)?;
     let revisions = Revisions::local(&checkout.repo, options)?;
     let (selection, _) = in_checkout(checkout, revisions, &Request::new(options, which))?;
     Ok(Selection { job: Some(job_options::of_review(&selection)), ..selection })
 }
 
 /// Every root of one branch, for its own sake.
-pub fn branch(options: &Planning, has_id: bool, forge_token: Option<String>) -> Result<Selection> {
+pub fn branch(options: &Planning, has_id: bool, forge_token: Option<String>, ci: &CiEnvironment) -> Result<Selection> {
     ensure!(options.head.is_none(), "`drift` plans one branch: name it with `--base`");
-    let checkout = Checkout::open(forge_token)?;
+    let checkout = Checkout::open(forge_token, ci)?;
     let revisions = Revisions::of_branch(&checkout.repo, options)?;
     let request = Request { choices: Choices { options, has_id }, ..Request::new(options, Which::All) };
     let (selection, _) = in_checkout(checkout, revisions, &request)?;
@@ -64,18 +63,18 @@ pub fn branch(options: &Planning, has_id: bool, forge_token: Option<String>) -> 
 }
 
 /// In a workflow, with the same two commits as its `ci` jobs.
-pub fn for_matrix(options: &Planning, which: Which) -> Result<Selection> {
-    let trigger = if options.base.is_none() { Trigger::read()? } else { Trigger::Nothing };
+pub fn for_matrix(options: &Planning, which: Which, ci: &CiEnvironment) -> Result<Selection> {
+    let trigger = if options.base.is_none() { Trigger::read(ci)? } else { Trigger::Nothing };
     let target = match trigger {
         Trigger::Request(event) => Target::Request(event),
         Trigger::Queue(entry) => {
-            let queue = forge::connect(&runner::connection()?)?.queue(&entry)?;
+            let queue = forge::connect(&ci.connection()?)?.queue(&entry)?;
             Target::Queued(entry, queue)
         }
-        Trigger::Branch(_) | Trigger::Nothing => return local(options, which),
+        Trigger::Branch(_) | Trigger::Nothing => return local(options, which, ci),
     };
-    let checkout = Checkout::open(workflow_token())?;
-    let revisions = Revisions::of_target(&checkout.repo, &target, options)?;
+    let checkout = Checkout::open(ci.workflow_token(), ci)?;
+    let revisions = Revisions::of_target(&checkout.repo, &target, options, ci)?;
     Ok(in_checkout(checkout, revisions, &Request { source: ConfigSource::Commits, ..Request::new(options, which) })?.0)
 }
 
@@ -94,13 +93,14 @@ pub fn for_push(
 }
 
 /// Plans that the user made, with no change to account for.
-pub fn files(options: &Files) -> Result<Selection> {
+pub fn files(options: &Files, ci: &CiEnvironment) -> Result<Selection> {
     let work = Work::Files { heads: PlanFile::as_given(&options.plans), base: options.base_plan.clone() };
-    Ok(on_disk(&options.setup)?.with_work(work))
+    Ok(on_disk(&options.setup, ci)?.with_work(work))
 }
 
-pub fn on_disk(setup: &Setup) -> Result<Selection> {
-    Ok(Selection::new(LoadedConfig::on_disk(setup)?, &Planning { setup: setup.clone(), ..Planning::default() }))
+pub fn on_disk(setup: &Setup, ci: &CiEnvironment) -> Result<Selection> {
+    let options = Planning { setup: setup.clone(), ..Planning::default() };
+    Ok(Selection { workflow_token: ci.workflow_token(), ..Selection::new(LoadedConfig::on_disk(setup)?, &options) })
 }
 
 /// Also hides what the review of these commits hid, so that both know an object by one name.
@@ -154,7 +154,8 @@ fn with_ready_plans(job: &Job<'_>) -> Result<Selection> {
             selection
         }
     };
-    Ok(selection.with_work(Work::Files { heads: files, base: None }))
+    let work = Work::Files { heads: files, base: None };
+    Ok(Selection { workflow_token: job.ci.workflow_token(), ..selection.with_work(work) })
 }
 
 fn without_checkout(job: &Job<'_>) -> Result<Selection> {
@@ -168,9 +169,9 @@ fn without_checkout(job: &Job<'_>) -> Result<Selection> {
 }
 
 fn in_checkout_of(job: &Job<'_>) -> Result<(Selection, Chosen)> {
-    let checkout = Checkout::open(token::find())?;
+    let checkout = Checkout::open(job.ci.token.clone(), job.ci)?;
     let options = &job.options.planning;
-    let revisions = Revisions::of_target(&checkout.repo, &job.target, options)?;
+    let revisions = Revisions::of_target(&checkout.repo, &job.target, options, job.ci)?;
     let request = Request {
         choices: Choices { options, has_id: job.options.job.has_own_id() },
         has_ready_plans: !job.options.plans.is_empty(),

@@ -1,5 +1,6 @@
 //! Everything with a side effect: processes, files, git, the engines, the forge and the runner.
 
+pub mod ci;
 pub mod copy;
 pub mod engine;
 pub mod environment;
@@ -9,7 +10,6 @@ pub mod hosted;
 pub mod interrupt;
 pub mod log;
 pub mod process;
-pub mod runner;
 pub mod scanner;
 pub mod scratch;
 pub mod token;

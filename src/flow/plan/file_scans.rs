@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::scans::{self, Base, Subject};
 use crate::config::DIR;
-use crate::flow::select::{self, Checkout, PlanFile, Selection, workflow_token};
+use crate::flow::select::{self, Checkout, PlanFile, Selection};
 use crate::host::copy::{Copy, Extent};
 use crate::host::git::Listing;
 use crate::host::scanner::{Runner, Target};
@@ -41,8 +41,7 @@ pub fn scan(selection: &Selection, scratch: &Scratch, roots: &mut [ReadRoot<'_>]
         };
         subjects.push(Subject { name: read.file.root.as_ref().map(|root| &root.name), head, base });
     }
-    let token = workflow_token();
-    let runner = Runner { scratch, token: token.as_deref(), timeout: selection.timeout() };
+    let runner = Runner { scratch, token: selection.workflow_token.as_deref(), timeout: selection.timeout() };
     let scans = scans::scan_all(selection, &runner, &subjects);
     due.iter_mut().zip(scans).for_each(|(read, scans)| read.root.scans = scans);
     Ok(())
@@ -71,5 +70,5 @@ fn place_to_run(selection: &Selection, scratch: &Scratch) -> Result<PathBuf> {
         return Ok(std::env::current_dir()?);
     }
     let as_on_disk = Listing::default();
-    Ok(Copy::make(&Checkout::open(None)?.repo, &as_on_disk, &as_on_disk, &[], Extent::Whole, &place)?.top)
+    Ok(Copy::make(&Checkout::without_credentials()?.repo, &as_on_disk, &as_on_disk, &[], Extent::Whole, &place)?.top)
 }

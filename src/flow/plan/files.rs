@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::file_scans::{self, ReadRoot};
 use crate::account::Account;
-use crate::flow::select::{PlanFile, Selection, workflow_token};
+use crate::flow::select::{PlanFile, Selection};
 use crate::host::engine::{self, Failure, own_error};
 use crate::host::environment;
 use crate::host::scratch::{PlanJson, Scratch};
@@ -20,6 +20,8 @@ use crate::source::{Dialect, Source};
 
 struct Reader<'a> {
     engine: Option<&'a str>,
+    /// The forge's token, which is kept from the engine.
+    token: Option<&'a str>,
     learner: &'a Learner<'a>,
     /// Where each plan's JSON is kept, if a scanner takes it.
     keep_in: Option<&'a Scratch>,
@@ -34,7 +36,12 @@ pub fn read<'a>(
 ) -> Result<Vec<PlannedRoot<'a>>> {
     let scratch = selection.config.policy.scans().then(Scratch::new).transpose()?;
     let keep_in = scratch.as_ref().filter(|_| selection.config.policy.takes_plans());
-    let reader = Reader { engine: selection.options.setup.engine.as_deref(), learner, keep_in };
+    let reader = Reader {
+        engine: selection.options.setup.engine.as_deref(),
+        token: selection.workflow_token.as_deref(),
+        learner,
+        keep_in,
+    };
     let mut roots = Vec::new();
     for file in heads {
         // An empty state says something only of a root whose base is known.
@@ -114,7 +121,7 @@ impl Reader<'_> {
             if saved != path {
                 std::fs::write(&saved, &bytes).map_err(|error| own_error(&error.into()))?;
             }
-            bytes = engine::show_saved(&saved, self.engine, workflow_token().as_deref())?;
+            bytes = engine::show_saved(&saved, self.engine, self.token)?;
         }
         let keep = |json: &str| self.keep_in.map(|scratch| scratch.plan_file(json)).transpose();
         read_plans(&bytes, self.learner, inventory, keep).map_err(|error| own_error(&error))

@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 
 use crate::cli::Display;
 use crate::flow::approve::Decided;
-use crate::host::{interrupt, log, runner};
+use crate::host::ci::CiEnvironment;
+use crate::host::{interrupt, log};
 use crate::output::{self, Format, View};
 use crate::report::{Report, Summary};
 use crate::text::plain;
@@ -24,9 +25,9 @@ pub fn out(text: &str) -> Result<()> {
     }
 }
 
-pub fn root_logs(report: &Report) {
+pub fn root_logs(report: &Report, ci: &CiEnvironment) {
     for root in report.roots.iter().filter(|root| !root.log.is_empty()) {
-        runner::log_group(&root.name, &root.log);
+        ci.log_group(&root.name, &root.log);
     }
 }
 
@@ -56,9 +57,9 @@ impl Screen {
     }
 }
 
-pub fn report(decided: &Decided, display: &Display, view: &View) -> Result<()> {
+pub fn report(decided: &Decided, display: &Display, view: &View, ci: &CiEnvironment) -> Result<()> {
     let (report, screen) = (&decided.report, Screen::of_standard_output());
-    root_logs(report);
+    root_logs(report, ci);
     out(&screen.format(decided, display, view))?;
     // Where the report goes to a file, the cause must still be seen.
     if !screen.is_terminal {
@@ -74,7 +75,7 @@ pub fn error_lines(report: &Report) -> impl Iterator<Item = String> {
     report.errors.iter().map(|error| plain(error).to_string()).chain(of_roots)
 }
 
-pub fn summary(Decided { report, verdict }: &Decided, view: &View) -> Result<()> {
+pub fn summary(Decided { report, verdict }: &Decided, view: &View, ci: &CiEnvironment) -> Result<()> {
     let fitted =
         |budget| output::render(report, *verdict, Format::Markdown, &View { budget: Some(budget), ..view.clone() });
     let mut text = fitted(SUMMARY_BYTES - 1_024);
@@ -82,12 +83,12 @@ pub fn summary(Decided { report, verdict }: &Decided, view: &View) -> Result<()>
         // No character takes more than three bytes for each unit of the budget.
         text = fitted(SUMMARY_BYTES / 3);
     }
-    runner::write_summary(&text)
+    ci.write_summary(&text)
 }
 
-pub fn outputs(summary: &Summary, verdict: Verdict) -> Result<()> {
+pub fn outputs(summary: &Summary, verdict: Verdict, ci: &CiEnvironment) -> Result<()> {
     let totals = summary.totals;
-    runner::write_outputs(&[
+    ci.write_outputs(&[
         ("verdict", verdict.outcome().to_string()),
         ("has-changes", (!summary.is_empty()).to_string()),
         ("add", totals.add.to_string()),

@@ -8,15 +8,16 @@ use crate::approval::{self, Draft, Recalled, Record};
 use crate::flow::approve::{Decision, Delivery};
 use crate::flow::job::{Job, Target};
 use crate::flow::threads::Thread;
+use crate::host::ci::CiEnvironment;
 use crate::host::forge::{Forge, Refusal};
-use crate::host::{log, runner};
+use crate::host::log;
 use crate::output::{self, SMALLEST_BUDGET, View, comment};
 
 pub fn on_request(job: &Job<'_>, decision: &Decision, view: &View) -> Result<Delivery> {
     let (Some((writes, thread)), Target::Request(event)) = (&decision.to_write, &job.target) else {
         return Ok(Delivery::Done);
     };
-    let writer = Writer { forge: &*job.forge, request: event.request.number, id: job.id(), thread };
+    let writer = Writer { forge: &*job.forge, ci: job.ci, request: event.request.number, id: job.id(), thread };
     let shown = writer.remove_labels(&writes.void_labels).and_then(|()| match &writes.comment {
         Some(draft) => writer.show(draft, decision, view),
         None => Ok(()),
@@ -31,7 +32,7 @@ pub fn on_request(job: &Job<'_>, decision: &Decision, view: &View) -> Result<Del
 
 pub fn rewrite_heading(job: &Job<'_>, recalled: &Recalled, thread: &Thread, heading: &str, body: &str) -> Result<()> {
     let (Target::Request(event), true) = (&job.target, recalled.is_current) else { return Ok(()) };
-    let writer = Writer { forge: &*job.forge, request: event.request.number, id: job.id(), thread };
+    let writer = Writer { forge: &*job.forge, ci: job.ci, request: event.request.number, id: job.id(), thread };
     let written =
         writer.remove_labels(&recalled.void_labels).and_then(|()| writer.write(&recalled.record, heading, body));
     tolerate_refusal(written).map(drop)
@@ -39,6 +40,7 @@ pub fn rewrite_heading(job: &Job<'_>, recalled: &Recalled, thread: &Thread, head
 
 struct Writer<'a> {
     forge: &'a dyn Forge,
+    ci: &'a CiEnvironment,
     request: u64,
     id: &'a str,
     thread: &'a Thread,
@@ -85,7 +87,7 @@ impl Writer<'_> {
     /// But for the run that wrote it.
     fn is_there_already(&self, record: &Record, text: &str) -> bool {
         let (Some(prior), [old]) = (&self.thread.record, &self.thread.comments[..]) else { return false };
-        let link = |id| format!("<{}>", runner::run_url(id).unwrap_or_default());
+        let link = |id| format!("<{}>", self.ci.url_of_run(id).unwrap_or_default());
         let old_text = comment::shown_part(&old.body).replace(&link(prior.run.id), &link(record.run.id));
         *prior == (Record { run: prior.run, ..record.clone() }) && old_text == comment::shown_part(text)
     }

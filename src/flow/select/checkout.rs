@@ -4,9 +4,9 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use crate::host::ci::CiEnvironment;
 use crate::host::git::Repo;
 use crate::host::scratch::Scratch;
-use crate::host::{runner, token};
 use crate::source::path;
 
 pub struct Checkout {
@@ -17,19 +17,19 @@ pub struct Checkout {
 }
 
 impl Checkout {
-    pub fn open(token: Option<String>) -> Result<Self> {
+    pub fn open(token: Option<String>, ci: &CiEnvironment) -> Result<Self> {
         let scratch = Scratch::new()?;
-        Ok(Self { repo: Repo::open(&scratch, runner::git_access(token.as_deref()))?, scratch, token })
+        Ok(Self { repo: Repo::open(&scratch, ci.git_access(token.as_deref()))?, scratch, token })
+    }
+
+    /// Opens the checkout for a command that never fetches from the forge.
+    pub fn without_credentials() -> Result<Self> {
+        Self::open(None, &CiEnvironment::default())
     }
 
     pub fn path_of(&self, given: &Path) -> Result<String> {
         within(&self.repo.top, given).with_context(|| format!("{} is outside the repository", given.display()))
     }
-}
-
-/// Outside a workflow, a token in the environment is the user's own business, and may be a provider's.
-pub fn workflow_token() -> Option<String> {
-    if runner::is_running() { token::find() } else { None }
 }
 
 /// The top of the repository around the current directory, without asking git.

@@ -12,7 +12,7 @@ use crate::cli::Planning;
 use crate::config::Masking;
 use crate::flow::job::{Job, Target};
 use crate::host::engine::{ADDED_FLAGS, DataDir, steering_variables, steers};
-use crate::host::{environment, runner};
+use crate::host::environment;
 use crate::names::Fingerprint;
 use crate::output::Format;
 use crate::redact::{JobOptions, Learner, is_secret_name};
@@ -28,7 +28,7 @@ pub fn of_job(job: &Job<'_>, selection: &Selection) -> JobOptions {
         head: commits.head,
         branch: commits.base_name,
         roots: Fingerprint::of([json!([here, dirs, base, head, setup.config, options.plans]).to_string()]),
-        name: json!([runner::job_name(), setup.engine, job.is_shard(), options.reports.is_empty()]).to_string(),
+        name: json!([job.ci.job_name, setup.engine, job.is_shard(), options.reports.is_empty()]).to_string(),
         always_plans: has_files_of_its_own(selection)
             || is_steered_by_a_secret(selection)
             || (!options.reports.is_empty() && options.display.format.is_some_and(Format::needs_plans)),

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use crate::approval::Progress;
+use crate::host::ci::{BranchEvent, CiEnvironment};
 use crate::host::git::{NotOnRemote, Repo};
-use crate::host::runner::{self, BranchEvent};
 use crate::text::code;
 
 /// Each costs some requests to the forge. What older ones did counts as not reviewed.
@@ -30,8 +30,8 @@ pub struct Range {
 pub struct Unfit(pub String);
 
 impl Push {
-    pub fn of(repo: &Repo, event: &BranchEvent) -> Result<Result<Self, Unfit>> {
-        let commit = repo.resolve(&runner::commit().or(event.after.clone()).unwrap_or(repo.checked_out.clone()))?;
+    pub fn of(repo: &Repo, event: &BranchEvent, ci: &CiEnvironment) -> Result<Result<Self, Unfit>> {
+        let commit = repo.resolve(&ci.commit.clone().or(event.after.clone()).unwrap_or(repo.checked_out.clone()))?;
         let named = event.reference.as_deref().map(|name| name.strip_prefix("refs/heads/").unwrap_or(name));
         let branch = match (&event.default_branch, named) {
             (Some(default), Some(_)) => default.clone(),

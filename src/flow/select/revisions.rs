@@ -6,8 +6,8 @@ use super::range::{Push, Range};
 use crate::approval::ChangeRequest;
 use crate::cli::Planning;
 use crate::flow::job::Target;
+use crate::host::ci::{CiEnvironment, RequestEvent};
 use crate::host::git::{NewFiles, NotOnRemote, Repo};
-use crate::host::runner::{self, RequestEvent};
 use crate::host::{forge, log};
 use crate::report::Commits;
 use crate::text::code;
@@ -64,9 +64,9 @@ impl Revisions {
         }
     }
 
-    pub fn of_target(repo: &Repo, target: &Target, options: &Planning) -> Result<Self> {
+    pub fn of_target(repo: &Repo, target: &Target, options: &Planning, ci: &CiEnvironment) -> Result<Self> {
         match target {
-            Target::Request(event) => Self::of_request(repo, event, options),
+            Target::Request(event) => Self::of_request(repo, event, options, ci),
             Target::Queued(entry, queue) => {
                 let (base, head) = (repo.resolve(&queue.base)?, repo.resolve(&entry.head)?);
                 let change = of_commit(repo, &head);
@@ -79,7 +79,7 @@ impl Revisions {
         }
     }
 
-    fn of_request(repo: &Repo, event: &RequestEvent, options: &Planning) -> Result<Self> {
+    fn of_request(repo: &Repo, event: &RequestEvent, options: &Planning, ci: &CiEnvironment) -> Result<Self> {
         let request = &event.request;
         // The forge's trial merge. On a re-run it is into the base of that day.
         let merged_into = match &repo.parents(&repo.checked_out)?[..] {
@@ -88,7 +88,7 @@ impl Revisions {
         };
         let base = match &options.base {
             Some(name) => repo.resolve(name)?,
-            None => tip(repo, request, merged_into.as_deref())?,
+            None => tip(repo, request, merged_into.as_deref(), ci)?,
         };
         let change = match (&options.head, merged_into) {
             (Some(name), _) => Proposed::Commit(repo.resolve(name)?),
@@ -127,7 +127,7 @@ fn local_base(repo: &Repo, options: &Planning) -> Result<(String, String)> {
 }
 
 /// Of the target branch as it is now. Against an older commit, what was merged and applied since would seem destroyed.
-fn tip(repo: &Repo, request: &ChangeRequest, merged_into: Option<&str>) -> Result<String> {
+fn tip(repo: &Repo, request: &ChangeRequest, merged_into: Option<&str>, ci: &CiEnvironment) -> Result<String> {
     let branch = &request.target;
     let error = match repo.fetch_tip(branch) {
         Ok(tip) => return Ok(tip),
@@ -138,7 +138,7 @@ fn tip(repo: &Repo, request: &ChangeRequest, merged_into: Option<&str>) -> Resul
         last_known_tip(repo, request, merged_into)?
     } else {
         // git may have no credentials for the remote, and yet have the commit.
-        match runner::connection().and_then(|connection| forge::connect(&connection)?.tip(branch)) {
+        match ci.connection().and_then(|connection| forge::connect(&connection)?.tip(branch)) {
             Ok(tip) => repo.commit(&tip)?,
             Err(_) => None,
         }

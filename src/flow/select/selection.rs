@@ -36,6 +36,8 @@ pub struct Selection {
     pub options: Planning,
     pub job: Option<JobOptions>,
     pub mode: Mode,
+    /// The forge's token, which has to be kept from the engines and scanners that read ready plans.
+    pub workflow_token: Option<String>,
 }
 
 /// What the plans are made for.

@@ -11,6 +11,7 @@ use crate::flow::approve::{self, Decided};
 use crate::flow::publish::{Screen, error_lines};
 use crate::flow::select::{self, PlanFile, Selection, Work};
 use crate::flow::{Reviewed, judge, plan_with_environment, redact};
+use crate::host::ci::CiEnvironment;
 use crate::host::log::LOGGED;
 use crate::names::RootName;
 use crate::output::{View, Voice};
@@ -55,7 +56,7 @@ pub(super) fn selection_with(config: &str) -> Result<Selection> {
     let dir = TempDir::new()?;
     let file = dir.path().join(CONFIG_FILE);
     std::fs::write(&file, config)?;
-    select::on_disk(&Setup { config: Some(file), engine: None })
+    select::on_disk(&Setup { config: Some(file), engine: None }, &CiEnvironment::default())
 }
 
 /// The review of one plan, before any label is looked at.

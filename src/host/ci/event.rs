@@ -3,9 +3,8 @@
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use super::context::repository;
+use super::environment::CiEnvironment;
 use crate::approval::ChangeRequest;
-use crate::host::environment::variable;
 use crate::host::forge::{QueueEntry, wire};
 
 pub enum Trigger {
@@ -73,17 +72,17 @@ struct MergeGroup {
 }
 
 impl Trigger {
-    pub fn read() -> Result<Self> {
-        let Some(file) = variable("GITHUB_EVENT_PATH") else { return Ok(Self::Nothing) };
-        let bytes = std::fs::read(&file).with_context(|| format!("cannot read the event file {file}"))?;
+    pub fn read(ci: &CiEnvironment) -> Result<Self> {
+        let Some(file) = &ci.event_file else { return Ok(Self::Nothing) };
+        let bytes = std::fs::read(file).with_context(|| format!("cannot read the event file {file}"))?;
         let payload: Payload =
             serde_json::from_slice(&bytes).with_context(|| format!("{file} is not a workflow's event"))?;
         Ok(match (payload.pull_request, payload.merge_group) {
             (Some(pull), _) => Self::Request(RequestEvent {
-                request: pull.into_request(&repository().unwrap_or_default()),
-                cause: cause(payload.action.as_deref().unwrap_or_default(), payload.label),
+                request: pull.into_request(ci.repository.as_deref().unwrap_or_default()),
+                cause: cause(payload.action.as_deref().unwrap_or_default(), payload.label, ci.is_rerun),
                 is_retargeted: !payload.changes["base"].is_null(),
-                is_privileged: variable("GITHUB_EVENT_NAME").as_deref() == Some("pull_request_target"),
+                is_privileged: ci.event_name.as_deref() == Some("pull_request_target"),
             }),
             (None, Some(group)) => Self::Queue(QueueEntry {
                 head: group.head_sha,
@@ -92,10 +91,7 @@ impl Trigger {
                 target: group.base_ref.strip_prefix("refs/heads/").unwrap_or(&group.base_ref).to_owned(),
             }),
             (None, None) => Self::Branch(BranchEvent {
-                reference: payload
-                    .reference
-                    .filter(|name| name.starts_with("refs/"))
-                    .or_else(|| variable("GITHUB_REF")),
+                reference: payload.reference.filter(|name| name.starts_with("refs/")).or_else(|| ci.git_ref.clone()),
                 default_branch: payload.repository["default_branch"].as_str().map(str::to_owned),
                 before: payload.before,
                 after: payload.after,
@@ -104,8 +100,7 @@ impl Trigger {
     }
 }
 
-fn cause(action: &str, label: Option<wire::Label>) -> Cause {
-    let is_rerun = variable("GITHUB_RUN_ATTEMPT").is_some_and(|attempt| attempt != "1");
+fn cause(action: &str, label: Option<wire::Label>, is_rerun: bool) -> Cause {
     match (action, label) {
         _ if is_rerun => Cause::PlanWanted,
         ("labeled", Some(label)) => Cause::LabelAdded(label.name),

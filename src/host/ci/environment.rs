@@ -1,0 +1,96 @@
+//! The environment variables with which a runner describes its job. They are read once, when plangate starts.
+
+use anyhow::{Context, Result};
+
+use crate::host::environment::variable;
+use crate::host::forge::Connection;
+use crate::host::git::Access;
+use crate::host::token;
+
+/// What the runner says about the job. Outside a workflow, most of these are unset.
+#[derive(Default)]
+pub struct CiEnvironment {
+    pub is_workflow: bool,
+    /// The token for the forge's API.
+    pub token: Option<String>,
+    /// The commit that the workflow runs for.
+    pub commit: Option<String>,
+    /// The login of the person who started the workflow.
+    pub actor: Option<String>,
+    /// The names of the workflow, the job and the step, one to a line. All jobs of one matrix have the same.
+    pub job_name: String,
+    pub run_id: Option<u64>,
+    /// The repository's name, as `OWNER/NAME`.
+    pub(super) repository: Option<String>,
+    api_url: Option<String>,
+    /// The forge's address in a browser.
+    server_url: Option<String>,
+    /// The name of the event that started the workflow, such as `pull_request`.
+    pub(super) event_name: Option<String>,
+    /// The path of the JSON file that describes that event.
+    pub(super) event_file: Option<String>,
+    /// The branch or tag that the workflow runs for, such as `refs/heads/main`.
+    pub(super) git_ref: Option<String>,
+    pub(super) is_rerun: bool,
+    pub(super) summary_file: Option<String>,
+    pub(super) outputs_file: Option<String>,
+}
+
+impl CiEnvironment {
+    pub fn read() -> Self {
+        let job_name =
+            ["GITHUB_WORKFLOW", "GITHUB_JOB", "GITHUB_ACTION"].map(|name| variable(name).unwrap_or_default());
+        Self {
+            is_workflow: variable("GITHUB_ACTIONS").as_deref() == Some("true"),
+            token: token::find(),
+            commit: variable("GITHUB_SHA"),
+            actor: variable("GITHUB_ACTOR"),
+            job_name: job_name.join("\n"),
+            run_id: variable("GITHUB_RUN_ID").and_then(|id| id.parse().ok()),
+            repository: variable("GITHUB_REPOSITORY"),
+            api_url: variable("GITHUB_API_URL"),
+            server_url: variable("GITHUB_SERVER_URL").map(|url| url.trim_end_matches('/').to_owned()),
+            event_name: variable("GITHUB_EVENT_NAME"),
+            event_file: variable("GITHUB_EVENT_PATH"),
+            git_ref: variable("GITHUB_REF"),
+            is_rerun: variable("GITHUB_RUN_ATTEMPT").is_some_and(|attempt| attempt != "1"),
+            summary_file: variable("GITHUB_STEP_SUMMARY"),
+            outputs_file: variable("GITHUB_OUTPUT"),
+        }
+    }
+
+    /// The token, but only inside a workflow. Elsewhere a token in the environment is the user's own and may be meant
+    /// for the GitHub provider, so plangate neither uses it for git nor keeps it from the engine.
+    pub fn workflow_token(&self) -> Option<String> {
+        self.token.clone().filter(|_| self.is_workflow)
+    }
+
+    /// All that is needed to call the forge's API. The error names the variable that is missing.
+    pub fn connection(&self) -> Result<Connection> {
+        Ok(Connection {
+            token: self.token.clone().context("there is no token: set GITHUB_TOKEN")?,
+            repository: self.repository.clone().context("GITHUB_REPOSITORY is not set: it takes OWNER/NAME")?,
+            api_url: self.api_url.clone().unwrap_or_else(|| "https://api.github.com".into()),
+        })
+    }
+
+    /// The credentials with which git can fetch from the forge.
+    pub fn git_access(&self, token: Option<&str>) -> Option<Access> {
+        Some(Access { server: self.server_url.clone()?, token: token?.to_owned() })
+    }
+
+    /// The repository's address in a browser.
+    pub fn repository_url(&self) -> Option<String> {
+        let server_url = self.server_url.as_deref().unwrap_or("https://github.com");
+        Some(format!("{server_url}/{}", self.repository.as_ref()?))
+    }
+
+    /// The address of this run's page, which has the job summary.
+    pub fn run_url(&self) -> Option<String> {
+        self.url_of_run(self.run_id)
+    }
+
+    pub fn url_of_run(&self, run_id: Option<u64>) -> Option<String> {
+        Some(format!("{}/actions/runs/{}", self.repository_url()?, run_id?))
+    }
+}
