@@ -73,7 +73,7 @@ impl Backlog {
             let first_open = self.first_open(&root.name);
             let counts = |placed: &&Placed<'_>| {
                 (placed.place >= first_open || placed.place + 1 == self.merges.len() && placed.is_refusal)
-                    && placed.review.may_be_of(root)
+                    && placed.review.values.may_be_of_same_state(root)
             };
             let counted: Vec<&Placed<'_>> = reviews.iter().filter(counts).collect();
             let superseded = self.seen_by_a_later_review(root, &counted);
@@ -132,8 +132,9 @@ impl Backlog {
                 reviews.push(Placed { review, place, is_refusal: true });
             }
         }
+        // A commit that nobody reviewed can have put anything where an earlier review showed an unknown value.
         for placed in reviews.iter_mut().filter(|placed| placed.place < last_unreviewed) {
-            placed.review.distrust_unknowns();
+            placed.review.values.distrust_unknowns();
         }
         reviews
     }

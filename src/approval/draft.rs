@@ -1,6 +1,6 @@
 //! The record of a review, before it is known how much room the comment has for it.
 
-use super::marks::{self, HiddenKeys};
+use super::marks::{self, ChangeName};
 use super::occasion::Occasion;
 use super::record::{LabelRecord, Record, Scope, VERSION};
 use super::shown::{Dated, Shown};
@@ -57,7 +57,7 @@ impl Draft {
         Self {
             frame,
             labels,
-            changes: marks::of_report(report, HiddenKeys::ByInstance),
+            changes: marks::of_report(report, &|root, change| ChangeName::new(root, change)),
             values: ValueDraft::new(report),
         }
     }

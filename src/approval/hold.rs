@@ -56,16 +56,13 @@ impl<'a> Hold<'a> {
         let mut objections = Vec::new();
         for (identity, effect) in &self.root.effects.others {
             let subject = subject(&self.root.name, identity);
-            let values = || self.reviews.iter().filter_map(|review| review.values.as_ref());
+            let values = || self.reviews.iter().map(|review| &review.values);
             let has_each_value = || {
                 let set = effect.real.set_values(&self.policy.volatile);
                 effect.real.action != Action::Create
-                    && set.iter().all(|value| values().any(|values| value.is_in(&subject, values)))
+                    && set.iter().all(|value| values().any(|values| values.covers_value(value, &subject, false)))
             };
-            let is_shown =
-                self.reviews.iter().any(|review| review.values.is_none() || review.has_values(&effect.marks))
-                    || values().any(|values| effect.real.is_whole_in(&subject, values))
-                    || has_each_value();
+            let is_shown = values().any(|values| values.covers_side_effect(effect, &subject)) || has_each_value();
             if !is_shown {
                 objections.push(self.about(identity, Ground::SideEffectNotShown, Some(effect)));
             }
@@ -108,9 +105,8 @@ impl<'a> Hold<'a> {
         let set = effect.real.set_values(&self.policy.volatile);
         let mut attributes = BTreeSet::new();
         for value in &set {
-            let has_value = |showing: &Showing<'_>| match &showing.review.values {
-                Some(values) => value.is_in(&showing.subject(), values),
-                None => showing.has_attribute(value.attribute()),
+            let has_value = |showing: &Showing<'_>| {
+                showing.review.values.covers_value(value, &showing.subject(), showing.has_attribute(value.attribute()))
             };
             if !showings.iter().any(has_value) {
                 attributes.insert(value.attribute());
@@ -136,7 +132,7 @@ impl<'a> Hold<'a> {
         };
         // A cause can read otherwise once it is known, but then the values were compared.
         let vouches = |review: &Review<'_>| match self.policy.gate_pre_existing {
-            true => review.values.is_some(),
+            true => review.values.can_be_compared(),
             false => self.are_all_cleared,
         };
         reviews
@@ -163,18 +159,12 @@ impl Showing<'_> {
     }
 
     fn has_whole(&self, change: &ChangeReport, effect: &Effect) -> bool {
-        match &self.review.values {
-            None => change.action != Action::Update,
-            Some(_) if self.review.has_values(&effect.marks) => true,
-            Some(values) => {
-                change.action.creates() && self.has_import(change) && effect.real.is_whole_in(&self.subject(), values)
-            }
-        }
+        self.review.values.covers_change(change, effect, &self.subject(), self.has_import(change))
     }
 
     fn has_import(&self, change: &ChangeReport) -> bool {
         let marks = Vec::from_iter(change.import_id.as_deref().map(|id| import_mark(&self.subject(), id)));
-        self.review.values.is_none() || self.review.has_values(&marks)
+        self.review.values.covers(&marks)
     }
 
     fn has_attribute(&self, attribute: &str) -> bool {

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use super::facts::{Addition, Facts, Label, Rights};
 use super::marks;
-use super::record::{self, Record};
-use super::shown::Dated;
+use super::record::Record;
+use super::shown::{Dated, Shown};
 use crate::config::Approvers;
 use crate::names::Fingerprint;
-use crate::report::{Approval, Report};
+use crate::report::{Approval, Finding, Report};
 use crate::sides::Sides;
 use crate::text::code;
 
@@ -119,7 +119,7 @@ pub fn approved_findings(
     let commits = Sides { base, head: &facts.request.head };
     let mut approved = HashSet::new();
     for (name, groups) in marks::by_label(report) {
-        let needs = record::date(&groups, name, commits, record);
+        let needs = date(&groups, name, commits, record);
         let unseen = match standing(name, needs.iter().flatten(), facts, approvers, Trust::of(approvers)) {
             Standing::Absent | Standing::Refused(_) => continue,
             Standing::Approves(_) => HashSet::new(),
@@ -130,4 +130,26 @@ pub fn approved_findings(
         approved.extend(seen.map(|finding| finding.fingerprint.clone()));
     }
     approved
+}
+
+/// The mark of each finding at these `commits`, and when `record` first showed it for `label`.
+pub(super) fn date(
+    groups: &[Vec<&Finding>],
+    label: &str,
+    commits: Sides<&str>,
+    record: Option<&Record>,
+) -> Vec<Vec<Dated>> {
+    let each = |mark: &dyn Fn(&Finding) -> Fingerprint| -> Vec<Vec<Fingerprint>> {
+        groups.iter().map(|findings| findings.iter().map(|finding| mark(finding)).collect()).collect()
+    };
+    let mut dated = match record.and_then(|record| Some((record, record.gates.get(label)?))) {
+        Some((record, gate)) => {
+            gate.shown.date(each(&|finding| record.format().fingerprint_of(record, finding, commits)))
+        }
+        None => Shown::default().date(each(&|finding| finding.fingerprint.clone())),
+    };
+    for (entry, finding) in dated.iter_mut().flatten().zip(groups.iter().flatten()) {
+        entry.mark = marks::of_finding(finding, commits);
+    }
+    dated
 }

@@ -52,14 +52,6 @@ pub fn of_lasting_block() -> Fingerprint {
     Fingerprint::of(["lasting block"])
 }
 
-/// How a mark names an object that has a hidden key.
-#[derive(Clone, Copy, PartialEq)]
-pub enum HiddenKeys {
-    ByInstance,
-    /// As in a record of 0.1.
-    AsShown,
-}
-
 /// All that says which change it is.
 #[derive(Clone)]
 pub struct ChangeName<'a> {
@@ -71,18 +63,16 @@ pub struct ChangeName<'a> {
 }
 
 impl<'a> ChangeName<'a> {
-    pub fn new(root: &'a RootName, change: &ChangeReport, hidden_keys: HiddenKeys) -> Self {
+    pub fn new(root: &'a RootName, change: &ChangeReport) -> Self {
         let previous = change.previous_address.clone().unwrap_or_default();
-        let (address, previous) = match (hidden_keys, &change.instance) {
-            (HiddenKeys::AsShown, _) => (change.address.clone(), previous),
-            (HiddenKeys::ByInstance, Some(instance)) if !previous.is_empty() => {
-                (change.identity(), format!("{} {instance}", address::without_keys(&previous)))
-            }
-            (HiddenKeys::ByInstance, _) => (change.identity(), previous),
+        let previous = match &change.instance {
+            // A hidden key is known by its instance number, also in the address that the object moves from.
+            Some(instance) if !previous.is_empty() => format!("{} {instance}", address::without_keys(&previous)),
+            _ => previous,
         };
         Self {
             root,
-            address,
+            address: change.identity(),
             action: change.action,
             previous,
             import: if change.import_id.is_some() { "import" } else { "" },
@@ -103,13 +93,15 @@ impl<'a> ChangeName<'a> {
     }
 }
 
+type NameOfChange = dyn for<'a> Fn(&'a RootName, &ChangeReport) -> ChangeName<'a>;
+
 /// For each root, a group with its names, one with its changes, and one with what its scanners would gate.
-pub fn of_report(report: &Report, hidden_keys: HiddenKeys) -> Vec<Vec<Fingerprint>> {
+pub fn of_report(report: &Report, name_of: &NameOfChange) -> Vec<Vec<Fingerprint>> {
     let mut groups = Vec::new();
     for root in &report.roots {
         let names = [&root.name].into_iter().chain(&root.found_in).map(of_root);
         groups.push(names.chain(root.scans.iter().map(|scan| of_scan(&root.name, &scan.scanner))).collect());
-        groups.push(of_changes(root, hidden_keys));
+        groups.push(of_changes(root, name_of));
         groups.push(root.scans.iter().flat_map(|scan| scan.gated.iter().cloned()).collect());
     }
     if report.all_findings().any(|finding| finding.blocking && LASTING.contains(&finding.rule)) {
@@ -118,10 +110,10 @@ pub fn of_report(report: &Report, hidden_keys: HiddenKeys) -> Vec<Vec<Fingerprin
     groups
 }
 
-fn of_changes(root: &RootReport, hidden_keys: HiddenKeys) -> Vec<Fingerprint> {
+fn of_changes(root: &RootReport, name_of: &NameOfChange) -> Vec<Fingerprint> {
     let mut marks = Vec::new();
     for change in root.changes.iter().filter(|change| change.action != Action::Read) {
-        let name = ChangeName::new(&root.name, change, hidden_keys);
+        let name = name_of(&root.name, change);
         marks.push(name.mark());
         if change.action == Action::Update {
             let mut attributes: Vec<&str> = change.diff.iter().map(|edit| attribute_of(&edit.path)).collect();

@@ -136,7 +136,7 @@ impl World {
             is_queued: false,
             policy: &Policy::default(),
             label_just_added: None,
-            states_in_0_1: &[],
+            state_options: None,
         };
         let settlement = settle(&report, &occasion, &self.facts());
         let verdict = Verdict::new(&Account::default(), &report, Gate::Labels(&settlement.approvals));

@@ -13,7 +13,7 @@ use crate::text::{clip, code_list};
 pub fn queue_approvals(report: &Report, occasion: &Occasion<'_>, requests: &[Facts]) -> Vec<Approval> {
     let mut approved = HashSet::new();
     for facts in requests {
-        let record = facts.final_record().filter(|record| occasion.has_states_of(record, report));
+        let record = facts.final_record().filter(|record| record.format().is_of_same_states(record, report, occasion));
         approved.extend(approved_findings(report, record, &occasion.commits.base, facts, &occasion.policy.approvers));
     }
     let mut approvals = Vec::new();

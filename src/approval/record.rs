@@ -5,12 +5,11 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::marks::{self, HiddenKeys};
-use super::shown::{Dated, Shown};
+use super::marks;
+use super::shown::Shown;
 use super::values::ValueRecord;
 use crate::names::{Fingerprint, RootName};
-use crate::report::{Finding, Summary};
-use crate::sides::Sides;
+use crate::report::Summary;
 use crate::verdict::Evidence;
 
 pub(super) const VERSION: u32 = 1;
@@ -34,7 +33,7 @@ pub struct Record {
     pub gates: BTreeMap<String, LabelRecord>,
     /// Every root and change of the review, for `verify` and `apply`.
     pub changes: Shown,
-    /// A record of 0.1 has none, and holds no later plan to its values.
+    /// The values that the review showed. Read them through `shown_values`, since an older record has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub values: Option<ValueRecord>,
     /// The root's name, where there is just one.
@@ -48,7 +47,7 @@ pub struct Scope {
     pub states: Fingerprint,
     /// Those that say which roots are looked at.
     pub roots: Fingerprint,
-    /// The jobs that may decide from this record without planning. A record of 0.1 has no such list.
+    /// The jobs that may decide from this record without planning. An older record has no such list.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub jobs: Option<Vec<Fingerprint>>,
 }
@@ -92,39 +91,6 @@ impl Record {
     pub fn is_complete_review_of(&self, head: &str) -> bool {
         self.summary.complete && self.head == head
     }
-
-    pub(super) fn is_of_0_1(&self) -> bool {
-        self.scope.jobs.is_none()
-    }
-
-    pub(super) fn hidden_keys(&self) -> HiddenKeys {
-        if self.is_of_0_1() { HiddenKeys::AsShown } else { HiddenKeys::ByInstance }
-    }
-
-    /// What it holds of `finding`, if it showed that. One of 0.1 has a fingerprint of what was shown, which
-    /// says which object it was only for its own two commits.
-    fn mark_of(&self, finding: &Finding, commits: Sides<&str>) -> Fingerprint {
-        let is_of_these_commits = self.is_complete_review_of(commits.head) && self.base == commits.base;
-        if self.is_of_0_1() && (!finding.ends_with_commit() || is_of_these_commits) {
-            return finding.shown_fingerprint.clone().unwrap_or_else(|| finding.fingerprint.clone());
-        }
-        marks::of_finding(finding, commits)
-    }
-}
-
-/// The mark of each finding at these `commits`, and when `record` first showed it for `label`.
-pub fn date(groups: &[Vec<&Finding>], label: &str, commits: Sides<&str>, record: Option<&Record>) -> Vec<Vec<Dated>> {
-    let each = |mark: &dyn Fn(&Finding) -> Fingerprint| -> Vec<Vec<Fingerprint>> {
-        groups.iter().map(|findings| findings.iter().map(|finding| mark(finding)).collect()).collect()
-    };
-    let mut dated = match record.and_then(|record| Some((record, record.gates.get(label)?))) {
-        Some((record, gate)) => gate.shown.date(each(&|finding| record.mark_of(finding, commits))),
-        None => Shown::default().date(each(&|finding| finding.fingerprint.clone())),
-    };
-    for (entry, finding) in dated.iter_mut().flatten().zip(groups.iter().flatten()) {
-        entry.mark = marks::of_finding(finding, commits);
-    }
-    dated
 }
 
 impl Evidence for Record {

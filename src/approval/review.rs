@@ -6,8 +6,8 @@ use super::facts::Facts;
 use super::label;
 use super::marks::{self, ChangeName};
 use super::record::Record;
+use super::record_format::ShownValues;
 use crate::config::Approvers;
-use crate::diff::ReviewedValues;
 use crate::effects::Effect;
 use crate::names::Fingerprint;
 use crate::plan::Action;
@@ -19,7 +19,7 @@ pub struct Review<'a> {
     pub is_cleared: bool,
     /// What it showed may have been applied long ago.
     may_be_applied: bool,
-    pub values: Option<ReviewedValues<'a>>,
+    pub values: Box<dyn ShownValues + 'a>,
     /// The later plan's findings that its labels approved.
     pub approved: HashSet<Fingerprint>,
     changes: HashSet<Fingerprint>,
@@ -29,13 +29,14 @@ impl<'a> Review<'a> {
     /// `None` where the request has no complete review of its last commit.
     pub fn new(facts: &'a Facts, later: &Report, approvers: &Approvers) -> Option<Self> {
         let record = facts.final_record()?;
+        let format = record.format();
         Some(Self {
             record,
             is_cleared: label::is_cleared(record, facts, approvers),
             may_be_applied: false,
-            values: record.values.as_ref().map(|values| values.for_holding(later)),
+            values: record.shown_values(later),
             approved: label::approved_findings(later, Some(record), &record.base, facts, approvers),
-            changes: record.changes.known(marks::of_report(later, record.hidden_keys())),
+            changes: record.changes.known(marks::of_report(later, &move |root, change| format.name_of(root, change))),
         })
     }
 
@@ -43,24 +44,8 @@ impl<'a> Review<'a> {
         Self { may_be_applied: true, ..self }
     }
 
-    /// A commit that nobody reviewed can have put anything where it showed an unknown value.
-    pub fn distrust_unknowns(&mut self) {
-        if let Some(values) = &mut self.values {
-            values.masks = &[];
-        }
-    }
-
-    /// In another state, one address is another object.
-    pub fn may_be_of(&self, root: &RootReport) -> bool {
-        self.record.values.as_ref().is_none_or(|values| values.may_have_state_of(root))
-    }
-
     pub fn has(&self, mark: &Fingerprint) -> bool {
         self.changes.contains(mark)
-    }
-
-    pub fn has_values(&self, marks: &[Fingerprint]) -> bool {
-        self.values.as_ref().is_some_and(|values| marks.iter().all(|mark| values.marks.contains(mark)))
     }
 
     /// The name under which it showed the change. After a failed apply, that can leave something to be cleared away.
@@ -71,13 +56,13 @@ impl<'a> Review<'a> {
         effect: &Effect,
         follows_failure: bool,
     ) -> Option<ChangeName<'r>> {
-        if self.may_be_applied && effect.old.clone().is_some_and(|old| !self.has_values(&[old])) {
+        if self.may_be_applied && effect.old.as_ref().is_some_and(|old| !self.values.proves_old_value(old)) {
             return None;
         }
-        let own = ChangeName::new(&root.name, change, self.record.hidden_keys());
+        let own = self.record.format().name_of(&root.name, change);
         let with_action = |action| ChangeName { action, ..own.clone() };
         let mut names = vec![own.clone()];
-        if self.values.is_some() {
+        if self.values.can_be_compared() {
             match change.action {
                 // A value that was unknown has turned out as it is today.
                 Action::Update => names.push(with_action(Action::Replace)),

@@ -7,7 +7,7 @@ use super::facts::Facts;
 use super::label::{self, Standing, Trust};
 use super::marks;
 use super::occasion::Occasion;
-use super::record::{self, Record};
+use super::record::Record;
 use super::shown::Dated;
 use crate::config::Approvers;
 use crate::names::Fingerprint;
@@ -53,7 +53,10 @@ pub struct ResultLabels {
 pub fn settle(report: &Report, occasion: &Occasion<'_>, facts: &Facts) -> Settlement {
     let summary = report.summary();
     // A review that failed may not know its states, and approves nothing by any record.
-    let prior = facts.record.as_ref().filter(|record| !summary.complete || occasion.has_states_of(record, report));
+    let prior = facts
+        .record
+        .as_ref()
+        .filter(|record| !summary.complete || record.format().is_of_same_states(record, report, occasion));
     let (needed, void_labels) = match summary.complete {
         true => weigh_labels(report, occasion, facts, prior, &occasion.policy.approvers),
         false => Default::default(),
@@ -84,7 +87,7 @@ pub(super) fn weigh_labels(
 ) -> (Vec<NeededLabel>, Vec<String>) {
     let (mut needed, mut void_labels) = (Vec::new(), Vec::new());
     for (name, groups) in marks::by_label(report) {
-        let marks = record::date(&groups, name, occasion.commits.ids(), prior);
+        let marks = label::date(&groups, name, occasion.commits.ids(), prior);
         let standing = label::standing(name, marks.iter().flatten(), facts, approvers, Trust::of(approvers));
         if standing.is_void() {
             void_labels.extend(facts.request.label(name).map(str::to_owned));

@@ -28,7 +28,7 @@ pub struct ValueDraft {
 }
 
 impl ValueDraft {
-    /// `None` where a root comes from a report that 0.1 saved.
+    /// Returns `None` if a root comes from a saved report that has no values.
     pub fn new(report: &Report) -> Option<Self> {
         let mut draft = Self { groups: groups(report), masks: BTreeSet::new(), states: BTreeMap::new() };
         for root in report.roots.iter().filter(|root| !root.has_failed()) {

@@ -15,6 +15,6 @@ mod yaml;
 pub use edit::{Edit, EditKind, Noise, attribute_of};
 pub use mask::Mask;
 pub use show::{UNKNOWN, brief, on_one_line, path_text};
-pub use transition::{ReviewedValues, Transition};
+pub use transition::{ReviewedValues, SetValue, Transition};
 pub use unredacted::{RealEdit, RealPath};
 pub use values::{between, of_change};

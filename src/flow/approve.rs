@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::job::{Job, Target};
 use super::redact::Reviewed;
-use super::select::{Selection, states_in_0_1};
+use super::select::{Selection, state_options};
 use super::threads::{Thread, Threads};
 use crate::approval::{self, Course, Occasion, Writes};
 use crate::host::ci::{Cause, RequestEvent};
@@ -78,7 +78,7 @@ pub fn for_job(job: &Job<'_>, selection: &Selection, mut reviewed: Reviewed, thr
             Target::Request(RequestEvent { cause: Cause::LabelAdded(label), .. }) => Some(label),
             _ => None,
         },
-        states_in_0_1: &states_in_0_1(job),
+        state_options: Some(state_options(job)),
     };
     let mut to_write = None;
     match threads {

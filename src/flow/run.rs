@@ -72,7 +72,7 @@ impl<'a> ApplyRun<'a> {
             is_queued: false,
             policy,
             label_just_added: None,
-            states_in_0_1: &[],
+            state_options: None,
         }
     }
 }

@@ -25,7 +25,7 @@ use self::config::{ConfigSource, LoadedConfig};
 use self::downstream::Reach;
 pub use self::downstream::{Downstream, is_set_by_job};
 use self::files::{Ledger, Scope};
-pub use self::job_options::{name_of_apply, states_in_0_1};
+pub use self::job_options::{name_of_apply, state_options};
 pub use self::plan_files::PlanFile;
 use self::pushed::Pushed;
 pub use self::range::{Push, Range, Unfit};

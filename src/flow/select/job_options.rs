@@ -8,9 +8,10 @@ use serde_json::json;
 use super::checkout::path_in_repository;
 use super::comparison::Comparison;
 use super::selection::Selection;
+use crate::approval::StateOptions;
 use crate::cli::Planning;
 use crate::config::Masking;
-use crate::flow::job::{Job, Target};
+use crate::flow::job::Job;
 use crate::host::engine::{ADDED_FLAGS, DataDir, steering_variables, steers};
 use crate::host::environment;
 use crate::names::Fingerprint;
@@ -114,22 +115,13 @@ fn is_steered_by_a_secret(selection: &Selection) -> bool {
     settings.any(|(name, value)| matches!(value, EnvValue::From(_)) && steers(name))
 }
 
-/// A matrix had only its branch. A queue's job can be either.
-pub fn states_in_0_1(job: &Job<'_>) -> Vec<Fingerprint> {
-    let (planning, branch) = (&job.options.planning, job.commits_of_event().base_name);
-    let is_secret = |setting: &&String| match setting.split('=').next().unwrap_or_default() {
-        // 0.1 was wrong about these two.
-        "secret_suffix" => true,
-        "sse_customer_key" => false,
-        name => is_secret_name(name),
-    };
-    let backend: Vec<&String> = planning.backend_config.iter().filter(|setting| !is_secret(setting)).collect();
-    let of_one_job = Fingerprint::of([json!([branch, planning.var_files, backend, workspace(planning)]).to_string()]);
-    let of_matrix = Fingerprint::of([branch]);
-    match job.target {
-        Target::Queued(..) => vec![of_one_job, of_matrix],
-        Target::Request(_) if job.options.reports.is_empty() => vec![of_one_job],
-        Target::Request(_) => vec![of_matrix],
+pub fn state_options<'a>(job: &Job<'a>) -> StateOptions<'a> {
+    let planning = &job.options.planning;
+    StateOptions {
+        var_files: &planning.var_files,
+        backend_config: &planning.backend_config,
+        workspace: workspace(planning),
+        merges_reports: !job.options.reports.is_empty(),
     }
 }
 

@@ -62,7 +62,7 @@ impl PullRequest {
             is_queued: false,
             policy: &self.selection().config.policy,
             label_just_added: None,
-            states_in_0_1: &[],
+            state_options: None,
         };
         let settlement = approval::settle(&reviewed.report, &occasion, &self.facts());
         let Course::Write(writes) = settlement.course else { panic!("the review of the newest commit writes nothing") };

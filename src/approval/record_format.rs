@@ -1,0 +1,116 @@
+//! How a stored record is compared with a later report. These traits have one implementation for the records that
+//! this release writes, here, and one for the records of release 0.1, in `first_release`.
+
+use super::marks::{self, ChangeName};
+use super::occasion::Occasion;
+use super::record::Record;
+use super::values::ValueRecord;
+use crate::diff::{ReviewedValues, SetValue};
+use crate::effects::Effect;
+use crate::names::{Fingerprint, RootName};
+use crate::report::{ChangeReport, Finding, Report, RootReport};
+use crate::sides::Sides;
+
+/// How a record's fingerprints were made, so that the same fingerprints can be made of a later report.
+pub trait RecordFormat {
+    /// Whether the record is of the same states as `report`. In another state, the same address is another object.
+    fn is_of_same_states(&self, record: &Record, report: &Report, run: &Occasion<'_>) -> bool;
+
+    /// The fingerprint that the record holds if its review showed `finding`. `commits` are the later report's.
+    fn fingerprint_of(&self, record: &Record, finding: &Finding, commits: Sides<&str>) -> Fingerprint;
+
+    /// The name under which the record holds `change` if its review showed that change.
+    fn name_of<'a>(&self, root: &'a RootName, change: &ChangeReport) -> ChangeName<'a>;
+}
+
+/// What a record says about the values that its review showed. `subject` is the root and address of one object.
+pub trait ShownValues {
+    /// Whether a later plan's values can be checked. Only then may its actions or causes differ from the review's.
+    fn can_be_compared(&self) -> bool;
+
+    /// False only if the review and `root` both say where the root's state is, and name two different places.
+    fn may_be_of_same_state(&self, root: &RootReport) -> bool;
+
+    /// Whether the review showed the object with this fingerprint of its old value.
+    fn proves_old_value(&self, old_value: &Fingerprint) -> bool;
+
+    /// Whether the review covers every one of these fingerprints of values.
+    fn covers(&self, values: &[Fingerprint]) -> bool;
+
+    /// Whether the review covers all that `change` sets. `covers_import` says whether it covers the change's import id.
+    fn covers_change(&self, change: &ChangeReport, effect: &Effect, subject: &str, covers_import: bool) -> bool;
+
+    /// Whether the review covers all that an output or an invoked action sets.
+    fn covers_side_effect(&self, effect: &Effect, subject: &str) -> bool;
+
+    /// Whether the review covers one value. `showed_attribute` says whether it showed an edit of that value's attribute.
+    fn covers_value(&self, value: &SetValue<'_>, subject: &str, showed_attribute: bool) -> bool;
+
+    /// Stops a value that the review showed as unknown, hidden or volatile from standing for any later value.
+    fn distrust_unknowns(&mut self);
+}
+
+pub struct CurrentFormat;
+
+impl RecordFormat for CurrentFormat {
+    fn is_of_same_states(&self, record: &Record, report: &Report, run: &Occasion<'_>) -> bool {
+        // A commit in the merge queue is compared with the commit that its pull request ended on.
+        let head = if run.is_queued { &record.head } else { &run.commits.head };
+        report.job.as_ref().is_some_and(|job| job.states_at(head) == record.scope.states)
+    }
+
+    fn fingerprint_of(&self, _: &Record, finding: &Finding, commits: Sides<&str>) -> Fingerprint {
+        marks::of_finding(finding, commits)
+    }
+
+    fn name_of<'a>(&self, root: &'a RootName, change: &ChangeReport) -> ChangeName<'a> {
+        ChangeName::new(root, change)
+    }
+}
+
+/// The values in a record, made ready to be compared with one later report.
+pub struct RecordedValues<'a> {
+    stored: &'a ValueRecord,
+    reviewed: ReviewedValues<'a>,
+}
+
+impl<'a> RecordedValues<'a> {
+    pub fn new(stored: &'a ValueRecord, later: &Report) -> Self {
+        Self { stored, reviewed: stored.for_holding(later) }
+    }
+}
+
+impl ShownValues for RecordedValues<'_> {
+    fn can_be_compared(&self) -> bool {
+        true
+    }
+
+    fn may_be_of_same_state(&self, root: &RootReport) -> bool {
+        self.stored.may_have_state_of(root)
+    }
+
+    fn proves_old_value(&self, old_value: &Fingerprint) -> bool {
+        self.reviewed.marks.contains(old_value)
+    }
+
+    fn covers(&self, values: &[Fingerprint]) -> bool {
+        values.iter().all(|value| self.reviewed.marks.contains(value))
+    }
+
+    fn covers_change(&self, change: &ChangeReport, effect: &Effect, subject: &str, covers_import: bool) -> bool {
+        self.covers(&effect.marks)
+            || (change.action.creates() && covers_import && effect.real.is_whole_in(subject, &self.reviewed))
+    }
+
+    fn covers_side_effect(&self, effect: &Effect, subject: &str) -> bool {
+        self.covers(&effect.marks) || effect.real.is_whole_in(subject, &self.reviewed)
+    }
+
+    fn covers_value(&self, value: &SetValue<'_>, subject: &str, _: bool) -> bool {
+        value.is_in(subject, &self.reviewed)
+    }
+
+    fn distrust_unknowns(&mut self) {
+        self.reviewed.masks = &[];
+    }
+}
