@@ -1,4 +1,4 @@
-//! The only engine runs that may write: a plan with the lock, and the apply of that very file.
+//! The only engine runs that may write state: a plan that takes the lock, and the apply of that same plan file.
 
 use std::fs;
 use std::path::Path;
@@ -10,13 +10,14 @@ use crate::host::interrupt;
 use crate::plan::RawDiagnostic;
 use crate::source::{Expr, path};
 
-/// Where the engine puts a state that the backend would not take.
+/// The file in which the engine leaves a state that it could not write to the backend.
 const UNSAVED_STATE: &str = "errored.tfstate";
-const UNREAD: &str = "It was applied, but its new state could not be read, so the secrets in it are not known.";
-const UNMASKABLE: &str = "This resource was not applied in full. Its error is left out: the new state was not read, so the secrets in it are not known.";
+const STATE_UNREAD_MESSAGE: &str =
+    "It was applied, but its new state could not be read, so the secrets in it are not known.";
+const ERROR_WITHHELD_MESSAGE: &str = "This resource was not applied in full. Its error is left out: the new state was not read, so the secrets in it are not known.";
 
 impl Workdir<'_> {
-    /// What stands in the way, and can be told before anything is written.
+    /// Fails if the root is known to be impossible to apply from here, before anything is written.
     pub fn check_can_apply(&self) -> Result<(), Failure> {
         if self.runs_remotely() {
             return fail(
@@ -29,7 +30,7 @@ impl Workdir<'_> {
         Ok(())
     }
 
-    /// Sets the root up again as it is written, without a review's edits and guards, and plans it.
+    /// Undoes the review's edits, initialises the root again without write guards, and plans it with the state lock.
     pub fn plan_with_lock(&self) -> Attempt {
         match self.copy.undo_edits().map_err(|error| own_error(&error)).and_then(|()| self.init_for_writing()) {
             Ok(()) => self.plan(),
@@ -37,44 +38,50 @@ impl Workdir<'_> {
         }
     }
 
-    /// The file that `plan_with_lock` has saved.
+    /// Applies the plan file that `plan_with_lock` saved.
     pub fn apply(&self) -> Result<(), Failure> {
-        let mut command = self.command(&["apply", "-input=false", "-lock=true", "-json"]);
+        let mut command = self.engine_command(&["apply", "-input=false", "-lock=true", "-json"]);
         command.arg(self.plan_file()).envs(self.workspace().map(|name| ("TF_WORKSPACE", name)));
         let output = self.run("apply", &mut command);
-        let rescued = self.rescue_state();
+        let rescue_notice = self.rescue_state();
         let output = output?;
-        // No plan has the secrets that a provider made during this run. Its errors can quote them, and readers get them unmarked.
-        let learnt = self.list_state(Workspaces::Selected);
+        // Reading the new state collects the secrets that providers made during this apply, which no plan holds. The
+        // apply's errors can quote those secrets, and downstream roots receive them without sensitivity marks.
+        let new_state = self.list_state(Workspaces::Selected);
         if output.status.success() {
-            return match learnt {
+            return match new_state {
                 Err(errors) if !interrupt::owned().is_asked_to_stop() => {
-                    Err([vec![RawDiagnostic::own(UNREAD)], errors].concat())
+                    Err([vec![RawDiagnostic::own(STATE_UNREAD_MESSAGE)], errors].concat())
                 }
                 _ => Ok(()),
             };
         }
-        let mut errors = self.localise(RawDiagnostic::from_events(&String::from_utf8_lossy(&output.stdout)));
-        errors.retain(|said| said.is_error);
+        let mut errors = self.with_checkout_paths(RawDiagnostic::from_events(&String::from_utf8_lossy(&output.stdout)));
+        errors.retain(|diagnostic| diagnostic.is_error);
         self.withhold_ephemeral_values(&mut errors);
         if errors.is_empty() {
-            errors = self.errors("apply", &output);
+            errors = self.errors_of("apply", &output);
         }
-        if learnt.is_err() {
+        if new_state.is_err() {
             for error in errors.iter_mut().filter(|error| error.file.is_some()) {
-                *error = RawDiagnostic { file: error.file.take(), line: error.line, ..RawDiagnostic::own(UNMASKABLE) };
+                *error = RawDiagnostic {
+                    file: error.file.take(),
+                    line: error.line,
+                    ..RawDiagnostic::own(ERROR_WITHHELD_MESSAGE)
+                };
             }
         }
-        Err(rescued.into_iter().chain(errors).collect())
+        Err(rescue_notice.into_iter().chain(errors).collect())
     }
 
-    /// A saved plan does not hold their values.
+    /// Whether the root declares an ephemeral variable. A saved plan omits such values, so `apply` needs them again.
     pub(super) fn has_ephemeral_variables(&self) -> bool {
         let mut variables = self.source.root_module().into_iter().flat_map(|module| module.blocks("variable"));
         variables.any(|(_, block)| block.value("ephemeral") == Some(&Expr::Bool(true)))
     }
 
-    /// The copy is about to be removed, and that file is all that knows of what was just made.
+    /// Copies a new `errored.tfstate` into the checkout, and returns an error that says where it is. The private copy
+    /// is about to be removed, and that file is the only record of the objects that were just created.
     fn rescue_state(&self) -> Option<RawDiagnostic> {
         let files = walkdir::WalkDir::new(self.dir()).into_iter().flatten();
         let is_new = |file: &Path| {
@@ -82,9 +89,12 @@ impl Workdir<'_> {
             in_checkout.is_ok_and(|old| fs::read(old).ok() != fs::read(file).ok())
         };
         let unsaved = files.filter(|file| file.file_name() == UNSAVED_STATE).find(|file| is_new(file.path()))?;
-        let place = self.copy.checkout.join(&self.source.root.dir);
-        let name = (1..).map(|number| format!("errored-{number}.tfstate")).find(|name| !place.join(name).exists())?;
-        let kept = fs::create_dir_all(&place).and_then(|()| fs::copy(unsaved.path(), place.join(&name)));
+        let root_in_checkout = self.copy.checkout.join(&self.source.root.dir);
+        let name = (1..)
+            .map(|number| format!("errored-{number}.tfstate"))
+            .find(|name| !root_in_checkout.join(name).exists())?;
+        let kept =
+            fs::create_dir_all(&root_in_checkout).and_then(|()| fs::copy(unsaved.path(), root_in_checkout.join(&name)));
         let file = path::join(&self.source.root.dir, &name);
         Some(RawDiagnostic::own(match kept {
             Ok(_) => format!(

@@ -1,4 +1,5 @@
-//! A root's backend and its settings, from wherever they are given. They can be secrets.
+//! Works out a root's backend and its settings: from the source before `init`, and from what `init` saved afterwards.
+//! The settings can be secrets.
 
 use std::fs;
 use std::path::Path;
@@ -8,35 +9,39 @@ use regex::Regex;
 use serde_json::{Map, Value};
 use walkdir::WalkDir;
 
-use super::flags::ADDED_FLAGS;
+use super::cli_args::ADDED_FLAGS;
 use super::workdir::Workdir;
 use crate::plan::StateRead;
 use crate::source::dependencies::StateLocation;
 use crate::source::{self, Block, Contents, Expr};
 
+/// The path of the empty local state that stands in for a backend that has no state yet.
 pub const EMPTY_STATE: &str = ".terraform/none.tfstate";
+/// The file in which `init` records the backend. Despite its name, it holds no resources.
 pub const SAVED_BACKEND: &str = ".terraform/terraform.tfstate";
 
+/// A state backend with its settings, such as `backend "s3" { bucket = "state" }`.
 #[derive(Clone)]
 pub struct Backend {
-    /// `cloud` for that block.
+    /// The label of the `backend` block, such as `s3`, or `cloud` for a `cloud` block.
     pub kind: String,
+    /// A JSON object of the backend's arguments and nested blocks.
     pub settings: Value,
-    /// Only the engine can work out some of the settings.
+    /// Whether some setting is an expression that only the engine can evaluate. Such a setting is null in `settings`.
     pub is_computed: bool,
 }
 
 impl Backend {
     fn of(block: &Block) -> Self {
         let mut backend = Self::empty(if block.kind == "cloud" { "cloud" } else { block.label() });
-        backend.add(block);
+        backend.add_settings(block);
         backend
     }
 
-    /// The one that a `terraform_remote_state` block reads.
+    /// The backend that a `terraform_remote_state` block reads.
     pub fn read_by(data: &Block) -> Option<Self> {
         let mut backend = Self::empty(data.text("backend")?);
-        backend.settings = backend.literal(data.value("config")?);
+        backend.settings = backend.literal_to_json(data.value("config")?);
         Some(backend)
     }
 
@@ -44,49 +49,53 @@ impl Backend {
         Self { kind: kind.to_owned(), settings: Value::Object(Map::new()), is_computed: false }
     }
 
-    /// As an `init` has left it in `file`.
+    /// The backend that an `init` recorded in `file`.
     pub fn saved_in(file: &Path) -> Option<Self> {
         let mut saved: Value = serde_json::from_slice(&fs::read(file).ok()?).ok()?;
         let kind = saved["backend"]["type"].as_str()?.to_owned();
         Some(Self { kind, settings: saved["backend"]["config"].take(), is_computed: false })
     }
 
+    /// The setting `key`, if it is a string that is not empty.
     pub fn text(&self, key: &str) -> Option<&str> {
         self.settings[key].as_str().filter(|text| !text.is_empty())
     }
 
-    /// On HCP Terraform or Terraform Enterprise.
+    /// Whether the state is on HCP Terraform or Terraform Enterprise.
     pub fn is_hosted(&self) -> bool {
         matches!(self.kind.as_str(), "cloud" | "remote")
     }
 
-    fn add(&mut self, block: &Block) {
-        if let Value::Object(settings) = self.literal_block(block) {
+    /// Adds the settings in `block`, which replace earlier settings of the same name.
+    fn add_settings(&mut self, block: &Block) {
+        if let Value::Object(settings) = self.block_to_json(block) {
             settings.into_iter().for_each(|(key, value)| self.settings[key] = value);
         }
     }
 
-    fn literal_block(&mut self, block: &Block) -> Value {
+    fn block_to_json(&mut self, block: &Block) -> Value {
         let mut members = Map::new();
         for attribute in &block.attributes {
-            members.insert(attribute.name.to_string(), self.literal(&attribute.value));
+            members.insert(attribute.name.to_string(), self.literal_to_json(&attribute.value));
         }
         for nested in &block.blocks {
-            members.insert(nested.kind.to_string(), self.literal_block(nested));
+            members.insert(nested.kind.to_string(), self.block_to_json(nested));
         }
         Value::Object(members)
     }
 
-    fn literal(&mut self, expr: &Expr) -> Value {
+    /// Converts a literal to JSON. Any other expression becomes null and sets `is_computed`.
+    fn literal_to_json(&mut self, expr: &Expr) -> Value {
         match expr {
             Expr::Null => Value::Null,
             Expr::Bool(flag) => Value::Bool(*flag),
             Expr::Number(digits) => digits.as_str().into(),
             Expr::Text(text) => text.as_str().into(),
-            Expr::List(items) => items.iter().map(|item| self.literal(item)).collect(),
-            Expr::Object(members) => {
-                members.iter().map(|(key, value)| (key.as_text().unwrap_or_default(), self.literal(value))).collect()
-            }
+            Expr::List(items) => items.iter().map(|item| self.literal_to_json(item)).collect(),
+            Expr::Object(members) => members
+                .iter()
+                .map(|(key, value)| (key.as_text().unwrap_or_default(), self.literal_to_json(value)))
+                .collect(),
             _ => {
                 self.is_computed = true;
                 Value::Null
@@ -96,10 +105,10 @@ impl Backend {
 }
 
 impl Workdir<'_> {
-    /// Before `init`: the block, with the settings that the config and the job add to it.
+    /// The backend as known before `init`: its block, plus the `-backend-config` settings of the job and the config.
     pub(super) fn backend_as_written(&self) -> Option<Backend> {
-        let own = || self.source.backend().map(|(_, block)| Backend::of(block));
-        let mut backend = self.backend_of_unit().or_else(own)?;
+        let in_module = || self.source.backend().map(|(_, block)| Backend::of(block));
+        let mut backend = self.backend_of_unit().or_else(in_module)?;
         for setting in
             ADDED_FLAGS.values("backend-config").chain(self.source.root.backend_config.iter().map(String::as_str))
         {
@@ -107,40 +116,42 @@ impl Workdir<'_> {
                 Some((key, value)) => backend.settings[key] = value.into(),
                 None => {
                     let bytes = fs::read(self.dir().join(setting)).unwrap_or_default();
-                    backend.add(&Contents::read(setting, &bytes).syntax.unwrap_or_default());
+                    backend.add_settings(&Contents::read(setting, &bytes).syntax.unwrap_or_default());
                 }
             }
         }
         Some(backend)
     }
 
-    /// Rendering a unit takes time, so that is done only for a backend that has to be known before `init`.
+    /// The backend of a Terragrunt unit, from `terragrunt render`. Rendering is slow, so it is done only if the unit's
+    /// files mention a backend that has to be known before `init` to keep it from writing.
     fn backend_of_unit(&self) -> Option<Backend> {
-        static WRITES: LazyLock<Regex> = LazyLock::new(|| {
+        static MAY_WRITE: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r#"cloud\s*\{|"(remote|consul|pg)\\?"|storage_custom_endpoint"#).expect("a valid pattern")
         });
         let mut texts = self.source.unit_files.iter().filter_map(|(file, _)| self.source.tree.contents(file));
-        if !texts.any(|contents| WRITES.is_match(&contents.text)) {
+        if !texts.any(|contents| MAY_WRITE.is_match(&contents.text)) {
             return None;
         }
-        let mut render = self.program(self.engine.wrapper.as_ref()?);
-        let json = self.succeed("render", render.args(["render", "--json", "--non-interactive"])).ok()?;
+        let mut render = self.program_command(self.engine.wrapper.as_ref()?);
+        let json = self.run_checked("render", render.args(["render", "--json", "--non-interactive"])).ok()?;
         let unit: Value = serde_json::from_slice(&json).ok()?;
         let mut generated = unit["generate"].as_object().into_iter().flat_map(Map::values);
-        let in_generated = generated
-            .find_map(|file| if file["disable"] == true { None } else { backend_in(file["contents"].as_str()?) });
-        let own = || self.source.backend().map(|(_, block)| Backend::of(block));
+        let in_generated = generated.find_map(|file| {
+            if file["disable"] == true { None } else { backend_declared_in(file["contents"].as_str()?) }
+        });
+        let in_module = || self.source.backend().map(|(_, block)| Backend::of(block));
         let state = &unit["remote_state"];
-        let mut backend = in_generated.or_else(own).or_else(|| state["backend"].as_str().map(Backend::empty))?;
+        let mut backend = in_generated.or_else(in_module).or_else(|| state["backend"].as_str().map(Backend::empty))?;
         for (key, value) in state["config"].as_object().into_iter().flatten() {
             backend.settings[key] = value.clone();
         }
         Some(backend)
     }
 
-    /// After `init`.
+    /// Where this root's state is stored. Call this after `init`.
     pub fn state_location(&self) -> StateLocation {
-        // One that has no state yet can be planned on an empty local one.
+        // A root with no state yet may have been initialised on an empty local state, which is not its real location.
         let is_stand_in = |backend: &Backend| backend.text("path") == Some(EMPTY_STATE);
         let backend = match self.backend_in_use() {
             Some(backend) if is_stand_in(&backend) => self.backend_as_written(),
@@ -151,11 +162,12 @@ impl Workdir<'_> {
             settings["path"] = self.copy.restore_paths(file).into();
         }
         let hosted = self.connection().hosted;
-        let only = || Some(hosted.as_ref()?.remote(None).ok()?.name.clone());
-        let workspace = self.workspace().or_else(only);
+        let only_workspace = || Some(hosted.as_ref()?.workspace_to_plan(None).ok()?.name.clone());
+        let workspace = self.workspace().or_else(only_workspace);
         self.locate(&kind, &settings, workspace.as_deref())
     }
 
+    /// Where the state is stored that one of this root's data sources reads.
     pub fn location_of(&self, read: &StateRead) -> StateLocation {
         let (kind, settings, workspace) = read.target();
         self.locate(kind, &settings, workspace)
@@ -163,7 +175,7 @@ impl Workdir<'_> {
 
     fn locate(&self, kind: &str, settings: &Value, workspace: Option<&str>) -> StateLocation {
         let dir = &self.source.root.dir;
-        // Terragrunt runs the engine some way below that.
+        // Terragrunt runs the engine several levels below the unit, and a relative state path starts from there.
         let dir = if self.engine.wrapper.is_some() {
             format!("{dir}/.terragrunt-cache/review/unit/source")
         } else {
@@ -172,20 +184,21 @@ impl Workdir<'_> {
         StateLocation::resolved(kind, settings, workspace, &self.copy.checkout.to_string_lossy(), &dir)
     }
 
-    /// After `init`. Terragrunt runs that in a directory of its own.
+    /// The backend that `init` recorded. Terragrunt runs `init` in its cache, so for a unit the record is sought there.
     pub(super) fn backend_in_use(&self) -> Option<Backend> {
         if self.engine.wrapper.is_none() {
             return Backend::saved_in(&self.dir().join(SAVED_BACKEND));
         }
-        // Its dependencies are initialised there too, and before it.
+        // The unit's dependencies are initialised in the same cache, but earlier, so the newest record is the unit's.
         let dirs = WalkDir::new(self.unit_cache()).into_iter().filter_entry(|dir| dir.file_name() != ".terraform");
         let saved = dirs.flatten().map(|dir| dir.path().join(SAVED_BACKEND)).chain([self.dir().join(SAVED_BACKEND)]);
-        let newest = saved.filter_map(|file| Some((file.metadata().ok()?.modified().ok()?, file))).max()?;
-        Backend::saved_in(&newest.1)
+        let (_, newest) = saved.filter_map(|file| Some((file.metadata().ok()?.modified().ok()?, file))).max()?;
+        Backend::saved_in(&newest)
     }
 }
 
-fn backend_in(text: &str) -> Option<Backend> {
+/// The backend that the Terraform source `text` declares.
+fn backend_declared_in(text: &str) -> Option<Backend> {
     let file = source::parse(text).ok()?;
     let mut settings = file.blocks("terraform").flat_map(|block| &block.blocks);
     settings.find(|block| matches!(block.kind.as_str(), "backend" | "cloud")).map(Backend::of)

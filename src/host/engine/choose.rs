@@ -1,4 +1,4 @@
-//! Which engine plans a root.
+//! Chooses the engine that plans a root, and finds its executable.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -8,25 +8,26 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::flags;
+use super::cli_args;
 use crate::host::{environment, process, token};
 use crate::source::{Dialect, Pin, Source, allows};
 use crate::text::code;
 
-/// Only OpenTofu reads it.
+/// The environment variable that configures state encryption. Only OpenTofu reads it.
 const ENCRYPTION: &str = "TF_ENCRYPTION";
 
+/// The executables that plan a root.
 #[derive(Clone, Debug)]
 pub struct Engine {
-    /// Terraform or OpenTofu.
+    /// The path of Terraform or OpenTofu.
     pub program: PathBuf,
-    /// Terragrunt, which then runs `program`.
+    /// The path of Terragrunt, for a unit or a stack. Terragrunt then runs `program`.
     pub wrapper: Option<PathBuf>,
-    /// By the job or the config, not by what the root's files suggest.
+    /// Whether the job or the config named the engine, rather than plangate inferring it from the root's files.
     pub is_named: bool,
 }
 
-fn locate(name: &str) -> Option<PathBuf> {
+fn find_executable(name: &str) -> Option<PathBuf> {
     let found = std::path::absolute(which::which(name).ok()?).ok()?;
     // setup-terraform and setup-opentofu wrap the engine in a script that copies its output, secrets
     // and all, into step outputs.
@@ -34,30 +35,31 @@ fn locate(name: &str) -> Option<PathBuf> {
     Some(if wrapped.is_file() { wrapped } else { found })
 }
 
-fn require(name: &str, why: &str) -> Result<PathBuf> {
-    locate(name).with_context(|| {
+/// Finds the executable `name`, or fails. `why` is a clause for the error, such as ", which `main.tofu` needs".
+fn require_executable(name: &str, why: &str) -> Result<PathBuf> {
+    find_executable(name).with_context(|| {
         format!("cannot find the engine {}{why}. Install it, or name another with `--engine`", code(name))
     })
 }
 
-fn is_called(program: &Path, name: &str) -> bool {
+fn file_name_contains(program: &Path, name: &str) -> bool {
     program.file_name().is_some_and(|file| file.to_string_lossy().contains(name))
 }
 
-/// `engine` has no arguments yet.
+/// Runs `version -json`. The command `engine` must have no arguments yet.
 pub(super) fn ask_version(engine: &mut Command) -> Option<String> {
-    flags::withhold_from(engine);
+    cli_args::withhold_from(engine);
     let output = process::run(engine.args(["version", "-json"]), Vec::new(), Duration::from_secs(60)).ok()?;
     let answer: serde_json::Value = serde_json::from_slice(&output.stdout).ok()?;
     Some(answer["terraform_version"].as_str()?.to_owned())
 }
 
 impl Engine {
-    /// Those that could be meant where there is no configuration to go by, the likelier first.
+    /// The requested engine, or else every installed engine with the likelier first. No root's files are consulted.
     pub fn candidates(requested: Option<&str>) -> Result<Vec<Self>> {
         let programs: Vec<PathBuf> = match requested {
-            Some(name) => vec![require(name, "")?],
-            None => ["terraform", "tofu"].into_iter().filter_map(locate).collect(),
+            Some(name) => vec![require_executable(name, "")?],
+            None => ["terraform", "tofu"].into_iter().filter_map(find_executable).collect(),
         };
         anyhow::ensure!(
             !programs.is_empty(),
@@ -66,36 +68,38 @@ impl Engine {
         Ok(programs.into_iter().map(|program| Self { program, wrapper: None, is_named: requested.is_some() }).collect())
     }
 
+    /// Chooses the engine of a root. An engine that is named wins, then a `.tofu` file, then a version manager's file.
     pub fn choose(requested: Option<&str>, source: &Source<'_>) -> Result<Self> {
         let requested = requested.or(source.root.engine.as_deref());
         let (wrapper, requested) = match requested {
-            Some(name) if is_called(Path::new(name), "terragrunt") => (name, None),
+            Some(name) if file_name_contains(Path::new(name), "terragrunt") => (name, None),
             other => ("terragrunt", other),
         };
-        let is_terragrunts = source.tree.is_unit(&source.root.dir) || source.tree.is_stack(&source.root.dir);
-        let wrapper = is_terragrunts.then(|| require(wrapper, "")).transpose()?;
-        let inner = if wrapper.is_some() { environment::variable("TG_TF_PATH") } else { None };
-        let configured = source
+        let needs_terragrunt = source.tree.is_unit(&source.root.dir) || source.tree.is_stack(&source.root.dir);
+        let wrapper = needs_terragrunt.then(|| require_executable(wrapper, "")).transpose()?;
+        let from_tg_tf_path = if wrapper.is_some() { environment::variable("TG_TF_PATH") } else { None };
+        let from_unit = source
             .unit_files
             .iter()
             .find_map(|(_, file)| file.text("terraform_binary"))
             .filter(|name| !name.contains('/'));
         let pin = Pin::all(source.tree, &source.root.dir).into_iter().next();
-        let named = requested.or(inner.as_deref()).or(configured);
+        let named = requested.or(from_tg_tf_path.as_deref()).or(from_unit);
         let program = match (named, pin, source.deciding_tofu_file()) {
-            (Some(name), ..) => require(name, "")?,
-            (None, _, Some(file)) => require("tofu", &format!(", which {} needs", code(file)))?,
-            (None, Some(pin), None) => require(
+            (Some(name), ..) => require_executable(name, "")?,
+            (None, _, Some(file)) => require_executable("tofu", &format!(", which {} needs", code(file)))?,
+            (None, Some(pin), None) => require_executable(
                 if pin.is_tofu { "tofu" } else { "terraform" },
                 &format!(", which {} asks for", code(&pin.file)),
             )?,
-            (None, None, None) => Self::likeliest(source, wrapper.is_some())?,
+            (None, None, None) => Self::likeliest_program(source, wrapper.is_some())?,
         };
         Ok(Self { program, wrapper, is_named: named.is_some() })
     }
 
-    /// The one whose syntax it has. Else the one that wrote the lock file, unless only the other meets `required_version`.
-    fn likeliest(source: &Source<'_>, is_unit: bool) -> Result<PathBuf> {
+    /// Guesses the engine. Syntax or encryption that only one engine supports decides. Otherwise the engine that wrote
+    /// the lock file is chosen, unless only the other engine meets `required_version`.
+    fn likeliest_program(source: &Source<'_>, is_unit: bool) -> Result<PathBuf> {
         let mut engines = Self::candidates(None)?;
         let is_encrypted = environment::variable(ENCRYPTION).is_some() || source.root.env.contains_key(ENCRYPTION);
         let dialect = match source.dialect_by_syntax() {
@@ -108,16 +112,16 @@ impl Engine {
         let prefers_tofu = source.locked().values().next().map_or(is_unit, |entry| entry.label().contains("opentofu"));
         engines.sort_by_key(|engine| engine.is_tofu() != prefers_tofu);
         let constraints = source.required_versions();
-        let fits = |engine: &&Self| {
+        let meets_constraints = |engine: &&Self| {
             engine.version().is_some_and(|version| constraints.iter().all(|constraint| allows(constraint, &version)))
         };
-        let is_contested = engines.len() > 1 && !constraints.is_empty();
-        let fitting = if is_contested { engines.iter().find(fits) } else { None };
+        let constraints_can_decide = engines.len() > 1 && !constraints.is_empty();
+        let fitting = if constraints_can_decide { engines.iter().find(meets_constraints) } else { None };
         Ok(fitting.unwrap_or(&engines[0]).program.clone())
     }
 
     pub fn is_tofu(&self) -> bool {
-        is_called(&self.program, "tofu")
+        file_name_contains(&self.program, "tofu")
     }
 
     pub fn dialect(&self) -> Dialect {
@@ -128,18 +132,18 @@ impl Engine {
         if self.is_tofu() { "OpenTofu" } else { "Terraform" }
     }
 
-    /// Outside any root, where a version manager gives its default.
+    /// The engine's version outside any root, where a version manager gives its default.
     fn version(&self) -> Option<String> {
-        static KNOWN: Mutex<BTreeMap<PathBuf, Option<String>>> = Mutex::new(BTreeMap::new());
+        static VERSIONS: Mutex<BTreeMap<PathBuf, Option<String>>> = Mutex::new(BTreeMap::new());
         let ask = || {
             let mut command = Command::new(&self.program);
             token::withhold(token::find().as_deref(), &mut command);
             ask_version(command.current_dir("/").env("CHECKPOINT_DISABLE", "1"))
         };
-        KNOWN.lock().unwrap_or_else(PoisonError::into_inner).entry(self.program.clone()).or_insert_with(ask).clone()
+        VERSIONS.lock().unwrap_or_else(PoisonError::into_inner).entry(self.program.clone()).or_insert_with(ask).clone()
     }
 
-    /// Why this engine, at `version`, is not the one that the root asks for.
+    /// A message, if `version` of this engine does not meet the root's version file or `required_version`.
     pub fn mismatch(&self, version: &str, source: &Source<'_>) -> Option<String> {
         let pin = Pin::all(source.tree, &source.root.dir).into_iter().find(|pin| pin.is_tofu == self.is_tofu());
         let by_file =

@@ -1,10 +1,11 @@
-//! What the user's own `init` and `workspace select` left in the checkout. It is only read.
+//! Reads what the user's own `init` and `workspace select` left in the checkout. Nothing here writes.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+/// A root's `.terraform` directory in the checkout, or the directory that `TF_DATA_DIR` names instead.
 pub struct DataDir(PathBuf);
 
 impl DataDir {
@@ -12,7 +13,7 @@ impl DataDir {
         Self(root.join(std::env::var_os("TF_DATA_DIR").unwrap_or(".terraform".into())))
     }
 
-    /// `None` for the default.
+    /// The workspace that `workspace select` chose, or `None` for the default workspace.
     pub fn selected_workspace(&self) -> Option<String> {
         let name = fs::read_to_string(self.0.join("environment")).ok()?;
         Some(name.trim().to_owned()).filter(|name| !matches!(name.as_str(), "" | "default"))
@@ -22,11 +23,12 @@ impl DataDir {
         self.0.join("providers")
     }
 
+    /// The file in which `init` recorded the backend.
     pub(super) fn backend_file(&self) -> PathBuf {
         self.0.join("terraform.tfstate")
     }
 
-    /// Those that `init` ended up with, each as `key=value`. They can be secrets.
+    /// The backend's string settings as `init` recorded them, each as `key=value`. They can be secrets.
     pub fn backend_settings(&self) -> Vec<String> {
         let saved: Value =
             serde_json::from_slice(&fs::read(self.backend_file()).unwrap_or_default()).unwrap_or_default();

@@ -10,15 +10,17 @@ use crate::host::git::{Listing, Repo};
 use crate::plan::{RawDiagnostic, last_lines};
 use crate::source::{Contents, STACK_DIR, Tree, is_configuration, is_override, is_state, path};
 
+/// The result of running a root's generators on one side.
 pub struct Generated {
-    /// The side's files, as they are afterwards.
+    /// The side's files, including the generated files.
     pub tree: Tree,
-    /// The checkout's outputs of an earlier build, which this one neither made again nor removed.
+    /// Outputs of an earlier build in the checkout, which this build neither wrote again nor removed.
     pub left_over: Vec<String>,
 }
 
 impl Workdir<'_> {
-    /// No other root may use this copy.
+    /// Runs the root's `prepare` commands, then `stack generate` for a stack. `tracked` lists the side's files in git.
+    /// No other root may use the same private copy.
     pub fn generate(&self, tracked: &Listing) -> Result<Generated, Failure> {
         let (tree, root) = (self.source.tree, &self.source.root);
         let copied = self.copy.snapshot();
@@ -32,7 +34,7 @@ impl Workdir<'_> {
         if !root.prepare.is_empty() {
             self.remove_generated_resources(tracked)?;
             for (number, script) in (1..).zip(&root.prepare) {
-                self.run_script(number, script)?;
+                self.run_prepare_command(number, script)?;
             }
             left_over = self.copy.left_over(&before, tracked);
         }
@@ -43,7 +45,8 @@ impl Workdir<'_> {
         Ok(Generated { tree: tree.with_generated(written), left_over })
     }
 
-    /// A generator that writes a file for each of its inputs leaves the file of one that is gone.
+    /// Removes the root's untracked configuration files that declare resources or modules. A generator that writes one
+    /// file for each input would otherwise leave the file of an input that was deleted.
     fn remove_generated_resources(&self, tracked: &Listing) -> Result<(), Failure> {
         for entry in fs::read_dir(self.dir()).into_iter().flatten().flatten() {
             let file = path::join(&self.source.root.dir, &entry.file_name().to_string_lossy());
@@ -58,21 +61,23 @@ impl Workdir<'_> {
         Ok(())
     }
 
-    fn run_script(&self, number: usize, script: &str) -> Result<(), Failure> {
-        // The directory itself can be what is generated.
+    /// Runs one `prepare` command. `number` counts from 1, and identifies the command in an error.
+    fn run_prepare_command(&self, number: usize, script: &str) -> Result<(), Failure> {
+        // The root's directory may not exist yet, because the command can be what generates it.
         fs::create_dir_all(self.dir()).map_err(|error| own_error(&error.into()))?;
-        // One stream, so that its lines stay in order.
+        // Standard error is joined to standard output, so that the lines stay in order.
         let output =
-            self.run("prepare", self.program(Path::new("sh")).args(["-ec", &format!("exec 2>&1\n{script}")]))?;
+            self.run("prepare", self.program_command(Path::new("sh")).args(["-ec", &format!("exec 2>&1\n{script}")]))?;
         if output.status.success() {
             return Ok(());
         }
         let summary = format!("`prepare` command {number} failed ({})", output.status);
         let detail = last_lines(&[output.stdout, output.stderr].concat());
-        Err(self.localise(vec![RawDiagnostic { detail, ..RawDiagnostic::error(summary) }]))
+        Err(self.with_checkout_paths(vec![RawDiagnostic { detail, ..RawDiagnostic::error(summary) }]))
     }
 
-    /// Terragrunt leaves a unit in place that the stack no longer has. Local state stays.
+    /// Runs `terragrunt stack generate`. Earlier generated files are removed first, except for local state, because
+    /// Terragrunt leaves a unit in place that the stack no longer has.
     fn generate_units(&self) -> Result<(), Failure> {
         for entry in WalkDir::new(self.dir().join(STACK_DIR)).into_iter().flatten() {
             let is_kept = entry.file_type().is_dir() || is_state(&entry.file_name().to_string_lossy());
@@ -80,7 +85,8 @@ impl Workdir<'_> {
                 fs::remove_file(entry.path()).map_err(|error| own_error(&error.into()))?;
             }
         }
-        let mut command = self.program(self.engine.wrapper.as_ref().unwrap_or(&self.engine.program));
-        self.succeed("stack generate", command.args(["stack", "generate", "--non-interactive", "--no-color"])).map(drop)
+        let mut command = self.program_command(self.engine.wrapper.as_ref().unwrap_or(&self.engine.program));
+        self.run_checked("stack generate", command.args(["stack", "generate", "--non-interactive", "--no-color"]))
+            .map(drop)
     }
 }

@@ -1,4 +1,4 @@
-//! `init`, with nothing in reach that it could migrate or create.
+//! Runs `init` so that it cannot migrate state, or create a state or a workspace.
 
 use std::fs;
 use std::path::Path;
@@ -9,34 +9,40 @@ use serde_json::Value;
 use walkdir::WalkDir;
 
 use super::backend::{Backend, EMPTY_STATE, SAVED_BACKEND};
-use super::connection::{Connection, Guards};
-use super::providers::{self, Environment, Providers};
-use super::read_only;
+use super::connection::BackendConnection;
+use super::providers::{self, InitEnv, Providers};
 use super::workdir::{Failure, Workdir, fail, own_error};
+use super::write_guards::{self, WriteGuards};
 use crate::host::copy::copy_tree;
 use crate::plan::RawDiagnostic;
 use crate::source::DEFAULT_WORKSPACE;
 
+/// The local backend's state file, and its directory for other workspaces.
 const LOCAL_STATE: [&str; 2] = ["terraform.tfstate", "terraform.tfstate.d"];
+/// The file in which the engine records the selected workspace.
 const SELECTED_WORKSPACE: &str = ".terraform/environment";
-const EMPTY_STATE_FILE: &str = "zz_plangate_override.tf";
+/// The override file that replaces the root's backend with an empty local state.
+const BACKEND_OVERRIDE_FILE: &str = "zz_plangate_override.tf";
 
 impl Workdir<'_> {
+    /// Initialises the root for a review. If `init` seems to lack a variable, it is retried with a borrowed variable
+    /// file.
     pub fn init(&self, providers: &Providers) -> Result<(), Failure> {
         self.recover_unit_state();
         let install = || {
             providers.install(self, |environment| match self.init_backend(environment) {
-                Err(errors) if errors.iter().any(RawDiagnostic::may_lack_a_variable) && self.borrow_values() => {
+                Err(errors) if errors.iter().any(RawDiagnostic::may_lack_a_variable) && self.borrow_var_file() => {
                     self.init_backend(environment)
                 }
-                done => done,
+                result => result,
             })
         };
         self.without_local_state(install).map_err(|errors| self.explain_version(errors))?;
         self.finish_init()
     }
 
-    /// Terragrunt takes an edit of a unit for a new source.
+    /// Initialises a Terragrunt unit again after a preview has edited it, because Terragrunt treats an edited unit as a
+    /// new source. Other roots need no second `init`.
     pub fn init_after_edits(&self) -> Result<(), Failure> {
         if self.engine.wrapper.is_none() {
             return Ok(());
@@ -45,31 +51,34 @@ impl Workdir<'_> {
         self.finish_init()
     }
 
-    /// The first `init` has saved the guards' settings with the backend's, and with those a write can go nowhere.
+    /// Initialises the root again without write guards, for an apply. The first `init` recorded the guards among the
+    /// backend's settings, where they could discard a write, so that record is removed first.
     pub(super) fn init_for_writing(&self) -> Result<(), Failure> {
         self.may_write.store(true, Ordering::Relaxed);
         let in_cache = WalkDir::new(self.unit_cache()).into_iter().flatten().map(walkdir::DirEntry::into_path);
-        let own = [SAVED_BACKEND, SELECTED_WORKSPACE, EMPTY_STATE_FILE].map(|file| self.dir().join(file));
-        for file in in_cache.filter(|file| file.ends_with(SAVED_BACKEND)).chain(own).filter(|file| file.exists()) {
+        let in_root = [SAVED_BACKEND, SELECTED_WORKSPACE, BACKEND_OVERRIDE_FILE].map(|file| self.dir().join(file));
+        for file in in_cache.filter(|file| file.ends_with(SAVED_BACKEND)).chain(in_root).filter(|file| file.exists()) {
             fs::remove_file(file).map_err(|error| own_error(&error.into()))?;
         }
         self.without_local_state(|| self.init_backend(&[]))?;
         self.finish_init()
     }
 
+    /// Runs `init` with any local state moved aside, if the root declares a backend.
     fn without_local_state(&self, init: impl FnOnce() -> Result<(), Failure>) -> Result<(), Failure> {
-        // Beside another backend, local state makes `init` offer to migrate it.
-        let put_aside = |from: &Path, to: &Path| {
+        // When local state lies beside another backend, `init` offers to migrate that state.
+        let move_state = |from: &Path, to: &Path| {
             LOCAL_STATE.iter().for_each(|name| drop(fs::rename(from.join(name), to.join(name))))
         };
         if self.source.backend().is_some() {
-            put_aside(&self.dir(), &self.private);
+            move_state(&self.dir(), &self.temp_dir);
         }
-        let done = init();
-        put_aside(&self.private, &self.dir());
-        done
+        let result = init();
+        move_state(&self.temp_dir, &self.dir());
+        result
     }
 
+    /// Connects to an HCP Terraform backend that only `init` revealed, and checks that the root is safe to plan.
     fn finish_init(&self) -> Result<(), Failure> {
         if !self.is_hosted()
             && let Some(backend) = self.backend_in_use().filter(Backend::is_hosted)
@@ -80,17 +89,17 @@ impl Workdir<'_> {
         self.check_workspace()
     }
 
-    /// Takes over what `init` made for a side with the same backend, modules and providers.
+    /// Reuses the result of `init` in `other`, a side with the same backend, modules and providers.
     pub fn adopt(&self, other: &Workdir<'_>) -> Result<(), Failure> {
         let (from, to) = (other.dir(), self.dir());
         self.set_connection(other.connection());
         let adopt = || {
             providers::link(&from, &to)?;
-            // Copied, not linked: a plan can write inside a module.
+            // Modules are copied rather than linked, because a plan can write inside a module.
             if from.join(".terraform/modules").exists() {
                 copy_tree(&from.join(".terraform/modules"), &to.join(".terraform/modules"))?;
             }
-            for file in [SAVED_BACKEND, SELECTED_WORKSPACE, EMPTY_STATE_FILE] {
+            for file in [SAVED_BACKEND, SELECTED_WORKSPACE, BACKEND_OVERRIDE_FILE] {
                 if from.join(file).exists() {
                     fs::copy(from.join(file), to.join(file))?;
                 }
@@ -101,8 +110,9 @@ impl Workdir<'_> {
         self.check_state_is_copied()
     }
 
-    fn init_backend(&self, environment: Environment<'_>) -> Result<(), Failure> {
-        if self.init_as_by_hand(environment).is_some() {
+    /// Runs `init` with the backend's write guards, and handles a backend that has no state yet.
+    fn init_backend(&self, environment: InitEnv<'_>) -> Result<(), Failure> {
+        if self.init_with_users_settings(environment).is_some() {
             return Ok(());
         }
         let backend = self.backend_as_written();
@@ -114,106 +124,121 @@ impl Workdir<'_> {
         self.connect(backend.as_ref(), guards)?;
         match (self.run_init(&settings, environment), backend) {
             (Err(errors), Some(backend))
-                if !self.may_write() && self.workspace().is_none() && read_only::shows_no_state(&backend, &errors) =>
+                if !self.may_write()
+                    && self.workspace().is_none()
+                    && write_guards::means_no_state_yet(&backend, &errors) =>
             {
                 self.init_without_default(&backend, &settings, environment)
             }
-            (done, _) => done,
+            (result, _) => result,
         }
     }
 
-    /// The user may have given `init` backend settings by hand. They hold while the block is unchanged.
-    fn init_as_by_hand(&self, environment: Environment<'_>) -> Option<()> {
-        let (root, own) = (&self.source.root, self.own_data_dir().backend_file());
+    /// Tries `init` with the backend settings that the user's own `init` recorded in the checkout, since the user may
+    /// have given them by hand. They stay valid while the backend block is unchanged. Returns `None` if they do not
+    /// apply or `init` fails.
+    fn init_with_users_settings(&self, environment: InitEnv<'_>) -> Option<()> {
+        let (root, users_record) = (&self.source.root, self.users_data_dir().backend_file());
         let (_, block) = self.source.backend()?;
         if !root.backend_config.is_empty() || root.environment().is_some() {
             return None;
         }
         // A `cloud` block has no label, and takes no such settings.
-        let backend = Backend::saved_in(&own).filter(|saved| saved.kind == block.label())?;
+        let backend = Backend::saved_in(&users_record).filter(|saved| saved.kind == block.label())?;
         let guards = self.guards_for(Some(&backend)).ok()?;
         let saved = self.dir().join(SAVED_BACKEND);
-        save_guarded(&own, &saved, &guards)?;
+        copy_record_with_guards(&users_record, &saved, &guards)?;
         // Where the block has changed, the engine refuses these settings before it reaches any workspace.
-        let done = self.connect(Some(&backend), guards).and_then(|()| self.run_init(&[], environment));
-        if done.is_err() {
+        let result = self.connect(Some(&backend), guards).and_then(|()| self.run_init(&[], environment));
+        if result.is_err() {
             let _ = fs::remove_file(&saved);
         }
-        done.ok()
+        result.ok()
     }
 
-    fn init_command(&self, settings: &[String], environment: Environment<'_>) -> Command {
-        let mut command = self.command(&["init", "-input=false", "-no-color"]);
+    fn init_command(&self, settings: &[String], environment: InitEnv<'_>) -> Command {
+        let mut command = self.engine_command(&["init", "-input=false", "-no-color"]);
         command.args(settings.iter().map(|setting| format!("-backend-config={setting}")));
         command.envs(environment.iter().copied());
         command
     }
 
-    fn run_init(&self, settings: &[String], environment: Environment<'_>) -> Result<(), Failure> {
+    /// Runs `init`, in the root's workspace if the backend's default workspace must not be opened.
+    fn run_init(&self, settings: &[String], environment: InitEnv<'_>) -> Result<(), Failure> {
         let mut command = self.init_command(settings, environment);
         let backend = self.source.backend().map(|(_, block)| block);
         if self.is_hosted() || backend.is_some_and(|block| block.kind == "cloud" || block.label() == "remote") {
-            // There is no default workspace to start from.
-            let any = || self.connection().hosted?.several().into_iter().next();
-            command.envs(self.workspace().or_else(any).map(|name| ("TF_WORKSPACE", name)));
+            // HCP Terraform has no default workspace to start from.
+            let first_workspace = || self.connection().hosted?.selectable_names().into_iter().next();
+            command.envs(self.workspace().or_else(first_workspace).map(|name| ("TF_WORKSPACE", name)));
         } else if let Some(workspace) = self.workspace()
             && backend.is_some_and(|block| !matches!(block.label(), "local" | "s3"))
             && self.engine.wrapper.is_none()
         {
             return self.init_in_workspace(&workspace, command.env("TF_WORKSPACE", &workspace));
         }
-        self.succeed("init", &mut command).map(drop)
+        self.run_checked("init", &mut command).map(drop)
     }
 
-    /// Some backends give the default workspace a state when `init` opens it, so that one is not opened. For a workspace
-    /// that is missing, the engine would select another and then create this one. A directory in the way of that stops it.
+    /// Runs `init` with `workspace` already selected, because some backends create a state for the default workspace
+    /// when `init` opens it.
+    ///
+    /// If `workspace` is missing, the engine would select another workspace and then create the missing one. A
+    /// directory is put where the engine records its selection, which makes that attempt fail.
     fn init_in_workspace(&self, workspace: &str, init: &mut Command) -> Result<(), Failure> {
         let obstacle = self.dir().join(SELECTED_WORKSPACE);
         fs::create_dir_all(&obstacle).map_err(|error| own_error(&error.into()))?;
-        let done = self.succeed("init", init);
+        let result = self.run_checked("init", init);
         let _ = fs::remove_dir(obstacle);
         let is_missing = |error: &RawDiagnostic| {
             ["Currently selected workspace", SELECTED_WORKSPACE, "workspaces not supported"]
                 .iter()
                 .any(|phrase| error.mentions(phrase))
         };
-        match done {
+        match result {
             Err(errors) if errors.iter().any(is_missing) => no_such_workspace(workspace),
-            done => done.map(drop),
+            result => result.map(drop),
         }
     }
 
-    /// The default workspace has no state, and cannot be opened. Others may have one all the same.
+    /// Initialises a root whose default workspace has no state and cannot be opened. Other workspaces may still have
+    /// state.
     fn init_without_default(
         &self,
         backend: &Backend,
         settings: &[String],
-        environment: Environment<'_>,
+        environment: InitEnv<'_>,
     ) -> Result<(), Failure> {
-        // Without its table, pg has no workspace at all.
-        let names = if backend.kind == "pg" { Vec::new() } else { self.workspaces()? };
+        // The `pg` backend's table is missing here, so it has no workspaces at all.
+        let names = if backend.kind == "pg" { Vec::new() } else { self.workspace_names()? };
         let Some(other) = names.iter().find(|name| *name != DEFAULT_WORKSPACE) else {
             return self.init_on_empty_state(environment);
         };
-        self.set_connection(Connection { lacks_default: true, ..self.connection() });
+        self.set_connection(BackendConnection { lacks_default_state: true, ..self.connection() });
         self.init_in_workspace(other, self.init_command(settings, environment).env("TF_WORKSPACE", other))
     }
 
-    /// A local state that is empty gives the same plan as the one that the backend was kept from creating.
-    fn init_on_empty_state(&self, environment: Environment<'_>) -> Result<(), Failure> {
+    /// Initialises on an empty local state, which gives the same plan as the state that the backend was not allowed to
+    /// create.
+    fn init_on_empty_state(&self, environment: InitEnv<'_>) -> Result<(), Failure> {
         let block = format!("terraform {{\n  backend \"local\" {{\n    path = \"{EMPTY_STATE}\"\n  }}\n}}\n");
-        fs::write(self.dir().join(EMPTY_STATE_FILE), block).map_err(|error| own_error(&error.into()))?;
+        fs::write(self.dir().join(BACKEND_OVERRIDE_FILE), block).map_err(|error| own_error(&error.into()))?;
         let mut command = self.init_command(&[], environment);
-        self.succeed("init", command.arg("-reconfigure").env_remove("TF_CLI_ARGS_init")).map(drop)
+        self.run_checked("init", command.arg("-reconfigure").env_remove("TF_CLI_ARGS_init")).map(drop)
     }
 
-    /// Planning in a workspace that does not exist would create it.
+    /// Fails if the root's workspace does not exist, because a plan would create it.
     fn check_workspace(&self) -> Result<(), Failure> {
         let Some(workspace) = self.workspace() else { return Ok(()) };
-        if self.is_hosted() || self.workspaces()?.contains(&workspace) { Ok(()) } else { no_such_workspace(&workspace) }
+        if self.is_hosted() || self.workspace_names()?.contains(&workspace) {
+            Ok(())
+        } else {
+            no_such_workspace(&workspace)
+        }
     }
 
-    /// A Terragrunt unit with no backend keeps its state in its cache, which is not copied.
+    /// Copies the state of a Terragrunt unit without a backend into the private copy. Such a unit keeps its state in
+    /// Terragrunt's cache, which is otherwise not copied.
     fn recover_unit_state(&self) {
         let cache = self.copy.checkout.join(&self.source.root.dir).join(".terragrunt-cache");
         let files = WalkDir::new(cache)
@@ -223,7 +248,7 @@ impl Workdir<'_> {
             .flatten();
         let newest = files
             .filter(|entry| entry.file_name() == LOCAL_STATE[0])
-            .max_by_key(|entry| entry.metadata().ok().and_then(|about| about.modified().ok()));
+            .max_by_key(|entry| entry.metadata().ok().and_then(|metadata| metadata.modified().ok()));
         let has_backend = self.source.unit_files.iter().any(|(_, file)| file.blocks("remote_state").next().is_some());
         let has_state = has_backend || self.source.backend().is_some() || self.dir().join(LOCAL_STATE[0]).exists();
         if !has_state && let Some(state) = newest {
@@ -231,7 +256,8 @@ impl Workdir<'_> {
         }
     }
 
-    /// The engine's own message quotes the constraint only in a snippet, which is not shown.
+    /// Adds the unmet version constraint to an error about the engine's version. The engine quotes the constraint only
+    /// in a source snippet, which plangate does not print.
     fn explain_version(&self, errors: Failure) -> Failure {
         if !errors.iter().any(|error| error.mentions("Core version")) {
             return errors;
@@ -247,8 +273,8 @@ fn no_such_workspace(workspace: &str) -> Result<(), Failure> {
     ))
 }
 
-/// Copies what an `init` saved of its backend, with the guards' settings in it.
-fn save_guarded(from: &Path, to: &Path, guards: &Guards) -> Option<()> {
+/// Copies the backend record of an `init` from `from` to `to`, with the guards' settings added.
+fn copy_record_with_guards(from: &Path, to: &Path, guards: &WriteGuards) -> Option<()> {
     let mut saved: Value = serde_json::from_slice(&fs::read(from).ok()?).ok()?;
     for (key, value) in &guards.settings {
         saved["backend"]["config"].as_object_mut()?.insert((*key).to_owned(), value.clone());

@@ -1,38 +1,57 @@
-//! Terraform, OpenTofu and Terragrunt, run so that they take no lock and write no state. Only `apply` lifts that.
+//! Runs Terraform, OpenTofu and Terragrunt so that they take no lock and write no state. Only `apply` may do either.
+//!
+//! The central type is [`Workdir`]: one root on one side, in a private copy. Most files here add one stage to it. In
+//! order, the stages are `choose` (the engine), `generate`, `init`, `plan` and `apply`.
+//!
+//! # Adding support for a state backend
+//!
+//! The engine itself talks to the backend, so a backend needs code here only if `init` or `plan` writes to it despite
+//! `-lock=false`. These are the places to look at:
+//!
+//! - `write_guards.rs`: `Workdir::guards_for` gives each kind of backend the settings and environment variables that
+//!   stop its writes. Start here. If no setting does that, see how `gcs_endpoint.rs` intercepts the requests.
+//! - `write_guards.rs`: `means_no_state_yet` recognises the error that `init` gives when the backend has no state and
+//!   cannot create one.
+//! - `backend.rs`: the pattern in `Workdir::backend_of_unit` has to match a guarded backend, or its settings are not
+//!   known before `init` in a Terragrunt unit.
+//! - `init.rs`: `Workdir::run_init` names the backends whose default workspace is safe to open.
+//! - `connection.rs`: `Workdir::connect` makes the API look-ups that have to precede `init`, as for HCP Terraform.
+//! - `source/settings_files.rs`, outside this module, lists the settings that a backend file can choose a state by.
+//! - `source/dependencies/location.rs`, also outside, says which settings of a backend identify a state. That is
+//!   how a `terraform_remote_state` block is matched to its upstream root.
 
+mod absolute_path;
 mod apply;
 mod backend;
 mod choose;
-mod connect;
+mod cli_args;
 mod connection;
 mod data_dir;
-mod feed;
-mod fetched;
-mod flags;
-mod gcs;
+mod downloaded_modules;
+mod gcs_endpoint;
 mod generate;
 mod init;
-mod left_out;
-mod own_path;
+mod missing_files;
+mod output_overrides;
 mod plan;
 mod providers;
-mod read_only;
 mod remote_run;
 mod root_env;
-mod saved;
+mod saved_plan;
 mod state;
 mod steering;
-mod values;
+mod variable_flags;
 mod workdir;
+mod write_guards;
 
 pub use choose::Engine;
+pub use cli_args::ADDED_FLAGS;
 pub use data_dir::DataDir;
-pub use feed::{Feed, NO_STATE_YET, Via};
-pub use flags::ADDED_FLAGS;
 pub use generate::Generated;
+pub use output_overrides::{Feed, NO_STATE_YET, Via};
 pub use plan::{Attempt, OwnPath, Showing};
 pub use providers::Providers;
-pub use saved::show_saved;
+pub use saved_plan::show_saved;
 pub use state::{Workspace, Workspaces};
 pub use steering::{steering_variables, steers};
 pub use workdir::{Failure, Shared, Workdir, own_error};

@@ -1,4 +1,4 @@
-//! `plan` and `show`.
+//! Runs `plan`, and reads the saved plan with `show -json`.
 
 use std::fs;
 use std::process::Output;
@@ -10,40 +10,43 @@ use super::workdir::{Failure, Workdir, own_error};
 use crate::host::scratch::PlanJson;
 use crate::plan::{Events, Inventory, Plan, RawDiagnostic, read_plans};
 
+/// The temporary file for blocks that are tested by planning again, such as suggested `moved` blocks.
 const PROOF_FILE: &str = "zz_plangate_proof.tf";
 
-/// A plan, its errors, or both.
+/// The result of trying to plan one side of a root: a plan, errors, or both.
 #[derive(Default)]
 pub struct Attempt {
     pub plan: Option<Plan>,
-    /// Only where a scanner takes it.
+    /// The plan's JSON as a file. It is kept only when a scanner needs it.
     pub json: Option<PlanJson>,
     pub diagnostics: Vec<RawDiagnostic>,
-    /// Terragrunt stood in mock values for a dependency's outputs.
+    /// Whether Terragrunt used mock values for a dependency's outputs.
     pub used_mocks: bool,
     pub own_path: OwnPath,
-    /// An `exclude` block kept Terragrunt from running the engine.
+    /// Whether an `exclude` block kept Terragrunt from running the engine.
     pub is_excluded: bool,
-    /// The host ran it, with the version that its workspace has.
+    /// Whether HCP Terraform ran the plan, with the engine version of its workspace.
     pub is_remote: bool,
-    /// The plan is saved, and `show` has not been run on it.
+    /// Whether the plan is saved but has not been read with `show` yet.
     pub is_unshown: bool,
 }
 
-/// Whether to run `show`, which loads every provider again.
+/// When to run `show` on a saved plan. Putting it off can save time, because `show` loads every provider again.
 #[derive(PartialEq)]
 pub enum Showing {
     Now,
     Later,
 }
 
-/// What a root saw as its own absolute path.
+/// The absolute path that a root saw for its own directory during a plan.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum OwnPath {
-    /// It does not look, or nothing came of it.
+    /// The root does not read its absolute path, or its plan has no changes.
     #[default]
     Irrelevant,
+    /// The root saw the checkout's path, as it would in a plan by hand.
     InCheckout,
+    /// The root saw the private copy's path, which may be the cause of some planned changes.
     InCopy,
 }
 
@@ -52,7 +55,7 @@ impl Attempt {
         Self { diagnostics, ..Self::default() }
     }
 
-    /// What a `plan` command has said, without its plan.
+    /// An attempt that has the diagnostics of a `plan` command, but no plan yet.
     pub(super) fn of(output: &Output, mut diagnostics: Vec<RawDiagnostic>) -> Self {
         // OpenTofu's JSON does not say that a plan is targeted; this warning does.
         for diagnostic in &mut diagnostics {
@@ -62,6 +65,7 @@ impl Attempt {
         Self { diagnostics, used_mocks, ..Self::default() }
     }
 
+    /// Whether the plan is missing or partial, or came with an error.
     pub fn has_failed(&self) -> bool {
         self.plan.as_ref().is_none_or(|plan| plan.partial.is_some())
             || self.diagnostics.iter().any(|diagnostic| diagnostic.is_error)
@@ -69,18 +73,18 @@ impl Attempt {
 }
 
 impl Workdir<'_> {
-    /// Plans in the copy. A root that reads its own absolute path is planned again as if it stood in
-    /// the checkout, unless that could write there or read another side's files.
+    /// Plans in the private copy. A root that reads its own absolute path is planned again as if it were in the
+    /// checkout, unless that could write to the checkout or read the other side's files.
     pub fn plan(&self) -> Attempt {
         self.plan_and(&|_| Showing::Now)
     }
 
-    /// `decide` gets the events of a plan that has succeeded.
+    /// Like `plan`, but `decide` chooses when to run `show`, from the events of a plan that succeeded.
     pub fn plan_and(&self, decide: &dyn Fn(Events) -> Showing) -> Attempt {
         if let Some(attempt) = self.plan_remotely() {
             return attempt;
         }
-        if let Err(errors) = self.check_hosted_states_read() {
+        if let Err(errors) = self.check_read_workspaces_exist() {
             return Attempt::failed(errors);
         }
         let start = SystemTime::now();
@@ -91,13 +95,14 @@ impl Workdir<'_> {
             return attempt;
         }
         let is_prepared = !self.source.root.prepare.is_empty();
-        if self.engine.wrapper.is_some() || is_prepared || self.wrote_since(start) || self.data_differs() {
+        if self.engine.wrapper.is_some() || is_prepared || self.wrote_since(start) || self.data_differs_from_checkout()
+        {
             return Attempt { own_path: OwnPath::InCopy, ..attempt };
         }
         self.plan_once(OwnPath::InCheckout, &|_| Showing::Now)
     }
 
-    /// Plans as `earlier` did, with `blocks` added to the root.
+    /// Plans again with the HCL `blocks` added to the root. `earlier` is the path that the first plan saw.
     pub fn plan_with(&self, blocks: &str, earlier: OwnPath) -> Option<Plan> {
         let file = self.dir().join(PROOF_FILE);
         fs::write(&file, format!("{blocks}\n")).ok()?;
@@ -110,7 +115,8 @@ impl Workdir<'_> {
         let file = self.plan_file();
         let lock = format!("-lock={}", self.may_write());
         let _ = fs::remove_file(&file);
-        let mut command = self.command(&["plan", "-input=false", &lock, "-json", &format!("-out={}", file.display())]);
+        let mut command =
+            self.engine_command(&["plan", "-input=false", &lock, "-json", &format!("-out={}", file.display())]);
         command.envs(self.workspace().map(|name| ("TF_WORKSPACE", name)));
         if own_path == OwnPath::InCheckout {
             command.env("PWD", self.copy.disguised(&self.source.root.dir));
@@ -120,16 +126,16 @@ impl Workdir<'_> {
             Err(errors) => return Attempt::failed(errors),
         };
         let events = String::from_utf8_lossy(&output.stdout);
-        let mut said = self.localise(RawDiagnostic::from_events(&events));
-        self.withhold_ephemeral_values(&mut said);
-        let mut attempt = Attempt { own_path, ..Attempt::of(&output, said) };
+        let mut diagnostics = self.with_checkout_paths(RawDiagnostic::from_events(&events));
+        self.withhold_ephemeral_values(&mut diagnostics);
+        let mut attempt = Attempt { own_path, ..Attempt::of(&output, diagnostics) };
         if output.status.success() && !file.exists() && self.has_exclude_block() {
             return Attempt { is_excluded: true, ..attempt };
         }
-        // `-detailed-exitcode` may come from the environment.
+        // Exit code 2 means success with changes, if `TF_CLI_ARGS` adds `-detailed-exitcode`.
         let succeeded = output.status.success() || (output.status.code() == Some(2) && file.exists());
         if !succeeded && !attempt.diagnostics.iter().any(|diagnostic| diagnostic.is_error) {
-            attempt.diagnostics.extend(self.errors("plan", &output));
+            attempt.diagnostics.extend(self.errors_of("plan", &output));
         }
         if !succeeded && file.exists() {
             (attempt.plan, attempt.json) = self.show_plan().map_or((None, None), |(plan, json)| (Some(plan), json));
@@ -143,7 +149,7 @@ impl Workdir<'_> {
         attempt
     }
 
-    /// Reads the plan that `attempt` has saved.
+    /// Reads the saved plan into `attempt`.
     pub fn show(&self, attempt: &mut Attempt) {
         attempt.is_unshown = false;
         match self.show_plan() {
@@ -152,13 +158,14 @@ impl Workdir<'_> {
         }
     }
 
-    /// A function's error quotes its argument, and no plan has an ephemeral resource's values to learn them from.
+    /// Removes the details of function errors if the root has an ephemeral resource. Such an error quotes its argument,
+    /// and ephemeral values are in no plan, so they cannot be collected as secrets and hidden.
     pub(super) fn withhold_ephemeral_values(&self, diagnostics: &mut [RawDiagnostic]) {
         if self.source.modules.iter().all(|module| module.blocks("ephemeral").next().is_none()) {
             return;
         }
-        for said in diagnostics.iter_mut().filter(|said| said.summary.contains("function")) {
-            said.detail = "The details are left out, since they can quote an ephemeral resource.".into();
+        for diagnostic in diagnostics.iter_mut().filter(|diagnostic| diagnostic.summary.contains("function")) {
+            diagnostic.detail = "The details are left out, since they can quote an ephemeral resource.".into();
         }
     }
 
@@ -167,15 +174,16 @@ impl Workdir<'_> {
     }
 
     fn show_plan(&self) -> Result<(Plan, Option<PlanJson>), Failure> {
-        let mut command = self.command(&["show", "-json"]);
+        let mut command = self.engine_command(&["show", "-json"]);
         command.arg(self.plan_file()).envs(self.workspace().map(|name| ("TF_WORKSPACE", name)));
-        self.read_plan(self.without_hooks(&self.succeed("show", &mut command)?))
+        self.read_plan(self.without_hook_output(&self.run_checked("show", &mut command)?))
     }
 
+    /// Parses the output of `show -json`, with the copy's paths turned into the checkout's, and collects its secrets.
     pub(super) fn read_plan(&self, json: &[u8]) -> Result<(Plan, Option<PlanJson>), Failure> {
         let json = self.copy.restore_paths(&String::from_utf8_lossy(json));
-        let keep = |json: &str| self.shared.keeps_json.then(|| self.shared.scratch.plan_file(json)).transpose();
-        let plans = read_plans(json.as_bytes(), self.shared.secrets, Inventory::List, keep);
+        let keep_json = |json: &str| self.shared.keeps_json.then(|| self.shared.scratch.plan_file(json)).transpose();
+        let plans = read_plans(json.as_bytes(), self.shared.secrets, Inventory::List, keep_json);
         let only = plans.and_then(|plans| <[_; 1]>::try_from(plans).map_err(|_| anyhow!("it holds several plans")));
         only.map(|[plan]| plan)
             .map_err(|error| own_error(&error.context("the output of `show -json` is not understood")))

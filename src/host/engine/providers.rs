@@ -1,5 +1,5 @@
-//! Gets each provider once. The engines' plugin cache is not safe for two writers, so only one
-//! `init` at a time may download, and a root that needs what another already has links to that.
+//! Downloads each provider only once. The engines' plugin cache is not safe for two writers, so only one `init` at a
+//! time may download. A root that needs the same providers as an earlier root links to that root's providers.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
@@ -13,46 +13,50 @@ use crate::host::environment::variable;
 use crate::plan::Digest;
 use crate::source::{self, Block, LOCK_FILE};
 
+/// Shares installed providers among all the `init` commands of a run.
 pub struct Providers {
-    /// `None` where the user has a cache of their own.
+    /// The plugin cache for this run, or `None` if the user has configured a cache.
     cache: Option<PathBuf>,
-    installed: Mutex<Installed>,
+    installed: Mutex<InstalledProviders>,
 }
 
+/// What the `init` commands so far have installed.
 #[derive(Default)]
-struct Installed {
+struct InstalledProviders {
     /// The directory that first installed each set of providers.
-    by_needs: HashMap<Digest, PathBuf>,
-    /// The checksums that `init` ended up with, by provider and version.
+    first_dir_by_providers: HashMap<Digest, PathBuf>,
+    /// The checksums in the lock files after `init`, by provider and version.
     hashes: HashMap<(String, String), BTreeSet<String>>,
 }
 
-pub(super) type Environment<'a> = &'a [(&'a str, &'a Path)];
+/// Extra environment variables for an `init` command.
+pub(super) type InitEnv<'a> = &'a [(&'a str, &'a Path)];
 
 impl Providers {
     pub fn new(cache: PathBuf) -> Self {
         let home = PathBuf::from(std::env::var_os("HOME").unwrap_or_default());
-        let settings = variable("TF_CLI_CONFIG_FILE")
+        let cli_configs = variable("TF_CLI_CONFIG_FILE")
             .map_or(vec![home.join(".terraformrc"), home.join(".tofurc")], |file| vec![file.into()]);
-        let configured = settings
+        let has_own_cache = cli_configs
             .iter()
             .filter_map(|file| source::parse(&fs::read_to_string(file).ok()?).ok())
             .any(|file| file.attribute("plugin_cache_dir").is_some());
         Self {
-            cache: (!configured && variable("TF_PLUGIN_CACHE_DIR").is_none()).then_some(cache),
+            cache: (!has_own_cache && variable("TF_PLUGIN_CACHE_DIR").is_none()).then_some(cache),
             installed: Mutex::default(),
         }
     }
 
+    /// Calls `init` for `workdir`: in parallel with others if its providers can be linked, and otherwise alone.
     pub(super) fn install(
         &self,
         workdir: &Workdir<'_>,
-        init: impl Fn(Environment<'_>) -> Result<(), Failure>,
+        init: impl Fn(InitEnv<'_>) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
         let (dir, is_unit) = (workdir.dir(), workdir.engine.wrapper.is_some());
-        let needs = Digest::of(&(workdir.source.providers_digest(), &workdir.engine.program, is_unit));
+        let providers_key = Digest::of(&(workdir.source.providers_digest(), &workdir.engine.program, is_unit));
         let mut installed = self.installed.lock().unwrap_or_else(PoisonError::into_inner);
-        if !is_unit && let Some(first) = installed.by_needs.get(&needs).cloned() {
+        if !is_unit && let Some(first) = installed.first_dir_by_providers.get(&providers_key).cloned() {
             drop(installed);
             link(&first, &dir).map_err(|error| super::workdir::own_error(&error))?;
             return init(&[]);
@@ -61,33 +65,35 @@ impl Providers {
         let mut environment = Vec::from_iter(self.cache.as_deref().map(|cache| ("TF_PLUGIN_CACHE_DIR", cache)));
         match &lock {
             Some(lock) => {
-                let _ = replace(&dir.join(LOCK_FILE), &installed.with_known_hashes(lock));
+                let _ = replace_file(&dir.join(LOCK_FILE), &installed.with_known_hashes(lock));
                 if !is_unit {
                     copy_users_providers(workdir);
                 }
             }
-            // The lock file that this may leave incomplete is the copy's.
+            // This setting may leave the lock file incomplete, which is harmless in the private copy.
             None => environment.push(("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE", Path::new("1"))),
         }
         init(&environment)?;
         let lock =
             fs::read_to_string(dir.join(LOCK_FILE)).ok().and_then(|lock| source::parse(&lock).ok()).unwrap_or_default();
         lock.blocks("provider")
-            .for_each(|entry| installed.hashes.entry(release(entry)).or_default().extend(hashes(entry)));
-        installed.by_needs.insert(needs, dir);
+            .for_each(|entry| installed.hashes.entry(provider_and_version(entry)).or_default().extend(hashes(entry)));
+        installed.first_dir_by_providers.insert(providers_key, dir);
         Ok(())
     }
 }
 
-/// What the user installed by hand saves a download; `init` checks it against the lock.
+/// Copies the providers that the user's own `init` installed, to save a download. `init` checks them against the lock
+/// file.
 fn copy_users_providers(workdir: &Workdir<'_>) {
-    let (from, to) = (workdir.own_data_dir().providers(), workdir.dir().join(".terraform/providers"));
+    let (from, to) = (workdir.users_data_dir().providers(), workdir.dir().join(".terraform/providers"));
     if from.is_dir() && copy_tree(&from, &to).and_then(|()| workdir.copy.redirect_links(&to)).is_err() {
         let _ = fs::remove_dir_all(to);
     }
 }
 
-fn release(entry: &Block) -> (String, String) {
+/// The provider address and version of a lock file entry.
+fn provider_and_version(entry: &Block) -> (String, String) {
     (entry.label().to_owned(), entry.text("version").unwrap_or_default().to_owned())
 }
 
@@ -95,18 +101,19 @@ fn hashes(entry: &Block) -> BTreeSet<String> {
     entry.value("hashes").iter().flat_map(|hashes| hashes.literals()).map(str::to_owned).collect()
 }
 
-impl Installed {
-    /// A lock file made on another platform lacks the checksum that lets the cache be used. One
-    /// that agrees with a lock already verified is given it.
+impl InstalledProviders {
+    /// Adds known checksums to the lock file text `lock`. A lock file from another platform lacks the checksum that
+    /// lets the engine use its cache. An entry gets the checksums of an already verified entry if the two have a
+    /// checksum in common.
     fn with_known_hashes(&self, lock: &str) -> String {
         let mut lines: Vec<String> = lock.split_inclusive('\n').map(str::to_owned).collect();
         for entry in source::parse(lock).unwrap_or_default().blocks("provider") {
-            let own = hashes(entry);
-            let known = self.hashes.get(&release(entry)).filter(|known| !known.is_disjoint(&own));
+            let listed = hashes(entry);
+            let known = self.hashes.get(&provider_and_version(entry)).filter(|known| !known.is_disjoint(&listed));
             if let Some((known, line)) =
                 known.zip(entry.attribute("hashes").and_then(|hashes| lines.get_mut(hashes.line - 1)))
             {
-                let added: String = known.difference(&own).map(|hash| format!("{hash:?}, ")).collect();
+                let added: String = known.difference(&listed).map(|hash| format!("{hash:?}, ")).collect();
                 *line = line.replacen('[', &format!("[{added}"), 1);
             }
         }
@@ -114,18 +121,18 @@ impl Installed {
     }
 }
 
-/// The lock file may be a link to one that other roots share.
-fn replace(file: &Path, text: &str) -> std::io::Result<()> {
+/// Replaces `file` instead of writing through it, because a lock file may be a link to a file that other roots share.
+fn replace_file(file: &Path, text: &str) -> std::io::Result<()> {
     let _ = fs::remove_file(file);
     fs::write(file, text)
 }
 
-/// Gives `dir` the providers of `first`, and the lock file that vouches for them.
+/// Gives the root in `dir` the providers of the root in `first`, and the lock file that has their checksums.
 pub(super) fn link(first: &Path, dir: &Path) -> anyhow::Result<()> {
     fs::create_dir_all(dir.join(".terraform"))?;
     if first.join(".terraform/providers").exists() {
         symlink(first.join(".terraform/providers"), dir.join(".terraform/providers"))?;
-        replace(&dir.join(LOCK_FILE), &fs::read_to_string(first.join(LOCK_FILE))?)?;
+        replace_file(&dir.join(LOCK_FILE), &fs::read_to_string(first.join(LOCK_FILE))?)?;
     }
     Ok(())
 }

@@ -1,4 +1,5 @@
-//! A plan that HCP Terraform runs. With `-out`, its run could be applied, so it has none and is speculative.
+//! Plans a root whose runs happen on HCP Terraform. The plan is speculative: it is started without `-out`, because a
+//! saved plan's run could be applied.
 
 use std::sync::LazyLock;
 
@@ -6,21 +7,22 @@ use regex::Regex;
 
 use super::plan::Attempt;
 use super::workdir::{Failure, Workdir, fail, own_error};
-use crate::host::hosted::{Hosted, Remote};
+use crate::host::hosted::{HostedWorkspace, HostedWorkspaces};
 use crate::plan::{RawDiagnostic, without_colour};
 
-static RUN: LazyLock<Regex> =
+/// Matches the link to a run in the engine's output, and captures the run's id.
+static RUN_LINK: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"https://\S+/runs/(run-[A-Za-z0-9]+)").expect("a valid pattern"));
 static FIRST_ERROR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^(?:│ )?Error: ").expect("a valid pattern"));
 static WARNING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^(?:│ )?Warning: (.+)").expect("a valid pattern"));
 
 impl Workdir<'_> {
-    /// `None` where the plan runs on this machine.
+    /// Plans on HCP Terraform, or returns `None` if this root's plans run on this machine.
     pub(super) fn plan_remotely(&self) -> Option<Attempt> {
         let hosted = self.connection().hosted?;
-        let attempt = match hosted.remote(self.workspace().as_deref()) {
+        let attempt = match hosted.workspace_to_plan(self.workspace().as_deref()) {
             Ok(_) if !self.runs_remotely() => return None,
-            Ok(remote) => self.speculate(&hosted, remote),
+            Ok(remote) => self.run_speculative_plan(&hosted, remote),
             Err(error) => Err(own_error(&error)),
         };
         Some(attempt.unwrap_or_else(Attempt::failed))
@@ -28,27 +30,28 @@ impl Workdir<'_> {
 
     pub fn runs_remotely(&self) -> bool {
         let Some(hosted) = self.connection().hosted else { return false };
-        let is_remote = hosted.remote(self.workspace().as_deref()).is_ok_and(|remote| remote.runs_remotely);
+        let is_remote = hosted.workspace_to_plan(self.workspace().as_deref()).is_ok_and(|remote| remote.runs_remotely);
         is_remote && self.variable("TF_FORCE_LOCAL_BACKEND").is_none()
     }
 
-    fn speculate(&self, hosted: &Hosted, remote: &Remote) -> Result<Attempt, Failure> {
-        // The empty `-out` takes back one in `TF_CLI_ARGS`.
-        let mut command = self.command(&["plan", "-input=false", "-lock=false", "-no-color", "-out="]);
+    /// Starts a speculative run, waits for it, and downloads its plan.
+    fn run_speculative_plan(&self, hosted: &HostedWorkspaces, remote: &HostedWorkspace) -> Result<Attempt, Failure> {
+        // The empty `-out` cancels any `-out` in `TF_CLI_ARGS`.
+        let mut command = self.engine_command(&["plan", "-input=false", "-lock=false", "-no-color", "-out="]);
         command.envs(self.workspace().map(|name| ("TF_WORKSPACE", name)));
         let output = self.run("plan", &mut command)?;
-        // The host colours its log whatever the flags say.
+        // HCP Terraform colours its log despite `-no-color`.
         let log = without_colour(&output.stdout);
-        let run = RUN.captures(&log).map(|link| link[1].to_owned());
-        // `-detailed-exitcode` may come from the environment.
+        let run = RUN_LINK.captures(&log).map(|link| link[1].to_owned());
+        // Exit code 2 means success with changes, if `TF_CLI_ARGS` adds `-detailed-exitcode`.
         if !matches!(output.status.code(), Some(0 | 2)) {
-            let mut errors = self.localise(errors_in(&log));
+            let mut errors = self.with_checkout_paths(errors_in(&log));
             self.withhold_ephemeral_values(&mut errors);
             if errors.is_empty() {
-                errors = self.errors("plan", &output);
+                errors = self.errors_of("plan", &output);
             }
             if let Some(run) = run {
-                if !self.knows_secrets_of(&run, hosted, remote) {
+                if !self.collect_secrets_of_failed_run(&run, hosted, remote) {
                     errors.iter_mut().for_each(|error| error.detail.clear());
                 }
                 errors.push(RawDiagnostic::error(format!("The run {run} has the whole log.")));
@@ -61,29 +64,37 @@ impl Workdir<'_> {
         Ok(Attempt { plan: Some(plan), json, is_remote: true, ..Attempt::of(&output, warnings_in(&log)) })
     }
 
-    /// An error can quote a sensitive variable of the workspace, whose value only the plan has.
-    fn knows_secrets_of(&self, failed_run: &str, hosted: &Hosted, remote: &Remote) -> bool {
-        let learn = |json: Vec<u8>| self.read_plan(&json).is_ok();
+    /// Tries to collect the secrets of a failed run, and returns whether all are known. An error can quote a sensitive
+    /// variable of the workspace, and only the run's plan has that variable's value.
+    fn collect_secrets_of_failed_run(
+        &self,
+        failed_run: &str,
+        hosted: &HostedWorkspaces,
+        remote: &HostedWorkspace,
+    ) -> bool {
+        let collect_secrets = |json: Vec<u8>| self.read_plan(&json).is_ok();
         hosted.sensitive_variables(remote).is_ok_and(|names| names.is_empty())
-            || hosted.plan_of_run(failed_run, remote, self.shared.secrets).is_ok_and(learn)
+            || hosted.plan_of_run(failed_run, remote, self.shared.secrets).is_ok_and(collect_secrets)
     }
 }
 
-/// A run's log comes on standard output. What stands before its errors is the plan's text, with unmarked secrets.
+/// The errors in a run's log, which comes on standard output. The text before the first error is dropped, because it is
+/// the plan, and can hold secrets that have no sensitivity marks.
 fn errors_in(log: &str) -> Vec<RawDiagnostic> {
     let mut errors = RawDiagnostic::from_events(log);
-    errors.retain(|said| said.is_error);
+    errors.retain(|diagnostic| diagnostic.is_error);
     match FIRST_ERROR.find(log) {
         Some(first) if errors.is_empty() => {
-            // A rule across the page sets off the engine's advice to use `-out`.
-            let said = &log[first.start()..];
-            RawDiagnostic::from_text(said.split_once("\n──────").map_or(said, |(before, _)| before))
+            // A horizontal rule separates the errors from the engine's advice to use `-out`.
+            let error_text = &log[first.start()..];
+            RawDiagnostic::from_text(error_text.split_once("\n──────").map_or(error_text, |(before, _)| before))
         }
         _ => errors,
     }
 }
 
-/// Their summaries. In a log, a warning's details cannot be told from the plan's text after them.
+/// The warnings in a run's log. A warning in plain text keeps only its summary, because its details cannot be told
+/// apart from the plan's text after them.
 fn warnings_in(log: &str) -> Vec<RawDiagnostic> {
     let mut warnings = RawDiagnostic::from_events(log);
     for found in WARNING.captures_iter(log) {

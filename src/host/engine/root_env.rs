@@ -1,4 +1,4 @@
-//! The variables that the config gives one root's programs.
+//! Resolves the environment variables that the config gives to one root's programs.
 
 use std::collections::BTreeMap;
 
@@ -8,6 +8,7 @@ use crate::host::{environment, token};
 use crate::plan::SecretSink;
 use crate::source::{EnvValue, Root};
 
+/// The root's variables with their values. A value that `env_from` takes from the job is collected as a secret.
 pub fn resolve(root: &Root, forge_token: Option<&str>, secrets: &dyn SecretSink) -> Result<BTreeMap<String, String>> {
     let mut variables = BTreeMap::new();
     for (name, value) in &root.env {
@@ -24,6 +25,7 @@ pub fn resolve(root: &Root, forge_token: Option<&str>, secrets: &dyn SecretSink)
     Ok(variables)
 }
 
+/// The value of the job's variable `source`, which the root receives as `name`. The forge's token is refused.
 fn from_job(name: &str, source: &str, forge_token: Option<&str>) -> Result<String> {
     let takes = format!("`env_from` takes {name} from {source}");
     let Some(value) = environment::variable(source) else {

@@ -1,11 +1,11 @@
-//! The environment variables with which one job's plan differs from another's.
+//! Lists the environment variables that steer a plan: they can make two jobs plan the same root differently.
 
 use std::collections::BTreeMap;
 
 use crate::host::environment;
 
 const PREFIXES: [&str; 5] = ["TF_VAR_", "TF_CLI_ARGS", "TF_CLOUD_", "TG_", "TERRAGRUNT_"];
-/// Each chooses an account, a region or a state. Credentials are left out: they differ from run to run.
+/// Variables that choose an account, a region or a state. Credentials are left out, since they differ from run to run.
 const NAMES: [&str; 17] = [
     "ARM_SUBSCRIPTION_ID",
     "ARM_TENANT_ID",
@@ -26,11 +26,12 @@ const NAMES: [&str; 17] = [
     "TF_HTTP_ADDRESS",
 ];
 
-/// `read` are those that the configuration asks for by name.
+/// The job's variables that steer a plan. `read` adds the names that the configuration itself reads.
 pub fn steering_variables(read: &[&str]) -> BTreeMap<String, String> {
     environment::variables().filter(|(name, _)| steers(name) || read.contains(&name.as_str())).collect()
 }
 
+/// Whether the environment variable `name` is known to affect what a plan does.
 pub fn steers(name: &str) -> bool {
     PREFIXES.iter().any(|prefix| name.starts_with(prefix)) || NAMES.contains(&name)
 }

@@ -1,4 +1,4 @@
-//! One root of one side in its private copy, and how an engine is started there.
+//! Defines [`Workdir`], and how a program is started in it: the environment, the time limit and the errors.
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
@@ -9,9 +9,9 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::choose::{Engine, ask_version};
-use super::connection::Connection;
+use super::cli_args::{self, ADDED_FLAGS};
+use super::connection::BackendConnection;
 use super::data_dir::DataDir;
-use super::flags::{self, ADDED_FLAGS};
 use super::root_env;
 use crate::host::copy::Copy;
 use crate::host::scratch::Scratch;
@@ -20,8 +20,8 @@ use crate::plan::{RawDiagnostic, SecretSink};
 use crate::sides::Side;
 use crate::source::{Source, path};
 
-/// Each would make the engine write outside the copy, or print more than its answer.
-const UNSET: [&str; 10] = [
+/// Variables that are removed, because each would make the engine write outside the copy or print more than its answer.
+const REMOVED_VARIABLES: [&str; 10] = [
     "TF_DATA_DIR",
     "TF_WORKSPACE",
     "TF_LOG",
@@ -33,47 +33,54 @@ const UNSET: [&str; 10] = [
     "TG_ALL",
     "TG_LOG_FORMAT",
 ];
-const APPLY_FLAGS: &str = "TF_CLI_ARGS_apply";
-const JOB_DIR: &str = "GITHUB_WORKSPACE";
+const APPLY_FLAGS_VARIABLE: &str = "TF_CLI_ARGS_apply";
+const JOB_DIR_VARIABLE: &str = "GITHUB_WORKSPACE";
 const MISE_TRUSTED: &str = "MISE_TRUSTED_CONFIG_PATHS";
-/// Providers listen on a socket in TMPDIR, and a socket's path has about 100 bytes.
-const LONGEST_TMPDIR: usize = 80;
+/// The longest path that is used as `TMPDIR`. Providers listen on a socket there, and a socket's path is limited to
+/// about 100 bytes.
+const MAX_TMPDIR_LENGTH: usize = 80;
 
+/// The part of a timeout's message by which other code recognises it.
 pub(super) const TIMED_OUT: &str = "timed out: the root took more than";
 
+/// The diagnostics that explain why a step failed. They are not redacted yet.
 pub type Failure = Vec<RawDiagnostic>;
 
-/// What is the same for every root of a run.
+/// The settings and services that every root of a run shares.
 pub struct Shared<'a> {
+    /// Collects the secrets that are found in plans, states and settings.
     pub secrets: &'a dyn SecretSink,
     pub scratch: &'a Scratch,
+    /// The forge's token, which is withheld from every program that is started.
     pub token: Option<&'a str>,
-    /// For all of one root's engine runs on one side.
+    /// The time limit for all the engine commands of one root on one side, taken together.
     pub timeout: Duration,
-    /// A scanner takes each plan's JSON.
+    /// Whether each plan's JSON is kept as a file for a scanner.
     pub keeps_json: bool,
 }
 
+/// One root on one side, in its private copy. All engine commands for the root run through this type.
 pub struct Workdir<'a> {
     pub engine: Engine,
     pub side: Side,
     pub source: &'a Source<'a>,
     pub copy: &'a Copy,
     pub(super) shared: &'a Shared<'a>,
-    /// For its plan files.
-    pub(super) private: PathBuf,
-    /// What the config adds to the environment.
+    /// A directory outside the copy for this root's plan file and temporary files.
+    pub(super) temp_dir: PathBuf,
+    /// The environment variables that the config adds for this root.
     pub added_variables: BTreeMap<String, String>,
-    /// A variable file that is not known to be the root's, relative to its directory.
+    /// A variable file that was lent to `init` and may belong to another workspace, relative to the root's directory.
     pub borrowed_values: OnceLock<String>,
     /// Each command that ran, and how long it took.
     steps: Mutex<Vec<(String, Duration)>>,
     version: OnceLock<Option<String>>,
-    connection: Mutex<Connection>,
-    /// It is being applied, so its engine takes the lock and nothing guards its backend.
+    connection: Mutex<BackendConnection>,
+    /// Whether the root is being applied. If so, the engine takes the lock and the backend has no write guards.
     pub(super) may_write: AtomicBool,
 }
 
+/// Fails with one error.
 pub fn fail<T>(summary: impl Into<String>) -> Result<T, Failure> {
     Err(vec![RawDiagnostic::error(summary)])
 }
@@ -86,7 +93,7 @@ impl<'a> Workdir<'a> {
         copy: &'a Copy,
         shared: &'a Shared<'a>,
     ) -> Result<Self, Failure> {
-        let private = shared.scratch.fresh_dir().map_err(|error| own_error(&error))?;
+        let temp_dir = shared.scratch.fresh_dir().map_err(|error| own_error(&error))?;
         let added_variables =
             root_env::resolve(&source.root, shared.token, shared.secrets).map_err(|error| own_error(&error))?;
         Ok(Self {
@@ -95,7 +102,7 @@ impl<'a> Workdir<'a> {
             source,
             copy,
             shared,
-            private,
+            temp_dir,
             added_variables,
             borrowed_values: OnceLock::new(),
             steps: Mutex::default(),
@@ -114,62 +121,67 @@ impl<'a> Workdir<'a> {
     }
 
     pub(super) fn plan_file(&self) -> PathBuf {
-        self.private.join("plan")
+        self.temp_dir.join("plan")
     }
 
+    /// The root's directory in the private copy.
     pub fn dir(&self) -> PathBuf {
         self.copy.top.join(&self.source.root.dir)
     }
 
-    /// Where Terragrunt runs the engine: below the unit, so that a version manager finds the same files as by hand.
-    /// With the usual directory, a dependency would be initialised in its own cache, while it is being planned there.
-    /// Outside it, what the engine writes would count as an edit of the unit's source.
+    /// The directory in which Terragrunt downloads the unit's source and runs the engine.
+    ///
+    /// It is below the unit, so that a version manager finds the same files as in a run by hand. It is not the usual
+    /// `.terragrunt-cache` itself, or a dependency would be initialised in its own cache while being planned there. It
+    /// is inside that directory, or the engine's writes would count as edits of the unit's source.
     pub(super) fn unit_cache(&self) -> PathBuf {
         self.dir().join(".terragrunt-cache/review")
     }
 
-    /// An environment variable, as its programs see it.
+    /// The value of an environment variable as the root's programs see it.
     pub fn variable(&self, name: &str) -> Option<String> {
         self.added_variables.get(name).cloned().or_else(|| environment::variable(name))
     }
 
+    /// The job's and the config's environment variables, without those that are empty.
     pub(super) fn all_variables(&self) -> BTreeMap<String, String> {
         environment::variables().chain(self.added_variables.clone()).filter(|(_, value)| !value.is_empty()).collect()
     }
 
-    /// That of the same directory in the user's checkout.
-    pub(super) fn own_data_dir(&self) -> DataDir {
+    /// The `.terraform` directory of the same root in the user's checkout.
+    pub(super) fn users_data_dir(&self) -> DataDir {
         DataDir::of(&self.copy.checkout.join(&self.source.root.dir))
     }
 
-    /// The one that a plan by hand would use; `None` for the default.
+    /// The workspace that a plan by hand would use, or `None` for the default workspace.
     pub fn workspace(&self) -> Option<String> {
-        let name = self.asked_workspace().or_else(|| self.selected_workspace())?;
+        let name = self.requested_workspace().or_else(|| self.selected_workspace())?;
         Some(name).filter(|name| !matches!(name.as_str(), "" | "default"))
     }
 
-    /// On HCP Terraform it may have been deleted since, and the engine would create it again.
+    /// The workspace that the user selected in the checkout. An HCP Terraform workspace that has since been deleted is
+    /// ignored, because the engine would create it again.
     fn selected_workspace(&self) -> Option<String> {
-        let name = self.own_data_dir().selected_workspace()?;
-        let is_gone = self.connection().hosted.is_some_and(|hosted| !hosted.several().contains(&name));
+        let name = self.users_data_dir().selected_workspace()?;
+        let is_gone = self.connection().hosted.is_some_and(|hosted| !hosted.selectable_names().contains(&name));
         if is_gone { None } else { Some(name) }
     }
 
-    /// By the config or the job.
-    pub(super) fn asked_workspace(&self) -> Option<String> {
+    /// The workspace that the config or the job names.
+    pub(super) fn requested_workspace(&self) -> Option<String> {
         let name = self.source.root.workspace.clone().or_else(|| environment::variable("TF_WORKSPACE"))?;
         Some(name.trim().to_owned())
     }
 
-    pub(super) fn connection(&self) -> Connection {
+    pub(super) fn connection(&self) -> BackendConnection {
         self.connection.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    pub(super) fn set_connection(&self, connection: Connection) {
+    pub(super) fn set_connection(&self, connection: BackendConnection) {
         *self.connection.lock().unwrap_or_else(PoisonError::into_inner) = connection;
     }
 
-    /// A line for each command that ran.
+    /// A log line for each command that ran, with its duration.
     pub fn steps(&self) -> Vec<String> {
         let line =
             |(step, took): &(String, Duration)| format!("{} {step}, {:.1} s", self.engine.name(), took.as_secs_f64());
@@ -180,30 +192,30 @@ impl<'a> Workdir<'a> {
         self.steps.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Asked in the root, since a version manager goes by the directory.
+    /// The engine's version. It is asked in the root's directory, because a version manager chooses by directory.
     pub(super) fn version(&self) -> Option<&str> {
-        self.version.get_or_init(|| ask_version(&mut self.program(&self.engine.program))).as_deref()
+        self.version.get_or_init(|| ask_version(&mut self.program_command(&self.engine.program))).as_deref()
     }
 
-    /// Any program, in the root's directory and environment.
-    pub(super) fn program(&self, program: &Path) -> Command {
+    /// A command for any program, with the root's directory and environment.
+    pub(super) fn program_command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
         token::withhold(self.shared.token, &mut command);
         command.envs(&self.added_variables);
-        UNSET.iter().for_each(|name| _ = command.env_remove(name));
+        REMOVED_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
         command.current_dir(self.dir()).env("PWD", self.dir()).envs([
             ("TF_IN_AUTOMATION", "1"),
             ("TF_INPUT", "0"),
             ("CHECKPOINT_DISABLE", "1"),
         ]);
-        command.envs(ADDED_FLAGS.moved_into(self.copy));
-        if let Some(dir) = self.variable(JOB_DIR).and_then(|dir| self.copy.in_place_of(Path::new(&dir))) {
-            command.env(JOB_DIR, dir);
+        command.envs(ADDED_FLAGS.rewritten_for_copy(self.copy));
+        if let Some(dir) = self.variable(JOB_DIR_VARIABLE).and_then(|dir| self.copy.in_place_of(Path::new(&dir))) {
+            command.env(JOB_DIR_VARIABLE, dir);
         }
-        if self.private.as_os_str().len() <= LONGEST_TMPDIR {
-            command.env("TMPDIR", &self.private);
+        if self.temp_dir.as_os_str().len() <= MAX_TMPDIR_LENGTH {
+            command.env("TMPDIR", &self.temp_dir);
         }
-        // mise reads a `mise.toml` only under a path that it trusts, and each copy has a new one.
+        // mise reads a `mise.toml` only under a path that it trusts, and each copy has a new path.
         let trusted = self.variable(MISE_TRUSTED).map_or(String::new(), |paths| format!(":{paths}"));
         command.env(MISE_TRUSTED, format!("{}{trusted}", self.copy.top.display()));
         if self.engine.wrapper.is_some() {
@@ -215,14 +227,15 @@ impl<'a> Workdir<'a> {
         command
     }
 
-    pub(super) fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = self.program(self.engine.wrapper.as_ref().unwrap_or(&self.engine.program));
+    /// An engine command with the write guards and variable flags. For a unit, the command goes through Terragrunt.
+    pub(super) fn engine_command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.program_command(self.engine.wrapper.as_ref().unwrap_or(&self.engine.program));
         command.envs(self.connection().guards.variables);
         if !matches!(arguments[0], "init" | "plan") {
-            flags::withhold_from(&mut command);
+            cli_args::withhold_from(&mut command);
         }
         if arguments[0] == "apply" {
-            command.envs(environment::variable(APPLY_FLAGS).map(|flags| (APPLY_FLAGS, flags)));
+            command.envs(environment::variable(APPLY_FLAGS_VARIABLE).map(|flags| (APPLY_FLAGS_VARIABLE, flags)));
         }
         if self.engine.wrapper.is_some() {
             command
@@ -230,11 +243,12 @@ impl<'a> Workdir<'a> {
                 .args((arguments[0] != "init").then_some("--no-auto-init"))
                 .arg("--");
         }
-        command.args(arguments).args(self.value_flags(arguments));
+        command.args(arguments).args(self.variable_flags(arguments));
         command
     }
 
-    /// The output of a command that ended by itself, in whatever way.
+    /// Runs `command` within the time limit, and returns its output whatever its exit code. `step` names the command in
+    /// logs and errors. The step `apply` has no time limit.
     pub(super) fn run(&self, step: &str, command: &mut Command) -> Result<Output, Failure> {
         if let Some(refusal) = ADDED_FLAGS.refusal() {
             return fail(refusal);
@@ -242,8 +256,8 @@ impl<'a> Workdir<'a> {
         let spent: Duration = self.timed_steps().iter().map(|(_, took)| *took).sum();
         let start = Instant::now();
         let output = match step {
-            "apply" => process::run_to_the_end(command, &self.private, Duration::MAX),
-            _ if self.may_write() => process::run_to_the_end(command, &self.private, self.shared.timeout),
+            "apply" => process::run_to_the_end(command, &self.temp_dir, Duration::MAX),
+            _ if self.may_write() => process::run_to_the_end(command, &self.temp_dir, self.shared.timeout),
             _ => process::run(command, Vec::new(), self.shared.timeout.saturating_sub(spent)),
         };
         self.timed_steps().push((step.to_owned(), start.elapsed()));
@@ -257,14 +271,15 @@ impl<'a> Workdir<'a> {
         })
     }
 
-    /// The standard output of a command that succeeded.
-    pub(super) fn succeed(&self, step: &str, command: &mut Command) -> Result<Vec<u8>, Failure> {
+    /// Runs `command` and returns its standard output, or its errors if it did not succeed.
+    pub(super) fn run_checked(&self, step: &str, command: &mut Command) -> Result<Vec<u8>, Failure> {
         let output = self.run(step, command)?;
-        if output.status.success() { Ok(output.stdout) } else { Err(self.errors(step, &output)) }
+        if output.status.success() { Ok(output.stdout) } else { Err(self.errors_of(step, &output)) }
     }
 
-    /// What `show -json` printed, without what a Terragrunt hook printed around it. All of it where that is unclear.
-    pub(super) fn without_hooks<'o>(&self, output: &'o [u8]) -> &'o [u8] {
+    /// The JSON that `show -json` printed, without what Terragrunt hooks printed around it. The whole output is
+    /// returned unless it holds exactly one JSON document.
+    pub(super) fn without_hook_output<'o>(&self, output: &'o [u8]) -> &'o [u8] {
         let lines = output.split(|byte| *byte == b'\n');
         let documents: Vec<&[u8]> =
             lines.filter_map(|line| Some(&line[memchr::memmem::find(line, b"{\"format_version\":")?..])).collect();
@@ -274,22 +289,24 @@ impl<'a> Workdir<'a> {
         }
     }
 
-    pub(super) fn errors(&self, step: &str, output: &Output) -> Failure {
+    /// The errors that a failed command printed on standard error, or a general error if it printed none.
+    pub(super) fn errors_of(&self, step: &str, output: &Output) -> Failure {
         let errors = RawDiagnostic::from_text(&String::from_utf8_lossy(&output.stderr));
         if errors.is_empty() {
             vec![RawDiagnostic::error(format!("{step} failed ({}) and gave no reason", output.status))]
         } else {
-            self.localise(errors)
+            self.with_checkout_paths(errors)
         }
     }
 
-    /// Turns the copy's paths into the user's, and a file's name into its path from the top.
-    pub(super) fn localise(&self, mut diagnostics: Vec<RawDiagnostic>) -> Vec<RawDiagnostic> {
+    /// Turns the copy's paths into the checkout's, and makes each file name relative to the top of the repository.
+    pub(super) fn with_checkout_paths(&self, mut diagnostics: Vec<RawDiagnostic>) -> Vec<RawDiagnostic> {
         let from_top = |file: &str| {
             let file = match Path::new(file).strip_prefix(&self.copy.checkout) {
                 Ok(inside) => path::join(".", &inside.to_string_lossy()),
                 Err(_) => {
-                    path::join(self.source.root_module().map_or(&self.source.root.dir, |module| &module.dir), file)
+                    let module_dir = self.source.root_module().map_or(&self.source.root.dir, |module| &module.dir);
+                    path::join(module_dir, file)
                 }
             };
             self.source.tree.exists(&file).then_some(file)
@@ -301,6 +318,7 @@ impl<'a> Workdir<'a> {
     }
 }
 
+/// Turns an error of plangate's own into a [`Failure`].
 pub fn own_error(error: &anyhow::Error) -> Failure {
     vec![RawDiagnostic::error(format!("{error:#}"))]
 }

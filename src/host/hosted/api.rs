@@ -1,4 +1,4 @@
-//! GET requests to the API, repeated while the host is busy.
+//! Sends GET requests to the API of HCP Terraform, and retries them while the server is busy.
 
 use std::time::Duration;
 
@@ -8,19 +8,21 @@ use reqwest::blocking::{Client, Response};
 use reqwest::{StatusCode, Url};
 use serde_json::Value;
 
-const PAUSES: ExponentialBuilder =
+const BACKOFF: ExponentialBuilder =
     ExponentialBuilder::new().with_min_delay(Duration::from_millis(250)).with_factor(3.0).with_max_times(4);
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 const MOST_PAGES: usize = 100;
 
-pub struct Api {
+/// An authenticated client for one host.
+pub struct HcpApi {
     pub hostname: String,
     client: Client,
     base: Url,
     token: String,
 }
 
-impl Api {
+impl HcpApi {
+    /// Finds the API's URL through the host's service discovery document.
     pub fn discover(hostname: &str, token: String) -> Result<Self> {
         let base = Url::parse(&format!("https://{hostname}/.well-known/terraform.json"));
         let base = base.with_context(|| format!("\"{hostname}\" is no host name"))?;
@@ -32,16 +34,17 @@ impl Api {
         Ok(Self { base: api.base.join(path)?, ..api })
     }
 
-    /// `None` for what does not exist, which is also the answer for what the token may not see.
+    /// The JSON at `path`, or `None` if it does not exist or the token may not see it.
     pub fn get(&self, path: &[&str]) -> Result<Option<Value>> {
         self.json(self.url(path))
     }
 
+    /// Like [`Self::get`], but the body is not parsed.
     pub fn bytes(&self, path: &[&str]) -> Result<Option<Vec<u8>>> {
         self.fetch(self.url(path))
     }
 
-    /// The entries of every page.
+    /// The entries of every page of the list at `path`. `None` means the same as for [`Self::get`].
     pub fn list(&self, path: &[&str], filters: &[(String, String)]) -> Result<Option<Vec<Value>>> {
         let mut entries = Vec::new();
         for page in 1..=MOST_PAGES {
@@ -50,12 +53,12 @@ impl Api {
                 .extend_pairs(filters)
                 .append_pair("page[size]", "100")
                 .append_pair("page[number]", &page.to_string());
-            let Some(mut answer) = self.json(url)? else { return Ok(None) };
-            let Value::Array(data) = answer["data"].take() else {
+            let Some(mut response) = self.json(url)? else { return Ok(None) };
+            let Value::Array(data) = response["data"].take() else {
                 bail!("{} did not answer with a list", self.hostname)
             };
             entries.extend(data);
-            let pages = &answer["meta"]["pagination"];
+            let pages = &response["meta"]["pagination"];
             if pages["next-page"].is_null() && pages["total-pages"].as_u64().is_none_or(|total| page as u64 >= total) {
                 return Ok(Some(entries));
             }
@@ -78,16 +81,16 @@ impl Api {
 
     fn fetch(&self, url: Url) -> Result<Option<Vec<u8>>> {
         let attempt = || {
-            let answer = self.client.get(url.clone()).bearer_auth(&self.token).send();
-            // The URL that a plan is redirected to is a secret.
-            let answer = answer.map_err(reqwest::Error::without_url)?;
-            if is_busy(&answer) {
-                bail!("it answered {}", answer.status());
+            let response = self.client.get(url.clone()).bearer_auth(&self.token).send();
+            // Errors omit the URL, because the URL that a plan's download is redirected to is a secret.
+            let response = response.map_err(reqwest::Error::without_url)?;
+            if should_retry(&response) {
+                bail!("it answered {}", response.status());
             }
-            Ok((answer.status(), answer.bytes().map_err(reqwest::Error::without_url)?))
+            Ok((response.status(), response.bytes().map_err(reqwest::Error::without_url)?))
         };
         let failed = || format!("cannot read {} from {}", url.path(), self.hostname);
-        match attempt.retry(PAUSES).call().with_context(failed)? {
+        match attempt.retry(BACKOFF).call().with_context(failed)? {
             (StatusCode::OK, body) => Ok(Some(body.to_vec())),
             (StatusCode::NOT_FOUND | StatusCode::FORBIDDEN, _) => Ok(None),
             (StatusCode::UNAUTHORIZED, _) => {
@@ -98,8 +101,8 @@ impl Api {
     }
 }
 
-/// A plan's JSON has no content until a moment after the plan has finished.
-fn is_busy(answer: &Response) -> bool {
-    answer.status().is_server_error()
-        || matches!(answer.status(), StatusCode::TOO_MANY_REQUESTS | StatusCode::NO_CONTENT)
+/// Whether to retry. "No content" counts, because a plan's JSON is empty until a moment after the plan has finished.
+fn should_retry(response: &Response) -> bool {
+    response.status().is_server_error()
+        || matches!(response.status(), StatusCode::TOO_MANY_REQUESTS | StatusCode::NO_CONTENT)
 }

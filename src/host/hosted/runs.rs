@@ -1,4 +1,4 @@
-//! The JSON plan of a run that has ended, and the secrets that only the workspace marks.
+//! Downloads the JSON plan of a finished run, and finds the variables that only the workspace declares sensitive.
 
 use std::collections::BTreeMap;
 
@@ -6,17 +6,19 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::workspaces::{Hosted, Remote};
+use super::workspaces::{HostedWorkspace, HostedWorkspaces};
 use crate::plan::{self, SecretSink, Value};
 
+/// The `variables` member of a JSON plan.
 #[derive(Default, Deserialize)]
-struct Variables<'a> {
+struct PlanVariables<'a> {
     #[serde(borrow, default)]
     variables: BTreeMap<String, &'a RawValue>,
 }
 
-impl Hosted {
-    pub fn plan_of_run(&self, run: &str, remote: &Remote, secrets: &dyn SecretSink) -> Result<Vec<u8>> {
+impl HostedWorkspaces {
+    /// Downloads the JSON plan of `run`, and collects the values of the workspace's sensitive variables as secrets.
+    pub fn plan_of_run(&self, run: &str, remote: &HostedWorkspace, secrets: &dyn SecretSink) -> Result<Vec<u8>> {
         let host = &self.api.hostname;
         let found = self.api.get(&["runs", run])?.with_context(|| format!("{host} does not show the run {run}"))?;
         let related = |name: &str| found["data"]["relationships"][name]["data"]["id"].as_str();
@@ -25,7 +27,7 @@ impl Hosted {
         let json = self.api.bytes(&["plans", plan, "json-output"])?.with_context(|| {
             format!("{host} does not give the JSON plan of {run}. That takes a user's or team's token with admin access to the workspace")
         })?;
-        let planned: Variables<'_> = serde_json::from_slice(&json).unwrap_or_default();
+        let planned: PlanVariables<'_> = serde_json::from_slice(&json).unwrap_or_default();
         for name in self.sensitive_variables(remote)? {
             if let Some(given) = planned.variables.get(&name) {
                 secrets.take("var", plan::parse(given.get()).unwrap_or_default(), &Value::Bool(true));
@@ -34,8 +36,8 @@ impl Hosted {
         Ok(json)
     }
 
-    /// The input variables that are sensitive in the workspace. They have no mark in a plan.
-    pub fn sensitive_variables(&self, remote: &Remote) -> Result<Vec<String>> {
+    /// The names of the input variables that are sensitive in the workspace. They have no sensitivity marks in a plan.
+    pub fn sensitive_variables(&self, remote: &HostedWorkspace) -> Result<Vec<String>> {
         let stored = match self.api.list(&["workspaces", &remote.id, "all-vars"], &[])? {
             Some(all) => all,
             None => self.variables_by_set(remote)?,
@@ -50,8 +52,8 @@ impl Hosted {
         Ok(names)
     }
 
-    /// Older releases lack the list that includes variable sets.
-    fn variables_by_set(&self, remote: &Remote) -> Result<Vec<serde_json::Value>> {
+    /// The variables of the workspace and of each of its variable sets, for older releases that lack `all-vars`.
+    fn variables_by_set(&self, remote: &HostedWorkspace) -> Result<Vec<serde_json::Value>> {
         let refusal = "the token cannot list the workspace's variables, so its secrets could not be hidden";
         let mut variables = self.api.list(&["workspaces", &remote.id, "vars"], &[])?.context(refusal)?;
         for set in self.api.list(&["workspaces", &remote.id, "varsets"], &[])?.unwrap_or_default() {

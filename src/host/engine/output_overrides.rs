@@ -1,4 +1,8 @@
-//! Rewrites a root in its copy, so that it reads other roots' outputs as they will be, and not as they are.
+//! Prepares a preview: rewrites a downstream root in its private copy so that it reads the planned outputs of its
+//! upstream roots instead of their current outputs.
+//!
+//! Each use of `data.terraform_remote_state.network` becomes a use of a generated local, which merges the planned
+//! outputs into the data source's value. In a Terragrunt unit, they are merged into `dependency.network.outputs`.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -16,54 +20,58 @@ use crate::source::{Block, Contents, is_configuration};
 const LOCALS_FILE: &str = "zz_plangate_outputs.tf";
 const OVERRIDE_FILE: &str = "zz_plangate_outputs_override.tf";
 const UNIT_OUTPUTS_FILE: &str = "zz_plangate_outputs.hcl";
-/// What a data source reads in place of a state that is not there yet.
+/// The name of the empty state file that a data source reads in place of a state that does not exist yet.
 pub const NO_STATE_YET: &str = "zz_plangate_empty.tfstate";
-const EMPTY_STATE: &str = r#"{"version":4,"serial":1,"lineage":"none","outputs":{},"resources":[]}"#;
+const EMPTY_STATE_JSON: &str = r#"{"version":4,"serial":1,"lineage":"none","outputs":{},"resources":[]}"#;
 
-/// The outputs that change in one state, and how the root gets at them.
+/// The planned outputs that change in one upstream state, and where the downstream root reads them.
 #[derive(Clone, Hash)]
 pub struct Feed {
     pub via: Via,
     pub outputs: Vec<Foreseen>,
 }
 
+/// The place in a downstream root that reads an upstream root's outputs.
 #[derive(Clone, Hash)]
 pub enum Via {
-    /// An instance of a data source.
+    /// One instance of a data source, as a plan recorded it.
     Read(StateRead),
-    /// The block `name` of the module in `dir`, whose state does not exist yet.
+    /// The `terraform_remote_state` block `name` of the module in `dir`. The state that it reads does not exist yet.
     Block { dir: String, name: String },
-    /// Terragrunt's `dependency` block of this name.
+    /// Terragrunt's `dependency` block with this name.
     Dependency(String),
 }
 
-/// A block that reads a state.
-struct DataSource {
+/// A `data` block that reads another state's outputs: `terraform_remote_state` or `tfe_outputs`.
+struct StateDataSource {
     reader: Reader,
     name: String,
     repetition: Repetition,
 }
 
+/// How many instances a `data` block has, which decides the shape of its value.
 enum Repetition {
     One,
+    /// The block has OpenTofu's `lifecycle { enabled = ... }`, so its value can be null.
     OneOrNone,
     Count,
     ForEach,
 }
 
 impl Workdir<'_> {
-    /// `reads` are all that its plans have made. An instance that is not among them gets unknown outputs.
-    pub fn feed(&self, feeds: &[Feed], reads: &[StateRead]) -> Result<()> {
+    /// Edits the private copy so that the next plan sees the given outputs. `reads` lists every state that the root's
+    /// plans have read so far. An instance of an overridden block that is not among `reads` gets unknown outputs.
+    pub fn feed(&self, overrides: &[Feed], reads: &[StateRead]) -> Result<()> {
         if self.engine.wrapper.is_some() {
-            return self.feed_unit(feeds);
+            return self.override_in_unit(overrides);
         }
-        let mut fed = Vec::new();
+        let mut rewritten = Vec::new();
         for dir in self.module_dirs() {
-            fed.extend(self.feed_module(&dir, feeds, reads)?);
+            rewritten.extend(self.override_in_module(&dir, overrides, reads)?);
         }
-        for feed in feeds {
-            if let Via::Read(read) = &feed.via
-                && !fed.iter().any(|source| source.is(read))
+        for output_override in overrides {
+            if let Via::Read(read) = &output_override.via
+                && !rewritten.iter().any(|source| source.matches(read))
             {
                 bail!("plangate cannot parse the file that declares its data source");
             }
@@ -71,7 +79,7 @@ impl Workdir<'_> {
         Ok(())
     }
 
-    /// The root's own, and those that `init` has listed.
+    /// The root's directory, and the directories of the modules that `init` installed.
     fn module_dirs(&self) -> BTreeSet<PathBuf> {
         let listed = fs::read(self.dir().join(".terraform/modules/modules.json")).unwrap_or_default();
         let listed: Value = serde_json::from_slice(&listed).unwrap_or_default();
@@ -79,47 +87,55 @@ impl Workdir<'_> {
         dirs.chain(["."]).filter_map(|dir| self.dir().join(dir).canonicalize().ok()).collect()
     }
 
-    /// Returns the blocks whose uses now go through a local.
-    fn feed_module(&self, dir: &Path, feeds: &[Feed], reads: &[StateRead]) -> Result<Vec<DataSource>> {
+    /// Rewrites the module in `dir`, and returns the blocks whose uses now go through a local.
+    fn override_in_module(&self, dir: &Path, overrides: &[Feed], reads: &[StateRead]) -> Result<Vec<StateDataSource>> {
         let mut files: Vec<PathBuf> = fs::read_dir(dir)?.flatten().map(|entry| entry.path()).collect();
         files.retain(|file| is_configuration(&file.file_name().unwrap_or_default().to_string_lossy()));
         files.retain(|file| !file.ends_with(LOCALS_FILE) && !file.ends_with(OVERRIDE_FILE));
         files.sort();
 
-        let (mut locals, mut overrides, mut fed) = (String::new(), String::new(), Vec::new());
+        let (mut locals, mut override_blocks, mut rewritten) = (String::new(), String::new(), Vec::new());
         for source in data_sources(&files, self.engine.is_tofu())? {
-            let outputs = if let Some(feed) = feeds.iter().find(|feed| self.is_for_block(feed, dir, &source)) {
-                overrides += &self.reading_nothing(&source)?;
-                attributes(source.reader, &feed.outputs)
-            } else if feeds.iter().any(|feed| matches!(&feed.via, Via::Read(read) if source.is(read))) {
-                self.attributes_by_instance(&source, feeds, reads)
+            let outputs = if let Some(output_override) =
+                overrides.iter().find(|output_override| self.targets_block(output_override, dir, &source))
+            {
+                override_blocks += &self.empty_state_override(&source)?;
+                output_attributes(source.reader, &output_override.outputs)
+            } else if overrides
+                .iter()
+                .any(|output_override| matches!(&output_override.via, Via::Read(read) if source.matches(read)))
+            {
+                self.attributes_by_instance(&source, overrides, reads)
             } else {
                 continue;
             };
-            locals += &source.local(&outputs);
-            fed.push(source);
+            locals += &source.local_definition(&outputs);
+            rewritten.push(source);
         }
-        if fed.is_empty() {
-            return Ok(fed);
+        if rewritten.is_empty() {
+            return Ok(rewritten);
         }
         for file in &files {
-            self.copy.edit(file, |text| fed.iter().fold(text.to_vec(), |text, source| source.redirect(&text)))?;
+            self.copy
+                .edit(file, |text| rewritten.iter().fold(text.to_vec(), |text, source| source.redirect_uses(&text)))?;
         }
         self.copy.edit(&dir.join(LOCALS_FILE), |_| format!("locals {{\n{locals}}}\n").into())?;
-        self.copy.edit(&dir.join(OVERRIDE_FILE), |_| overrides.into())?;
-        Ok(fed)
+        self.copy.edit(&dir.join(OVERRIDE_FILE), |_| override_blocks.into())?;
+        Ok(rewritten)
     }
 
-    fn is_for_block(&self, feed: &Feed, module: &Path, source: &DataSource) -> bool {
-        let Via::Block { dir, name } = &feed.via else { return false };
+    /// Whether the override targets the whole block `source` in the directory `module`.
+    fn targets_block(&self, output_override: &Feed, module: &Path, source: &StateDataSource) -> bool {
+        let Via::Block { dir, name } = &output_override.via else { return false };
         source.reader == Reader::RemoteState
             && source.name == *name
             && self.copy.top.join(dir).components().eq(module.components())
     }
 
-    fn reading_nothing(&self, source: &DataSource) -> Result<String> {
-        let state = self.private.join(NO_STATE_YET);
-        fs::write(&state, EMPTY_STATE)?;
+    /// The text of an override block that points `source` at an empty local state.
+    fn empty_state_override(&self, source: &StateDataSource) -> Result<String> {
+        let state = self.temp_dir.join(NO_STATE_YET);
+        fs::write(&state, EMPTY_STATE_JSON)?;
         Ok(format!(
             "data \"terraform_remote_state\" {} {{\n  backend = \"local\"\n  workspace = null\n  config = {{ path = {} }}\n}}\n",
             literal(&source.name),
@@ -127,13 +143,16 @@ impl Workdir<'_> {
         ))
     }
 
-    /// One block can read several states, by `for_each` or in several calls of its module. Its arguments tell which.
-    fn attributes_by_instance(&self, source: &DataSource, feeds: &[Feed], reads: &[StateRead]) -> String {
+    /// An expression that gives each instance of `source` its own outputs. One block can read several states, through
+    /// `for_each` or several calls of its module, so the expression looks an instance up by its arguments.
+    fn attributes_by_instance(&self, source: &StateDataSource, overrides: &[Feed], reads: &[StateRead]) -> String {
         let mut table = std::collections::BTreeMap::new();
-        for read in reads.iter().filter(|read| source.is(read)) {
-            let is_its = |feed: &&Feed| matches!(&feed.via, Via::Read(fed) if fed.identity() == read.identity());
-            let outputs =
-                feeds.iter().find(is_its).map_or("{}".into(), |feed| attributes(source.reader, &feed.outputs));
+        for read in reads.iter().filter(|read| source.matches(read)) {
+            let targets_read = |output_override: &&Feed| matches!(&output_override.via, Via::Read(target) if target.identity() == read.identity());
+            let outputs = overrides
+                .iter()
+                .find(targets_read)
+                .map_or("{}".into(), |output_override| output_attributes(source.reader, &output_override.outputs));
             table.insert(read.identity(), outputs);
         }
         let row = |(arguments, outputs): (&String, &String)| {
@@ -145,37 +164,39 @@ impl Workdir<'_> {
         let [copy, checkout] = [&self.copy.top, &self.copy.checkout].map(|top| literal(&top.to_string_lossy()));
         let key =
             format!("replace(nonsensitive(sensitive(jsonencode([{}]))), {copy}, {checkout})", arguments.join(", "));
+        // `uuid()` is unknown during a plan, so an instance that has no row gets unknown outputs.
         let unknown: Vec<String> =
             source.reader.attributes().iter().map(|name| format!("{name} = jsondecode(uuid())")).collect();
         format!("merge({{ ({key}) = {{ {} }} }}, {{ {} }})[{key}]", unknown.join(", "), rows.join(", "))
     }
 
-    /// An included file is shared, so the outputs are in a file of the unit's own.
-    fn feed_unit(&self, feeds: &[Feed]) -> Result<()> {
-        static USE: LazyLock<Regex> =
+    /// Rewrites a Terragrunt unit. Units share included files, so the outputs go in a separate file beside the unit.
+    fn override_in_unit(&self, overrides: &[Feed]) -> Result<()> {
+        static OUTPUTS_USE: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"\bdependency\.([\w-]+)\.outputs\b").expect("a valid pattern"));
-        let own = format!(
+        let unit_outputs = format!(
             "read_terragrunt_config(\"$${{get_original_terragrunt_dir()}}/{UNIT_OUTPUTS_FILE}\", {{ locals = {{}} }}).locals"
         );
-        let merged = format!("merge($0, lookup({own}, \"$1\", {{}}))");
+        let merged = format!("merge($0, lookup({unit_outputs}, \"$1\", {{}}))");
 
         let mut locals = String::new();
-        for feed in feeds {
-            let Via::Dependency(name) = &feed.via else {
+        for output_override in overrides {
+            let Via::Dependency(name) = &output_override.via else {
                 bail!("Terragrunt runs its module, and that reads the state")
             };
-            locals += &format!("  {name} = {}\n", object(feed.outputs.iter()));
+            locals += &format!("  {name} = {}\n", outputs_object(output_override.outputs.iter()));
         }
         self.copy.edit(&self.dir().join(UNIT_OUTPUTS_FILE), |_| format!("locals {{\n{locals}}}\n").into())?;
         for (file, syntax) in &self.source.unit_files {
-            let edit = |text: &[u8]| USE.replace_all(&with_mocks(text, syntax), merged.as_bytes()).into_owned();
+            let edit = |text: &[u8]| OUTPUTS_USE.replace_all(&with_mocks(text, syntax), merged.as_bytes()).into_owned();
             self.copy.edit(&self.copy.top.join(file), edit)?;
         }
         Ok(())
     }
 }
 
-/// Terragrunt stops at a dependency that has no outputs yet, unless it has mocks that every command may use.
+/// Edits a unit file so that its dependencies have mock outputs that every command may use. Without those, Terragrunt
+/// stops at a dependency that has no outputs yet.
 fn with_mocks(text: &[u8], unit_file: &Block) -> Vec<u8> {
     let mut lines: Vec<String> = String::from_utf8_lossy(text).split_inclusive('\n').map(str::to_owned).collect();
     let mut edit = |line: usize, old, new| {
@@ -195,16 +216,17 @@ fn with_mocks(text: &[u8], unit_file: &Block) -> Vec<u8> {
     lines.concat().into_bytes()
 }
 
-/// Without what an override says of them.
-fn data_sources(files: &[PathBuf], is_tofu: bool) -> Result<Vec<DataSource>> {
-    let mut found: Vec<DataSource> = Vec::new();
+/// The blocks in `files` that read a state. A block that an override file repeats is listed once, with the `count`,
+/// `for_each` or `enabled` of the first declaration that has any.
+fn data_sources(files: &[PathBuf], is_tofu: bool) -> Result<Vec<StateDataSource>> {
+    let mut found: Vec<StateDataSource> = Vec::new();
     for file in files {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         if !is_tofu && name.contains(".tofu") {
             continue;
         }
         let syntax = Contents::read(&name, &fs::read(file)?).syntax.unwrap_or_default();
-        for source in syntax.blocks("data").filter_map(DataSource::of) {
+        for source in syntax.blocks("data").filter_map(StateDataSource::of) {
             match found.iter_mut().find(|known| (known.reader, &known.name) == (source.reader, &source.name)) {
                 Some(known) if matches!(known.repetition, Repetition::One) => *known = source,
                 Some(_) => {}
@@ -215,7 +237,7 @@ fn data_sources(files: &[PathBuf], is_tofu: bool) -> Result<Vec<DataSource>> {
     Ok(found)
 }
 
-impl DataSource {
+impl StateDataSource {
     fn of(block: &Block) -> Option<Self> {
         let repetition = if block.attribute("count").is_some() {
             Repetition::Count
@@ -229,7 +251,8 @@ impl DataSource {
         Some(Self { reader: Reader::of(block.label())?, name: block.labels.get(1)?.to_string(), repetition })
     }
 
-    fn is(&self, read: &StateRead) -> bool {
+    /// Whether `read` was made by a block with this type and name.
+    fn matches(&self, read: &StateRead) -> bool {
         self.reader == read.reader && self.name == read.name()
     }
 
@@ -237,10 +260,11 @@ impl DataSource {
         format!("plangate_{}_{}", self.reader.kind(), self.name)
     }
 
-    /// The same value as the block's, but for `attributes`, in which `read` is one instance.
-    fn local(&self, attributes: &str) -> String {
-        let (block, instance) =
-            (format!("data.{}.{}", self.reader.kind(), self.name), format!("merge(read, {attributes})"));
+    /// The definition of the local that replaces this block: the block's value, with `attributes` merged into each
+    /// instance. In the expression `attributes`, the name `read` refers to the instance.
+    fn local_definition(&self, attributes: &str) -> String {
+        let block = format!("data.{}.{}", self.reader.kind(), self.name);
+        let instance = format!("merge(read, {attributes})");
         let value = match self.repetition {
             Repetition::One => format!("[for read in [{block}] : {instance}][0]"),
             Repetition::OneOrNone => format!("one([for read in [{block}] : {instance} if read != null])"),
@@ -250,8 +274,8 @@ impl DataSource {
         format!("  {} = {value}\n", self.local_name())
     }
 
-    /// Each line stays where it is.
-    fn redirect(&self, text: &[u8]) -> Vec<u8> {
+    /// Replaces each use of this block in `text` with its local. Line numbers do not change.
+    fn redirect_uses(&self, text: &[u8]) -> Vec<u8> {
         let name = regex::escape(&self.name);
         let pattern = format!(r#"\bdata\.{}(?:\.{name}([^\w-]|$)|\["{name}"\])"#, self.reader.kind());
         let uses = Regex::new(&pattern).expect("the name is escaped");
@@ -259,33 +283,35 @@ impl DataSource {
     }
 }
 
-/// Those of the instance `read` that hold outputs, with the changed ones in them.
-fn attributes(reader: Reader, outputs: &[Foreseen]) -> String {
+/// An object expression of the attributes that hold the outputs of the instance `read`, with the planned changes made.
+fn output_attributes(reader: Reader, outputs: &[Foreseen]) -> String {
     let removed: Vec<String> =
         outputs.iter().filter(|output| output.is_removed()).map(|output| literal(&output.name)).collect();
     let kept = |name: &str| match (&removed[..], reader) {
         ([], _) => format!("read.{name}"),
-        (_, Reader::RemoteState) => format!("read.defaults, {}", without(name, &removed)),
-        (_, Reader::HostedOutputs) => without(name, &removed),
+        (_, Reader::RemoteState) => format!("read.defaults, {}", without_keys(name, &removed)),
+        (_, Reader::HostedOutputs) => without_keys(name, &removed),
     };
     let changed = || outputs.iter().filter(|output| !output.is_removed());
     match reader {
-        Reader::RemoteState => format!("{{ outputs = merge({}, {}) }}", kept("outputs"), object(changed())),
+        Reader::RemoteState => format!("{{ outputs = merge({}, {}) }}", kept("outputs"), outputs_object(changed())),
         Reader::HostedOutputs => format!(
             "{{ values = sensitive(merge({}, {})), nonsensitive_values = merge({}, {}) }}",
             kept("values"),
-            object(changed()),
+            outputs_object(changed()),
             kept("nonsensitive_values"),
-            object(changed().filter(|output| !output.is_secret))
+            outputs_object(changed().filter(|output| !output.is_secret))
         ),
     }
 }
 
-fn without(attribute: &str, names: &[String]) -> String {
+/// An expression for `read.<attribute>` without the keys `names`, which are already quoted.
+fn without_keys(attribute: &str, names: &[String]) -> String {
     format!("{{ for name, value in read.{attribute} : name => value if !contains([{}], name) }}", names.join(", "))
 }
 
-fn object<'a>(outputs: impl Iterator<Item = &'a Foreseen>) -> String {
+/// An object expression that maps each output's name to its planned value.
+fn outputs_object<'a>(outputs: impl Iterator<Item = &'a Foreseen>) -> String {
     let members: Vec<String> =
         outputs.map(|output| format!("{} = {}", literal(&output.name), output.expression())).collect();
     format!("{{ {} }}", members.join(", "))

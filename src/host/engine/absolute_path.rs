@@ -1,4 +1,5 @@
-//! Whether a root reads its own absolute path, and whether it is safe to give it the checkout's.
+//! Detects a root that reads its own absolute path, as with `abspath(path.module)`, and decides whether it is safe to
+//! give that root the checkout's path. The private copy's path would show up as a change in the plan.
 
 use std::fs;
 use std::time::SystemTime;
@@ -10,6 +11,7 @@ use crate::sides::Side;
 use crate::source::{Block, Expr, is_configuration, is_inert, is_read, path};
 
 impl Workdir<'_> {
+    /// Whether the root, one of its modules or a unit's `inputs` may use the absolute path of a directory.
     pub(super) fn reads_own_path(&self) -> bool {
         let (source, tree) = (self.source, self.source.tree);
         let mut local = source.modules.iter().flat_map(|module| tree.module_files(&module.dir));
@@ -20,7 +22,8 @@ impl Workdir<'_> {
             || source.unit_files.iter().any(|(_, file)| passes_own_path(file))
     }
 
-    /// Anywhere in the copy but in other roots, whose plans run at the same time.
+    /// Whether any file in the copy was written after `start`. Unrelated roots are skipped, because their plans run at
+    /// the same time.
     pub(super) fn wrote_since(&self, start: SystemTime) -> bool {
         let is_another_root = |entry: &DirEntry| {
             let dir = entry.path().strip_prefix(&self.copy.top).unwrap_or(entry.path()).to_string_lossy();
@@ -29,12 +32,13 @@ impl Workdir<'_> {
         };
         let entries = WalkDir::new(&self.copy.top).into_iter().filter_entry(|entry| !is_another_root(entry));
         let mut files = entries.flatten().filter(|entry| entry.file_type().is_file());
-        files.any(|file| file.path().metadata().and_then(|about| about.modified()).is_ok_and(|written| written > start))
+        let modified = |file: DirEntry| file.path().metadata().and_then(|metadata| metadata.modified());
+        files.any(|file| modified(file).is_ok_and(|written| written > start))
     }
 
-    /// Whether a file that the root could open by an absolute path is another in the checkout. Base takes no
-    /// chance: with head's file, it would call the pull request's own change pending.
-    pub(super) fn data_differs(&self) -> bool {
+    /// Whether a data file that the root could open by an absolute path differs between this side and the checkout.
+    /// Base is stricter: if it read head's file, it would report the pull request's own change as already pending.
+    pub(super) fn data_differs_from_checkout(&self) -> bool {
         let mut data = self.copy.differing.iter().filter(|file| !is_read(file));
         data.any(|file| match self.side {
             Side::Head => self.reads_whole(file) && !file.ends_with(".md"),
@@ -42,6 +46,7 @@ impl Workdir<'_> {
         })
     }
 
+    /// Whether `file` is, or is inside, a path that the root may read in full.
     fn reads_whole(&self, file: &str) -> bool {
         self.source.inputs.read_whole().any(|read| path::is_within(file, read))
     }
@@ -51,6 +56,7 @@ fn mentions_own_path(text: &str) -> bool {
     text.contains("abspath(") || text.contains("path.cwd")
 }
 
+/// Whether a unit's `inputs` call a Terragrunt function that returns a directory, such as `get_terragrunt_dir()`.
 fn passes_own_path(unit_file: &Block) -> bool {
     let is_path =
         |part: &Expr| matches!(part, Expr::Call(name, _) if name.ends_with("_dir") || name == "get_repo_root");

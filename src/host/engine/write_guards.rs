@@ -1,18 +1,33 @@
-//! What each backend has to be told so that `init` and `plan` write nothing. `-lock=false` is not enough for them all.
+//! Keeps each kind of backend from writing during `init` and `plan`. `-lock=false` is not enough for every backend.
+//!
+//! To guard another backend, add its case to `Workdir::guards_for`.
+
+use serde_json::Value;
 
 use super::backend::Backend;
-use super::connection::Guards;
-use super::gcs;
+use super::gcs_endpoint;
 use super::workdir::{Failure, Workdir, own_error};
 use crate::plan::RawDiagnostic;
 
 const GCS_ENDPOINT: &str = "storage_custom_endpoint";
 const GCS_VARIABLES: [&str; 2] = ["GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", "GOOGLE_STORAGE_CUSTOM_ENDPOINT"];
+/// The settings that keep the `pg` backend from creating its schema, table and index.
 const PG_SKIPS: [&str; 3] = ["skip_schema_creation", "skip_table_creation", "skip_index_creation"];
 
+/// The environment variables and settings that keep a backend from writing.
+#[derive(Clone, Default)]
+pub struct WriteGuards {
+    /// Environment variables. They also reach `terraform_remote_state`, and a backend that Terragrunt generates.
+    pub variables: Vec<(String, String)>,
+    /// Backend settings, which replace the root's own settings of the same name.
+    pub settings: Vec<(&'static str, Value)>,
+}
+
 impl Workdir<'_> {
-    pub(super) fn guards_for(&self, backend: Option<&Backend>) -> Result<Guards, Failure> {
-        let mut guards = Guards::default();
+    /// The write guards for `backend`, which is `None` if the root has no backend or it is not known before `init`. A
+    /// root that is being applied gets no guards.
+    pub(super) fn guards_for(&self, backend: Option<&Backend>) -> Result<WriteGuards, Failure> {
+        let mut guards = WriteGuards::default();
         if self.may_write() {
             return Ok(guards);
         }
@@ -24,13 +39,13 @@ impl Workdir<'_> {
             }
         }
         let kind = backend.map_or("", |backend| &backend.kind);
-        // It locks any workspace but the default one, to see whether that has state.
+        // Consul locks every workspace except the default one, just to see whether the workspace has state.
         if kind == "consul" {
             guards.settings.push(("lock", false.into()));
         }
-        if kind == "gcs" || self.may_reach_gcs_otherwise() {
-            let guard = |real: &str| gcs::read_only_endpoint(real).map_err(|error| own_error(&error));
-            guards.variables.push((GCS_VARIABLES[0].into(), guard(&self.gcs_endpoint(backend))?));
+        if kind == "gcs" || self.may_use_gcs_indirectly() {
+            let guard = |real: &str| gcs_endpoint::read_only_endpoint(real).map_err(|error| own_error(&error));
+            guards.variables.push((GCS_VARIABLES[0].into(), guard(&self.default_gcs_endpoint(backend))?));
             if let Some(real) = backend.and_then(|backend| backend.text(GCS_ENDPOINT)) {
                 guards.settings.push((GCS_ENDPOINT, guard(real)?.into()));
             }
@@ -38,14 +53,15 @@ impl Workdir<'_> {
         Ok(guards)
     }
 
-    fn may_reach_gcs_otherwise(&self) -> bool {
+    /// Whether a data source or a Terragrunt file may use a `gcs` backend.
+    fn may_use_gcs_indirectly(&self) -> bool {
         let mut data = self.source.modules.iter().flat_map(|module| module.blocks("data"));
         let mut unit_files = self.source.unit_files.iter().filter_map(|(file, _)| self.source.tree.contents(file));
         data.any(|(_, block)| block.text("backend") == Some("gcs")) || unit_files.any(|file| file.text.contains("gcs"))
     }
 
-    /// Where the backend's settings have none.
-    fn gcs_endpoint(&self, backend: Option<&Backend>) -> String {
+    /// The Cloud Storage endpoint that the engine would use if the backend's settings name no endpoint.
+    fn default_gcs_endpoint(&self, backend: Option<&Backend>) -> String {
         let emulated = self.variable("STORAGE_EMULATOR_HOST").map(|host| {
             let scheme = if host.contains("://") { "" } else { "http://" };
             format!("{scheme}{}/storage/v1/", host.trim_end_matches('/'))
@@ -57,19 +73,19 @@ impl Workdir<'_> {
     }
 }
 
-/// Whether `init` failed only because there is no state yet, and it could not make one.
-pub fn shows_no_state(backend: &Backend, errors: &[RawDiagnostic]) -> bool {
-    // The engines wrap their messages.
-    let said: Vec<&str> = errors
+/// Whether `init` failed only because the backend has no state yet and could not create one.
+pub fn means_no_state_yet(backend: &Backend, errors: &[RawDiagnostic]) -> bool {
+    // The engines wrap their messages, so whitespace is normalised before matching.
+    let words: Vec<&str> = errors
         .iter()
         .flat_map(|error| [&error.summary, &error.detail])
         .flat_map(|text| text.split_whitespace())
         .collect();
-    let said = said.join(" ");
+    let message = words.join(" ");
     match backend.kind.as_str() {
-        "pg" => said.contains("pq: relation") && said.contains(".states\" does not exist"),
-        // It takes this lock only after it has found no state.
-        "azurerm" => said.contains("failed to lock azure state"),
+        "pg" => message.contains("pq: relation") && message.contains(".states\" does not exist"),
+        // The backend takes this lock only after it has found no state.
+        "azurerm" => message.contains("failed to lock azure state"),
         _ => false,
     }
 }

@@ -1,7 +1,7 @@
-//! Stands between the engine and Cloud Storage, where `init` locks and writes any state that it does not find.
+//! A read-only endpoint for the `gcs` backend, whose `init` locks and writes any state that it does not find.
 //!
-//! The engine is given a port on loopback as its endpoint. A read is sent on by a redirect, so that the engine makes it
-//! itself, with its own credentials and proxy. A write is answered as done, and goes nowhere.
+//! The engine is given a port on loopback in place of Cloud Storage. A read is redirected to the real endpoint, so the
+//! engine makes the read itself, with its own credentials and proxy. A write is answered as a success and discarded.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
@@ -10,20 +10,20 @@ use anyhow::{Context, Result, anyhow};
 use reqwest::Url;
 use tiny_http::{Header, Method, Request, Response, Server};
 
-/// The endpoint to give the engine in place of `real`.
+/// The URL to give the engine in place of the endpoint `real`. One server is started for each origin.
 pub fn read_only_endpoint(real: &str) -> Result<String> {
-    static STARTED: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
+    static SERVERS: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
     let real = Url::parse(real).ok().filter(Url::has_host).context("the endpoint of Cloud Storage is not a URL")?;
     let origin = real.origin().ascii_serialization();
-    let mut started = STARTED.lock().unwrap_or_else(PoisonError::into_inner);
-    if !started.contains_key(&origin) {
-        started.insert(origin.clone(), start(origin.clone())?);
+    let mut servers = SERVERS.lock().unwrap_or_else(PoisonError::into_inner);
+    if !servers.contains_key(&origin) {
+        servers.insert(origin.clone(), start_server(origin.clone())?);
     }
-    Ok(format!("http://{}{}", started[&origin], real.path()))
+    Ok(format!("http://{}{}", servers[&origin], real.path()))
 }
 
-/// Serves until the program ends, and returns its address.
-fn start(origin: String) -> Result<String> {
+/// Starts a server that stands in for `origin` until plangate exits, and returns the server's address.
+fn start_server(origin: String) -> Result<String> {
     let server = Server::http("127.0.0.1:0").map_err(|error| anyhow!("cannot listen on loopback: {error}"))?;
     let address = server.server_addr().to_string();
     std::thread::spawn(move || server.incoming_requests().for_each(|request| _ = answer(request, &origin)));

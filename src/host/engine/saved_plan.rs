@@ -1,4 +1,4 @@
-//! Turns a saved plan into JSON.
+//! Turns a binary plan file that was made outside plangate into JSON.
 
 use std::path::Path;
 use std::process::Command;
@@ -13,18 +13,19 @@ use crate::plan::RawDiagnostic;
 
 const TIME_LIMIT: Duration = Duration::from_secs(1_800);
 
-/// The engine needs the initialised directory that the plan was made in.
+/// Runs `show -json` on `file` until an engine succeeds. The engine needs the initialised directory in which the plan
+/// was made, so several directories are tried.
 pub fn show_saved(file: &Path, requested: Option<&str>, forge_token: Option<&str>) -> Result<Vec<u8>, Failure> {
-    let mut refusals = Vec::new();
-    for mut command in commands(file, requested).map_err(|error| own_error(&error))? {
+    let mut errors = Vec::new();
+    for mut command in show_commands(file, requested).map_err(|error| own_error(&error))? {
         token::withhold(forge_token, &mut command);
         let output = process::run(&mut command, Vec::new(), TIME_LIMIT).map_err(|error| own_error(&error.into()))?;
         if output.status.success() {
             return Ok(output.stdout);
         }
-        refusals.extend(RawDiagnostic::from_text(&String::from_utf8_lossy(&output.stderr)));
+        errors.extend(RawDiagnostic::from_text(&String::from_utf8_lossy(&output.stderr)));
     }
-    let mut first = refusals.into_iter().next().unwrap_or_else(|| RawDiagnostic::error(""));
+    let mut first = errors.into_iter().next().unwrap_or_else(|| RawDiagnostic::error(""));
     first.summary = format!(
         "no engine could read this saved plan: {}\nRun `show -json` on it in the directory where it was made",
         first.summary
@@ -32,8 +33,8 @@ pub fn show_saved(file: &Path, requested: Option<&str>, forge_token: Option<&str
     Err(vec![first])
 }
 
-/// Each engine in each likely directory, the likeliest first.
-fn commands(file: &Path, requested: Option<&str>) -> Result<Vec<Command>> {
+/// A `show` command for each engine in each likely directory, the likeliest first.
+fn show_commands(file: &Path, requested: Option<&str>) -> Result<Vec<Command>> {
     let file = std::path::absolute(file)?;
     let mut dirs = vec![file.parent().unwrap_or(&file).to_owned(), std::env::current_dir()?];
     dirs.dedup();

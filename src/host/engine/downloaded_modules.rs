@@ -1,4 +1,4 @@
-//! Reads the modules that `init` has downloaded, so that an edit can be followed through them.
+//! Reads the modules that `init` downloaded, so that the effect of an edit can be traced through them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -11,34 +11,39 @@ use super::workdir::Workdir;
 use crate::source::{Fetched, Tree, is_configuration};
 
 const MANIFEST: &str = ".terraform/modules/modules.json";
-const LARGEST_TEXT: u64 = 1 << 20;
+/// The size in bytes above which a data file is not read.
+const MAX_TEXT_BYTES: u64 = 1 << 20;
 
+/// The list of installed modules that `init` writes to `modules.json`.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Manifest {
-    modules: Vec<Installed>,
+struct ModuleManifest {
+    modules: Vec<InstalledModule>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Installed {
-    /// The names of the calls, joined by dots.
+struct InstalledModule {
+    /// The names of the module calls that lead to the module, joined by dots. The root module's key is empty.
     key: String,
     dir: PathBuf,
 }
 
 impl Workdir<'_> {
-    /// `texts` are files from the top. What cannot be read is left out.
+    /// Reads the configuration of the downloaded modules, and the contents of the files `texts`, which are relative to
+    /// the top of the repository. Anything that cannot be read is left out.
     pub fn fetched(&self, texts: &BTreeSet<&str>) -> Fetched {
         let dir = self.engine_dir();
-        let manifest: Manifest =
+        let manifest: ModuleManifest =
             serde_json::from_slice(&fs::read(dir.join(MANIFEST)).unwrap_or_default()).unwrap_or_default();
         let mut modules: Vec<(Vec<String>, PathBuf)> = Vec::new();
+        // A root without resources of its own may be a unit whose root module Terragrunt downloaded.
         let is_remote_unit = self.source.root_module().is_none_or(|module| !module.has_resources());
         modules.extend(is_remote_unit.then(|| (Vec::new(), dir.clone())));
-        for Installed { key, dir: own } in manifest.modules.iter().filter(|module| !module.key.is_empty()) {
-            if is_remote_unit || own.starts_with(".terraform") {
-                modules.push((key.split('.').map(str::to_owned).collect(), dir.join(own)));
+        for InstalledModule { key, dir: module_dir } in manifest.modules.iter().filter(|module| !module.key.is_empty())
+        {
+            if is_remote_unit || module_dir.starts_with(".terraform") {
+                modules.push((key.split('.').map(str::to_owned).collect(), dir.join(module_dir)));
             }
         }
 
@@ -56,11 +61,13 @@ impl Workdir<'_> {
         fetched
     }
 
-    /// Terragrunt runs the engine in a directory of its own: the last that it has set up, after its dependencies'.
+    /// The directory in which the engine ran. Terragrunt runs the engine in its cache, and sets up the unit's directory
+    /// there after those of its dependencies, so the newest directory is the unit's.
     fn engine_dir(&self) -> PathBuf {
         let dirs = WalkDir::new(self.unit_cache()).into_iter().filter_entry(|dir| dir.file_name() != ".terraform");
-        let marks = dirs.flatten().filter(|file| file.file_name() == ".terragrunt-source-version");
-        let newest = marks.filter_map(|file| Some((file.metadata().ok()?.modified().ok()?, file.into_path()))).max();
+        let version_files = dirs.flatten().filter(|file| file.file_name() == ".terragrunt-source-version");
+        let newest =
+            version_files.filter_map(|file| Some((file.metadata().ok()?.modified().ok()?, file.into_path()))).max();
         let Some(download) = newest.as_ref().and_then(|(_, file)| file.parent()) else { return self.dir() };
         let units = WalkDir::new(download).into_iter().flatten().filter(|file| file.file_name() == "terragrunt.hcl");
         units.filter_map(|file| Some(file.path().parent()?.to_owned())).next().unwrap_or(download.to_owned())
@@ -68,7 +75,7 @@ impl Workdir<'_> {
 }
 
 fn read_text(file: &Path) -> Option<String> {
-    if file.metadata().ok()?.len() > LARGEST_TEXT {
+    if file.metadata().ok()?.len() > MAX_TEXT_BYTES {
         return None;
     }
     fs::read_to_string(file).ok()
