@@ -1,5 +1,6 @@
-//! On a signal: passes it to every child, waits for them, removes the temporary files, and exits.
-//! During an apply it only asks the engine to stop, once, and the apply winds down by itself.
+//! Handles SIGINT, SIGTERM and SIGHUP. During a review, a signal is passed to every child process; plangate then waits
+//! for the children, removes its temporary files and exits. During an apply, a signal only asks the engine to stop,
+//! once, and the apply winds down by itself.
 
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -9,21 +10,26 @@ use anyhow::Result;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use tokio::signal::unix::{SignalKind, signal};
 
-/// Actions kills a cancelled step ten seconds after its SIGINT.
+/// How long children may take to stop before they are killed. GitHub Actions kills a cancelled step ten seconds after
+/// its SIGINT, so this has to be shorter.
 const GRACE: Duration = Duration::from_secs(5);
 
+/// The processes and directories that a signal has to clean up, and whether a signal has arrived.
 pub struct Owned {
-    /// Each child leads a process group of its own.
+    /// The process groups of the running children. Each child leads its own group.
     pub groups: Vec<Pid>,
+    /// The temporary directories to remove.
     pub dirs: Vec<PathBuf>,
-    /// An engine that may hold a lock, and has not been asked to stop yet.
+    /// The running engine that may hold a state lock, unless it has already been asked to stop.
     pub writer: Option<Pid>,
+    /// Whether a signal arrived before any apply began, so that the program is about to exit.
     interrupted: bool,
     is_applying: bool,
+    /// Whether a signal arrived during an apply.
     is_asked_to_stop: bool,
 }
 
-static OWNED: Mutex<Owned> = Mutex::new(Owned {
+static REGISTRY: Mutex<Owned> = Mutex::new(Owned {
     groups: Vec::new(),
     dirs: Vec::new(),
     writer: None,
@@ -32,28 +38,30 @@ static OWNED: Mutex<Owned> = Mutex::new(Owned {
     is_asked_to_stop: false,
 });
 
+/// Locks the registry.
 pub fn owned() -> MutexGuard<'static, Owned> {
-    OWNED.lock().unwrap_or_else(PoisonError::into_inner)
+    REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The register, for starting something new. After a signal this never returns, so that nothing
-/// is started, printed or posted from half a review.
+/// Locks the registry in order to start something new. After a signal during a review this never returns, so that
+/// nothing is started, printed or posted from half a review.
 pub fn proceed() -> MutexGuard<'static, Owned> {
-    let owned = owned();
-    if !owned.interrupted {
-        return owned;
+    let state = owned();
+    if !state.interrupted {
+        return state;
     }
-    drop(owned);
+    drop(state);
     loop {
         std::thread::park();
     }
 }
 
+/// Blocks forever if a signal has interrupted the review. The signal thread then ends the program.
 pub fn checkpoint() {
     drop(proceed());
 }
 
-/// From here to the end of the program, a signal ends nothing by force.
+/// From this call until the program ends, a signal kills nothing.
 pub fn begin_applying() {
     proceed().is_applying = true;
 }
@@ -63,7 +71,8 @@ impl Owned {
         self.is_asked_to_stop
     }
 
-    /// A second signal would make the engine exit without writing its state. Its providers get none.
+    /// Sends SIGINT to the engine that may hold a lock, but not to its providers. The engine is signalled only once,
+    /// because a second signal would make it exit without writing its state.
     pub fn stop_writer(&mut self) {
         if let Some(writer) = self.writer.take() {
             let _ = kill_process(writer, Signal::INT);
@@ -71,6 +80,7 @@ impl Owned {
     }
 }
 
+/// Starts the thread that handles signals.
 pub fn watch() -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     let entered = runtime.enter();
@@ -86,38 +96,39 @@ pub fn watch() -> Result<()> {
                     _ = hangup.recv() => Signal::TERM,
                 }
             });
-            let mut owned = owned();
-            if !owned.is_applying {
-                owned.interrupted = true;
-                drop(owned);
-                stop(received);
+            let mut state = owned();
+            if !state.is_applying {
+                state.interrupted = true;
+                drop(state);
+                clean_up_and_exit(received);
             }
-            owned.is_asked_to_stop = true;
-            owned.stop_writer();
+            state.is_asked_to_stop = true;
+            state.stop_writer();
             super::log::say("interrupted: waiting for the engine to write its state, and starting nothing more");
         }
     });
     Ok(())
 }
 
-fn stop(received: Signal) -> ! {
+/// Passes the signal to every child, kills those that outlast [`GRACE`], removes the temporary files and exits.
+fn clean_up_and_exit(received: Signal) -> ! {
     let send = |groups: &[Pid], signal| groups.iter().for_each(|group| _ = kill_process_group(*group, signal));
     send(&owned().groups, received);
     let start = Instant::now();
     while !owned().groups.is_empty() && start.elapsed() < GRACE {
         std::thread::sleep(Duration::from_millis(20));
     }
-    let owned = owned();
-    send(&owned.groups, Signal::KILL);
-    // A copy that was under way can still add a file while its directory is being emptied.
-    for dir in &owned.dirs {
+    let state = owned();
+    send(&state.groups, Signal::KILL);
+    // Removal is retried, because a copy in progress can add a file while its directory is being emptied.
+    for dir in &state.dirs {
         let _ = (0..50).find(|_| remove(dir));
     }
     let _ = std::io::Write::write_all(&mut std::io::stderr(), b"plangate: interrupted, so the review is incomplete\n");
     std::process::exit(1)
 }
 
-/// Whether `dir` is gone. Directories that a tool made read-only go too.
+/// Removes `dir`, including directories that a tool made read-only, and returns whether `dir` is gone.
 pub fn remove(dir: &std::path::Path) -> bool {
     use std::os::unix::fs::PermissionsExt;
     if std::fs::remove_dir_all(dir).is_err() {

@@ -1,4 +1,5 @@
-//! Runs a program so that a signal or a timeout reaches it and all that it started.
+//! Runs programs so that a signal or a timeout reaches each program and everything that it started. Also runs work on
+//! several threads.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -12,31 +13,33 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::interrupt;
 
-/// Deeply nested plans are walked by recursion.
+/// The stack size of worker threads. It is large because deeply nested plans are walked by recursion.
 pub const STACK: usize = 64 << 20;
+/// How long a program that timed out may take to stop before it is killed.
 const GRACE: Duration = Duration::from_secs(5);
 
-/// Fails with [`io::ErrorKind::TimedOut`] after `limit`.
+/// Runs `command` with `input` on its standard input. Fails with [`io::ErrorKind::TimedOut`] after `limit`.
 pub fn run(command: &mut Command, input: Vec<u8>, limit: Duration) -> io::Result<Output> {
     run_and_collect(command, input, limit, Child::wait_with_output)
 }
 
-/// The same, but each of its streams is closed after `most_bytes`.
-pub fn run_within(command: &mut Command, limit: Duration, most_bytes: u64) -> io::Result<Output> {
-    fn read(stream: Option<impl Read>, most_bytes: u64) -> io::Result<Vec<u8>> {
+/// Like [`run`], but with no input, and each output stream is closed after `max_bytes`.
+pub fn run_within(command: &mut Command, limit: Duration, max_bytes: u64) -> io::Result<Output> {
+    fn read(stream: Option<impl Read>, max_bytes: u64) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        stream.map(|stream| stream.take(most_bytes).read_to_end(&mut bytes)).transpose()?;
+        stream.map(|stream| stream.take(max_bytes).read_to_end(&mut bytes)).transpose()?;
         Ok(bytes)
     }
     run_and_collect(command, Vec::new(), limit, move |mut child| {
         let errors = child.stderr.take();
-        let errors = std::thread::spawn(move || read(errors, most_bytes));
-        let stdout = read(child.stdout.take(), most_bytes)?;
+        let errors = std::thread::spawn(move || read(errors, max_bytes));
+        let stdout = read(child.stdout.take(), max_bytes)?;
         let stderr = errors.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         Ok(Output { status: child.wait()?, stdout, stderr })
     })
 }
 
+/// Starts `command` in a new process group, and calls `collect` on another thread to wait for its output.
 fn run_and_collect(
     command: &mut Command,
     input: Vec<u8>,
@@ -44,11 +47,11 @@ fn run_and_collect(
     collect: impl FnOnce(Child) -> io::Result<Output> + Send + 'static,
 ) -> io::Result<Output> {
     let stdin = if input.is_empty() { Stdio::null() } else { Stdio::piped() };
-    let mut owned = interrupt::proceed();
+    let mut running = interrupt::proceed();
     let mut child = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()?;
     let group = Pid::from_child(&child);
-    owned.groups.push(group);
-    drop(owned);
+    running.groups.push(group);
+    drop(running);
 
     if let Some(mut stdin) = child.stdin.take() {
         std::thread::spawn(move || stdin.write_all(&input));
@@ -67,18 +70,18 @@ fn run_and_collect(
     output
 }
 
-/// For an engine that may hold a lock. It is asked to stop after `limit` or a signal, and is never killed.
-/// It writes to files in `dir`, since a pipe would end it if this process were killed.
+/// Runs an engine that may hold a state lock. The engine is asked to stop after `limit` or a signal, but is never
+/// killed. Its output goes to files in `dir`, because a broken pipe would end the engine if plangate were killed.
 pub fn run_to_the_end(command: &mut Command, dir: &Path, limit: Duration) -> io::Result<Output> {
     let (out, err) = (dir.join("stdout"), dir.join("stderr"));
     command.stdin(Stdio::null()).stdout(File::create(&out)?).stderr(File::create(&err)?).process_group(0);
-    let mut owned = interrupt::proceed();
-    if owned.is_asked_to_stop() {
+    let mut running = interrupt::proceed();
+    if running.is_asked_to_stop() {
         return Err(io::ErrorKind::Interrupted.into());
     }
     let mut child = command.spawn()?;
-    owned.writer = Some(Pid::from_child(&child));
-    drop(owned);
+    running.writer = Some(Pid::from_child(&child));
+    drop(running);
 
     let (done, finished) = mpsc::channel();
     std::thread::spawn(move || done.send(child.wait()));
@@ -91,21 +94,21 @@ pub fn run_to_the_end(command: &mut Command, dir: &Path, limit: Duration) -> io:
     Ok(Output { status: status?, stdout: fs::read(out)?, stderr: fs::read(err)? })
 }
 
-/// `work` on each item, `jobs` at a time. The items start in order, and the results come in that order.
+/// Calls `work` on each item, `jobs` at a time. The items start in order, and the results are in the same order.
 pub fn in_parallel<T: Send, R: Send>(jobs: usize, items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
-    let helpers = jobs.min(items.len()).saturating_sub(1);
+    let extra_threads = jobs.min(items.len()).saturating_sub(1);
     let waiting = Mutex::new(items.into_iter().enumerate());
     let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).next();
-    let worker = || std::iter::from_fn(next).map(|(at, item)| (at, work(item))).collect::<Vec<_>>();
+    let worker = || std::iter::from_fn(next).map(|(index, item)| (index, work(item))).collect::<Vec<_>>();
     let mut results = std::thread::scope(|scope| {
         let spawn = |_| std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, worker).ok();
-        let helpers: Vec<_> = (0..helpers).filter_map(spawn).collect();
+        let extra_threads: Vec<_> = (0..extra_threads).filter_map(spawn).collect();
         let mut results = worker();
-        for helper in helpers {
-            results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        for thread in extra_threads {
+            results.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         }
         results
     });
-    results.sort_by_key(|(at, _)| *at);
+    results.sort_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()
 }

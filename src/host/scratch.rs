@@ -1,4 +1,4 @@
-//! A temporary directory that only this user can enter. Plans and state in it hold secrets.
+//! The run's temporary directory. Only this user can enter it, because the plans and states in it hold secrets.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -11,9 +11,11 @@ use tempfile::TempDir;
 use super::interrupt;
 
 const PREFIX: &str = "plangate-";
-/// It is locked while the run lives, and the kernel ends that however the run ends.
-const LOCK: &str = "in-use";
+/// A file that stays locked while the run lives. The kernel releases the lock however the run ends, so an unlocked file
+/// shows that its directory was abandoned.
+const LOCK_FILE_NAME: &str = "in-use";
 
+/// A temporary directory that is removed when this value is dropped, or on a signal.
 pub struct Scratch {
     dir: PathBuf,
     _lock: File,
@@ -22,39 +24,42 @@ pub struct Scratch {
 impl Scratch {
     pub fn new() -> Result<Self> {
         remove_abandoned();
-        let mut owned = interrupt::proceed();
+        let mut registry = interrupt::proceed();
         let dir = tempfile::Builder::new().prefix(PREFIX).permissions(fs::Permissions::from_mode(0o700)).tempdir();
         let dir = dir.context("cannot make a temporary directory; check TMPDIR")?.keep().canonicalize()?;
-        owned.dirs.push(dir.clone());
-        // It gets its name once it is locked. On a file system without locks it gets none, and nobody removes it.
+        registry.dirs.push(dir.clone());
+        // The lock file gets its name only once it is locked. On a file system without locks it never gets that name,
+        // so no other run takes this directory for abandoned.
         let (lock, unnamed) = tempfile::NamedTempFile::new_in(&dir)?.into_parts();
         if lock.try_lock().is_ok() {
-            unnamed.persist(dir.join(LOCK))?;
+            unnamed.persist(dir.join(LOCK_FILE_NAME))?;
         }
         Ok(Self { dir, _lock: lock })
     }
 
-    /// After `kill -9` an engine goes on applying, and can leave the only copy of a state here.
+    /// Keeps later runs from removing this directory if plangate is killed. After `kill -9` an engine goes on applying,
+    /// and can leave the only copy of a state here.
     pub fn keep_if_killed(&self) {
-        let _ = fs::remove_file(self.dir.join(LOCK));
+        let _ = fs::remove_file(self.dir.join(LOCK_FILE_NAME));
     }
 
     pub fn path(&self) -> &Path {
         &self.dir
     }
 
-    /// With a short name, since a socket's path in it has little room.
+    /// Creates a subdirectory with a random name. The name is short because a socket's path in it has a length limit.
     pub fn fresh_dir(&self) -> Result<PathBuf> {
         Ok(tempfile::Builder::new().prefix("").rand_bytes(3).tempdir_in(&self.dir)?.keep())
     }
 
+    /// Returns the subdirectory `name`, creating it if needed.
     pub fn dir(&self, name: &str) -> Result<PathBuf> {
         let dir = self.dir.join(name);
         fs::create_dir_all(&dir)?;
         Ok(dir)
     }
 
-    /// A plan's JSON as a file, which is removed with the value.
+    /// Writes a plan's JSON to a file, which is removed when the returned value is dropped.
     pub fn plan_file(&self, json: &str) -> Result<PlanJson> {
         let dir = tempfile::tempdir_in(&self.dir)?;
         let mut file =
@@ -64,13 +69,13 @@ impl Scratch {
     }
 }
 
-/// Those of this user's runs that were killed.
+/// Removes the temporary directories of this user's earlier runs that were killed.
 fn remove_abandoned() {
-    let is_own = |about: fs::Metadata| about.is_dir() && about.uid() == rustix::process::geteuid().as_raw();
+    let is_own = |metadata: fs::Metadata| metadata.is_dir() && metadata.uid() == rustix::process::geteuid().as_raw();
     for entry in fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten() {
         if entry.file_name().to_string_lossy().starts_with(PREFIX)
             && entry.metadata().is_ok_and(is_own)
-            && let Ok(lock) = File::options().write(true).open(entry.path().join(LOCK))
+            && let Ok(lock) = File::options().write(true).open(entry.path().join(LOCK_FILE_NAME))
             && lock.try_lock().is_ok()
         {
             interrupt::remove(&entry.path());
@@ -78,10 +83,11 @@ fn remove_abandoned() {
     }
 }
 
+/// A temporary file that holds a plan's JSON for scanners to read.
 pub struct PlanJson(TempDir);
 
 impl PlanJson {
-    /// The tools go by the ending.
+    /// The file's name. Scanners recognise the format by the extension.
     pub const NAME: &str = "tfplan.json";
 
     pub fn path(&self) -> PathBuf {

@@ -1,4 +1,4 @@
-//! Copies files. A link is copied as a link. `fs::copy` clones a file where the file system can.
+//! Copies files from the checkout. A link is copied as a link, and `fs::copy` clones a file where the file system can.
 
 use std::collections::BTreeSet;
 use std::fs::{self, DirEntry, FileType};
@@ -11,30 +11,32 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use super::needs::{NEVER_COPIED, Needs};
+use super::needed_files::{NEVER_COPIED, Needs};
 use crate::host::interrupt;
 use crate::source::path;
 
-/// Build tools put it in a directory that they can make again, such as Cargo's `target`.
+/// The file that build tools put in a directory that they can make again, such as Cargo's `target`.
 const CACHE_TAG: &str = "CACHEDIR.TAG";
 
-pub struct CheckoutFiles<'a> {
+/// One copying of the checkout's files into a private copy, with the rules for what to leave out.
+pub struct CheckoutCopier<'a> {
     pub from: &'a Path,
     pub to: &'a Path,
-    /// The run's own directory, which TMPDIR can put inside the checkout.
+    /// The run's temporary directory, which `TMPDIR` can put inside the checkout.
     pub scratch: &'a Path,
-    /// Files that come from git instead.
+    /// The files to skip because they come from git instead.
     pub replaced: &'a BTreeSet<String>,
-    /// Directories in which a root names something.
+    /// The directories that contain, at any depth, a path that a root names.
     pub entered: BTreeSet<&'a str>,
-    /// Directories that a root reads to the last file, or by a pattern.
+    /// The directories that a root reads in full or by a pattern.
     pub searched: BTreeSet<&'a str>,
-    /// `None` for every file.
+    /// The files to copy, or `None` to copy every file.
     pub needs: Option<&'a Needs<'a>>,
+    /// Set when a file is left out because `needs` does not include it.
     pub has_skipped: AtomicBool,
 }
 
-impl CheckoutFiles<'_> {
+impl CheckoutCopier<'_> {
     pub fn copy(&self) -> Result<()> {
         self.copy_dir(Path::new(""))
     }
@@ -54,7 +56,7 @@ impl CheckoutFiles<'_> {
         let is_left_out = NEVER_COPIED.iter().any(|never| entry.file_name() == *never)
             || self.replaced.contains(name.as_ref())
             || from == self.scratch
-            || (kind.is_dir() && from.join(CACHE_TAG).exists() && !self.is_named(&name));
+            || (kind.is_dir() && from.join(CACHE_TAG).exists() && !self.is_read_by_a_root(&name));
         if is_left_out {
             return Ok(());
         }
@@ -66,14 +68,14 @@ impl CheckoutFiles<'_> {
             return Ok(symlink(fs::read_link(from)?, to)?);
         }
         if rustix::fs::access(&from, rustix::fs::Access::READ_OK).is_err() {
-            // A plan that opens it fails, as it would in the checkout.
+            // An unreadable file gets an unreadable stand-in, so a plan that opens it fails as in the checkout.
             fs::File::options().write(true).create_new(true).mode(0o000).open(to)?;
         } else if kind.is_dir() {
             fs::create_dir(to)?;
             self.copy_dir(file)?;
         } else if kind.is_file() {
             match fs::copy(from, to) {
-                // Another program's temporary file.
+                // The file has vanished, so it was another program's temporary file.
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 copied => drop(copied?),
             }
@@ -81,16 +83,18 @@ impl CheckoutFiles<'_> {
         Ok(())
     }
 
-    fn is_named(&self, dir: &str) -> bool {
+    /// Whether a root may read something in `dir`.
+    fn is_read_by_a_root(&self, dir: &str) -> bool {
         self.entered.contains(dir) || path::ancestors(dir).any(|above| self.searched.contains(above))
     }
 }
 
 fn is_needed(needs: &Needs<'_>, path: &str, kind: FileType) -> bool {
     let may_be_dir = kind.is_dir() || kind.is_symlink();
-    (may_be_dir && needs.has_some_of(path)) || (!kind.is_dir() && needs.has_file(path))
+    (may_be_dir && needs.includes_some_of(path)) || (!kind.is_dir() && needs.includes_file(path))
 }
 
+/// Copies the directory `from` to `to`, with everything in it.
 pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
     for entry in WalkDir::new(from) {
         let entry = entry?;

@@ -1,4 +1,4 @@
-//! What a program writes into a copy.
+//! Prepares a private copy for generators such as `prepare` commands, and finds out what they wrote.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::{self, File};
@@ -8,21 +8,24 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use walkdir::WalkDir;
 
-use super::side::Copy;
+use super::private_copy::Copy;
 use crate::host::git::Listing;
 use crate::source::{is_cache, is_read, is_state, path};
 
-/// In seconds since 1970. Any two dates would do that a zip file can hold.
+/// The modification times given to copied files, in seconds since 1970. Any two dates that a zip file can hold would
+/// do, as long as tracked files are the newer.
 const UNTRACKED_TIME: u64 = 946_684_800;
 const TRACKED_TIME: u64 = UNTRACKED_TIME + 86_400;
+/// Directories that belong to a package manager or an interpreter, and so are not build outputs.
 const TOOL_DIRS: [&str; 3] = ["node_modules", "__pycache__", "site-packages"];
 
-/// Each file's inode, and when it was last written and changed.
+/// The inode, modification time and change time of each file in a copy, by path. Two snapshots show what was written.
 pub struct Snapshot(HashMap<String, [i128; 3]>);
 
 impl Copy {
-    /// The checkout's build outputs are copied too. They have to look older than their sources, or `make` would keep
-    /// them. Both sides get the same dates, so that an archive which holds those differs only by its files.
+    /// Gives the copied files fixed modification times. The checkout's build outputs are copied too, and have to look
+    /// older than their sources or `make` would keep them. Both sides get the same times, so that an archive that
+    /// records times differs only if its files do.
     pub fn backdate(&self, copied: &Snapshot, side: &Listing) {
         for file in copied.0.keys() {
             let seconds = if side.entries.contains_key(file) { TRACKED_TIME } else { UNTRACKED_TIME };
@@ -31,7 +34,8 @@ impl Copy {
         }
     }
 
-    /// A Python environment has its own absolute path in its scripts, so the copy's `pip` would install into the checkout.
+    /// Rewrites the checkout's path to the copy's in each Python virtual environment. An environment's scripts hold its
+    /// absolute path, so the copy's `pip` would otherwise install into the checkout.
     pub fn relocate_python_environments(&self, copied: &Snapshot) {
         let files = &copied.0;
         let environments = files.keys().filter(|file| path::name(file) == "pyvenv.cfg").map(|file| path::parent(file));
@@ -53,27 +57,28 @@ impl Copy {
         let mut files = HashMap::new();
         for entry in WalkDir::new(&self.top).into_iter().filter_entry(|entry| entry.file_name() != ".git").flatten() {
             let name = entry.path().strip_prefix(&self.top).ok().and_then(|name| name.to_str());
-            if let (Some(name), Ok(about)) = (name, entry.metadata())
-                && about.is_file()
+            if let (Some(name), Ok(metadata)) = (name, entry.metadata())
+                && metadata.is_file()
             {
-                let changed = i128::from(about.ctime()) * 1_000_000_000 + i128::from(about.ctime_nsec());
-                files.insert(name.to_owned(), [about.ino().into(), about.mtime().into(), changed]);
+                let changed = i128::from(metadata.ctime()) * 1_000_000_000 + i128::from(metadata.ctime_nsec());
+                files.insert(name.to_owned(), [metadata.ino().into(), metadata.mtime().into(), changed]);
             }
         }
         Snapshot(files)
     }
 
-    /// The files that are not as they were, under `dir` or configuring an engine. One that is gone has no bytes.
+    /// The files that changed since `before` and either are under `dir` or configure an engine, with their contents. A
+    /// deleted file has `None`.
     pub fn written_since(&self, before: &Snapshot, dir: &str) -> Result<BTreeMap<String, Option<Vec<u8>>>> {
         let now = self.snapshot();
-        // Terragrunt's lists of what it has copied differ from one copy to the next.
+        // Terragrunt's manifests of the files that it copied are ignored, because they differ from copy to copy.
         let is_manifest = |file: &str| path::name(file).starts_with(".terragrunt-") && file.ends_with("-manifest");
         let mut written = BTreeMap::new();
         for file in now.0.keys().chain(before.0.keys().filter(|file| !now.0.contains_key(*file))) {
             let matters = is_read(file) || (path::is_within(file, dir) && !is_cache(file) && !is_manifest(file));
             if matters && now.0.get(file) != before.0.get(file) {
                 let bytes = if now.0.contains_key(file) {
-                    Some(self.as_in_checkout(fs::read(self.top.join(file))?))
+                    Some(self.with_checkout_paths(fs::read(self.top.join(file))?))
                 } else {
                     None
                 };
@@ -83,12 +88,13 @@ impl Copy {
         Ok(written)
     }
 
-    /// Files from an earlier build: those left as they were in an untracked directory into which others were written.
+    /// The files that seem to remain from an earlier build: unchanged files in an untracked directory to which this
+    /// build wrote other files.
     pub fn left_over(&self, before: &Snapshot, side: &Listing) -> Vec<String> {
         let now = self.snapshot();
         let is_output = |file: &&String| {
-            let is_tools = file.split('/').any(|name| name.starts_with('.') || TOOL_DIRS.contains(&name));
-            !is_tools && !is_state(file)
+            let belongs_to_a_tool = file.split('/').any(|name| name.starts_with('.') || TOOL_DIRS.contains(&name));
+            !belongs_to_a_tool && !is_state(file)
         };
         let (written, kept): (Vec<&String>, Vec<&String>) =
             now.0.keys().filter(is_output).partition(|file| now.0.get(*file) != before.0.get(*file));
@@ -101,7 +107,8 @@ impl Copy {
         files
     }
 
-    fn as_in_checkout(&self, bytes: Vec<u8>) -> Vec<u8> {
+    /// Turns the copy's path into the checkout's in a text file. A binary file is returned unchanged.
+    fn with_checkout_paths(&self, bytes: Vec<u8>) -> Vec<u8> {
         String::from_utf8(bytes)
             .map_or_else(|binary| binary.into_bytes(), |text| self.restore_paths(&text).into_bytes())
     }

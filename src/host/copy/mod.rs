@@ -1,13 +1,13 @@
-//! A private copy of the checkout with one side's files in it, so that a plan can write what it likes.
-//! No link in it leads into the checkout.
+//! The private copy: a copy of the checkout with one side's files in it, in which a plan can write whatever it likes.
+//! During a review, no link in the copy leads into the checkout.
 
 mod edits;
 mod files;
 mod generated;
-mod links;
-mod needs;
-mod side;
+mod mirror;
+mod needed_files;
+mod private_copy;
 
 pub use files::copy_tree;
-pub use needs::Needs;
-pub use side::{Copy, Extent};
+pub use needed_files::Needs;
+pub use private_copy::{Copy, Extent};

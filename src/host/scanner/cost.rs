@@ -1,4 +1,4 @@
-//! A root's cost estimate, from a command or a file.
+//! Gets a root's cost estimate in Infracost's format, from a command or a file.
 
 use std::io::Read;
 use std::path::Path;
@@ -10,6 +10,7 @@ use crate::scan::MOST_BYTES;
 use crate::scan::infracost::{self, Estimate};
 
 impl Runner<'_> {
+    /// Runs the cost estimator `program`, and reads the estimate that it prints.
     pub fn estimate(&self, program: &Program, target: Target<'_>) -> Result<Estimate, RawDiagnostic> {
         let output = self.run(program, target)?;
         if !output.status.success() {
@@ -18,11 +19,11 @@ impl Runner<'_> {
         let estimate = infracost::read(&output.stdout)
             .map_err(|error| target.failure(&format!("printed no estimate: {error}"), &output))?;
         check_estimate(estimate)
-            .map_err(|error| RawDiagnostic { detail: target.without_own_paths(&error.detail), ..error })
+            .map_err(|error| RawDiagnostic { detail: target.without_temporary_paths(&error.detail), ..error })
     }
 }
 
-/// `name` is from `top`.
+/// Reads an estimate from the file `name`, which is relative to the directory `top`.
 pub fn read_estimate(top: &Path, name: &str) -> Result<Estimate, RawDiagnostic> {
     let mut bytes = Vec::new();
     std::fs::File::open(top.join(name))
@@ -31,7 +32,7 @@ pub fn read_estimate(top: &Path, name: &str) -> Result<Estimate, RawDiagnostic> 
     infracost::read(&bytes).map_err(|error| RawDiagnostic::error(format!("cannot use {name}: {error}")))
 }
 
-/// Infracost gives a project that it could not read the price 0.
+/// Rejects an estimate that has no project or has errors. Infracost prices a project that it could not read at 0.
 pub fn check_estimate(estimate: Estimate) -> Result<Estimate, RawDiagnostic> {
     if estimate.projects.is_empty() {
         return Err(RawDiagnostic::own("has no project for this root"));

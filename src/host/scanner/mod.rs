@@ -1,4 +1,4 @@
-//! Runs a team's own programs on one side of a root, and reads what they print.
+//! Runs the scanners and the cost estimator that the policy names on one side of a root, and reads what they print.
 
 mod cost;
 mod findings;

@@ -1,4 +1,5 @@
-//! Starts a program of the policy. It gets the job's environment and none of a root's, which is head's to edit.
+//! Starts a program that the policy names. The program gets the job's environment but not a root's `env`, because the
+//! pull request can edit that.
 
 use std::io::ErrorKind;
 use std::os::unix::process::ExitStatusExt;
@@ -13,32 +14,35 @@ use crate::plan::{RawDiagnostic, last_lines};
 use crate::scan::MOST_BYTES;
 use crate::source::Source;
 
-/// From here on, a shell's exit code says that a program is missing or was killed.
-const FIRST_CODE_OF_A_SHELL: i32 = 126;
+/// A shell's exit codes from this one upwards mean that a program could not be run or was killed.
+const FIRST_SHELL_ERROR_CODE: i32 = 126;
 
+/// Runs scanners and cost estimators.
 pub struct Runner<'a> {
     pub scratch: &'a Scratch,
+    /// The forge's token, which is withheld from the programs.
     pub token: Option<&'a str>,
-    /// For each run.
+    /// The time limit for each run of a program.
     pub timeout: Duration,
 }
 
-/// One side of a root.
+/// What a program is run on: one side of a root.
 #[derive(Clone, Copy)]
 pub struct Target<'a> {
-    /// Where the program runs.
+    /// The top of the repository, which is the program's working directory.
     pub top: &'a Path,
-    /// The root, from there.
+    /// The root's directory, relative to the top of the repository.
     pub dir: &'a str,
     pub plan: Option<&'a PlanJson>,
-    /// `None` where the plan was made elsewhere.
+    /// The root's source, or `None` if the plan was made outside plangate.
     pub source: Option<&'a Source<'a>>,
 }
 
 impl Runner<'_> {
-    /// The output of a program that has ended by itself. An error's summary goes on from the program's name.
+    /// Runs `program`, and returns its output unless it crashed or exceeded a limit. An error's summary is worded to
+    /// follow the program's name, as in "timed out after 60 s".
     pub(super) fn run(&self, program: &Program, target: Target<'_>) -> Result<Output, RawDiagnostic> {
-        let words: Vec<String> = program.command.iter().flat_map(|word| target.words_for(word)).collect();
+        let words: Vec<String> = program.command.iter().flat_map(|word| target.expand_word(word)).collect();
         let name = &words[0];
         let mut command = Command::new(if name.contains('/') { target.top.join(name) } else { name.into() });
         token::withhold(self.token, &mut command);
@@ -56,7 +60,7 @@ impl Runner<'_> {
         if output.stdout.len() as u64 > MOST_BYTES {
             return Err(RawDiagnostic::own(format!("printed more than the limit of {} MiB", MOST_BYTES >> 20)));
         }
-        if output.status.signal().is_some() || output.status.code() >= Some(FIRST_CODE_OF_A_SHELL) {
+        if output.status.signal().is_some() || output.status.code() >= Some(FIRST_SHELL_ERROR_CODE) {
             return Err(target.failure("crashed", &output));
         }
         Ok(output)
@@ -71,7 +75,9 @@ fn cannot_run(name: &str, error: &std::io::Error) -> RawDiagnostic {
 }
 
 impl Target<'_> {
-    fn words_for(&self, word: &str) -> Vec<String> {
+    /// Fills in the placeholders in one word of a command. A word with the placeholder for variable files is repeated
+    /// for each of the root's variable files.
+    fn expand_word(&self, word: &str) -> Vec<String> {
         let parts: Vec<String> = word.split(VAR_FILE).map(|part| self.fill_in(part)).collect();
         if parts.len() == 1 {
             return parts;
@@ -84,22 +90,24 @@ impl Target<'_> {
             .collect()
     }
 
+    /// Fills in the placeholders for the root's directory and the plan file.
     fn fill_in(&self, word: &str) -> String {
-        // It must not read as an option.
+        // The directory's name must not look like an option.
         let dir = if self.dir.starts_with('-') { format!("./{}", self.dir) } else { self.dir.to_owned() };
         let plan = self.plan.map(PlanJson::path).unwrap_or_default();
         let parts: Vec<String> = word.split(PLAN).map(|part| part.replace(DIR, &dir)).collect();
         parts.join(&plan.to_string_lossy())
     }
 
-    /// Only standard error is quoted. On standard output, a tool's report for people has source in it.
+    /// An error that says `what` went wrong. Only standard error is quoted, because a tool's report on standard output
+    /// can contain source code.
     pub(super) fn failure(&self, what: &str, output: &Output) -> RawDiagnostic {
-        let detail = self.without_own_paths(&last_lines(&output.stderr));
+        let detail = self.without_temporary_paths(&last_lines(&output.stderr));
         RawDiagnostic { detail, ..RawDiagnostic::error(format!("{what} ({})", output.status)) }
     }
 
-    /// They differ from side to side and from run to run.
-    pub(super) fn without_own_paths(&self, text: &str) -> String {
+    /// Removes the temporary paths from `text`, because they differ between sides and between runs.
+    pub(super) fn without_temporary_paths(&self, text: &str) -> String {
         let mut text = text.to_owned();
         if let Some(plan) = self.plan {
             text = text.replace(plan.path().to_string_lossy().as_ref(), PlanJson::NAME);

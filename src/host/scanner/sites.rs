@@ -1,4 +1,4 @@
-//! From a scanner's path to a file of the repository.
+//! Maps the paths and lines in a scanner's output to places in the repository's files.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -7,31 +7,34 @@ use super::run::Target;
 use crate::scan::{Site, SourceFile};
 use crate::source::{Contents, path};
 
-/// A larger file is nothing that people write.
-const MOST_BYTES: u64 = 16 << 20;
+/// The size above which a file is not parsed, since people do not write such files.
+const MAX_SOURCE_BYTES: u64 = 16 << 20;
 
-pub struct Sites<'a> {
+/// Resolves the paths that one run of a scanner reports, and reads each file only once.
+pub struct SiteResolver<'a> {
     target: Target<'a>,
-    /// By the path as it was given.
+    /// The files read so far, by the path that the scanner gave.
     files: HashMap<String, Option<SourceFile>>,
 }
 
-impl<'a> Sites<'a> {
+impl<'a> SiteResolver<'a> {
     pub fn new(target: Target<'a>) -> Self {
         Self { target, files: HashMap::new() }
     }
 
+    /// The place that the scanner means by the path `given` and `line`, or `None` if that is no file in the repository.
     pub fn find(&mut self, given: &str, line: Option<usize>) -> Option<Site> {
-        let file = self.files.entry(given.to_owned()).or_insert_with(|| read(self.target, given));
+        let file = self.files.entry(given.to_owned()).or_insert_with(|| read_source_file(self.target, given));
         Some(file.as_ref()?.site(line))
     }
 }
 
-fn read(target: Target<'_>, given: &str) -> Option<SourceFile> {
+/// Finds and parses the file that the scanner calls `given`. The plan's JSON does not count as a source file.
+fn read_source_file(target: Target<'_>, given: &str) -> Option<SourceFile> {
     if target.plan.is_some_and(|plan| plan.path().parent().is_some_and(|dir| Path::new(given).starts_with(dir))) {
         return None;
     }
-    // A tool can count from where it runs, or from the directory that it was given.
+    // A tool's paths can be relative to its working directory, or to the directory that it was told to scan.
     let candidates = match Path::new(given).strip_prefix(target.top) {
         Ok(inside) => vec![path::join(".", &inside.to_string_lossy())],
         Err(_) if given.starts_with('/') => vec![path::join(target.dir, given)],
@@ -43,6 +46,6 @@ fn read(target: Target<'_>, given: &str) -> Option<SourceFile> {
     let is_file = |name: &String| !name.starts_with("../") && target.top.join(name).is_file();
     let name = candidates.into_iter().find(is_file)?;
     let file = target.top.join(&name);
-    let bytes = if file.metadata().ok()?.len() <= MOST_BYTES { std::fs::read(file).ok()? } else { Vec::new() };
+    let bytes = if file.metadata().ok()?.len() <= MAX_SOURCE_BYTES { std::fs::read(file).ok()? } else { Vec::new() };
     Some(SourceFile::new(&name, &Contents::read(&name, &bytes)))
 }

@@ -1,4 +1,5 @@
-//! What a copy has to hold for closed roots. It errs on the side of more.
+//! Works out which files a partial copy has to hold, for roots whose inputs are all known. When unsure, it includes
+//! more.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -9,25 +10,28 @@ use crate::host::environment;
 use crate::source::{EnvValue, Inputs, Source, VERSION_FILES, is_configuration, is_read, is_state, path};
 
 pub(super) const NEVER_COPIED: [&str; 3] = [".git", ".terraform", ".terragrunt-cache"];
-/// A module's directory within these limits is copied whole, whatever the source names in it.
-const MOST_ENTRIES: usize = 500;
-const MOST_BYTES: u64 = 16 << 20;
+/// A module's directory within both of these limits is copied in full, whichever files the source names in it.
+const SMALL_DIR_MAX_ENTRIES: usize = 500;
+const SMALL_DIR_MAX_BYTES: u64 = 16 << 20;
 const WORKSPACES_DIR: &str = "terraform.tfstate.d";
 
+/// The files that a group of roots may read, as paths from the top of the repository.
 #[derive(Default)]
 pub struct Needs<'a> {
     inputs: Vec<&'a Inputs>,
-    /// Files, and directories with all in them.
+    /// The files that are needed, and the directories that are needed with everything in them.
     whole: BTreeSet<String>,
-    /// The directories on the way to all that is needed. Of their own files, those that configure something are needed.
+    /// The ancestors of every needed path. Of the files directly in them, engine settings, states and dotfiles are
+    /// needed.
     entered: BTreeSet<String>,
-    /// Directories in which a pattern can match at any depth.
+    /// The directories in which a pattern can match at any depth.
     searched: BTreeSet<&'a str>,
 }
 
 impl<'a> Needs<'a> {
-    /// What roots read is known from git. Code that only the checkout has can read anything, and a path that leaves the
-    /// repository can lead back into it.
+    /// Whether the roots may read files that cannot be predicted, so that the whole checkout has to be copied. A root's
+    /// inputs are worked out from the files in git, so untracked configuration or templates can read anything. A path
+    /// that leaves the repository can also lead back into it.
     pub fn are_unknown(sources: &[&Source<'_>], checkout: &Path) -> bool {
         let is_untracked = |file: &str| sources.iter().all(|source| !source.tree.exists(file));
         for Source { inputs, .. } in sources {
@@ -60,7 +64,7 @@ impl<'a> Needs<'a> {
                 needs.whole.extend(VERSION_FILES.map(|name| path::join(above, name)));
             }
 
-            // Any of these can be a path, as in `KUBECONFIG` or `path=` of a local backend.
+            // Any word in these values can be a path, as in `KUBECONFIG` or the `path=` of a local backend.
             let mut settings: Vec<String> = environment::variables().map(|(_, value)| value).collect();
             settings.extend_from_slice(&root.backend_config);
             for value in root.env.values() {
@@ -78,18 +82,21 @@ impl<'a> Needs<'a> {
         needs
     }
 
-    pub(super) fn has_all_of(&self, path: &str) -> bool {
+    /// Whether `path` and everything under it is needed.
+    pub(super) fn includes_all_of(&self, path: &str) -> bool {
         path::ancestors(path).any(|above| self.whole.contains(above))
     }
 
-    pub(super) fn has_some_of(&self, dir: &str) -> bool {
-        self.entered.contains(dir) || self.is_searched(dir) || self.has_all_of(dir)
+    /// Whether anything under `dir` may be needed.
+    pub(super) fn includes_some_of(&self, dir: &str) -> bool {
+        self.entered.contains(dir) || self.is_searched(dir) || self.includes_all_of(dir)
     }
 
-    pub(super) fn has_file(&self, file: &str) -> bool {
+    /// Whether `file` is needed.
+    pub(super) fn includes_file(&self, file: &str) -> bool {
         let is_settings = || is_read(file) || is_state(file) || path::name(file).starts_with('.');
         (self.entered.contains(path::parent(file)) && is_settings())
-            || self.has_all_of(file)
+            || self.includes_all_of(file)
             || (self.is_searched(file) && self.inputs.iter().any(|inputs| inputs.names(file)))
     }
 
@@ -102,7 +109,7 @@ fn is_copied(entry: &walkdir::DirEntry) -> bool {
     NEVER_COPIED.iter().all(|never| entry.file_name() != *never)
 }
 
-/// `place` is a file or a directory.
+/// The checkout's files at `place`, which is a file or a directory, down to `depth` levels.
 fn files_on_disk(checkout: &Path, place: &str, depth: usize) -> impl Iterator<Item = String> {
     let entries = WalkDir::new(checkout.join(place)).max_depth(depth).into_iter().filter_entry(is_copied).flatten();
     let files = entries.filter(|entry| !entry.path().is_dir());
@@ -111,7 +118,7 @@ fn files_on_disk(checkout: &Path, place: &str, depth: usize) -> impl Iterator<It
 
 fn is_small(dir: &Path) -> bool {
     let entries: Vec<_> =
-        WalkDir::new(dir).into_iter().filter_entry(is_copied).flatten().take(MOST_ENTRIES + 1).collect();
-    let sizes = entries.iter().filter_map(|entry| entry.metadata().ok()).map(|about| about.len());
-    entries.len() <= MOST_ENTRIES && sizes.sum::<u64>() <= MOST_BYTES
+        WalkDir::new(dir).into_iter().filter_entry(is_copied).flatten().take(SMALL_DIR_MAX_ENTRIES + 1).collect();
+    let sizes = entries.iter().filter_map(|entry| entry.metadata().ok()).map(|metadata| metadata.len());
+    entries.len() <= SMALL_DIR_MAX_ENTRIES && sizes.sum::<u64>() <= SMALL_DIR_MAX_BYTES
 }

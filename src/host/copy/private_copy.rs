@@ -1,4 +1,5 @@
-//! Lays one side out: the checkout's files, with that side's in place of those that differ.
+//! Makes the private copy of one side: the checkout's files, with that side's version of each tracked file that
+//! differs.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -9,27 +10,31 @@ use std::sync::Mutex;
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
-use super::files::CheckoutFiles;
-use super::links::{Mirror, destination};
-use super::needs::Needs;
+use super::files::CheckoutCopier;
+use super::mirror::{Mirror, write_destination};
+use super::needed_files::Needs;
 use crate::host::git::{Listing, Repo};
 use crate::source::{Entry, Inputs, differing, path, under};
 
+/// A copy of the checkout that holds the files of base or head. Several roots can be planned in one copy.
 pub struct Copy {
-    /// Stands for the top of the checkout.
+    /// The top of the repository in the copy.
     pub top: PathBuf,
+    /// The top of the user's checkout.
     pub checkout: PathBuf,
     /// The tracked files in which this side differs from the checkout.
     pub differing: BTreeSet<String>,
-    /// It leaves out files that its roots are not known to need.
+    /// Whether the copy leaves out files that its roots are not known to need.
     pub is_partial: bool,
     pub(super) mirror: Mirror,
-    /// What each edited file held. `None` for one that was added.
+    /// The original contents of each edited file, or `None` for a file that an edit added.
     pub(super) originals: Mutex<BTreeMap<PathBuf, Option<Vec<u8>>>>,
-    /// A path that the kernel resolves to `top`, and that reads as `checkout` once its `..` are folded.
+    /// A path that the kernel resolves to the top of the copy, but that reads as `checkout` once its `..` components
+    /// are removed as text.
     disguise: PathBuf,
 }
 
+/// How much of the checkout to copy.
 #[derive(Clone, Copy)]
 pub enum Extent<'a> {
     Whole,
@@ -37,7 +42,8 @@ pub enum Extent<'a> {
 }
 
 impl Copy {
-    /// Makes one in the new directory `place`. `on_disk` lists the checkout's own tracked files.
+    /// Makes a copy in the new directory `place`. `on_disk` lists the checkout's tracked files, `side` lists those of
+    /// the side to copy, and `inputs` says what each of the copy's roots reads.
     pub fn make(
         repo: &Repo,
         on_disk: &Listing,
@@ -48,7 +54,7 @@ impl Copy {
     ) -> Result<Self> {
         let mirror = Mirror::make(&repo.top, place.join("at"))?;
         let mut copy = Self {
-            top: mirror.of(&repo.top),
+            top: mirror.counterpart(&repo.top),
             checkout: repo.top.clone(),
             differing: differing(&side.entries, &on_disk.entries).into_iter().map(str::to_owned).collect(),
             is_partial: false,
@@ -59,7 +65,7 @@ impl Copy {
         let scratch = place.parent().unwrap_or(place);
         if let Extent::Only(needs) = extent {
             copy.fill(repo, side, inputs, Some(needs), scratch)?;
-            if !copy.is_partial || !copy.has_link_beyond(needs) {
+            if !copy.is_partial || !copy.has_link_to_uncopied_files(needs) {
                 return Ok(copy);
             }
             fs::remove_dir_all(&copy.top)?;
@@ -69,6 +75,8 @@ impl Copy {
         Ok(copy)
     }
 
+    /// Copies files from the checkout, and writes from git the files that differ on this side or that the checkout
+    /// lacks.
     fn fill(
         &mut self,
         repo: &Repo,
@@ -78,7 +86,7 @@ impl Copy {
         scratch: &Path,
     ) -> Result<()> {
         let named: BTreeSet<&str> = inputs.iter().flat_map(|inputs| inputs.paths()).collect();
-        let files = CheckoutFiles {
+        let files = CheckoutCopier {
             from: &self.checkout,
             to: &self.top,
             scratch,
@@ -93,7 +101,7 @@ impl Copy {
         self.remove_emptied_dirs(side);
 
         let is_needed = |file: &str, entry: &Entry| {
-            needs.is_none_or(|needs| needs.has_file(file) || (entry.is_link && needs.has_some_of(file)))
+            needs.is_none_or(|needs| needs.includes_file(file) || (entry.is_link && needs.includes_some_of(file)))
         };
         let mut from_git = Vec::new();
         for (file, entry) in self.differing.iter().filter_map(|file| side.entries.get_key_value(file)) {
@@ -105,11 +113,11 @@ impl Copy {
         }
         // A sparse checkout lacks files that the commit has.
         let all = Vec::from_iter(side.entries.iter());
-        for beside in all.chunk_by(|(one, _), (next, _)| path::parent(one) == path::parent(next)) {
-            if needs.is_some_and(|needs| !needs.has_some_of(path::parent(beside[0].0))) {
+        for same_dir in all.chunk_by(|(one, _), (next, _)| path::parent(one) == path::parent(next)) {
+            if needs.is_some_and(|needs| !needs.includes_some_of(path::parent(same_dir[0].0))) {
                 continue;
             }
-            for (file, entry) in beside.iter().filter(|(file, _)| !self.differing.contains(*file)) {
+            for (file, entry) in same_dir.iter().filter(|(file, _)| !self.differing.contains(*file)) {
                 let is_read = is_needed(file, entry) && inputs.iter().any(|inputs| inputs.reach(file));
                 if is_read && self.top.join(file).symlink_metadata().is_err() {
                     from_git.push(file.as_str());
@@ -120,7 +128,7 @@ impl Copy {
         self.redirect_links(&self.top)
     }
 
-    /// As git would, where only the checkout's commit has files in them.
+    /// Removes the directories that have tracked files in the checkout but none on this side, as git would.
     fn remove_emptied_dirs(&self, side: &Listing) {
         let has_files = |dir: &str| under(&side.entries, dir).next().is_some();
         for file in self.differing.iter().filter(|file| !side.entries.contains_key(*file)) {
@@ -128,20 +136,21 @@ impl Copy {
                 let copied = self.top.join(dir);
                 // Through a link, the path could lead out of the copy.
                 if copied.canonicalize().is_ok_and(|real| real == copied) {
-                    // It fails where untracked files are left.
+                    // Removal fails, as it should, if untracked files are left in the directory.
                     let _ = fs::remove_dir(copied);
                 }
             }
         }
     }
 
-    /// The source shows only the links that git tracks.
-    fn has_link_beyond(&self, needs: &Needs<'_>) -> bool {
+    /// Whether a link in the copy leads to something that `needs` may have left out. This is checked on disk, because
+    /// the source shows only the links that git tracks.
+    fn has_link_to_uncopied_files(&self, needs: &Needs<'_>) -> bool {
         let mut links = WalkDir::new(&self.top).into_iter().flatten().filter(|entry| entry.path_is_symlink());
         links.any(|link| {
-            let target = destination(link.path());
+            let target = write_destination(link.path());
             let Ok(inside) = target.strip_prefix(&self.top) else { return self.top.starts_with(&target) };
-            !target.is_file() && !needs.has_all_of(&path::join(".", &inside.to_string_lossy()))
+            !target.is_file() && !needs.includes_all_of(&path::join(".", &inside.to_string_lossy()))
         })
     }
 
@@ -150,28 +159,29 @@ impl Copy {
         self.mirror.redirect_all(dir).context("cannot copy the checkout's links")
     }
 
-    /// What stands for `dir`, where that is the checkout or holds it.
+    /// The copy's counterpart of `dir`, if `dir` is the checkout or one of its ancestors.
     pub fn in_place_of(&self, dir: &Path) -> Option<PathBuf> {
         let dir = dir.canonicalize().ok()?;
-        self.checkout.starts_with(&dir).then(|| self.mirror.of(&dir))
+        self.checkout.starts_with(&dir).then(|| self.mirror.counterpart(&dir))
     }
 
-    /// For `PWD`. The engines trust that variable where it leads to their directory, and tidy it as
-    /// text, so `abspath()` and `path.cwd` then give the checkout's path.
+    /// A value for `PWD` that makes `abspath()` and `path.cwd` give the checkout's path for `dir`. The engines trust
+    /// `PWD` if it leads to their working directory, and then simplify it as text.
     pub fn disguised(&self, dir: &str) -> PathBuf {
         self.disguise.join(dir)
     }
 
-    /// `text`, with this copy's path turned into the checkout's.
+    /// Returns `text` with this copy's path turned into the checkout's.
     pub fn restore_paths(&self, text: &str) -> String {
         text.replace(self.top.to_string_lossy().as_ref(), &self.checkout.to_string_lossy())
     }
 }
 
-/// `via` leads as deep into the mirror as the `..` after it climb, and those climb to `/` as text.
+/// Builds the path `<place>/via/../../<checkout>`. As text, the `..` components climb to `/`. On disk, `via` is a link
+/// that leads equally deep into the mirror, so they climb to the mirror's root.
 fn make_disguise(place: &Path, mirror: &Mirror, checkout: &Path) -> Result<PathBuf> {
     let depth = place.components().count();
-    let deep = mirror.of(Path::new(&"/.in".repeat(depth)));
+    let deep = mirror.counterpart(Path::new(&"/.in".repeat(depth)));
     fs::create_dir_all(&deep)?;
     symlink(deep, place.join("via"))?;
     Ok(place.join("via").join("../".repeat(depth)).join(checkout.strip_prefix("/")?))
