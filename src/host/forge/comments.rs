@@ -1,19 +1,20 @@
-//! The one comment of a job: found by marker and author, never posted twice.
+//! Keeps a single comment for each job on a pull request. The comment is recognised by its marker and its author.
 
 use anyhow::Result;
 use http::Method;
 use serde_json::json;
 
 use super::dialect::Dialect;
-use super::http::unless;
+use super::http::none_on_status;
 use super::interface::Comment;
 use super::wire;
 
-pub fn find(forge: &impl Dialect, request: u64, marker: &str) -> Result<Vec<Comment>> {
+/// Implements `Forge::own_comments`.
+pub fn find(forge: &impl Dialect, pull_number: u64, marker: &str) -> Result<Vec<Comment>> {
     let mut own = Vec::new();
-    for comment in forge.list::<wire::Comment>(&format!("{}/issues/{request}/comments", forge.http().repo))? {
-        if comment.body.lines().next() == Some(marker) && forge.is_me(comment.user.as_ref())? {
-            let wire::Comment { id, node_id, body, user, updated_at } = comment;
+    for comment in forge.list::<wire::CommentJson>(&format!("{}/issues/{pull_number}/comments", forge.http().repo))? {
+        if comment.body.lines().next() == Some(marker) && forge.is_token_account(comment.user.as_ref())? {
+            let wire::CommentJson { id, node_id, body, user, updated_at } = comment;
             let author = user.map(|user| user.login).unwrap_or_default();
             own.push(Comment { id, global_id: node_id, author, body, updated_at });
         }
@@ -22,26 +23,27 @@ pub fn find(forge: &impl Dialect, request: u64, marker: &str) -> Result<Vec<Comm
     Ok(own)
 }
 
-pub fn write(forge: &impl Dialect, request: u64, marker: &str, own: &[Comment], body: &str) -> Result<()> {
+/// Implements `Forge::write_comment`: edits the oldest comment or creates a comment, then deletes any duplicates.
+pub fn write(forge: &impl Dialect, pull_number: u64, marker: &str, own: &[Comment], body: &str) -> Result<()> {
     let (http, text) = (forge.http(), json!({ "body": body }));
     let path = |comment: &Comment| format!("{}/issues/comments/{}", http.repo, comment.id);
     let edit = |comment: &Comment| http.call(Method::PATCH, &path(comment), Some(&text));
     let was_edited = match own.first() {
-        Some(first) => unless(404, edit(first))?.is_some(),
+        Some(first) => none_on_status(404, edit(first))?.is_some(),
         None => false,
     };
     let mut own = own.to_vec();
     if !was_edited {
-        let exists = || Ok(!find(forge, request, marker)?.is_empty());
-        http.create(&format!("{}/issues/{request}/comments", http.repo), &text, exists)?;
-        own = find(forge, request, marker)?;
+        let exists = || Ok(!find(forge, pull_number, marker)?.is_empty());
+        http.create(&format!("{}/issues/{pull_number}/comments", http.repo), &text, exists)?;
+        own = find(forge, pull_number, marker)?;
         // Another first run posted before this one did.
         if let Some(first) = own.first().filter(|first| first.body.trim() != body.trim()) {
             edit(first)?;
         }
     }
     for extra in own.iter().skip(1) {
-        unless(404, http.call(Method::DELETE, &path(extra), None))?;
+        none_on_status(404, http.call(Method::DELETE, &path(extra), None))?;
     }
     Ok(())
 }

@@ -1,14 +1,15 @@
-//! Where GitHub's REST API and Gitea's differ.
+//! The points at which GitHub's REST API and Gitea's differ.
 
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::http::{Http, segment, unless};
+use super::http::{ForgeClient, encode_segment, none_on_status};
 use super::interface::{Comment, LastEdit, Queue, QueueEntry};
 use super::wire;
 
+/// The addition or removal of a label, in a pull request's history.
 pub struct LabelEvent {
     pub label: String,
     pub is_addition: bool,
@@ -16,40 +17,49 @@ pub struct LabelEvent {
     pub at: Timestamp,
 }
 
+/// One forge's variant of the GitHub-style REST API. `rest.rs` implements `Forge` for every `Dialect`.
 pub trait Dialect {
+    /// The part of a file's browser address between the repository and the commit, such as `blob`.
     const FILES_PATH: &str;
-    /// The query of a list of issues, up to their author's login.
-    const ISSUES_BY: &str;
-    /// Where a branch has its commit's id.
+    /// The query that filters issues by author, without the final `=LOGIN`.
+    const ISSUE_AUTHOR_QUERY: &str;
+    /// The JSON pointer to the commit id in the API's description of a branch.
     const TIP_POINTER: &str;
 
-    fn http(&self) -> &Http;
-    /// Every page.
+    fn http(&self) -> &ForgeClient;
+    /// Reads every page of the list at `path`.
     fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>>;
-    /// The token's own.
+    /// The login of the account that the token belongs to.
     fn login(&self) -> Result<&str>;
+    /// The pull requests that the forge associates with `commit`.
     fn pulls_with(&self, commit: &str) -> Result<Vec<wire::Pull>>;
+    /// The forge's implementation of `Forge::queue`.
     fn queued_with(&self, entry: &QueueEntry) -> Result<Queue>;
+    /// The forge's implementation of `Forge::last_edit`.
     fn editor_of(&self, comment: &Comment) -> Result<LastEdit>;
-    fn label_history(&self, request: u64) -> Result<Vec<LabelEvent>>;
+    fn label_history(&self, pull_number: u64) -> Result<Vec<LabelEvent>>;
+    /// Creates the label in the repository, if the forge needs that before the label can be added.
     fn make_label_usable(&self, label: &str) -> Result<()>;
-    /// What stands for a label of the request in a path; `None` where it is gone.
-    fn label_segment(&self, request: u64, label: &str) -> Result<Option<String>>;
+    /// The URL path segment that identifies a label of the pull request, or `None` if the label is known to be gone.
+    fn label_segment(&self, pull_number: u64, label: &str) -> Result<Option<String>>;
     fn has_write_access(&self, login: &str) -> Result<bool>;
+    /// Whether `user` is the token's account. GraphQL leaves `[bot]` off an app's name in some places, so the token's
+    /// login also matches with `[bot]` added. No person can have such a name. The reverse is not safe, and does not
+    /// match.
     fn is_member(&self, login: &str, org: &str, team: &str) -> Result<bool>;
 
     /// GraphQL leaves `[bot]` off an app's name in some places. No person can have an app's name
     /// with it, so only that direction is forgiven.
-    fn is_me(&self, user: Option<&wire::User>) -> Result<bool> {
+    fn is_token_account(&self, user: Option<&wire::User>) -> Result<bool> {
         let Some(user) = user else { return Ok(false) };
         let me = self.login()?;
         Ok(user.login.eq_ignore_ascii_case(me) || user.login.eq_ignore_ascii_case(&format!("{me}[bot]")))
     }
 
-    /// By the repository's own list of collaborators.
+    /// Whether the repository's list of collaborators gives the user write access.
     fn is_writing_collaborator(&self, login: &str) -> Result<bool> {
-        let path = format!("{}/collaborators/{}/permission", self.http().repo, segment(login));
-        let answer: Value = unless(404, self.http().get(&path))?.unwrap_or_default();
+        let path = format!("{}/collaborators/{}/permission", self.http().repo, encode_segment(login));
+        let answer: Value = none_on_status(404, self.http().get(&path))?.unwrap_or_default();
         Ok(matches!(answer["permission"].as_str(), Some("admin" | "owner" | "maintain" | "write")))
     }
 }

@@ -1,4 +1,4 @@
-//! Gitea and Forgejo.
+//! The `Dialect` of Gitea and Forgejo.
 
 use std::cell::OnceCell;
 
@@ -10,26 +10,28 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::dialect::{Dialect, LabelEvent};
-use super::http::{Http, segment, unless};
+use super::http::{ForgeClient, encode_segment, none_on_status};
 use super::interface::{Comment, LastEdit, Queue, QueueEntry};
-use super::pages::{self, End, Paging};
+use super::pages::{self, ListEnd, Paging};
 use super::wire::{Label, Pull, User};
 
 /// Gitea ignores paging on some lists, and sends no links on others.
-const PAGING: Paging = Paging { size: "limit=50", end: End::EmptyPages(1) };
-/// It takes review comments out of a timeline after paging it, which can leave pages empty.
-const TIMELINE_PAGING: Paging = Paging { end: End::EmptyPages(20), ..PAGING };
+const PAGING: Paging = Paging { size: "limit=50", end: ListEnd::EmptyPages(1) };
+/// Gitea takes review comments out of a timeline after paging it, which can leave pages empty.
+const TIMELINE_PAGING: Paging = Paging { end: ListEnd::EmptyPages(20), ..PAGING };
 
+/// A repository on Gitea or Forgejo.
 pub struct Gitea {
-    http: Http,
+    http: ForgeClient,
     login: OnceCell<String>,
 }
 
+/// An entry in the history of a pull request.
 #[derive(Deserialize)]
 struct TimelineEntry {
     #[serde(rename = "type")]
     kind: String,
-    /// Of a label's entry: "1" where it was added.
+    /// In an entry about a label, the body is "1" if the label was added.
     body: Option<String>,
     label: Option<Label>,
     user: Option<User>,
@@ -43,17 +45,17 @@ struct Team {
 }
 
 impl Gitea {
-    pub fn new(http: Http) -> Self {
+    pub fn new(http: ForgeClient) -> Self {
         Self { http, login: OnceCell::new() }
     }
 }
 
 impl Dialect for Gitea {
     const FILES_PATH: &str = "src/commit";
-    const ISSUES_BY: &str = "type=issues&created_by";
+    const ISSUE_AUTHOR_QUERY: &str = "type=issues&created_by";
     const TIP_POINTER: &str = "/commit/id";
 
-    fn http(&self) -> &Http {
+    fn http(&self) -> &ForgeClient {
         &self.http
     }
 
@@ -70,7 +72,8 @@ impl Dialect for Gitea {
     }
 
     fn pulls_with(&self, commit: &str) -> Result<Vec<Pull>> {
-        let pull = unless(404, self.http.get(&format!("{}/commits/{}/pull", self.http.repo, segment(commit))))?;
+        let pull =
+            none_on_status(404, self.http.get(&format!("{}/commits/{}/pull", self.http.repo, encode_segment(commit))))?;
         Ok(Vec::from_iter(pull))
     }
 
@@ -78,13 +81,13 @@ impl Dialect for Gitea {
         bail!("this forge has no merge queue")
     }
 
-    /// It does not say who edited a comment.
+    /// Gitea does not say who edited a comment.
     fn editor_of(&self, _: &Comment) -> Result<LastEdit> {
         Ok(LastEdit::Ours)
     }
 
-    fn label_history(&self, request: u64) -> Result<Vec<LabelEvent>> {
-        let path = format!("{}/issues/{request}/timeline", self.http.repo);
+    fn label_history(&self, pull_number: u64) -> Result<Vec<LabelEvent>> {
+        let path = format!("{}/issues/{pull_number}/timeline", self.http.repo);
         let mut history = Vec::new();
         for entry in pages::list::<TimelineEntry>(&self.http, &path, &TIMELINE_PAGING)? {
             let Some(label) = entry.label else { continue };
@@ -105,15 +108,15 @@ impl Dialect for Gitea {
         self.http.create(&path, &json!({ "name": label, "color": "#ededed" }), exists)
     }
 
-    fn label_segment(&self, request: u64, label: &str) -> Result<Option<String>> {
-        let labels: Vec<Label> = self.http.get(&format!("{}/issues/{request}/labels", self.http.repo))?;
+    fn label_segment(&self, pull_number: u64, label: &str) -> Result<Option<String>> {
+        let labels: Vec<Label> = self.http.get(&format!("{}/issues/{pull_number}/labels", self.http.repo))?;
         let found = labels.into_iter().find(|known| known.name == label);
         Ok(found.and_then(|found| found.id).map(|id| id.to_string()))
     }
 
-    /// It tells only an administrator, but lists as assignees those who can write.
+    /// Gitea tells only an administrator a user's permission, but lists all who can write as possible assignees.
     fn has_write_access(&self, login: &str) -> Result<bool> {
-        if let Some(can_write) = unless(403, self.is_writing_collaborator(login))? {
+        if let Some(can_write) = none_on_status(403, self.is_writing_collaborator(login))? {
             return Ok(can_write);
         }
         let assignees: Vec<User> = self.http.get(&format!("{}/assignees", self.http.repo))?;
@@ -121,9 +124,9 @@ impl Dialect for Gitea {
     }
 
     fn is_member(&self, login: &str, org: &str, team: &str) -> Result<bool> {
-        let teams: Vec<Team> = self.list(&format!("/orgs/{}/teams", segment(org)))?;
+        let teams: Vec<Team> = self.list(&format!("/orgs/{}/teams", encode_segment(org)))?;
         let team = teams.iter().find(|known| known.name.eq_ignore_ascii_case(team)).context("it is not listed")?;
-        let path = format!("/teams/{}/members/{}", team.id, segment(login));
-        Ok(unless(404, self.http.call(Method::GET, &path, None))?.is_some())
+        let path = format!("/teams/{}/members/{}", team.id, encode_segment(login));
+        Ok(none_on_status(404, self.http.call(Method::GET, &path, None))?.is_some())
     }
 }

@@ -1,4 +1,4 @@
-//! GitHub, and its Enterprise Server.
+//! The `Dialect` of GitHub and GitHub Enterprise Server.
 
 use std::cell::OnceCell;
 
@@ -10,19 +10,21 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::dialect::{Dialect, LabelEvent};
-use super::http::{Http, in_path, segment, unless};
+use super::http::{ForgeClient, encode_path, encode_segment, none_on_status};
 use super::interface::{Comment, LastEdit, Queue, QueueEntry};
-use super::pages::{self, End, Paging};
+use super::pages::{self, ListEnd, Paging};
 use super::wire::{Label, Pull, User};
 
 const EDITOR_QUERY: &str =
     "query($id: ID!) { node(id: $id) { ... on IssueComment { body author { login } editor { login } lastEditedAt } } }";
 
+/// A repository on GitHub.
 pub struct GitHub {
-    http: Http,
+    http: ForgeClient,
     login: OnceCell<String>,
 }
 
+/// An entry in the history of an issue or a pull request.
 #[derive(Deserialize)]
 struct IssueEvent {
     event: String,
@@ -32,15 +34,16 @@ struct IssueEvent {
 }
 
 impl GitHub {
-    pub fn new(http: Http) -> Self {
+    pub fn new(http: ForgeClient) -> Self {
         Self { http, login: OnceCell::new() }
     }
 
-    /// `None` where there is no GraphQL.
+    /// Runs a query and returns its `data`, or `None` if the server has no GraphQL API.
     fn graphql(&self, query: &str, variables: Value) -> Result<Option<Value>> {
         let address = format!("{}/graphql", self.http.api.strip_suffix("/v3").unwrap_or(&self.http.api));
         let body = json!({ "query": query, "variables": variables });
-        let Some(mut answer) = unless(404, self.http.persist(&Method::POST, &address, Some(&body)))? else {
+        let Some(mut answer) = none_on_status(404, self.http.send_with_retries(&Method::POST, &address, Some(&body)))?
+        else {
             return Ok(None);
         };
         let errors = &answer.json["errors"];
@@ -50,25 +53,26 @@ impl GitHub {
 
     fn ask_login(&self) -> Result<String> {
         // `/user` refuses the token of a workflow or an app.
-        if let Some(Some(user)) = unless(403, unless(404, self.http.get::<User>("/user")))? {
+        if let Some(Some(user)) = none_on_status(403, none_on_status(404, self.http.get::<User>("/user")))? {
             return Ok(user.login);
         }
-        let data = unless(403, self.graphql("query { viewer { login } }", json!({})))?.flatten().unwrap_or_default();
+        let data =
+            none_on_status(403, self.graphql("query { viewer { login } }", json!({})))?.flatten().unwrap_or_default();
         Ok(data["viewer"]["login"].as_str().unwrap_or("github-actions[bot]").to_owned())
     }
 }
 
 impl Dialect for GitHub {
     const FILES_PATH: &str = "blob";
-    const ISSUES_BY: &str = "creator";
+    const ISSUE_AUTHOR_QUERY: &str = "creator";
     const TIP_POINTER: &str = "/commit/sha";
 
-    fn http(&self) -> &Http {
+    fn http(&self) -> &ForgeClient {
         &self.http
     }
 
     fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
-        pages::list(&self.http, path, &Paging { size: "per_page=100", end: End::NoLink })
+        pages::list(&self.http, path, &Paging { size: "per_page=100", end: ListEnd::NoLink })
     }
 
     fn login(&self) -> Result<&str> {
@@ -80,11 +84,12 @@ impl Dialect for GitHub {
     }
 
     fn pulls_with(&self, commit: &str) -> Result<Vec<Pull>> {
-        self.list(&format!("{}/commits/{}/pulls", self.http.repo, segment(commit)))
+        self.list(&format!("{}/commits/{}/pulls", self.http.repo, encode_segment(commit)))
     }
 
     fn queued_with(&self, entry: &QueueEntry) -> Result<Queue> {
-        let path = format!("{}/git/matching-refs/heads/gh-readonly-queue/{}/", self.http.repo, in_path(&entry.target));
+        let path =
+            format!("{}/git/matching-refs/heads/gh-readonly-queue/{}/", self.http.repo, encode_path(&entry.target));
         let refs: Vec<Value> = self.http.get(&path)?;
         let entry_at = |commit: &str| {
             let queued = refs.iter().find(|queued| queued["object"]["sha"] == commit)?;
@@ -118,9 +123,9 @@ impl Dialect for GitHub {
         Ok(if is_ours { LastEdit::Ours } else { LastEdit::SomeoneElses })
     }
 
-    fn label_history(&self, request: u64) -> Result<Vec<LabelEvent>> {
+    fn label_history(&self, pull_number: u64) -> Result<Vec<LabelEvent>> {
         let mut history = Vec::new();
-        for event in self.list::<IssueEvent>(&format!("{}/issues/{request}/events", self.http.repo))? {
+        for event in self.list::<IssueEvent>(&format!("{}/issues/{pull_number}/events", self.http.repo))? {
             let Some(label) = event.label else { continue };
             let by = event.actor.map(|actor| actor.login);
             history.push(LabelEvent {
@@ -133,13 +138,13 @@ impl Dialect for GitHub {
         Ok(history)
     }
 
-    /// GitHub makes a label that is missing.
+    /// GitHub creates a missing label by itself.
     fn make_label_usable(&self, _: &str) -> Result<()> {
         Ok(())
     }
 
     fn label_segment(&self, _: u64, label: &str) -> Result<Option<String>> {
-        Ok(Some(segment(label)))
+        Ok(Some(encode_segment(label)))
     }
 
     fn has_write_access(&self, login: &str) -> Result<bool> {
@@ -147,8 +152,8 @@ impl Dialect for GitHub {
     }
 
     fn is_member(&self, login: &str, org: &str, team: &str) -> Result<bool> {
-        let team = format!("/orgs/{}/teams/{}", segment(org), segment(team));
-        match unless(404, self.http.get::<Value>(&format!("{team}/memberships/{}", segment(login))))? {
+        let team = format!("/orgs/{}/teams/{}", encode_segment(org), encode_segment(team));
+        match none_on_status(404, self.http.get::<Value>(&format!("{team}/memberships/{}", encode_segment(login))))? {
             Some(membership) => Ok(membership["state"] == "active"),
             // The answer is the same for a team that the token cannot see.
             None => self.http.get::<Value>(&team).map(|_| false),
@@ -156,7 +161,7 @@ impl Dialect for GitHub {
     }
 }
 
-/// A queued ref ends in `pr-NUMBER-PARENT`.
+/// The pull request number and the parent commit in a merge queue's ref, which ends in `pr-NUMBER-PARENT`.
 fn number_and_parent(queued_ref: &str) -> Option<(u64, &str)> {
     let (number, parent) = queued_ref.rsplit_once("/pr-")?.1.split_once('-')?;
     Some((number.parse().ok()?, parent))

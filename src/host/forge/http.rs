@@ -1,4 +1,4 @@
-//! Requests through octocrab, with timeouts, and retries of what is safe to repeat.
+//! Sends HTTP requests to the forge through octocrab, with timeouts, and retries the requests that are safe to repeat.
 
 use std::cell::Cell;
 use std::time::Duration;
@@ -15,14 +15,17 @@ use serde_json::Value;
 use crate::host::{environment, interrupt, log};
 use crate::text::clip;
 
-const PAUSES: ExponentialBuilder =
+const RETRY_BACKOFF: ExponentialBuilder =
     ExponentialBuilder::new().with_min_delay(Duration::from_millis(250)).with_factor(4.0).with_max_times(3);
+/// A request fails instead of waiting if a rate limit asks for longer than this.
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
-const IN_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+/// The characters that are percent-encoded in a URL path segment.
+const ENCODED_IN_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
+/// The address and the credentials with which to reach one repository on a forge.
 pub struct Connection {
     pub api_url: String,
-    /// `OWNER/NAME`.
+    /// The repository's name, as `OWNER/NAME`.
     pub repository: String,
     pub token: String,
 }
@@ -35,6 +38,7 @@ pub enum Refusal {
 }
 
 impl Refusal {
+    /// The refusal that `error` stands for, or `None` for any other failure.
     pub fn of(error: &anyhow::Error) -> Option<Self> {
         match final_status(error)? {
             403 => Some(Self::Forbidden),
@@ -44,9 +48,10 @@ impl Refusal {
     }
 }
 
+/// A failed HTTP request.
 #[derive(Debug)]
 struct ApiError {
-    /// `None` where no answer came.
+    /// The HTTP status, or `None` if no answer came.
     status: Option<u16>,
     message: String,
     /// How long a rate limit asks to wait.
@@ -62,64 +67,70 @@ impl std::fmt::Display for ApiError {
 }
 
 impl ApiError {
-    fn may_pass(&self) -> bool {
+    /// Whether a retry may succeed: after a rate limit, a server error or no answer.
+    fn is_transient(&self) -> bool {
         self.wait.is_some() || self.status.is_none_or(|status| status >= 500)
     }
 }
 
 /// The status of a refusal that trying again will not change.
 fn final_status(error: &anyhow::Error) -> Option<u16> {
-    error.downcast_ref::<ApiError>().filter(|error| !error.may_pass())?.status
+    error.downcast_ref::<ApiError>().filter(|error| !error.is_transient())?.status
 }
 
-/// `None` where the forge answers with `status`.
-pub fn unless<T>(status: u16, result: Result<T>) -> Result<Option<T>> {
+/// Turns a failure with the HTTP status `status` into `None`, unless the failure is transient.
+pub fn none_on_status<T>(status: u16, result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(error) if final_status(&error) == Some(status) => Ok(None),
         result => result.map(Some),
     }
 }
 
-pub fn segment(text: &str) -> String {
-    utf8_percent_encode(text, IN_SEGMENT).to_string()
+/// Percent-encodes `text` as one segment of a URL path.
+pub fn encode_segment(text: &str) -> String {
+    utf8_percent_encode(text, ENCODED_IN_SEGMENT).to_string()
 }
 
-pub fn in_path(path: &str) -> String {
-    path.split('/').map(segment).collect::<Vec<_>>().join("/")
+/// Percent-encodes each segment of `path`, and keeps the slashes.
+pub fn encode_path(path: &str) -> String {
+    path.split('/').map(encode_segment).collect::<Vec<_>>().join("/")
 }
 
 fn with_retries<T>(attempt: impl FnMut() -> Result<T>) -> Result<T> {
     let is_worthwhile = |error: &anyhow::Error| {
         let error = error.downcast_ref::<ApiError>();
-        error.is_some_and(|error| error.may_pass() && error.wait.is_none_or(|wait| wait <= LONGEST_WAIT))
+        error.is_some_and(|error| error.is_transient() && error.wait.is_none_or(|wait| wait <= LONGEST_WAIT))
     };
-    // The waiting is done here, where the error can ask for a longer one.
+    // This closure sleeps in place of `backon`, because a rate limit can ask for a longer wait.
     let wait = |error: &anyhow::Error, pause: Duration| {
         let wait = error.downcast_ref::<ApiError>().and_then(|error| error.wait).unwrap_or(pause);
         log::say(&format!("{error}; trying again in {:.1} s", wait.as_secs_f64()));
         std::thread::sleep(wait);
     };
-    attempt.retry(PAUSES).sleep(|_| {}).when(is_worthwhile).notify(wait).call()
+    attempt.retry(RETRY_BACKOFF).sleep(|_| {}).when(is_worthwhile).notify(wait).call()
 }
 
-pub struct Answer {
+/// A successful response.
+pub struct ApiResponse {
     pub json: Value,
     pub has_next_page: bool,
 }
 
-pub struct Http {
+/// A blocking client for the API of one repository.
+pub struct ForgeClient {
     runtime: tokio::runtime::Runtime,
     client: Octocrab,
     token: String,
-    /// The API's path on its host.
+    /// The API's path on its host, such as `/api/v3`.
     pub api: String,
     pub repository: String,
-    /// The repository's path in the API.
+    /// The repository's path in the API: `/repos/OWNER/NAME`.
     pub repo: String,
+    /// The time in the latest `Date` header.
     clock: Cell<Option<Timestamp>>,
 }
 
-impl Http {
+impl ForgeClient {
     pub fn new(Connection { api_url, repository, token }: &Connection) -> Result<Self> {
         ensure!(
             token.bytes().all(|byte| byte.is_ascii_graphic()),
@@ -131,7 +142,7 @@ impl Http {
         let url = url.context("GITHUB_API_URL is not a URL")?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let entered = runtime.enter();
-        // The origin alone, so that GraphQL, which is beside the REST path on Enterprise Server, is in reach.
+        // The base is the origin alone, because on Enterprise Server GraphQL is outside the REST API's path.
         let client = Octocrab::builder()
             .base_uri(url.origin().ascii_serialization())?
             .personal_token(token.as_str())
@@ -157,17 +168,18 @@ impl Http {
         serde_json::from_value(answer).with_context(|| format!("the answer to GET {path} is not understood"))
     }
 
+    /// Sends a request that is safe to repeat. `path` is relative to the API's path.
     pub fn call(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value> {
-        Ok(self.persist(&method, &format!("{}{path}", self.api), body)?.json)
+        Ok(self.send_with_retries(&method, &format!("{}{path}", self.api), body)?.json)
     }
 
-    /// For a request that does no harm when it is repeated. `address` is from the origin.
-    pub fn persist(&self, method: &Method, address: &str, body: Option<&Value>) -> Result<Answer> {
+    /// Sends a request that is safe to repeat. `address` is relative to the origin, so it includes the API's path.
+    pub fn send_with_retries(&self, method: &Method, address: &str, body: Option<&Value>) -> Result<ApiResponse> {
         with_retries(|| self.send(method, address, body))
     }
 
-    /// Creates something once. A try that got no answer may still have worked, so `exists` is asked
-    /// before the next.
+    /// Creates something exactly once. An attempt that got no answer may still have worked, so `exists` is asked before
+    /// each retry.
     pub fn create(&self, path: &str, body: &Value, exists: impl Fn() -> Result<bool>) -> Result<()> {
         let mut has_tried = false;
         with_retries(|| {
@@ -179,7 +191,8 @@ impl Http {
         })
     }
 
-    fn send(&self, method: &Method, address: &str, body: Option<&Value>) -> Result<Answer> {
+    /// Makes one attempt at a request. The token is removed from the forge's error message.
+    fn send(&self, method: &Method, address: &str, body: Option<&Value>) -> Result<ApiResponse> {
         interrupt::checkpoint();
         let what = format!("{method} {}", address.split('?').next().unwrap_or(address));
         let (status, headers, text) = self.runtime.block_on(self.exchange(method, address, body)).map_err(|error| {
@@ -193,13 +206,14 @@ impl Http {
         let json: Value = serde_json::from_str(&text).unwrap_or_default();
         if status.is_success() {
             let has_next_page = header(&headers, "link").is_some_and(|links| links.contains("rel=\"next\""));
-            return Ok(Answer { json, has_next_page });
+            return Ok(ApiResponse { json, has_next_page });
         }
-        let said: Vec<&str> =
+        let explanation: Vec<&str> =
             [&json["message"], &json["errors"][0]["message"]].into_iter().filter_map(Value::as_str).collect();
-        let said = said.join(": ").replace(&self.token, "(token)");
-        let message = format!("{what} answered {} {}", status.as_u16(), clip(&said, 200));
-        Err(ApiError { status: Some(status.as_u16()), message, wait: self.rate_limit(status, &headers, &said) }.into())
+        let explanation = explanation.join(": ").replace(&self.token, "(token)");
+        let message = format!("{what} answered {} {}", status.as_u16(), clip(&explanation, 200));
+        Err(ApiError { status: Some(status.as_u16()), message, wait: self.rate_limit(status, &headers, &explanation) }
+            .into())
     }
 
     async fn exchange(
@@ -215,18 +229,19 @@ impl Http {
         Ok((status, headers, self.client.body_to_string(response).await?))
     }
 
-    /// How long to wait, if that is what a refusal asks.
-    fn rate_limit(&self, status: StatusCode, headers: &HeaderMap, said: &str) -> Option<Duration> {
+    /// How long to wait, if the response reports a rate limit.
+    fn rate_limit(&self, status: StatusCode, headers: &HeaderMap, explanation: &str) -> Option<Duration> {
         let number = |name| header(headers, name)?.parse::<i64>().ok();
-        let is_spent = number("x-ratelimit-remaining") == Some(0);
-        let speaks_of_limit = is_spent || headers.contains_key("retry-after") || said.contains("rate limit");
+        let is_quota_spent = number("x-ratelimit-remaining") == Some(0);
+        let speaks_of_limit =
+            is_quota_spent || headers.contains_key("retry-after") || explanation.contains("rate limit");
         if status != 429 && !(status == 403 && speaks_of_limit) {
             return None;
         }
         let now = self.clock().unwrap_or_else(Timestamp::now).as_second();
         let seconds = match (number("retry-after"), number("x-ratelimit-reset")) {
             (Some(seconds), _) => seconds.max(0).unsigned_abs(),
-            (None, Some(reset)) if is_spent => reset.saturating_sub(now).max(0).unsigned_abs() + 1,
+            (None, Some(reset)) if is_quota_spent => reset.saturating_sub(now).max(0).unsigned_abs() + 1,
             _ => 60,
         };
         Some(Duration::from_secs(seconds))

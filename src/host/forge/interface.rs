@@ -1,61 +1,75 @@
-//! What plangate asks of a forge. It decides nothing.
+//! The operations that plangate needs from a forge. A forge reads and writes, but makes no decisions.
 
 use anyhow::Result;
 use jiff::Timestamp;
 
 use crate::approval::{Addition, ChangeRequest};
 
+/// One repository on a forge. "Own" comments and issues were written by the token's account, and a `marker` is the
+/// first line by which plangate recognises them.
 pub trait Forge {
-    /// Its own time at its last answer.
+    /// The time on the forge's clock when the forge last answered.
     fn clock(&self) -> Option<Timestamp>;
     /// Where a browser finds the files of a commit, below the repository's address.
     fn files_path(&self, commit: &str) -> String;
 
-    /// As it is now. A re-run's event has the labels and commit of its day.
+    /// The pull request as it is now. The event of a re-run still has the labels and commit of the first run.
     fn change_request(&self, number: u64) -> Result<ChangeRequest>;
+    /// The merged pull request that `commit` belongs to. A pull request whose merge commit is `commit` is preferred.
     fn merged_as(&self, commit: &str) -> Result<Option<ChangeRequest>>;
+    /// The pull requests that a commit in the merge queue contains.
     fn queue(&self, entry: &QueueEntry) -> Result<Queue>;
+    /// The commit that `branch` points to now.
     fn tip(&self, branch: &str) -> Result<String>;
+    /// The contents of the file at `path` in `commit`, or `None` if there is no such file.
     fn file(&self, commit: &str, path: &str) -> Result<Option<Vec<u8>>>;
 
-    /// Ours that start with `marker`, oldest first. There is more than one only where two first runs raced.
-    fn own_comments(&self, request: u64, marker: &str) -> Result<Vec<Comment>>;
+    /// plangate's comments that start with `marker`, oldest first. There are several only if two first runs raced.
+    fn own_comments(&self, pull_number: u64, marker: &str) -> Result<Vec<Comment>>;
+    /// Who edited the comment last.
     fn last_edit(&self, comment: &Comment) -> Result<LastEdit>;
-    /// Leaves one comment that starts with `marker`, and makes `body` its text. `own` are those that were there.
-    fn write_comment(&self, request: u64, marker: &str, own: &[Comment], body: &str) -> Result<()>;
+    /// Leaves exactly one comment that starts with `marker`, with `body` as its text. `own` is the earlier result of
+    /// `own_comments`.
+    fn write_comment(&self, pull_number: u64, marker: &str, own: &[Comment], body: &str) -> Result<()>;
 
-    /// Of a label that is on the request; `None` where the history does not say.
-    fn last_addition(&self, request: u64, label: &str) -> Result<Option<Addition>>;
-    fn add_label(&self, request: u64, label: &str) -> Result<()>;
-    fn remove_label(&self, request: u64, label: &str) -> Result<()>;
+    /// Who last added a label that is on the pull request, and when. Returns `None` if the history does not say.
+    fn last_addition(&self, pull_number: u64, label: &str) -> Result<Option<Addition>>;
+    fn add_label(&self, pull_number: u64, label: &str) -> Result<()>;
+    fn remove_label(&self, pull_number: u64, label: &str) -> Result<()>;
 
+    /// Whether the user has write access to the repository.
     fn can_write(&self, login: &str) -> Result<bool>;
-    /// `team` is `org/name`.
+    /// Whether the user is a member of `team`, which is written as `org/name`.
     fn is_in_team(&self, login: &str, team: &str) -> Result<bool>;
 
-    /// Ours that starts with `marker`, open or closed; the oldest, should there be several.
+    /// plangate's issue that starts with `marker`, open or closed. If there are several, the oldest is returned.
     fn own_issue(&self, marker: &str) -> Result<Option<Issue>>;
     fn open_issue(&self, marker: &str, title: &str, body: &str) -> Result<()>;
+    /// Writes the issue's body and whether it is open. The labels are not written.
     fn update_issue(&self, issue: &Issue) -> Result<()>;
 }
 
+/// A comment that plangate wrote on a pull request.
 #[derive(Clone)]
 pub struct Comment {
     pub body: String,
     pub updated_at: Timestamp,
     pub(super) id: u64,
+    /// The comment's id in GitHub's GraphQL API.
     pub(super) global_id: Option<String>,
     pub(super) author: String,
 }
 
+/// Who edited a comment last. The record in a comment that someone else edited may be forged.
 pub enum LastEdit {
-    /// Also where the forge cannot tell.
+    /// plangate wrote the current text, or the forge cannot tell who did.
     Ours,
     SomeoneElses,
     /// The comment has changed since it was read.
     Newer,
 }
 
+/// An issue that plangate opened.
 pub struct Issue {
     pub number: u64,
     pub body: String,
@@ -66,15 +80,18 @@ pub struct Issue {
 /// A commit that waits in a merge queue.
 pub struct QueueEntry {
     pub head: String,
+    /// The queue's temporary ref, which ends in `pr-NUMBER-PARENT`.
     pub head_ref: String,
-    /// It can be the entry before this one.
+    /// The commit that `head` is built on, which can be the previous entry of the queue.
     pub parent: String,
+    /// The name of the branch that the queue merges into.
     pub target: String,
 }
 
+/// What a commit in a merge queue would merge.
 pub struct Queue {
-    /// The requests that the queued commit holds.
+    /// The numbers of the pull requests that the queued commit contains.
     pub requests: Vec<u64>,
-    /// The commit of the target branch that they are queued on.
+    /// The commit of the target branch that the pull requests are queued on.
     pub base: String,
 }

@@ -1,7 +1,17 @@
-//! Where the pull request lives. `interface` is all that the rest of the program knows of it.
+//! Talks to the forge, which is the service that hosts the pull request: GitHub, or Gitea and Forgejo.
+//!
+//! Other modules call the forge only through the trait `Forge` in `interface.rs`. `rest.rs` implements `Forge` once
+//! for every `Dialect` of the GitHub-style REST API, and `github.rs` and `gitea.rs` are the two dialects.
+//!
+//! To add a forge:
+//!
+//! 1. Add a module for it. If its API is modelled on GitHub's, implement `Dialect`, as `gitea.rs` does. Otherwise,
+//!    implement `Forge` directly, and make sure that `WriteRefusal::of` in `http.rs` recognises its errors.
+//! 2. Recognise its API address in `connect` below.
+//! 3. If its CI runner does not imitate GitHub Actions, teach `host::ci` the runner's variables and events, and
+//!    `host::token` the variables that a plan must not see.
 
 mod comments;
-mod connect;
 mod dialect;
 mod gitea;
 mod github;
@@ -11,6 +21,17 @@ mod pages;
 mod rest;
 pub mod wire;
 
-pub use connect::connect;
+use anyhow::Result;
+
+use gitea::Gitea;
+use github::GitHub;
+use http::ForgeClient;
 pub use http::{Connection, Refusal};
 pub use interface::{Comment, Forge, Issue, LastEdit, Queue, QueueEntry};
+
+/// Chooses the kind of forge from the API's address, and makes a client for it. No HTTP request is sent yet.
+pub fn connect(connection: &Connection) -> Result<Box<dyn Forge>> {
+    let http = ForgeClient::new(connection)?;
+    // Forgejo has Gitea's API, at the same path.
+    Ok(if http.api.ends_with("/api/v1") { Box::new(Gitea::new(http)) } else { Box::new(GitHub::new(http)) })
+}

@@ -1,4 +1,4 @@
-//! Reads a list to its end.
+//! Reads every page of a list in the forge's API.
 
 use std::collections::HashSet;
 
@@ -7,33 +7,36 @@ use http::Method;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::http::Http;
+use super::http::ForgeClient;
 
-const MOST_PAGES: usize = 1_000;
+const MAX_PAGES: usize = 1_000;
 
+/// How a forge splits a list into pages.
 pub struct Paging {
     /// The query that asks for the largest page.
     pub size: &'static str,
-    pub end: End,
+    pub end: ListEnd,
 }
 
-pub enum End {
+/// How to tell that a list has ended.
+pub enum ListEnd {
     /// The last page has no link to a next one.
     NoLink,
-    /// This many pages bring nothing new. An empty one can be `null`.
+    /// The list ends once this many pages have brought nothing new. An empty page can be `null`.
     EmptyPages(usize),
 }
 
-pub fn list<T: DeserializeOwned>(http: &Http, path: &str, paging: &Paging) -> Result<Vec<T>> {
+/// Every item of the list at `path`. An item whose id was already seen is skipped.
+pub fn list<T: DeserializeOwned>(http: &ForgeClient, path: &str, paging: &Paging) -> Result<Vec<T>> {
     let (mut items, mut seen) = (Vec::new(), HashSet::new());
     let mut empty_pages = 0;
-    let joint = if path.contains('?') { '&' } else { '?' };
-    for page in 1..=MOST_PAGES {
-        let address = format!("{}{path}{joint}{}&page={page}", http.api, paging.size);
-        let answer = http.persist(&Method::GET, &address, None)?;
+    let separator = if path.contains('?') { '&' } else { '?' };
+    for page in 1..=MAX_PAGES {
+        let address = format!("{}{path}{separator}{}&page={page}", http.api, paging.size);
+        let answer = http.send_with_retries(&Method::GET, &address, None)?;
         let listed = match (answer.json, &paging.end) {
             (Value::Array(listed), _) => listed,
-            (Value::Null, End::EmptyPages(_)) => Vec::new(),
+            (Value::Null, ListEnd::EmptyPages(_)) => Vec::new(),
             _ => bail!("the answer to GET {path} is not a list"),
         };
         let known = items.len();
@@ -43,12 +46,12 @@ pub fn list<T: DeserializeOwned>(http: &Http, path: &str, paging: &Paging) -> Re
         }
         empty_pages += usize::from(items.len() == known);
         let is_last = match paging.end {
-            End::NoLink => !answer.has_next_page || empty_pages > 0,
-            End::EmptyPages(most) => empty_pages == most,
+            ListEnd::NoLink => !answer.has_next_page || empty_pages > 0,
+            ListEnd::EmptyPages(most) => empty_pages == most,
         };
         if is_last {
             return Ok(items);
         }
     }
-    bail!("GET {path} has more than {MOST_PAGES} pages")
+    bail!("GET {path} has more than {MAX_PAGES} pages")
 }

@@ -1,4 +1,5 @@
-//! The part of the REST API that GitHub and Gitea share. Each fills in the rest as a `Dialect`.
+//! Implements `Forge` with the part of the REST API that GitHub and Gitea share. Each forge supplies its differences as
+//! a `Dialect`.
 
 use std::time::Duration;
 
@@ -10,12 +11,12 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::dialect::{Dialect, LabelEvent};
-use super::http::{in_path, segment, unless};
+use super::http::{encode_path, encode_segment, none_on_status};
 use super::interface::{Comment, Forge, Issue, LastEdit, Queue, QueueEntry};
 use super::{comments, wire};
 use crate::approval::{Addition, ChangeRequest};
 
-/// The history can lag behind the label itself.
+/// The pause before each attempt to read the label history, which can lag behind the label itself.
 const HISTORY_WAITS: [Duration; 3] = [Duration::ZERO, Duration::from_millis(250), Duration::from_secs(1)];
 
 impl<D: Dialect> Forge for D {
@@ -43,35 +44,35 @@ impl<D: Dialect> Forge for D {
     }
 
     fn tip(&self, branch: &str) -> Result<String> {
-        let answer: Value = self.http().get(&format!("{}/branches/{}", self.http().repo, in_path(branch)))?;
+        let answer: Value = self.http().get(&format!("{}/branches/{}", self.http().repo, encode_path(branch)))?;
         let commit = answer.pointer(D::TIP_POINTER).and_then(Value::as_str);
         Ok(commit.context("the forge does not say which commit the branch is at")?.to_owned())
     }
 
     fn file(&self, commit: &str, path: &str) -> Result<Option<Vec<u8>>> {
-        let address = format!("{}/contents/{}?ref={}", self.http().repo, in_path(path), segment(commit));
-        let Some(file) = unless(404, self.http().get::<Value>(&address))? else { return Ok(None) };
+        let address = format!("{}/contents/{}?ref={}", self.http().repo, encode_path(path), encode_segment(commit));
+        let Some(file) = none_on_status(404, self.http().get::<Value>(&address))? else { return Ok(None) };
         let unreadable = || format!("cannot read {path} from the forge");
         let encoded = file["content"].as_str().context("it is not a file").with_context(unreadable)?;
         BASE64_STANDARD.decode(encoded.replace('\n', "")).map(Some).with_context(unreadable)
     }
 
-    fn own_comments(&self, request: u64, marker: &str) -> Result<Vec<Comment>> {
-        comments::find(self, request, marker)
+    fn own_comments(&self, pull_number: u64, marker: &str) -> Result<Vec<Comment>> {
+        comments::find(self, pull_number, marker)
     }
 
     fn last_edit(&self, comment: &Comment) -> Result<LastEdit> {
         self.editor_of(comment)
     }
 
-    fn write_comment(&self, request: u64, marker: &str, own: &[Comment], body: &str) -> Result<()> {
-        comments::write(self, request, marker, own, body)
+    fn write_comment(&self, pull_number: u64, marker: &str, own: &[Comment], body: &str) -> Result<()> {
+        comments::write(self, pull_number, marker, own, body)
     }
 
-    fn last_addition(&self, request: u64, label: &str) -> Result<Option<Addition>> {
+    fn last_addition(&self, pull_number: u64, label: &str) -> Result<Option<Addition>> {
         for wait in HISTORY_WAITS {
             std::thread::sleep(wait);
-            let events = self.label_history(request)?.into_iter();
+            let events = self.label_history(pull_number)?.into_iter();
             let last = events.filter(|event| event.label.eq_ignore_ascii_case(label)).max_by_key(|event| event.at);
             if let Some(LabelEvent { is_addition: true, by, at, .. }) = last {
                 return Ok(by.map(|by| Addition { by, at }));
@@ -80,16 +81,16 @@ impl<D: Dialect> Forge for D {
         Ok(None)
     }
 
-    fn add_label(&self, request: u64, label: &str) -> Result<()> {
+    fn add_label(&self, pull_number: u64, label: &str) -> Result<()> {
         self.make_label_usable(label)?;
-        let path = format!("{}/issues/{request}/labels", self.http().repo);
+        let path = format!("{}/issues/{pull_number}/labels", self.http().repo);
         self.http().call(Method::POST, &path, Some(&json!({ "labels": [label] }))).map(drop)
     }
 
-    fn remove_label(&self, request: u64, label: &str) -> Result<()> {
-        let Some(segment) = self.label_segment(request, label)? else { return Ok(()) };
-        let path = format!("{}/issues/{request}/labels/{segment}", self.http().repo);
-        unless(404, self.http().call(Method::DELETE, &path, None)).map(drop)
+    fn remove_label(&self, pull_number: u64, label: &str) -> Result<()> {
+        let Some(segment) = self.label_segment(pull_number, label)? else { return Ok(()) };
+        let path = format!("{}/issues/{pull_number}/labels/{segment}", self.http().repo);
+        none_on_status(404, self.http().call(Method::DELETE, &path, None)).map(drop)
     }
 
     fn can_write(&self, login: &str) -> Result<bool> {
@@ -104,11 +105,19 @@ impl<D: Dialect> Forge for D {
     }
 
     fn own_issue(&self, marker: &str) -> Result<Option<Issue>> {
-        let path = format!("{}/issues?state=all&{}={}", self.http().repo, D::ISSUES_BY, segment(self.login()?));
+        let path = format!(
+            "{}/issues?state=all&{}={}",
+            self.http().repo,
+            D::ISSUE_AUTHOR_QUERY,
+            encode_segment(self.login()?)
+        );
         let mut own = Vec::new();
-        for issue in self.list::<wire::Issue>(&path)? {
+        for issue in self.list::<wire::IssueJson>(&path)? {
             let body = issue.body.unwrap_or_default();
-            if body.lines().next() == Some(marker) && issue.pull_request.is_none() && self.is_me(issue.user.as_ref())? {
+            if body.lines().next() == Some(marker)
+                && issue.pull_request.is_none()
+                && self.is_token_account(issue.user.as_ref())?
+            {
                 let labels = issue.labels.into_iter().flatten().map(|label| label.name).collect();
                 own.push(Issue { number: issue.number, body, is_open: issue.state == "open", labels });
             }

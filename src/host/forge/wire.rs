@@ -1,23 +1,25 @@
-//! The JSON of GitHub's API and events, which Gitea sends too. Only fields that both have are named.
+//! The JSON of GitHub's API and events, which Gitea sends too. Only fields that both forges have are named.
 
 use jiff::Timestamp;
 use serde::Deserialize;
 
 use crate::approval::ChangeRequest;
 
+/// A pull request, as the API and events describe it.
 #[derive(Deserialize)]
 pub struct Pull {
     number: u64,
-    head: Branch,
-    base: Branch,
+    head: PullBranch,
+    base: PullBranch,
     user: Option<User>,
     labels: Option<Vec<Label>>,
     pub(super) merged_at: Option<String>,
     pub(super) merge_commit_sha: Option<String>,
 }
 
+/// The head or base of a pull request.
 #[derive(Deserialize)]
-struct Branch {
+struct PullBranch {
     #[serde(default)]
     sha: String,
     #[serde(default, rename = "ref")]
@@ -44,7 +46,7 @@ pub struct Label {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Comment {
+pub(super) struct CommentJson {
     pub id: u64,
     pub node_id: Option<String>,
     #[serde(default)]
@@ -54,17 +56,18 @@ pub(super) struct Comment {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Issue {
+pub(super) struct IssueJson {
     pub number: u64,
     pub body: Option<String>,
     pub state: String,
     pub labels: Option<Vec<Label>>,
     pub user: Option<User>,
+    /// This field is set if the issue is really a pull request, which the API lists among issues.
     pub pull_request: Option<serde_json::Value>,
 }
 
 impl Pull {
-    /// `repository` is the job's own, as `OWNER/NAME`.
+    /// Converts to plangate's forge-neutral type. `repository` is the job's own repository, as `OWNER/NAME`.
     pub fn into_request(self, repository: &str) -> ChangeRequest {
         let own = self.base.repo.as_ref().and_then(|repo| repo.full_name.as_deref()).unwrap_or(repository);
         let is_from_fork = match &self.head.repo {
