@@ -1,4 +1,4 @@
-//! Progress and messages, on standard error. The engine's raw output never gets here.
+//! Writes progress and messages to standard error. The engine's raw output is never logged.
 
 use std::io::{IsTerminal, Write};
 use std::time::Duration;
@@ -12,18 +12,19 @@ use crate::text::visible;
 #[cfg(test)]
 pub static LOGGED: std::sync::Mutex<String> = std::sync::Mutex::new(String::new());
 
-/// A closed standard error must not end a review.
+/// Writes `text` unchanged. Errors are ignored, because a closed standard error must not end a review.
 pub fn raw(text: &str) {
     #[cfg(test)]
     LOGGED.lock().unwrap().push_str(text);
     let _ = std::io::stderr().write_all(text.as_bytes());
 }
 
+/// Logs a message, with `plangate:` before each line and with unprintable characters escaped.
 pub fn say(message: &str) {
     raw(&message.lines().map(|line| format!("plangate: {}\n", visible(line))).collect::<String>());
 }
 
-/// A bar on a terminal, else a line for each finished step.
+/// A progress display: a bar on a terminal outside CI, and otherwise a line for each finished step.
 pub struct Progress(Option<ProgressBar>);
 
 impl Progress {

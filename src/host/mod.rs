@@ -1,4 +1,4 @@
-//! Everything with a side effect: processes, files, git, the engines, the forge and the runner.
+//! Everything with a side effect: processes, files, git, the engines, the forge and the CI runner.
 
 pub mod ci;
 pub mod copy;

@@ -1,10 +1,10 @@
-//! The forge token, and keeping it from the pull request's code.
+//! Finds the forge token, and keeps the token from the pull request's code.
 
 use std::process::Command;
 
-/// The first that is set is used.
+/// The variables that can hold the token. The first variable that is set is used.
 const VARIABLES: [&str; 4] = ["PLANGATE_TOKEN", "GITHUB_TOKEN", "GH_TOKEN", "GITEA_TOKEN"];
-/// With these, a plan could write the job's outputs, summary, caches and later steps' environment.
+/// The variables with which a plan could write the job's outputs, summary, caches and later steps' environment.
 const RUNNER_ACCESS: [&str; 6] =
     ["ACTIONS_RUNTIME_TOKEN", "GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY"];
 
@@ -16,7 +16,8 @@ pub fn find() -> Option<String> {
         .find(|token| !token.is_empty())
 }
 
-/// Removes the token under whatever name it has. Another token, for the GitHub provider, stays.
+/// Removes the token, under whatever name it has, and the `RUNNER_ACCESS` variables from the command's environment. A
+/// different token, such as one for the GitHub provider, stays.
 pub fn withhold(token: Option<&str>, command: &mut Command) {
     for (name, value) in std::env::vars_os() {
         if is_withheld(token, &name.to_string_lossy(), &value.to_string_lossy()) {
@@ -25,6 +26,7 @@ pub fn withhold(token: Option<&str>, command: &mut Command) {
     }
 }
 
+/// Whether the variable `name` must be kept from child processes.
 pub fn is_withheld(token: Option<&str>, name: &str, value: &str) -> bool {
     let holds_token = token.is_some_and(|token| value.trim() == token || (token.len() >= 8 && value.contains(token)));
     holds_token || name == VARIABLES[0] || RUNNER_ACCESS.contains(&name)

@@ -10,6 +10,7 @@ use crate::host::token;
 /// What the runner says about the job. Outside a workflow, most of these are unset.
 #[derive(Default)]
 pub struct CiEnvironment {
+    /// Whether plangate runs in a GitHub or Gitea Actions workflow.
     pub is_workflow: bool,
     /// The token for the forge's API.
     pub token: Option<String>,
@@ -17,7 +18,7 @@ pub struct CiEnvironment {
     pub commit: Option<String>,
     /// The login of the person who started the workflow.
     pub actor: Option<String>,
-    /// The names of the workflow, the job and the step, one to a line. All jobs of one matrix have the same.
+    /// The names of the workflow, the job and the step, one to a line. All jobs of one matrix share these names.
     pub job_name: String,
     pub run_id: Option<u64>,
     /// The repository's name, as `OWNER/NAME`.

@@ -1,4 +1,4 @@
-//! What started the job.
+//! Reads the event that started the workflow from the runner's JSON file.
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
@@ -7,47 +7,52 @@ use super::environment::CiEnvironment;
 use crate::approval::ChangeRequest;
 use crate::host::forge::{QueueEntry, wire};
 
+/// The event that started the workflow.
 pub enum Trigger {
     Request(RequestEvent),
     Queue(QueueEntry),
     /// A push, a schedule, and the like.
     Branch(BranchEvent),
-    /// This is no workflow.
+    /// There is no event file, as happens outside a workflow.
     Nothing,
 }
 
-/// Each part is `None` where the event does not have it.
+/// An event without a pull request or a merge queue. A field is `None` if the event does not have it.
 #[derive(Default)]
 pub struct BranchEvent {
-    /// Such as `refs/heads/main`.
+    /// The full name of the branch or tag, such as `refs/heads/main`.
     pub reference: Option<String>,
     pub default_branch: Option<String>,
-    /// Of a push: where the branch was, which is all zeros for a new one, and where it is.
+    /// The branch's commit before a push. The id is all zeros for a new branch.
     pub before: Option<String>,
+    /// The branch's commit after a push.
     pub after: Option<String>,
 }
 
+/// An event on a pull request.
 pub struct RequestEvent {
-    /// As it was when the event was sent.
+    /// The pull request as it was when the event was sent.
     pub request: ChangeRequest,
     pub cause: Cause,
     /// The target branch was changed, and the merge that is checked out is still into the old one.
     pub is_retargeted: bool,
-    /// The job has the repository's secrets even for a fork.
+    /// The event is `pull_request_target`, so the job has the repository's secrets even for a fork.
     pub is_privileged: bool,
 }
 
+/// What happened to the pull request, as far as that decides whether a new plan is needed.
 #[derive(PartialEq)]
 pub enum Cause {
     LabelAdded(String),
     /// Any other edit of the labels or the text, which can come with no new commit.
     Edit,
-    /// New code, or a re-run: whoever starts one wants a new plan.
+    /// New code or a re-run. Whoever starts a re-run wants a new plan.
     PlanWanted,
 }
 
+/// The fields of the event file that plangate reads.
 #[derive(Deserialize)]
-struct Payload {
+struct EventPayload {
     action: Option<String>,
     pull_request: Option<wire::Pull>,
     merge_group: Option<MergeGroup>,
@@ -63,6 +68,7 @@ struct Payload {
     repository: serde_json::Value,
 }
 
+/// The merge queue entry in a `merge_group` event.
 #[derive(Deserialize)]
 struct MergeGroup {
     head_sha: String,
@@ -75,12 +81,12 @@ impl Trigger {
     pub fn read(ci: &CiEnvironment) -> Result<Self> {
         let Some(file) = &ci.event_file else { return Ok(Self::Nothing) };
         let bytes = std::fs::read(file).with_context(|| format!("cannot read the event file {file}"))?;
-        let payload: Payload =
+        let payload: EventPayload =
             serde_json::from_slice(&bytes).with_context(|| format!("{file} is not a workflow's event"))?;
         Ok(match (payload.pull_request, payload.merge_group) {
             (Some(pull), _) => Self::Request(RequestEvent {
                 request: pull.into_request(ci.repository.as_deref().unwrap_or_default()),
-                cause: cause(payload.action.as_deref().unwrap_or_default(), payload.label, ci.is_rerun),
+                cause: classify_action(payload.action.as_deref().unwrap_or_default(), payload.label, ci.is_rerun),
                 is_retargeted: !payload.changes["base"].is_null(),
                 is_privileged: ci.event_name.as_deref() == Some("pull_request_target"),
             }),
@@ -100,11 +106,11 @@ impl Trigger {
     }
 }
 
-fn cause(action: &str, label: Option<wire::Label>, is_rerun: bool) -> Cause {
+fn classify_action(action: &str, label: Option<wire::Label>, is_rerun: bool) -> Cause {
     match (action, label) {
         _ if is_rerun => Cause::PlanWanted,
         ("labeled", Some(label)) => Cause::LabelAdded(label.name),
-        // The last two are Gitea's.
+        // The last two actions are Gitea's.
         ("labeled" | "unlabeled" | "edited" | "label_updated" | "label_cleared", _) => Cause::Edit,
         _ => Cause::PlanWanted,
     }

@@ -1,4 +1,4 @@
-//! What a step hands to the runner: the job summary, the step's outputs, and folded groups in the log.
+//! Hands a step's results to the runner: the job summary, the step's outputs, and folded groups in the log.
 
 use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
@@ -34,7 +34,8 @@ impl CiEnvironment {
     }
 }
 
-/// Does nothing if the runner gave no file. `variable_name` is the variable that named the file, for the error.
+/// Appends `text` to `file`, if the runner gave a file. `variable_name` is the variable that named the file, and is
+/// used in the error.
 fn append(file: Option<&str>, variable_name: &str, text: &str) -> Result<()> {
     let Some(file) = file else { return Ok(()) };
     let opened = std::fs::OpenOptions::new().create(true).append(true).open(file);

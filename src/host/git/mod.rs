@@ -1,7 +1,7 @@
-//! The `git` program. It reads the user's repository and writes only to a scratch one.
+//! Runs the `git` program. This module reads the user's repository, and writes only to a scratch repository.
 //!
-//! Silence from git never means "nothing there": each question is put so that a whole answer can be
-//! told from an empty or cut one.
+//! Silence from git never means "nothing there". Each command is built so that a complete answer can be told from an
+//! empty or truncated answer.
 
 mod commits;
 mod objects;

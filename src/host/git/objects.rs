@@ -1,50 +1,53 @@
-//! Looks objects up through `cat-file`, which says of each name whether it is there.
+//! Looks objects up through `cat-file`, which says explicitly when an object is missing.
 
 use anyhow::{Context, Result, ensure};
 
 use super::repo::Repo;
-use super::run::{cut_short, is_id, text};
+use super::run::{is_object_id, text, truncated_answer};
 use crate::text::code;
 
 impl Repo {
-    /// `None` where the repository has no such object.
+    /// The id of the object that `name` refers to, or `None` if the name is unknown or ambiguous.
     fn look_up(&self, name: &str) -> Result<Option<String>> {
         ensure!(!name.contains('\n'), "{} is no name of a commit", code(name));
-        let answer = text(&self.feed(&["cat-file", "--batch-check=%(objectname)"], format!("{name}\n").into())?);
+        let answer =
+            text(&self.run_with_input(&["cat-file", "--batch-check=%(objectname)"], format!("{name}\n").into())?);
         if answer.ends_with(" missing") || answer.ends_with(" ambiguous") {
             return Ok(None);
         }
-        if is_id(&answer) { Ok(Some(answer)) } else { Err(cut_short(&code(name))) }
+        if is_object_id(&answer) { Ok(Some(answer)) } else { Err(truncated_answer(&code(name))) }
     }
 
+    /// The id of the commit that `name` refers to, if the commit is available without fetching.
     pub fn commit(&self, name: &str) -> Result<Option<String>> {
         self.look_up(&format!("{name}^{{commit}}"))
     }
 
-    /// Of a commit, or of a tree itself.
+    /// The id of a commit's tree. The id of a tree gives that same tree.
     pub fn tree_of(&self, id: &str) -> Result<String> {
         self.look_up(&format!("{id}^{{tree}}"))?.with_context(|| format!("git does not have the files of {id}"))
     }
 
-    /// The contents of each object, in order. `objects` has its id, and what to call it in an error.
+    /// The contents of each object, in order. Each pair holds an object's id and its name for errors.
     pub(super) fn contents(&self, objects: &[(&str, &str)]) -> Result<Vec<Vec<u8>>> {
         let ids: String = objects.iter().flat_map(|(id, _)| [id, "\n"]).collect();
-        let answer = self.feed(&["cat-file", "--batch=%(objectsize)", "--buffer"], ids.into())?;
+        let answer = self.run_with_input(&["cat-file", "--batch=%(objectsize)", "--buffer"], ids.into())?;
         let mut rest = answer.as_slice();
         let mut found = Vec::new();
         for (_, name) in objects {
-            let header_end = memchr::memchr(b'\n', rest).ok_or_else(|| cut_short(name))?;
+            let header_end = memchr::memchr(b'\n', rest).ok_or_else(|| truncated_answer(name))?;
             let size: usize = text(&rest[..header_end]).parse().with_context(|| format!("git does not have {name}"))?;
             // A line break follows the contents.
             let (object, following) =
-                rest[header_end + 1..].split_at_checked(size + 1).ok_or_else(|| cut_short(name))?;
+                rest[header_end + 1..].split_at_checked(size + 1).ok_or_else(|| truncated_answer(name))?;
             found.push(object[..size].to_vec());
             rest = following;
         }
         Ok(found)
     }
 
-    /// Read from the commit itself, since a shallow clone hides them from every other command.
+    /// The parents of a commit. They are read from the commit object, since a shallow clone hides them from every other
+    /// command.
     pub fn parents(&self, commit: &str) -> Result<Vec<String>> {
         let object = text(&self.contents(&[(commit, commit)])?.concat());
         let header = object.lines().take_while(|line| !line.is_empty());

@@ -9,16 +9,18 @@ use base64::prelude::BASE64_STANDARD;
 use regex::Regex;
 
 use super::repo::{Access, Repo};
-use super::run::{git, succeed};
+use super::run::{git, run_checked};
 
-static FOR_FETCHING: LazyLock<Regex> = LazyLock::new(|| {
+/// Matches the keys of the user's git settings that a fetch needs.
+static FETCH_SETTING_KEYS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(remote\..*\.(url|promisor|partialclonefilter)|(http|url|credential|safe)\..*|core\.sshcommand)$")
         .expect("a valid pattern")
 });
-/// What git says when the remote answered, and lacks what was asked for.
-const LACKING: [&str; 3] = ["couldn't find remote ref", "not our ref", "unadvertised object"];
+/// The phrases with which git reports that the remote answered, but lacks what was asked for.
+const NOT_ON_REMOTE_PHRASES: [&str; 3] = ["couldn't find remote ref", "not our ref", "unadvertised object"];
 
-/// There is no remote, or it does not have the commit. Any other failure of a fetch proves nothing.
+/// The error that there is no remote, or that the remote does not have the commit. Any other failure of a fetch proves
+/// nothing about the commit.
 #[derive(Debug)]
 pub struct NotOnRemote(String);
 
@@ -30,16 +32,16 @@ impl std::fmt::Display for NotOnRemote {
     }
 }
 
-/// How much history a shallow clone gets.
+/// How much history a fetch into a shallow clone asks for.
 #[derive(Clone, Copy)]
-pub enum Depth {
+pub enum FetchDepth {
     One,
     Whole,
 }
 
 impl Repo {
-    /// The commit that `wanted` names on the remote.
-    pub(super) fn fetch(&self, wanted: &str, depth: Depth) -> Result<String> {
+    /// Fetches the commit that `wanted` names on the remote, and returns its id.
+    pub(super) fn fetch(&self, wanted: &str, depth: FetchDepth) -> Result<String> {
         let settings = self.fetch_settings()?;
         let remotes: Vec<&str> =
             settings.iter().filter_map(|(key, _)| key.strip_prefix("remote.")?.strip_suffix(".url")).collect();
@@ -55,15 +57,15 @@ impl Repo {
         command.args(["fetch", "--quiet", "--no-tags", "--no-auto-gc", "--no-recurse-submodules"]);
         if self.is_shallow() {
             command.arg(match depth {
-                Depth::One => "--depth=1",
-                Depth::Whole => "--unshallow",
+                FetchDepth::One => "--depth=1",
+                FetchDepth::Whole => "--unshallow",
             });
         }
         let result_file = self.store.join("FETCH_HEAD");
         fs::write(&result_file, "")?;
-        if let Err(error) = succeed(command.args(["--end-of-options", remote, wanted]), Vec::new()) {
+        if let Err(error) = run_checked(command.args(["--end-of-options", remote, wanted]), Vec::new()) {
             let said = error.to_string();
-            let is_lacking = LACKING.iter().any(|phrase| said.contains(phrase));
+            let is_lacking = NOT_ON_REMOTE_PHRASES.iter().any(|phrase| said.contains(phrase));
             return Err(if is_lacking { NotOnRemote(said).into() } else { error });
         }
         let fetched = fs::read_to_string(result_file)?;
@@ -71,9 +73,10 @@ impl Repo {
         self.commit(id)?.context("git fetched no commit")
     }
 
+    /// The user's git settings for fetching. The forge token is added unless the settings already send a header.
     fn fetch_settings(&self) -> Result<Vec<(String, String)>> {
         let mut settings = self.settings()?;
-        settings.retain(|(key, _)| FOR_FETCHING.is_match(key));
+        settings.retain(|(key, _)| FETCH_SETTING_KEYS.is_match(key));
         let first_header = settings.iter().position(|(key, _)| key.ends_with(".extraheader"));
         match (first_header, &self.access) {
             // The system's and the user's own settings are read anyway, and a header must not be sent twice.

@@ -6,9 +6,10 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 
-use super::run::{cut_short, fields, git, id_of, succeed, text};
+use super::run::{fields, git, parse_id, run_checked, text, truncated_answer};
 use crate::host::scratch::Scratch;
 
+/// The git settings that override the user's, so that no hook runs and the scratch index stays a single file.
 const OWN_SETTINGS: [&str; 7] = [
     "index.skipHash=true",
     "core.splitIndex=false",
@@ -25,7 +26,9 @@ pub struct Access {
     pub token: String,
 }
 
+/// The user's repository, together with the scratch repository that receives all writes.
 pub struct Repo {
+    /// The absolute path of the checkout's top directory.
     pub top: PathBuf,
     /// The commit that is checked out.
     pub checked_out: String,
@@ -35,16 +38,17 @@ pub struct Repo {
 }
 
 impl Repo {
-    /// The repository around the current directory.
+    /// Opens the repository that contains the current directory.
     pub fn open(scratch: &Scratch, access: Option<Access>) -> Result<Self> {
         let mut locate = git(Path::new("."));
         locate.args(["rev-parse", "--path-format=absolute", "--show-toplevel"]);
         locate.args(["--git-path", "objects", "--git-path", "index", "--git-path", "shallow", "HEAD"]);
-        let found = text(&succeed(&mut locate, Vec::new()).context("this needs a git checkout with a commit in it")?);
+        let found =
+            text(&run_checked(&mut locate, Vec::new()).context("this needs a git checkout with a commit in it")?);
         let [top, objects, index, shallow, head] = found.lines().collect::<Vec<_>>()[..] else {
             bail!("git did not say where the repository is; plangate needs git 2.38 or later")
         };
-        let checked_out = id_of("the commit that is checked out", head.as_bytes())?;
+        let checked_out = parse_id("the commit that is checked out", head.as_bytes())?;
         let store = scratch.path().join("git");
         make_repository(&store, Path::new(objects), &checked_out, true)?;
         if Path::new(shallow).exists() {
@@ -59,10 +63,10 @@ impl Repo {
         let mut command = git(dir);
         command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
         command.args(["-c", "user.name=plangate", "-c", "user.email=plangate@example.invalid"]).args(arguments);
-        succeed(&mut command, Vec::new()).map(drop)
+        run_checked(&mut command, Vec::new()).map(drop)
     }
 
-    /// With the user's settings (filters, line ends, ignores), and our objects and index.
+    /// A git command with the user's settings (filters, line ends, ignores), and the scratch objects and index.
     pub(super) fn command(&self) -> Command {
         let mut command = git(&self.top);
         command.env("GIT_OBJECT_DIRECTORY", self.store.join("objects")).env("GIT_INDEX_FILE", self.store.join("index"));
@@ -73,7 +77,7 @@ impl Repo {
         command
     }
 
-    /// With a whole index of its own in `dir`, however sparse the user's is.
+    /// Like `command`, but with a separate, full index in `dir`, even if the user's index is sparse.
     pub(super) fn with_index_in(&self, dir: &Path) -> Command {
         let mut command = self.command();
         command.env("GIT_INDEX_FILE", dir.join("index")).args([
@@ -86,18 +90,19 @@ impl Repo {
     }
 
     pub(super) fn run(&self, arguments: &[&str]) -> Result<Vec<u8>> {
-        self.feed(arguments, Vec::new())
+        self.run_with_input(arguments, Vec::new())
     }
 
-    pub(super) fn feed(&self, arguments: &[&str], input: Vec<u8>) -> Result<Vec<u8>> {
-        succeed(self.command().args(arguments), input)
+    /// Runs git with `input` on its standard input, and returns its standard output.
+    pub(super) fn run_with_input(&self, arguments: &[&str], input: Vec<u8>) -> Result<Vec<u8>> {
+        run_checked(self.command().args(arguments), input)
     }
 
     /// Each key and value of the user's git config.
     pub(super) fn settings(&self) -> Result<Vec<(String, String)>> {
         // A setting on the command line is listed last.
         let listed = self.run(&["-c", "plangate.end=1", "config", "--list", "-z"])?;
-        let listed = listed.strip_suffix(b"plangate.end\n1\0").ok_or_else(|| cut_short("its settings"))?;
+        let listed = listed.strip_suffix(b"plangate.end\n1\0").ok_or_else(|| truncated_answer("its settings"))?;
         let entries = fields(listed).filter_map(|entry| str::from_utf8(entry).ok()?.split_once('\n'));
         Ok(entries.map(|(key, value)| (key.to_owned(), value.to_owned())).collect())
     }
@@ -116,13 +121,13 @@ impl Repo {
         Ok(())
     }
 
-    /// Gives such a checkout its index, without which git takes every file for deleted.
+    /// Creates the index of a checkout made by `mark_as_checkout`. Without an index, git takes every file for deleted.
     pub fn index(dir: &Path) -> Result<()> {
-        succeed(git(dir).args(["read-tree", "HEAD"]), Vec::new()).map(drop)
+        run_checked(git(dir).args(["read-tree", "HEAD"]), Vec::new()).map(drop)
     }
 }
 
-/// If there is one.
+/// Copies the index into `dir` with its modification time, if the index exists.
 pub(super) fn copy_index(index: &Path, dir: &Path) -> Result<()> {
     if let Ok(written) = fs::metadata(index).and_then(|index| index.modified()) {
         fs::copy(index, dir.join("index"))?;
@@ -132,6 +137,7 @@ pub(super) fn copy_index(index: &Path, dir: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Writes a minimal git directory that borrows `objects` and has its HEAD at the commit `head`.
 fn make_repository(dir: &Path, objects: &Path, head: &str, bare: bool) -> Result<()> {
     fs::create_dir_all(dir.join("objects/info"))?;
     fs::create_dir(dir.join("refs"))?;

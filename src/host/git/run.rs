@@ -1,4 +1,4 @@
-//! Starts git, and checks that its answer is whole.
+//! Starts git, and checks that its answer is complete.
 
 use std::path::Path;
 use std::process::{Command, Output};
@@ -10,24 +10,27 @@ use crate::host::process;
 use crate::redact;
 
 const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
-/// Set when git runs a hook or alias, and wrong for any other repository.
-const INHERITED: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"];
+/// The variables that git sets for a hook or an alias. Their values are wrong for any other repository.
+const HOOK_VARIABLES: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"];
 
+/// A git command in `dir` that never prompts, takes no optional locks, and answers in English.
 pub fn git(dir: &Path) -> Command {
     let mut command = Command::new("git");
     command.current_dir(dir).env("GIT_OPTIONAL_LOCKS", "0").env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C");
-    for name in INHERITED {
+    for name in HOOK_VARIABLES {
         command.env_remove(name);
     }
     command
 }
 
-pub fn attempt(command: &mut Command, input: Vec<u8>) -> Result<Output> {
+/// Runs the command, and leaves its exit status to the caller.
+pub fn run_unchecked(command: &mut Command, input: Vec<u8>) -> Result<Output> {
     process::run(command, input, TIME_LIMIT).context("cannot run `git`: is it installed?")
 }
 
-pub fn succeed(command: &mut Command, input: Vec<u8>) -> Result<Vec<u8>> {
-    let output = attempt(command, input)?;
+/// Runs the command and returns its standard output. A failing exit status is an error.
+pub fn run_checked(command: &mut Command, input: Vec<u8>) -> Result<Vec<u8>> {
+    let output = run_unchecked(command, input)?;
     if !output.status.success() {
         // A remote's address can hold credentials.
         bail!("git: {}", redact::by_shape(String::from_utf8_lossy(&output.stderr).trim()));
@@ -35,30 +38,33 @@ pub fn succeed(command: &mut Command, input: Vec<u8>) -> Result<Vec<u8>> {
     Ok(output.stdout)
 }
 
-pub fn cut_short(what: &str) -> anyhow::Error {
+/// The error for an empty or truncated answer about `what`.
+pub fn truncated_answer(what: &str) -> anyhow::Error {
     anyhow!("git's answer about {what} is empty or cut short. Run the review again")
 }
 
+/// git's output as text, without trailing whitespace.
 pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).trim_end().to_owned()
 }
 
-pub fn is_id(text: &str) -> bool {
+/// Whether `text` is a full SHA-1 or SHA-256 object id.
+pub fn is_object_id(text: &str) -> bool {
     matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-/// An answer that is one object id.
-pub fn id_of(what: &str, answer: &[u8]) -> Result<String> {
+/// Parses an answer that must be one object id. `what` names the object in the error.
+pub fn parse_id(what: &str, answer: &[u8]) -> Result<String> {
     let id = text(answer);
-    if is_id(&id) { Ok(id) } else { Err(cut_short(what)) }
+    if is_object_id(&id) { Ok(id) } else { Err(truncated_answer(what)) }
 }
 
-/// The fields of an answer to `-z`.
+/// Splits the NUL-separated output of a command that was given `-z`.
 pub fn fields(answer: &[u8]) -> impl Iterator<Item = &[u8]> {
     answer.split(|byte| *byte == 0).filter(|field| !field.is_empty())
 }
 
-/// The input for `-z --stdin`.
-pub fn as_fields<S: AsRef<str>>(names: &[S]) -> Vec<u8> {
+/// Joins names into the NUL-separated input for `-z --stdin`.
+pub fn nul_separated<S: AsRef<str>>(names: &[S]) -> Vec<u8> {
     names.iter().flat_map(|name| [name.as_ref(), "\0"]).collect::<String>().into()
 }
