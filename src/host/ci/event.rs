@@ -56,7 +56,7 @@ struct EventPayload {
     action: Option<String>,
     pull_request: Option<wire::Pull>,
     merge_group: Option<MergeGroup>,
-    label: Option<wire::Label>,
+    label: Option<wire::LabelJson>,
     /// What an `edited` event changed.
     #[serde(default)]
     changes: serde_json::Value,
@@ -106,7 +106,7 @@ impl Trigger {
     }
 }
 
-fn classify_action(action: &str, label: Option<wire::Label>, is_rerun: bool) -> Cause {
+fn classify_action(action: &str, label: Option<wire::LabelJson>, is_rerun: bool) -> Cause {
     match (action, label) {
         _ if is_rerun => Cause::PlanWanted,
         ("labeled", Some(label)) => Cause::LabelAdded(label.name),

@@ -17,8 +17,8 @@ pub struct LabelEvent {
     pub at: Timestamp,
 }
 
-/// One forge's variant of the GitHub-style REST API. `rest.rs` implements `Forge` for every `Dialect`.
-pub trait Dialect {
+/// One forge's variant of the GitHub-style REST API. `rest.rs` implements `Forge` for every `RestDialect`.
+pub trait RestDialect {
     /// The part of a file's browser address between the repository and the commit, such as `blob`.
     const FILES_PATH: &str;
     /// The query that filters issues by author, without the final `=LOGIN`.

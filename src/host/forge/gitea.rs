@@ -1,4 +1,4 @@
-//! The `Dialect` of Gitea and Forgejo.
+//! The `RestDialect` of Gitea and Forgejo.
 
 use std::cell::OnceCell;
 
@@ -9,11 +9,11 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use super::dialect::{Dialect, LabelEvent};
+use super::dialect::{LabelEvent, RestDialect};
 use super::http::{ForgeClient, encode_segment, none_on_status};
 use super::interface::{Comment, LastEdit, Queue, QueueEntry};
 use super::pages::{self, ListEnd, Paging};
-use super::wire::{Label, Pull, User};
+use super::wire::{LabelJson, Pull, User};
 
 /// Gitea ignores paging on some lists, and sends no links on others.
 const PAGING: Paging = Paging { size: "limit=50", end: ListEnd::EmptyPages(1) };
@@ -33,7 +33,7 @@ struct TimelineEntry {
     kind: String,
     /// In an entry about a label, the body is "1" if the label was added.
     body: Option<String>,
-    label: Option<Label>,
+    label: Option<LabelJson>,
     user: Option<User>,
     created_at: Timestamp,
 }
@@ -50,7 +50,7 @@ impl Gitea {
     }
 }
 
-impl Dialect for Gitea {
+impl RestDialect for Gitea {
     const FILES_PATH: &str = "src/commit";
     const ISSUE_AUTHOR_QUERY: &str = "type=issues&created_by";
     const TIP_POINTER: &str = "/commit/id";
@@ -101,7 +101,7 @@ impl Dialect for Gitea {
     /// Asked to add a label that the repository lacks, Gitea answers 200 and does nothing.
     fn make_label_usable(&self, label: &str) -> Result<()> {
         let path = format!("{}/labels", self.http.repo);
-        let exists = || Ok(self.list::<Label>(&path)?.iter().any(|known| known.name == label));
+        let exists = || Ok(self.list::<LabelJson>(&path)?.iter().any(|known| known.name == label));
         if exists()? {
             return Ok(());
         }
@@ -109,7 +109,7 @@ impl Dialect for Gitea {
     }
 
     fn label_segment(&self, pull_number: u64, label: &str) -> Result<Option<String>> {
-        let labels: Vec<Label> = self.http.get(&format!("{}/issues/{pull_number}/labels", self.http.repo))?;
+        let labels: Vec<LabelJson> = self.http.get(&format!("{}/issues/{pull_number}/labels", self.http.repo))?;
         let found = labels.into_iter().find(|known| known.name == label);
         Ok(found.and_then(|found| found.id).map(|id| id.to_string()))
     }

@@ -1,4 +1,4 @@
-//! The `Dialect` of GitHub and GitHub Enterprise Server.
+//! The `RestDialect` of GitHub and GitHub Enterprise Server.
 
 use std::cell::OnceCell;
 
@@ -9,11 +9,11 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::dialect::{Dialect, LabelEvent};
+use super::dialect::{LabelEvent, RestDialect};
 use super::http::{ForgeClient, encode_path, encode_segment, none_on_status};
 use super::interface::{Comment, LastEdit, Queue, QueueEntry};
 use super::pages::{self, ListEnd, Paging};
-use super::wire::{Label, Pull, User};
+use super::wire::{LabelJson, Pull, User};
 
 const EDITOR_QUERY: &str =
     "query($id: ID!) { node(id: $id) { ... on IssueComment { body author { login } editor { login } lastEditedAt } } }";
@@ -28,7 +28,7 @@ pub struct GitHub {
 #[derive(Deserialize)]
 struct IssueEvent {
     event: String,
-    label: Option<Label>,
+    label: Option<LabelJson>,
     actor: Option<User>,
     created_at: Timestamp,
 }
@@ -62,7 +62,7 @@ impl GitHub {
     }
 }
 
-impl Dialect for GitHub {
+impl RestDialect for GitHub {
     const FILES_PATH: &str = "blob";
     const ISSUE_AUTHOR_QUERY: &str = "creator";
     const TIP_POINTER: &str = "/commit/sha";

@@ -1,11 +1,11 @@
 //! Talks to the forge, which is the service that hosts the pull request: GitHub, or Gitea and Forgejo.
 //!
 //! Other modules call the forge only through the trait `Forge` in `interface.rs`. `rest.rs` implements `Forge` once
-//! for every `Dialect` of the GitHub-style REST API, and `github.rs` and `gitea.rs` are the two dialects.
+//! for every `RestDialect`, a variant of the GitHub-style REST API. `github.rs` and `gitea.rs` are the two dialects.
 //!
 //! To add a forge:
 //!
-//! 1. Add a module for it. If its API is modelled on GitHub's, implement `Dialect`, as `gitea.rs` does. Otherwise,
+//! 1. Add a module for it. If its API is modelled on GitHub's, implement `RestDialect`, as `gitea.rs` does. Otherwise,
 //!    implement `Forge` directly, and make sure that `WriteRefusal::of` in `http.rs` recognises its errors.
 //! 2. Recognise its API address in `connect` below.
 //! 3. If its CI runner does not imitate GitHub Actions, teach `host::ci` the runner's variables and events, and

@@ -1,5 +1,5 @@
 //! Implements `Forge` with the part of the REST API that GitHub and Gitea share. Each forge supplies its differences as
-//! a `Dialect`.
+//! a `RestDialect`.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use http::Method;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::dialect::{Dialect, LabelEvent};
+use super::dialect::{LabelEvent, RestDialect};
 use super::http::{encode_path, encode_segment, none_on_status};
 use super::interface::{Comment, Forge, Issue, LastEdit, Queue, QueueEntry};
 use super::{comments, wire};
@@ -19,7 +19,7 @@ use crate::approval::{Addition, ChangeRequest};
 /// The pause before each attempt to read the label history, which can lag behind the label itself.
 const HISTORY_WAITS: [Duration; 3] = [Duration::ZERO, Duration::from_millis(250), Duration::from_secs(1)];
 
-impl<D: Dialect> Forge for D {
+impl<D: RestDialect> Forge for D {
     fn clock(&self) -> Option<Timestamp> {
         self.http().clock()
     }

@@ -12,7 +12,7 @@ pub struct Pull {
     head: PullBranch,
     base: PullBranch,
     user: Option<User>,
-    labels: Option<Vec<Label>>,
+    labels: Option<Vec<LabelJson>>,
     pub(super) merged_at: Option<String>,
     pub(super) merge_commit_sha: Option<String>,
 }
@@ -24,11 +24,11 @@ struct PullBranch {
     sha: String,
     #[serde(default, rename = "ref")]
     name: String,
-    repo: Option<Repository>,
+    repo: Option<RepositoryJson>,
 }
 
 #[derive(Deserialize)]
-struct Repository {
+struct RepositoryJson {
     full_name: Option<String>,
     #[serde(default)]
     fork: bool,
@@ -40,7 +40,7 @@ pub struct User {
 }
 
 #[derive(Deserialize)]
-pub struct Label {
+pub struct LabelJson {
     pub(super) id: Option<u64>,
     pub name: String,
 }
@@ -60,7 +60,7 @@ pub(super) struct IssueJson {
     pub number: u64,
     pub body: Option<String>,
     pub state: String,
-    pub labels: Option<Vec<Label>>,
+    pub labels: Option<Vec<LabelJson>>,
     pub user: Option<User>,
     /// This field is set if the issue is really a pull request, which the API lists among issues.
     pub pull_request: Option<serde_json::Value>,
@@ -71,8 +71,8 @@ impl Pull {
     pub fn into_request(self, repository: &str) -> ChangeRequest {
         let own = self.base.repo.as_ref().and_then(|repo| repo.full_name.as_deref()).unwrap_or(repository);
         let is_from_fork = match &self.head.repo {
-            Some(Repository { full_name: Some(name), .. }) => !name.eq_ignore_ascii_case(own),
-            Some(Repository { fork, .. }) => *fork,
+            Some(RepositoryJson { full_name: Some(name), .. }) => !name.eq_ignore_ascii_case(own),
+            Some(RepositoryJson { fork, .. }) => *fork,
             // A deleted fork has no repository.
             None => true,
         };
