@@ -15,13 +15,15 @@ use crate::names::RootName;
 use crate::report::{Diagnostic, Report, RootReport, RootResult, Status};
 use crate::text::{code, error_prose};
 
+/// The outcome of an apply run.
 pub struct Applied {
-    /// Each root has its result.
+    /// The report, in which each root has its result.
     pub reviewed: Reviewed,
     /// The plans that are still to be applied, gated on what no merge's review covers. `None` where nothing was refused.
     pub refusal: Option<Report>,
 }
 
+/// The state of an apply as it works through the roots.
 struct Applier<'a, 'r> {
     run: &'a ApplyRun<'r>,
     backlog: &'a mut Backlog,
@@ -32,11 +34,13 @@ struct Applier<'a, 'r> {
     results: BTreeMap<RootName, (RootResult, Option<Remark>)>,
 }
 
+/// The explanation that goes with a root's result in the report.
 enum Remark {
     Note(String),
     Errors(Vec<Diagnostic>),
 }
 
+/// Plans every root and checks the plans against the reviews, then applies the roots in dependency order.
 pub fn apply<'a>(run: &'a ApplyRun<'_>, selection: &'a Selection, backlog: &'a mut Backlog) -> Result<Applied> {
     let policy = &selection.config.policy;
     let (rollout, planned) = Rollout::preview(selection, backlog)?;
@@ -55,7 +59,7 @@ pub fn apply<'a>(run: &'a ApplyRun<'_>, selection: &'a Selection, backlog: &'a m
 }
 
 impl Applier<'_, '_> {
-    /// False where nothing may be applied.
+    /// Checks the first plans against the reviews. Returns false if nothing may be applied.
     fn check_preview(&mut self) -> bool {
         let report = &self.reviewed.report;
         let objections = self.backlog.objections(report, self.policy);
@@ -78,7 +82,7 @@ impl Applier<'_, '_> {
         true
     }
 
-    /// To change outputs that a root without a plan reads would leave the change half made.
+    /// Skips roots whose outputs reach a root that failed to plan. Applying them would leave the change half made.
     fn hold_back_feeders(&mut self) {
         let mut stuck: BTreeMap<RootName, RootName> = BTreeMap::new();
         for step in self.rollout.steps.iter().rev() {
@@ -122,6 +126,7 @@ impl Applier<'_, '_> {
         Ok(())
     }
 
+    /// Plans one root again with the state lock, and applies that plan if the reviews cover it.
     fn take(&mut self, step: &Step) -> Result<(RootResult, Option<Remark>)> {
         let result_of = |upstream| self.result_of(upstream);
         if let Some(upstream) =
@@ -178,14 +183,15 @@ impl Applier<'_, '_> {
         self.results.get(root).map(|(result, _)| *result)
     }
 
-    /// Those that have a plan.
+    /// The roots that have not failed to plan and are not yet applied or known to be unchanged.
     fn still_to_apply(&self) -> Vec<RootReport> {
         let is_done =
             |root: &RootReport| matches!(self.result_of(&root.name), Some(RootResult::Applied | RootResult::Unchanged));
         self.reviewed.report.roots.iter().filter(|root| !root.has_failed() && !is_done(root)).cloned().collect()
     }
 
-    /// A refusal takes the place of the one before it, so it has to gate all that the merges' own reviews lack.
+    /// Puts the results in the report. A refusal replaces the previous refusal, so it must block on everything that the
+    /// merges' own reviews do not cover.
     fn conclude(mut self, by_reviews_alone: &Backlog) -> Applied {
         let mut waiting = Report { roots: self.still_to_apply(), errors: Vec::new(), ..self.reviewed.report.clone() };
         let is_refused = self.results.values().any(|(result, _)| *result == RootResult::Refused);

@@ -1,4 +1,4 @@
-//! Step 5: the verdict, from the report, the record and the labels. It does no I/O.
+//! Step 5: decides the verdict from the report, the record and the labels. This step does no I/O.
 
 use anyhow::Result;
 
@@ -12,37 +12,38 @@ use crate::report::{Approval, Report};
 use crate::text::error_prose;
 use crate::verdict::{Gate, Verdict};
 
+/// A report with its final verdict.
 pub struct Decided {
     pub report: Report,
     pub verdict: Verdict,
 }
 
-/// It is final once it is known what became of the writes.
+/// A review whose verdict becomes final once the result of writing to the pull request is known.
 pub struct Decision {
     reviewed: Reviewed,
     pub to_write: Option<(Writes, Thread)>,
 }
 
-/// What became of the writes on a pull request.
+/// The result of writing to a pull request.
 pub enum Delivery {
     Done,
     /// The token may not write. That loses the comment, but not the verdict.
     Forbidden,
 }
 
-/// By the approvals that the report has.
+/// Computes the verdict from the approvals that the report already has.
 fn verdict(Reviewed { account, report }: &Reviewed) -> Verdict {
     Verdict::new(account, report, Gate::Labels(&report.approvals))
 }
 
-/// By labels from the command line.
+/// Decides with the labels given on the command line.
 pub fn with_labels(mut reviewed: Reviewed, given: &[String]) -> Decided {
     let approval = |label: &str| Approval::new(label, given.iter().any(|given| given.eq_ignore_ascii_case(label)));
     reviewed.report.approvals = reviewed.report.labels().into_iter().map(approval).collect();
     without_labels(reviewed)
 }
 
-/// For a command that says nothing of labels.
+/// Decides without looking up any more labels.
 pub fn without_labels(reviewed: Reviewed) -> Decided {
     Decided { verdict: verdict(&reviewed), report: reviewed.report }
 }
@@ -56,16 +57,17 @@ pub fn for_render(mut reviewed: Reviewed) -> Decided {
     without_labels(reviewed)
 }
 
-/// For a command that fails only where a plan did.
+/// The verdict for a command that fails only if the review is incomplete, as when a plan failed.
 pub fn completeness(Reviewed { account, report }: &Reviewed) -> Verdict {
     Verdict::new(account, report, Gate::Open)
 }
 
-/// `is_refused` also where no root was looked at.
+/// Decides the verdict of `apply`. `is_refused` can be true even if no root was looked at.
 pub fn for_apply(Reviewed { account, report }: Reviewed, is_refused: bool) -> Decided {
     Decided { verdict: Verdict::new(&account, &report, Gate::Objections(is_refused.into())), report }
 }
 
+/// Decides a `ci` job's approvals, and what to write on the pull request.
 pub fn for_job(job: &Job<'_>, selection: &Selection, mut reviewed: Reviewed, threads: Result<Threads>) -> Decision {
     let commits = selection.commits().cloned().unwrap_or_else(|| job.commits_of_event());
     let occasion = Occasion {
@@ -96,7 +98,7 @@ pub fn for_job(job: &Job<'_>, selection: &Selection, mut reviewed: Reviewed, thr
     Decision { reviewed, to_write }
 }
 
-/// A run that writes nothing says why.
+/// Returns the writes to make. If the run must write nothing, adds a note or error that says why.
 fn follow(course: Course, reviewed: &mut Reviewed) -> Option<Writes> {
     let passes = verdict(reviewed).passes();
     let Report { notes, errors, .. } = &mut reviewed.report;
@@ -123,11 +125,12 @@ impl Decision {
         &self.reviewed.report
     }
 
-    /// The one that the comment shows.
+    /// The verdict that the comment shows.
     pub fn verdict(&self) -> Verdict {
         verdict(&self.reviewed)
     }
 
+    /// Makes the verdict final, given whether the writes succeeded.
     pub fn after(self, delivery: Result<Delivery>) -> Decided {
         let Self { mut reviewed, to_write } = self;
         match (delivery, to_write.and_then(|(writes, _)| writes.if_read_only)) {

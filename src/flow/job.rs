@@ -8,6 +8,7 @@ use crate::host::ci::{CiEnvironment, RequestEvent, Trigger};
 use crate::host::forge::{self, Forge, Queue, QueueEntry};
 use crate::report::Commits;
 
+/// One run of `plangate ci`.
 pub struct Job<'a> {
     pub options: &'a Ci,
     pub ci: &'a CiEnvironment,
@@ -32,7 +33,7 @@ impl<'a> Job<'a> {
         let forge = forge::connect(&ci.connection()?)?;
         let target = match trigger {
             Trigger::Request(event) => {
-                // Its answer tells the forge's time.
+                // The response to this call tells the forge's time.
                 forge.change_request(event.request.number)?;
                 Target::Request(event)
             }
@@ -49,12 +50,12 @@ impl<'a> Job<'a> {
         &self.options.job.id
     }
 
-    /// It saves its report for another job, and neither comments nor gates.
+    /// Whether the job saves its report for another job, and so neither comments nor gates.
     pub fn is_shard(&self) -> bool {
         self.options.save.is_some()
     }
 
-    /// The pull request's own base can be stale.
+    /// The commits that the event names. The base of a pull request's event can be stale.
     pub fn commits_of_event(&self) -> Commits {
         let (base, base_name, head) = match &self.target {
             Target::Request(RequestEvent { request, .. }) => (&request.last_known_base, &request.target, &request.head),

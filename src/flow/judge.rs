@@ -1,4 +1,5 @@
-//! Step 3: findings, from real addresses and values. It may read neither display text nor head's policy.
+//! Step 3: makes findings from unredacted addresses and values. This step must read neither display text nor head's
+//! policy.
 
 use std::collections::BTreeMap;
 
@@ -10,12 +11,13 @@ use crate::judge::{Finding, JudgedRoot, ReviewFacts, judge_roots, review_finding
 use crate::redact::Learner;
 use crate::report::Origin;
 
+/// The plans with their findings, before redaction.
 pub struct Judged<'a> {
     pub selection: &'a Selection,
     pub account: Account,
     pub roots: Vec<JudgedRoot<'a>>,
     pub saved: Saved,
-    /// Those that were not made in any one root.
+    /// The findings that concern the whole review rather than one root.
     pub findings: Vec<Finding>,
     pub learner: &'a Learner<'a>,
 }
@@ -45,6 +47,7 @@ fn destroys(roots: &[JudgedRoot<'_>], saved: &Saved) -> Vec<Origin> {
     origins
 }
 
+/// Sums the change in cost over this job's roots and the shards' roots, in cents for each currency.
 fn cost_increases(roots: &[JudgedRoot<'_>], saved: &Saved) -> BTreeMap<String, i64> {
     let own = roots.iter().flat_map(|root| &root.cost).flatten().map(|cost| (&cost.currency, cost.difference));
     let of_shards = saved.roots.iter().flat_map(|root| &root.cost).map(|cost| (&cost.currency, cost.difference_cents));

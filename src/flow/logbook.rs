@@ -16,10 +16,11 @@ const NEEDS: &str =
 const LISTING_WAITS: [Duration; 4] =
     [Duration::ZERO, Duration::from_secs(1), Duration::from_secs(3), Duration::from_secs(10)];
 
+/// One apply job's access to the issue that stores which commits have been applied.
 pub struct Logbook<'a> {
     forge: &'a dyn Forge,
     pub issue: Issue,
-    /// The job's id and scope.
+    /// The job's id and a fingerprint of its directories and states.
     name: String,
 }
 
@@ -29,6 +30,7 @@ impl<'a> Logbook<'a> {
         Ok(issue.map(|issue| Self { forge, issue, name: name.to_owned() }))
     }
 
+    /// Finds the issue, or creates and closes it if the repository has none.
     pub fn open(forge: &'a dyn Forge, name: &str) -> Result<Self> {
         if let Some(logbook) = Self::find(forge, name)? {
             return Ok(logbook);
@@ -45,7 +47,7 @@ impl<'a> Logbook<'a> {
         bail!("the forge does not list the issue that `apply` has just opened. Run the job again")
     }
 
-    /// `None` before the job's first run.
+    /// Reads the job's progress, which is `None` before the job's first run.
     pub fn read(&self) -> Result<Option<Progress>> {
         let comments = self.forge.own_comments(self.issue.number, &self.marker())?;
         let Some(comment) = comments.first() else { return Ok(None) };

@@ -1,4 +1,5 @@
-//! Asks the forge which pull request made a commit, and for its review. It writes nothing, and decides nothing.
+//! Asks the forge which pull request made a commit, and reads its review. This module writes nothing and decides
+//! nothing.
 
 use std::collections::HashSet;
 
@@ -18,7 +19,7 @@ use crate::verdict::Evidence;
 
 const MOST_EARLIER_COMMITS: usize = 50;
 
-/// Its labels are not read yet. `id` is the review's.
+/// Reads the pull request that was merged as `commit`, without its label history. `id` is the review's `--id`.
 pub fn read(forge: &dyn Forge, commit: &str, id: &str) -> Result<Merge> {
     let mut merge = Merge { commit: commit.to_owned(), facts: None };
     if let Some(request) = forge.merged_as(commit)? {
@@ -27,7 +28,7 @@ pub fn read(forge: &dyn Forge, commit: &str, id: &str) -> Result<Merge> {
     Ok(merge)
 }
 
-/// Without the labels, which are read after the plans.
+/// Reads the unapplied merges and earlier refusals. Their labels are read later, after the plans.
 pub fn backlog(run: &ApplyRun<'_>, range: &Range, progress: Progress) -> Result<Backlog> {
     let mut backlog = Backlog { merges: Vec::new(), refusals: Vec::new(), progress };
     for commit in &range.commits {
@@ -44,7 +45,7 @@ pub fn backlog(run: &ApplyRun<'_>, range: &Range, progress: Progress) -> Result<
     Ok(backlog)
 }
 
-/// Where the run's comments can be: the logbook's issue, and then each merged request, oldest first.
+/// Lists where the run's comments can be: the progress issue, then each merged pull request, oldest first.
 pub fn places(run: &ApplyRun<'_>, backlog: &Backlog) -> Vec<ChangeRequest> {
     let (number, labels) = (run.logbook.issue.number, run.logbook.issue.labels.clone());
     let author = run.ci.actor.clone().unwrap_or_default();
@@ -55,14 +56,14 @@ pub fn places(run: &ApplyRun<'_>, backlog: &Backlog) -> Vec<ChangeRequest> {
     places
 }
 
-/// Of the thread that a refusal goes to: the newest merged request, or the logbook's issue where there is none.
+/// Reads the state of the place for a refusal: the newest merged pull request, or else the progress issue.
 pub fn for_refusal(run: &ApplyRun<'_>, backlog: &Backlog, refusal: &Report, approvers: &Approvers) -> Result<Facts> {
     let mut request = places(run, backlog).pop().unwrap_or_default();
     if request.is_merged {
         request = run.forge.change_request(request.number)?;
     }
     let mut thread = Thread::read(run.forge, request.number, &run.comment_id)?;
-    // The issue can still have one, and its label, from commits that are long applied.
+    // The issue can still hold a record, and its label, for commits that were applied long ago.
     thread.record = thread.record.filter(|record| backlog.place_of(&record.head).is_some());
     thread.facts(run.forge, request, refusal.labels(), approvers)
 }
@@ -70,7 +71,7 @@ pub fn for_refusal(run: &ApplyRun<'_>, backlog: &Backlog, refusal: &Report, appr
 pub fn read_labels(run: &ApplyRun<'_>, backlog: &mut Backlog, report: &Report, approvers: &Approvers) -> Result<()> {
     for facts in backlog.merges.iter_mut().filter_map(|merge| merge.facts.as_mut()).chain(&mut backlog.refusals) {
         if facts.request.is_merged && !facts.request.labels.is_empty() {
-            // One may have been taken off while the plans ran.
+            // A label may have been removed while the plans ran.
             facts.request.labels = run.forge.change_request(facts.request.number)?.labels;
         }
         threads::read_labels(run.forge, facts, report.labels(), approvers)?;

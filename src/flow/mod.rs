@@ -1,5 +1,5 @@
-//! The one flow: select, plan, judge, redact, approve, publish. Each step takes the last one's type, and
-//! each command is a slice of them.
+//! The steps of a review: select, plan, judge, redact, approve, publish. Each step takes the previous step's result,
+//! and each command runs some of the steps.
 
 mod apply;
 pub mod approve;

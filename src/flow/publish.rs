@@ -1,4 +1,4 @@
-//! Step 6: the comment, the labels, the job's summary and outputs, and files. It decides nothing.
+//! Step 6: writes the comment, the labels, the job's summary and outputs, and files. This step decides nothing.
 
 mod applied;
 mod issue;
@@ -27,13 +27,13 @@ use crate::output::{self, Format, Links, View, Voice};
 use crate::text::visible;
 use crate::verdict::Outcome;
 
-/// On standard output. Returns the exit code.
+/// Prints the report on standard output, and returns the exit code.
 pub fn locally(decided: &Decided, display: &Display, ci: &CiEnvironment) -> Result<u8> {
     report(decided, display, &View { voice: Voice::Gate, ..View::default() }, ci)?;
     Ok(decided.verdict.exit_code())
 }
 
-/// Without links to the forge.
+/// The display settings of a `ci` job, without links to files on the forge.
 pub fn bare_view(options: &Ci, ci: &CiEnvironment) -> View {
     View {
         voice: if options.save.is_some() { Voice::Plain } else { Voice::Gate },
@@ -53,7 +53,7 @@ pub fn links(forge: &dyn Forge, selection: &Selection, ci: &CiEnvironment) -> Op
     Some(Links { head: files_of(&revisions.linked), base: files_of(&revisions.commits.base) })
 }
 
-/// What a job leaves behind on its runner. Returns the exit code.
+/// Writes a job's log, files, summary and outputs, and returns the exit code.
 pub fn on_runner(decided: &Decided, options: &Ci, view: &View, ci: &CiEnvironment) -> Result<u8> {
     let render = |format| output::render(&decided.report, decided.verdict, format, view);
     report(decided, &options.display, view, ci)?;
@@ -71,7 +71,7 @@ pub fn on_runner(decided: &Decided, options: &Ci, view: &View, ci: &CiEnvironmen
     Ok(decided.verdict.exit_code())
 }
 
-/// Returns the exit code.
+/// Publishes a previous review that was reused instead of planning, and returns the exit code.
 pub fn recalled(job: &Job<'_>, recall: Recall) -> Result<u8> {
     let Recall::Decided { recalled, thread, body } = recall else {
         log::say("base and head are as they were, so the merging job decides from the record and nothing is planned");
@@ -91,7 +91,8 @@ pub fn recalled(job: &Job<'_>, recall: Recall) -> Result<u8> {
     Ok(recalled.verdict.exit_code())
 }
 
-/// The comment may have been edited where the forge cannot tell, so no line of it may read as a command.
+/// Escapes lines that a runner would take for workflow commands. The comment may have been edited in a way that the
+/// forge cannot detect.
 fn inert(markdown: &str) -> String {
     let mut text = String::new();
     for line in markdown.lines().map(visible) {

@@ -1,4 +1,4 @@
-//! The short way from select to publish: a label has changed, and this very job has reviewed these commits before.
+//! Skips planning when only a label has changed and the same job has already reviewed these commits.
 
 use std::collections::BTreeSet;
 
@@ -12,8 +12,9 @@ use crate::approval::{self, Recalled};
 use crate::host::ci::Cause;
 use crate::output::{Format, comment};
 
+/// The result of reusing a previous review.
 pub enum Recall {
-    /// The job that merges will decide from the record.
+    /// This job is a shard. The job that merges the shards' reports will decide from the record.
     NothingToSave,
     Decided {
         recalled: Box<Recalled>,
@@ -22,7 +23,7 @@ pub enum Recall {
     },
 }
 
-/// `None` where the job has to plan.
+/// Decides from the record and the current labels. Returns `None` if the job has to plan.
 pub fn recall(job: &Job<'_>, selection: &Selection) -> Result<Option<Recall>> {
     let (Target::Request(event), Some(commits), Some(options)) = (&job.target, selection.commits(), &selection.job)
     else {
@@ -56,7 +57,7 @@ fn can_do_without_plans(job: &Job<'_>, selection: &Selection) -> bool {
     match &selection.work {
         _ if job.options.display.format.is_some_and(Format::needs_plans) => false,
         Work::Roots(_) => true,
-        // Shards that planned did not know the record for theirs.
+        // A shard that saved a report did not recognise the record, so the record cannot be reused.
         Work::Saved(paths) => saved::merge(selection, paths).shards.is_empty(),
         // Ready plans may differ from run to run.
         Work::Files { .. } | Work::Nothing => false,

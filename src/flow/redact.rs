@@ -1,5 +1,5 @@
-//! Step 4: the report, which is the only thing that can be printed or stored.
-//! It may change neither a finding's weight nor which finding it is.
+//! Step 4: builds the redacted report, which is the only thing that may be printed or stored. This step must change
+//! neither a finding's severity nor its identity.
 
 use std::collections::BTreeSet;
 
@@ -10,9 +10,10 @@ use crate::names::Fingerprint;
 use crate::redact::{Marking, arrange, cost_errors, report_roots, rootless, scan_errors};
 use crate::report::{Commits, JobMarks, Report};
 
-/// A record has room for this many jobs' marks.
+/// The number of job fingerprints that a record has room for.
 const MOST_REUSERS: usize = 8;
 
+/// A redacted report and its coverage, ready for a verdict.
 pub struct Reviewed {
     pub account: Account,
     pub report: Report,
@@ -26,7 +27,7 @@ pub fn redact(mut judged: Judged<'_>) -> Reviewed {
 }
 
 impl Reviewed {
-    /// Of a run that has nothing to look at.
+    /// The result of a run that has nothing to look at.
     pub fn with_note(note: String) -> Self {
         Self { account: Account::default(), report: Report { notes: vec![note], ..Report::default() } }
     }
@@ -75,7 +76,8 @@ fn report(judged: &mut Judged<'_>) -> Report {
     report
 }
 
-/// A matrix's review is of the states that its shards planned, and they all have to know it again.
+/// Merges the shards' fingerprints into the job's. A matrix's review covers the states that its shards planned, and
+/// every shard must recognise the review in order to reuse it.
 fn with_shards(mut job: JobMarks, shards: &[Option<JobMarks>]) -> JobMarks {
     let known = || shards.iter().flatten();
     let mut states: BTreeSet<&Fingerprint> = known().map(|shard| &shard.states).collect();

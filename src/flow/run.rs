@@ -12,22 +12,23 @@ use crate::host::ci::CiEnvironment;
 use crate::host::forge::Forge;
 use crate::report::Commits;
 
+/// One run of `plangate apply`.
 pub struct ApplyRun<'a> {
     pub forge: &'a dyn Forge,
     pub ci: &'a CiEnvironment,
     pub push: Push,
     /// The `--id` of the reviews.
     pub review_id: &'a str,
-    /// Of its own comments.
+    /// The id in the marker of this job's own comments.
     pub comment_id: String,
     pub logbook: Logbook<'a>,
     commits: Commits,
-    /// What the logbook had when this run last read or wrote it.
+    /// The progress that this run last read from or wrote to the progress issue.
     noted: RefCell<Option<Progress>>,
 }
 
 impl<'a> ApplyRun<'a> {
-    /// `name` tells the job from other apply jobs.
+    /// Opens the progress issue and reads the job's progress. `name` distinguishes the job from other apply jobs.
     pub fn start(
         forge: &'a dyn Forge,
         ci: &'a CiEnvironment,
@@ -50,7 +51,8 @@ impl<'a> ApplyRun<'a> {
         self.noted.borrow().clone()
     }
 
-    /// Fails if another run has written since, so that two never take turns with the same roots.
+    /// Saves progress. Fails if another run has written meanwhile, so that two runs never take turns with the same
+    /// roots.
     pub fn note(&self, progress: &Progress) -> Result<()> {
         if self.noted().as_ref() == Some(progress) {
             return Ok(());

@@ -1,4 +1,5 @@
-//! Step 1: the roots to plan, and an account of what no plan will look at. It may drop nothing without a reason.
+//! Step 1: selects the roots to plan, and records the changes that no plan will cover. This step must drop nothing
+//! without a reason.
 
 mod checkout;
 mod comparison;
@@ -43,7 +44,7 @@ use crate::names::RootName;
 use crate::report::Commits;
 use crate::source::generating_stack;
 
-/// The working tree or `--head`, against `--base`.
+/// Selects roots by comparing the working tree or `--head` with `--base`.
 pub fn local(options: &Planning, which: Which, ci: &CiEnvironment) -> Result<Selection> {
     let checkout = Checkout::open(ci.workflow_token(), ci)?;
     let revisions = Revisions::local(&checkout.repo, options)?;
@@ -51,7 +52,7 @@ pub fn local(options: &Planning, which: Which, ci: &CiEnvironment) -> Result<Sel
     Ok(Selection { job: Some(job_options::of_review(&selection)), ..selection })
 }
 
-/// Every root of one branch, for its own sake.
+/// Selects every root of one branch, for `drift`.
 pub fn branch(options: &Planning, has_id: bool, forge_token: Option<String>, ci: &CiEnvironment) -> Result<Selection> {
     ensure!(options.head.is_none(), "`drift` plans one branch: name it with `--base`");
     let checkout = Checkout::open(forge_token, ci)?;
@@ -62,7 +63,7 @@ pub fn branch(options: &Planning, has_id: bool, forge_token: Option<String>, ci:
     Ok(Selection { mode: Mode::Drift, ..selection }.without_scanners())
 }
 
-/// In a workflow, with the same two commits as its `ci` jobs.
+/// Selects roots for `plangate roots`. In a workflow, compares the same two commits as the `ci` jobs.
 pub fn for_matrix(options: &Planning, which: Which, ci: &CiEnvironment) -> Result<Selection> {
     let trigger = if options.base.is_none() { Trigger::read(ci)? } else { Trigger::Nothing };
     let target = match trigger {
@@ -78,7 +79,7 @@ pub fn for_matrix(options: &Planning, which: Which, ci: &CiEnvironment) -> Resul
     Ok(in_checkout(checkout, revisions, &Request { source: ConfigSource::Commits, ..Request::new(options, which) })?.0)
 }
 
-/// `is_named` tells the roots that a review or an earlier apply has.
+/// Selects the roots to apply after a push. `is_named` is true for roots that a review or an earlier apply names.
 pub fn for_push(
     checkout: Checkout,
     push: &Push,
@@ -92,12 +93,13 @@ pub fn for_push(
     Ok(Selection { job: Some(job_options::of_review(&selection)), ..selection })
 }
 
-/// Plans that the user made, with no change to account for.
+/// Selects plan files that the user made. There is no git change whose coverage could be checked.
 pub fn files(options: &Files, ci: &CiEnvironment) -> Result<Selection> {
     let work = Work::Files { heads: PlanFile::as_given(&options.plans), base: options.base_plan.clone() };
     Ok(on_disk(&options.setup, ci)?.with_work(work))
 }
 
+/// An empty selection with the config file on disk.
 pub fn on_disk(setup: &Setup, ci: &CiEnvironment) -> Result<Selection> {
     let options = Planning { setup: setup.clone(), ..Planning::default() };
     Ok(Selection { workflow_token: ci.workflow_token(), ..Selection::new(LoadedConfig::on_disk(setup)?, &options) })
@@ -113,7 +115,7 @@ pub fn hide_as_reviewed(selection: &mut Selection, forge: &dyn Forge, commits: &
     }
 }
 
-/// A failure is in the account, so that the job can say so on the pull request.
+/// Selects for a `ci` job. A failure is stored in the coverage, so that the job can report it on the pull request.
 pub fn for_job(job: &Job<'_>) -> Selection {
     let selection = try_for_job(job).unwrap_or_else(Selection::failed);
     let mode = if job.is_shard() { Mode::Shard } else { Mode::Review };
@@ -181,7 +183,7 @@ fn in_checkout_of(job: &Job<'_>) -> Result<(Selection, Chosen)> {
     in_checkout(checkout, revisions, &request)
 }
 
-/// What a command asks to have selected.
+/// The options by which a command selects roots.
 struct Request<'a> {
     choices: Choices<'a>,
     which: Which,
@@ -200,7 +202,7 @@ impl<'a> Request<'a> {
     }
 }
 
-/// Every selection from a checkout is made here.
+/// Makes the selection for a review or a drift check from a checkout.
 fn in_checkout(checkout: Checkout, revisions: Revisions, request: &Request<'_>) -> Result<(Selection, Chosen)> {
     let Request { choices, which, source, has_ready_plans } = *request;
     let options = choices.options;
@@ -231,7 +233,7 @@ fn in_checkout(checkout: Checkout, revisions: Revisions, request: &Request<'_>) 
     Ok((selection.with_work(Work::Roots(chosen.picks.clone())), chosen))
 }
 
-/// From the top of the repository.
+/// The `DIR` arguments, relative to the repository root.
 fn dirs_in(checkout: &Checkout, options: &Planning) -> Result<Vec<String>> {
     let dirs: Vec<String> = options.dirs.iter().map(|dir| checkout.path_of(dir)).collect::<Result<_>>()?;
     // The checkout's generated units are one side's at best.

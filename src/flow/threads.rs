@@ -1,4 +1,4 @@
-//! Asks the forge for the facts that an approval rests on. It writes nothing, and decides nothing.
+//! Reads the comments and labels that an approval depends on. This module writes nothing and decides nothing.
 
 use std::collections::BTreeSet;
 
@@ -20,12 +20,12 @@ pub struct Thread {
     pub record: Option<Record>,
 }
 
-/// What the forge has to say on a job's review.
+/// The state on the forge from which a job's approvals are decided.
 pub enum Threads {
-    /// A shard leaves it to the job that merges.
+    /// A shard leaves approvals to the job that merges the reports.
     NotAsked,
     Request(Box<Thread>, Box<Facts>),
-    /// One for each pull request in the queued commit.
+    /// The state of each pull request in the merge queue's commit.
     Queued(Vec<Facts>),
 }
 
@@ -69,7 +69,7 @@ impl Thread {
         bail!("the review's comment keeps changing while it is read. Run the job again")
     }
 
-    /// With the labels that are `needed` now, and those that the record's review needed.
+    /// Reads who added the labels that are `needed` now, and the labels that the recorded review needed.
     pub fn facts(
         &self,
         forge: &dyn Forge,
@@ -87,6 +87,7 @@ impl Thread {
     }
 }
 
+/// Looks up who added each needed or recorded label on the pull request, and that user's rights.
 pub fn read_labels(forge: &dyn Forge, facts: &mut Facts, needed: BTreeSet<&str>, approvers: &Approvers) -> Result<()> {
     let recorded = facts.record.iter().flat_map(|record| record.gates.keys()).map(String::as_str);
     for name in BTreeSet::from_iter(recorded.chain(needed)) {

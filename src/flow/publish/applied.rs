@@ -13,7 +13,7 @@ use crate::flow::threads::Thread;
 use crate::output::{self, Format, View, comment};
 use crate::verdict::Evidence;
 
-/// `refused` is the thread that gets the refusal, and what to write there.
+/// Comments on each merged pull request that the apply concerns. `refused` holds the refusal and where to post it.
 pub fn on_merged(
     run: &ApplyRun<'_>,
     backlog: &Backlog,

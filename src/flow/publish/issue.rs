@@ -9,7 +9,7 @@ use crate::output::{self, Format, View, comment};
 
 const TITLE: &str = "Drift: what is deployed differs from the default branch";
 
-/// A plan that failed proves nothing clean, so it keeps the issue open too.
+/// Opens, updates or closes the drift issue. A failed plan does not rule out drift, so it also keeps the issue open.
 pub fn keep_issue(forge: &dyn Forge, Decided { report, verdict }: &Decided, id: &str, view: View) -> Result<()> {
     let marker = marker(&format!("drift:{id}"));
     let is_open = !report.summary().complete || !report.summary().is_empty();

@@ -15,7 +15,7 @@ use crate::verdict::Verdict;
 
 const SUMMARY_BYTES: usize = 1 << 20;
 
-/// A reader that has seen enough, such as `head`, does not change the exit code.
+/// Prints to standard output. A closed pipe, as with `head`, does not change the exit code.
 pub fn out(text: &str) -> Result<()> {
     interrupt::checkpoint();
     let mut stdout = std::io::stdout().lock();

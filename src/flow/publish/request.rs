@@ -38,6 +38,7 @@ pub fn rewrite_heading(job: &Job<'_>, recalled: &Recalled, thread: &Thread, head
     tolerate_refusal(written).map(drop)
 }
 
+/// Writes one job's comment and labels on one pull request.
 struct Writer<'a> {
     forge: &'a dyn Forge,
     ci: &'a CiEnvironment,
@@ -55,6 +56,7 @@ impl Writer<'_> {
         labels.iter().try_for_each(|label| self.forge.add_label(self.request, label))
     }
 
+    /// Writes the comment, and shortens it for as long as the forge finds it too large.
     fn show(&self, draft: &Draft, decision: &Decision, view: &View) -> Result<()> {
         let report = decision.report();
         let mut budget = view.budget.unwrap_or(comment::LIMIT).min(comment::LIMIT);
@@ -84,7 +86,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// But for the run that wrote it.
+    /// Whether the existing comment is the same, apart from the run that wrote it.
     fn is_there_already(&self, record: &Record, text: &str) -> bool {
         let (Some(prior), [old]) = (&self.thread.record, &self.thread.comments[..]) else { return false };
         let link = |id| format!("<{}>", self.ci.url_of_run(id).unwrap_or_default());
@@ -93,6 +95,7 @@ impl Writer<'_> {
     }
 }
 
+/// Turns a write that the token may not make into a warning.
 pub fn tolerate_refusal(written: Result<()>) -> Result<Delivery> {
     match written {
         Err(error) if Refusal::of(&error) == Some(Refusal::Forbidden) => {

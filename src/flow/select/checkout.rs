@@ -9,10 +9,11 @@ use crate::host::git::Repo;
 use crate::host::scratch::Scratch;
 use crate::source::path;
 
+/// The user's repository, with a temporary directory to work in.
 pub struct Checkout {
     pub repo: Repo,
     pub scratch: Scratch,
-    /// The forge's, where it has to be kept from the engine.
+    /// The forge's token, which must be kept from the engine.
     pub token: Option<String>,
 }
 
@@ -41,7 +42,7 @@ pub fn path_in_repository(given: &Path) -> Option<String> {
     within(&top()?, given)
 }
 
-/// A path as the user gave it, from `top`. It need not exist: a root may have been deleted.
+/// Makes a path that the user gave relative to `top`. The path need not exist: a root may have been deleted.
 pub fn within(top: &Path, given: &Path) -> Option<String> {
     let absolute = given.canonicalize().or_else(|_| std::path::absolute(given)).ok()?;
     let names =

@@ -11,10 +11,11 @@ use crate::sides::Sides;
 use crate::source::{self, Root, RootSettings, Roots, Tree, path};
 use crate::text::code;
 
+/// The files of both sides. Head is the result of merging the change into base.
 pub struct Comparison {
     pub checkout: Checkout,
     pub revisions: Revisions,
-    /// With the checkout's untracked configuration and values.
+    /// The files of each side, with the checkout's untracked configuration and variable files.
     pub trees: Sides<Tree>,
     pub listings: Sides<Listing>,
     pub on_disk: Listing,
@@ -26,7 +27,7 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    /// `dirs` are looked into even where git does not track them.
+    /// Loads both sides. `dirs` are read even if git does not track them.
     pub(super) fn load(checkout: Checkout, revisions: Revisions, dirs: &[String]) -> Result<Self> {
         let (repo, base_commit) = (&checkout.repo, &revisions.commits.base);
         let (staged, base) = rayon::join(|| repo.stage_edits(), || repo.list(base_commit));
@@ -57,7 +58,7 @@ impl Comparison {
         Ok(Self { checkout, revisions, trees, listings, on_disk, has_uncommitted_edits, loose_values, merged })
     }
 
-    /// Each side's roots with their inputs, for which it reads the templates that they render.
+    /// Finds the inputs of each side's roots, and loads the templates that the roots render.
     pub fn follow(&mut self, roots: Sides<&[Root]>) -> Result<Sides<Roots>> {
         let (repo, listings, Sides { base, head }) = (&self.checkout.repo, &self.listings, &mut self.trees);
         let (base, head) = rayon::join(
@@ -67,7 +68,7 @@ impl Comparison {
         Ok(Sides { base: base?, head: head? })
     }
 
-    /// The files that `settings` exclude.
+    /// Excludes the settings files that `settings` exclude, on both sides.
     pub(super) fn set_aside(&mut self, settings: &RootSettings) {
         for tree in [&mut self.trees.base, &mut self.trees.head] {
             tree.set_aside(|file| settings.excludes(file));
@@ -85,7 +86,7 @@ impl Comparison {
         Ok(Sides { base: base.clone(), head: repo.commit_with(&self.merged, proposed)? })
     }
 
-    /// False where one branch is planned for its own sake.
+    /// Whether there are two sides. This is false when one branch is planned alone, as for `drift`.
     pub fn compares(&self) -> bool {
         !matches!(self.revisions.change, Proposed::Nothing)
     }

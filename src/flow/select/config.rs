@@ -15,15 +15,16 @@ use crate::sides::Sides;
 use crate::source::{CONFIG_FILE, Contents, RootSettings};
 use crate::text::code;
 
+/// The config in force, with the parts of head's config that are also needed.
 pub struct LoadedConfig {
-    /// Base's, and it hides what either side asks to hide.
+    /// Base's config, with the masking rules of both sides.
     pub config: Config,
     /// Head is planned with the roots and environments that it declares.
     pub head_roots: RootSettings,
     head_policy: Policy,
-    /// What to call the file.
+    /// The file's name in messages.
     pub name: String,
-    /// The pull request edits it.
+    /// Whether the pull request edits the config file.
     pub is_edited: bool,
 }
 
@@ -35,7 +36,7 @@ pub enum ConfigSource {
 }
 
 impl LoadedConfig {
-    /// For commands that have no base.
+    /// Reads the config from disk, for commands that have no base.
     pub fn on_disk(setup: &Setup) -> Result<Self> {
         let default = checkout::top().unwrap_or_default().join(CONFIG_FILE);
         let (name, bytes) = match &setup.config {
@@ -88,7 +89,7 @@ impl LoadedConfig {
         Ok(Self { config, head_roots: head.roots, head_policy: head.policy, name: name.to_owned(), is_edited })
     }
 
-    /// Head's policy is in force once it is on the default branch.
+    /// Puts head's policy in force, because head is now on the default branch.
     pub fn merged(mut self) -> Self {
         std::mem::swap(&mut self.config.policy, &mut self.head_policy);
         self

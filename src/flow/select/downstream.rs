@@ -1,4 +1,5 @@
-//! The roots that may read what the picked roots put out. Only a plan can tell whether they need one of their own.
+//! Finds the downstream roots, which may read outputs of the selected roots. Only the upstream plan shows whether a
+//! downstream root needs a plan too.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,33 +14,35 @@ use crate::source::dependencies::{Dependencies, Surroundings, levels, possible_r
 use crate::source::{Pick, Wanted, path};
 use crate::text::code_list;
 
+/// The dependencies between roots, and what the job does about each downstream root.
 #[derive(Default)]
 pub struct Downstream {
     pub graph: Dependencies,
-    /// Each is planned if an output that it may read changes.
+    /// Downstream roots that are planned only if an output that they may read changes.
     pub standby: Vec<Pick>,
-    /// After a merge: those that a review or an earlier apply has, in some workspace that may not be picked.
+    /// After a merge, the roots that a review or an earlier apply names, in a workspace that may not be selected.
     pub named: Vec<Pick>,
     /// The readers that this job will not plan against a changed output.
     pub left_out: BTreeSet<RootName>,
     /// The roots whose remote modules may read any state. Only a plan of their own would tell.
     pub unseen: Vec<RootName>,
-    /// Readers are planned against outputs as they will be.
+    /// Whether downstream roots are planned against the planned outputs of their upstream roots.
     pub previews: bool,
 }
 
+/// How far a job follows outputs into downstream roots.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reach {
-    /// It follows outputs into every root within `DIR`.
+    /// Follow outputs into every root within `DIR`.
     Readers,
-    /// It applies only the picked roots, but in order.
+    /// Apply only the selected roots, but in dependency order.
     Picks,
-    /// It only names the readers.
+    /// Only name the downstream roots.
     Names,
 }
 
 impl Downstream {
-    /// `more` are roots that may be planned though the change does not affect them.
+    /// Finds the downstream roots. `more` are roots that may be planned though the change does not affect them.
     pub fn find(
         comparison: &Comparison,
         chosen: &Chosen,
@@ -77,12 +80,13 @@ impl Downstream {
         Ok(found)
     }
 
-    /// A root that is not in it waits for none. A circle is an error.
+    /// Each root's level in the apply order. A root that is missing waits for no other. A cycle is an error.
     pub fn levels(&self) -> Result<BTreeMap<RootName, usize>> {
         levels(&Vec::from_iter(self.graph.edges()))
     }
 
-    /// `picks` and all that their apply may leave with changes, in an order in which they can be applied.
+    /// Lists `picks` and every root that applying them may leave with changes, in an order in which they can be
+    /// applied.
     pub fn with_readers(&self, picks: &[Pick]) -> Result<Vec<Pick>> {
         let mut all = picks.to_vec();
         for pick in self.named.iter().chain(&self.standby) {

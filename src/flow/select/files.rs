@@ -1,5 +1,5 @@
-//! Gives an account of each changed file that no picked root reads. What only an engine reads is unreviewed, and
-//! modules that no root uses, which have no state, are a note.
+//! Checks each changed file that no selected root reads. A file that only an engine would read is reported as
+//! unreviewed. A module that no root uses has no state, and gets only a note.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,10 +22,11 @@ pub struct Scope<'a> {
     pub has_ready_plans: bool,
 }
 
+/// Sorts the changed files that no plan covers into unreviewed changes, notes and sample files.
 pub struct Ledger<'a> {
     comparison: &'a Comparison,
     trees: Sides<&'a Tree>,
-    /// Base's.
+    /// The root settings from base's config.
     settings: &'a RootSettings,
     chosen: &'a Chosen,
     scope: &'a Scope<'a>,
@@ -35,6 +36,7 @@ pub struct Ledger<'a> {
     samples: Vec<String>,
 }
 
+/// A reason why a path is mentioned in a note that does not block.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Note {
     OutOfScope,
@@ -109,7 +111,8 @@ impl<'a> Ledger<'a> {
         self.notes.entry(note).or_default().insert(path);
     }
 
-    /// `root` is the one that the file seems to be for.
+    /// Reports `file` as unreviewed, unless it is excluded or out of scope. `root` is the root that the file seems to
+    /// be for.
     fn flag(&mut self, file: &'a str, root: Option<&str>, gap: Gap) {
         let owner = self.trees.head.owner(file).or(self.trees.base.owner(file));
         if self.settings.excludes(file) || owner.is_some_and(|dir| !self.settings.admits(dir) && !self.is_root(dir)) {
@@ -150,7 +153,7 @@ impl<'a> Ledger<'a> {
         self.chosen.roots.head.values().chain(self.chosen.roots.base.values())
     }
 
-    /// Variable, backend and stack files.
+    /// Checks the changed variable, backend and stack files.
     fn settings_files(&mut self) {
         let Sides { base, head } = self.trees;
         let is_backend = |file: &str| is_backend_file(head, file) || is_backend_file(base, file);
@@ -177,7 +180,7 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    /// By a root of head, or by one of base if the file is gone.
+    /// The files that a root of head loads, and the deleted files that a root of base loaded.
     fn loaded(&self) -> BTreeSet<String> {
         let Sides { base, head } = self.trees;
         let by_head = self.chosen.roots.head.values().flat_map(|(root, _)| root.loaded_files(head));
@@ -198,7 +201,7 @@ impl<'a> Ledger<'a> {
         goes_with_its_root || self.all_roots().any(reads)
     }
 
-    /// The one that the file lies in or is named after, or the only one.
+    /// The root that the file lies in or is named after, or else the only root.
     fn root_of(&self, file: &str) -> Option<&'a str> {
         let head = self.trees.head;
         let dirs: BTreeSet<&str> = self.chosen.roots.head.values().map(|(root, _)| root.dir.as_str()).collect();
@@ -220,7 +223,8 @@ impl<'a> Ledger<'a> {
         Gap::Unloaded { setting, proposal: proposal.map(|proposal| proposal.text()) }
     }
 
-    /// `None` where the config has the state already, and only a person can say how the file fits in.
+    /// Suggests a `root` block that loads `file`. Returns `None` if the config already has the state, since only a
+    /// person can then say how the file fits in.
     fn proposal(&self, file: &str, dir: &str) -> Option<Proposal> {
         let head = self.trees.head;
         let files = Environments::of(head, dir);
@@ -238,7 +242,7 @@ impl<'a> Ledger<'a> {
         is_new_environment.then(|| Proposal::for_states(dir, &files, &[&name], &[file]))
     }
 
-    /// Directories of configuration that no root has among its inputs.
+    /// Checks changed modules that a stack deploys or that no selected root uses.
     fn modules(&mut self) {
         let Sides { base, head } = self.trees;
         let mut deployed = BTreeSet::new();
@@ -273,7 +277,7 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    /// What changed and cannot be looked into.
+    /// Checks what cannot be looked into: submodules, and files whose names are not UTF-8.
     fn unseen(&mut self) {
         let Sides { base, head } = &self.comparison.listings;
         for dir in head.submodules.iter().filter(|dir| self.changed.contains(dir.as_str())).collect::<Vec<_>>() {

@@ -11,7 +11,8 @@ use crate::source::{
     CONFIG_FILE, DEFAULT_WORKSPACE, Environments, Inputs, Pick, Root, States, Tree, is_configuration, is_inert, path,
 };
 
-/// Head is planned by its own config, so a pull request could choose the values that it is reviewed with.
+/// Finds changes that an edit to the config hides. Head is planned by its own config, so a pull request could otherwise
+/// choose the values that it is reviewed with.
 pub fn of_settings(trees: Sides<&Tree>, chosen: &Chosen) -> Vec<Unreviewed> {
     let changes = Changes::new(trees);
     let mut unreviewed = Vec::new();
@@ -29,7 +30,7 @@ pub fn of_settings(trees: Sides<&Tree>, chosen: &Chosen) -> Vec<Unreviewed> {
     unreviewed
 }
 
-/// The roots that head has in its place. An environment that is renamed is one deleted and one new.
+/// The roots that replace this root in head. A renamed environment appears as one deleted root and one new root.
 fn successors<'a>(pick: &'a Pick, chosen: &'a Chosen) -> Vec<&'a Root> {
     if let Some(new) = &pick.head {
         return vec![new];
@@ -38,7 +39,8 @@ fn successors<'a>(pick: &'a Pick, chosen: &'a Chosen) -> Vec<&'a Root> {
     added.filter_map(|other| other.head.as_ref()).collect()
 }
 
-/// Takes the place of `of_settings`: the config has no say in how ready plans were made.
+/// Finds affected roots that have no plan file. This replaces `of_settings`, since the config has no say in how ready
+/// plans were made.
 pub fn of_ready_plans(account: &mut Account, trees: Sides<&Tree>, chosen: &Chosen, files: &[PlanFile], options: &Ci) {
     let roots_in = |dir: &str| chosen.picks.iter().chain(&chosen.others).filter(|pick| pick.dir() == dir).count();
     let plans_in = |dir: &str| files.iter().filter(|file| file.dir() == Some(dir)).count();
@@ -82,6 +84,7 @@ fn names_a_found_state(old: &Root, new: &Root, head: &Tree) -> bool {
     old.states == States::ToFind && bearing.all(|file| loaded.iter().any(|loaded| loaded == file))
 }
 
+/// The files that differ between base and head.
 struct Changes<'a> {
     trees: Sides<&'a Tree>,
     files: BTreeSet<&'a str>,
@@ -96,7 +99,7 @@ impl<'a> Changes<'a> {
         self.trees.head.aliases(file).iter().any(|alias| self.files.contains(alias.as_str()))
     }
 
-    /// One that the root can read; one in its own directory first.
+    /// A changed file that the root can read, preferably in the root's own directory.
     fn input_of(&self, root: &Root) -> Option<&'a str> {
         let inputs = self.trees.map(|tree| Inputs::of(tree, root));
         let is_named =
@@ -105,15 +108,15 @@ impl<'a> Changes<'a> {
         read.min_by_key(|file| path::parent(file) != root.dir)
     }
 
-    /// The file to name for a root that is affected.
+    /// The changed file to name as the reason that a root is affected.
     fn behind(&self, pick: &Pick) -> String {
         let input = pick.head.iter().chain(&pick.base).find_map(|root| self.input_of(root));
         let by_settings = self.files.get(CONFIG_FILE).or(self.files.first()).copied();
         input.or(by_settings).unwrap_or(pick.dir()).to_owned()
     }
 
-    /// The files that base's config names, that are still there, and that head's does not. A pull request that only
-    /// edits the config changes nothing that they could show.
+    /// Finds files that base's config names and that still exist, but that head's config no longer names. A pull
+    /// request that only edits the config changes nothing that these files could show.
     fn dropped(&self, old: &Root, successors: &[&Root]) -> Vec<(String, Gap)> {
         let head = self.trees.head;
         let loaded: Vec<String> = successors
@@ -135,7 +138,7 @@ impl<'a> Changes<'a> {
         dropped
     }
 
-    /// The edited variable files that head loads, but before one that base did not load after them.
+    /// Finds edited variable files whose values head overrides with a later file that base did not load after them.
     fn overridden(&self, old: &Root, successors: &[&Root]) -> Vec<(String, Gap)> {
         let head = self.trees.head;
         let before = old.value_files(head);
@@ -154,7 +157,7 @@ impl<'a> Changes<'a> {
         overridden
     }
 
-    /// Edited code, where no root of head has only the values that base gave it.
+    /// Finds edited configuration for which every root of head loads a variable file that base did not.
     fn planned_with_other_values(&self, old: &Root, successors: &[&Root]) -> Option<(String, Gap)> {
         let head = self.trees.head;
         let before = old.value_files(head);
@@ -174,7 +177,7 @@ impl<'a> Changes<'a> {
         Some(((*code).to_owned(), Gap::OtherValues { added: added? }))
     }
 
-    /// A file that cannot be read may set any.
+    /// Whether two variable files set the same variable. A file that cannot be parsed may set any variable.
     fn share_a_variable(&self, one: &str, other: &str) -> bool {
         let (Some(one), Some(other)) = (self.trees.head.syntax(one), self.trees.head.syntax(other)) else {
             return true;

@@ -1,4 +1,4 @@
-//! Collects what tells one job from another.
+//! Collects the options that distinguish one job from another.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -37,7 +37,7 @@ pub fn of_job(job: &Job<'_>, selection: &Selection) -> JobOptions {
     }
 }
 
-/// Its JSON can be handed to `ci --reports`.
+/// The options of a local review, whose JSON report can be passed to `ci --reports`.
 pub fn of_review(selection: &Selection) -> JobOptions {
     JobOptions {
         id: "default".into(),
@@ -46,7 +46,7 @@ pub fn of_review(selection: &Selection) -> JobOptions {
     }
 }
 
-/// Tells one apply job from another, and stays the same from commit to commit.
+/// A name that distinguishes one apply job from another, and stays the same from commit to commit.
 pub fn name_of_apply(options: &Planning, id: &str) -> String {
     let masking = Masking::default();
     let learner = Learner::new(&masking);
@@ -56,6 +56,7 @@ pub fn name_of_apply(options: &Planning, id: &str) -> String {
     format!("{id}:{}", Fingerprint::of(dirs.chain([states.to_string()])))
 }
 
+/// Collects the options and environment variables that decide which state and values a plan uses.
 fn steering(options: &Planning, comparison: Option<&Comparison>) -> JobOptions {
     let trees: Vec<&Tree> = comparison.into_iter().flat_map(|both| [&both.trees.base, &both.trees.head]).collect();
     let with_added =
@@ -100,7 +101,8 @@ fn add_choices_by_hand(job: &mut JobOptions, comparison: &Comparison) {
     }
 }
 
-/// Whether it plans with values that no commit has. They can be secrets, so no record can tell them from another job's.
+/// Whether the job plans with values that no commit has. The values can be secrets, so no record can distinguish them
+/// from another job's.
 fn has_files_of_its_own(selection: &Selection) -> bool {
     let Some(comparison) = &selection.comparison else { return false };
     let is_own = |file: &str| !comparison.listings.head.entries.contains_key(&comparison.trees.head.real(file));

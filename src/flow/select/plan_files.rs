@@ -6,16 +6,17 @@ use super::checkout;
 use crate::names::RootName;
 use crate::source::{Root, UNIT_FILE, is_configuration, path};
 
+/// A plan that was made outside plangate.
 pub struct PlanFile {
-    /// That of its root in the report.
+    /// The name of the plan's root in the report.
     pub name: RootName,
     pub path: PathBuf,
-    /// The configuration that it lies beside.
+    /// The root whose configuration is in the same directory as the plan.
     pub root: Option<Root>,
 }
 
 impl PlanFile {
-    /// With no paths, standard input.
+    /// Names each plan after its path. With no paths, the plan comes from standard input.
     pub fn as_given(paths: &[PathBuf]) -> Vec<Self> {
         let standard_input = [PathBuf::from("-")];
         let mut files = Vec::new();
@@ -26,7 +27,7 @@ impl PlanFile {
         files
     }
 
-    /// Named after the root that each lies in, as a review that planned them would name them.
+    /// Names each plan after the root that it lies in, as a review that planned the root would.
     pub fn in_roots(paths: &[PathBuf]) -> Vec<Self> {
         let top = checkout::top().or_else(|| std::env::current_dir().ok()).unwrap_or_default();
         let mut files = Self::as_given(paths);
@@ -64,7 +65,7 @@ impl PlanFile {
         in_repository.unwrap_or_else(|| path::join(".", &beside.unwrap_or_default().to_string_lossy()))
     }
 
-    /// Its root's, where that can be told. What is piped in can be of any root.
+    /// The directory of the plan's root, if known. A plan from standard input can belong to any root.
     pub fn dir(&self) -> Option<&str> {
         if self.is_standard_input() { None } else { Some(&self.root.as_ref()?.dir) }
     }

@@ -1,4 +1,4 @@
-//! The files that are part of the scanners' policy, and so are base's on both sides.
+//! Finds the files that hold the scanners' policy. Both sides are scanned with base's version of these files.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,7 @@ use crate::config::{Policy, Scanner};
 use crate::source::path;
 use crate::text::{code, code_list};
 
-/// Those of either side.
+/// Lists the policy files that exist on either side.
 pub fn find(comparison: &Comparison, policy: &Policy) -> Vec<String> {
     if policy.programs().next().is_none() {
         return Vec::new();
@@ -43,7 +43,8 @@ pub fn note(comparison: &Comparison, files: &[String]) -> Option<String> {
     ))
 }
 
-/// With a typo in `files`, a pull request could edit the policy that judges it.
+/// Warns about scanners whose `files` match nothing. With a typo there, a pull request could edit the policy that
+/// judges it.
 pub fn unmatched_notes(comparison: &Comparison, policy: &Policy) -> Vec<String> {
     let base = &comparison.trees.base;
     let paths = || comparison.listings.base.entries.keys();

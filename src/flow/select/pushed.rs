@@ -15,6 +15,7 @@ use crate::names::RootName;
 use crate::source::{Pick, Wanted};
 use crate::text::code_list;
 
+/// The inputs for selecting roots after a push to the default branch.
 pub struct Pushed<'a> {
     pub push: &'a Push,
     pub range: &'a Range,

@@ -7,26 +7,27 @@ use crate::host::ci::{BranchEvent, CiEnvironment};
 use crate::host::git::{NotOnRemote, Repo};
 use crate::text::code;
 
-/// Each costs some requests to the forge. What older ones did counts as not reviewed.
+/// The limit on commits to read, as each costs calls to the forge. Changes of older commits count as not reviewed.
 const MOST_COMMITS: usize = 500;
 const UNNAMED: &str = "HEAD";
 
-/// A commit of the default branch.
+/// The commit on the default branch that a run is for.
 pub struct Push {
     pub branch: String,
     pub commit: String,
-    /// Where the branch was before. `None` for a new one.
+    /// The branch's commit before the push, or `None` for a new branch.
     pub before: Option<String>,
 }
 
+/// The commits that are not applied yet.
 pub struct Range {
-    /// `None` where nothing tells which roots differ from what is applied.
+    /// The last applied commit, or `None` if nothing shows which roots differ from what is applied.
     pub since: Option<String>,
-    /// Oldest first.
+    /// The commits, oldest first.
     pub commits: Vec<String>,
 }
 
-/// Why a commit must not be applied.
+/// The reason why a commit must not be applied.
 pub struct Unfit(pub String);
 
 impl Push {
@@ -55,7 +56,7 @@ impl Push {
         Ok(Ok(Self { branch, commit, before }))
     }
 
-    /// A pull request that was merged elsewhere was reviewed against something else.
+    /// Whether the push is to `branch`. A pull request merged into another branch was reviewed against another base.
     pub fn is_on(&self, branch: &str) -> bool {
         self.branch == branch || self.branch == UNNAMED
     }
@@ -89,7 +90,7 @@ impl Push {
     }
 }
 
-/// `None` also for a commit that a forced push has done away with.
+/// Resolves a commit. Returns `None` if none is given, or if a force push has removed the commit.
 fn find(repo: &Repo, commit: Option<&str>) -> Result<Option<String>> {
     match commit.map(|commit| repo.resolve(commit)).transpose() {
         Err(error) if error.is::<NotOnRemote>() => Ok(None),

@@ -1,4 +1,4 @@
-//! Which two commits a review is about.
+//! Finds the two commits that a review compares.
 
 use anyhow::{Context, Result};
 
@@ -12,6 +12,7 @@ use crate::host::{forge, log};
 use crate::report::Commits;
 use crate::text::code;
 
+/// The base and the proposed change that a review compares.
 pub struct Revisions {
     pub commits: Commits,
     pub change: Proposed,
@@ -19,7 +20,7 @@ pub struct Revisions {
     pub linked: String,
 }
 
-/// What is to be merged into base.
+/// The change that is to be merged into base.
 pub enum Proposed {
     /// The files on disk, which grew out of this commit.
     WorkingTree {
@@ -27,7 +28,7 @@ pub enum Proposed {
         new_files: NewFiles,
     },
     Commit(String),
-    /// Base is planned for its own sake.
+    /// There is no change: base is planned alone, as for `drift`.
     Nothing,
 }
 
@@ -110,7 +111,7 @@ impl Revisions {
     }
 }
 
-/// With what an earlier step has edited, if it is checked out.
+/// Proposes `commit`. If it is checked out, the edits of earlier workflow steps are included.
 fn of_commit(repo: &Repo, commit: &str) -> Proposed {
     if commit == repo.checked_out { on_disk(commit, NewFiles::Ignore) } else { Proposed::Commit(commit.to_owned()) }
 }
@@ -126,7 +127,8 @@ fn local_base(repo: &Repo, options: &Planning) -> Result<(String, String)> {
     }
 }
 
-/// Of the target branch as it is now. Against an older commit, what was merged and applied since would seem destroyed.
+/// The current tip of the target branch. Against an older commit, resources merged and applied since would seem
+/// destroyed.
 fn tip(repo: &Repo, request: &ChangeRequest, merged_into: Option<&str>, ci: &CiEnvironment) -> Result<String> {
     let branch = &request.target;
     let error = match repo.fetch_tip(branch) {

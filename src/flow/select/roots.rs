@@ -11,19 +11,20 @@ use crate::sides::Sides;
 use crate::source::{self, Dialect, Module, Pick, Root, RootSettings, Roots, States, Tree, Wanted, path};
 use crate::text::{code, visible};
 
+/// Whether to select every root, or only the roots that the change affects.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Which {
     Affected,
     All,
 }
 
-/// Every root of either side.
+/// Every root of either side, split into the roots to plan (`picks`) and the others.
 pub struct Chosen {
     pub picks: Vec<Pick>,
-    /// Those that the change does not affect, or that lie outside the directories asked for.
+    /// The roots that the change does not affect, or that lie outside the requested directories.
     pub others: Vec<Pick>,
     pub roots: Sides<Roots>,
-    /// Of the config's `root` blocks that the change leaves without a root.
+    /// Notes about `root` blocks in the config that match no root after the change.
     pub notes: Vec<String>,
 }
 
@@ -78,7 +79,7 @@ pub fn choose(
     Ok(chosen)
 }
 
-/// An earlier step may have copied the file that changed to one that the engine loads.
+/// Whether an earlier workflow step may have copied the changed file to a file that the engine loads.
 fn may_get_values_from_job(pick: &Pick, comparison: &Comparison, choices: Choices<'_>) -> bool {
     let files = pick.head.iter().flat_map(|root| root.value_files(&comparison.trees.head));
     choices.has_id || files.into_iter().any(|file| !comparison.listings.head.entries.contains_key(&file))
@@ -88,7 +89,7 @@ fn is_named(pick: &Pick, name: &str) -> bool {
     *pick.name == *name || pick.dir() == name
 }
 
-/// `prod`, where `name` is `app:prod` and only the backend of `app` can tell whether there is such a root.
+/// The workspace in a name such as `app:prod`, if only the backend of `app` can tell whether that workspace exists.
 fn workspace_named(pick: &Pick, name: &str, all: &[Pick]) -> Option<String> {
     let workspace = name.strip_prefix(&*pick.name)?.strip_prefix(if *pick.name == *pick.dir() { ':' } else { '/' })?;
     let can_be_found = pick.root()?.states == States::ToFind && !all.iter().any(|other| *other.name == *name);
@@ -107,7 +108,8 @@ fn is_parent(dir: &str, found: Sides<&Found<'_>>) -> bool {
     has_roots_below && !sides.iter().any(is_root)
 }
 
-/// A typo in a block would have its root planned without its settings. Only head's count, so that one can be mended.
+/// Checks that each `root` block matches a root, since a typo would have the root planned without its settings. Only
+/// head's blocks are checked, so that a pull request can fix a typo.
 fn check_blocks(loaded: &LoadedConfig, found: Sides<&Found<'_>>, named: &[&str]) -> Result<Vec<String>> {
     let mut notes = Vec::new();
     for block in &loaded.head_roots.blocks {
@@ -140,7 +142,7 @@ fn check_blocks(loaded: &LoadedConfig, found: Sides<&Found<'_>>, named: &[&str])
 struct Found<'a> {
     tree: &'a Tree,
     settings: &'a RootSettings,
-    /// Also those that its config leaves out.
+    /// The discovered root directories, including any that the config excludes.
     discovered: BTreeSet<String>,
 }
 
@@ -153,13 +155,14 @@ impl<'a> Found<'a> {
         self.tree.is_plannable(dir) || self.tree.is_stack(dir) || self.settings.prepares(dir)
     }
 
-    /// By its own config.
+    /// The root directories according to this side's own config.
     fn dirs(&self) -> impl Iterator<Item = &str> {
         let configured = self.settings.blocks.iter().map(|block| &block.label).filter(|dir| self.can_be_root(dir));
         self.discovered.iter().filter(|dir| self.settings.admits(dir)).chain(configured).map(String::as_str)
     }
 
-    /// A pull request cannot exclude a root from its own review, nor make an old one look new.
+    /// This side's roots, with those that the other side's config adds. A pull request can thus neither exclude a root
+    /// from its own review nor make an old root look new.
     fn roots(&self, other: &Self, named: &[&str]) -> Vec<Root> {
         let by_config = other.dirs().filter(|dir| !self.settings.admits(dir) || other.settings.names(dir));
         let added = by_config.chain(named.iter().copied()).filter(|dir| self.can_be_root(dir));

@@ -1,4 +1,4 @@
-//! What `select` hands on.
+//! The result of the select step, which every later step reads.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -21,15 +21,16 @@ use crate::source::dependencies::Dependency;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1_800);
 
+/// What to plan, with the config and options to plan it by.
 #[derive(Default)]
 pub struct Selection {
     pub account: Account,
     pub work: Work,
     pub downstream: Downstream,
-    /// Base's, and it hides what either side asks to hide.
+    /// Base's config, with the masking rules of both sides.
     pub config: Config,
     pub edits_policy: bool,
-    /// Those that the scanners get from base, on both sides.
+    /// The files that the scanners get from base, on both sides.
     pub policy_files: Vec<String>,
     /// `None` where there is no checkout.
     pub comparison: Option<Comparison>,
@@ -79,7 +80,7 @@ impl Selection {
         if let Work::Roots(picks) = &self.work { picks } else { &[] }
     }
 
-    /// Those that may read an output which `plan` changes, and that this job does not plan against it.
+    /// The downstream roots that may read an output which `plan` changes, and that this job does not preview.
     pub fn readers_left_out(&self, root: &RootName, plan: &Plan) -> Vec<RootName> {
         let is_fed = |dependency: &Dependency| {
             dependency.upstream == *root && plan.outputs.iter().any(|output| dependency.used.has(&output.name))
@@ -88,12 +89,12 @@ impl Selection {
         left_out.iter().filter(|reader| *reader != root && graph.of(reader).iter().any(is_fed)).cloned().collect()
     }
 
-    /// False where head is planned for its own sake.
+    /// Whether base is planned as well as head.
     pub fn plans_base(&self) -> bool {
         self.mode != Mode::AfterMerge && self.comparison.as_ref().is_some_and(Comparison::compares)
     }
 
-    /// Only by hand: what a job's earlier steps have edited is no one's to commit.
+    /// Whether a local run includes uncommitted edits. Edits by a CI job's earlier steps do not count.
     pub fn plans_uncommitted_edits(&self) -> bool {
         self.comparison.as_ref().is_some_and(|comparison| {
             let is_by_hand =
@@ -102,13 +103,13 @@ impl Selection {
         })
     }
 
-    /// For one root's engine on one side, and for each run of a scanner.
+    /// The time limit for one root's engine on one side, and for each run of a scanner.
     pub fn timeout(&self) -> Duration {
         let asked = self.options.timeout.map(|seconds| Duration::from_secs(seconds.get().into()));
         asked.or(self.config.timeout).unwrap_or(DEFAULT_TIMEOUT)
     }
 
-    /// An engine mostly waits for its providers' APIs; each can take most of a gigabyte.
+    /// The number of engines to run at once. An engine mostly waits for APIs, but can take most of a gigabyte.
     pub fn jobs(&self) -> usize {
         let by_cores = || std::thread::available_parallelism().map_or(2, |cores| (2 * cores.get()).min(8));
         self.options.jobs.map_or_else(by_cores, |jobs| jobs.get())
@@ -129,19 +130,19 @@ impl Selection {
         }
     }
 
-    /// For a command that gates nothing.
+    /// Drops the external programs, for a command that gates nothing.
     pub fn without_scanners(mut self) -> Self {
         self.config.policy.drop_programs();
         self
     }
 
-    /// Its plans are held against earlier reviews.
+    /// Switches to the mode in which plans are compared with earlier reviews.
     pub fn after_merge(mut self) -> Self {
         self.config.policy.keep_gating_programs();
         Self { mode: Mode::AfterMerge, ..self }
     }
 
-    /// Whatever sets the work says which roots the review must then have.
+    /// Sets where the plans come from, and records which roots the review must then include.
     pub fn with_work(mut self, work: Work) -> Self {
         match &work {
             Work::Roots(picks) => self.account.roots = picks.iter().map(|pick| pick.name.clone()).collect(),

@@ -9,7 +9,7 @@ use crate::cli::Shard;
 use crate::names::RootName;
 use crate::source::Pick;
 
-/// At most `most` shards, none empty.
+/// Splits the roots into at most `most` shards, none of them empty.
 pub fn split(picks: &[Pick], downstream: &Downstream, most: usize) -> Vec<Vec<Pick>> {
     let units = inseparable(picks, downstream);
     let count = units.len().min(most);

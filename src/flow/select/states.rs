@@ -1,4 +1,5 @@
-//! Settles which states of a root are planned: those that the config or the job chooses, else all that can be found.
+//! Decides which states of a root are planned: the states that the config or the job chooses, or else all that can be
+//! found.
 
 use std::path::Path;
 
@@ -8,10 +9,11 @@ use crate::host::engine::{ADDED_FLAGS, DataDir};
 use crate::host::environment;
 use crate::source::{Environments, Root, States, Tree, is_backend_file, path};
 
+/// The job's options that choose a state, such as a workspace or backend settings.
 #[derive(Clone, Copy)]
 pub struct Choices<'a> {
     pub options: &'a Planning,
-    /// The job has an `--id`, so it is one of several, and a step before it may have chosen its state.
+    /// Whether the job has an `--id`. Such a job is one of several, and an earlier step may have chosen its state.
     pub has_id: bool,
 }
 
@@ -21,6 +23,7 @@ impl<'a> Choices<'a> {
         self.workspace().is_some() || self.name_values()
     }
 
+    /// Whether the job passes variable files of its own.
     pub fn name_values(self) -> bool {
         !self.options.var_files.is_empty() || ADDED_FLAGS.values("var-file").next().is_some()
     }
@@ -38,7 +41,7 @@ impl<'a> Choices<'a> {
     }
 }
 
-/// `root` is as the config has it.
+/// Applies the job's options to a root from the config. The result can be several roots, one for each backend file.
 pub fn settle(mut root: Root, tree: &Tree, comparison: &Comparison, choices: Choices<'_>) -> Vec<Root> {
     let data_dir = || DataDir::of(&comparison.checkout.repo.top.join(&root.dir));
     let by_config = root.environment().is_some() || root.workspace.is_some();
@@ -80,7 +83,7 @@ fn apply_options(root: &mut Root, comparison: &Comparison, options: &Planning) {
     }
 }
 
-/// A file is looked for in the root, then in the current directory.
+/// Makes a file argument usable from the root. The file is looked for in the root, then in the current directory.
 fn from_root(dir: &str, given: &str, Comparison { checkout, trees, .. }: &Comparison) -> String {
     let beside = path::join(dir, given);
     let exists = trees.base.exists(&beside) || trees.head.exists(&beside) || checkout.repo.top.join(&beside).exists();
