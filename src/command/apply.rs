@@ -44,7 +44,7 @@ fn apply_push(options: &Apply, ci: &CiEnvironment, view: &mut View) -> Result<Re
         Err(unfit) => return Ok(Err(unfit)),
     };
 
-    // Which commits are not applied yet. It is noted at once, so that a refusal here is not forgotten by the next push.
+    // Find the unapplied commits. Progress is saved at once, so that the next push does not forget a refusal here.
     let run = ApplyRun::start(&*forge, ci, push, &options.job.id, &select::name_of_apply(planning, &options.job.id))?;
     let mut progress = run.noted().unwrap_or_else(|| Progress::since(run.push.before.clone()));
     if let Some(base) = &planning.base {
@@ -61,7 +61,7 @@ fn apply_push(options: &Apply, ci: &CiEnvironment, view: &mut View) -> Result<Re
         return Ok(Ok(approve::for_apply(Reviewed::with_note(note.into()), false)));
     }
 
-    // Their reviews, the roots that they touch, and the applies.
+    // Read the reviews of those commits, select the roots that they touch, and apply.
     let mut backlog = merges::backlog(&run, &range, progress)?;
     let selection = select::for_push(checkout, &run.push, &range, planning, &options.job, &|root| backlog.names(root));
     let (selection, applied) = match selection {
@@ -76,7 +76,7 @@ fn apply_push(options: &Apply, ci: &CiEnvironment, view: &mut View) -> Result<Re
     Ok(Ok(tell(&run, &selection, &backlog, applied, view)))
 }
 
-/// What was applied is reported whatever the forge does.
+/// Decides the verdict and posts the results. A forge failure is only logged, so what was applied is always reported.
 fn tell(run: &ApplyRun<'_>, selection: &Selection, backlog: &Backlog, applied: Applied, view: &mut View) -> Decided {
     let (Applied { mut reviewed, refusal }, policy) = (applied, &selection.config.policy);
     let refuse = |report| -> Result<_> {
@@ -95,6 +95,7 @@ fn tell(run: &ApplyRun<'_>, selection: &Selection, backlog: &Backlog, applied: A
     decided
 }
 
+/// The link to the issue or pull request on which a refusal can be approved.
 fn thread(run: &ApplyRun<'_>, number: u64) -> Thread {
     let kind = if number == run.logbook.issue.number { "issue" } else { "pull request" };
     // Each forge sends a browser from there on to a pull request.

@@ -14,10 +14,11 @@ use crate::host::git::Repo;
 use crate::host::scratch::Scratch;
 use crate::host::{environment, log, process};
 
+/// A root of the demo repository.
 struct DemoRoot {
     dir: &'static str,
     text: &'static str,
-    /// What the branch replaces in it, and with what.
+    /// The replacements that the branch makes in `text`, as pairs of old and new text.
     edits: &'static [(&'static str, &'static str)],
 }
 

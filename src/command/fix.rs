@@ -67,8 +67,8 @@ fn say_what_is_left(root: &RootReport) {
     }
 }
 
-/// A block acts in every environment of its directory, so each must have proven it, or have
-/// nothing that it would move.
+/// The `moved` blocks that are safe to write. A block acts in every environment of its directory, so each environment
+/// must have proven the block, or have nothing that the block would move.
 fn agreed_blocks<'a>(environments: &[&'a RootReport]) -> Vec<&'a str> {
     let proven = |report: &'a RootReport| {
         report.fixes.iter().filter(|fix| fix.proven).flat_map(|fix| &fix.blocks).map(String::as_str)
@@ -86,7 +86,7 @@ fn agreed_blocks<'a>(environments: &[&'a RootReport]) -> Vec<&'a str> {
     blocks
 }
 
-/// Appends, in the file's own line ends: printing HCL back would change the rest of it.
+/// Appends the blocks with the file's own line endings. Parsing and printing the HCL would change the rest of the file.
 fn append(file: &Path, blocks: &[&str]) -> Result<()> {
     ensure!(!file.is_symlink(), "it is a link, and other roots may share it");
     let old = if file.exists() { std::fs::read(file)? } else { Vec::new() };

@@ -17,10 +17,10 @@ use crate::text::{code, code_list, count};
 
 const WORKFLOW_FILE: &str = ".github/workflows/plangate.yml";
 
-/// What it has to say, as prose.
+/// Advice that `init` prints after writing the files.
 #[derive(Default)]
 struct Remarks {
-    /// What it could not work out, or took on trust.
+    /// The things that `init` could not work out, or had to assume.
     doubts: Vec<String>,
     steps: Vec<String>,
 }

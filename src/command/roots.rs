@@ -43,7 +43,8 @@ pub fn run(options: &Roots, ci: &CiEnvironment) -> Result<u8> {
     Ok(0)
 }
 
-/// What `apply` would look at. `None` unless this is a push to the default branch, and no option says what to compare.
+/// Selects the roots that `apply` would look at. Returns `None` unless this is a push to the default branch and no
+/// option says what to compare.
 fn select_pushed(options: &Roots, ci: &CiEnvironment) -> Result<Option<Selection>> {
     if options.all || options.planning.base.is_some() || options.planning.head.is_some() {
         return Ok(None);

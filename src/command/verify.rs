@@ -1,4 +1,4 @@
-//! `plangate verify`: holds the plan about to be applied against the merged pull requests' reviews.
+//! `plangate verify`: compares the plan about to be applied with the reviews of the merged pull requests.
 
 use anyhow::{Context, Result, bail};
 
@@ -59,7 +59,8 @@ pub fn run(options: &Verify, ci: &CiEnvironment) -> Result<u8> {
     Ok(verdict.exit_code())
 }
 
-/// Named as in the review. A plan that lies in no root's directory is taken for that of the review's one root.
+/// Names the plan as the review named its root. A plan outside any root's directory is assumed to be for the review's
+/// only root.
 fn plan_file(options: &Verify, record: Option<&Record>) -> Result<PlanFile> {
     let mut file = PlanFile::in_roots(std::slice::from_ref(&options.plan)).pop().context("there is no plan")?;
     let by_path = path_in_repository(&file.path).map(RootName::new);

@@ -27,7 +27,7 @@ struct Survey<'a> {
     lacking_values: Vec<&'a str>,
 }
 
-/// `None` where none is needed.
+/// The text of the proposed config, or `None` if no config is needed.
 pub fn text(tree: &Tree, roots: &[&Root], settings: &RootSettings, remarks: &mut Remarks) -> Option<String> {
     let inputs = with_inputs(tree, &roots.iter().copied().cloned().collect::<Vec<_>>());
     let inputs: Vec<&(Root, Inputs)> = inputs.values().collect();
@@ -45,7 +45,7 @@ pub fn text(tree: &Tree, roots: &[&Root], settings: &RootSettings, remarks: &mut
 }
 
 impl<'a> Survey<'a> {
-    /// `roots` are those of `dir`, as a review finds them.
+    /// Proposes a block for `dir` or records a warning. `roots` are the roots that a review finds in `dir`.
     fn add(&mut self, tree: &'a Tree, dir: &'a str, roots: &[&Root], is_only_root: bool) {
         let backend = Module::load(tree, dir, Dialect::Either).backend().map(|(_, block)| block);
         let is_configured = |root: &&Root| {
@@ -133,7 +133,7 @@ fn unloaded_files<'a>(tree: &'a Tree, roots: &[&(Root, Inputs)], settings: &Root
     tree.settings_files().filter(is_for_an_engine).filter(|file| !is_covered(file)).collect()
 }
 
-/// `roots` are those of one directory, as a review finds them.
+/// Whether a review could not match a directory's files to its `roots` without a `root` block.
 fn needs_block(files: &Environments<'_>, roots: &[&Root]) -> bool {
     let names: Vec<String> = files.own.iter().chain(&files.backends).filter_map(|file| files.name_of(file)).collect();
     let names: Vec<&str> = names.iter().map(String::as_str).collect();
@@ -145,6 +145,7 @@ fn needs_block(files: &Environments<'_>, roots: &[&Root]) -> bool {
     !files.backends.is_empty() || names.iter().any(is_unclear) || !files.left_over(&names).is_empty()
 }
 
+/// Warns about roots that read files through paths which plangate cannot work out.
 fn open_roots(roots: &[&(Root, Inputs)]) -> Vec<String> {
     let open: Vec<(&Root, &str)> =
         roots.iter().filter_map(|(root, inputs)| Some((root, inputs.doubts().next()?))).collect();

@@ -6,6 +6,7 @@ use crate::text::{code, code_list};
 
 const TEMPLATE: &str = include_str!("../../../data/workflow.yml");
 
+/// The GitHub Action that installs one engine.
 struct Setup {
     is_tofu: bool,
     action: &'static str,
@@ -59,7 +60,7 @@ pub fn text(tree: &Tree, roots: &[&Root], remarks: &mut Remarks) -> String {
     TEMPLATE.replace("VERSION", env!("CARGO_PKG_VERSION")).replace("ENGINES", &steps.join("\n"))
 }
 
-/// By its files alone. A review also looks at which engines are installed.
+/// Whether the root's files ask for OpenTofu. A review also looks at which engines are installed.
 fn uses_tofu(tree: &Tree, root: &Root) -> bool {
     let source = Source::new(tree, root, Dialect::Terraform);
     let binary = source.unit_files.iter().find_map(|(_, file)| file.text("terraform_binary"));

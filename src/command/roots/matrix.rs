@@ -1,4 +1,4 @@
-//! The Actions matrix. Its fields are released: see docs/commands.md.
+//! Builds the GitHub Actions matrix. Its fields are a public interface: see docs/commands.md.
 
 use serde_json::{Value, json};
 
