@@ -1,31 +1,33 @@
-//! The record of a review, before it is known how much room the comment has for it.
+//! Builds the record of a review, which is cut to size once the room left in the comment is known.
 
-use super::marks::{self, ChangeName};
-use super::occasion::Occasion;
+use super::context::Occasion;
+use super::fingerprints::{self, ChangeName};
 use super::record::{LabelRecord, Record, Scope, VERSION};
-use super::shown::{Dated, Shown};
+use super::shown::{DatedFingerprint, ShownFingerprints};
 use super::values::ValueDraft;
 use crate::names::Fingerprint;
 use crate::report::{Approval, Report};
 
 const LONGEST_ROOT_NAME: usize = 200;
 
+/// The full contents of a record. `Draft::record` cuts them to a given size.
 pub struct Draft {
-    /// Without the fingerprints of this review.
+    /// The record without the fingerprints of this review.
     frame: Record,
     labels: Vec<NeededLabel>,
     changes: Vec<Vec<Fingerprint>>,
     values: Option<ValueDraft>,
 }
 
+/// A label that some findings need, and the decision on that label.
 pub struct NeededLabel {
-    /// Of the findings that need it, by root.
-    pub marks: Vec<Vec<Dated>>,
+    /// The fingerprints of the findings that need the label, in one group per root.
+    pub marks: Vec<Vec<DatedFingerprint>>,
     pub approval: Approval,
 }
 
 impl Draft {
-    /// `old` is the record that it replaces.
+    /// `old` is the record that the new record replaces.
     pub(super) fn new(
         report: &Report,
         labels: Vec<NeededLabel>,
@@ -41,7 +43,7 @@ impl Draft {
             run: occasion.run,
             summary: report.summary(),
             gates: Default::default(),
-            changes: Shown::default(),
+            changes: ShownFingerprints::default(),
             values: None,
             only_root: match &report.roots[..] {
                 [root] if root.name.len() <= LONGEST_ROOT_NAME => Some(root.name.clone()),
@@ -57,21 +59,21 @@ impl Draft {
         Self {
             frame,
             labels,
-            changes: marks::of_report(report, &|root, change| ChangeName::new(root, change)),
+            changes: fingerprints::of_report(report, &|root, change| ChangeName::new(root, change)),
             values: ValueDraft::new(report),
         }
     }
 
-    /// With at most about `limit` fingerprints: a third for the findings, and the rest for the changes.
-    /// Their values take up to as many again.
+    /// Builds a record of at most about `limit` fingerprints: a third for the findings, and the rest for the changes.
+    /// The values of the changes take up to as many again.
     pub fn record(&self, limit: usize) -> Record {
         let mut record = Record {
-            changes: Shown::undated(&self.changes, (limit * 2 / 3).max(1)),
+            changes: ShownFingerprints::undated(&self.changes, (limit * 2 / 3).max(1)),
             values: self.values.as_ref().map(|values| values.record(limit)),
             ..self.frame.clone()
         };
         for NeededLabel { marks, approval } in &self.labels {
-            let shown = Shown::new(marks, (limit / 3 / self.labels.len()).max(1));
+            let shown = ShownFingerprints::new(marks, (limit / 3 / self.labels.len()).max(1));
             record.gates.insert(approval.label.clone(), LabelRecord { shown, refusal: approval.refusal.clone() });
         }
         record

@@ -5,8 +5,8 @@
 
 use serde_json::json;
 
-use super::marks::{self, ChangeName};
-use super::occasion::{Occasion, StateOptions};
+use super::context::{Occasion, StateOptions};
+use super::fingerprints::{self, ChangeName};
 use super::record::Record;
 use super::record_format::{CurrentFormat, RecordFormat, RecordedValues, ShownValues};
 use crate::diff::SetValue;
@@ -53,7 +53,7 @@ impl RecordFormat for FirstReleaseFormat {
     fn fingerprint_of(&self, record: &Record, finding: &Finding, commits: Sides<&str>) -> Fingerprint {
         let is_of_these_commits = record.is_complete_review_of(commits.head) && record.base == commits.base;
         if finding.ends_with_commit() && !is_of_these_commits {
-            return marks::of_finding(finding, commits);
+            return fingerprints::of_finding(finding, commits);
         }
         finding.shown_fingerprint.clone().unwrap_or_else(|| finding.fingerprint.clone())
     }

@@ -1,66 +1,69 @@
-//! Whether one label approves what needs it.
+//! Decides whether one label approves the findings that need it.
 
 use std::collections::HashSet;
 
-use super::facts::{Addition, Facts, Label, Rights};
-use super::marks;
+use super::context::{Addition, Facts, Label, Rights};
+use super::fingerprints;
 use super::record::Record;
-use super::shown::{Dated, Shown};
+use super::shown::{DatedFingerprint, ShownFingerprints};
 use crate::config::Approvers;
 use crate::names::Fingerprint;
 use crate::report::{Approval, Finding, Report};
 use crate::sides::Sides;
 use crate::text::code;
 
-/// What a label may rest on.
+/// The evidence that a label needs in order to approve.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Trust {
-    /// The record of what was shown before it.
+pub enum LabelEvidence {
+    /// The record must prove that the findings were shown before the label was added.
     Record,
-    /// Nothing but being there: by the policy, or because adding it started this run on a fork.
+    /// The label's presence is enough, by the policy or because adding it started this run on a fork.
     LabelAlone,
 }
 
-pub enum Standing {
+/// Whether a label approves, and if not, why not.
+pub enum ApprovalStatus {
     Absent,
     Approves(Addition),
     /// Whoever added it may not approve, for this reason.
     Refused(String),
-    /// These marks were not shown before it was added.
+    /// The findings with these fingerprints were not shown before the label was added.
     TooEarly(Vec<Fingerprint>),
 }
 
-impl Trust {
+impl LabelEvidence {
     pub fn of(approvers: &Approvers) -> Self {
         if approvers.bare_label { Self::LabelAlone } else { Self::Record }
     }
 }
 
-pub fn standing<'a>(
+/// The status of `label`. `needs` are the findings that need the label.
+pub fn status<'a>(
     label: &str,
-    needs: impl IntoIterator<Item = &'a Dated>,
+    needs: impl IntoIterator<Item = &'a DatedFingerprint>,
     facts: &Facts,
     approvers: &Approvers,
-    trust: Trust,
-) -> Standing {
+    trust: LabelEvidence,
+) -> ApprovalStatus {
     let (addition, rights) = match facts.labels.get(label) {
-        None => return Standing::Absent,
-        Some(Label::Unattributed) => return Standing::Refused("the forge does not say who added it.".into()),
+        None => return ApprovalStatus::Absent,
+        Some(Label::Unattributed) => return ApprovalStatus::Refused("the forge does not say who added it.".into()),
         Some(Label::Added(addition, rights)) => (addition, *rights),
     };
     if let Some(objection) = objection(&addition.by, rights, &facts.request.author, approvers) {
-        return Standing::Refused(format!("{} {objection}.", code(&addition.by)));
+        return ApprovalStatus::Refused(format!("{} {objection}.", code(&addition.by)));
     }
     // A tie does not approve: the clock counts whole seconds.
     let unseen = needs.into_iter().filter(|need| need.shown_at.is_none_or(|shown| shown >= addition.at));
-    let unseen: Vec<Fingerprint> = unseen.map(|need| need.mark.clone()).collect();
-    if unseen.is_empty() || trust == Trust::LabelAlone {
-        Standing::Approves(addition.clone())
+    let unseen: Vec<Fingerprint> = unseen.map(|need| need.fingerprint.clone()).collect();
+    if unseen.is_empty() || trust == LabelEvidence::LabelAlone {
+        ApprovalStatus::Approves(addition.clone())
     } else {
-        Standing::TooEarly(unseen)
+        ApprovalStatus::TooEarly(unseen)
     }
 }
 
+/// Why `login` may not approve, or `None` if they may.
 fn objection(login: &str, rights: Rights, author: &str, approvers: &Approvers) -> Option<&'static str> {
     if !approvers.allow_author && login.eq_ignore_ascii_case(author) {
         Some("is the author, and the policy asks for someone else")
@@ -73,8 +76,8 @@ fn objection(login: &str, rights: Rights, author: &str, approvers: &Approvers) -
     }
 }
 
-impl Standing {
-    /// The label is there and approves nothing, so it has to come off before it can be added again.
+impl ApprovalStatus {
+    /// Whether the label is present but approves nothing, so that it must be removed and added again.
     pub fn is_void(&self) -> bool {
         matches!(self, Self::Refused(_) | Self::TooEarly(_))
     }
@@ -91,24 +94,25 @@ impl Standing {
     }
 }
 
-/// Of each label that `record`'s own review needs.
-pub fn standings_of<'a>(record: &'a Record, facts: &Facts, approvers: &Approvers) -> Vec<(&'a str, Standing)> {
-    let mut standings = Vec::new();
+/// The status of each label that `record`'s own review needs.
+pub fn statuses_of<'a>(record: &'a Record, facts: &Facts, approvers: &Approvers) -> Vec<(&'a str, ApprovalStatus)> {
+    let mut statuses = Vec::new();
     for (label, gate) in &record.gates {
-        let needs: Vec<Dated> = gate.shown.entries().collect();
-        standings.push((label.as_str(), standing(label, &needs, facts, approvers, Trust::of(approvers))));
+        let needs: Vec<DatedFingerprint> = gate.shown.entries().collect();
+        statuses.push((label.as_str(), status(label, &needs, facts, approvers, LabelEvidence::of(approvers))));
     }
-    standings
+    statuses
 }
 
 /// Whether nothing in `record`'s review blocks, as the labels are now.
 pub fn is_cleared(record: &Record, facts: &Facts, approvers: &Approvers) -> bool {
-    let standings = standings_of(record, facts, approvers);
-    let approvals: Vec<Approval> = standings.iter().map(|(label, standing)| standing.approval(label)).collect();
+    let statuses = statuses_of(record, facts, approvers);
+    let approvals: Vec<Approval> = statuses.iter().map(|(label, status)| status.approval(label)).collect();
     record.summary.is_cleared_by(&approvals)
 }
 
-/// Those of `report` that a label approved on the request. `base` is the commit that `record` is held against.
+/// The findings of `report` that a label approved on the pull request. `base` is the base commit to use when comparing
+/// with `record`.
 pub fn approved_findings(
     report: &Report,
     record: Option<&Record>,
@@ -118,38 +122,40 @@ pub fn approved_findings(
 ) -> HashSet<Fingerprint> {
     let commits = Sides { base, head: &facts.request.head };
     let mut approved = HashSet::new();
-    for (name, groups) in marks::by_label(report) {
+    for (name, groups) in fingerprints::by_label(report) {
         let needs = date(&groups, name, commits, record);
-        let unseen = match standing(name, needs.iter().flatten(), facts, approvers, Trust::of(approvers)) {
-            Standing::Absent | Standing::Refused(_) => continue,
-            Standing::Approves(_) => HashSet::new(),
-            Standing::TooEarly(unseen) => HashSet::from_iter(unseen),
+        let unseen = match status(name, needs.iter().flatten(), facts, approvers, LabelEvidence::of(approvers)) {
+            ApprovalStatus::Absent | ApprovalStatus::Refused(_) => continue,
+            ApprovalStatus::Approves(_) => HashSet::new(),
+            ApprovalStatus::TooEarly(unseen) => HashSet::from_iter(unseen),
         };
-        let seen =
-            groups.into_iter().flatten().filter(|finding| !unseen.contains(&marks::of_finding(finding, commits)));
+        let seen = groups
+            .into_iter()
+            .flatten()
+            .filter(|finding| !unseen.contains(&fingerprints::of_finding(finding, commits)));
         approved.extend(seen.map(|finding| finding.fingerprint.clone()));
     }
     approved
 }
 
-/// The mark of each finding at these `commits`, and when `record` first showed it for `label`.
+/// The fingerprint of each finding at these `commits`, and when `record` first showed the finding for `label`.
 pub(super) fn date(
     groups: &[Vec<&Finding>],
     label: &str,
     commits: Sides<&str>,
     record: Option<&Record>,
-) -> Vec<Vec<Dated>> {
-    let each = |mark: &dyn Fn(&Finding) -> Fingerprint| -> Vec<Vec<Fingerprint>> {
-        groups.iter().map(|findings| findings.iter().map(|finding| mark(finding)).collect()).collect()
+) -> Vec<Vec<DatedFingerprint>> {
+    let each = |fingerprint: &dyn Fn(&Finding) -> Fingerprint| -> Vec<Vec<Fingerprint>> {
+        groups.iter().map(|findings| findings.iter().map(|finding| fingerprint(finding)).collect()).collect()
     };
     let mut dated = match record.and_then(|record| Some((record, record.gates.get(label)?))) {
         Some((record, gate)) => {
             gate.shown.date(each(&|finding| record.format().fingerprint_of(record, finding, commits)))
         }
-        None => Shown::default().date(each(&|finding| finding.fingerprint.clone())),
+        None => ShownFingerprints::default().date(each(&|finding| finding.fingerprint.clone())),
     };
     for (entry, finding) in dated.iter_mut().flatten().zip(groups.iter().flatten()) {
-        entry.mark = marks::of_finding(finding, commits);
+        entry.fingerprint = fingerprints::of_finding(finding, commits);
     }
     dated
 }

@@ -1,38 +1,37 @@
-//! Binds a label to what was shown before it was added, and says what to write on the pull request.
-//! Pure: the forge's facts come in as data.
+//! Decides whether a label approves a review's findings, what to write on the pull request, and whether a plan after
+//! the merge was reviewed. A label approves only what was shown before the label was added. Nothing here does I/O: what
+//! the forge knows comes in as data.
 
-mod backlog;
+mod context;
+mod decide;
 mod draft;
-mod facts;
+mod fingerprints;
 mod first_release;
-mod hold;
 mod label;
-mod marks;
 #[cfg(test)]
 mod model_test;
 mod objection;
-mod occasion;
+mod post_merge_check;
 mod progress;
 mod queue;
-mod recall;
 mod record;
 mod record_format;
 mod refusal;
 mod review;
-mod settle;
 mod shown;
+mod unapplied_merges;
 mod values;
 mod verify;
 
-pub use backlog::Backlog;
+pub use context::{Addition, ChangeRequest, Facts, Label, Rights};
+pub use context::{Occasion, StateOptions};
+pub use decide::{Course, Writes, settle};
+pub use decide::{Recalled, is_reusable, recall};
 pub use draft::Draft;
-pub use facts::{Addition, ChangeRequest, Facts, Label, Rights};
 pub use objection::Objection;
-pub use occasion::{Occasion, StateOptions};
 pub use progress::Progress;
 pub use queue::queue_approvals;
-pub use recall::{Recalled, is_reusable, recall};
 pub use record::{Record, Run, marker};
 pub use refusal::{Refused, gate_objections, refuse};
-pub use settle::{Course, Writes, settle};
+pub use unapplied_merges::Backlog;
 pub use verify::{Merge, objections};

@@ -1,5 +1,5 @@
-//! Random orders of what people and runners do, against a model that remembers all that was shown.
-//! `settle` and `recall` decide; the model only carries out what they say.
+//! Runs random sequences of pushes, labels and runs against a model that remembers all that was shown. The real
+//! approval logic decides; the model only carries out the decisions.
 
 use std::collections::BTreeSet;
 
@@ -71,7 +71,7 @@ struct Comment {
 
 /// How far a run gets before it is cancelled.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Progress {
+enum RunStage {
     Decides,
     RemovesLabel,
     WritesComment,
@@ -85,6 +85,7 @@ struct Decision {
     record: Option<Record>,
 }
 
+/// One simulated pull request, with its runs and its clock.
 #[derive(Default)]
 struct World {
     now: i64,
@@ -96,8 +97,8 @@ struct World {
     comment: Option<Comment>,
     label: Option<(Addition, Rights)>,
     shown: Vec<(i64, Findings)>,
-    /// What stands approved, as long as nothing happens that may end that.
-    standing: Option<Commit>,
+    /// The commit that is approved, until an event that may end the approval.
+    approved_commit: Option<Commit>,
     approvals: usize,
     kept: usize,
 }
@@ -164,10 +165,10 @@ impl World {
         let is_same = |approved: &Commit| {
             approved.findings == commit.findings && (!has_hidden || approved.number == commit.number)
         };
-        self.standing.as_ref().is_some_and(is_same)
+        self.approved_commit.as_ref().is_some_and(is_same)
     }
 
-    fn finish(&mut self, commit: Commit, decision: Decision, progress: Progress) {
+    fn finish(&mut self, commit: Commit, decision: Decision, progress: RunStage) {
         let findings = &commit.findings;
         if decision.verdict.passes() && !findings.is_empty() {
             let (addition, rights) = self.label.as_ref().expect("approved with no label");
@@ -185,15 +186,15 @@ impl World {
         }
         let Some(record) = decision.record else { return };
         assert_eq!(commit.number, self.head.number, "a run of an old commit wants to write");
-        if progress >= Progress::RemovesLabel && decision.removes_label {
-            (self.label, self.standing) = (None, None);
+        if progress >= RunStage::RemovesLabel && decision.removes_label {
+            (self.label, self.approved_commit) = (None, None);
         }
-        if progress == Progress::WritesComment {
+        if progress == RunStage::WritesComment {
             self.comment =
                 Some(Comment { body: format!("marker\n{}", record.line()), written: self.now, is_forged: false });
             self.shown.push((self.now, findings.clone()));
             if decision.is_complete {
-                self.standing = (decision.verdict.outcome() == Outcome::Approved).then_some(commit);
+                self.approved_commit = (decision.verdict.outcome() == Outcome::Approved).then_some(commit);
             }
         }
     }
@@ -213,7 +214,7 @@ impl World {
         let everything = Commit { findings: (0..=FIRST_HIDDEN).collect(), ..self.head.clone() };
         let record = self.plan(&everything, self.now, true).record.unwrap();
         self.comment = Some(Comment { body: format!("marker\n{}", record.line()), written: 0, is_forged: true });
-        self.standing = None;
+        self.approved_commit = None;
     }
 
     fn step(&mut self, rng: &mut Rng) {
@@ -225,16 +226,16 @@ impl World {
                 let rights = Rights { can_write: rng.u8(..5) > 0, is_in_named_team: false };
                 self.label = Some((Addition { by: "someone".into(), at: time(self.now) }, rights));
             }
-            5 => (self.label, self.standing) = (None, None),
-            6 if rng.bool() => (self.comment, self.standing) = (None, None),
+            5 => (self.label, self.approved_commit) = (None, None),
+            6 if rng.bool() => (self.comment, self.approved_commit) = (None, None),
             6 => self.forge_comment(),
             7..=9 => self.running.push((self.head.clone(), self.now)),
-            10..=12 => self.finish(self.head.clone(), self.on_label_event(), Progress::WritesComment),
+            10..=12 => self.finish(self.head.clone(), self.on_label_event(), RunStage::WritesComment),
             _ if !self.running.is_empty() => {
                 let (commit, started) = self.running.swap_remove(rng.usize(..self.running.len()));
                 let decision = self.plan(&commit, started, rng.u8(..8) > 0);
-                let cancelled = [Progress::Decides, Progress::RemovesLabel].get(rng.usize(..8)).copied();
-                self.finish(commit, decision, cancelled.unwrap_or(Progress::WritesComment));
+                let cancelled = [RunStage::Decides, RunStage::RemovesLabel].get(rng.usize(..8)).copied();
+                self.finish(commit, decision, cancelled.unwrap_or(RunStage::WritesComment));
             }
             _ => {}
         }

@@ -1,28 +1,29 @@
-//! How far a job's applies have got. It is stored in a comment, and its format is released: see docs/formats.md.
+//! How far the applies of a job have got. The progress is stored in a comment, in a released format: see docs/formats.md.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::marks::of_root;
+use super::fingerprints::of_root;
 use crate::names::{Fingerprint, RootName};
 
 const VERSION: u32 = 1;
 const OPENING: &str = "<!-- plangate-progress ";
 const CLOSING: &str = " -->";
 
+/// Which commits and roots are applied. Roots are stored as fingerprints of their names.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
     version: u32,
-    /// All up to this commit is applied. `None` where no such commit is known.
+    /// The commit up to which everything is applied, if one is known.
     pub since: Option<String>,
     /// The last commit that an apply was begun for.
     pub newest: Option<String>,
     /// The roots that such an apply has set out to change, since `since`.
     pending: BTreeSet<Fingerprint>,
-    /// Those whose engine was started, and has not ended well.
+    /// The roots whose apply was started and has not succeeded.
     unfinished: BTreeSet<Fingerprint>,
-    /// By commit, those that were last applied at it.
+    /// For each commit, the roots that were last applied at that commit.
     done: BTreeMap<String, BTreeSet<Fingerprint>>,
 }
 
@@ -32,7 +33,7 @@ impl Progress {
         Self { version: VERSION, since: commit, newest: None, pending, unfinished, done }
     }
 
-    /// From a comment's second line. `None` for one that is damaged or of a later release.
+    /// Parses a comment's second line. Returns `None` if the line is damaged or from a later release.
     pub fn read(body: &str) -> Option<Self> {
         let json = body.lines().nth(1)?.strip_prefix(OPENING)?.strip_suffix(CLOSING)?;
         serde_json::from_str::<Self>(json).ok().filter(|progress| progress.version == VERSION)
@@ -51,10 +52,11 @@ impl Progress {
     }
 
     pub fn done_at(&self, root: &RootName) -> Option<&str> {
-        let mark = of_root(root);
-        self.done.iter().find(|(_, roots)| roots.contains(&mark)).map(|(commit, _)| commit.as_str())
+        let fingerprint = of_root(root);
+        self.done.iter().find(|(_, roots)| roots.contains(&fingerprint)).map(|(commit, _)| commit.as_str())
     }
 
+    /// Notes that an apply of `commit` is about to change `roots`.
     pub fn set_out<'a>(&mut self, commit: &str, roots: impl IntoIterator<Item = &'a RootName>) {
         self.newest = Some(commit.to_owned());
         self.pending.extend(roots.into_iter().map(of_root));
@@ -65,15 +67,16 @@ impl Progress {
     }
 
     pub fn finish(&mut self, root: &RootName, commit: &str) {
-        let mark = of_root(root);
-        self.unfinished.remove(&mark);
+        let fingerprint = of_root(root);
+        self.unfinished.remove(&fingerprint);
         self.done.retain(|_, roots| {
-            roots.remove(&mark);
+            roots.remove(&fingerprint);
             !roots.is_empty()
         });
-        self.done.entry(commit.to_owned()).or_default().insert(mark);
+        self.done.entry(commit.to_owned()).or_default().insert(fingerprint);
     }
 
+    /// Notes that everything up to `commit` is applied.
     pub fn complete(&mut self, commit: &str) {
         *self = Self { newest: Some(commit.to_owned()), ..Self::since(Some(commit.to_owned())) };
     }

@@ -1,11 +1,11 @@
-//! Holds the plan of a queued commit against what its pull requests approved.
+//! Checks the plan of a commit in the merge queue against what its pull requests approved.
 
 use std::collections::HashSet;
 
-use super::facts::Facts;
+use super::context::Facts;
+use super::context::Occasion;
+use super::fingerprints;
 use super::label::approved_findings;
-use super::marks;
-use super::occasion::Occasion;
 use crate::report::{Approval, Report};
 use crate::text::{clip, code_list};
 
@@ -17,7 +17,7 @@ pub fn queue_approvals(report: &Report, occasion: &Occasion<'_>, requests: &[Fac
         approved.extend(approved_findings(report, record, &occasion.commits.base, facts, &occasion.policy.approvers));
     }
     let mut approvals = Vec::new();
-    for (label, groups) in marks::by_label(report) {
+    for (label, groups) in fingerprints::by_label(report) {
         let lacking = groups.into_iter().flatten().filter(|finding| !approved.contains(&finding.fingerprint));
         let names: Vec<_> =
             lacking.map(|finding| clip(finding.address.as_deref().unwrap_or(&finding.rule), 90)).collect();

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::marks;
-use super::shown::Shown;
+use super::fingerprints;
+use super::shown::ShownFingerprints;
 use super::values::ValueRecord;
 use crate::names::{Fingerprint, RootName};
 use crate::report::Summary;
@@ -21,6 +21,7 @@ pub fn marker(id: &str) -> String {
     format!("<!-- plangate:{id} -->")
 }
 
+/// What a review showed and when, stored so that later runs can tell what a label approves.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub version: u32,
@@ -29,10 +30,10 @@ pub struct Record {
     pub scope: Scope,
     pub run: Run,
     pub summary: Summary,
-    /// By label.
+    /// The findings that need each label, by the label's name.
     pub gates: BTreeMap<String, LabelRecord>,
     /// Every root and change of the review, for `verify` and `apply`.
-    pub changes: Shown,
+    pub changes: ShownFingerprints,
     /// The values that the review showed. Read them through `shown_values`, since an older record has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub values: Option<ValueRecord>,
@@ -43,37 +44,39 @@ pub struct Record {
 /// Fingerprints of the options that a review ran with.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Scope {
-    /// Those that say what is deployed. Under others, one address is another object.
+    /// The options that choose the states. With other options, the same address is another object.
     pub states: Fingerprint,
-    /// Those that say which roots are looked at.
+    /// The options that choose which roots are reviewed.
     pub roots: Fingerprint,
     /// The jobs that may decide from this record without planning. An older record has no such list.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub jobs: Option<Vec<Fingerprint>>,
 }
 
+/// The id and start time of the workflow run that wrote a record.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     pub id: Option<u64>,
-    /// By the forge's clock.
+    /// The start time by the forge's clock.
     pub started: Option<Timestamp>,
 }
 
+/// The findings that need one label, with when each was first shown.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LabelRecord {
-    pub shown: Shown,
+    pub shown: ShownFingerprints,
     /// Why the label was last taken off. It stays until the next push or approval.
     pub refusal: Option<String>,
 }
 
 impl Record {
-    /// The record on a comment's second line, as of the comment's last write. `None` for one that
-    /// is damaged or of a later release, which approves nothing.
+    /// Parses the record on a comment's second line. `written` is the time of the comment's last write. Returns `None`
+    /// for a record that is damaged or from a later release, so that it approves nothing.
     pub fn read(body: &str, written: Timestamp) -> Option<Self> {
         let json = body.lines().nth(1)?.strip_prefix(OPENING)?.strip_suffix(CLOSING)?;
         let mut record = serde_json::from_str::<Self>(json).ok().filter(|record| record.version == VERSION)?;
         for gate in record.gates.values_mut() {
-            gate.shown.settle(written);
+            gate.shown.date_undated(written);
         }
         Some(record)
     }
@@ -83,7 +86,7 @@ impl Record {
         format!("{OPENING}{}{CLOSING}", json.replace('<', "\\u003c").replace('>', "\\u003e").replace('@', "\\u0040"))
     }
 
-    /// Whether writing it shows a finding for the first time.
+    /// Whether writing this record shows a finding for the first time.
     pub fn shows_something_new(&self) -> bool {
         self.gates.values().any(|gate| gate.shown.has_undated())
     }
@@ -99,6 +102,6 @@ impl Evidence for Record {
     }
 
     fn has_root(&self, root: &RootName) -> bool {
-        self.changes.has(&marks::of_root(root))
+        self.changes.has(&fingerprints::of_root(root))
     }
 }

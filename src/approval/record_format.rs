@@ -1,8 +1,8 @@
 //! How a stored record is compared with a later report. These traits have one implementation for the records that
 //! this release writes, here, and one for the records of release 0.1, in `first_release`.
 
-use super::marks::{self, ChangeName};
-use super::occasion::Occasion;
+use super::context::Occasion;
+use super::fingerprints::{self, ChangeName};
 use super::record::Record;
 use super::values::ValueRecord;
 use crate::diff::{ReviewedValues, SetValue};
@@ -50,6 +50,7 @@ pub trait ShownValues {
     fn distrust_unknowns(&mut self);
 }
 
+/// The format of the records that this release writes.
 pub struct CurrentFormat;
 
 impl RecordFormat for CurrentFormat {
@@ -60,7 +61,7 @@ impl RecordFormat for CurrentFormat {
     }
 
     fn fingerprint_of(&self, _: &Record, finding: &Finding, commits: Sides<&str>) -> Fingerprint {
-        marks::of_finding(finding, commits)
+        fingerprints::of_finding(finding, commits)
     }
 
     fn name_of<'a>(&self, root: &'a RootName, change: &ChangeReport) -> ChangeName<'a> {
@@ -76,7 +77,7 @@ pub struct RecordedValues<'a> {
 
 impl<'a> RecordedValues<'a> {
     pub fn new(stored: &'a ValueRecord, later: &Report) -> Self {
-        Self { stored, reviewed: stored.for_holding(later) }
+        Self { stored, reviewed: stored.for_comparison_with(later) }
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use super::context::Facts;
+use super::context::Occasion;
+use super::decide::decide_labels;
 use super::draft::Draft;
-use super::facts::Facts;
-use super::objection::{Ground, Objection};
-use super::occasion::Occasion;
-use super::settle::weigh_labels;
+use super::objection::{Objection, ObjectionReason};
 use crate::names::{Fingerprint, RuleId};
 use crate::report::{Approval, Finding, Report, RootReport};
 
@@ -19,21 +19,22 @@ pub struct Refused {
     pub draft: Draft,
 }
 
-/// `report` is gated on its objections. `facts` are that thread's, with the refusal before this one.
+/// Decides the labels on a refused plan. `report` has been through `gate_objections`. `facts` describe the thread where
+/// the refusal is approved, and hold the previous refusal's record.
 pub fn refuse(report: &Report, occasion: &Occasion<'_>, facts: &Facts) -> Refused {
     let approvers = occasion.policy.approvers.by_record_alone();
-    let (needed, void_labels) = weigh_labels(report, occasion, facts, facts.record.as_ref(), &approvers);
+    let (needed, void_labels) = decide_labels(report, occasion, facts, facts.record.as_ref(), &approvers);
     let approvals = needed.iter().map(|label| label.approval.clone()).collect();
     Refused { place: facts.request.number, approvals, void_labels, draft: Draft::new(report, needed, occasion, None) }
 }
 
-/// Leaves `root` blocking on `objections` and nothing else. `label` approves those that are no rule's finding.
+/// Makes `root` block on `objections` and nothing else. `label` approves the objections that are not a rule's finding.
 pub fn gate_objections(root: &mut RootReport, objections: &[Objection], label: &str) {
     let mut unapproved = HashSet::new();
     let mut unshown: BTreeMap<Option<&str>, Vec<&Objection>> = BTreeMap::new();
     for objection in objections.iter().filter(|objection| objection.root == root.name) {
-        match &objection.ground {
-            Ground::NotApproved { finding, .. } => _ = unapproved.insert(finding),
+        match &objection.reason {
+            ObjectionReason::NotApproved { finding, .. } => _ = unapproved.insert(finding),
             _ => unshown.entry(objection.address.as_deref()).or_default().push(objection),
         }
     }
@@ -43,21 +44,22 @@ pub fn gate_objections(root: &mut RootReport, objections: &[Objection], label: &
 
     for (address, objections) in unshown {
         let sentences: Vec<String> = objections.iter().map(|objection| objection.sentence()).collect();
-        let is_its = |finding: &Finding| address.is_some() && finding.blocking && finding.address.as_deref() == address;
-        let at = root.findings.iter().position(is_its).unwrap_or(root.findings.len());
+        let blocks_at_address =
+            |finding: &Finding| address.is_some() && finding.blocking && finding.address.as_deref() == address;
+        let at = root.findings.iter().position(blocks_at_address).unwrap_or(root.findings.len());
         match root.findings.get_mut(at) {
             Some(finding) => finding.details.extend(sentences.iter().cloned()),
-            None => root.findings.push(unreviewed(root, address, sentences.join(" "), label)),
+            None => root.findings.push(unreviewed_finding(root, address, sentences.join(" "), label)),
         }
         // A label that approved other values for this object must not approve these.
         let finding = &mut root.findings[at];
-        let values = objections.iter().flat_map(|objection| &objection.marks).map(|mark| &**mark);
+        let values = objections.iter().flat_map(|objection| &objection.marks).map(|fingerprint| &**fingerprint);
         let parts = [&*root.name, &*finding.fingerprint].into_iter().chain(sentences.iter().map(String::as_str));
         finding.fingerprint = Fingerprint::of(parts.chain(values));
     }
 }
 
-fn unreviewed(root: &RootReport, address: Option<&str>, message: String, label: &str) -> Finding {
+fn unreviewed_finding(root: &RootReport, address: Option<&str>, message: String, label: &str) -> Finding {
     let change = root.changes.iter().find(|change| Some(change.address.as_str()) == address);
     Finding {
         rule: RuleId::UNREVIEWED,

@@ -1,10 +1,10 @@
-//! One earlier review, as a later plan is held against it.
+//! One earlier review, prepared for comparison with a later plan.
 
 use std::collections::HashSet;
 
-use super::facts::Facts;
+use super::context::Facts;
+use super::fingerprints::{self, ChangeName};
 use super::label;
-use super::marks::{self, ChangeName};
 use super::record::Record;
 use super::record_format::ShownValues;
 use crate::config::Approvers;
@@ -13,20 +13,21 @@ use crate::names::Fingerprint;
 use crate::plan::Action;
 use crate::report::{ChangeReport, Report, RootReport};
 
-pub struct Review<'a> {
+/// What a review showed and what its labels approved, in terms of one later plan.
+pub struct EarlierReview<'a> {
     pub record: &'a Record,
-    /// Nothing in it blocks, as the labels are now.
+    /// Whether nothing in the review blocks, with the labels as they are now.
     pub is_cleared: bool,
-    /// What it showed may have been applied long ago.
+    /// Whether the review's changes may have been applied long ago.
     may_be_applied: bool,
     pub values: Box<dyn ShownValues + 'a>,
-    /// The later plan's findings that its labels approved.
+    /// The later plan's findings that the review's labels approved.
     pub approved: HashSet<Fingerprint>,
     changes: HashSet<Fingerprint>,
 }
 
-impl<'a> Review<'a> {
-    /// `None` where the request has no complete review of its last commit.
+impl<'a> EarlierReview<'a> {
+    /// Returns `None` if the pull request has no complete review of its last commit.
     pub fn new(facts: &'a Facts, later: &Report, approvers: &Approvers) -> Option<Self> {
         let record = facts.final_record()?;
         let format = record.format();
@@ -36,7 +37,9 @@ impl<'a> Review<'a> {
             may_be_applied: false,
             values: record.shown_values(later),
             approved: label::approved_findings(later, Some(record), &record.base, facts, approvers),
-            changes: record.changes.known(marks::of_report(later, &move |root, change| format.name_of(root, change))),
+            changes: record
+                .changes
+                .known(fingerprints::of_report(later, &move |root, change| format.name_of(root, change))),
         })
     }
 
@@ -44,11 +47,12 @@ impl<'a> Review<'a> {
         Self { may_be_applied: true, ..self }
     }
 
-    pub fn has(&self, mark: &Fingerprint) -> bool {
-        self.changes.contains(mark)
+    pub fn has(&self, fingerprint: &Fingerprint) -> bool {
+        self.changes.contains(fingerprint)
     }
 
-    /// The name under which it showed the change. After a failed apply, that can leave something to be cleared away.
+    /// The name under which the review showed `change`, if it did. After a failed apply, a reviewed change also covers
+    /// replacing the tainted object or deleting the deposed object that it left behind.
     pub fn name_of<'r>(
         &self,
         root: &'r RootReport,
@@ -77,6 +81,6 @@ impl<'a> Review<'a> {
                 _ => {}
             }
         }
-        names.into_iter().find(|name| self.has(&name.mark()))
+        names.into_iter().find(|name| self.has(&name.fingerprint()))
     }
 }

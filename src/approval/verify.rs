@@ -1,22 +1,23 @@
-//! Holds a plan that the user will apply against the merges that may not have been applied yet.
+//! Checks a plan that the user will apply against the merges that may not have been applied yet.
 
-use super::facts::Facts;
-use super::hold::Hold;
-use super::marks;
-use super::objection::{Ground, Objection};
-use super::review::Review;
+use super::context::Facts;
+use super::fingerprints;
+use super::objection::{Objection, ObjectionReason};
+use super::post_merge_check::PostMergeCheck;
+use super::review::EarlierReview;
 use crate::config::Policy;
 use crate::plan::Action;
 use crate::report::{Report, RootReport};
 
-/// A commit of the default branch, and the request that made it.
+/// A commit of the default branch, and the pull request that made the commit.
 #[derive(Clone)]
 pub struct Merge {
     pub commit: String,
     pub facts: Option<Facts>,
 }
 
-/// `root` is the only one of `report`. `earlier` came before `last`, and nothing says whether they were applied.
+/// The reasons not to apply `root`, the only root of `report`. The `earlier` pull requests were merged before `last`,
+/// and may or may not have been applied.
 pub fn objections(
     report: &Report,
     root: &RootReport,
@@ -27,24 +28,25 @@ pub fn objections(
     if root.changes.iter().all(|change| change.action == Action::Read) {
         return Vec::new();
     }
-    let review = |facts| Review::new(facts, report, &policy.approvers);
+    let review = |facts| EarlierReview::new(facts, report, &policy.approvers);
     let mut reviews = Vec::from_iter(last.facts.as_ref().and_then(review));
     reviews.extend(earlier.iter().filter_map(review).map(|review| review.perhaps_applied()));
     if reviews.is_empty() {
-        let ground = match last.facts {
-            None => Ground::NoMergedRequest { commit: last.commit.clone() },
-            Some(_) => Ground::NoCompleteReview,
+        let reason = match last.facts {
+            None => ObjectionReason::NoMergedRequest { commit: last.commit.clone() },
+            Some(_) => ObjectionReason::NoCompleteReview,
         };
-        return vec![Objection::new(&root.name, ground)];
+        return vec![Objection::new(&root.name, reason)];
     }
     let are_all_cleared = reviews.iter().all(|review| review.is_cleared);
-    let hold = Hold { root, reviews: reviews.iter().collect(), policy, are_all_cleared, follows_failure: false };
-    let mut objections = hold.to_changes();
+    let check =
+        PostMergeCheck { root, reviews: reviews.iter().collect(), policy, are_all_cleared, follows_failure: false };
+    let mut objections = check.objections_to_changes();
     if let Some(facts) = &last.facts
         && review(facts)
-            .is_some_and(|review| !review.is_cleared && review.record.changes.has(&marks::of_lasting_block()))
+            .is_some_and(|review| !review.is_cleared && review.record.changes.has(&fingerprints::of_lasting_block()))
     {
-        objections.push(Objection::new(&root.name, Ground::MergedBlocked(facts.request.number)));
+        objections.push(Objection::new(&root.name, ObjectionReason::MergedBlocked(facts.request.number)));
     }
     objections
 }

@@ -1,27 +1,31 @@
-//! Decides a review's labels, and what to write on its pull request.
+//! Decides a review's labels and what to write on its pull request, from a new report or from the record alone.
 
 use std::collections::HashSet;
 
+use super::context::Facts;
+use super::context::Occasion;
 use super::draft::{Draft, NeededLabel};
-use super::facts::Facts;
-use super::label::{self, Standing, Trust};
-use super::marks;
-use super::occasion::Occasion;
+use super::fingerprints;
+use super::label::{self, ApprovalStatus, LabelEvidence};
 use super::record::Record;
-use super::shown::Dated;
+use super::shown::DatedFingerprint;
+use crate::account::Account;
 use crate::config::Approvers;
 use crate::names::Fingerprint;
-use crate::report::{Approval, Finding, Report, Summary};
+use crate::report::{Approval, Commits, Finding, Report, Summary};
 use crate::text::{clip, code_list};
+use crate::verdict::{Gate, Outcome, Verdict};
 
 /// GitHub's limit.
 const LONGEST_LABEL: usize = 50;
 
-pub struct Settlement {
+/// The decision on each label, and what to do on the pull request.
+pub struct ApprovalDecision {
     pub approvals: Vec<Approval>,
     pub course: Course,
 }
 
+/// What to write on the pull request, or why to write nothing.
 pub enum Course {
     Write(Box<Writes>),
     /// The pull request has a newer commit, or is merged.
@@ -34,23 +38,27 @@ pub enum Course {
     },
 }
 
+/// The changes to make to the pull request's comment and labels.
 pub struct Writes {
-    /// They come off before the comment is written, so that whoever reads it can add them at once.
+    /// The labels that approve nothing. They are removed before the comment is written, so that a reader can add them
+    /// again at once.
     pub void_labels: Vec<String>,
-    /// `None` where there is nothing to say, and no old comment to correct.
+    /// The comment's record, or `None` if there is nothing to say and no old comment to correct.
     pub comment: Option<Draft>,
     pub result_labels: ResultLabels,
-    /// What the labels come to instead, if the token turns out to be read-only.
+    /// The approvals to use instead, if the token turns out to be read-only.
     pub if_read_only: Option<Vec<Approval>>,
 }
 
+/// Changes to the labels that describe the plan, such as `plan:destroy`.
 #[derive(Default)]
 pub struct ResultLabels {
     pub add: Vec<String>,
     pub remove: Vec<String>,
 }
 
-pub fn settle(report: &Report, occasion: &Occasion<'_>, facts: &Facts) -> Settlement {
+/// Decides which of the labels that `report` needs approve it, and what to write.
+pub fn settle(report: &Report, occasion: &Occasion<'_>, facts: &Facts) -> ApprovalDecision {
     let summary = report.summary();
     // A review that failed may not know its states, and approves nothing by any record.
     let prior = facts
@@ -58,12 +66,12 @@ pub fn settle(report: &Report, occasion: &Occasion<'_>, facts: &Facts) -> Settle
         .as_ref()
         .filter(|record| !summary.complete || record.format().is_of_same_states(record, report, occasion));
     let (needed, void_labels) = match summary.complete {
-        true => weigh_labels(report, occasion, facts, prior, &occasion.policy.approvers),
+        true => decide_labels(report, occasion, facts, prior, &occasion.policy.approvers),
         false => Default::default(),
     };
     let approvals = needed.iter().map(|label| label.approval.clone()).collect();
     if let Some(course) = reason_not_to_write(occasion, facts, prior) {
-        return Settlement { approvals, course };
+        return ApprovalDecision { approvals, course };
     }
     let may_lack_record = prior.is_none() && facts.request.is_untrusted && !occasion.policy.approvers.bare_label;
     let has_news = !report.roots.is_empty() || !report.findings.is_empty() || !report.errors.is_empty();
@@ -74,11 +82,11 @@ pub fn settle(report: &Report, occasion: &Occasion<'_>, facts: &Facts) -> Settle
         comment: (has_news || report.edits_policy || facts.has_comment)
             .then(|| Draft::new(report, needed, occasion, facts.record.as_ref())),
     };
-    Settlement { approvals, course: Course::Write(writes.into()) }
+    ApprovalDecision { approvals, course: Course::Write(writes.into()) }
 }
 
-/// Each label that `report` needs, and those of them that are on and approve nothing.
-pub(super) fn weigh_labels(
+/// Returns each label that `report` needs, and the names of those that are present but approve nothing.
+pub(super) fn decide_labels(
     report: &Report,
     occasion: &Occasion<'_>,
     facts: &Facts,
@@ -86,13 +94,13 @@ pub(super) fn weigh_labels(
     approvers: &Approvers,
 ) -> (Vec<NeededLabel>, Vec<String>) {
     let (mut needed, mut void_labels) = (Vec::new(), Vec::new());
-    for (name, groups) in marks::by_label(report) {
+    for (name, groups) in fingerprints::by_label(report) {
         let marks = label::date(&groups, name, occasion.commits.ids(), prior);
-        let standing = label::standing(name, marks.iter().flatten(), facts, approvers, Trust::of(approvers));
-        if standing.is_void() {
+        let status = label::status(name, marks.iter().flatten(), facts, approvers, LabelEvidence::of(approvers));
+        if status.is_void() {
             void_labels.extend(facts.request.label(name).map(str::to_owned));
         }
-        let approval = explain(name, &standing, &groups.concat(), occasion, prior);
+        let approval = explain(name, &status, &groups.concat(), occasion, prior);
         needed.push(NeededLabel { marks, approval });
     }
     (needed, void_labels)
@@ -116,15 +124,15 @@ fn reason_not_to_write(occasion: &Occasion<'_>, facts: &Facts, prior: Option<&Re
 /// A refusal stays until the label approves, so that the run which its removal starts still says why it came off.
 fn explain(
     name: &str,
-    standing: &Standing,
+    status: &ApprovalStatus,
     findings: &[&Finding],
     occasion: &Occasion<'_>,
     prior: Option<&Record>,
 ) -> Approval {
-    let mut approval = standing.approval(name);
-    match (standing, prior) {
-        (Standing::TooEarly(unseen), Some(_)) => approval.refusal = Some(name_unseen(unseen, findings, occasion)),
-        (Standing::Absent, Some(prior)) if prior.head == occasion.commits.head => {
+    let mut approval = status.approval(name);
+    match (status, prior) {
+        (ApprovalStatus::TooEarly(unseen), Some(_)) => approval.refusal = Some(name_unseen(unseen, findings, occasion)),
+        (ApprovalStatus::Absent, Some(prior)) if prior.head == occasion.commits.head => {
             approval.refusal = prior.gates.get(name).and_then(|gate| gate.refusal.clone());
         }
         _ => {}
@@ -132,11 +140,12 @@ fn explain(
     approval
 }
 
+/// The message that names the findings which are newer than the label.
 fn name_unseen(unseen: &[Fingerprint], findings: &[&Finding], occasion: &Occasion<'_>) -> String {
     let unseen: HashSet<&Fingerprint> = unseen.iter().collect();
     let mut names = Vec::new();
     for finding in
-        findings.iter().filter(|finding| unseen.contains(&marks::of_finding(finding, occasion.commits.ids())))
+        findings.iter().filter(|finding| unseen.contains(&fingerprints::of_finding(finding, occasion.commits.ids())))
     {
         let file = finding.place.location.as_ref().map(|location| &location.file);
         let name = format!("{} {}", finding.rule, finding.address.as_ref().or(file).map_or("", String::as_str));
@@ -155,14 +164,20 @@ fn without_record(needed: &[Approval], occasion: &Occasion<'_>, facts: &Facts) -
     let mut approvals = Vec::new();
     for Approval { label: name, .. } in needed {
         let started_this_run = occasion.label_just_added.is_some_and(|added| added.eq_ignore_ascii_case(name));
-        let standing = if started_this_run || !facts.labels.contains_key(name) {
-            label::standing(name, &[] as &[Dated], facts, &occasion.policy.approvers, Trust::LabelAlone)
+        let status = if started_this_run || !facts.labels.contains_key(name) {
+            label::status(
+                name,
+                &[] as &[DatedFingerprint],
+                facts,
+                &occasion.policy.approvers,
+                LabelEvidence::LabelAlone,
+            )
         } else {
-            Standing::Refused(
+            ApprovalStatus::Refused(
                 "with a read-only token it counts only in the run that adding it starts. Remove it first.".into(),
             )
         };
-        approvals.push(standing.approval(name));
+        approvals.push(status.approval(name));
     }
     approvals
 }
@@ -183,4 +198,41 @@ fn result_labels(summary: &Summary, occasion: &Occasion<'_>, facts: &Facts) -> R
         }
     }
     labels
+}
+
+/// A decision made from the record alone, when a label has changed and the code has not.
+pub struct Recalled {
+    pub record: Record,
+    pub approvals: Vec<Approval>,
+    pub verdict: Verdict,
+    pub void_labels: Vec<String>,
+    /// False once the pull request has a newer commit.
+    pub is_current: bool,
+}
+
+/// Whether `record` is of the very review that `job` would make now.
+pub fn is_reusable(record: &Record, account: &Account, commits: &Commits, job: &Fingerprint) -> bool {
+    (&record.head, &record.base) == (&commits.head, &commits.base)
+        && record.scope.jobs.as_ref().is_some_and(|jobs| jobs.contains(job))
+        && Verdict::new(account, record, Gate::Open).outcome() != Outcome::Incomplete
+}
+
+/// Decides the labels again without planning. `prior` must have passed `is_reusable`.
+pub fn recall(prior: &Record, account: &Account, facts: &Facts, approvers: &Approvers) -> Recalled {
+    let mut record = prior.clone();
+    let (mut approvals, mut void_labels) = (Vec::new(), Vec::new());
+    for (name, status) in label::statuses_of(prior, facts, approvers) {
+        let mut approval = status.approval(name);
+        let gate = record.gates.entry(name.to_owned()).or_default();
+        if !matches!(status, ApprovalStatus::Absent) {
+            gate.refusal = approval.refusal;
+        }
+        approval.refusal = gate.refusal.clone();
+        approvals.push(approval);
+        if status.is_void() {
+            void_labels.extend(facts.request.label(name).map(str::to_owned));
+        }
+    }
+    let verdict = Verdict::new(account, &record, Gate::Labels(&approvals));
+    Recalled { is_current: facts.request.head == record.head, record, approvals, verdict, void_labels }
 }

@@ -8,10 +8,10 @@ use crate::plan::{Action, address};
 use crate::report::{ChangeReport, Finding, Report, RootReport};
 use crate::sides::Sides;
 
-/// The rules whose findings need a base, or the other roots.
-const LASTING: [RuleId; 2] = [RuleId::SUPPRESSION_ADDED, RuleId::COST_LIMIT];
+/// The rules whose findings need a base or the other roots, so that a later plan of one root cannot repeat them.
+const LASTING_RULES: [RuleId; 2] = [RuleId::SUPPRESSION_ADDED, RuleId::COST_LIMIT];
 
-/// By label, the findings that need it, in a group for each root.
+/// For each label, the findings that need the label, in one group per root.
 pub fn by_label(report: &Report) -> BTreeMap<&str, Vec<Vec<&Finding>>> {
     let mut groups: BTreeMap<&str, Vec<Vec<&Finding>>> = BTreeMap::new();
     for findings in report.roots.iter().map(|root| &root.findings).chain([&report.findings]) {
@@ -28,8 +28,8 @@ pub fn by_label(report: &Report) -> BTreeMap<&str, Vec<Vec<&Finding>>> {
     groups
 }
 
-/// Where a fingerprint cannot tell two findings apart, the approval ends with the commit. A hidden object is known
-/// only by its place among others, which a merge into base can give to another.
+/// The fingerprint under which a finding is approved. It includes the commit if findings cannot otherwise be told
+/// apart. A hidden object is known only by its position, which a merge into base can give to another object.
 pub fn of_finding(finding: &Finding, commits: Sides<&str>) -> Fingerprint {
     match (finding.ends_with_commit(), &finding.address) {
         (false, _) => finding.fingerprint.clone(),
@@ -42,22 +42,23 @@ pub fn of_root(name: &RootName) -> Fingerprint {
     Fingerprint::of(["root", name])
 }
 
-/// Says that this scanner has looked at the root.
+/// The fingerprint which says that `scanner` has scanned `root`.
 pub fn of_scan(root: &RootName, scanner: &str) -> Fingerprint {
     Fingerprint::of(["scan", root, scanner])
 }
 
-/// Says that the review blocks on something that no later plan shows again.
+/// The fingerprint which says that the review blocks on something that no later plan shows again.
 pub fn of_lasting_block() -> Fingerprint {
     Fingerprint::of(["lasting block"])
 }
 
-/// All that says which change it is.
+/// Everything that identifies a change, without its values.
 #[derive(Clone)]
 pub struct ChangeName<'a> {
     pub root: &'a str,
     pub address: String,
     pub action: Action,
+    /// The address that the object moves from, or an empty string.
     pub previous: String,
     pub import: &'static str,
 }
@@ -79,12 +80,12 @@ impl<'a> ChangeName<'a> {
         }
     }
 
-    pub fn mark(&self) -> Fingerprint {
+    pub fn fingerprint(&self) -> Fingerprint {
         Fingerprint::of(self.parts())
     }
 
-    /// Of one attribute that an update edits.
-    pub fn mark_of(&self, attribute: &str) -> Fingerprint {
+    /// The fingerprint of one attribute that an update edits.
+    pub fn attribute_fingerprint(&self, attribute: &str) -> Fingerprint {
         Fingerprint::of(self.parts().into_iter().chain([attribute]))
     }
 
@@ -95,7 +96,7 @@ impl<'a> ChangeName<'a> {
 
 type NameOfChange = dyn for<'a> Fn(&'a RootName, &ChangeReport) -> ChangeName<'a>;
 
-/// For each root, a group with its names, one with its changes, and one with what its scanners would gate.
+/// Three groups for each root: its names and scanners, its changes, and what its scanners would block on.
 pub fn of_report(report: &Report, name_of: &NameOfChange) -> Vec<Vec<Fingerprint>> {
     let mut groups = Vec::new();
     for root in &report.roots {
@@ -104,7 +105,7 @@ pub fn of_report(report: &Report, name_of: &NameOfChange) -> Vec<Vec<Fingerprint
         groups.push(of_changes(root, name_of));
         groups.push(root.scans.iter().flat_map(|scan| scan.gated.iter().cloned()).collect());
     }
-    if report.all_findings().any(|finding| finding.blocking && LASTING.contains(&finding.rule)) {
+    if report.all_findings().any(|finding| finding.blocking && LASTING_RULES.contains(&finding.rule)) {
         groups.push(vec![of_lasting_block()]);
     }
     groups
@@ -114,11 +115,11 @@ fn of_changes(root: &RootReport, name_of: &NameOfChange) -> Vec<Fingerprint> {
     let mut marks = Vec::new();
     for change in root.changes.iter().filter(|change| change.action != Action::Read) {
         let name = name_of(&root.name, change);
-        marks.push(name.mark());
+        marks.push(name.fingerprint());
         if change.action == Action::Update {
             let mut attributes: Vec<&str> = change.diff.iter().map(|edit| attribute_of(&edit.path)).collect();
             attributes.dedup();
-            marks.extend(attributes.into_iter().map(|attribute| name.mark_of(attribute)));
+            marks.extend(attributes.into_iter().map(|attribute| name.attribute_fingerprint(attribute)));
         }
     }
     marks

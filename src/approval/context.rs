@@ -1,0 +1,98 @@
+//! The inputs of the approval logic: the state of a pull request on any forge, and the workflow run that asks.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+use super::record::{Record, Run};
+use crate::config::Policy;
+use crate::report::Commits;
+
+/// Everything on a pull request that an approval depends on.
+#[derive(Clone, Default)]
+pub struct Facts {
+    pub request: ChangeRequest,
+    pub has_comment: bool,
+    /// The record in the job's comment, if nobody else has edited the comment.
+    pub record: Option<Record>,
+    /// The relevant labels that are on the pull request, by the name that the policy gives them.
+    pub labels: BTreeMap<String, Label>,
+}
+
+/// What the forge knows about a label that is on a pull request.
+#[derive(Clone)]
+pub enum Label {
+    Added(Addition, Rights),
+    /// The forge's history does not say who added it.
+    Unattributed,
+}
+
+/// The permissions of the person who added a label.
+#[derive(Clone, Copy)]
+pub struct Rights {
+    pub can_write: bool,
+    pub is_in_named_team: bool,
+}
+
+/// A pull request.
+#[derive(Clone, Debug, Default)]
+pub struct ChangeRequest {
+    pub number: u64,
+    pub head: String,
+    /// The branch that the pull request is to be merged into.
+    pub target: String,
+    /// The target branch's commit when the forge last looked, which can be long ago.
+    pub last_known_base: String,
+    pub author: String,
+    pub labels: Vec<String>,
+    pub is_merged: bool,
+    pub is_from_fork: bool,
+    /// The forge gives its jobs a token that cannot write, whatever the workflow asks for.
+    pub is_untrusted: bool,
+}
+
+impl Facts {
+    /// The record, if it holds a complete review of the pull request's last commit.
+    pub fn final_record(&self) -> Option<&Record> {
+        self.record.as_ref().filter(|record| record.is_complete_review_of(&self.request.head))
+    }
+}
+
+impl ChangeRequest {
+    /// The label called `name`, as the forge spells it.
+    pub fn label(&self, name: &str) -> Option<&str> {
+        self.labels.iter().map(String::as_str).find(|label| label.eq_ignore_ascii_case(name))
+    }
+}
+
+/// Who added a label, and when.
+#[derive(Clone, Debug)]
+pub struct Addition {
+    pub by: String,
+    /// The time by the forge's clock.
+    pub at: Timestamp,
+}
+
+/// The workflow run that asks for a decision, with its commits and policy.
+pub struct Occasion<'a> {
+    /// The job's `--id`.
+    pub id: &'a str,
+    pub commits: &'a Commits,
+    pub run: Run,
+    /// The run reviews a commit in the merge queue, not a pull request.
+    pub is_queued: bool,
+    pub policy: &'a Policy,
+    /// The label whose addition started this very run.
+    pub label_just_added: Option<&'a str>,
+    /// This is `None` for a run that is no review, such as `apply`.
+    pub state_options: Option<StateOptions<'a>>,
+}
+
+/// The job's options that choose which states it plans.
+pub struct StateOptions<'a> {
+    pub var_files: &'a [String],
+    pub backend_config: &'a [String],
+    pub workspace: Option<String>,
+    /// The job plans nothing itself, and merges the reports of a matrix's shards.
+    pub merges_reports: bool,
+}
