@@ -1,6 +1,6 @@
-//! Resource addresses, taken apart. Works on any text: a key may hold dots, quotes and brackets.
+//! Splits resource addresses into their parts. Any text is accepted, and a key may hold dots, quotes and brackets.
 
-/// An address as the engine has it. A key in it can be a secret, so only `redact` makes the form that is shown.
+/// An address as the engine writes it. An instance key can be a secret, so only `redact` makes the form for reports.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Address(Box<str>);
 
@@ -9,12 +9,12 @@ impl Address {
         Self(identity.into())
     }
 
-    /// For comparing and taking apart, and for the engine. Never for printing.
+    /// The full text, for comparing, splitting and passing to the engine. It must never be printed.
     pub fn identity(&self) -> &str {
         &self.0
     }
 
-    /// The block that declares it. That is made of names in the source, and is no secret.
+    /// The address of the declaring block, without keys. It consists of names from the source, so it is no secret.
     pub fn block(&self) -> String {
         without_keys(&self.0)
     }
@@ -23,11 +23,12 @@ impl Address {
         parts(&self.0)
     }
 
-    /// Its last key, with the brackets, or nothing.
+    /// The last instance key with its brackets, such as `["a"]`, or an empty string.
     pub fn key(&self) -> &str {
         split_key(&self.0).1
     }
 
+    /// The module instance that holds the resource; empty for the root module.
     pub fn module(&self) -> Self {
         Self::new(module_of(&self.0))
     }
@@ -38,7 +39,7 @@ impl Address {
 pub struct Part<'a> {
     /// `module.app`, `aws_instance.web` or `data.aws_ami.base`.
     pub name: &'a str,
-    /// With its brackets, or empty.
+    /// The instance key with its brackets, or an empty string.
     pub key: &'a str,
     /// Where the part ends in the address.
     pub end: usize,
@@ -65,6 +66,7 @@ pub fn parts(address: &str) -> Vec<Part<'_>> {
     parts
 }
 
+/// The length of the bracketed key at the start of `text`, or 0 if there is none.
 fn key_length(text: &str) -> usize {
     if !text.starts_with('[') {
         return 0;

@@ -3,10 +3,11 @@
 use super::model::Change;
 use super::value::Value;
 
+/// The names involved in one kind of provider-wide default, such as AWS's `default_tags`.
 pub struct Defaults {
-    /// The resource's argument.
+    /// The resource's own argument, such as `tags`.
     pub own: &'static str,
-    /// The attribute that has those and the provider's.
+    /// The attribute that combines the resource's entries with the provider's, such as `tags_all`.
     pub all: &'static str,
     /// The provider's argument.
     pub setting: &'static str,
@@ -18,8 +19,8 @@ pub const DEFAULTS: [Defaults; 3] = [
     Defaults { own: "labels", all: "effective_labels", setting: "default_labels" },
 ];
 
-/// A refresh takes every tag that is no default for the resource's own. So once a default is edited, the old one
-/// seems to have been added, though the cloud has the tags that it had.
+/// Removes drift that only comes from an edited default. A refresh counts every tag that is not a default as the
+/// resource's own, so the old default seems to have been added, though the tags in the cloud have not changed.
 pub(super) fn forget_false_drift(drift: &mut Change) {
     for Defaults { own, all, .. } in DEFAULTS {
         let (had, has) = (drift.before.get(all), drift.after.get(all));

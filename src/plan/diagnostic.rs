@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Deserialize;
 
-/// Of a failed command's output, whose end says why.
+/// How many lines are kept from the end of a failed command's output, where the cause usually is.
 const MOST_LINES: usize = 40;
 
 /// A diagnostic that may quote secrets.
@@ -19,13 +19,15 @@ pub struct RawDiagnostic {
     pub line: Option<usize>,
 }
 
+/// Who wrote a diagnostic's text.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Author {
-    /// Our own words, which hold nothing from a plan.
+    /// The text is plangate's own, and holds nothing from a plan.
     Plangate,
     Other,
 }
 
+/// A line of `plan -json` that carries a diagnostic.
 #[derive(Deserialize)]
 struct Event {
     diagnostic: EventDiagnostic,
@@ -55,12 +57,13 @@ fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a valid pattern")
 }
 
+/// Colour codes and Terragrunt's log prefixes and log lines.
 static DECORATION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?m)\x1b\[[0-9;]*m|^[0-9:]{8}\.[0-9]{3} (?:ERROR|STDERR) +(?:\[[^\]\n]*\] )?(?:tofu: |terraform: )?|^[0-9:]{8}\.[0-9]{3} [A-Z]+ .*",
     )
 });
-/// It repeats the engine's errors.
+/// The start of Terragrunt's closing summary, which repeats the engine's errors.
 static TERRAGRUNTS_SUMMARY: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?m)^[0-9:]{8}\.[0-9]{3} ERROR +(?:error|[0-9]+ errors) occurred:"));
 static PLACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ *on (.+?) line ([0-9]+)[,:]"));
@@ -79,11 +82,12 @@ impl RawDiagnostic {
         Self { is_error: true, author: Author::Other, summary, detail, file: None, line: None }
     }
 
+    /// An error in plangate's own words.
     pub fn own(summary: impl Into<String>) -> Self {
         Self { author: Author::Plangate, ..Self::error(summary) }
     }
 
-    /// From the events that `plan -json` prints.
+    /// Reads the diagnostics among the events that `plan -json` prints.
     pub fn from_events(stream: &str) -> Vec<Self> {
         let events = stream.lines().filter(|line| line.contains("\"diagnostic\""));
         let diagnostics =
@@ -126,7 +130,8 @@ impl RawDiagnostic {
         self.mentions("var.") || self.mentions("required variable")
     }
 
-    /// `locate` gives a file's path in the repository. One that is not there is named in the text.
+    /// Rewrites the texts with `rewrite`, and sets `file` to the path in the repository that `locate` gives. A file
+    /// outside the repository is named in the summary instead.
     pub fn localise(&mut self, rewrite: impl Fn(&str) -> String, locate: impl Fn(&str) -> Option<String>) {
         let Self { summary, detail, file, line, .. } = self;
         let named = file.take().map(|file| rewrite(&file));
@@ -138,12 +143,13 @@ impl RawDiagnostic {
     }
 }
 
+/// The end of a command's output, without colour codes.
 pub fn last_lines(output: &[u8]) -> String {
     let text = without_colour(output);
     let lines: Vec<&str> = text.lines().collect();
     match lines.len().saturating_sub(MOST_LINES) {
         0 => text,
-        // A key that is cut loses the first line by which it is known.
+        // A PEM key that is cut would lose the first line, by which it is recognised as a secret.
         _ if text.contains("-----BEGIN") => text,
         cut => format!("({cut} earlier lines are left out)\n{}", lines[cut..].join("\n")),
     }

@@ -1,4 +1,4 @@
-//! Text inside base64.
+//! Decodes text that is stored as base64, such as an instance's user data.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -12,7 +12,7 @@ pub fn decoded(text: &str) -> Option<String> {
     String::from_utf8(BASE64_STANDARD.decode(text.replace(['\r', '\n'], "")).ok()?).ok()
 }
 
-/// Only a script or a document. A lone word was encoded to keep it from being read.
+/// Decodes `text` only if it holds a script or a document. A lone word was encoded to keep it from being read.
 pub fn decoded_document(text: &str) -> Option<String> {
     let decoded = decoded(text)?;
     let is_printable = decoded.chars().all(|c| !c.is_control() || c.is_ascii_whitespace());

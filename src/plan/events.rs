@@ -1,4 +1,4 @@
-//! What the events of `plan -json` tell of a plan before it is shown.
+//! Reads the event stream of `plan -json`, which tells whether a plan is empty before `show` has run.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -7,17 +7,18 @@ use serde::Deserialize;
 use super::state_reads::Reader;
 use super::value::Digest;
 
-/// Each data source's address and id.
+/// A digest of the address and id of each data source that a plan has read.
 pub type DataReads = HashSet<Digest>;
 
+/// A summary of one plan's events.
 #[derive(Default)]
 pub struct Events {
-    /// The engine's.
+    /// The engine's version.
     pub version: String,
-    /// Those that have an id.
+    /// The data sources that were read and have an id.
     pub reads: DataReads,
     has_summary: bool,
-    /// A change, a read that cannot be told by its id, or an event that is not understood.
+    /// Whether there was a change, a read that its id does not identify, or an event that is not understood.
     has_more: bool,
 }
 

@@ -1,32 +1,36 @@
-//! An output as it will be after the apply, written as an expression for the plans of its readers.
+//! Writes an output's planned value as an HCL expression, so that downstream roots can be previewed against it.
 
 use std::fmt::Write;
 
 use super::model::{Output, Plan};
 use super::value::{Spelling, Value};
 
-/// Ends a text that stands in for an unknown one.
+/// The suffix of a placeholder string that stands in for an unknown value.
 pub const STAND_IN: &str = "known-after-apply";
 
+/// An upstream root's output as it will be after the apply.
 #[derive(Clone, Hash)]
 pub struct Foreseen {
     pub name: String,
-    /// Null for one that is removed.
+    /// The planned value; null if the output is removed.
     value: Value,
+    /// The output's current value.
     today: Value,
+    /// The output's type, as the engine writes it in JSON.
     kind: Value,
     pub is_secret: bool,
 }
 
 impl Foreseen {
-    /// A reader's plan has no mark on a sensitive output, nor on what it makes of one. So what is new of it is unknown.
+    /// The new parts of a sensitive output become unknown, because a downstream plan has no sensitivity marks on the
+    /// output or on anything derived from it.
     pub fn of(output: &Output) -> Self {
         let is_secret = output.marks.is_some();
         let value = if is_secret { unknown_where_new(&output.after, &output.before) } else { output.after.clone() };
         Self { name: output.name.clone(), value, today: output.before.clone(), kind: output.kind.clone(), is_secret }
     }
 
-    /// For a configuration that leaves this machine.
+    /// Makes a sensitive output wholly unknown, for a configuration that is sent to a remote runner.
     pub fn without_secrets(self) -> Self {
         if self.is_secret && !self.is_removed() {
             Self { value: Value::Unknown, today: Value::Null, ..self }
@@ -35,7 +39,8 @@ impl Foreseen {
         }
     }
 
-    /// For a reader that cannot be planned with an unknown: each text differs from today's, and all else is as today.
+    /// Replaces unknown values, for a downstream root that cannot be planned with them. Each unknown string becomes a
+    /// placeholder that differs from the current value, and other types keep their current value.
     pub fn with_stand_ins(&self) -> Self {
         Self { value: stand_in(&self.value, &self.today, self.is_secret, &mut 0), ..self.clone() }
     }
@@ -44,19 +49,19 @@ impl Foreseen {
         self.value.has_unknown()
     }
 
-    /// State does not keep an output that is null.
+    /// Whether the output disappears. State does not keep an output that is null.
     pub fn is_removed(&self) -> bool {
         self.value == Value::Null
     }
 
-    /// For the engine alone.
+    /// The value as an HCL expression. It may hold secrets, so it is only for the engine.
     pub fn expression(&self) -> String {
         expression(&self.value, &self.kind)
     }
 }
 
 impl Plan {
-    /// What was planned with a stand-in is not known.
+    /// Turns every planned value that contains a placeholder back into an unknown value.
     pub fn forget_stand_ins(&mut self) {
         self.changes.iter_mut().for_each(|change| forget(&mut change.after));
         self.outputs.iter_mut().for_each(|output| forget(&mut output.after));
@@ -87,7 +92,7 @@ fn text_of(value: &Value) -> Option<&str> {
     }
 }
 
-/// `convert` for each member of a list or a map, with the same member of `today`.
+/// Maps `convert` over the members of a list or map, each with the same member of `today`. Other values give `None`.
 fn each_member(value: &Value, today: &Value, mut convert: impl FnMut(&Value, &Value) -> Value) -> Option<Value> {
     match value {
         Value::List(items) => {
@@ -108,7 +113,8 @@ fn unknown_where_new(value: &Value, today: &Value) -> Value {
     each_member(value, today, unknown_where_new).unwrap_or(Value::Unknown)
 }
 
-/// Today's text comes first in a stand-in, so that a provider still takes it for an id of its kind.
+/// Replaces the unknown parts of `value`. A placeholder starts with the current text, so that a provider still takes it
+/// for an id of the right kind.
 fn stand_in(value: &Value, today: &Value, is_secret: bool, count: &mut usize) -> Value {
     if *value != Value::Unknown {
         let members = each_member(value, today, |member, old| stand_in(member, old, is_secret, count));
@@ -126,7 +132,8 @@ fn stand_in(value: &Value, today: &Value, is_secret: bool, count: &mut usize) ->
     }
 }
 
-/// JSON does not tell a set from a list, and `for_each` does. `kind` is followed where it fits the value.
+/// Writes `value` as HCL, following the type `kind` where it fits. JSON does not tell a set from a list, but `for_each`
+/// does.
 fn expression(value: &Value, kind: &Value) -> String {
     let (shape, inner) = match kind.items() {
         [shape, inner, ..] => (shape.as_str().unwrap_or_default(), inner),
@@ -151,7 +158,7 @@ fn expression(value: &Value, kind: &Value) -> String {
                 .collect();
             format!("{}({{ {} }})", if shape == "map" { "tomap" } else { "" }, members.join(", "))
         }
-        // `uuid()` is unknown in a plan. Decoded, it has no type either.
+        // `uuid()` is unknown in a plan, and `jsondecode(uuid())` has an unknown type as well.
         _ => match (text_of(value), kind.as_str()) {
             (Some(text), _) => literal(text),
             (None, Some("string")) => "uuid()".to_owned(),
@@ -161,7 +168,7 @@ fn expression(value: &Value, kind: &Value) -> String {
     }
 }
 
-/// `text` as a string of HCL, in which nothing starts a template.
+/// Quotes `text` as an HCL string in which nothing starts a template.
 pub fn literal(text: &str) -> String {
     let mut out = String::from('"');
     for letter in text.chars() {

@@ -1,4 +1,4 @@
-//! The masks beside a change's values: what is sensitive, and what is not known yet.
+//! Reads the masks beside a change's values, which say what is sensitive and what is not known yet.
 
 use anyhow::Result;
 
@@ -27,10 +27,12 @@ impl Marks {
     }
 }
 
+/// Whether a mask may hold a `true`, judged without parsing it.
 pub(super) fn marks_anything(mask: Raw<'_>) -> bool {
     mask.is_some_and(|mask| mask.get().contains("true"))
 }
 
+/// Parses a mask and drops the top-level entries that mark nothing.
 pub(super) fn mask(raw: Raw<'_>) -> Result<Value> {
     if !marks_anything(raw) {
         return Ok(Value::Null);
@@ -43,7 +45,7 @@ pub(super) fn mask(raw: Raw<'_>) -> Result<Value> {
     Ok(mask)
 }
 
-/// Before and after, with what is not known yet filled in.
+/// A change's values before and after, with `Value::Unknown` where the new value is not known yet.
 pub(super) fn values(change: &wire::Change<'_>) -> Result<(Value, Value)> {
     Ok((value(change.before)?, with_unknowns(change.after, change.after_unknown)?))
 }

@@ -1,5 +1,5 @@
-//! The engine's JSON, read into typed changes with their real addresses and values.
-//! Any of that may be a secret, so nothing here has `Display`, `Debug` text or `Serialize`.
+//! Reads the engine's JSON into typed changes with their real addresses and values.
+//! Any address or value may be a secret, so nothing here has `Display`, `Debug` text or `Serialize`.
 
 pub mod address;
 mod defaults;

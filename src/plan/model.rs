@@ -1,4 +1,4 @@
-//! A plan.
+//! The types that describe one plan: its resource changes, outputs and prior state.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -24,6 +24,7 @@ use super::value::{Digest, Step, Value};
     strum::IntoStaticStr,
     strum::VariantArray,
 )]
+/// What a plan does to a resource instance or an output.
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Action {
@@ -67,34 +68,38 @@ impl Action {
     }
 }
 
+/// The planned change of one resource instance.
 #[derive(Clone)]
 pub struct Change {
     pub address: Address,
     pub previous_address: Option<Address>,
-    /// The object's place in state before any move. Equal across plans.
+    /// A digest of the object's address in state before any move, which is equal across plans.
     pub slot: Digest,
+    /// The resource type, such as `aws_instance`.
     pub kind: CompactString,
     pub provider: CompactString,
+    /// The key of a deposed object, which a `create_before_destroy` replacement has left behind.
     pub deposed: Option<String>,
     pub action: Action,
     /// The engine's own list of actions.
     pub verbs: Vec<CompactString>,
+    /// The engine's `action_reason`.
     pub reason: Option<String>,
     pub before: Value,
     pub after: Value,
     pub marks: Option<Box<Marks>>,
     pub replace_paths: Vec<Vec<Step>>,
-    /// The id of an import; null where it has none.
+    /// For an import, the id that is imported, or null if the import has no id.
     pub import: Option<Value>,
 }
 
 impl Change {
-    /// Tells it from the other changes of its plan.
+    /// A key that tells this change from the others in its plan.
     pub fn key(&self) -> Digest {
         Digest::of(&(&self.address, &self.deposed))
     }
 
-    /// Also true of a create that forgets the object it supersedes.
+    /// Whether an object leaves state undestroyed. This includes a create that forgets the object it supersedes.
     pub fn forgets(&self) -> bool {
         self.action == Action::Forget || (self.action == Action::Create && self.verbs.len() == 2)
     }
@@ -104,6 +109,7 @@ impl Change {
     }
 }
 
+/// The planned change of one output of the root module.
 #[derive(Clone)]
 pub struct Output {
     pub name: String,
@@ -111,12 +117,13 @@ pub struct Output {
     pub before: Value,
     pub after: Value,
     pub marks: Option<Box<Marks>>,
-    /// Its type, as the engine writes that in JSON. Where the new value is not wholly known, the old one's.
+    /// The output's type as the engine writes it in JSON. If the new value is not wholly known, this is the old type.
     pub kind: Value,
 }
 
 impl Output {
-    /// JSON writes a list and a set alike, so an update that keeps the value may change its type.
+    /// Whether a downstream root may see a different value. JSON writes a list and a set alike, so an update that
+    /// keeps the value may change its type.
     pub fn may_differ_for_readers(&self) -> bool {
         self.before != self.after || self.action == Action::Update
     }
@@ -126,46 +133,50 @@ impl Output {
 pub struct Invocation {
     pub address: Address,
     pub kind: String,
-    /// The resource whose change sets it off.
+    /// The resource whose change triggers the action.
     pub trigger: Option<Address>,
     pub arguments: Value,
     /// What is sensitive in `arguments`.
     pub marks: Value,
 }
 
+/// A managed resource instance in state.
 #[derive(Clone)]
 pub struct StateObject {
     pub address: Address,
     pub kind: CompactString,
-    /// Of its type and `id`; of its address where it has no id.
+    /// A digest of the object's type and `id`, or of its type and address if it has no id.
     pub identity: Digest,
-    /// It is not in state yet: this plan imports it.
+    /// Whether this plan imports the object, which is then not in state yet.
     pub importing: bool,
 }
 
+/// A state as `show -json` prints it.
 #[derive(Default)]
 pub struct ShownState {
     pub objects: Vec<StateObject>,
     pub has_outputs: bool,
 }
 
+/// Everything that a review needs from one plan, with secrets still in it.
 #[derive(Default)]
 pub struct Plan {
     pub engine_version: Option<String>,
     /// Why the plan does not show everything that an apply would do.
     pub partial: Option<String>,
-    /// Without plain no-ops.
+    /// The resource changes, without no-ops that neither move nor import.
     pub changes: Vec<Change>,
     pub unchanged: Vec<Address>,
     /// Unchanged instances of a `count` that loses an instance.
     pub siblings: Vec<Change>,
     /// Changes made outside the engine that bear on this plan.
     pub drift: Vec<Change>,
+    /// How many resources have drifted in ways that do not bear on this plan.
     pub unrelated_drift: usize,
     /// The arguments of the objects that the refresh did not find.
     pub texts_of_vanished: Vec<CompactString>,
     pub outputs: Vec<Output>,
-    /// Address and message.
+    /// The address and the message of each check that failed.
     pub failed_checks: Vec<(Address, String)>,
     pub invocations: Vec<Invocation>,
     /// For each object in state that has any, the blocks that it depends on.
@@ -174,12 +185,13 @@ pub struct Plan {
     pub variables: BTreeMap<String, Digest>,
     /// The addresses of the `module` blocks, where the plan has its configuration.
     pub module_calls: Option<BTreeSet<String>>,
-    /// Those of them whose source is no path.
+    /// The module calls whose source is not a local path.
     pub remote_calls: Vec<String>,
-    /// That of AWS which its state lies in, if an object tells.
+    /// The AWS account id, taken from the first ARN in the prior state.
     pub account: Option<String>,
-    /// Empty unless it was asked for.
+    /// The managed objects in state. This is empty unless the plan was read with `Inventory::List`.
     pub inventory: Vec<StateObject>,
+    /// The data sources that read other roots' states.
     pub state_reads: Vec<StateRead>,
 }
 
@@ -190,12 +202,13 @@ impl Plan {
         self.siblings.extend(later.siblings);
     }
 
-    /// One that changes nothing, on the same state and with the same variables.
+    /// A plan that changes nothing, on the same state and with the same variables.
     pub fn empty_twin(&self) -> Self {
         let inventory = self.inventory.iter().filter(|object| !object.importing).cloned().collect();
         Self { variables: self.variables.clone(), inventory, ..Self::default() }
     }
 
+    /// Whether both plans have the same actions and planned values, for resources and outputs.
     pub fn does_the_same_as(&self, other: &Self) -> bool {
         let effect = |plan: &Self| {
             let changes: Vec<_> =

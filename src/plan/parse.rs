@@ -1,4 +1,4 @@
-//! JSON text to [`Value`], with exact numbers and a limit on nesting.
+//! Parses JSON text into a [`Value`], with exact numbers and a limit on nesting.
 
 use std::fmt;
 
@@ -34,6 +34,7 @@ fn parse_at(json: &str, depth: usize) -> serde_json::Result<Value> {
     reader.end().map(|()| value)
 }
 
+/// The serde visitor that builds a [`Value`] and tracks its nesting depth.
 #[derive(Clone, Copy)]
 struct Seed {
     depth: usize,
@@ -110,7 +111,7 @@ impl<'de> Visitor<'de> for Seed {
             return Ok(Value::Number(digits.clone()));
         }
         entries.sort_by(|a, b| a.0.bytes().cmp(b.0.bytes()));
-        // The allocator would shrink it in place, and keep the slack.
+        // The entries are copied because the allocator would shrink the vector in place, and keep the slack.
         let mut exact = Vec::with_capacity(entries.len());
         exact.append(&mut entries);
         Ok(Value::Map(exact))

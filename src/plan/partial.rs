@@ -1,4 +1,4 @@
-//! Whether a plan shows all that an apply of its configuration would do.
+//! Decides whether a plan shows all that an apply of its configuration would do.
 
 use std::collections::HashSet;
 
@@ -7,7 +7,7 @@ use super::model::Plan;
 use super::wire::{Document, StateValues};
 use crate::text::count;
 
-/// `plan` has its changes.
+/// The reason why a plan is incomplete, if it is. The changes must already have been read into `plan`.
 pub fn why_partial(document: &Document<'_>, plan: &Plan) -> Option<String> {
     if document.errored == Some(true) {
         return Some("The engine marked this plan as errored, so changes are missing from it. The cause is in the output of `plan`.".into());
@@ -30,8 +30,8 @@ pub fn why_partial(document: &Document<'_>, plan: &Plan) -> Option<String> {
     ))
 }
 
-/// A whole plan has an entry for every object, if only a no-op. OpenTofu has no `complete`, and
-/// Terraform calls a refresh-only plan complete.
+/// Counts the objects in state that the plan omits. A complete plan has an entry for every object, if only a no-op.
+/// The `complete` flag is not enough: OpenTofu has none, and Terraform calls a refresh-only plan complete.
 fn skipped_objects(document: &Document<'_>, plan: &Plan) -> Option<usize> {
     let mut listed = plan.changes.iter().map(|change| &change.address).chain(&plan.unchanged).peekable();
     if document.complete == Some(true) && listed.peek().is_some() {

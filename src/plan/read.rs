@@ -24,7 +24,7 @@ pub enum Inventory {
     Skip,
 }
 
-/// Every plan in a file, with what `keep` makes of its JSON; never none.
+/// Reads every plan in a file, each with what `keep` makes of its JSON. A file without a plan is an error.
 pub fn read_plans<T>(
     bytes: &[u8],
     sink: &dyn SecretSink,
@@ -40,7 +40,7 @@ pub fn read_plans<T>(
     Ok(plans)
 }
 
-/// The output of `show -json` with no plan file.
+/// Reads the output of `show -json` with no plan file.
 pub fn read_state(bytes: &[u8], sink: &dyn SecretSink) -> Result<ShownState> {
     let document: Document =
         serde_json::from_slice(bytes).ok().context("the engine did not print its state as JSON")?;
@@ -51,7 +51,7 @@ pub fn read_state(bytes: &[u8], sink: &dyn SecretSink) -> Result<ShownState> {
     })
 }
 
-/// Adds all else to `plan`, which has the changes.
+/// Adds everything but the resource changes to `plan`, which already has those.
 fn read_document(document: &Document<'_>, mut plan: Plan, sink: &dyn SecretSink, inventory: Inventory) -> Result<Plan> {
     plan.engine_version.clone_from(&document.terraform_version);
     plan.partial = why_partial(document, &plan);
@@ -106,7 +106,7 @@ fn read_changes(entries: &[wire::ResourceChange<'_>], sink: &dyn SecretSink) -> 
     Ok(plan)
 }
 
-/// The resources of those that are instances of a `count`.
+/// The resource addresses, without the index, of the `addresses` that are instances of a `count`.
 fn counts_of<'a>(addresses: impl Iterator<Item = &'a str>) -> HashSet<&'a str> {
     let counted = addresses.map(split_key).filter(|(_, key)| !key.is_empty() && !key.starts_with("[\""));
     counted.map(|(resource, _)| resource).collect()
@@ -167,6 +167,7 @@ fn read_change(entry: &wire::ResourceChange<'_>) -> Result<Change> {
     })
 }
 
+/// Converts an attribute path from the engine's JSON, such as an entry of `replace_paths`.
 fn path(steps: &Value) -> Vec<Step> {
     let step = |step: &Value| match step {
         Value::Text(key) => Step::Key(key.clone()),
@@ -227,6 +228,8 @@ fn read_outputs(document: &Document<'_>, plan: &mut Plan, sink: &dyn SecretSink)
     Ok(())
 }
 
+/// Reads secrets, output types, dependencies and state reads from a state. `is_alone` says that the state is not part
+/// of a plan.
 fn read_prior_state(
     state: &wire::StateValues<'_>,
     is_alone: bool,
@@ -259,6 +262,7 @@ fn read_prior_state(
     Ok(())
 }
 
+/// The AWS account id in the first `arn` attribute of an object's JSON.
 fn own_account(object: &str) -> Option<String> {
     let arn = &object[memchr::memmem::find(object.as_bytes(), b"\"arn\":")? + 6..];
     let id = arn.split('"').nth(1)?.split(':').nth(4)?;

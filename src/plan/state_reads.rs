@@ -1,11 +1,11 @@
-//! The other states that a plan has read, as the engine worked their settings out.
+//! Describes the other states that a plan has read, with the data sources' arguments as the engine evaluated them.
 
 use serde_json::{Value as Json, json};
 
 use super::address::Address;
 use super::wire::StateResource;
 
-/// A data source that reads another root's outputs.
+/// A type of data source that reads another root's outputs.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Reader {
     RemoteState,
@@ -26,7 +26,7 @@ impl Reader {
         }
     }
 
-    /// Those that hold the outputs.
+    /// The attributes that hold the outputs.
     pub fn attributes(self) -> &'static [&'static str] {
         match self {
             Self::RemoteState => &["outputs"],
@@ -34,7 +34,7 @@ impl Reader {
         }
     }
 
-    /// Those that say which state it reads.
+    /// The arguments that say which state is read.
     pub fn arguments(self) -> &'static [&'static str] {
         match self {
             Self::RemoteState => &["backend", "config", "workspace"],
@@ -43,7 +43,7 @@ impl Reader {
     }
 }
 
-/// One instance of such a data source.
+/// One instance of a data source that reads another root's outputs.
 #[derive(Clone, PartialEq, Hash)]
 pub struct StateRead {
     pub address: Address,
@@ -62,12 +62,12 @@ impl StateRead {
         Some(Self { address: Address::new(&resource.address), reader, arguments })
     }
 
-    /// That of its block.
+    /// The name of the `data` block, such as `network` in `data.terraform_remote_state.network`.
     pub fn name(&self) -> String {
         self.address.block().rsplit('.').next().unwrap_or_default().to_owned()
     }
 
-    /// Its arguments as a JSON list, for the engine alone.
+    /// The arguments as a JSON list. They can hold credentials, so this is only for the engine.
     pub fn identity(&self) -> String {
         Json::from(self.arguments.clone()).to_string()
     }

@@ -1,4 +1,4 @@
-//! Finds the plans in a file as people save it, and names what it is when it holds none.
+//! Finds the plans in a file, also among the logs of wrappers. If the file holds no plan, says what it holds instead.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -30,7 +30,7 @@ static OLDER_TERRAGRUNT: LazyLock<Regex> =
 /// what people paste around it.
 const WRAPPER_LINES: [&str; 5] = ["[command]", "::debug::", "::set-output ", "```", "//"];
 
-/// A saved plan (a zip archive, or OpenTofu's encrypted form), which only an engine can read.
+/// Whether the bytes are a saved plan (a zip archive, or OpenTofu's encrypted form), which only an engine can read.
 pub fn needs_engine(bytes: &[u8]) -> bool {
     let start = &bytes[..bytes.len().min(4096)];
     start.starts_with(b"PK\x03\x04")
@@ -110,7 +110,7 @@ fn is_noise(line: &str) -> bool {
     WRAPPER_LINES.iter().any(|start| line.starts_with(start)) || line.starts_with("- Unit ") || line.trim().is_empty()
 }
 
-/// Never quotes the text: it may hold secrets.
+/// Says what `rest` is instead of plan JSON. The text may hold secrets, so it is never quoted.
 fn describe(rest: &str, line: usize) -> String {
     let human = ["will perform the following actions", "No changes.", "Plan: ", "Changes to Outputs:"];
     if rest.bytes().take(8).any(|byte| byte == 0) {
@@ -134,6 +134,7 @@ fn malformed(error: &serde_json::Error, first_line: usize) -> anyhow::Error {
     }
 }
 
+/// Accepts a document only if it is a plan in a supported format.
 fn only_plan(mut document: Document<'_>) -> Result<Document<'_>> {
     let planned =
         document.planned_values.is_some() || document.resource_changes.is_some() || document.output_changes.is_some();

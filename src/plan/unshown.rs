@@ -1,4 +1,5 @@
-//! The parts of a plan that no report shows. A copy of a secret in them can turn up in a part that it does.
+//! Hands the parts of a plan that no report shows to the secret collector, since a secret in them can also turn up in a
+//! part that is shown.
 
 use anyhow::Result;
 
@@ -8,16 +9,17 @@ use super::state_reads::Reader;
 use super::value::Value;
 use super::wire::{self, Document, Raw};
 
-/// Is handed those parts as they are read, since keeping them would double the memory that a plan takes.
+/// Receives the unreported parts of a plan as they are read. Keeping them would double the memory that a plan takes.
 pub trait SecretSink: Sync {
-    /// Whether JSON without marks is worth parsing.
+    /// Whether JSON without sensitivity marks is worth parsing.
     fn may_want(&self, json: &str) -> bool;
-    /// `marks` has the shape of `object`, with `true` at what is sensitive.
+    /// Takes an object of type `kind`. `marks` has the shape of `object`, with `true` at what is sensitive.
     fn take(&self, kind: &str, object: Value, marks: &Value);
-    /// One that is secret as a whole.
+    /// Takes a string that is secret as a whole.
     fn take_text(&self, secret: &str);
 }
 
+/// Hands a resource's values to `sink`, unless they cannot hold a secret.
 pub fn object(sink: &dyn SecretSink, kind: &str, values: Raw<'_>, marks: Raw<'_>) -> Result<()> {
     if marks_anything(marks)
         || Reader::of(kind).is_some()
@@ -29,11 +31,12 @@ pub fn object(sink: &dyn SecretSink, kind: &str, values: Raw<'_>, marks: Raw<'_>
     Ok(())
 }
 
+/// Hands one named value, such as a variable or an output, to `sink`.
 pub fn named(sink: &dyn SecretSink, kind: &str, name: &str, value: Value, marks: Value) {
     sink.take(kind, Value::Map(vec![(name.into(), value)]), &Value::Map(vec![(name.into(), marks)]));
 }
 
-/// Variables, provider settings, and the constants that the configuration gives to modules.
+/// Hands `sink` the variables, the provider settings, and the constants that the configuration gives to modules.
 pub fn configuration(sink: &dyn SecretSink, document: &Document<'_>) -> Result<()> {
     let absent = wire::Configuration::default();
     let configuration = document.configuration.as_ref().unwrap_or(&absent);

@@ -1,4 +1,4 @@
-//! An attribute's value. Only `redact` makes a hidden one, which keeps no text.
+//! The value of an attribute. Only `redact` makes hidden values, which keep no text.
 
 use std::hash::{BuildHasher, Hash, Hasher, RandomState};
 use std::sync::LazyLock;
@@ -8,7 +8,7 @@ use compact_str::CompactString;
 /// What stands in for a secret in every output.
 pub const HIDDEN: &str = "(sensitive)";
 
-/// Tells whether two hidden values are equal. Keyed per process, and never printed or stored.
+/// A hash that tells whether two hidden values are equal. It is keyed per process, and never printed or stored.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Digest(u64);
 
@@ -19,20 +19,22 @@ impl Digest {
     }
 }
 
+/// A part of a string that has secrets inside it.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Piece {
     Plain(String),
     Hidden(Digest),
-    /// It comes first, where the others are what the string's base64 stands for.
+    /// A leading marker which says that the other pieces are the decoded form of a base64 string.
     Decoded,
 }
 
+/// A JSON value from a plan, which can also be unknown or hidden.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub enum Value {
     #[default]
     Null,
     Bool(bool),
-    /// As the engine wrote it: its numbers have more digits than any float.
+    /// The digits as the engine wrote them, since its numbers are more precise than any float.
     Number(CompactString),
     Text(CompactString),
     /// A string with secrets inside it.
@@ -40,12 +42,13 @@ pub enum Value {
     /// A string that holds a JSON object or array.
     Json(Box<Embedded>),
     List(Vec<Value>),
-    /// Sorted by key.
+    /// An object's members, sorted by key.
     Map(Vec<(CompactString, Value)>),
     Unknown,
     Hidden(Digest),
 }
 
+/// The JSON inside a string, such as an IAM policy.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Embedded {
     pub value: Value,
@@ -59,6 +62,7 @@ pub enum Spelling {
     Digest(Digest),
 }
 
+/// One step of a path into a value.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Step {
     Key(CompactString),
@@ -67,6 +71,7 @@ pub enum Step {
     Element,
 }
 
+/// Whether `name` is spelled like an attribute in a provider's schema: lower case, digits and underscores.
 pub fn is_schema_name(name: &str) -> bool {
     name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))
 }
@@ -120,7 +125,7 @@ impl Value {
         *self == Value::Bool(true)
     }
 
-    /// Null, `""`, `[]` or `{}`, which providers swap for one another freely.
+    /// Whether the value is null, `""`, `[]` or `{}`, which providers swap for one another freely.
     pub fn is_blank(&self) -> bool {
         match self {
             Value::Null => true,
@@ -146,7 +151,7 @@ impl Value {
         self.any(&|value| matches!(value, Value::Hidden(_) | Value::Redacted(_)))
     }
 
-    /// Equal for values that differ only in blanks, or in the layout of embedded JSON.
+    /// A hash that is equal for values that differ only in blanks, or in the layout of embedded JSON.
     pub fn loose_hash(&self) -> u64 {
         let mut hasher = foldhash::quality::FixedState::default().build_hasher();
         self.hash_loosely(&mut hasher);
@@ -172,7 +177,7 @@ impl Value {
         }
     }
 
-    /// Drops the text. Null and unknown have none, and stay.
+    /// Replaces the value with its digest. Null and unknown values have no text, and stay as they are.
     pub fn hide(&mut self) {
         if !matches!(self, Value::Null | Value::Unknown | Value::Hidden(_)) {
             *self = Value::Hidden(Digest::of(self));

@@ -1,4 +1,4 @@
-//! The engines' JSON as they write it. Values stay raw text until something needs them.
+//! Mirrors the engines' JSON format. Values stay raw text until something needs them.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
+/// JSON that has not been parsed yet, or `None` if it is absent or null.
 pub type Raw<'a> = Option<&'a RawValue>;
 type Named<T> = BTreeMap<String, T>;
 
@@ -40,12 +41,12 @@ pub struct Document<'a> {
     pub errored: Option<bool>,
     pub complete: Option<bool>,
 
-    /// State, from `show -json` with no plan file.
+    /// This field is present in state that `show -json` prints with no plan file.
     #[serde(borrow)]
     pub values: Option<StateValues<'a>>,
-    /// A state file.
+    /// This field is present in a state file.
     pub lineage: Option<IgnoredAny>,
-    /// An event of `plan -json`.
+    /// This field is present in an event of `plan -json`.
     #[serde(rename = "@level")]
     pub level: Option<IgnoredAny>,
 }
@@ -135,7 +136,7 @@ impl<'a> StateModule<'a> {
         self.resources.iter().chain(self.child_modules.iter().flat_map(Self::all_resources)).collect()
     }
 
-    /// Terraform 0.12 leaves the module and the index out of an address in state.
+    /// Adds the module and the index to each address, which Terraform 0.12 leaves out in state.
     pub fn complete_addresses(&mut self) {
         for resource in &mut self.resources {
             if !self.address.is_empty() && !resource.address.starts_with("module.") {
@@ -199,7 +200,7 @@ pub struct Module<'a> {
 }
 
 impl Module<'_> {
-    /// Each with its address.
+    /// Every `module` block at any depth, with its address.
     pub fn all_calls(&self) -> Vec<(String, &Call<'_>)> {
         let mut calls = Vec::new();
         for (name, call) in &self.module_calls {
@@ -212,6 +213,7 @@ impl Module<'_> {
     }
 }
 
+/// A `variable` block.
 #[derive(Deserialize)]
 pub struct Declaration<'a> {
     #[serde(default)]
@@ -220,6 +222,7 @@ pub struct Declaration<'a> {
     pub default: Raw<'a>,
 }
 
+/// A `module` block.
 #[derive(Deserialize)]
 pub struct Call<'a> {
     pub source: Option<String>,
@@ -229,6 +232,7 @@ pub struct Call<'a> {
     pub module: Module<'a>,
 }
 
+/// An attribute that contributed to a planned change, from `relevant_attributes`.
 #[derive(Deserialize)]
 pub struct Relevant<'a> {
     pub resource: String,

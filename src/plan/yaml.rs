@@ -1,4 +1,4 @@
-//! A string that holds YAML, as a tree that knows where each scalar is written.
+//! Parses a string that holds YAML into a tree that knows where each scalar is written.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -9,9 +9,10 @@ use super::value::Value;
 
 const LONGEST: usize = 4 << 20;
 const DEEPEST: usize = 100;
-/// With those that aliases repeat.
+/// The limit on nodes, counting those that aliases repeat.
 const MOST_NODES: usize = 200_000;
 
+/// Parsed YAML, with the byte ranges of its comments.
 pub struct Yaml {
     /// One document, or a list of several.
     pub root: Node,
@@ -20,24 +21,25 @@ pub struct Yaml {
 
 #[derive(Clone)]
 pub enum Node {
-    /// An alias has the place of its anchor.
+    /// A scalar and its byte range in the text. An alias has the range of its anchor.
     Scalar {
         value: Value,
         place: Range<usize>,
     },
     List(Vec<Node>),
-    /// Sorted by key.
+    /// A mapping's members, sorted by key.
     Map(Vec<(String, Node)>),
 }
 
 impl Yaml {
-    /// `None` unless it is a map or a list of maps, with names for keys. Most scripts and prose are valid YAML too.
+    /// Returns `None` unless the text is a map or a list of maps, with names for keys. Most scripts and prose are valid
+    /// YAML too.
     pub fn parse(text: &str) -> Option<Self> {
         let has_lines = text.trim_end().contains('\n') || text.starts_with('{');
         if text.len() > LONGEST || !has_lines || !text.contains(':') || text.starts_with("#!") {
             return None;
         }
-        let mut reader = Reader::new(text)?;
+        let mut reader = TreeBuilder::new(text)?;
         let mut documents = Vec::new();
         while let Some((event, _)) = reader.events.next() {
             if let Event::DocumentStart(_) = event {
@@ -56,7 +58,7 @@ impl Yaml {
 }
 
 impl Node {
-    /// Its members come in the same order.
+    /// The node as a [`Value`], with its members in the same order.
     pub fn value(&self) -> Value {
         match self {
             Self::Scalar { value, .. } => value.clone(),
@@ -66,18 +68,19 @@ impl Node {
     }
 }
 
-struct Reader<'a> {
+/// Builds the tree from the parser's events.
+struct TreeBuilder<'a> {
     text: &'a str,
     events: std::vec::IntoIter<(Event<'a>, Span)>,
-    /// The parser counts characters. Empty where each is a byte.
+    /// The byte offset of each character, since the parser counts characters. It is empty for ASCII text.
     offsets: Vec<usize>,
-    /// Each with its number of nodes.
+    /// Each anchored node with the number of nodes in it, by anchor id.
     anchors: HashMap<usize, (Node, usize)>,
     nodes: usize,
     scalars: Vec<Range<usize>>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> TreeBuilder<'a> {
     fn new(text: &'a str) -> Option<Self> {
         let (mut events, mut nodes) = (Vec::new(), 0);
         for event in Parser::new_from_str(text) {
@@ -118,6 +121,7 @@ impl<'a> Reader<'a> {
         Some(node)
     }
 
+    /// Consumes the next event if it ends a list or a map, and says whether it did.
     fn takes_end(&mut self) -> bool {
         let is_end = matches!(self.events.as_slice().first(), Some((Event::SequenceEnd | Event::MappingEnd, _)));
         is_end && self.events.next().is_some()
@@ -160,7 +164,7 @@ impl<'a> Reader<'a> {
             ScalarStyle::Literal | ScalarStyle::Folded => written[written.find('\n').unwrap_or(written.len())..].trim(),
             ScalarStyle::Plain => written.trim(),
         };
-        // Whoever hides that place has to be sure that it is the right one.
+        // Redaction hides this range, so the range must be the right one.
         let is_verbatim =
             !matches!(style, ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted) && value != Value::Null;
         if is_verbatim && !inner.split_whitespace().eq(text.split_whitespace()) {
@@ -173,7 +177,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// An anchor and a tag come before the scalar itself.
+/// Strips the anchor and the tag that can come before a scalar.
 fn without_properties(mut written: &str) -> &str {
     while written.starts_with(['&', '!']) {
         written = written[written.find(char::is_whitespace).unwrap_or(written.len())..].trim_start();
@@ -181,7 +185,7 @@ fn without_properties(mut written: &str) -> &str {
     written
 }
 
-/// The parser's span can run on over a comment.
+/// The text inside a quoted scalar. The parser's span is not enough, since it can run on over a comment.
 fn between_quotes(written: &str) -> Option<&str> {
     let (bytes, mut at) = (written.as_bytes(), 1);
     let quote = *bytes.first().filter(|first| b"\"'".contains(first))?;
@@ -195,11 +199,12 @@ fn between_quotes(written: &str) -> Option<&str> {
     }
 }
 
+/// The value of an unquoted scalar.
 fn typed(text: &str) -> Value {
     match text {
         "" | "~" | "null" => Value::Null,
         "true" | "false" => Value::Bool(text == "true"),
-        // As YAML 1.1 has them, which Helm and cloud-init read.
+        // These are booleans in YAML 1.1, which Helm and cloud-init read.
         "yes" | "no" | "on" | "off" | "True" | "False" => Value::Bool(matches!(text, "yes" | "on" | "True")),
         _ if text.parse::<serde_json::Number>().is_ok() || text.bytes().all(|byte| byte.is_ascii_digit()) => {
             Value::Number(text.into())
@@ -208,7 +213,7 @@ fn typed(text: &str) -> Value {
     }
 }
 
-/// `!Ref x` is `{"!Ref": x}`, much as CloudFormation has it.
+/// Wraps a tagged node in a map: `!Ref x` becomes `{"!Ref": x}`, much as in CloudFormation.
 fn tagged(node: Node, tag: Option<&Tag>) -> Node {
     match tag {
         Some(tag) => Node::Map(vec![(format!("!{}", tag.suffix), node)]),
@@ -216,7 +221,7 @@ fn tagged(node: Node, tag: Option<&Tag>) -> Node {
     }
 }
 
-/// `scalars` are in order.
+/// The byte ranges of the comments in `text`. `scalars` must be in order.
 fn comments(text: &str, scalars: &[Range<usize>]) -> Vec<Range<usize>> {
     let mut found: Vec<Range<usize>> = Vec::new();
     for at in memchr::memchr_iter(b'#', text.as_bytes()) {
