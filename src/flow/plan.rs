@@ -1,5 +1,5 @@
-//! Step 2: for each root, its head and its base, each planned, failed or absent.
-//! It may write neither to state nor to the checkout.
+//! Step 2 of a review: plans the head and the base of each root. Each side ends up planned, failed or absent.
+//! This step must write neither to state nor to the checkout.
 
 mod collect;
 mod copies;
@@ -30,17 +30,18 @@ use crate::judge::{HeadPlan, PlannedRoot};
 use crate::plan::SecretSink;
 use crate::redact::Learner;
 
+/// The result of the planning step, ready to be judged.
 pub struct Planned<'a> {
     pub selection: &'a Selection,
-    /// The selection's, with what reading the plans has added to it.
+    /// The selection's coverage, with what reading the plans has added.
     pub account: Account,
     pub roots: Vec<PlannedRoot<'a>>,
     pub saved: Saved,
-    /// It has seen the secrets in all that was read and not kept.
+    /// The collector, which has seen the secrets in everything that was read and not kept.
     pub learner: &'a Learner<'a>,
 }
 
-/// A failure that is no one root's goes into the account.
+/// Plans the selected roots. A failure that belongs to no single root is recorded in the coverage.
 pub fn plan(selection: &Selection) -> Planned<'_> {
     plan_with_environment(selection, environment::variables().collect())
 }
@@ -54,7 +55,7 @@ pub fn plan_with_environment(selection: &Selection, variables: Vec<(String, Stri
     planned
 }
 
-/// The engines' set-ups borrow it, and like them it is kept until the program ends.
+/// Makes the secret collector. It is leaked because the engines' set-ups borrow it until the program ends.
 fn learner_for(selection: &Selection, variables: Vec<(String, String)>) -> &Learner<'_> {
     let learner = Box::leak(Box::new(Learner::new(&selection.config.masking)));
     learner.learn_settings(variables);

@@ -9,7 +9,7 @@ use crate::redact::Learner;
 use crate::sides::{Side, Sides};
 use crate::source::{Contents, Fetched, Pick, Root, States};
 
-/// The run is left without its plans.
+/// Moves the plans and diagnostics out of `run` into a root that can be judged.
 pub fn collect<'a>(run: &mut RootRun<'a>, compares: bool, learner: &Learner<'_>) -> PlannedRoot<'a> {
     let RootRun { pick, sources, sides, proof, lineage, left_over, links, scans, .. } = run;
     let mut root = PlannedRoot::new(pick.name.clone(), HeadPlan::Deleted, BasePlan::New);
@@ -48,7 +48,7 @@ pub fn collect<'a>(run: &mut RootRun<'a>, compares: bool, learner: &Learner<'_>)
     root
 }
 
-/// Only where there is a change to explain.
+/// Reads each side's downloaded modules, but only where head has a change to explain.
 fn fetched(sides: &Sides<Option<SideRun<'_>>>) -> Sides<Fetched> {
     let has_changes = sides
         .head
@@ -83,7 +83,7 @@ fn collect_head(run: &mut SideRun<'_>, root: &mut PlannedRoot<'_>) {
     root.head = match attempt.plan {
         None if attempt.is_excluded => HeadPlan::NotPlanned,
         Some(plan) if errors.is_empty() => HeadPlan::of(plan),
-        // It may have nothing to do with this change.
+        // The failure may have nothing to do with this change.
         _ if root.links.basis == Basis::TargetUnknown => HeadPlan::NotPlanned,
         partial => HeadPlan::Failed { errors, partial },
     };
@@ -105,6 +105,7 @@ fn collect_base(run: &mut SideRun<'_>, pick: &Pick) -> BasePlan {
     }
 }
 
+/// Tells the collector of the secrets in a root's variable files, backend settings and added environment.
 pub fn learn_secrets(workdir: &Workdir<'_>, learner: &Learner<'_>) {
     let root = &workdir.source.root;
     let read = |file: &String| Contents::read(file, &std::fs::read(workdir.dir().join(file)).ok()?).syntax.ok();

@@ -1,4 +1,4 @@
-//! Makes the copies that the tasks run in: of what their roots need, or of the whole checkout.
+//! Makes the private copies that plans run in. A copy holds what its roots need, or the whole checkout.
 
 use std::collections::BTreeMap;
 
@@ -11,6 +11,7 @@ use crate::host::process::in_parallel;
 use crate::sides::Side;
 use crate::source::Source;
 
+/// How much of the checkout goes into a private copy.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Copying {
     AsNeeded,
@@ -18,7 +19,7 @@ pub enum Copying {
 }
 
 impl Copying {
-    /// A scanner and a provisioner can open any file.
+    /// Copies everything if a scanner or a provisioner may run, since those can open any file.
     pub fn of(selection: &Selection) -> Self {
         if selection.config.policy.scans() || selection.mode == Mode::AfterMerge {
             Self::Everything
@@ -30,7 +31,7 @@ impl Copying {
 
 pub fn make(comparison: &Comparison, tasks: &[Task<'_>], copying: Copying) -> Result<Copies> {
     let mut inputs: BTreeMap<(Side, usize), Vec<_>> = BTreeMap::new();
-    // Both sides', since a plan also opens the files of the objects that it destroys.
+    // The sources of both sides count, since a plan also opens the files of the objects that it destroys.
     let mut sources: BTreeMap<usize, Vec<&Source<'_>>> = BTreeMap::new();
     for task in tasks {
         let setups = task.sides.base.iter().chain(&task.sides.head);
@@ -62,7 +63,8 @@ pub fn make(comparison: &Comparison, tasks: &[Task<'_>], copying: Copying) -> Re
     in_parallel(4, inputs.into_iter().collect(), make).into_iter().collect()
 }
 
-/// Terragrunt reads other units, and HCP Terraform can be told to plan in any directory of what it is sent.
+/// Whether the source names every file that its plan needs. Terragrunt reads other units, and HCP Terraform can be told
+/// to plan in any directory of what it is sent.
 fn names_its_files(source: &Source<'_>) -> bool {
     let Source { tree, root, inputs, .. } = source;
     let is_terragrunts = tree.is_unit(&root.dir) || tree.is_stack(&root.dir);

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::engines::RootRun;
 use super::planner::Planner;
-use super::preview::{Input, preview};
+use super::preview::{PreviewInput, preview};
 use super::upstream::{self, Link};
 use crate::host::log;
 use crate::host::process::in_parallel;
@@ -21,6 +21,7 @@ use crate::source::dependencies::{Dependency, Edge, Tie, levels};
 const MOST_ROUNDS_FOR_A_ROOT: usize = 4;
 
 impl<'a> Planner<'a> {
+    /// Previews downstream roots until no plan is out of date, then drops the candidate readers that are unaffected.
     pub fn follow_outputs(&mut self) -> Result<()> {
         let downstream = &self.selection.downstream;
         let mut waiting: Vec<&Pick> = downstream.standby.iter().collect();
@@ -41,7 +42,7 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    /// Plans the readers of each output that changes. False where there is none left.
+    /// Plans the waiting roots that may read a changed output. Returns false if there are none.
     fn wake(&mut self, waiting: &mut Vec<&Pick>) -> Result<bool> {
         let woken: Vec<Pick> =
             waiting.extract_if(.., |pick| !self.changed_for(&pick.name).is_empty()).cloned().collect();
@@ -51,6 +52,7 @@ impl<'a> Planner<'a> {
         Ok(!woken.is_empty())
     }
 
+    /// Plans roots that stay in the review only if changed outputs turn out to affect them.
     pub fn add_standby(&mut self, picks: &[Pick]) -> Result<()> {
         let known = self.runs.len();
         self.add(&Vec::from_iter(picks.iter().map(|pick| Pick { reason: None, ..pick.clone() })))?;
@@ -58,7 +60,7 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    /// By the source alone: each run that `reader` depends on, with the outputs that change and that it may use.
+    /// Each run that `reader` depends on according to the source, with the changed outputs that `reader` may use.
     fn changed_for(&self, reader: &RootName) -> Vec<(&Dependency, &RootRun<'a>, Vec<String>)> {
         let mut found = Vec::new();
         for dependency in self.selection.downstream.graph.of(reader) {
@@ -72,7 +74,7 @@ impl<'a> Planner<'a> {
         found
     }
 
-    /// Plans again the first readers whose plan is out of date. False where none is.
+    /// Previews the out-of-date plans at the earliest dependency level. Returns false if no plan is out of date.
     fn preview_next(&mut self) -> Result<bool> {
         let levels = self.levels()?;
         let mut stale = BTreeMap::new();
@@ -99,12 +101,12 @@ impl<'a> Planner<'a> {
         Ok(true)
     }
 
-    /// `None` where its plan has had the same already.
-    fn new_input(&self, at: usize, side: Side) -> Option<Input> {
+    /// The input for a side's next preview, or `None` if its current plan already had that input.
+    fn new_input(&self, at: usize, side: Side) -> Option<PreviewInput> {
         let run = self.runs[at].sides.get(side).as_ref()?;
         self.runs[at].pick.head.as_ref()?;
         let feeds = upstream::feeds(&upstream::links(&self.runs, at, side), &self.runs, side);
-        let input = Input { feeds, reads: upstream::reads_of(run) };
+        let input = PreviewInput { feeds, reads: upstream::reads_of(run) };
         let is_new = match &run.previewed {
             Some(previewed) => previewed.input != input.digest(),
             None => input.feeds.as_ref().is_none_or(|feeds| !feeds.is_empty()),
@@ -112,7 +114,7 @@ impl<'a> Planner<'a> {
         is_new.then_some(input)
     }
 
-    /// For each run, those that are applied before it.
+    /// The indexes of the runs that must be applied before the run at index `at`.
     pub fn waits_for(&self, at: usize) -> BTreeSet<usize> {
         let run = &self.runs[at];
         let mut earlier: BTreeSet<usize> =
@@ -138,6 +140,7 @@ impl<'a> Planner<'a> {
         earlier
     }
 
+    /// The dependency level of each planned root. Lower levels are applied first.
     pub fn levels(&self) -> Result<BTreeMap<RootName, usize>> {
         let mut edges = Vec::new();
         for (at, run) in self.runs.iter().enumerate() {
@@ -151,6 +154,7 @@ impl<'a> Planner<'a> {
         levels(&edges)
     }
 
+    /// Describes, for the report, which changed outputs a run reads and how accurate its preview is.
     fn describe_links(&self, at: usize) -> Links {
         let (run, downstream) = (&self.runs[at], &self.selection.downstream);
         let mut links = Links::default();
@@ -186,7 +190,7 @@ impl<'a> Planner<'a> {
         links
     }
 
-    /// A root that is planned shows what its modules read.
+    /// The roots whose modules may read a state unnoticed. Planned roots are left out, since a plan shows what is read.
     fn unseen_readers(&self) -> Vec<RootName> {
         let is_planned = |name: &RootName| self.runs.iter().any(|run| run.listed_name() == name);
         self.selection.downstream.unseen.iter().filter(|name| !is_planned(name)).cloned().collect()
@@ -216,12 +220,12 @@ fn changed_outputs(plan: &Plan, dependency: &Dependency) -> Vec<String> {
     changed.map(|output| output.name.clone()).filter(|name| dependency.used.has(name)).collect()
 }
 
-/// The engine has put off reading a state, so its plan does not say which.
+/// Whether the engine has put off reading a state, so that the plan does not say which state it is.
 fn defers_a_read(plan: &Plan) -> bool {
     plan.changes.iter().any(|change| change.action == Action::Read && Reader::of(&change.kind).is_some())
 }
 
-/// Whether the outputs that change do anything to a root, or may. `has_doubt` is about its variable files.
+/// Whether the changed outputs affect a root, or may. `has_doubt` says that the root's variable files are ambiguous.
 fn is_touched(run: &RootRun<'_>, has_doubt: bool) -> bool {
     let Some(head) = &run.sides.head else { return false };
     let today =

@@ -1,4 +1,4 @@
-//! Spares base its `show`. Base is usually applied, and then head's plan holds all that base's JSON would.
+//! Skips `show` for an empty base plan. Base is usually applied, and then head's plan holds all that base's JSON would.
 
 use std::collections::BTreeSet;
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -11,27 +11,32 @@ use crate::source::allows;
 /// Older engines were not seen to report each data source that they read.
 const REPORTS_READS: &str = ">= 1.5";
 
-/// One side's part in that.
-pub enum Part {
+/// One side's end of the channel by which head tells base which data sources it has read.
+pub enum ShowRole {
     None,
     Head(Sender<DataReads>),
     Base(Receiver<DataReads>),
 }
 
-/// Head's has to be started first, since base's can wait for it.
-pub fn parts(workdirs: Sides<Option<&Workdir<'_>>>, changed: &BTreeSet<&str>, secrets: &dyn SecretSink) -> Sides<Part> {
+/// Connects the two sides if they are set up alike. Head's plan must start first, since base's can wait for it.
+pub fn parts(
+    workdirs: Sides<Option<&Workdir<'_>>>,
+    changed: &BTreeSet<&str>,
+    secrets: &dyn SecretSink,
+) -> Sides<ShowRole> {
     let are_alike = workdirs.base.zip(workdirs.head).is_some_and(|(base, head)| {
         [base, head].iter().all(|side| side.engine.wrapper.is_none() && !side.keeps_json())
             && base.source.is_set_up_like(head.source, changed, &|name| secrets.may_want(name))
     });
     if !are_alike {
-        return Sides { base: Part::None, head: Part::None };
+        return Sides { base: ShowRole::None, head: ShowRole::None };
     }
     let (sender, receiver) = mpsc::channel();
-    Sides { base: Part::Base(receiver), head: Part::Head(sender) }
+    Sides { base: ShowRole::Base(receiver), head: ShowRole::Head(sender) }
 }
 
-impl Part {
+impl ShowRole {
+    /// Decides from a plan's events whether to run `show` now.
     pub fn decide(&self, events: Events) -> Showing {
         match self {
             Self::None => {}

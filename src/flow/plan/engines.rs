@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::empty_base::{self, Part};
+use super::empty_base::{self, ShowRole};
 use crate::host::engine::{Attempt, Failure, Providers, Workdir, Workspace, Workspaces};
 use crate::host::log::Progress;
 use crate::host::process::in_parallel;
@@ -25,30 +25,32 @@ pub struct RootRun<'a> {
     pub proof: Proof,
     pub lineage: Option<String>,
     pub left_over: &'a [String],
-    /// It is planned only for what it may read, and is left out again if that changes nothing.
+    /// Whether the root is planned only because it may read a changed output. If it is unaffected, it is dropped again.
     pub is_standby: bool,
     pub links: Links,
     pub scans: Scans,
 }
 
+/// The engine run for one side of a root.
 pub struct SideRun<'a> {
     pub title: String,
-    /// `None` where there is no engine for it.
+    /// The working directory, or `None` if no engine could be set up for this side.
     pub workdir: Option<Workdir<'a>>,
-    /// Before the plan it holds the errors so far.
+    /// The latest plan attempt. Before the plan runs, this holds the errors so far.
     pub attempt: Attempt,
-    /// Of a base that has no plan: the objects in its state.
+    /// The objects in state, for a base that has no plan.
     pub state: Option<Vec<StateObject>>,
-    /// `None` where its `init` has failed.
+    /// Where the state is stored, or `None` if `init` has failed.
     pub location: Option<StateLocation>,
-    /// `None` while `attempt` is on today's outputs of other roots.
+    /// The latest preview, or `None` while `attempt` rests on the current outputs of other roots.
     pub previewed: Option<Previewed>,
 }
 
+/// What is remembered of a side's latest preview.
 pub struct Previewed {
-    /// The attempt on today's outputs, unless that still stands.
+    /// The attempt on the current outputs, or `None` if that attempt is still the side's result.
     pub today: Option<Attempt>,
-    /// Of what it was given.
+    /// The digest of the preview's input.
     pub input: Digest,
     /// The states that any of its plans has read.
     pub reads: Vec<StateRead>,
@@ -77,7 +79,7 @@ impl<'a> SideRun<'a> {
         self.attempt.diagnostics = workdir.init(providers).err().unwrap_or_default();
     }
 
-    fn plan(&mut self, pick: &Pick, part: &Part, progress: &Progress) {
+    fn plan(&mut self, pick: &Pick, part: &ShowRole, progress: &Progress) {
         let Some(workdir) = &self.workdir else { return };
         progress.start(&format!("plan {}", self.title));
         let start = Instant::now();
@@ -92,7 +94,7 @@ impl<'a> SideRun<'a> {
     }
 }
 
-fn plan(workdir: &Workdir<'_>, part: &Part) -> (Attempt, Option<Vec<StateObject>>) {
+fn plan(workdir: &Workdir<'_>, part: &ShowRole) -> (Attempt, Option<Vec<StateObject>>) {
     let mut attempt = workdir.plan_and(&|events| part.decide(events));
     match workdir.side {
         Side::Base if attempt.is_unshown => (attempt, None),
@@ -108,6 +110,7 @@ fn plan(workdir: &Workdir<'_>, part: &Part) -> (Attempt, Option<Vec<StateObject>
     }
 }
 
+/// Lists the objects in the state of a root that head deletes.
 fn list_deleted(workdir: &Workdir<'_>) -> (Attempt, Option<Vec<StateObject>>) {
     let root = &workdir.source.root;
     let is_whole_directory = root.states == States::ToFind || (root.workspace.is_none() && *root.name == root.dir);
@@ -122,7 +125,7 @@ impl<'a> RootRun<'a> {
         self.sides.head.iter_mut().chain(&mut self.sides.base)
     }
 
-    /// The name by which select knows it.
+    /// The root's name in the selection, before any division into workspaces or units.
     pub fn listed_name(&self) -> &'a RootName {
         self.pick.root().and_then(Root::found_in).unwrap_or(&self.pick.name)
     }
@@ -131,7 +134,7 @@ impl<'a> RootRun<'a> {
         self.sides.head.as_ref()?.workdir.as_ref()
     }
 
-    /// Only one that is whole.
+    /// The plan of one side, unless the attempt has failed.
     pub fn plan(&self, side: Side) -> Option<&Plan> {
         let attempt = &self.sides.get(side).as_ref()?.attempt;
         if attempt.has_failed() { None } else { attempt.plan.as_ref() }
@@ -154,7 +157,7 @@ impl<'a> RootRun<'a> {
     }
 
     /// The workspaces of a root that nobody has chosen one for; empty where it has only its default.
-    /// A root whose backend does not say has failed.
+    /// If the backend cannot list its workspaces, the root is recorded as failed.
     pub fn survey(&mut self) -> Vec<Workspace> {
         if self.ready(Side::Head).is_none() {
             return Vec::new();
@@ -181,7 +184,7 @@ impl<'a> RootRun<'a> {
         workspaces
     }
 
-    /// A side whose `init` went well.
+    /// The working directory of a side whose `init` succeeded.
     pub fn ready(&self, side: Side) -> Option<&Workdir<'a>> {
         let run = self.sides.get(side).as_ref()?;
         if run.attempt.diagnostics.is_empty() { run.workdir.as_ref() } else { None }
@@ -192,7 +195,8 @@ impl<'a> RootRun<'a> {
         sides.any(|run| run.workdir.as_ref().is_some_and(|workdir| workdir.may_miss_a_file(&run.attempt)))
     }
 
-    /// An empty plan of base that was not shown.
+    /// Fills in an empty base plan whose `show` was skipped: from head's plan if there is one, or else by running
+    /// `show`.
     fn complete_base(&mut self) {
         if !self.sides.base.as_ref().is_some_and(|base| base.attempt.is_unshown) {
             return;
@@ -219,6 +223,7 @@ impl<'a> RootRun<'a> {
         }
     }
 
+    /// Checks proposed `moved` blocks by planning head again with them.
     pub fn prove_moves(&mut self) {
         if let Some(SideRun { workdir: Some(workdir), attempt, .. }) = &self.sides.head
             && let Some(plan) = &attempt.plan
@@ -248,7 +253,7 @@ pub fn init_all(roots: &mut [RootRun<'_>], providers: &Providers, jobs: usize) {
     roots.iter_mut().filter(|root| root.shares_init()).for_each(RootRun::adopt_init);
 }
 
-/// `changed` are the files in which the sides differ.
+/// Plans every side of every root. `changed` are the files in which the sides differ.
 pub fn plan_all(roots: &mut [RootRun<'_>], changed: &BTreeSet<&str>, secrets: &dyn SecretSink, jobs: usize) {
     let progress = progress(roots);
     let mut plans = Vec::new();

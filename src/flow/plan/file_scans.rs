@@ -47,7 +47,8 @@ pub fn scan(selection: &Selection, scratch: &Scratch, roots: &mut [ReadRoot<'_>]
     Ok(())
 }
 
-/// A copy of head or of the checkout, since a scanner may write. Outside a repository, the current directory.
+/// The directory for scanners to run in: a copy of head or of the checkout, since a scanner may write.
+/// Outside a repository, scanners run in the current directory.
 fn place_to_run(selection: &Selection, scratch: &Scratch) -> Result<PathBuf> {
     let place = scratch.fresh_dir()?;
     if let Some(comparison) = &selection.comparison {

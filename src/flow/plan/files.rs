@@ -18,7 +18,8 @@ use crate::plan::{Inventory, MAX_BYTES, Plan, needs_engine, read_plans};
 use crate::redact::Learner;
 use crate::source::{Dialect, Source};
 
-struct Reader<'a> {
+/// The settings for reading plan files.
+struct PlanFileReader<'a> {
     engine: Option<&'a str>,
     /// The forge's token, which is kept from the engine.
     token: Option<&'a str>,
@@ -36,7 +37,7 @@ pub fn read<'a>(
 ) -> Result<Vec<PlannedRoot<'a>>> {
     let scratch = selection.config.policy.scans().then(Scratch::new).transpose()?;
     let keep_in = scratch.as_ref().filter(|_| selection.config.policy.takes_plans());
-    let reader = Reader {
+    let reader = PlanFileReader {
         engine: selection.options.setup.engine.as_deref(),
         token: selection.workflow_token.as_deref(),
         learner,
@@ -81,6 +82,7 @@ fn root_of<'a>(file: &PlanFile, head: HeadPlan, selection: &'a Selection, learne
     root
 }
 
+/// Makes a numbered root for each plan in a file that holds several.
 fn numbered<'a>(file: &'a PlanFile, plans: Vec<(Plan, Option<PlanJson>)>, account: &mut Account) -> Vec<ReadRoot<'a>> {
     let mut roots = Vec::new();
     for (number, (plan, json)) in (1..).zip(plans) {
@@ -112,7 +114,7 @@ fn bytes(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-impl Reader<'_> {
+impl PlanFileReader<'_> {
     fn plans_in(&self, path: &Path, inventory: Inventory) -> Result<Vec<(Plan, Option<PlanJson>)>, Failure> {
         let mut bytes = bytes(path).map_err(|error| own_error(&error))?;
         if needs_engine(&bytes) {
@@ -127,6 +129,7 @@ impl Reader<'_> {
         read_plans(&bytes, self.learner, inventory, keep).map_err(|error| own_error(&error))
     }
 
+    /// Reads the `--base-plan` file as the base of the only root.
     fn compare_with(&self, base: &Path, roots: &mut [ReadRoot<'_>]) -> Result<()> {
         let plans = match self.plans_in(base, Inventory::Skip) {
             Ok(plans) => plans,

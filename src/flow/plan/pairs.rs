@@ -1,14 +1,15 @@
-//! One side's variable files, and the workspaces that they are for.
+//! Matches the variable files of one side of a root to the workspaces that they are for.
 
 use crate::host::engine::Workspace;
 use crate::judge::{Missing, Unpaired};
 use crate::source::{DEFAULT_WORKSPACE, Environments, Pairing, Proposal, Root, Source, Tree};
 
+/// Decides which variable file belongs to a workspace, such as `prod.tfvars` to `prod`.
 pub struct Pairs<'s> {
     pub tree: &'s Tree,
     pub root: &'s Root,
     files: Environments<'s>,
-    /// Of all the states in the root's directory.
+    /// The names of all the states in the root's directory.
     names: Vec<String>,
     /// The config's variable files that are one environment's, though it names no workspace for them.
     pub chosen: Vec<&'s str>,
@@ -52,7 +53,8 @@ impl<'s> Pairs<'s> {
         match (self.root.environment(), workspace) {
             (None, DEFAULT_WORKSPACE) if !self.chosen.is_empty() => Pairing::NoFile,
             (None, _) if !self.chosen.is_empty() => Pairing::Unclear(self.chosen.clone()),
-            // A plan by hand that names no workspace need not name a file either. `left_over` follows that up.
+            // A plan by hand that names no workspace need not name a file either.
+            // `unmatched_var_files` reports the files that it may have used.
             (None, DEFAULT_WORKSPACE) if !has_file(workspace) => Pairing::NoFile,
             (Some(environment), _) if workspace == DEFAULT_WORKSPACE || workspace == environment => pair(environment),
             (Some(environment), _) if has_file(environment) => {
@@ -64,6 +66,7 @@ impl<'s> Pairs<'s> {
         }
     }
 
+    /// The root in `workspace`, with the matching variable file loaded.
     pub fn root_in(&self, workspace: &str) -> Root {
         let mut root = self.root.in_workspace(workspace);
         if let Pairing::File(file) = self.pair(workspace) {
@@ -72,7 +75,7 @@ impl<'s> Pairs<'s> {
         root
     }
 
-    /// `files` may be those of one of `workspaces`.
+    /// Reports that `files` may belong to one of `workspaces`, and proposes config that would say which.
     pub fn unpaired(&self, files: &[&str], workspaces: &[&str]) -> Unpaired {
         let (dir, environment) = (&self.root.dir, self.root.environment());
         let proposal = match (environment, workspaces) {

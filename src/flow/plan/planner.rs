@@ -1,4 +1,4 @@
-//! Sets each picked root up in a copy, has the engines run, and keeps what they have set up.
+//! Sets each changed root up in a private copy, runs the engines, and keeps their working directories.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use super::copies::{self, Copying};
 use super::engines::{self, RootRun};
 use super::stacks;
 use super::task::{self, Copies, Setup, Task};
-use super::workspaces::{Course, Division};
+use super::workspaces::{Division, DivisionOutcome};
 use crate::flow::select::{Comparison, Selection};
 use crate::host::engine::{Providers, Shared};
 use crate::host::log;
@@ -20,8 +20,8 @@ use crate::redact::Learner;
 use crate::sides::{Side, Sides};
 use crate::source::Pick;
 
-/// Roots are added as they turn out to need a plan, and each borrows what was set up for it. Like the commits'
-/// trees, that is kept until the program ends.
+/// The state of all engine runs. Roots are added as they turn out to need a plan, and each borrows its set-up.
+/// Like the commits' trees, those set-ups are kept until the program ends.
 pub struct Planner<'a> {
     pub selection: &'a Selection,
     pub comparison: &'a Comparison,
@@ -29,9 +29,9 @@ pub struct Planner<'a> {
     shared: &'a Shared<'a>,
     providers: Providers,
     pub runs: Vec<RootRun<'a>>,
-    /// Those that get no engine run.
+    /// The roots that get no engine run.
     pub unplanned: Vec<PlannedRoot<'a>>,
-    /// Of the roots that are planned without a variable or backend file, though some lie about.
+    /// The roots that are planned without a variable or backend file, each with the files that it may need.
     pub doubts: Vec<(RootName, Unpaired)>,
 }
 
@@ -50,7 +50,7 @@ impl<'a> Planner<'a> {
         Ok(Self { selection, comparison, learner, shared, providers, runs, unplanned, doubts })
     }
 
-    /// Plans each pick, or the workspaces that it turns out to have, on today's outputs of other roots.
+    /// Plans each root, or the workspaces that it turns out to have, on the current outputs of other roots.
     pub fn add(&mut self, picks: &[Pick]) -> Result<()> {
         let copying = Copying::of(self.selection);
         let mut workspaces = self.round(picks, copying)?;
@@ -62,7 +62,7 @@ impl<'a> Planner<'a> {
         self.runs.iter().any(|run| run.pick.name == *name)
     }
 
-    /// Returns the workspaces of the picks that have several.
+    /// Initialises and plans `picks`. Returns the workspaces into which some were divided, which still need a plan.
     fn round(&mut self, picks: &[Pick], copying: Copying) -> Result<Vec<Pick>> {
         if picks.is_empty() {
             return Ok(Vec::new());
@@ -79,7 +79,7 @@ impl<'a> Planner<'a> {
         let surveys = in_parallel(jobs, started.iter_mut().collect(), RootRun::survey);
         let mut runs = Vec::new();
         for (run, found) in started.into_iter().zip(surveys) {
-            if matches!(division.add(&run, &found), Course::PlanAsPicked) && !self.has(&run.pick.name) {
+            if matches!(division.add(&run, &found), DivisionOutcome::PlanAsPicked) && !self.has(&run.pick.name) {
                 runs.push(run);
             }
         }
@@ -103,7 +103,7 @@ impl<'a> Planner<'a> {
         Ok(division.picks)
     }
 
-    /// What a review asks of the engines once its plans are final.
+    /// Proves moves and, where needed, reads each state's lineage. Call this once the plans are final.
     pub fn examine(&mut self) {
         let jobs = self.selection.jobs();
         in_parallel(jobs, self.runs.iter_mut().collect(), RootRun::prove_moves);
@@ -130,6 +130,7 @@ impl<'a> Planner<'a> {
         root
     }
 
+    /// Runs `prepare` and `stack generate` for the tasks that have them.
     fn generate(&self, tasks: &mut [Task<'a>], copies: &Copies) {
         let Self { selection, comparison, shared, learner, .. } = *self;
         in_parallel(self.selection.jobs(), tasks.iter_mut().collect(), |task| {
@@ -139,7 +140,7 @@ impl<'a> Planner<'a> {
         });
     }
 
-    /// Each stack gives way to its units.
+    /// Replaces each stack's task with the tasks of its units.
     fn divide_stacks(&self, tasks: Vec<Task<'a>>, division: &mut Division<'a>) -> Vec<Task<'a>> {
         let is_stack = |task: &Task<'_>| task.sides.base.iter().chain(&task.sides.head).any(Setup::is_stack);
         let (stacks, mut tasks): (Vec<_>, Vec<_>) = tasks.into_iter().partition(is_stack);

@@ -1,4 +1,4 @@
-//! Plans one reader against outputs as they will be, or as near to that as its engine allows.
+//! Previews one downstream root: plans it against planned outputs, as closely as its engine allows.
 
 use super::engines::{Previewed, SideRun};
 use crate::host::engine::{Attempt, Feed, Workdir};
@@ -16,19 +16,21 @@ const NEEDS_A_VALUE: [&str; 7] = [
     "Invalid dynamic for_each",
 ];
 
-pub struct Input {
-    /// `None` where there is no way to give them.
+/// What a preview is given: the outputs to override, and the states that the root reads.
+pub struct PreviewInput {
+    /// The output overrides, or `None` if the outputs cannot be overridden.
     pub feeds: Option<Vec<Feed>>,
     pub reads: Vec<StateRead>,
 }
 
-impl Input {
+impl PreviewInput {
     pub fn digest(&self) -> Digest {
         Digest::of(&(&self.feeds, &self.reads))
     }
 }
 
-pub fn preview(run: &mut SideRun<'_>, input: Input) {
+/// Replaces the side's attempt with a preview. If no preview is possible, the plan on current outputs stays.
+pub fn preview(run: &mut SideRun<'_>, input: PreviewInput) {
     let Some(workdir) = &run.workdir else { return };
     let last = std::mem::take(&mut run.attempt);
     let today = run.previewed.take().and_then(|previewed| previewed.today).unwrap_or(last);
@@ -43,7 +45,8 @@ pub fn preview(run: &mut SideRun<'_>, input: Input) {
     run.previewed = Some(Previewed { today, input: input.digest(), reads: input.reads, basis });
 }
 
-fn attempt_with(workdir: &Workdir<'_>, input: &Input) -> Result<(Attempt, Basis), Obstacle> {
+/// Plans with the overrides, and falls back on stand-in values where unknown values cannot be planned.
+fn attempt_with(workdir: &Workdir<'_>, input: &PreviewInput) -> Result<(Attempt, Basis), Obstacle> {
     let mut feeds = input.feeds.clone().ok_or(Obstacle::Unwritable)?;
     if workdir.runs_remotely() {
         feeds = converted(&feeds, |output| output.clone().without_secrets());

@@ -17,26 +17,28 @@ use crate::names::RootName;
 use crate::report::Diagnostic;
 use crate::sides::Side;
 
+/// The previewed roots of an apply, with the working directories in which they are applied.
 pub struct Rollout<'a> {
     planner: Planner<'a>,
-    /// In an order in which they can be applied.
+    /// The steps, in an order in which they can be applied.
     pub steps: Vec<Step>,
-    /// Those that an earlier run has applied, and that need nothing more.
+    /// The roots that an earlier run has applied, and that need nothing more.
     pub done: Vec<RootName>,
 }
 
+/// One root to apply, with the roots that must be applied first.
 #[derive(Clone)]
 pub struct Step {
     pub root: RootName,
     pub waits_for: Vec<RootName>,
-    /// Those of them whose changing outputs it reads.
+    /// The roots in `waits_for` whose changing outputs this root reads.
     pub fed_by: Vec<RootName>,
-    /// Its place among the planner's runs.
+    /// The root's index among the planner's runs.
     run: usize,
 }
 
 impl<'a> Rollout<'a> {
-    /// It writes nothing, and takes no lock.
+    /// Plans every root and orders the steps, without writing anything or taking a lock.
     pub fn preview(selection: &'a Selection, backlog: &Backlog) -> Result<(Self, Planned<'a>)> {
         let mut planner = Planner::new(selection, learner_for(selection, environment::variables().collect()))?;
         planner.add(selection.picks())?;
@@ -88,6 +90,7 @@ impl<'a> Rollout<'a> {
         Ok(errors.iter().map(|error| scrubber.diagnostic(error)).collect())
     }
 
+    /// Links each local state file in the private copies to the real file.
     /// A state that is a file has to outlive the copy, and the readers in other copies have to see it change.
     fn link_local_states(&self) -> Result<(), Failure> {
         let runs = &self.planner.runs;

@@ -1,4 +1,4 @@
-//! Puts the reports that a matrix's shards saved together again. A root that none of this job's covers has failed.
+//! Merges the reports that the shards of a matrix job saved. A root that no accepted report covers counts as failed.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -18,14 +18,15 @@ const MISSING: &str =
 const STALE: &str = "Its saved report is stale: it is of another base or head commit. Re-run all jobs.";
 const OF_TWO_JOBS: &str = "It has saved reports of two jobs, with other variable files, workspaces or backends. Give each job its own `--id`.";
 
-/// A shard can have a region or a role of its own.
+/// Prefixes of environment variables that may differ, since a shard can have its own region or role.
 const OF_A_SHARDS_OWN: [&str; 5] = ["ARM_", "AWS_", "CLOUDSDK_", "GOOGLE_", "KUBE_"];
 
+/// The merged reports of all shards.
 #[derive(Default)]
 pub struct Saved {
     pub roots: Vec<RootReport>,
     pub errors: Vec<String>,
-    /// Of each report that was taken; `None` for one of 0.1.
+    /// The job fingerprints of each accepted report; `None` for a report from release 0.1.
     pub shards: Vec<Option<JobMarks>>,
     /// Roots that stand for backend files, in a directory whose shard had options that chose its state instead.
     pub chosen_otherwise: Vec<RootName>,
@@ -116,7 +117,7 @@ impl Merge {
         self.refused.extend(report.roots.into_iter().map(|root| (root.found_in.unwrap_or(root.name), why.to_owned())));
     }
 
-    /// Of two reports of one job, the graver stands.
+    /// Adds a root's report. Of two reports from the same job, the graver one is kept.
     fn add_root(&mut self, mut root: RootReport, job: Option<JobMarks>) {
         let gravity =
             |root: &RootReport| (root.has_failed(), root.findings.iter().filter(|finding| finding.blocking).count());
@@ -132,7 +133,8 @@ impl Merge {
     }
 }
 
-/// The merging job runs no engine, so it need not repeat the shards' options. Those that it has must be theirs.
+/// The first option in which a shard differs from the merging job. The merging job runs no engine, so it need not
+/// repeat the shards' options, but the options that it has must match.
 fn differing_option(ours: &JobOptions, theirs: &JobMarks) -> Option<String> {
     if theirs.id != ours.id && theirs.id != "default" {
         return Some("--id".into());

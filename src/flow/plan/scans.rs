@@ -17,30 +17,31 @@ use crate::scan::infracost::Estimate;
 use crate::scan::{Baseline, Run, Scans};
 use crate::sides::Side;
 
-/// A root whose head has a whole plan.
+/// A root to scan. Its head has a complete plan.
 pub struct Subject<'a> {
-    /// `None` where a plan file does not tell which root it is of.
+    /// The root's name, or `None` if a plan file does not tell which root it is for.
     pub name: Option<&'a RootName>,
     pub head: Target<'a>,
     pub base: Baseline<Base<'a>>,
 }
 
+/// What is available of base for a scanner to compare with.
 #[derive(Clone, Copy)]
 pub enum Base<'a> {
     Whole(Target<'a>),
-    /// Its plan has failed.
+    /// Base's plan has failed, so only its source can be scanned.
     SourceOnly(Target<'a>),
-    /// The source is head's.
+    /// Only base's plan is known. The source in the target is head's.
     PlanOnly(Target<'a>),
 }
 
-/// After a merge, a root that has nothing to apply needs no verdict.
+/// Whether a plan is to be scanned. After a merge, a root that has nothing to apply needs no verdict.
 pub fn is_wanted(selection: &Selection, plan: &Plan) -> bool {
     let has_work = !plan.changes.is_empty() || !plan.outputs.is_empty();
     selection.config.policy.scans() && (has_work || selection.mode != Mode::AfterMerge)
 }
 
-/// In the order of `subjects`.
+/// Runs every scanner and the cost estimate. The results are in the order of `subjects`.
 pub fn scan_all(selection: &Selection, runner: &Runner<'_>, subjects: &[Subject<'_>]) -> Vec<Scans> {
     let mut scans: Vec<Scans> = subjects.iter().map(|_| Scans::default()).collect();
     for scanner in &selection.config.policy.scanners {
@@ -59,7 +60,7 @@ pub fn scan_all(selection: &Selection, runner: &Runner<'_>, subjects: &[Subject<
     scans
 }
 
-/// Such a file has its own past, so there is no base.
+/// Reads cost estimates from a file. Such a file holds its own past costs, so there is no base run.
 fn estimates_in(file: &str, subjects: &[Subject<'_>]) -> Vec<Run<Estimate>> {
     let top = select::top().unwrap_or_default();
     let mut files = BTreeMap::new();
@@ -87,18 +88,18 @@ fn on_both_sides<T: Send>(
     runs.resize_with(subjects.len(), || Run { head: Err(RawDiagnostic::own("did not run")), base: Baseline::Unknown });
     let mut work = Vec::new();
     for (subject, Run { head, base }) in subjects.iter().zip(&mut runs) {
-        work.push(Work::Head(subject.head, head));
-        work.push(Work::Base(subject.base, base));
+        work.push(ScanJob::Head(subject.head, head));
+        work.push(ScanJob::Base(subject.base, base));
     }
     in_parallel(selection.jobs(), work, |work| match work {
-        Work::Head(target, result) => *result = run(target),
-        Work::Base(base, result) => *result = baseline(program, base, &run),
+        ScanJob::Head(target, result) => *result = run(target),
+        ScanJob::Base(base, result) => *result = baseline(program, base, &run),
     });
     runs
 }
 
 /// One run, and where its result goes.
-enum Work<'a, T> {
+enum ScanJob<'a, T> {
     Head(Target<'a>, &'a mut Result<T, RawDiagnostic>),
     Base(Baseline<Base<'a>>, &'a mut Baseline<Result<T, RawDiagnostic>>),
 }
@@ -113,7 +114,7 @@ fn baseline<T>(
         Baseline::Known(Base::PlanOnly(target)) if program.takes(PLAN) && !program.takes(DIR) => {
             Baseline::Known(run(target))
         }
-        // What broke its plan can break the program too, and the pull request that mends it has to pass.
+        // What broke base's plan can break the program too, and the pull request that mends it has to pass.
         Baseline::Known(Base::SourceOnly(target)) if !program.takes(PLAN) => {
             run(target).map_or(Baseline::Unknown, |results| Baseline::Known(Ok(results)))
         }
@@ -124,7 +125,7 @@ fn baseline<T>(
 }
 
 impl Planner<'_> {
-    /// The roots at these places among its runs. No plan may follow that needs a preview's edits.
+    /// Scans the runs at these indexes. This undoes the previews' edits, so no later plan may need them.
     pub fn scan(&mut self, places: impl IntoIterator<Item = usize>) -> Result<()> {
         let selection = self.selection;
         let is_due = |at: &usize| self.runs[*at].plan(Side::Head).is_some_and(|plan| is_wanted(selection, plan));
@@ -147,6 +148,7 @@ impl Planner<'_> {
     }
 }
 
+/// Puts base's version of the policy files into a private copy.
 pub fn put_policy_into(copy: &Copy, selection: &Selection) -> Result<()> {
     let Some(comparison) = &selection.comparison else { return Ok(()) };
     copy.take_over(&comparison.checkout.repo, &comparison.listings.base, &selection.policy_files)

@@ -8,6 +8,7 @@ use crate::judge::{BasePlan, HeadPlan, PlannedRoot, Unseen};
 use crate::sides::Sides;
 use crate::source::{self, Pick, Root, Roots, STACK_FILE, States, Tree, UNIT_FILE, Wanted, is_cache, path};
 
+/// The tasks into which a stack was divided.
 #[derive(Default)]
 pub struct Units<'a> {
     pub tasks: Vec<Task<'a>>,
@@ -15,7 +16,7 @@ pub struct Units<'a> {
     pub stack: Option<PlannedRoot<'a>>,
 }
 
-/// `commits` are the two sides before anything was generated.
+/// Makes a task for each unit that needs a plan. `commits` are the two sides before anything was generated.
 pub fn divide<'a>(task: &Task<'a>, commits: Sides<&'a Tree>, selection: &Selection) -> Units<'a> {
     let Sides { base, head } = task.sides.as_ref().map(Option::as_ref);
     let failure = |setup: Option<&Setup<'_>>| setup?.engine.as_ref().err().cloned();
@@ -57,7 +58,7 @@ fn as_a_whole<'a>(task: &Task<'a>, head: HeadPlan) -> PlannedRoot<'a> {
     root
 }
 
-/// A side on which the directory is an ordinary root has that one.
+/// The units that one side of a stack generated. If the directory is an ordinary root on that side, returns that root.
 fn units(setup: Option<&Setup<'_>>, commit: &Tree, selection: &Selection) -> Roots {
     let Some(setup) = setup.filter(|setup| setup.engine.is_ok()) else { return Roots::new() };
     let (tree, stack) = (setup.source.tree, &setup.source.root);
@@ -78,7 +79,7 @@ fn units(setup: Option<&Setup<'_>>, commit: &Tree, selection: &Selection) -> Roo
     source::with_inputs(tree, &units)
 }
 
-/// It has the stack's settings.
+/// The root for the unit in `dir`, which inherits the stack's settings.
 fn unit_of(stack: &Root, dir: &str) -> Root {
     let from_unit = |file: &String| {
         if file.starts_with('/') || file.contains('=') {

@@ -1,4 +1,4 @@
-//! A picked root, with all that is known of it before `init`.
+//! Describes a changed root with all that is known of it before `init`.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -16,29 +16,31 @@ use crate::sides::{Side, Sides};
 use crate::source::dependencies::reader_blocks;
 use crate::source::{Dialect, Pick, Root, Source, Tree};
 
-/// By side and layer.
+/// The private copies, keyed by side and by `Task::layer`.
 pub type Copies = BTreeMap<(Side, usize), Copy>;
 
+/// A root that is about to be planned.
 pub struct Task<'a> {
     pub pick: Pick,
     pub sides: Sides<Option<Setup<'a>>>,
     /// Which copy of each side it runs in. Environments of one directory need one each, as does what generates files.
     pub layer: usize,
-    /// False where head's plan is base's too.
+    /// Whether base gets its own plan. It does not after a merge, or where head's plan is base's too.
     pub plans_base: bool,
 }
 
+/// The source and the engine of one side of a task.
 pub struct Setup<'a> {
     pub source: Arc<Source<'a>>,
-    /// Or why there is nothing to run.
+    /// The engine, or the reason why there is nothing to run.
     pub engine: Result<Engine, Failure>,
-    /// Outputs of an earlier build that its own has left in place.
+    /// Files from an earlier build that this side's build has left in place.
     left_over: Vec<String>,
 }
 
 pub fn tasks<'a>(trees: Sides<&'a Tree>, picks: &[Pick], selection: &Selection) -> Vec<Task<'a>> {
     let engine = selection.options.setup.engine.as_deref();
-    // Picking can miss an input, so only the absence of any change shows that the two sides are one.
+    // Change detection can miss an input, so only the absence of any change shows that the two sides are the same.
     let any_file_differs = !trees.base.changes(trees.head).is_empty();
     let mut layers: BTreeMap<&str, usize> = BTreeMap::new();
     let mut tasks = Vec::new();
@@ -109,7 +111,7 @@ impl<'a> Task<'a> {
         self.sides.base.iter().chain(&self.sides.head).any(Setup::generates)
     }
 
-    /// A preview edits that module, which other roots can share.
+    /// Whether a called module reads another state. A preview edits that module, which other roots can share.
     fn reads_states_in_a_module(&self) -> bool {
         let mut modules = self.sides.base.iter().chain(&self.sides.head).flat_map(|setup| &setup.source.modules);
         modules.any(|module| module.dir != self.pick.dir() && reader_blocks(module).next().is_some())

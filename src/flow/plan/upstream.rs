@@ -9,9 +9,9 @@ use crate::source::dependencies::{Surroundings, Used, state_readings, unit_depen
 
 /// One way in which a root reads another's state.
 pub struct Link {
-    /// The other's place among the runs.
+    /// The upstream root's index among the runs.
     pub upstream: usize,
-    /// `None` where no edit can stand in for the outputs.
+    /// Where to override the outputs, or `None` if no edit can stand in for them.
     pub via: Option<Via>,
     pub used: Used,
 }
@@ -27,6 +27,7 @@ pub fn reads_of(run: &SideRun<'_>) -> Vec<StateRead> {
     reads
 }
 
+/// Finds the upstream roots that one side of the run at index `at` reads.
 pub fn links(runs: &[RootRun<'_>], at: usize, side: Side) -> Vec<Link> {
     let Some(run @ SideRun { workdir: Some(workdir), .. }) = runs[at].sides.get(side) else { return Vec::new() };
     // Only a unit's `init` can fail for want of an output.
@@ -62,13 +63,13 @@ pub fn links(runs: &[RootRun<'_>], at: usize, side: Side) -> Vec<Link> {
     links
 }
 
-/// Nothing has been applied to it yet.
+/// Whether nothing has been applied to the root yet.
 fn is_new(run: &RootRun<'_>, side: Side) -> bool {
     let is_added = |output: &Output| output.action == Action::Create;
     run.plan(side).is_some_and(|plan| plan.inventory.is_empty() && plan.outputs.iter().all(is_added))
 }
 
-/// A data source fails on a state that is not there, so only the source can tell which one it is after.
+/// Finds links to states that do not exist yet. A data source fails on such a state, so only the source can tell.
 fn to_new_states(workdir: &Workdir<'_>, new_states: &[(usize, &RootRun<'_>)], side: Side) -> Vec<Link> {
     if new_states.is_empty() {
         return Vec::new();
@@ -85,13 +86,8 @@ fn to_new_states(workdir: &Workdir<'_>, new_states: &[(usize, &RootRun<'_>)], si
         let is_alone =
             readings.iter().filter(|other| (&other.dir, &other.name) == (&reading.dir, &reading.name)).count() == 1;
         for (upstream, run) in new_states.iter().filter(|_| is_alone) {
-            if run
-                .sides
-                .get(side)
-                .iter()
-                .flat_map(|run| &run.location)
-                .any(|state| reading.target.is_surely_among(state))
-            {
+            let location = run.sides.get(side).as_ref().and_then(|run| run.location.as_ref());
+            if location.is_some_and(|state| reading.target.is_surely_among(state)) {
                 let via = Via::Block { dir: reading.dir.clone(), name: reading.name.clone() };
                 links.push(Link { upstream: *upstream, via: Some(via), used: reading.used.clone() });
             }
@@ -101,7 +97,7 @@ fn to_new_states(workdir: &Workdir<'_>, new_states: &[(usize, &RootRun<'_>)], si
 }
 
 impl Link {
-    /// Those that change, and that the reader may use.
+    /// The upstream outputs that change and that the downstream root may use.
     pub fn outputs(&self, runs: &[RootRun<'_>], side: Side) -> Vec<Foreseen> {
         let outputs = runs[self.upstream].plan(side).into_iter().flat_map(|plan| &plan.outputs);
         outputs
@@ -111,7 +107,7 @@ impl Link {
     }
 }
 
-/// `None` where a changed output reaches the root in a way that cannot be stood in for.
+/// The overrides for a preview, or `None` if a changed output reaches the root in a way that cannot be overridden.
 pub fn feeds(links: &[Link], runs: &[RootRun<'_>], side: Side) -> Option<Vec<Feed>> {
     let mut feeds = Vec::new();
     for link in links {

@@ -16,29 +16,31 @@ use crate::text::code;
 pub struct Division<'a> {
     pub picks: Vec<Pick>,
     pub unplanned: Vec<PlannedRoot<'a>>,
-    /// Of the roots that are planned without a variable or backend file, though some lie about.
+    /// The roots that are planned without a variable or backend file, each with the files that it may need.
     pub doubts: Vec<(RootName, Unpaired)>,
 }
 
-pub enum Course {
+/// Whether a root is planned as it was selected, or was divided into workspaces.
+pub enum DivisionOutcome {
     PlanAsPicked,
     Divided,
 }
 
+/// Divides one root into its workspaces.
 struct Divider<'s> {
     pick: &'s Pick,
     head: Pairs<'s>,
     base: Option<Pairs<'s>>,
     found: &'s [Workspace],
-    /// By hand, in the checkout.
+    /// The workspace that was selected by hand in the checkout.
     selected: Option<String>,
 }
 
 impl<'a> Division<'a> {
-    /// `found` is empty where the root has only its default workspace.
-    pub fn add(&mut self, run: &RootRun<'a>, found: &[Workspace]) -> Course {
+    /// Divides a root if it needs that. `found` is empty where the root has only its default workspace.
+    pub fn add(&mut self, run: &RootRun<'a>, found: &[Workspace]) -> DivisionOutcome {
         let Some(workdir) = run.ready(Side::Head) else {
-            // Its `init` may have failed for want of them.
+            // The root's `init` may have failed for want of a backend or variable file.
             let source = run.sources.head.as_deref().filter(|source| source.root.states == States::ToFind);
             let mut errors = run.sides.head.iter().flat_map(|head| &head.attempt.diagnostics);
             let pairs = source.map(|source| Pairs::new(source, found));
@@ -47,11 +49,11 @@ impl<'a> Division<'a> {
                 doubt = pairs.and_then(|pairs| pairs.left_over(DEFAULT_WORKSPACE, &[DEFAULT_WORKSPACE]));
             }
             self.doubts.extend(doubt.map(|doubt| (run.pick.name.clone(), doubt)));
-            return Course::PlanAsPicked;
+            return DivisionOutcome::PlanAsPicked;
         };
         if workdir.source.root.states != States::ToFind {
             self.picks.extend(dropped(run.pick, workdir.workspace().as_deref(), found));
-            return Course::PlanAsPicked;
+            return DivisionOutcome::PlanAsPicked;
         }
         let divider = Divider {
             pick: run.pick,
@@ -67,18 +69,19 @@ impl<'a> Division<'a> {
             self.doubts.extend(doubt.map(|doubt| (name, doubt)));
         }
         if workdir.is_hosted() && found.is_empty() && !matches!(run.pick.workspaces, Wanted::Named(_)) {
-            return Course::PlanAsPicked;
+            return DivisionOutcome::PlanAsPicked;
         }
         let (picks, unplanned) = divider.divide(&workspaces);
         if unplanned.is_empty() && divider.is_set_up_for(&picks) {
-            return Course::PlanAsPicked;
+            return DivisionOutcome::PlanAsPicked;
         }
         self.picks.extend(picks);
         self.unplanned.extend(unplanned);
-        Course::Divided
+        DivisionOutcome::Divided
     }
 }
 
+/// The workspaces that head stops planning, as deleted roots.
 /// Where head's config chooses one of the workspaces that base has, no plan will look at the others again.
 fn dropped(pick: &Pick, kept: Option<&str>, found: &[Workspace]) -> Vec<Pick> {
     let is_dropped = |workspace: &&Workspace| {
@@ -114,6 +117,7 @@ impl Divider<'_> {
         if names.is_empty() { vec![DEFAULT_WORKSPACE] } else { names }
     }
 
+    /// The workspace that the config's variable files imply, if any.
     /// A config that gives one environment's values means the selected workspace, if its state bears that out.
     fn chosen_by_values(&self) -> Option<&str> {
         let has_chosen = |pairs: &Pairs<'_>| !pairs.chosen.is_empty();
@@ -148,10 +152,10 @@ impl Divider<'_> {
     fn pair(&self, workspace: &str) -> Pairing<'_> {
         let exists = workspace == DEFAULT_WORKSPACE || self.found.iter().any(|found| found.name == workspace);
         match (self.head.pair(workspace), self.base.as_ref().map(|base| base.pair(workspace))) {
-            // Its `init` will say so.
+            // The root's `init` will report the missing workspace.
             _ if !exists => Pairing::NoFile,
             _ if self.chosen_by_values() == Some(workspace) => Pairing::NoFile,
-            // Its state was made with a file that is gone.
+            // The workspace's state was made with a file that is gone.
             (Pairing::NoFile, Some(Pairing::File(_))) => Pairing::Unclear(Vec::new()),
             (pairing, _) => pairing,
         }
@@ -162,7 +166,8 @@ impl Divider<'_> {
         head.aliases(file).iter().any(|file| base.tree.entry(file) != head.entry(file))
     }
 
-    /// `envs/dev` and `envs/prod` can share a backend, each with the workspace of its own name.
+    /// Whether `workspace` belongs to a sibling root. `envs/dev` and `envs/prod` can share a backend, each with the
+    /// workspace of its own name.
     fn is_another_roots(&self, workspace: &str) -> bool {
         let (tree, dir) = (self.head.tree, &self.head.root.dir);
         let backend =
@@ -189,7 +194,7 @@ impl Divider<'_> {
         planned
     }
 
-    /// Most roots have one state, and their copy is ready for it.
+    /// Whether the existing private copy already suits `picks`, as it does for most roots, which have one state.
     fn is_set_up_for(&self, picks: &[Pick]) -> bool {
         let [only] = picks else { return false };
         let has_files_of = |root: &Option<Root>, picked: &Option<Root>| {
