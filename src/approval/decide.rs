@@ -16,7 +16,7 @@ use crate::report::{Approval, Commits, Finding, Report, Summary};
 use crate::text::{clip, code_list};
 use crate::verdict::{Gate, Outcome, Verdict};
 
-/// GitHub's limit.
+/// GitHub's limit on the length of a label's name.
 const LONGEST_LABEL: usize = 50;
 
 /// The decision on each label, and what to do on the pull request.
@@ -32,7 +32,7 @@ pub enum Course {
     MovedOn,
     /// This very commit is now to be merged into another branch.
     Retargeted,
-    /// A review of the same commit that started later has the comment.
+    /// A review of the same commit that started later has already written the comment.
     Superseded {
         newer_passes: bool,
     },
@@ -58,29 +58,29 @@ pub struct ResultLabels {
 }
 
 /// Decides which of the labels that `report` needs approve it, and what to write.
-pub fn settle(report: &Report, occasion: &Occasion<'_>, facts: &Facts) -> ApprovalDecision {
+pub fn settle(report: &Report, context: &Occasion<'_>, facts: &Facts) -> ApprovalDecision {
     let summary = report.summary();
     // A review that failed may not know its states, and approves nothing by any record.
     let prior = facts
         .record
         .as_ref()
-        .filter(|record| !summary.complete || record.format().is_of_same_states(record, report, occasion));
+        .filter(|record| !summary.complete || record.format().is_of_same_states(record, report, context));
     let (needed, void_labels) = match summary.complete {
-        true => decide_labels(report, occasion, facts, prior, &occasion.policy.approvers),
+        true => decide_labels(report, context, facts, prior, &context.policy.approvers),
         false => Default::default(),
     };
     let approvals = needed.iter().map(|label| label.approval.clone()).collect();
-    if let Some(course) = reason_not_to_write(occasion, facts, prior) {
+    if let Some(course) = reason_not_to_write(context, facts, prior) {
         return ApprovalDecision { approvals, course };
     }
-    let may_lack_record = prior.is_none() && facts.request.is_untrusted && !occasion.policy.approvers.bare_label;
+    let may_lack_record = prior.is_none() && facts.request.is_untrusted && !context.policy.approvers.bare_label;
     let has_news = !report.roots.is_empty() || !report.findings.is_empty() || !report.errors.is_empty();
     let writes = Writes {
         void_labels,
-        if_read_only: may_lack_record.then(|| without_record(&approvals, occasion, facts)),
-        result_labels: result_labels(&summary, occasion, facts),
+        if_read_only: may_lack_record.then(|| without_record(&approvals, context, facts)),
+        result_labels: result_labels(&summary, context, facts),
         comment: (has_news || report.edits_policy || facts.has_comment)
-            .then(|| Draft::new(report, needed, occasion, facts.record.as_ref())),
+            .then(|| Draft::new(report, needed, context, facts.record.as_ref())),
     };
     ApprovalDecision { approvals, course: Course::Write(writes.into()) }
 }
@@ -88,31 +88,31 @@ pub fn settle(report: &Report, occasion: &Occasion<'_>, facts: &Facts) -> Approv
 /// Returns each label that `report` needs, and the names of those that are present but approve nothing.
 pub(super) fn decide_labels(
     report: &Report,
-    occasion: &Occasion<'_>,
+    context: &Occasion<'_>,
     facts: &Facts,
     prior: Option<&Record>,
     approvers: &Approvers,
 ) -> (Vec<NeededLabel>, Vec<String>) {
     let (mut needed, mut void_labels) = (Vec::new(), Vec::new());
     for (name, groups) in fingerprints::by_label(report) {
-        let marks = label::date(&groups, name, occasion.commits.ids(), prior);
+        let marks = label::date(&groups, name, context.commits.ids(), prior);
         let status = label::status(name, marks.iter().flatten(), facts, approvers, LabelEvidence::of(approvers));
         if status.is_void() {
             void_labels.extend(facts.request.label(name).map(str::to_owned));
         }
-        let approval = explain(name, &status, &groups.concat(), occasion, prior);
+        let approval = explain(name, &status, &groups.concat(), context, prior);
         needed.push(NeededLabel { marks, approval });
     }
     (needed, void_labels)
 }
 
-fn reason_not_to_write(occasion: &Occasion<'_>, facts: &Facts, prior: Option<&Record>) -> Option<Course> {
-    let (request, commits) = (&facts.request, occasion.commits);
+fn reason_not_to_write(context: &Occasion<'_>, facts: &Facts, prior: Option<&Record>) -> Option<Course> {
+    let (request, commits) = (&facts.request, context.commits);
     if let Some(prior) = prior
         && prior.head == commits.head
-        && prior.run.started.zip(occasion.run.started).is_some_and(|(theirs, ours)| theirs > ours)
+        && prior.run.started.zip(context.run.started).is_some_and(|(theirs, ours)| theirs > ours)
     {
-        return Some(Course::Superseded { newer_passes: label::is_cleared(prior, facts, &occasion.policy.approvers) });
+        return Some(Course::Superseded { newer_passes: label::is_cleared(prior, facts, &context.policy.approvers) });
     }
     // After the merge, the record is what `verify` goes by.
     if request.head != commits.head || request.is_merged {
@@ -126,13 +126,13 @@ fn explain(
     name: &str,
     status: &ApprovalStatus,
     findings: &[&Finding],
-    occasion: &Occasion<'_>,
+    context: &Occasion<'_>,
     prior: Option<&Record>,
 ) -> Approval {
     let mut approval = status.approval(name);
     match (status, prior) {
-        (ApprovalStatus::TooEarly(unseen), Some(_)) => approval.refusal = Some(name_unseen(unseen, findings, occasion)),
-        (ApprovalStatus::Absent, Some(prior)) if prior.head == occasion.commits.head => {
+        (ApprovalStatus::TooEarly(unseen), Some(_)) => approval.refusal = Some(name_unseen(unseen, findings, context)),
+        (ApprovalStatus::Absent, Some(prior)) if prior.head == context.commits.head => {
             approval.refusal = prior.gates.get(name).and_then(|gate| gate.refusal.clone());
         }
         _ => {}
@@ -141,11 +141,11 @@ fn explain(
 }
 
 /// The message that names the findings which are newer than the label.
-fn name_unseen(unseen: &[Fingerprint], findings: &[&Finding], occasion: &Occasion<'_>) -> String {
+fn name_unseen(unseen: &[Fingerprint], findings: &[&Finding], context: &Occasion<'_>) -> String {
     let unseen: HashSet<&Fingerprint> = unseen.iter().collect();
     let mut names = Vec::new();
     for finding in
-        findings.iter().filter(|finding| unseen.contains(&fingerprints::of_finding(finding, occasion.commits.ids())))
+        findings.iter().filter(|finding| unseen.contains(&fingerprints::of_finding(finding, context.commits.ids())))
     {
         let file = finding.place.location.as_ref().map(|location| &location.file);
         let name = format!("{} {}", finding.rule, finding.address.as_ref().or(file).map_or("", String::as_str));
@@ -160,18 +160,12 @@ fn name_unseen(unseen: &[Fingerprint], findings: &[&Finding], occasion: &Occasio
 }
 
 /// A read-only token keeps no record, so a label counts only in the run that adding it started.
-fn without_record(needed: &[Approval], occasion: &Occasion<'_>, facts: &Facts) -> Vec<Approval> {
+fn without_record(needed: &[Approval], context: &Occasion<'_>, facts: &Facts) -> Vec<Approval> {
     let mut approvals = Vec::new();
     for Approval { label: name, .. } in needed {
-        let started_this_run = occasion.label_just_added.is_some_and(|added| added.eq_ignore_ascii_case(name));
+        let started_this_run = context.label_just_added.is_some_and(|added| added.eq_ignore_ascii_case(name));
         let status = if started_this_run || !facts.labels.contains_key(name) {
-            label::status(
-                name,
-                &[] as &[DatedFingerprint],
-                facts,
-                &occasion.policy.approvers,
-                LabelEvidence::LabelAlone,
-            )
+            label::status(name, &[] as &[DatedFingerprint], facts, &context.policy.approvers, LabelEvidence::LabelAlone)
         } else {
             ApprovalStatus::Refused(
                 "with a read-only token it counts only in the run that adding it starts. Remove it first.".into(),
@@ -182,12 +176,12 @@ fn without_record(needed: &[Approval], occasion: &Occasion<'_>, facts: &Facts) -
     approvals
 }
 
-fn result_labels(summary: &Summary, occasion: &Occasion<'_>, facts: &Facts) -> ResultLabels {
+fn result_labels(summary: &Summary, context: &Occasion<'_>, facts: &Facts) -> ResultLabels {
     let mut labels = ResultLabels::default();
-    if !occasion.policy.result_labels {
+    if !context.policy.result_labels {
         return labels;
     }
-    let suffix = if occasion.id == "default" { String::new() } else { format!(":{}", occasion.id) };
+    let suffix = if context.id == "default" { String::new() } else { format!(":{}", context.id) };
     let is_quiet = summary.complete && summary.roots > 0 && summary.is_empty();
     for (name, applies) in [("plan:destroy", summary.totals.destroy > 0), ("plan:no-changes", is_quiet)] {
         let name = clip(&format!("{name}{suffix}"), LONGEST_LABEL).into_owned();

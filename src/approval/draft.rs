@@ -28,19 +28,14 @@ pub struct NeededLabel {
 
 impl Draft {
     /// `old` is the record that the new record replaces.
-    pub(super) fn new(
-        report: &Report,
-        labels: Vec<NeededLabel>,
-        occasion: &Occasion<'_>,
-        old: Option<&Record>,
-    ) -> Self {
-        let (job, commits) = (report.job.clone().unwrap_or_default(), occasion.commits);
+    pub(super) fn new(report: &Report, labels: Vec<NeededLabel>, context: &Occasion<'_>, old: Option<&Record>) -> Self {
+        let (job, commits) = (report.job.clone().unwrap_or_default(), context.commits);
         let mut frame = Record {
             version: VERSION,
             head: commits.head.clone(),
             base: commits.base.clone(),
             scope: Scope { states: job.states_at(&commits.head), roots: job.roots, jobs: Some(job.reusable_by) },
-            run: occasion.run,
+            run: context.run,
             summary: report.summary(),
             gates: Default::default(),
             changes: ShownFingerprints::default(),

@@ -1,4 +1,4 @@
-//! The fingerprints that a record holds of a report.
+//! Makes the fingerprints by which a record identifies the roots, changes and findings of a report.
 
 use std::collections::BTreeMap;
 

@@ -36,13 +36,13 @@ struct FirstReleaseFormat;
 
 impl RecordFormat for FirstReleaseFormat {
     /// The old fingerprint can be the digest of a secret, so it is made here for comparing and is never stored again.
-    fn is_of_same_states(&self, record: &Record, _: &Report, run: &Occasion<'_>) -> bool {
-        let Some(options) = &run.state_options else { return false };
-        let branch = &run.commits.base_name;
+    fn is_of_same_states(&self, record: &Record, _: &Report, context: &Occasion<'_>) -> bool {
+        let Some(options) = &context.state_options else { return false };
+        let branch = &context.commits.base_name;
         let is_of_single_job = record.scope.states == states_of_single_job(branch, options);
         // The record of a matrix had only its branch.
         let is_of_matrix = record.scope.states == Fingerprint::of([branch]);
-        match (run.is_queued, options.merges_reports) {
+        match (context.is_queued, options.merges_reports) {
             (true, _) => is_of_single_job || is_of_matrix,
             (false, true) => is_of_matrix,
             (false, false) => is_of_single_job,

@@ -25,7 +25,7 @@ pub enum LabelEvidence {
 pub enum ApprovalStatus {
     Absent,
     Approves(Addition),
-    /// Whoever added it may not approve, for this reason.
+    /// The label cannot approve, for this reason, such as who added the label.
     Refused(String),
     /// The findings with these fingerprints were not shown before the label was added.
     TooEarly(Vec<Fingerprint>),

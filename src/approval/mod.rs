@@ -23,10 +23,8 @@ mod unapplied_merges;
 mod values;
 mod verify;
 
-pub use context::{Addition, ChangeRequest, Facts, Label, Rights};
-pub use context::{Occasion, StateOptions};
-pub use decide::{Course, Writes, settle};
-pub use decide::{Recalled, is_reusable, recall};
+pub use context::{Addition, ChangeRequest, Facts, Label, Occasion, Rights, StateOptions};
+pub use decide::{Course, Recalled, Writes, is_reusable, recall, settle};
 pub use draft::Draft;
 pub use objection::Objection;
 pub use progress::Progress;

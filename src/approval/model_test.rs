@@ -130,7 +130,7 @@ impl World {
 
     fn plan(&self, commit: &Commit, started: i64, is_complete: bool) -> Decision {
         let report = report(&commit.findings, is_complete);
-        let occasion = Occasion {
+        let context = Occasion {
             id: "default",
             commits: &commits(commit),
             run: Run { id: None, started: Some(time(started)) },
@@ -139,7 +139,7 @@ impl World {
             label_just_added: None,
             state_options: None,
         };
-        let settlement = settle(&report, &occasion, &self.facts());
+        let settlement = settle(&report, &context, &self.facts());
         let verdict = Verdict::new(&Account::default(), &report, Gate::Labels(&settlement.approvals));
         let Course::Write(writes) = settlement.course else {
             return Decision { verdict, is_complete, removes_label: false, record: None };

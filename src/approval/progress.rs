@@ -1,4 +1,4 @@
-//! How far the applies of a job have got. The progress is stored in a comment, in a released format: see docs/formats.md.
+//! How far the applies of a job have got. This is stored in a comment, in a released format: see docs/formats.md.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -10,11 +10,11 @@ use crate::report::{Approval, Report};
 use crate::text::{clip, code_list};
 
 /// A label approves a queued commit if each finding that needs it was approved on one of `requests`.
-pub fn queue_approvals(report: &Report, occasion: &Occasion<'_>, requests: &[Facts]) -> Vec<Approval> {
+pub fn queue_approvals(report: &Report, context: &Occasion<'_>, requests: &[Facts]) -> Vec<Approval> {
     let mut approved = HashSet::new();
     for facts in requests {
-        let record = facts.final_record().filter(|record| record.format().is_of_same_states(record, report, occasion));
-        approved.extend(approved_findings(report, record, &occasion.commits.base, facts, &occasion.policy.approvers));
+        let record = facts.final_record().filter(|record| record.format().is_of_same_states(record, report, context));
+        approved.extend(approved_findings(report, record, &context.commits.base, facts, &context.policy.approvers));
     }
     let mut approvals = Vec::new();
     for (label, groups) in fingerprints::by_label(report) {

@@ -14,7 +14,7 @@ use crate::sides::Sides;
 /// How a record's fingerprints were made, so that the same fingerprints can be made of a later report.
 pub trait RecordFormat {
     /// Whether the record is of the same states as `report`. In another state, the same address is another object.
-    fn is_of_same_states(&self, record: &Record, report: &Report, run: &Occasion<'_>) -> bool;
+    fn is_of_same_states(&self, record: &Record, report: &Report, context: &Occasion<'_>) -> bool;
 
     /// The fingerprint that the record holds if its review showed `finding`. `commits` are the later report's.
     fn fingerprint_of(&self, record: &Record, finding: &Finding, commits: Sides<&str>) -> Fingerprint;
@@ -43,7 +43,7 @@ pub trait ShownValues {
     /// Whether the review covers all that an output or an invoked action sets.
     fn covers_side_effect(&self, effect: &Effect, subject: &str) -> bool;
 
-    /// Whether the review covers one value. `showed_attribute` says whether it showed an edit of that value's attribute.
+    /// Whether the review covers one value. `showed_attribute` says whether it showed an edit of that attribute.
     fn covers_value(&self, value: &SetValue<'_>, subject: &str, showed_attribute: bool) -> bool;
 
     /// Stops a value that the review showed as unknown, hidden or volatile from standing for any later value.
@@ -54,9 +54,9 @@ pub trait ShownValues {
 pub struct CurrentFormat;
 
 impl RecordFormat for CurrentFormat {
-    fn is_of_same_states(&self, record: &Record, report: &Report, run: &Occasion<'_>) -> bool {
+    fn is_of_same_states(&self, record: &Record, report: &Report, context: &Occasion<'_>) -> bool {
         // A commit in the merge queue is compared with the commit that its pull request ended on.
-        let head = if run.is_queued { &record.head } else { &run.commits.head };
+        let head = if context.is_queued { &record.head } else { &context.commits.head };
         report.job.as_ref().is_some_and(|job| job.states_at(head) == record.scope.states)
     }
 

@@ -21,11 +21,11 @@ pub struct Refused {
 
 /// Decides the labels on a refused plan. `report` has been through `gate_objections`. `facts` describe the thread where
 /// the refusal is approved, and hold the previous refusal's record.
-pub fn refuse(report: &Report, occasion: &Occasion<'_>, facts: &Facts) -> Refused {
-    let approvers = occasion.policy.approvers.by_record_alone();
-    let (needed, void_labels) = decide_labels(report, occasion, facts, facts.record.as_ref(), &approvers);
+pub fn refuse(report: &Report, context: &Occasion<'_>, facts: &Facts) -> Refused {
+    let approvers = context.policy.approvers.by_record_alone();
+    let (needed, void_labels) = decide_labels(report, context, facts, facts.record.as_ref(), &approvers);
     let approvals = needed.iter().map(|label| label.approval.clone()).collect();
-    Refused { place: facts.request.number, approvals, void_labels, draft: Draft::new(report, needed, occasion, None) }
+    Refused { place: facts.request.number, approvals, void_labels, draft: Draft::new(report, needed, context, None) }
 }
 
 /// Makes `root` block on `objections` and nothing else. `label` approves the objections that are not a rule's finding.

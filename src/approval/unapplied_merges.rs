@@ -58,8 +58,8 @@ impl Backlog {
     }
 
     /// Lets `report` count as a review for later plans. The report must have no objections and block nothing.
-    pub fn accept(&mut self, report: &Report, occasion: &Occasion<'_>) {
-        let record = Draft::new(report, Vec::new(), occasion, None).record(usize::MAX / 4);
+    pub fn accept(&mut self, report: &Report, context: &Occasion<'_>) {
+        let record = Draft::new(report, Vec::new(), context, None).record(usize::MAX / 4);
         let request = ChangeRequest { head: record.head.clone(), ..ChangeRequest::default() };
         self.refusals.push(Facts { request, record: Some(record), ..Facts::default() });
     }

@@ -1,4 +1,4 @@
-//! What a record holds of the values that its review showed.
+//! Stores the values that a review showed as fingerprints, so that a later plan can be compared with them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
