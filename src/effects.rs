@@ -6,19 +6,19 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::diff::{Mask, Transition};
+use crate::diff::{PathMask, ValueTransition};
 use crate::names::Fingerprint;
 
 /// Fingerprints of the values that a review showed for one root, which go into the record. No fingerprint is a hash of
 /// a secret.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct ValueMarks {
+pub struct ValueFingerprints {
     /// The fingerprint of the location of the root's state. A plan that was given as a file does not reveal the
     /// location.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub state: Option<Fingerprint>,
     /// The sets of attribute paths that were left out of the fingerprints for being unknown, hidden or volatile.
-    pub masks: BTreeSet<Mask>,
+    pub masks: BTreeSet<PathMask>,
     /// The fingerprints, concatenated.
     pub marks: String,
 }
@@ -28,20 +28,20 @@ pub struct ValueMarks {
 #[derive(Clone, Default)]
 pub struct Effects {
     /// The resource changes, by `ChangeReport::key`.
-    pub of_changes: BTreeMap<String, Effect>,
+    pub resource_changes: BTreeMap<String, PlannedEffect>,
     /// The output changes and the actions that the plan invokes, by their printable address.
-    pub others: BTreeMap<String, Effect>,
+    pub outputs_and_actions: BTreeMap<String, PlannedEffect>,
 }
 
 /// One resource change, output change or invoked action of a plan made after the merge.
 #[derive(Clone)]
-pub struct Effect {
+pub struct PlannedEffect {
     /// The values before and after the change, with no secret hidden.
-    pub real: Transition<'static>,
+    pub real: ValueTransition<'static>,
     /// The fingerprints that a review of this very plan would have recorded.
-    pub marks: Vec<Fingerprint>,
+    pub fingerprints: Vec<Fingerprint>,
     /// The fingerprint of the object that the change destroys, if it destroys one.
-    pub old: Option<Fingerprint>,
+    pub destroyed_object: Option<Fingerprint>,
     /// Whether the object is replaced because it is tainted.
     pub is_tainted: bool,
 }
@@ -53,11 +53,11 @@ impl fmt::Debug for Effects {
 }
 
 /// The text that names one object, output or action of a root. Every fingerprint of its values starts with this text.
-pub fn subject(root: &str, identity: &str) -> String {
+pub fn fingerprint_subject(root: &str, identity: &str) -> String {
     format!("{root}\n{identity}")
 }
 
 /// The fingerprint of an import. `id` is the import id as the report shows it, with secrets hidden.
-pub fn import_mark(subject: &str, id: &str) -> Fingerprint {
+pub fn import_fingerprint(subject: &str, id: &str) -> Fingerprint {
     Fingerprint::of([subject, "import", id])
 }

@@ -2,16 +2,16 @@
 
 use serde_json::json;
 
-use crate::account::Account;
 use crate::config::Config;
+use crate::coverage::Coverage;
 use crate::judge::{self, BasePlan, HeadPlan, PlannedRoot};
 use crate::names::RootName;
-use crate::output::{self, Format, SMALLEST_BUDGET, View, Voice};
+use crate::output::{self, Format, ReportKind, SMALLEST_BUDGET, View};
 use crate::plan::{Inventory, Plan, read_plans};
-use crate::redact::{self, Learner};
+use crate::redact::{self, SecretCollector};
 use crate::report::Report;
-use crate::scan::{Baseline, Results, Run, SourceFile, infracost, sarif};
-use crate::source::Contents;
+use crate::scan::{Baseline, ProgramRun, ScannerResults, SourceFile, infracost, sarif};
+use crate::source::FileContents;
 use crate::verdict::{Gate, Verdict};
 
 const CONFIG: &str = "scanner \"s\" {\n  command = [\"s\"]\n}\n";
@@ -19,33 +19,33 @@ const SCANNED: &str = "resource \"a\" \"b\" {\n  c = 1\n}\n";
 
 /// Takes `bytes` for a plan, for SARIF, for costs, and for a text in a plan, such as YAML.
 pub fn read_and_render(bytes: &[u8]) {
-    let config = Config::read("config", &Contents::read("config", CONFIG.as_bytes()), &[]).expect("a valid config");
-    let learner = Learner::new(&config.masking);
-    as_plan(bytes, &learner, &config);
-    as_sarif(bytes, &learner, &config);
+    let config = Config::read("config", &FileContents::read("config", CONFIG.as_bytes()), &[]).expect("a valid config");
+    let collector = SecretCollector::new(&config.masking);
+    as_plan(bytes, &collector, &config);
+    as_sarif(bytes, &collector, &config);
     let _ = infracost::read(bytes);
     if !bytes.starts_with(b"{\"") {
         as_text(&String::from_utf8_lossy(bytes), &config);
     }
 }
 
-fn as_plan(bytes: &[u8], learner: &Learner<'_>, config: &Config) {
-    for (plan, ()) in read_plans(bytes, learner, Inventory::List, |_| Ok(())).into_iter().flatten() {
-        render(root_of(plan), learner, config);
+fn as_plan(bytes: &[u8], collector: &SecretCollector<'_>, config: &Config) {
+    for (plan, ()) in read_plans(bytes, collector, Inventory::List, |_| Ok(())).into_iter().flatten() {
+        render(root_of(plan), collector, config);
     }
 }
 
-fn as_sarif(bytes: &[u8], learner: &Learner<'_>, config: &Config) {
-    let file = SourceFile::new("main.tf", &Contents::read("main.tf", SCANNED.as_bytes()));
+fn as_sarif(bytes: &[u8], collector: &SecretCollector<'_>, config: &Config) {
+    let file = SourceFile::new("main.tf", &FileContents::read("main.tf", SCANNED.as_bytes()));
     let results = || match sarif::read(bytes, &mut |_, line| Some(file.site(line))) {
-        Ok(sarif::Reading::Results(results)) => Some(results),
+        Ok(sarif::SarifOutcome::Results(results)) => Some(results),
         _ => None,
     };
-    let (Some(head), Some(mut base)): (Option<Results>, _) = (results(), results()) else { return };
+    let (Some(head), Some(mut base)): (Option<ScannerResults>, _) = (results(), results()) else { return };
     base.hits.truncate(head.hits.len() / 2);
     let mut root = root_of(Plan::default());
-    root.scans.scanners.push(Run { head: Ok(head), base: Baseline::Known(Ok(base)) });
-    render(root, learner, config);
+    root.scans.scanners.push(ProgramRun { head: Ok(head), base: Baseline::Known(Ok(base)) });
+    render(root, collector, config);
 }
 
 /// It is edited in one resource, and a part of it is a secret in another.
@@ -57,19 +57,19 @@ fn as_text(text: &str, config: &Config) {
     };
     let changes = [update("plain", second, text, false), update("marked", "", first, true)];
     let plan = json!({ "format_version": "1.2", "resource_changes": changes });
-    as_plan(plan.to_string().as_bytes(), &Learner::new(&config.masking), config);
+    as_plan(plan.to_string().as_bytes(), &SecretCollector::new(&config.masking), config);
 }
 
 fn root_of(plan: Plan) -> PlannedRoot<'static> {
     PlannedRoot::new(RootName::new("root"), HeadPlan::of(plan), BasePlan::Absent)
 }
 
-fn render(root: PlannedRoot<'_>, learner: &Learner<'_>, config: &Config) {
+fn render(root: PlannedRoot<'_>, collector: &SecretCollector<'_>, config: &Config) {
     let mut judged = judge::judge_roots(vec![root], &config.policy);
-    let scrubber = learner.learn_from(&mut judged);
+    let scrubber = collector.learn_from_plans(&mut judged);
     let report = Report { roots: redact::report_roots(&mut judged, &scrubber, None), ..Report::default() };
-    let verdict = Verdict::new(&Account::default(), &report, Gate::Labels(&[]));
-    let view = View { voice: Voice::Gate, budget: Some(SMALLEST_BUDGET), ..View::default() };
+    let verdict = Verdict::new(&Coverage::default(), &report, Gate::Labels(&[]));
+    let view = View { report_kind: ReportKind::Gate, budget: Some(SMALLEST_BUDGET), ..View::default() };
     let texts = [Format::Markdown, Format::Terminal, Format::Html, Format::Json, Format::Sarif]
         .map(|format| output::render(&report, verdict, format, &view));
     assert!(texts[0].chars().count() <= SMALLEST_BUDGET && output::json::read(texts[3].as_bytes()).is_ok());

@@ -1,11 +1,11 @@
 //! plangate reviews Terraform and OpenTofu pull requests. It is a program: its interface is the
 //! command line, and this library has only the entry point.
 
-mod account;
 mod approval;
 mod cli;
 mod command;
 mod config;
+mod coverage;
 mod diff;
 mod effects;
 mod flow;
@@ -34,13 +34,16 @@ use anyhow::{Context, Result};
 use clap::Parser;
 
 use crate::host::ci::CiEnvironment;
-use crate::host::process::STACK;
+use crate::host::process::THREAD_STACK_BYTES;
 
 /// Runs the command line of this process.
 pub fn run() -> ExitCode {
     let cli = cli::Cli::parse();
-    let finished = std::thread::Builder::new().stack_size(STACK).spawn(move || start(&cli)).map(|thread| thread.join());
-    host::interrupt::checkpoint();
+    let finished = std::thread::Builder::new()
+        .stack_size(THREAD_STACK_BYTES)
+        .spawn(move || start(&cli))
+        .map(|thread| thread.join());
+    host::interrupt::halt_if_interrupted();
     match finished {
         Ok(Ok(Ok(code))) => return ExitCode::from(code),
         Ok(Ok(Err(error))) => host::log::say(&format!("{error:#}")),
@@ -58,8 +61,8 @@ fn start(cli: &cli::Cli) -> Result<u8> {
         ))
     }));
     host::interrupt::watch()?;
-    host::token::shield();
-    rayon::ThreadPoolBuilder::new().stack_size(STACK).build_global()?;
+    host::token::hide_own_environment();
+    rayon::ThreadPoolBuilder::new().stack_size(THREAD_STACK_BYTES).build_global()?;
     if let Some(dir) = &cli.directory {
         std::env::set_current_dir(dir).with_context(|| format!("cannot change to {}", dir.display()))?;
     }

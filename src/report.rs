@@ -7,7 +7,7 @@ use std::iter::Sum;
 use serde::{Deserialize, Serialize};
 
 use crate::diff::Edit;
-use crate::effects::{Effects, ValueMarks};
+use crate::effects::{Effects, ValueFingerprints};
 use crate::names::{Fingerprint, RootName, RuleId};
 use crate::plan::{Action, HIDDEN, STAND_IN, address};
 use crate::sides::Sides;
@@ -32,12 +32,12 @@ pub struct Report {
     pub commits: Option<Commits>,
     /// The job that made the report. Only `ci` and `review` set this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub job: Option<JobMarks>,
+    pub job: Option<JobFingerprints>,
 }
 
 /// Fingerprints of a job's options, which tell one CI job from another without revealing the options.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct JobMarks {
+pub struct JobFingerprints {
     pub id: String,
     /// A fingerprint for each option that is set, and for each environment variable that influences the plans. The
     /// entry is `None` if the value is a secret.
@@ -70,7 +70,7 @@ pub struct Commits {
 pub struct RootReport {
     pub name: RootName,
     #[serde(flatten)]
-    pub status: Status,
+    pub status: RootStatus,
     /// For a workspace that was discovered during planning, the name of its root as `plangate roots` lists it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub found_in: Option<RootName>,
@@ -94,21 +94,21 @@ pub struct RootReport {
     pub scans: Vec<ScanReport>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cost: Option<CostReport>,
-    pub fixes: Vec<Fix>,
-    pub outputs: Vec<Difference>,
+    pub fixes: Vec<SuggestedFix>,
+    pub outputs: Vec<DifferenceReport>,
     /// The objects that were changed outside the engine.
-    pub drift: Vec<Difference>,
+    pub drift: Vec<DifferenceReport>,
     /// The changes that base's plan would make and head's plan no longer makes.
-    pub cancelled: Vec<Difference>,
+    pub cancelled: Vec<DifferenceReport>,
     /// The engine's warnings and failed checks.
     pub warnings: Vec<Diagnostic>,
     pub notes: Vec<String>,
     /// What `apply` did with the root.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub result: Option<RootResult>,
+    pub result: Option<RootApplyResult>,
     /// Fingerprints of the values that the report shows, for the record. `ci` and `review` set this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub value_marks: Option<ValueMarks>,
+    pub value_marks: Option<ValueFingerprints>,
     /// The unredacted values of a plan made after the merge, which are compared with the review and never stored.
     #[serde(skip)]
     pub effects: Effects,
@@ -188,7 +188,7 @@ pub struct ShiftReport {
 /// Whether head's plan of a root was made.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "status", rename_all = "kebab-case")]
-pub enum Status {
+pub enum RootStatus {
     Planned,
     /// No plan was attempted. A finding or a note says why.
     NotPlanned,
@@ -200,7 +200,7 @@ pub enum Status {
 /// What `apply` did with a root.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum RootResult {
+pub enum RootApplyResult {
     Applied,
     AppliedEarlier,
     Unchanged,
@@ -279,7 +279,7 @@ pub struct ChangeReport {
 
 /// A changed output, a drifted object or a cancelled change. These need less detail than a [`ChangeReport`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Difference {
+pub struct DifferenceReport {
     pub address: String,
     pub action: Action,
     pub diff: Vec<Edit>,
@@ -325,7 +325,7 @@ pub struct Finding {
 
 /// HCL that the author can paste so that an object is kept instead of destroyed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Fix {
+pub struct SuggestedFix {
     pub kind: FixKind,
     pub message: String,
     /// The HCL to paste, one block in each string.
@@ -380,14 +380,14 @@ pub struct Summary {
 
 impl Summary {
     /// The number of blocking findings.
-    pub fn gated(&self) -> usize {
+    pub fn blocking_count(&self) -> usize {
         self.gated_destroys + self.gated_others
     }
 
     /// Whether the review is complete and, given `approvals`, nothing is left that blocks.
     pub fn is_cleared_by(&self, approvals: &[Approval]) -> bool {
         let are_all_given = !approvals.is_empty() && approvals.iter().all(|approval| approval.approved);
-        self.complete && self.denied == 0 && (self.gated() == 0 || are_all_given)
+        self.complete && self.denied == 0 && (self.blocking_count() == 0 || are_all_given)
     }
 
     /// Whether no resource or output changes, and nothing blocks.
@@ -409,7 +409,7 @@ impl Commits {
     }
 }
 
-impl JobMarks {
+impl JobFingerprints {
     /// The `states` fingerprint, combined with the commit `head` if it can be trusted only for that commit.
     pub fn states_at(&self, head: &str) -> Fingerprint {
         if self.only_this_commit { Fingerprint::of([&self.states, head]) } else { self.states.clone() }
@@ -451,7 +451,7 @@ impl Approval {
 }
 
 impl RootReport {
-    pub fn new(name: &RootName, status: Status) -> Self {
+    pub fn new(name: &RootName, status: RootStatus) -> Self {
         Self {
             name: name.clone(),
             status,
@@ -481,7 +481,7 @@ impl RootReport {
 
     /// Whether this is the report of `root` or of one of its discovered workspaces. All workspaces of a root are
     /// reviewed together, so any one of them shows that the root was reviewed.
-    pub fn answers_for(&self, root: &RootName) -> bool {
+    pub fn covers(&self, root: &RootName) -> bool {
         self.name == *root || self.found_in.as_ref() == Some(root)
     }
 
@@ -493,7 +493,7 @@ impl RootReport {
 
     /// Removes all attribute values from the report of a plan that is applied. The review has already shown the values,
     /// and by now they may include a secret that another root has output since.
-    pub fn forget_values(&mut self) {
+    pub fn clear_values(&mut self) {
         self.changes.iter_mut().for_each(|change| change.diff.clear());
         self.outputs.iter_mut().for_each(|output| output.diff.clear());
         self.drift.clear();
@@ -507,20 +507,20 @@ impl RootReport {
     }
 
     pub fn has_failed(&self) -> bool {
-        matches!(self.status, Status::Failed { .. })
+        matches!(self.status, RootStatus::Failed { .. })
     }
 
     pub fn errors(&self) -> &[Diagnostic] {
         match &self.status {
-            Status::Planned | Status::NotPlanned => &[],
-            Status::Failed { errors } => errors,
+            RootStatus::Planned | RootStatus::NotPlanned => &[],
+            RootStatus::Failed { errors } => errors,
         }
     }
 }
 
-impl RootResult {
+impl RootApplyResult {
     /// Whether a later run of `apply` has nothing left to do for the root.
-    pub fn is_settled(self) -> bool {
+    pub fn is_done(self) -> bool {
         matches!(self, Self::Applied | Self::AppliedEarlier | Self::Unchanged | Self::LeftOut)
     }
 }
@@ -552,20 +552,20 @@ impl Finding {
         self.rule == RuleId::DELETE || self.rule == RuleId::REPLACE
     }
 
-    pub fn is_scanners(&self) -> bool {
+    pub fn is_from_scanner(&self) -> bool {
         self.rule.scanner().is_some()
     }
 
     /// Whether the fingerprint is valid for this commit only. A report from plangate 0.1 lacks `only_this_commit`, so a
     /// hidden key in the address counts too.
-    pub fn ends_with_commit(&self) -> bool {
+    pub fn is_only_for_this_commit(&self) -> bool {
         self.only_this_commit || self.address.as_ref().is_some_and(|address| address.contains(&format!("[{HIDDEN} ")))
     }
 }
 
 impl Diagnostic {
     /// A diagnostic in plangate's own words. `summary` is not redacted here, so it must hold no raw value from a plan.
-    pub fn own(summary: impl Into<String>) -> Self {
+    pub fn from_plangate(summary: impl Into<String>) -> Self {
         Self { summary: summary.into(), ..Self::default() }
     }
 }

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 /// Escapes every character that a terminal, a browser or the Actions runner would act on or would not show.
-pub fn visible(text: &str) -> Cow<'_, str> {
+pub fn escape_unprintable(text: &str) -> Cow<'_, str> {
     if text.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'#') {
         return Cow::Borrowed(text);
     }
@@ -19,7 +19,7 @@ pub fn visible(text: &str) -> Cow<'_, str> {
             '\r' => out.push_str("\\r"),
             '\t' => out.push_str("\\t"),
             // The runner reads `##[` as a command even in the middle of a line.
-            c if is_unseen(c) || (c == '[' && out.ends_with("##")) => {
+            c if is_unprintable(c) || (c == '[' && out.ends_with("##")) => {
                 let _ = write!(out, "\\u{:04x}", u32::from(c));
             }
             c => out.push(c),
@@ -29,7 +29,7 @@ pub fn visible(text: &str) -> Cow<'_, str> {
 }
 
 /// Whether `c` is a control character, a direction override, or a blank that looks like a space or like nothing.
-pub fn is_unseen(c: char) -> bool {
+pub fn is_unprintable(c: char) -> bool {
     c.is_control()
         || (c.is_whitespace() && c != ' ')
         || matches!(c, '\u{ad}' | '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}')
@@ -47,9 +47,9 @@ pub fn quoted(text: &str) -> String {
 pub fn push_quoted(out: &mut String, text: &str) {
     out.push('"');
     if memchr::memchr2(b'"', b'\\', text.as_bytes()).is_some() {
-        out.push_str(&visible(&text.replace('\\', "\\\\").replace('"', "\\\"")));
+        out.push_str(&escape_unprintable(&text.replace('\\', "\\\\").replace('"', "\\\"")));
     } else {
-        out.push_str(&visible(text));
+        out.push_str(&escape_unprintable(text));
     }
     out.push('"');
 }
@@ -60,7 +60,7 @@ pub fn longest_backtick_run(text: &str) -> usize {
 
 /// Returns `text` as a CommonMark code span. The fence is long enough that nothing in `text` can close the span.
 pub fn code(text: &str) -> String {
-    let text = if text.is_empty() { Cow::Borrowed(" ") } else { visible(text) };
+    let text = if text.is_empty() { Cow::Borrowed(" ") } else { escape_unprintable(text) };
     let fence = "`".repeat(longest_backtick_run(&text) + 1);
     let needs_padding = text.starts_with(['`', ' ']) || text.ends_with(['`', ' ']);
     let pad = if needs_padding && !text.trim().is_empty() { " " } else { "" };
@@ -108,14 +108,14 @@ fn next_backtick_run(text: &str, from: usize) -> Option<(usize, usize)> {
 }
 
 /// Returns `prose` without the backticks of its code spans.
-pub fn plain(prose: &str) -> String {
+pub fn without_backticks(prose: &str) -> String {
     spans(prose).into_iter().map(|(Span::Words(text) | Span::Code(text))| text).collect()
 }
 
 /// Turns an error message into prose. An error mixes plangate's words with paths and other programs' messages, so the
 /// whole message is treated as user-supplied text.
 pub fn error_prose(message: &str) -> String {
-    code(&plain(message).split_whitespace().collect::<Vec<_>>().join(" "))
+    code(&without_backticks(message).split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
 /// Shortens `text` to at most `max` characters. A text that was cut ends in `…`.
@@ -165,6 +165,6 @@ mod tests {
 
     #[test]
     fn escape_codes_and_runner_commands_are_spelled_out() {
-        assert_eq!(visible("\u{1b}[31m\n##[error]\u{202e}"), r"\u001b[31m\n##\u005berror]\u202e");
+        assert_eq!(escape_unprintable("\u{1b}[31m\n##[error]\u{202e}"), r"\u001b[31m\n##\u005berror]\u202e");
     }
 }

@@ -3,7 +3,7 @@
 
 use serde::Serialize;
 
-use crate::account::Account;
+use crate::coverage::Coverage;
 use crate::names::RootName;
 use crate::report::{Approval, Report, Summary};
 
@@ -25,7 +25,7 @@ pub enum Outcome {
 }
 
 /// What a verdict is based on: a fresh report, or the record of an earlier review.
-pub trait Evidence {
+pub trait ReviewEvidence {
     fn summary(&self) -> Summary;
     fn has_root(&self, root: &RootName) -> bool;
 }
@@ -38,17 +38,17 @@ pub enum Gate<'a> {
     /// The number of objections that `verify` or `apply` has raised. Any objection blocks.
     Objections(usize),
     /// Nothing blocks, because the command only reports.
-    Open,
+    ReportOnly,
 }
 
 impl Verdict {
-    pub fn new(coverage: &Account, evidence: &impl Evidence, gate: Gate<'_>) -> Self {
+    pub fn new(coverage: &Coverage, evidence: &impl ReviewEvidence, gate: Gate<'_>) -> Self {
         let summary = evidence.summary();
         let is_covered = coverage.error.is_none() && coverage.roots.iter().all(|root| evidence.has_root(root));
         Self(match gate {
             _ if !is_covered || !summary.complete => Outcome::Incomplete,
-            Gate::Open | Gate::Objections(0) => Outcome::Pass,
-            Gate::Labels(_) if summary.gated() == 0 => Outcome::Pass,
+            Gate::ReportOnly | Gate::Objections(0) => Outcome::Pass,
+            Gate::Labels(_) if summary.blocking_count() == 0 => Outcome::Pass,
             Gate::Labels(approvals) if summary.is_cleared_by(approvals) => Outcome::Approved,
             Gate::Labels(_) | Gate::Objections(_) => Outcome::Blocked,
         })
@@ -71,32 +71,32 @@ impl Verdict {
     }
 }
 
-impl Evidence for Report {
+impl ReviewEvidence for Report {
     fn summary(&self) -> Summary {
         Report::summary(self)
     }
 
     fn has_root(&self, root: &RootName) -> bool {
-        self.roots.iter().any(|reviewed| reviewed.answers_for(root))
+        self.roots.iter().any(|reviewed| reviewed.covers(root))
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::{RootReport, Status};
+    use crate::report::{RootReport, RootStatus};
 
     #[test]
     fn no_gate_passes_a_review_that_lacks_a_root_of_the_account() {
         let [dev, prod] = ["dev", "prod"].map(RootName::new);
-        let report = Report { roots: vec![RootReport::new(&dev, Status::Planned)], ..Report::default() };
-        let account =
-            |roots: &[&RootName]| Account { roots: roots.iter().copied().cloned().collect(), ..Account::default() };
-        for gate in [Gate::Labels(&[]), Gate::Objections(0), Gate::Open] {
-            assert_eq!(Verdict::new(&account(&[&dev]), &report, gate).outcome(), Outcome::Pass);
-            assert_eq!(Verdict::new(&account(&[&dev, &prod]), &report, gate).outcome(), Outcome::Incomplete);
+        let report = Report { roots: vec![RootReport::new(&dev, RootStatus::Planned)], ..Report::default() };
+        let coverage =
+            |roots: &[&RootName]| Coverage { roots: roots.iter().copied().cloned().collect(), ..Coverage::default() };
+        for gate in [Gate::Labels(&[]), Gate::Objections(0), Gate::ReportOnly] {
+            assert_eq!(Verdict::new(&coverage(&[&dev]), &report, gate).outcome(), Outcome::Pass);
+            assert_eq!(Verdict::new(&coverage(&[&dev, &prod]), &report, gate).outcome(), Outcome::Incomplete);
             assert_eq!(
-                Verdict::new(&Account { error: Some(String::new()), ..account(&[]) }, &report, gate).outcome(),
+                Verdict::new(&Coverage { error: Some(String::new()), ..coverage(&[]) }, &report, gate).outcome(),
                 Outcome::Incomplete
             );
         }

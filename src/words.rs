@@ -1,10 +1,10 @@
 //! Parses the word lists in `data/`. A word that ends in a colon names a new list, and `#` starts a comment line.
 
 /// The named lists of one data file.
-pub struct Lists(Vec<(&'static str, Vec<&'static str>)>);
+pub struct WordLists(Vec<(&'static str, Vec<&'static str>)>);
 
-impl Lists {
-    pub fn read(text: &'static str) -> Self {
+impl WordLists {
+    pub fn parse(text: &'static str) -> Self {
         let mut lists: Vec<(&str, Vec<&str>)> = Vec::new();
         for word in text.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace) {
             match (word.strip_suffix(':'), lists.last_mut()) {
@@ -27,7 +27,7 @@ impl Lists {
     }
 
     /// Whether the list called `name` contains `word`.
-    pub fn has(&self, name: &str, word: &str) -> bool {
+    pub fn contains(&self, name: &str, word: &str) -> bool {
         self.get(name).contains(&word)
     }
 }

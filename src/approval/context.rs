@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::record::{Record, Run};
+use super::record::{Record, RecordedRun};
 use crate::config::Policy;
 use crate::report::Commits;
 
 /// Everything on a pull request that an approval depends on.
 #[derive(Clone, Default)]
-pub struct Facts {
-    pub request: ChangeRequest,
+pub struct PullRequestState {
+    pub request: PullRequestInfo,
     pub has_comment: bool,
     /// The record in the job's comment, if nobody else has edited the comment.
     pub record: Option<Record>,
@@ -22,21 +22,21 @@ pub struct Facts {
 /// What the forge knows about a label that is on a pull request.
 #[derive(Clone)]
 pub enum Label {
-    Added(Addition, Rights),
+    Added(LabelAddition, LabelerRights),
     /// The forge's history does not say who added it.
     Unattributed,
 }
 
 /// The permissions of the person who added a label.
 #[derive(Clone, Copy)]
-pub struct Rights {
+pub struct LabelerRights {
     pub can_write: bool,
     pub is_in_named_team: bool,
 }
 
 /// A pull request.
 #[derive(Clone, Debug, Default)]
-pub struct ChangeRequest {
+pub struct PullRequestInfo {
     pub number: u64,
     pub head: String,
     /// The branch that the pull request is to be merged into.
@@ -51,14 +51,14 @@ pub struct ChangeRequest {
     pub is_untrusted: bool,
 }
 
-impl Facts {
+impl PullRequestState {
     /// The record, if it holds a complete review of the pull request's last commit.
     pub fn final_record(&self) -> Option<&Record> {
         self.record.as_ref().filter(|record| record.is_complete_review_of(&self.request.head))
     }
 }
 
-impl ChangeRequest {
+impl PullRequestInfo {
     /// The label called `name`, as the forge spells it.
     pub fn label(&self, name: &str) -> Option<&str> {
         self.labels.iter().map(String::as_str).find(|label| label.eq_ignore_ascii_case(name))
@@ -67,18 +67,18 @@ impl ChangeRequest {
 
 /// Who added a label, and when.
 #[derive(Clone, Debug)]
-pub struct Addition {
+pub struct LabelAddition {
     pub by: String,
     /// The time by the forge's clock.
     pub at: Timestamp,
 }
 
 /// The workflow run that asks for a decision, with its commits and policy.
-pub struct Occasion<'a> {
+pub struct RunContext<'a> {
     /// The job's `--id`.
     pub id: &'a str,
     pub commits: &'a Commits,
-    pub run: Run,
+    pub run: RecordedRun,
     /// The run reviews a commit in the merge queue, not a pull request.
     pub is_queued: bool,
     pub policy: &'a Policy,

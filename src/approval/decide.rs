@@ -2,15 +2,15 @@
 
 use std::collections::HashSet;
 
-use super::context::Facts;
-use super::context::Occasion;
-use super::draft::{Draft, NeededLabel};
+use super::context::PullRequestState;
+use super::context::RunContext;
+use super::draft::{NeededLabel, RecordDraft};
 use super::fingerprints;
 use super::label::{self, ApprovalStatus, LabelEvidence};
 use super::record::Record;
 use super::shown::DatedFingerprint;
-use crate::account::Account;
 use crate::config::Approvers;
+use crate::coverage::Coverage;
 use crate::names::Fingerprint;
 use crate::report::{Approval, Commits, Finding, Report, Summary};
 use crate::text::{clip, code_list};
@@ -22,12 +22,12 @@ const LONGEST_LABEL: usize = 50;
 /// The decision on each label, and what to do on the pull request.
 pub struct ApprovalDecision {
     pub approvals: Vec<Approval>,
-    pub course: Course,
+    pub course: PublishDecision,
 }
 
 /// What to write on the pull request, or why to write nothing.
-pub enum Course {
-    Write(Box<Writes>),
+pub enum PublishDecision {
+    Write(Box<PullRequestWrites>),
     /// The pull request has a newer commit, or is merged.
     MovedOn,
     /// This very commit is now to be merged into another branch.
@@ -39,12 +39,12 @@ pub enum Course {
 }
 
 /// The changes to make to the pull request's comment and labels.
-pub struct Writes {
+pub struct PullRequestWrites {
     /// The labels that approve nothing. They are removed before the comment is written, so that a reader can add them
     /// again at once.
     pub void_labels: Vec<String>,
     /// The comment's record, or `None` if there is nothing to say and no old comment to correct.
-    pub comment: Option<Draft>,
+    pub comment: Option<RecordDraft>,
     pub result_labels: ResultLabels,
     /// The approvals to use instead, if the token turns out to be read-only.
     pub if_read_only: Option<Vec<Approval>>,
@@ -58,47 +58,53 @@ pub struct ResultLabels {
 }
 
 /// Decides which of the labels that `report` needs approve it, and what to write.
-pub fn settle(report: &Report, context: &Occasion<'_>, facts: &Facts) -> ApprovalDecision {
+pub fn decide_approvals(
+    report: &Report,
+    context: &RunContext<'_>,
+    pull_request_state: &PullRequestState,
+) -> ApprovalDecision {
     let summary = report.summary();
     // A review that failed may not know its states, and approves nothing by any record.
-    let prior = facts
+    let prior = pull_request_state
         .record
         .as_ref()
         .filter(|record| !summary.complete || record.format().is_of_same_states(record, report, context));
     let (needed, void_labels) = match summary.complete {
-        true => decide_labels(report, context, facts, prior, &context.policy.approvers),
+        true => decide_labels(report, context, pull_request_state, prior, &context.policy.approvers),
         false => Default::default(),
     };
     let approvals = needed.iter().map(|label| label.approval.clone()).collect();
-    if let Some(course) = reason_not_to_write(context, facts, prior) {
+    if let Some(course) = reason_not_to_write(context, pull_request_state, prior) {
         return ApprovalDecision { approvals, course };
     }
-    let may_lack_record = prior.is_none() && facts.request.is_untrusted && !context.policy.approvers.bare_label;
+    let may_lack_record =
+        prior.is_none() && pull_request_state.request.is_untrusted && !context.policy.approvers.bare_label;
     let has_news = !report.roots.is_empty() || !report.findings.is_empty() || !report.errors.is_empty();
-    let writes = Writes {
+    let writes = PullRequestWrites {
         void_labels,
-        if_read_only: may_lack_record.then(|| without_record(&approvals, context, facts)),
-        result_labels: result_labels(&summary, context, facts),
-        comment: (has_news || report.edits_policy || facts.has_comment)
-            .then(|| Draft::new(report, needed, context, facts.record.as_ref())),
+        if_read_only: may_lack_record.then(|| without_record(&approvals, context, pull_request_state)),
+        result_labels: result_labels(&summary, context, pull_request_state),
+        comment: (has_news || report.edits_policy || pull_request_state.has_comment)
+            .then(|| RecordDraft::new(report, needed, context, pull_request_state.record.as_ref())),
     };
-    ApprovalDecision { approvals, course: Course::Write(writes.into()) }
+    ApprovalDecision { approvals, course: PublishDecision::Write(writes.into()) }
 }
 
 /// Returns each label that `report` needs, and the names of those that are present but approve nothing.
 pub(super) fn decide_labels(
     report: &Report,
-    context: &Occasion<'_>,
-    facts: &Facts,
+    context: &RunContext<'_>,
+    pull_request_state: &PullRequestState,
     prior: Option<&Record>,
     approvers: &Approvers,
 ) -> (Vec<NeededLabel>, Vec<String>) {
     let (mut needed, mut void_labels) = (Vec::new(), Vec::new());
     for (name, groups) in fingerprints::by_label(report) {
         let marks = label::date(&groups, name, context.commits.ids(), prior);
-        let status = label::status(name, marks.iter().flatten(), facts, approvers, LabelEvidence::of(approvers));
+        let status =
+            label::status(name, marks.iter().flatten(), pull_request_state, approvers, LabelEvidence::of(approvers));
         if status.is_void() {
-            void_labels.extend(facts.request.label(name).map(str::to_owned));
+            void_labels.extend(pull_request_state.request.label(name).map(str::to_owned));
         }
         let approval = explain(name, &status, &groups.concat(), context, prior);
         needed.push(NeededLabel { marks, approval });
@@ -106,19 +112,25 @@ pub(super) fn decide_labels(
     (needed, void_labels)
 }
 
-fn reason_not_to_write(context: &Occasion<'_>, facts: &Facts, prior: Option<&Record>) -> Option<Course> {
-    let (request, commits) = (&facts.request, context.commits);
+fn reason_not_to_write(
+    context: &RunContext<'_>,
+    pull_request_state: &PullRequestState,
+    prior: Option<&Record>,
+) -> Option<PublishDecision> {
+    let (request, commits) = (&pull_request_state.request, context.commits);
     if let Some(prior) = prior
         && prior.head == commits.head
         && prior.run.started.zip(context.run.started).is_some_and(|(theirs, ours)| theirs > ours)
     {
-        return Some(Course::Superseded { newer_passes: label::is_cleared(prior, facts, &context.policy.approvers) });
+        return Some(PublishDecision::Superseded {
+            newer_passes: label::is_cleared(prior, pull_request_state, &context.policy.approvers),
+        });
     }
     // After the merge, the record is what `verify` goes by.
     if request.head != commits.head || request.is_merged {
-        return Some(Course::MovedOn);
+        return Some(PublishDecision::MovedOn);
     }
-    (request.target != commits.base_name).then_some(Course::Retargeted)
+    (request.target != commits.base_name).then_some(PublishDecision::Retargeted)
 }
 
 /// A refusal stays until the label approves, so that the run which its removal starts still says why it came off.
@@ -126,7 +138,7 @@ fn explain(
     name: &str,
     status: &ApprovalStatus,
     findings: &[&Finding],
-    context: &Occasion<'_>,
+    context: &RunContext<'_>,
     prior: Option<&Record>,
 ) -> Approval {
     let mut approval = status.approval(name);
@@ -141,7 +153,7 @@ fn explain(
 }
 
 /// The message that names the findings which are newer than the label.
-fn name_unseen(unseen: &[Fingerprint], findings: &[&Finding], context: &Occasion<'_>) -> String {
+fn name_unseen(unseen: &[Fingerprint], findings: &[&Finding], context: &RunContext<'_>) -> String {
     let unseen: HashSet<&Fingerprint> = unseen.iter().collect();
     let mut names = Vec::new();
     for finding in
@@ -152,7 +164,7 @@ fn name_unseen(unseen: &[Fingerprint], findings: &[&Finding], context: &Occasion
         names.push(clip(name.trim_end(), 90).into_owned());
     }
     let verb = if names.len() == 1 { "is" } else { "are" };
-    let why = match findings.iter().any(|finding| finding.ends_with_commit()) {
+    let why = match findings.iter().any(|finding| finding.is_only_for_this_commit()) {
         true => " An approval of what is hidden or was not planned ends with its commit.",
         false => "",
     };
@@ -160,12 +172,22 @@ fn name_unseen(unseen: &[Fingerprint], findings: &[&Finding], context: &Occasion
 }
 
 /// A read-only token keeps no record, so a label counts only in the run that adding it started.
-fn without_record(needed: &[Approval], context: &Occasion<'_>, facts: &Facts) -> Vec<Approval> {
+fn without_record(
+    needed: &[Approval],
+    context: &RunContext<'_>,
+    pull_request_state: &PullRequestState,
+) -> Vec<Approval> {
     let mut approvals = Vec::new();
     for Approval { label: name, .. } in needed {
         let started_this_run = context.label_just_added.is_some_and(|added| added.eq_ignore_ascii_case(name));
-        let status = if started_this_run || !facts.labels.contains_key(name) {
-            label::status(name, &[] as &[DatedFingerprint], facts, &context.policy.approvers, LabelEvidence::LabelAlone)
+        let status = if started_this_run || !pull_request_state.labels.contains_key(name) {
+            label::status(
+                name,
+                &[] as &[DatedFingerprint],
+                pull_request_state,
+                &context.policy.approvers,
+                LabelEvidence::LabelAlone,
+            )
         } else {
             ApprovalStatus::Refused(
                 "with a read-only token it counts only in the run that adding it starts. Remove it first.".into(),
@@ -176,7 +198,7 @@ fn without_record(needed: &[Approval], context: &Occasion<'_>, facts: &Facts) ->
     approvals
 }
 
-fn result_labels(summary: &Summary, context: &Occasion<'_>, facts: &Facts) -> ResultLabels {
+fn result_labels(summary: &Summary, context: &RunContext<'_>, pull_request_state: &PullRequestState) -> ResultLabels {
     let mut labels = ResultLabels::default();
     if !context.policy.result_labels {
         return labels;
@@ -185,7 +207,7 @@ fn result_labels(summary: &Summary, context: &Occasion<'_>, facts: &Facts) -> Re
     let is_quiet = summary.complete && summary.roots > 0 && summary.is_empty();
     for (name, applies) in [("plan:destroy", summary.totals.destroy > 0), ("plan:no-changes", is_quiet)] {
         let name = clip(&format!("{name}{suffix}"), LONGEST_LABEL).into_owned();
-        match (facts.request.label(&name), applies) {
+        match (pull_request_state.request.label(&name), applies) {
             (None, true) => labels.add.push(name),
             (Some(present), false) => labels.remove.push(present.to_owned()),
             _ => {}
@@ -195,7 +217,7 @@ fn result_labels(summary: &Summary, context: &Occasion<'_>, facts: &Facts) -> Re
 }
 
 /// A decision made from the record alone, when a label has changed and the code has not.
-pub struct Recalled {
+pub struct ReusedReview {
     pub record: Record,
     pub approvals: Vec<Approval>,
     pub verdict: Verdict,
@@ -205,17 +227,22 @@ pub struct Recalled {
 }
 
 /// Whether `record` is of the very review that `job` would make now.
-pub fn is_reusable(record: &Record, account: &Account, commits: &Commits, job: &Fingerprint) -> bool {
+pub fn is_reusable(record: &Record, coverage: &Coverage, commits: &Commits, job: &Fingerprint) -> bool {
     (&record.head, &record.base) == (&commits.head, &commits.base)
         && record.scope.jobs.as_ref().is_some_and(|jobs| jobs.contains(job))
-        && Verdict::new(account, record, Gate::Open).outcome() != Outcome::Incomplete
+        && Verdict::new(coverage, record, Gate::ReportOnly).outcome() != Outcome::Incomplete
 }
 
 /// Decides the labels again without planning. `prior` must have passed `is_reusable`.
-pub fn recall(prior: &Record, account: &Account, facts: &Facts, approvers: &Approvers) -> Recalled {
+pub fn reuse_previous_review(
+    prior: &Record,
+    coverage: &Coverage,
+    pull_request_state: &PullRequestState,
+    approvers: &Approvers,
+) -> ReusedReview {
     let mut record = prior.clone();
     let (mut approvals, mut void_labels) = (Vec::new(), Vec::new());
-    for (name, status) in label::statuses_of(prior, facts, approvers) {
+    for (name, status) in label::statuses_of(prior, pull_request_state, approvers) {
         let mut approval = status.approval(name);
         let gate = record.gates.entry(name.to_owned()).or_default();
         if !matches!(status, ApprovalStatus::Absent) {
@@ -224,9 +251,9 @@ pub fn recall(prior: &Record, account: &Account, facts: &Facts, approvers: &Appr
         approval.refusal = gate.refusal.clone();
         approvals.push(approval);
         if status.is_void() {
-            void_labels.extend(facts.request.label(name).map(str::to_owned));
+            void_labels.extend(pull_request_state.request.label(name).map(str::to_owned));
         }
     }
-    let verdict = Verdict::new(account, &record, Gate::Labels(&approvals));
-    Recalled { is_current: facts.request.head == record.head, record, approvals, verdict, void_labels }
+    let verdict = Verdict::new(coverage, &record, Gate::Labels(&approvals));
+    ReusedReview { is_current: pull_request_state.request.head == record.head, record, approvals, verdict, void_labels }
 }

@@ -1,6 +1,6 @@
 //! Builds the record of a review, which is cut to size once the room left in the comment is known.
 
-use super::context::Occasion;
+use super::context::RunContext;
 use super::fingerprints::{self, ChangeName};
 use super::record::{LabelRecord, Record, Scope, VERSION};
 use super::shown::{DatedFingerprint, ShownFingerprints};
@@ -10,8 +10,8 @@ use crate::report::{Approval, Report};
 
 const LONGEST_ROOT_NAME: usize = 200;
 
-/// The full contents of a record. `Draft::record` cuts them to a given size.
-pub struct Draft {
+/// The full contents of a record. `RecordDraft::record` cuts them to a given size.
+pub struct RecordDraft {
     /// The record without the fingerprints of this review.
     frame: Record,
     labels: Vec<NeededLabel>,
@@ -26,9 +26,14 @@ pub struct NeededLabel {
     pub approval: Approval,
 }
 
-impl Draft {
+impl RecordDraft {
     /// `old` is the record that the new record replaces.
-    pub(super) fn new(report: &Report, labels: Vec<NeededLabel>, context: &Occasion<'_>, old: Option<&Record>) -> Self {
+    pub(super) fn new(
+        report: &Report,
+        labels: Vec<NeededLabel>,
+        context: &RunContext<'_>,
+        old: Option<&Record>,
+    ) -> Self {
         let (job, commits) = (report.job.clone().unwrap_or_default(), context.commits);
         let mut frame = Record {
             version: VERSION,

@@ -31,7 +31,7 @@ pub fn by_label(report: &Report) -> BTreeMap<&str, Vec<Vec<&Finding>>> {
 /// The fingerprint under which a finding is approved. It includes the commit if findings cannot otherwise be told
 /// apart. A hidden object is known only by its position, which a merge into base can give to another object.
 pub fn of_finding(finding: &Finding, commits: Sides<&str>) -> Fingerprint {
-    match (finding.ends_with_commit(), &finding.address) {
+    match (finding.is_only_for_this_commit(), &finding.address) {
         (false, _) => finding.fingerprint.clone(),
         (true, None) => Fingerprint::of([&finding.fingerprint, commits.head]),
         (true, Some(_)) => Fingerprint::of([&finding.fingerprint, commits.head, commits.base]),

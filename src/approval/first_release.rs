@@ -5,12 +5,12 @@
 
 use serde_json::json;
 
-use super::context::{Occasion, StateOptions};
+use super::context::{RunContext, StateOptions};
 use super::fingerprints::{self, ChangeName};
 use super::record::Record;
 use super::record_format::{CurrentFormat, RecordFormat, RecordedValues, ShownValues};
 use crate::diff::SetValue;
-use crate::effects::Effect;
+use crate::effects::PlannedEffect;
 use crate::names::{Fingerprint, RootName};
 use crate::plan::Action;
 use crate::redact::is_secret_name;
@@ -36,7 +36,7 @@ struct FirstReleaseFormat;
 
 impl RecordFormat for FirstReleaseFormat {
     /// The old fingerprint can be the digest of a secret, so it is made here for comparing and is never stored again.
-    fn is_of_same_states(&self, record: &Record, _: &Report, context: &Occasion<'_>) -> bool {
+    fn is_of_same_states(&self, record: &Record, _: &Report, context: &RunContext<'_>) -> bool {
         let Some(options) = &context.state_options else { return false };
         let branch = &context.commits.base_name;
         let is_of_single_job = record.scope.states == states_of_single_job(branch, options);
@@ -52,7 +52,7 @@ impl RecordFormat for FirstReleaseFormat {
     /// A fingerprint of the shown text identifies a hidden object only for the record's own two commits.
     fn fingerprint_of(&self, record: &Record, finding: &Finding, commits: Sides<&str>) -> Fingerprint {
         let is_of_these_commits = record.is_complete_review_of(commits.head) && record.base == commits.base;
-        if finding.ends_with_commit() && !is_of_these_commits {
+        if finding.is_only_for_this_commit() && !is_of_these_commits {
             return fingerprints::of_finding(finding, commits);
         }
         finding.shown_fingerprint.clone().unwrap_or_else(|| finding.fingerprint.clone())
@@ -95,11 +95,11 @@ impl ShownValues for UnrecordedValues {
         true
     }
 
-    fn covers_change(&self, change: &ChangeReport, _: &Effect, _: &str, _: bool) -> bool {
+    fn covers_change(&self, change: &ChangeReport, _: &PlannedEffect, _: &str, _: bool) -> bool {
         change.action != Action::Update
     }
 
-    fn covers_side_effect(&self, _: &Effect, _: &str) -> bool {
+    fn covers_side_effect(&self, _: &PlannedEffect, _: &str) -> bool {
         true
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::context::{Addition, Facts, Label, Rights};
+use super::context::{Label, LabelAddition, LabelerRights, PullRequestState};
 use super::fingerprints;
 use super::record::Record;
 use super::shown::{DatedFingerprint, ShownFingerprints};
@@ -24,7 +24,7 @@ pub enum LabelEvidence {
 /// Whether a label approves, and if not, why not.
 pub enum ApprovalStatus {
     Absent,
-    Approves(Addition),
+    Approves(LabelAddition),
     /// The label cannot approve, for this reason, such as who added the label.
     Refused(String),
     /// The findings with these fingerprints were not shown before the label was added.
@@ -41,16 +41,16 @@ impl LabelEvidence {
 pub fn status<'a>(
     label: &str,
     needs: impl IntoIterator<Item = &'a DatedFingerprint>,
-    facts: &Facts,
+    pull_request_state: &PullRequestState,
     approvers: &Approvers,
     trust: LabelEvidence,
 ) -> ApprovalStatus {
-    let (addition, rights) = match facts.labels.get(label) {
+    let (addition, rights) = match pull_request_state.labels.get(label) {
         None => return ApprovalStatus::Absent,
         Some(Label::Unattributed) => return ApprovalStatus::Refused("the forge does not say who added it.".into()),
         Some(Label::Added(addition, rights)) => (addition, *rights),
     };
-    if let Some(objection) = objection(&addition.by, rights, &facts.request.author, approvers) {
+    if let Some(objection) = objection(&addition.by, rights, &pull_request_state.request.author, approvers) {
         return ApprovalStatus::Refused(format!("{} {objection}.", code(&addition.by)));
     }
     // A tie does not approve: the clock counts whole seconds.
@@ -64,7 +64,7 @@ pub fn status<'a>(
 }
 
 /// Why `login` may not approve, or `None` if they may.
-fn objection(login: &str, rights: Rights, author: &str, approvers: &Approvers) -> Option<&'static str> {
+fn objection(login: &str, rights: LabelerRights, author: &str, approvers: &Approvers) -> Option<&'static str> {
     if !approvers.allow_author && login.eq_ignore_ascii_case(author) {
         Some("is the author, and the policy asks for someone else")
     } else if !rights.can_write {
@@ -86,7 +86,7 @@ impl ApprovalStatus {
         let mut approval = Approval::new(label, matches!(self, Self::Approves(_)));
         match self {
             Self::Absent => {}
-            Self::Approves(Addition { by, at }) => (approval.by, approval.at) = (Some(by.clone()), Some(*at)),
+            Self::Approves(LabelAddition { by, at }) => (approval.by, approval.at) = (Some(by.clone()), Some(*at)),
             Self::Refused(why) => approval.refusal = Some(why.clone()),
             Self::TooEarly(_) => approval.refusal = Some("it was added before this review was shown.".into()),
         }
@@ -95,18 +95,23 @@ impl ApprovalStatus {
 }
 
 /// The status of each label that `record`'s own review needs.
-pub fn statuses_of<'a>(record: &'a Record, facts: &Facts, approvers: &Approvers) -> Vec<(&'a str, ApprovalStatus)> {
+pub fn statuses_of<'a>(
+    record: &'a Record,
+    pull_request_state: &PullRequestState,
+    approvers: &Approvers,
+) -> Vec<(&'a str, ApprovalStatus)> {
     let mut statuses = Vec::new();
     for (label, gate) in &record.gates {
         let needs: Vec<DatedFingerprint> = gate.shown.entries().collect();
-        statuses.push((label.as_str(), status(label, &needs, facts, approvers, LabelEvidence::of(approvers))));
+        statuses
+            .push((label.as_str(), status(label, &needs, pull_request_state, approvers, LabelEvidence::of(approvers))));
     }
     statuses
 }
 
 /// Whether nothing in `record`'s review blocks, as the labels are now.
-pub fn is_cleared(record: &Record, facts: &Facts, approvers: &Approvers) -> bool {
-    let statuses = statuses_of(record, facts, approvers);
+pub fn is_cleared(record: &Record, pull_request_state: &PullRequestState, approvers: &Approvers) -> bool {
+    let statuses = statuses_of(record, pull_request_state, approvers);
     let approvals: Vec<Approval> = statuses.iter().map(|(label, status)| status.approval(label)).collect();
     record.summary.is_cleared_by(&approvals)
 }
@@ -117,18 +122,19 @@ pub fn approved_findings(
     report: &Report,
     record: Option<&Record>,
     base: &str,
-    facts: &Facts,
+    pull_request_state: &PullRequestState,
     approvers: &Approvers,
 ) -> HashSet<Fingerprint> {
-    let commits = Sides { base, head: &facts.request.head };
+    let commits = Sides { base, head: &pull_request_state.request.head };
     let mut approved = HashSet::new();
     for (name, groups) in fingerprints::by_label(report) {
         let needs = date(&groups, name, commits, record);
-        let unseen = match status(name, needs.iter().flatten(), facts, approvers, LabelEvidence::of(approvers)) {
-            ApprovalStatus::Absent | ApprovalStatus::Refused(_) => continue,
-            ApprovalStatus::Approves(_) => HashSet::new(),
-            ApprovalStatus::TooEarly(unseen) => HashSet::from_iter(unseen),
-        };
+        let unseen =
+            match status(name, needs.iter().flatten(), pull_request_state, approvers, LabelEvidence::of(approvers)) {
+                ApprovalStatus::Absent | ApprovalStatus::Refused(_) => continue,
+                ApprovalStatus::Approves(_) => HashSet::new(),
+                ApprovalStatus::TooEarly(unseen) => HashSet::from_iter(unseen),
+            };
         let seen = groups
             .into_iter()
             .flatten()

@@ -23,13 +23,15 @@ mod unapplied_merges;
 mod values;
 mod verify;
 
-pub use context::{Addition, ChangeRequest, Facts, Label, Occasion, Rights, StateOptions};
-pub use decide::{Course, Recalled, Writes, is_reusable, recall, settle};
-pub use draft::Draft;
+pub use context::{Label, LabelAddition, LabelerRights, PullRequestInfo, PullRequestState, RunContext, StateOptions};
+pub use decide::{
+    PublishDecision, PullRequestWrites, ReusedReview, decide_approvals, is_reusable, reuse_previous_review,
+};
+pub use draft::RecordDraft;
 pub use objection::Objection;
-pub use progress::Progress;
+pub use progress::ApplyProgress;
 pub use queue::queue_approvals;
-pub use record::{Record, Run, marker};
-pub use refusal::{Refused, gate_objections, refuse};
-pub use unapplied_merges::Backlog;
+pub use record::{Record, RecordedRun, marker};
+pub use refusal::{RefusedPlan, gate_objections, refuse};
+pub use unapplied_merges::UnappliedMerges;
 pub use verify::{Merge, objections};

@@ -7,10 +7,10 @@ use fastrand::Rng;
 use jiff::Timestamp;
 
 use super::*;
-use crate::account::Account;
 use crate::config::Policy;
+use crate::coverage::Coverage;
 use crate::names::{Fingerprint, RootName, RuleId};
-use crate::report::{Commits, Finding, JobMarks, Origin, Place, Report, RootReport, Status};
+use crate::report::{Commits, Finding, JobFingerprints, Origin, Place, Report, RootReport, RootStatus};
 use crate::tests::common::tier;
 use crate::verdict::{Gate, Outcome, Verdict};
 
@@ -47,12 +47,12 @@ fn finding(number: &u8) -> Finding {
 fn report(findings: &Findings, complete: bool) -> Report {
     let root = |parity| RootReport {
         findings: findings.iter().filter(|number| *number % 2 == parity).map(finding).collect(),
-        ..RootReport::new(&RootName::new("root"), Status::Planned)
+        ..RootReport::new(&RootName::new("root"), RootStatus::Planned)
     };
     Report {
         roots: vec![root(0), root(1)],
         errors: if complete { Vec::new() } else { vec![String::new()] },
-        job: Some(JobMarks { reusable_by: vec![job()], ..JobMarks::default() }),
+        job: Some(JobFingerprints { reusable_by: vec![job()], ..JobFingerprints::default() }),
         ..Report::default()
     }
 }
@@ -95,7 +95,7 @@ struct World {
     /// Runs that have planned and not yet finished, and when each started.
     running: Vec<(Commit, i64)>,
     comment: Option<Comment>,
-    label: Option<(Addition, Rights)>,
+    label: Option<(LabelAddition, LabelerRights)>,
     shown: Vec<(i64, Findings)>,
     /// The commit that is approved, until an event that may end the approval.
     approved_commit: Option<Commit>,
@@ -112,15 +112,15 @@ fn commits(commit: &Commit) -> Commits {
 }
 
 impl World {
-    fn facts(&self) -> Facts {
+    fn pull_request_state(&self) -> PullRequestState {
         let trusted = self.comment.as_ref().filter(|comment| !comment.is_forged);
         let labels =
             self.label.iter().map(|(addition, rights)| (LABEL.to_owned(), Label::Added(addition.clone(), *rights)));
-        Facts {
-            request: ChangeRequest {
+        PullRequestState {
+            request: PullRequestInfo {
                 head: self.head.number.to_string(),
                 labels: self.label.iter().map(|_| LABEL.to_owned()).collect(),
-                ..ChangeRequest::default()
+                ..PullRequestInfo::default()
             },
             has_comment: self.comment.is_some(),
             record: trusted.and_then(|comment| Record::read(&comment.body, time(comment.written))),
@@ -130,18 +130,18 @@ impl World {
 
     fn plan(&self, commit: &Commit, started: i64, is_complete: bool) -> Decision {
         let report = report(&commit.findings, is_complete);
-        let context = Occasion {
+        let context = RunContext {
             id: "default",
             commits: &commits(commit),
-            run: Run { id: None, started: Some(time(started)) },
+            run: RecordedRun { id: None, started: Some(time(started)) },
             is_queued: false,
             policy: &Policy::default(),
             label_just_added: None,
             state_options: None,
         };
-        let settlement = settle(&report, &context, &self.facts());
-        let verdict = Verdict::new(&Account::default(), &report, Gate::Labels(&settlement.approvals));
-        let Course::Write(writes) = settlement.course else {
+        let settlement = decide_approvals(&report, &context, &self.pull_request_state());
+        let verdict = Verdict::new(&Coverage::default(), &report, Gate::Labels(&settlement.approvals));
+        let PublishDecision::Write(writes) = settlement.course else {
             return Decision { verdict, is_complete, removes_label: false, record: None };
         };
         let record = writes.comment.map(|draft| draft.record(self.limit));
@@ -149,14 +149,16 @@ impl World {
     }
 
     fn on_label_event(&self) -> Decision {
-        let (facts, account) = (self.facts(), Account::default());
-        let Some(prior) =
-            facts.record.as_ref().filter(|prior| is_reusable(prior, &account, &commits(&self.head), &job()))
+        let (pull_request_state, coverage) = (self.pull_request_state(), Coverage::default());
+        let Some(prior) = pull_request_state
+            .record
+            .as_ref()
+            .filter(|prior| is_reusable(prior, &coverage, &commits(&self.head), &job()))
         else {
             return self.plan(&self.head, self.now, true);
         };
-        let Recalled { record, verdict, void_labels, .. } =
-            recall(prior, &account, &facts, &Policy::default().approvers);
+        let ReusedReview { record, verdict, void_labels, .. } =
+            reuse_previous_review(prior, &coverage, &pull_request_state, &Policy::default().approvers);
         Decision { verdict, is_complete: true, removes_label: !void_labels.is_empty(), record: Some(record) }
     }
 
@@ -223,8 +225,8 @@ impl World {
         match rng.u8(..20) {
             0 | 1 => self.push(rng),
             2..=4 if self.label.is_none() => {
-                let rights = Rights { can_write: rng.u8(..5) > 0, is_in_named_team: false };
-                self.label = Some((Addition { by: "someone".into(), at: time(self.now) }, rights));
+                let rights = LabelerRights { can_write: rng.u8(..5) > 0, is_in_named_team: false };
+                self.label = Some((LabelAddition { by: "someone".into(), at: time(self.now) }, rights));
             }
             5 => (self.label, self.approved_commit) = (None, None),
             6 if rng.bool() => (self.comment, self.approved_commit) = (None, None),

@@ -6,7 +6,7 @@ use super::fingerprints::{self, ChangeName};
 use super::objection::{Objection, ObjectionReason};
 use super::review::EarlierReview;
 use crate::config::Policy;
-use crate::effects::{Effect, import_mark, subject};
+use crate::effects::{PlannedEffect, fingerprint_subject, import_fingerprint};
 use crate::plan::Action;
 use crate::report::{ChangeReport, Finding, RootReport};
 
@@ -33,7 +33,7 @@ impl<'a> PostMergeCheck<'a> {
         let mut objections = Vec::new();
         let mut shown_by: HashMap<&str, Vec<&EarlierReview<'_>>> = HashMap::new();
         for change in self.root.changes.iter().filter(|change| change.action != Action::Read) {
-            let Some(effect) = self.root.effects.of_changes.get(&change.key()) else {
+            let Some(effect) = self.root.effects.resource_changes.get(&change.key()) else {
                 objections.push(self.objection_at(&change.address, ObjectionReason::NotShown(change.action), None));
                 continue;
             };
@@ -57,8 +57,8 @@ impl<'a> PostMergeCheck<'a> {
     /// The objections to the root's outputs and invoked actions.
     pub fn objections_to_side_effects(&self) -> Vec<Objection> {
         let mut objections = Vec::new();
-        for (identity, effect) in &self.root.effects.others {
-            let subject = subject(&self.root.name, identity);
+        for (identity, effect) in &self.root.effects.outputs_and_actions {
+            let subject = fingerprint_subject(&self.root.name, identity);
             let values = || self.reviews.iter().map(|review| &review.values);
             let has_each_value = || {
                 let set = effect.real.set_values(&self.policy.volatile);
@@ -73,13 +73,17 @@ impl<'a> PostMergeCheck<'a> {
         objections
     }
 
-    fn objection_at(&self, address: &str, reason: ObjectionReason, effect: Option<&Effect>) -> Objection {
-        let marks = effect.iter().flat_map(|effect| effect.marks.iter().chain(&effect.old)).cloned().collect();
+    fn objection_at(&self, address: &str, reason: ObjectionReason, effect: Option<&PlannedEffect>) -> Objection {
+        let marks = effect
+            .iter()
+            .flat_map(|effect| effect.fingerprints.iter().chain(&effect.destroyed_object))
+            .cloned()
+            .collect();
         Objection { root: self.root.name.clone(), address: Some(address.to_owned()), reason, marks }
     }
 
     /// The reviews that showed `change`, whatever values they showed.
-    fn showings(&self, change: &ChangeReport, effect: &Effect) -> Vec<ShownChange<'a>> {
+    fn showings(&self, change: &ChangeReport, effect: &PlannedEffect) -> Vec<ShownChange<'a>> {
         let showing = |review: &&'a EarlierReview<'a>| {
             Some(ShownChange { review, name: review.name_of(self.root, change, effect, self.follows_failure)? })
         };
@@ -90,7 +94,7 @@ impl<'a> PostMergeCheck<'a> {
     fn reasons_against(
         &self,
         change: &ChangeReport,
-        effect: &Effect,
+        effect: &PlannedEffect,
         showings: &[ShownChange<'_>],
     ) -> Vec<ObjectionReason> {
         let only_updates =
@@ -166,16 +170,16 @@ impl<'a> PostMergeCheck<'a> {
 
 impl ShownChange<'_> {
     fn subject(&self) -> String {
-        subject(self.name.root, &self.name.address)
+        fingerprint_subject(self.name.root, &self.name.address)
     }
 
-    fn covers_whole_change(&self, change: &ChangeReport, effect: &Effect) -> bool {
+    fn covers_whole_change(&self, change: &ChangeReport, effect: &PlannedEffect) -> bool {
         self.review.values.covers_change(change, effect, &self.subject(), self.has_import(change))
     }
 
     /// Whether the review covers the change's import id. True for a change that imports nothing.
     fn has_import(&self, change: &ChangeReport) -> bool {
-        let marks = Vec::from_iter(change.import_id.as_deref().map(|id| import_mark(&self.subject(), id)));
+        let marks = Vec::from_iter(change.import_id.as_deref().map(|id| import_fingerprint(&self.subject(), id)));
         self.review.values.covers(&marks)
     }
 

@@ -13,7 +13,7 @@ const CLOSING: &str = " -->";
 
 /// Which commits and roots are applied. Roots are stored as fingerprints of their names.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Progress {
+pub struct ApplyProgress {
     version: u32,
     /// The commit up to which everything is applied, if one is known.
     pub since: Option<String>,
@@ -27,7 +27,7 @@ pub struct Progress {
     done: BTreeMap<String, BTreeSet<Fingerprint>>,
 }
 
-impl Progress {
+impl ApplyProgress {
     pub fn since(commit: Option<String>) -> Self {
         let (pending, unfinished, done) = Default::default();
         Self { version: VERSION, since: commit, newest: None, pending, unfinished, done }
@@ -57,7 +57,7 @@ impl Progress {
     }
 
     /// Notes that an apply of `commit` is about to change `roots`.
-    pub fn set_out<'a>(&mut self, commit: &str, roots: impl IntoIterator<Item = &'a RootName>) {
+    pub fn start_commit<'a>(&mut self, commit: &str, roots: impl IntoIterator<Item = &'a RootName>) {
         self.newest = Some(commit.to_owned());
         self.pending.extend(roots.into_iter().map(of_root));
     }

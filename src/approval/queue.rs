@@ -2,19 +2,27 @@
 
 use std::collections::HashSet;
 
-use super::context::Facts;
-use super::context::Occasion;
+use super::context::PullRequestState;
+use super::context::RunContext;
 use super::fingerprints;
 use super::label::approved_findings;
 use crate::report::{Approval, Report};
 use crate::text::{clip, code_list};
 
 /// A label approves a queued commit if each finding that needs it was approved on one of `requests`.
-pub fn queue_approvals(report: &Report, context: &Occasion<'_>, requests: &[Facts]) -> Vec<Approval> {
+pub fn queue_approvals(report: &Report, context: &RunContext<'_>, requests: &[PullRequestState]) -> Vec<Approval> {
     let mut approved = HashSet::new();
-    for facts in requests {
-        let record = facts.final_record().filter(|record| record.format().is_of_same_states(record, report, context));
-        approved.extend(approved_findings(report, record, &context.commits.base, facts, &context.policy.approvers));
+    for pull_request_state in requests {
+        let record = pull_request_state
+            .final_record()
+            .filter(|record| record.format().is_of_same_states(record, report, context));
+        approved.extend(approved_findings(
+            report,
+            record,
+            &context.commits.base,
+            pull_request_state,
+            &context.policy.approvers,
+        ));
     }
     let mut approvals = Vec::new();
     for (label, groups) in fingerprints::by_label(report) {

@@ -10,7 +10,7 @@ use super::shown::ShownFingerprints;
 use super::values::ValueRecord;
 use crate::names::{Fingerprint, RootName};
 use crate::report::Summary;
-use crate::verdict::Evidence;
+use crate::verdict::ReviewEvidence;
 
 pub(super) const VERSION: u32 = 1;
 const OPENING: &str = "<!-- plangate-record ";
@@ -28,7 +28,7 @@ pub struct Record {
     pub head: String,
     pub base: String,
     pub scope: Scope,
-    pub run: Run,
+    pub run: RecordedRun,
     pub summary: Summary,
     /// The findings that need each label, by the label's name.
     pub gates: BTreeMap<String, LabelRecord>,
@@ -55,7 +55,7 @@ pub struct Scope {
 
 /// The id and start time of the workflow run that wrote a record.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Run {
+pub struct RecordedRun {
     pub id: Option<u64>,
     /// The start time by the forge's clock.
     pub started: Option<Timestamp>,
@@ -96,7 +96,7 @@ impl Record {
     }
 }
 
-impl Evidence for Record {
+impl ReviewEvidence for Record {
     fn summary(&self) -> Summary {
         self.summary.clone()
     }

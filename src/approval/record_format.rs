@@ -1,12 +1,12 @@
 //! How a stored record is compared with a later report. These traits have one implementation for the records that
 //! this release writes, here, and one for the records of release 0.1, in `first_release`.
 
-use super::context::Occasion;
+use super::context::RunContext;
 use super::fingerprints::{self, ChangeName};
 use super::record::Record;
 use super::values::ValueRecord;
 use crate::diff::{ReviewedValues, SetValue};
-use crate::effects::Effect;
+use crate::effects::PlannedEffect;
 use crate::names::{Fingerprint, RootName};
 use crate::report::{ChangeReport, Finding, Report, RootReport};
 use crate::sides::Sides;
@@ -14,7 +14,7 @@ use crate::sides::Sides;
 /// How a record's fingerprints were made, so that the same fingerprints can be made of a later report.
 pub trait RecordFormat {
     /// Whether the record is of the same states as `report`. In another state, the same address is another object.
-    fn is_of_same_states(&self, record: &Record, report: &Report, context: &Occasion<'_>) -> bool;
+    fn is_of_same_states(&self, record: &Record, report: &Report, context: &RunContext<'_>) -> bool;
 
     /// The fingerprint that the record holds if its review showed `finding`. `commits` are the later report's.
     fn fingerprint_of(&self, record: &Record, finding: &Finding, commits: Sides<&str>) -> Fingerprint;
@@ -38,10 +38,10 @@ pub trait ShownValues {
     fn covers(&self, values: &[Fingerprint]) -> bool;
 
     /// Whether the review covers all that `change` sets. `covers_import` says whether it covers the change's import id.
-    fn covers_change(&self, change: &ChangeReport, effect: &Effect, subject: &str, covers_import: bool) -> bool;
+    fn covers_change(&self, change: &ChangeReport, effect: &PlannedEffect, subject: &str, covers_import: bool) -> bool;
 
     /// Whether the review covers all that an output or an invoked action sets.
-    fn covers_side_effect(&self, effect: &Effect, subject: &str) -> bool;
+    fn covers_side_effect(&self, effect: &PlannedEffect, subject: &str) -> bool;
 
     /// Whether the review covers one value. `showed_attribute` says whether it showed an edit of that attribute.
     fn covers_value(&self, value: &SetValue<'_>, subject: &str, showed_attribute: bool) -> bool;
@@ -54,7 +54,7 @@ pub trait ShownValues {
 pub struct CurrentFormat;
 
 impl RecordFormat for CurrentFormat {
-    fn is_of_same_states(&self, record: &Record, report: &Report, context: &Occasion<'_>) -> bool {
+    fn is_of_same_states(&self, record: &Record, report: &Report, context: &RunContext<'_>) -> bool {
         // A commit in the merge queue is compared with the commit that its pull request ended on.
         let head = if context.is_queued { &record.head } else { &context.commits.head };
         report.job.as_ref().is_some_and(|job| job.states_at(head) == record.scope.states)
@@ -91,24 +91,26 @@ impl ShownValues for RecordedValues<'_> {
     }
 
     fn proves_old_value(&self, old_value: &Fingerprint) -> bool {
-        self.reviewed.marks.contains(old_value)
+        self.reviewed.fingerprints.contains(old_value)
     }
 
     fn covers(&self, values: &[Fingerprint]) -> bool {
-        values.iter().all(|value| self.reviewed.marks.contains(value))
+        values.iter().all(|value| self.reviewed.fingerprints.contains(value))
     }
 
-    fn covers_change(&self, change: &ChangeReport, effect: &Effect, subject: &str, covers_import: bool) -> bool {
-        self.covers(&effect.marks)
-            || (change.action.creates() && covers_import && effect.real.is_whole_in(subject, &self.reviewed))
+    fn covers_change(&self, change: &ChangeReport, effect: &PlannedEffect, subject: &str, covers_import: bool) -> bool {
+        self.covers(&effect.fingerprints)
+            || (change.action.creates()
+                && covers_import
+                && effect.real.is_whole_value_reviewed(subject, &self.reviewed))
     }
 
-    fn covers_side_effect(&self, effect: &Effect, subject: &str) -> bool {
-        self.covers(&effect.marks) || effect.real.is_whole_in(subject, &self.reviewed)
+    fn covers_side_effect(&self, effect: &PlannedEffect, subject: &str) -> bool {
+        self.covers(&effect.fingerprints) || effect.real.is_whole_value_reviewed(subject, &self.reviewed)
     }
 
     fn covers_value(&self, value: &SetValue<'_>, subject: &str, _: bool) -> bool {
-        value.is_in(subject, &self.reviewed)
+        value.is_reviewed(subject, &self.reviewed)
     }
 
     fn distrust_unknowns(&mut self) {

@@ -2,30 +2,36 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::context::Facts;
-use super::context::Occasion;
+use super::context::PullRequestState;
+use super::context::RunContext;
 use super::decide::decide_labels;
-use super::draft::Draft;
+use super::draft::RecordDraft;
 use super::objection::{Objection, ObjectionReason};
 use crate::names::{Fingerprint, RuleId};
 use crate::report::{Approval, Finding, Report, RootReport};
 
 /// What to write on the thread where a refusal is approved.
-pub struct Refused {
+pub struct RefusedPlan {
     /// The number of that pull request or issue.
     pub place: u64,
     pub approvals: Vec<Approval>,
     pub void_labels: Vec<String>,
-    pub draft: Draft,
+    pub draft: RecordDraft,
 }
 
 /// Decides the labels on a refused plan. `report` has been through `gate_objections`. `facts` describe the thread where
 /// the refusal is approved, and hold the previous refusal's record.
-pub fn refuse(report: &Report, context: &Occasion<'_>, facts: &Facts) -> Refused {
-    let approvers = context.policy.approvers.by_record_alone();
-    let (needed, void_labels) = decide_labels(report, context, facts, facts.record.as_ref(), &approvers);
+pub fn refuse(report: &Report, context: &RunContext<'_>, pull_request_state: &PullRequestState) -> RefusedPlan {
+    let approvers = context.policy.approvers.without_bare_label();
+    let (needed, void_labels) =
+        decide_labels(report, context, pull_request_state, pull_request_state.record.as_ref(), &approvers);
     let approvals = needed.iter().map(|label| label.approval.clone()).collect();
-    Refused { place: facts.request.number, approvals, void_labels, draft: Draft::new(report, needed, context, None) }
+    RefusedPlan {
+        place: pull_request_state.request.number,
+        approvals,
+        void_labels,
+        draft: RecordDraft::new(report, needed, context, None),
+    }
 }
 
 /// Makes `root` block on `objections` and nothing else. `label` approves the objections that are not a rule's finding.

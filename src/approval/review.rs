@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use super::context::Facts;
+use super::context::PullRequestState;
 use super::fingerprints::{self, ChangeName};
 use super::label;
 use super::record::Record;
 use super::record_format::ShownValues;
 use crate::config::Approvers;
-use crate::effects::Effect;
+use crate::effects::PlannedEffect;
 use crate::names::Fingerprint;
 use crate::plan::Action;
 use crate::report::{ChangeReport, Report, RootReport};
@@ -28,15 +28,15 @@ pub struct EarlierReview<'a> {
 
 impl<'a> EarlierReview<'a> {
     /// Returns `None` if the pull request has no complete review of its last commit.
-    pub fn new(facts: &'a Facts, later: &Report, approvers: &Approvers) -> Option<Self> {
-        let record = facts.final_record()?;
+    pub fn new(pull_request_state: &'a PullRequestState, later: &Report, approvers: &Approvers) -> Option<Self> {
+        let record = pull_request_state.final_record()?;
         let format = record.format();
         Some(Self {
             record,
-            is_cleared: label::is_cleared(record, facts, approvers),
+            is_cleared: label::is_cleared(record, pull_request_state, approvers),
             may_be_applied: false,
             values: record.shown_values(later),
-            approved: label::approved_findings(later, Some(record), &record.base, facts, approvers),
+            approved: label::approved_findings(later, Some(record), &record.base, pull_request_state, approvers),
             changes: record
                 .changes
                 .known(fingerprints::of_report(later, &move |root, change| format.name_of(root, change))),
@@ -57,10 +57,11 @@ impl<'a> EarlierReview<'a> {
         &self,
         root: &'r RootReport,
         change: &ChangeReport,
-        effect: &Effect,
+        effect: &PlannedEffect,
         follows_failure: bool,
     ) -> Option<ChangeName<'r>> {
-        if self.may_be_applied && effect.old.as_ref().is_some_and(|old| !self.values.proves_old_value(old)) {
+        if self.may_be_applied && effect.destroyed_object.as_ref().is_some_and(|old| !self.values.proves_old_value(old))
+        {
             return None;
         }
         let own = self.record.format().name_of(&root.name, change);

@@ -1,26 +1,26 @@
 //! Tracks the merges since the last good apply, and checks a plan against their reviews.
 
-use super::context::Occasion;
-use super::context::{ChangeRequest, Facts};
-use super::draft::Draft;
+use super::context::RunContext;
+use super::context::{PullRequestInfo, PullRequestState};
+use super::draft::RecordDraft;
 use super::objection::{Objection, ObjectionReason};
 use super::post_merge_check::PostMergeCheck;
-use super::progress::Progress;
+use super::progress::ApplyProgress;
 use super::review::EarlierReview;
 use super::verify::Merge;
 use crate::config::{Approvers, Policy};
 use crate::names::RootName;
 use crate::report::{Report, RootReport};
-use crate::verdict::Evidence;
+use crate::verdict::ReviewEvidence;
 
 /// The merges since the last good apply, with their reviews.
 #[derive(Clone)]
-pub struct Backlog {
+pub struct UnappliedMerges {
     /// The merges, oldest first.
     pub merges: Vec<Merge>,
     /// The plans that earlier runs refused. Each counts as a review of its own commit once a label approves it.
-    pub refusals: Vec<Facts>,
-    pub progress: Progress,
+    pub refusals: Vec<PullRequestState>,
+    pub progress: ApplyProgress,
 }
 
 /// A review, with the index of the last merge that the review includes.
@@ -30,26 +30,30 @@ struct IndexedReview<'a> {
     is_refusal: bool,
 }
 
-impl Backlog {
-    pub fn place_of(&self, commit: &str) -> Option<usize> {
+impl UnappliedMerges {
+    pub fn index_of(&self, commit: &str) -> Option<usize> {
         self.merges.iter().position(|merge| merge.commit == commit)
     }
 
     /// The index of the first merge that has not been applied to `root`.
     fn first_unapplied(&self, root: &RootName) -> usize {
-        self.progress.done_at(root).and_then(|commit| self.place_of(commit)).map_or(0, |merge_index| merge_index + 1)
+        self.progress.done_at(root).and_then(|commit| self.index_of(commit)).map_or(0, |merge_index| merge_index + 1)
     }
 
     /// Whether a review or an earlier run says that `root` has to be applied, whatever its files say.
-    pub fn names(&self, root: &RootName) -> bool {
-        let mut records = self.merges.iter().filter_map(|merge| merge.facts.as_ref()?.final_record());
+    pub fn requires_apply_of(&self, root: &RootName) -> bool {
+        let mut records = self.merges.iter().filter_map(|merge| merge.pull_request_state.as_ref()?.final_record());
         self.progress.is_pending(root) || records.any(|record| record.has_root(root))
     }
 
     /// Whether an earlier run applied `root`, and each merge since was reviewed without that root.
     pub fn is_done(&self, root: &RootName) -> bool {
         let was_reviewed_without_root = |merge: &Merge| {
-            merge.facts.as_ref().and_then(Facts::final_record).is_some_and(|record| !record.has_root(root))
+            merge
+                .pull_request_state
+                .as_ref()
+                .and_then(PullRequestState::final_record)
+                .is_some_and(|record| !record.has_root(root))
         };
         let first_unapplied = self.first_unapplied(root);
         first_unapplied > 0
@@ -58,10 +62,10 @@ impl Backlog {
     }
 
     /// Lets `report` count as a review for later plans. The report must have no objections and block nothing.
-    pub fn accept(&mut self, report: &Report, context: &Occasion<'_>) {
-        let record = Draft::new(report, Vec::new(), context, None).record(usize::MAX / 4);
-        let request = ChangeRequest { head: record.head.clone(), ..ChangeRequest::default() };
-        self.refusals.push(Facts { request, record: Some(record), ..Facts::default() });
+    pub fn accept(&mut self, report: &Report, context: &RunContext<'_>) {
+        let record = RecordDraft::new(report, Vec::new(), context, None).record(usize::MAX / 4);
+        let request = PullRequestInfo { head: record.head.clone(), ..PullRequestInfo::default() };
+        self.refusals.push(PullRequestState { request, record: Some(record), ..PullRequestState::default() });
     }
 
     /// The reasons not to apply `report`, for all of its roots.
@@ -114,7 +118,7 @@ impl Backlog {
         let of_root =
             reviews.iter().filter(|indexed| !indexed.is_refusal && indexed.review.record.has_root(&root.name));
         of_root
-            .filter_map(|indexed| self.place_of(&indexed.review.record.base))
+            .filter_map(|indexed| self.index_of(&indexed.review.record.base))
             .max()
             .map_or(0, |merge_index| merge_index + 1)
     }
@@ -132,7 +136,7 @@ impl Backlog {
                 && !indexed.review.is_cleared
                 && indexed.review.record.has_root(&root.name)
         };
-        let request = &self.merges[reviews.iter().find(blocks)?.merge_index].facts.as_ref()?.request;
+        let request = &self.merges[reviews.iter().find(blocks)?.merge_index].pull_request_state.as_ref()?.request;
         Some(Objection::new(&root.name, ObjectionReason::MergedBlocked(request.number)))
     }
 
@@ -140,17 +144,25 @@ impl Backlog {
     fn reviews<'a>(&'a self, report: &Report, approvers: &Approvers) -> Vec<IndexedReview<'a>> {
         let mut reviews = Vec::new();
         for (merge_index, merge) in self.merges.iter().enumerate() {
-            let review = merge.facts.as_ref().and_then(|facts| EarlierReview::new(facts, report, approvers));
+            let review = merge
+                .pull_request_state
+                .as_ref()
+                .and_then(|pull_request_state| EarlierReview::new(pull_request_state, report, approvers));
             reviews.extend(review.map(|review| IndexedReview { review, merge_index, is_refusal: false }));
         }
         // A pull request that affects no root gets no comment, and so has no record.
-        let is_reviewed = |facts: &Facts| facts.record.is_none() || facts.final_record().is_some();
-        let last_unreviewed =
-            self.merges.iter().rposition(|merge| !merge.facts.as_ref().is_some_and(is_reviewed)).unwrap_or(0);
-        for facts in &self.refusals {
-            if let Some(review) =
-                EarlierReview::new(facts, report, &approvers.by_record_alone()).filter(|review| review.is_cleared)
-                && let Some(merge_index) = self.place_of(&review.record.head)
+        let is_reviewed = |pull_request_state: &PullRequestState| {
+            pull_request_state.record.is_none() || pull_request_state.final_record().is_some()
+        };
+        let last_unreviewed = self
+            .merges
+            .iter()
+            .rposition(|merge| !merge.pull_request_state.as_ref().is_some_and(is_reviewed))
+            .unwrap_or(0);
+        for pull_request_state in &self.refusals {
+            if let Some(review) = EarlierReview::new(pull_request_state, report, &approvers.without_bare_label())
+                .filter(|review| review.is_cleared)
+                && let Some(merge_index) = self.index_of(&review.record.head)
             {
                 reviews.push(IndexedReview { review, merge_index, is_refusal: true });
             }

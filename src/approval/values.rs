@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::fingerprints;
 use super::shown::ShownFingerprints;
-use crate::diff::{Mask, ReviewedValues};
+use crate::diff::{PathMask, ReviewedValues};
 use crate::names::{Fingerprint, RootName};
 use crate::report::{Report, RootReport};
 
@@ -15,7 +15,7 @@ use crate::report::{Report, RootReport};
 pub struct ValueRecord {
     marks: ShownFingerprints,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    masks: Vec<Mask>,
+    masks: Vec<PathMask>,
     /// The fingerprint of each state location, by the fingerprint of its root.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     states: BTreeMap<Fingerprint, Fingerprint>,
@@ -24,7 +24,7 @@ pub struct ValueRecord {
 /// The full contents of a `ValueRecord`, before they are cut to fit the comment.
 pub struct ValueDraft {
     groups: Vec<Vec<Fingerprint>>,
-    masks: BTreeSet<Mask>,
+    masks: BTreeSet<PathMask>,
     states: BTreeMap<Fingerprint, Fingerprint>,
 }
 
@@ -59,7 +59,7 @@ impl ValueDraft {
 impl ValueRecord {
     /// Prepares the stored values for comparison with a later `report`.
     pub fn for_comparison_with(&self, report: &Report) -> ReviewedValues<'_> {
-        ReviewedValues { masks: &self.masks, marks: self.marks.known(groups(report)) }
+        ReviewedValues { masks: &self.masks, fingerprints: self.marks.known(groups(report)) }
     }
 
     /// False only if the record and `root` both say where the state is, and name different places.

@@ -2,20 +2,20 @@
 
 use anyhow::{Result, ensure};
 
-use crate::approval::{self, Backlog, Progress};
+use crate::approval::{self, ApplyProgress, UnappliedMerges};
 use crate::cli::Apply;
-use crate::flow::approve::{self, Decided};
-use crate::flow::select::{self, Checkout, Push, Selection, Unfit};
+use crate::flow::approve::{self, DecidedReview};
+use crate::flow::select::{self, Checkout, Push, Selection, UnfitCommit};
 use crate::flow::{Applied, ApplyRun, Reviewed, apply, merges, publish};
-use crate::host::ci::{BranchEvent, CiEnvironment, Trigger};
+use crate::host::ci::{BranchEvent, CiEnvironment, WorkflowTrigger};
 use crate::host::{forge, log};
-use crate::output::{Thread, View, Voice};
+use crate::output::{ReportKind, ThreadLink, View};
 
 pub fn run(options: &Apply, ci: &CiEnvironment) -> Result<u8> {
-    let mut view = View { voice: Voice::Apply, full_report: ci.run_url(), ..View::default() };
+    let mut view = View { report_kind: ReportKind::Apply, full_report_url: ci.run_url(), ..View::default() };
     let decided = match apply_push(options, ci, &mut view) {
         Ok(Ok(decided)) => decided,
-        Ok(Err(Unfit(why))) => approve::for_apply(Reviewed::with_note(why), true),
+        Ok(Err(UnfitCommit(why))) => approve::for_apply(Reviewed::with_note(why), true),
         Err(error) => approve::for_apply(Reviewed::failed(&error), false),
     };
     publish::report(&decided, &options.display, &view, ci)?;
@@ -25,14 +25,14 @@ pub fn run(options: &Apply, ci: &CiEnvironment) -> Result<u8> {
 }
 
 /// The whole of `apply`.
-fn apply_push(options: &Apply, ci: &CiEnvironment, view: &mut View) -> Result<Result<Decided, Unfit>> {
+fn apply_push(options: &Apply, ci: &CiEnvironment, view: &mut View) -> Result<Result<DecidedReview, UnfitCommit>> {
     let planning = &options.planning;
     ensure!(planning.head.is_none(), "`apply` takes no `--head`: it applies the commit that it runs for");
-    let event = match Trigger::read(ci)? {
-        Trigger::Branch(event) => event,
-        Trigger::Nothing => BranchEvent::default(),
+    let event = match WorkflowTrigger::read(ci)? {
+        WorkflowTrigger::Branch(event) => event,
+        WorkflowTrigger::NoEvent => BranchEvent::default(),
         _ => {
-            return Ok(Err(Unfit(
+            return Ok(Err(UnfitCommit(
                 "What is not merged is not applied. Run `apply` on a push to the default branch.".into(),
             )));
         }
@@ -46,7 +46,7 @@ fn apply_push(options: &Apply, ci: &CiEnvironment, view: &mut View) -> Result<Re
 
     // Find the unapplied commits. Progress is saved at once, so that the next push does not forget a refusal here.
     let run = ApplyRun::start(&*forge, ci, push, &options.job.id, &select::name_of_apply(planning, &options.job.id))?;
-    let mut progress = run.noted().unwrap_or_else(|| Progress::since(run.push.before.clone()));
+    let mut progress = run.saved_progress().unwrap_or_else(|| ApplyProgress::since(run.push.before.clone()));
     if let Some(base) = &planning.base {
         progress.since = Some(checkout.repo.resolve(base)?);
     }
@@ -54,7 +54,7 @@ fn apply_push(options: &Apply, ci: &CiEnvironment, view: &mut View) -> Result<Re
         Ok(range) => range,
         Err(unfit) => return Ok(Err(unfit)),
     };
-    run.note(&progress)?;
+    run.save_progress(&progress)?;
     if range.commits.is_empty() {
         let note =
             "This job has applied the commit already. Jobs that differ only in their environment each need an `--id`.";
@@ -62,26 +62,34 @@ fn apply_push(options: &Apply, ci: &CiEnvironment, view: &mut View) -> Result<Re
     }
 
     // Read the reviews of those commits, select the roots that they touch, and apply.
-    let mut backlog = merges::backlog(&run, &range, progress)?;
-    let selection = select::for_push(checkout, &run.push, &range, planning, &options.job, &|root| backlog.names(root));
+    let mut unapplied_merges = merges::unapplied_merges(&run, &range, progress)?;
+    let selection = select::for_push(checkout, &run.push, &range, planning, &options.job, &|root| {
+        unapplied_merges.requires_apply_of(root)
+    });
     let (selection, applied) = match selection {
         Ok(selection) => {
-            let applied = apply(&run, &selection, &mut backlog);
+            let applied = apply(&run, &selection, &mut unapplied_merges);
             (selection, applied)
         }
         Err(error) => (Selection::default(), Err(error)),
     };
     let applied = applied.unwrap_or_else(|error| Applied { reviewed: Reviewed::failed(&error), refusal: None });
     view.links = publish::links(&*forge, &selection, ci);
-    Ok(Ok(tell(&run, &selection, &backlog, applied, view)))
+    Ok(Ok(report_to_forge(&run, &selection, &unapplied_merges, applied, view)))
 }
 
 /// Decides the verdict and posts the results. A forge failure is only logged, so what was applied is always reported.
-fn tell(run: &ApplyRun<'_>, selection: &Selection, backlog: &Backlog, applied: Applied, view: &mut View) -> Decided {
+fn report_to_forge(
+    run: &ApplyRun<'_>,
+    selection: &Selection,
+    unapplied_merges: &UnappliedMerges,
+    applied: Applied,
+    view: &mut View,
+) -> DecidedReview {
     let (Applied { mut reviewed, refusal }, policy) = (applied, &selection.config.policy);
     let refuse = |report| -> Result<_> {
-        let facts = merges::for_refusal(run, backlog, report, &policy.approvers)?;
-        Ok(approval::refuse(report, &run.occasion(policy), &facts))
+        let pull_request_state = merges::for_refusal(run, unapplied_merges, report, &policy.approvers)?;
+        Ok(approval::refuse(report, &run.run_context(policy), &pull_request_state))
     };
     let refused = refusal.as_ref().map(refuse).transpose();
     if let Ok(Some(refused)) = &refused {
@@ -89,16 +97,18 @@ fn tell(run: &ApplyRun<'_>, selection: &Selection, backlog: &Backlog, applied: A
         view.approve_on = Some(thread(run, refused.place));
     }
     let decided = approve::for_apply(reviewed, refusal.is_some());
-    if let Err(error) = refused.and_then(|refused| publish::on_merged(run, backlog, &decided, refused.as_ref(), view)) {
+    if let Err(error) =
+        refused.and_then(|refused| publish::on_merged(run, unapplied_merges, &decided, refused.as_ref(), view))
+    {
         log::say(&format!("the result is not on the pull requests: {error:#}"));
     }
     decided
 }
 
 /// The link to the issue or pull request on which a refusal can be approved.
-fn thread(run: &ApplyRun<'_>, number: u64) -> Thread {
-    let kind = if number == run.logbook.issue.number { "issue" } else { "pull request" };
+fn thread(run: &ApplyRun<'_>, number: u64) -> ThreadLink {
+    let kind = if number == run.progress_issue.issue.number { "issue" } else { "pull request" };
     // Each forge sends a browser from there on to a pull request.
     let url = run.ci.repository_url().map(|repository| format!("{repository}/issues/{number}"));
-    Thread { name: format!("{kind} {number}"), url }
+    ThreadLink { name: format!("{kind} {number}"), url }
 }

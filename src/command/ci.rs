@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::cli::Ci;
-use crate::flow::{Job, Reviewed, approve, judge, plan, publish, recall, redact, select, threads};
+use crate::flow::{Job, Reviewed, approve, job_comments, judge, plan, publish, redact, reuse_previous_review, select};
 use crate::host::ci::CiEnvironment;
 
 /// Whatever goes wrong, the job gets a report and the verdict "incomplete".
@@ -22,8 +22,8 @@ fn review(options: &Ci, ci: &CiEnvironment) -> Result<u8> {
     let selection = select::for_job(&job);
 
     // Where only a label has changed, the job's own record of these commits stands in for the plans.
-    if let Some(recalled) = recall(&job, &selection)? {
-        return publish::recalled(&job, recalled);
+    if let Some(reused_review) = reuse_previous_review(&job, &selection)? {
+        return publish::reused_review(&job, reused_review);
     }
 
     // Real addresses and values go no further than `redact`.
@@ -32,11 +32,11 @@ fn review(options: &Ci, ci: &CiEnvironment) -> Result<u8> {
     let reviewed = redact(judged);
 
     // The labels are read after the plans, which can take long.
-    let threads = threads::read(&job, &selection, &reviewed.report);
+    let threads = job_comments::read(&job, &selection, &reviewed.report);
     let decision = approve::for_job(&job, &selection, reviewed, threads);
 
     // A comment that could not be written leaves no record, which bears on the verdict.
     let view = publish::view(&job, &selection);
-    let delivery = publish::on_request(&job, &decision, &view);
-    publish::on_runner(&decision.after(delivery), options, &view, ci)
+    let delivery = publish::on_pull_request(&job, &decision, &view);
+    publish::on_runner(&decision.finalize(delivery), options, &view, ci)
 }

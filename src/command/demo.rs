@@ -11,7 +11,7 @@ use crate::cli::{Demo, Planning, Review, Setup};
 use crate::host::ci::CiEnvironment;
 use crate::host::engine::Engine;
 use crate::host::git::Repo;
-use crate::host::scratch::Scratch;
+use crate::host::scratch::ScratchDir;
 use crate::host::{environment, log, process};
 
 /// A root of the demo repository.
@@ -34,7 +34,7 @@ const ROOTS: [DemoRoot; 2] = [
 
 pub fn run(options: &Demo, ci: &CiEnvironment) -> Result<u8> {
     let engine = Engine::candidates(options.engine.as_deref())?.swap_remove(0);
-    let scratch = Scratch::new()?;
+    let scratch = ScratchDir::new()?;
     let repo = scratch.dir("infra")?;
     fs::write(repo.join(".gitignore"), "*.tfstate*\n.terraform*\n")?;
     log::say(&format!("applying the demo's main branch with {}, in a temporary directory", engine.name()));
@@ -44,7 +44,7 @@ pub fn run(options: &Demo, ci: &CiEnvironment) -> Result<u8> {
         apply(&engine, &repo.join(root.dir))?;
     }
 
-    let git = |arguments: &[&str]| Repo::set_up(&repo, arguments);
+    let git = |arguments: &[&str]| Repo::run_setup_command(&repo, arguments);
     git(&["init", "--initial-branch=main"])?;
     git(&["add", "."])?;
     git(&["commit", "--message=Add the network and the shop"])?;

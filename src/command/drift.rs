@@ -7,7 +7,7 @@ use crate::flow::select::{self, Selection};
 use crate::flow::{approve, judge, plan, publish, redact};
 use crate::host::ci::CiEnvironment;
 use crate::host::{forge, log};
-use crate::output::{View, Voice};
+use crate::output::{ReportKind, View};
 
 pub fn run(options: &Drift, ci: &CiEnvironment) -> Result<u8> {
     let connection = ci.connection().ok();
@@ -18,7 +18,7 @@ pub fn run(options: &Drift, ci: &CiEnvironment) -> Result<u8> {
     let completeness = approve::completeness(&reviewed);
     let decided = approve::without_labels(reviewed);
 
-    let view = View { voice: Voice::Drift, full_report: ci.run_url(), ..View::default() };
+    let view = View { report_kind: ReportKind::Drift, full_report_url: ci.run_url(), ..View::default() };
     publish::report(&decided, &options.display, &view, ci)?;
     publish::summary(&decided, &view, ci)?;
     publish::outputs(&decided.report.summary(), completeness, ci)?;

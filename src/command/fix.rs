@@ -7,33 +7,38 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::cli::Fix;
-use crate::flow::select::{self, Selection, Which, Work};
+use crate::flow::select::{self, PlanSource, RootFilter, Selection};
 use crate::flow::{judge, plan, publish, redact};
 use crate::host::ci::CiEnvironment;
 use crate::host::log;
 use crate::plan::Action;
-use crate::report::{FixKind, RootReport, Status};
-use crate::source::{Pick, Wanted, path};
-use crate::text::{count, plain, visible};
+use crate::report::{FixKind, RootReport, RootStatus};
+use crate::source::{ChangedRoot, WorkspaceFilter, path};
+use crate::text::{count, escape_unprintable, without_backticks};
 
 const FILE: &str = "moved.tf";
 
 pub fn run(Fix { planning: options }: &Fix, ci: &CiEnvironment) -> Result<u8> {
     ensure!(options.head.is_none(), "`fix` edits the working tree, so it takes no `--head`");
-    let selection = select::local(options, Which::Affected, ci)?.without_scanners();
+    let selection = select::local(options, RootFilter::Affected, ci)?.without_scanners();
     // Only head's plan bears on a move.
-    let with_head = selection.picks().iter().filter(|pick| pick.head.is_some());
-    let heads = with_head.map(|pick| Pick { base: None, workspaces: Wanted::All, ..pick.clone() }).collect();
-    let selection = Selection { downstream: Default::default(), ..selection }.with_work(Work::Roots(heads));
+    let with_head = selection.changed_roots().iter().filter(|changed_root| changed_root.head.is_some());
+    let heads = with_head
+        .map(|changed_root| ChangedRoot { base: None, workspaces: WorkspaceFilter::All, ..changed_root.clone() })
+        .collect();
+    let selection = Selection { downstream: Default::default(), ..selection }.with_work(PlanSource::Roots(heads));
     let report = redact(judge(plan(&selection))).report;
     publish::root_logs(&report, ci);
     if let Some(error) = report.errors.first() {
-        bail!("{}", plain(error));
+        bail!("{}", without_backticks(error));
     }
-    let top = &selection.comparison.as_ref().context("there is no checkout")?.checkout.repo.top;
+    let top = &selection.comparison.as_ref().context("there is no checkout")?.checkout.repo.repo_root;
     let mut by_dir: BTreeMap<&str, Vec<&RootReport>> = BTreeMap::new();
-    for pick in selection.picks() {
-        by_dir.entry(pick.dir()).or_default().extend(report.roots.iter().filter(|root| root.answers_for(&pick.name)));
+    for changed_root in selection.changed_roots() {
+        by_dir
+            .entry(changed_root.dir())
+            .or_default()
+            .extend(report.roots.iter().filter(|root| root.covers(&changed_root.name)));
     }
 
     let mut said = String::new();
@@ -45,7 +50,7 @@ pub fn run(Fix { planning: options }: &Fix, ci: &CiEnvironment) -> Result<u8> {
             said += &format!(
                 "Added {} to {}. Check that each pair is meant to be one object:\n\n{}\n\n",
                 count(blocks.len(), "moved block"),
-                visible(&file),
+                escape_unprintable(&file),
                 blocks.join("\n\n")
             );
         }
@@ -77,7 +82,7 @@ fn agreed_blocks<'a>(environments: &[&'a RootReport]) -> Vec<&'a str> {
         let from = block.lines().find_map(|line| line.trim_start().strip_prefix("from = ")).unwrap_or_default();
         let untouched =
             || !report.changes.iter().any(|change| change.action == Action::Delete && change.address.starts_with(from));
-        matches!(report.status, Status::Planned) && (proven(report).any(|own| own == block) || untouched())
+        matches!(report.status, RootStatus::Planned) && (proven(report).any(|own| own == block) || untouched())
     };
     let mut blocks: Vec<&str> = environments.iter().flat_map(|report| proven(report)).collect();
     blocks.sort();

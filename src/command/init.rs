@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 
 use crate::cli::Planning;
 use crate::flow::publish;
-use crate::flow::select::{self, Which};
+use crate::flow::select::{self, RootFilter};
 use crate::host::ci::CiEnvironment;
 use crate::source::{CONFIG_FILE, Root};
 use crate::text::{code, code_list, count};
@@ -26,10 +26,11 @@ struct Remarks {
 }
 
 pub fn run(ci: &CiEnvironment) -> Result<u8> {
-    let selection = select::local(&Planning { base: Some("HEAD".into()), ..Planning::default() }, Which::All, ci)?;
+    let selection = select::local(&Planning { base: Some("HEAD".into()), ..Planning::default() }, RootFilter::All, ci)?;
     let comparison = selection.comparison.as_ref().context("there is no checkout")?;
-    let (top, tree) = (&comparison.checkout.repo.top, &comparison.trees.head);
-    let roots: Vec<&Root> = selection.picks().iter().filter_map(|pick| pick.head.as_ref()).collect();
+    let (top, tree) = (&comparison.checkout.repo.repo_root, &comparison.trees.head);
+    let roots: Vec<&Root> =
+        selection.changed_roots().iter().filter_map(|changed_root| changed_root.head.as_ref()).collect();
     let mut remarks = Remarks::default();
     let mut said = vec![match roots.len() {
         0 => "Found no root. If there is one, give it a `root` block.".to_owned(),

@@ -4,15 +4,15 @@ use anyhow::{Context, Result, bail};
 
 use crate::approval::{self, Record};
 use crate::cli::Verify;
-use crate::flow::select::{self, Checkout, PlanFile, Work, path_in_repository};
-use crate::flow::{Reviewed, judge, merges, plan, publish, redact, threads};
+use crate::flow::select::{self, Checkout, PlanFile, PlanSource, path_in_repository};
+use crate::flow::{Reviewed, job_comments, judge, merges, plan, publish, redact};
 use crate::host::ci::CiEnvironment;
 use crate::host::engine::DataDir;
 use crate::host::{environment, forge, log};
 use crate::names::RootName;
 use crate::output;
 use crate::report::{Commits, Report, RootReport};
-use crate::verdict::{Evidence, Gate, Verdict};
+use crate::verdict::{Gate, ReviewEvidence, Verdict};
 
 pub fn run(options: &Verify, ci: &CiEnvironment) -> Result<u8> {
     let mut selection = select::on_disk(&options.setup, ci)?.after_merge();
@@ -23,30 +23,38 @@ pub fn run(options: &Verify, ci: &CiEnvironment) -> Result<u8> {
         None => Checkout::without_credentials()?.repo.checked_out.clone(),
     };
     let mut last = merges::read(&*forge, &commit, &options.job.id)?;
-    let record = last.facts.as_ref().and_then(|facts| facts.record.clone());
+    let record = last.pull_request_state.as_ref().and_then(|pull_request_state| pull_request_state.record.clone());
     if let Some(Record { base, head, .. }) = &record {
         let commits =
             Commits { base: base.clone(), head: head.clone(), base_name: String::new(), ..Commits::default() };
         select::hide_as_reviewed(&mut selection, &*forge, &commits);
     }
 
-    let selection = selection.with_work(Work::Files { heads: vec![plan_file(options, record.as_ref())?], base: None });
-    let Reviewed { account, report } = redact(judge(plan(&selection)));
+    let selection =
+        selection.with_work(PlanSource::Files { heads: vec![plan_file(options, record.as_ref())?], base: None });
+    let Reviewed { coverage, report } = redact(judge(plan(&selection)));
     let (root, policy) = (only_root(&report, options)?, &selection.config.policy);
-    let read_labels = |facts| threads::read_labels(&*forge, facts, report.labels(), &policy.approvers);
-    last.facts.iter_mut().try_for_each(read_labels)?;
+    let read_labels =
+        |pull_request_state| job_comments::read_labels(&*forge, pull_request_state, report.labels(), &policy.approvers);
+    last.pull_request_state.iter_mut().try_for_each(read_labels)?;
     let mut earlier = Vec::new();
     if !approval::objections(&report, root, &last, &[], policy).is_empty() {
-        earlier = merges::earlier(&*forge, &last, &root.name, &options.job.id, ci)?;
-        earlier
-            .iter_mut()
-            .try_for_each(|facts| threads::read_labels(&*forge, facts, report.labels(), &policy.approvers))?;
+        earlier = merges::earlier_reviews(&*forge, &last, &root.name, &options.job.id, ci)?;
+        earlier.iter_mut().try_for_each(|pull_request_state| {
+            job_comments::read_labels(&*forge, pull_request_state, report.labels(), &policy.approvers)
+        })?;
     }
     let objections = approval::objections(&report, root, &last, &earlier, policy);
-    let verdict = Verdict::new(&account, &report, Gate::Objections(objections.len()));
+    let verdict = Verdict::new(&coverage, &report, Gate::Objections(objections.len()));
 
-    let requests: Vec<u64> = last.facts.iter().chain(&earlier).rev().map(|facts| facts.request.number).collect();
-    let text = output::verified(&root.name, &requests, &objections);
+    let requests: Vec<u64> = last
+        .pull_request_state
+        .iter()
+        .chain(&earlier)
+        .rev()
+        .map(|pull_request_state| pull_request_state.request.number)
+        .collect();
+    let text = output::verification_markdown(&root.name, &requests, &objections);
     publish::out(&text)?;
     ci.write_summary(&text)?;
     publish::outputs(&report.summary(), verdict, ci)?;
@@ -79,7 +87,7 @@ fn plan_file(options: &Verify, record: Option<&Record>) -> Result<PlanFile> {
 
 fn only_root<'a>(report: &'a Report, options: &Verify) -> Result<&'a RootReport> {
     if let Some(error) = report.errors.first() {
-        bail!("{}", crate::text::plain(error));
+        bail!("{}", crate::text::without_backticks(error));
     }
     let [root] = &report.roots[..] else { bail!("the file holds several plans; verify one at a time") };
     match root.errors().first() {

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use globset::GlobSet;
 use regex::Regex;
 
-use crate::plan::{Change, Step, Value};
+use crate::plan::{Change, PathStep, Value};
 
 /// The attributes that a provider fills from another attribute, as `tags_all` is filled from `tags`. An edit to such a
 /// copy only repeats the edit to the original.
@@ -23,7 +23,7 @@ pub struct AttributePatterns {
 
 /// The path to a value within a resource that differs between before and after a change.
 pub struct EditedPath {
-    steps: Vec<Step>,
+    steps: Vec<PathStep>,
     /// The new value is not known until the apply.
     is_unknown: bool,
 }
@@ -91,7 +91,7 @@ impl EditedPath {
 
     /// Whether this path lies in an attribute that the provider fills from another attribute.
     fn is_copy(&self, change: &Change) -> bool {
-        let Some(Step::Key(name)) = self.steps.first() else { return false };
+        let Some(PathStep::Key(name)) = self.steps.first() else { return false };
         COPIED_ATTRIBUTES.contains(&name.as_str()) || (change.kind == "terraform_data" && name == "output")
     }
 
@@ -103,20 +103,20 @@ impl EditedPath {
 }
 
 /// Joins `steps` with dots.
-fn join_steps(steps: &[Step], with_indexes: bool) -> String {
+fn join_steps(steps: &[PathStep], with_indexes: bool) -> String {
     let mut names = Vec::new();
     for step in steps {
         match step {
-            Step::Key(key) => names.push(key.to_string()),
-            Step::Index(index) if with_indexes => names.push(index.to_string()),
-            Step::Index(_) | Step::Element => {}
+            PathStep::Key(key) => names.push(key.to_string()),
+            PathStep::Index(index) if with_indexes => names.push(index.to_string()),
+            PathStep::Index(_) | PathStep::Element => {}
         }
     }
     names.join(".")
 }
 
 /// Adds to `found` the deepest paths at which `before` and `after` differ. `steps` is the path to these two values.
-fn collect_edits(before: &Value, after: &Value, steps: &mut Vec<Step>, found: &mut Vec<EditedPath>) {
+fn collect_edits(before: &Value, after: &Value, steps: &mut Vec<PathStep>, found: &mut Vec<EditedPath>) {
     if before == after || (before.is_blank() && after.is_blank()) {
         return;
     }
@@ -124,7 +124,7 @@ fn collect_edits(before: &Value, after: &Value, steps: &mut Vec<Step>, found: &m
     if *after != Value::Unknown {
         let keys: BTreeSet<_> = before.entries().iter().chain(after.entries()).map(|(key, _)| key).collect();
         let indexes = 0..before.items().len().max(after.items().len());
-        for step in keys.into_iter().cloned().map(Step::Key).chain(indexes.map(Step::Index)) {
+        for step in keys.into_iter().cloned().map(PathStep::Key).chain(indexes.map(PathStep::Index)) {
             let (before, after) = (before.at(std::slice::from_ref(&step)), after.at(std::slice::from_ref(&step)));
             steps.push(step);
             collect_edits(before, after, steps, found);

@@ -1,7 +1,7 @@
 //! The config's `cost` block, which says where cost estimates come from and how much the cost may rise.
 
 use super::fields::{ConfigBlock, ConfigResult, error_at};
-use super::scanner::Program;
+use super::scanner::ExternalProgram;
 
 /// The settings of the `cost` block.
 pub struct CostSettings {
@@ -13,13 +13,13 @@ pub struct CostSettings {
 /// The source of Infracost's JSON.
 pub enum CostSource {
     /// A command that plangate runs, and that prints the JSON.
-    Command(Program),
+    Command(ExternalProgram),
     /// The path of a file that an earlier step of the job has written. The path can hold `{dir}`.
     File(String),
 }
 
 impl CostSettings {
-    pub fn program(&self) -> Option<&Program> {
+    pub fn program(&self) -> Option<&ExternalProgram> {
         if let CostSource::Command(program) = &self.source { Some(program) } else { None }
     }
 }
@@ -30,7 +30,7 @@ pub fn read(top: &ConfigBlock<'_>) -> ConfigResult<Option<CostSettings>> {
     let has = |key| fields.0.attribute(key).is_some();
     let source = match fields.text("file")? {
         Some(file) if !has("command") && !has("files") => CostSource::File(file),
-        None if has("command") => CostSource::Command(Program::read(&fields)?),
+        None if has("command") => CostSource::Command(ExternalProgram::read(&fields)?),
         _ => return error_at(fields.0.line, "`cost` takes either a `command` with its `files`, or a `file`"),
     };
     Ok(Some(CostSettings { source, max_increase: fields.number("max_increase")? }))

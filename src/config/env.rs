@@ -9,7 +9,7 @@ use crate::text::code;
 /// The environment variables that a `root` or `environment` block sets, by name.
 pub fn read(fields: &ConfigBlock<'_>) -> ConfigResult<BTreeMap<String, EnvValue>> {
     let mut env = BTreeMap::new();
-    for (key, value_of) in [("env", EnvValue::Text as fn(String) -> EnvValue), ("env_from", EnvValue::From)] {
+    for (key, value_of) in [("env", EnvValue::Text as fn(String) -> EnvValue), ("env_from", EnvValue::FromJob)] {
         for (name, value) in fields.pairs(key)? {
             if let Some(why) = why_forbidden(&name) {
                 return error_at(fields.line(key), format!("`{key}` cannot set {}: {why}", code(&name)));

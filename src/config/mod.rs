@@ -11,6 +11,6 @@ mod scanner;
 
 pub use cost::CostSource;
 pub use masking::Masking;
-pub use policy::{Approvers, Effect, Policy, Severity};
+pub use policy::{Approvers, Policy, PolicyEffect, Severity};
 pub use read::Config;
-pub use scanner::{DIR, PLAN, Program, Scanner, VAR_FILE};
+pub use scanner::{DIR, ExternalProgram, PLAN, Scanner, VAR_FILE};

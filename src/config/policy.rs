@@ -6,7 +6,7 @@ use globset::GlobSet;
 
 use super::attribute::{AttributePatterns, EditedPath};
 use super::cost::CostSettings;
-use super::scanner::{PLAN, Program, Scanner};
+use super::scanner::{ExternalProgram, PLAN, Scanner};
 use crate::names::{RootName, RuleId};
 use crate::plan::{Action, Address, Change, address};
 
@@ -24,7 +24,7 @@ pub enum Severity {
 
 /// What the gate does about a change or a finding.
 #[derive(Clone, PartialEq)]
-pub enum Effect {
+pub enum PolicyEffect {
     Allow,
     Warn,
     /// The gate blocks until the label with this name approves.
@@ -43,7 +43,7 @@ pub struct RuleBlock {
     /// An empty list matches the actions that destroy. If `attributes` is set, it matches updates and replacements.
     pub actions: Vec<Action>,
     pub attributes: AttributePatterns,
-    pub effect: Effect,
+    pub effect: PolicyEffect,
     pub reason: Option<String>,
 }
 
@@ -65,7 +65,7 @@ pub struct Policy {
     pub label: String,
     pub approvers: Approvers,
     /// The `rule` blocks, in the order of the file.
-    pub matches: Vec<RuleBlock>,
+    pub rule_blocks: Vec<RuleBlock>,
     /// The severities that the config sets in place of the rules' defaults.
     pub severities: BTreeMap<RuleId, Severity>,
     /// More deletes and replacements than this, in the whole review, are denied.
@@ -87,7 +87,7 @@ pub struct Policy {
 impl Approvers {
     /// These approvers with `bare_label` turned off. This is used after an apply was refused, because a label that is
     /// still on from the review was added before anyone saw the refused plan.
-    pub fn by_record_alone(&self) -> Self {
+    pub fn without_bare_label(&self) -> Self {
         Self { bare_label: false, ..self.clone() }
     }
 
@@ -103,7 +103,7 @@ impl Default for Policy {
         Self {
             label: "approve-destroy".into(),
             approvers: Approvers { users: Vec::new(), teams: Vec::new(), allow_author: true, bare_label: false },
-            matches: Vec::new(),
+            rule_blocks: Vec::new(),
             severities: BTreeMap::new(),
             max_destroys: None,
             gate_pre_existing: true,
@@ -119,34 +119,34 @@ impl Default for Policy {
 
 impl Policy {
     /// The effect of a finding of `rule`. `default` is the severity that applies unless the config sets another.
-    pub fn effect_of(&self, rule: &RuleId, default: Severity) -> Effect {
+    pub fn effect_of(&self, rule: &RuleId, default: Severity) -> PolicyEffect {
         match self.severities.get(rule).unwrap_or(&default) {
-            Severity::Deny => Effect::Deny,
-            Severity::Block => Effect::Require(self.label.clone()),
-            Severity::Warn => Effect::Warn,
-            Severity::Off => Effect::Allow,
+            Severity::Deny => PolicyEffect::Deny,
+            Severity::Block => PolicyEffect::Require(self.label.clone()),
+            Severity::Warn => PolicyEffect::Warn,
+            Severity::Off => PolicyEffect::Allow,
         }
     }
 
     /// The gravest severity that a finding of `scanner` can have.
-    pub fn gravest_of(&self, scanner: &Scanner) -> Severity {
+    pub fn gravest_severity_of(&self, scanner: &Scanner) -> Severity {
         let of_its_rules = self.severities.iter().filter(|(rule, _)| rule.scanner() == Some(&scanner.name));
         of_its_rules.map(|(_, severity)| *severity).fold(scanner.severity, Severity::min)
     }
 
     /// The programs of the scanners and of the `cost` block.
-    pub fn programs(&self) -> impl Iterator<Item = &Program> {
+    pub fn programs(&self) -> impl Iterator<Item = &ExternalProgram> {
         self.scanners.iter().map(|scanner| &scanner.program).chain(self.cost.as_ref().and_then(CostSettings::program))
     }
 
     /// Whether any scanner or cost estimate is configured.
-    pub fn scans(&self) -> bool {
+    pub fn has_scanners_or_cost(&self) -> bool {
         !self.scanners.is_empty() || self.cost.is_some()
     }
 
     /// Whether any program needs the plan's JSON.
-    pub fn takes_plans(&self) -> bool {
-        self.programs().any(|program| program.takes(PLAN))
+    pub fn needs_plan_json(&self) -> bool {
+        self.programs().any(|program| program.has_placeholder(PLAN))
     }
 
     /// Removes the scanners and the cost estimate, for a command that gates nothing.
@@ -158,20 +158,20 @@ impl Policy {
     /// so the job needs only the programs that can stop it.
     pub fn keep_gating_programs(&mut self) {
         let mut scanners = std::mem::take(&mut self.scanners);
-        scanners.retain(|scanner| self.gravest_of(scanner) <= Severity::Block);
+        scanners.retain(|scanner| self.gravest_severity_of(scanner) <= Severity::Block);
         (self.scanners, self.cost) = (scanners, None);
     }
 
     /// The `rule` block that decides on a change. If the rules for its edits differ, or the rules for the two addresses
     /// of an object that moves, the strictest decides. `None` means that the default applies.
-    pub fn matching(&self, root: &RootName, change: &Change) -> Option<&RuleBlock> {
+    pub fn rule_block_for(&self, root: &RootName, change: &Change) -> Option<&RuleBlock> {
         let strictness = |rule: &Option<&RuleBlock>| match rule.map(|rule| &rule.effect) {
             // A destroy without a rule needs the label by default, so it is stricter than a warning.
             None if change.action.destroys() => 2,
-            None | Some(Effect::Allow) => 0,
-            Some(Effect::Warn) => 1,
-            Some(Effect::Require(_)) => 3,
-            Some(Effect::Deny) => 4,
+            None | Some(PolicyEffect::Allow) => 0,
+            Some(PolicyEffect::Warn) => 1,
+            Some(PolicyEffect::Require(_)) => 3,
+            Some(PolicyEffect::Deny) => 4,
         };
         let addresses = change.previous_address.iter().chain([&change.address]);
         // `max_by_key` takes the last of equally strict rules: that of the current address, and the first in the file.
@@ -185,7 +185,7 @@ impl Policy {
     fn rules_for_edits(&self, root: &RootName, address: &Address, change: &Change) -> Vec<Option<&RuleBlock>> {
         let mut rules = Vec::new();
         let (mut paths, mut fallback) = (None, None);
-        for rule in self.matches.iter().filter(|rule| rule.applies_to(root, address, change)) {
+        for rule in self.rule_blocks.iter().filter(|rule| rule.applies_to(root, address, change)) {
             if rule.attributes.is_empty() {
                 fallback = Some(rule);
                 break;

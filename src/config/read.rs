@@ -9,12 +9,12 @@ use regex::Regex;
 
 use super::fields::{ConfigBlock, ConfigError, ConfigResult, error_at, look_up, variants};
 use super::masking::Masking;
-use super::policy::{Approvers, Effect, Policy, RuleBlock};
+use super::policy::{Approvers, Policy, PolicyEffect, RuleBlock};
 use super::scanner::{self, Scanner};
 use super::{cost, env};
 use crate::names::RuleId;
-use crate::source::{Block, Contents, Root, RootBlock, RootSettings, path};
-use crate::text::{code, visible};
+use crate::source::{Block, FileContents, Root, RootBlock, RootSettings, path};
+use crate::text::{code, escape_unprintable};
 
 /// The keys that a `root` block and an `environment` block accept.
 const ROOT_SETTINGS: [&str; 9] =
@@ -35,12 +35,12 @@ pub struct Config {
 impl Config {
     /// Reads and validates a config file. `name` is what errors call the file. `rules` are the built-in rules, whose
     /// severity the config may set.
-    pub fn read(name: &str, contents: &Contents, rules: &[RuleId]) -> anyhow::Result<Self> {
+    pub fn read(name: &str, contents: &FileContents, rules: &[RuleId]) -> anyhow::Result<Self> {
         let read = match &contents.syntax {
             Ok(file) => read_config(file, rules),
             Err(error) => error_at(error.line, format!("invalid HCL: {}", error.message)),
         };
-        read.map_err(|ConfigError { line, message }| anyhow!("{}:{line}: {message}", visible(name)))
+        read.map_err(|ConfigError { line, message }| anyhow!("{}:{line}: {message}", escape_unprintable(name)))
     }
 }
 
@@ -103,7 +103,7 @@ fn read_policy(top: &ConfigBlock<'_>, rules: &[RuleId]) -> ConfigResult<Policy> 
         approvers: top
             .block("approval", &["users", "teams", "allow_author", "bare_label"])?
             .map_or(Ok(default.approvers), read_approvers)?,
-        matches: top
+        rule_blocks: top
             .0
             .blocks("rule")
             .map(|block| read_rule_block(block, &default_label))
@@ -161,10 +161,15 @@ fn read_rule_block(block: &Block, default_label: &str) -> ConfigResult<RuleBlock
         return error_at(block.line, "a rule needs an `effect`: \"allow\", \"warn\", \"require\" or \"deny\"");
     };
     let own_label = read_label(&fields)?;
-    let required = Effect::Require(own_label.clone().unwrap_or_else(|| default_label.to_owned()));
-    let effects = [("allow", Effect::Allow), ("warn", Effect::Warn), ("require", required), ("deny", Effect::Deny)];
+    let required = PolicyEffect::Require(own_label.clone().unwrap_or_else(|| default_label.to_owned()));
+    let effects = [
+        ("allow", PolicyEffect::Allow),
+        ("warn", PolicyEffect::Warn),
+        ("require", required),
+        ("deny", PolicyEffect::Deny),
+    ];
     let effect = look_up("effect", &effect, &effects, fields.line("effect"))?;
-    if own_label.is_some() && !matches!(effect, Effect::Require(_)) {
+    if own_label.is_some() && !matches!(effect, PolicyEffect::Require(_)) {
         return error_at(fields.line("label"), "`label` goes with `effect = \"require\"`");
     }
     let actions = variants();

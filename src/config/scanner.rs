@@ -33,13 +33,13 @@ pub const VAR_FILE: &str = "{var_file}";
 /// One `scanner` block.
 pub struct Scanner {
     pub name: String,
-    pub program: Program,
+    pub program: ExternalProgram,
     /// The severity of the results that the scanner reports as errors.
     pub severity: Severity,
 }
 
 /// A team's own program, such as a scanner or Infracost, which is run once for each root and side.
-pub struct Program {
+pub struct ExternalProgram {
     /// The program and its arguments, which may hold placeholders such as `{plan}`.
     pub command: Vec<String>,
     /// The block's `files`: the program's rules and settings in the repository.
@@ -53,7 +53,7 @@ impl Scanner {
     }
 }
 
-impl Program {
+impl ExternalProgram {
     pub(super) fn read(fields: &ConfigBlock<'_>) -> ConfigResult<Self> {
         let command = fields.texts("command")?;
         let is_shell_line = fields.0.text("command").is_some_and(|whole| whole.contains(' '));
@@ -74,17 +74,20 @@ impl Program {
     }
 
     /// Whether the command holds `placeholder`.
-    pub fn takes(&self, placeholder: &str) -> bool {
+    pub fn has_placeholder(&self, placeholder: &str) -> bool {
         self.command.iter().any(|argument| argument.contains(placeholder))
     }
 
     /// Whether `file` is the program itself, or holds its rules or settings. Such a file is part of the policy, so
     /// base's version of it is used on both sides.
-    pub fn owns(&self, file: &str) -> bool {
+    pub fn is_policy_file(&self, file: &str) -> bool {
         let is_program = self.command[0].contains('/') && path::join(".", &self.command[0]) == file;
         let is_conftest_settings =
             path::name(file).strip_prefix("conftest.").is_some_and(|format| CONFTEST_FORMATS.contains(&format));
-        is_program || is_conftest_settings || SCANNER_SETTINGS_FILES.contains(&path::name(file)) || self.lists(file)
+        is_program
+            || is_conftest_settings
+            || SCANNER_SETTINGS_FILES.contains(&path::name(file))
+            || self.lists_file(file)
     }
 
     pub fn has_files(&self) -> bool {
@@ -92,7 +95,7 @@ impl Program {
     }
 
     /// Whether `files` matches `file` or a directory above it.
-    pub fn lists(&self, file: &str) -> bool {
+    pub fn lists_file(&self, file: &str) -> bool {
         path::ancestors(file).any(|start| start != "." && self.files.is_match(start))
     }
 }
@@ -112,7 +115,7 @@ pub fn read(file: &Block) -> ConfigResult<Vec<Scanner>> {
             Some(level) => look_up("severity", &level, &variants(), fields.line("severity"))?,
             None => Severity::Warn,
         };
-        scanners.push(Scanner { name: name.to_owned(), program: Program::read(&fields)?, severity });
+        scanners.push(Scanner { name: name.to_owned(), program: ExternalProgram::read(&fields)?, severity });
     }
     Ok(scanners)
 }

@@ -4,8 +4,8 @@ use similar::{Algorithm, DiffTag, capture_diff_slices, group_diff_ops};
 
 use super::edit::WHITESPACE_ONLY;
 use super::show::joined;
-use crate::plan::{Piece, Value, decoded_document};
-use crate::text::{count, visible};
+use crate::plan::{TextPiece, Value, decoded_document};
+use crate::text::{count, escape_unprintable};
 
 /// How many unchanged lines are kept on each side of a difference.
 const CONTEXT_LINES: usize = 2;
@@ -13,11 +13,11 @@ const CONTEXT_LINES: usize = 2;
 const MAX_COMPARED_LINES: usize = 20_000;
 
 /// One line of a string, of which parts may be hidden.
-type LinePieces = Vec<Piece>;
+type LinePieces = Vec<TextPiece>;
 
 /// A string in its most readable form: decoded, if it is a document in base64.
 pub struct ReadableText {
-    pub pieces: Vec<Piece>,
+    pub pieces: Vec<TextPiece>,
     /// Whether the pieces were decoded from base64.
     pub is_decoded: bool,
 }
@@ -25,13 +25,13 @@ pub struct ReadableText {
 impl ReadableText {
     /// Returns `None` for a value that is not a plain or partly hidden string.
     pub fn of(value: &Value) -> Option<Self> {
-        let plain = |text: String, is_decoded| Self { pieces: vec![Piece::Plain(text)], is_decoded };
+        let plain = |text: String, is_decoded| Self { pieces: vec![TextPiece::Plain(text)], is_decoded };
         match value {
             Value::Text(text) => {
                 Some(decoded_document(text).map_or_else(|| plain(text.to_string(), false), |inner| plain(inner, true)))
             }
             Value::Redacted(pieces) => {
-                let inner = pieces.strip_prefix(&[Piece::Decoded]);
+                let inner = pieces.strip_prefix(&[TextPiece::Decoded]);
                 Some(Self { pieces: inner.unwrap_or(pieces).to_vec(), is_decoded: inner.is_some() })
             }
             _ => None,
@@ -44,22 +44,22 @@ pub fn is_multi_line(value: &Value) -> bool {
     let has_inner_break = |text: &str| text.trim_end_matches('\n').contains('\n');
     match value {
         Value::Text(text) => has_inner_break(text) || decoded_document(text).is_some(),
-        Value::Redacted(pieces) => pieces.first() == Some(&Piece::Decoded) || has_inner_break(&joined(pieces)),
+        Value::Redacted(pieces) => pieces.first() == Some(&TextPiece::Decoded) || has_inner_break(&joined(pieces)),
         _ => false,
     }
 }
 
 /// Splits a string into lines. Each line keeps its line break, so that a missing final break is a difference.
-fn split_lines(pieces: &[Piece]) -> Vec<LinePieces> {
+fn split_lines(pieces: &[TextPiece]) -> Vec<LinePieces> {
     let mut lines = Vec::new();
     let mut line = LinePieces::new();
     for piece in pieces {
-        let Piece::Plain(text) = piece else {
+        let TextPiece::Plain(text) = piece else {
             line.push(piece.clone());
             continue;
         };
         for part in text.split_inclusive('\n') {
-            line.push(Piece::Plain(part.to_owned()));
+            line.push(TextPiece::Plain(part.to_owned()));
             if part.ends_with('\n') {
                 lines.push(std::mem::take(&mut line));
             }
@@ -74,16 +74,16 @@ fn with_sign(sign: char, line: &LinePieces) -> String {
     let text = joined(line);
     let text = text.strip_suffix('\n').unwrap_or(&text);
     let kept = if sign == ' ' { text } else { text.trim_end_matches(' ') };
-    format!("{sign}{}{}", visible(kept), "·".repeat(text.len() - kept.len()))
+    format!("{sign}{}{}", escape_unprintable(kept), "·".repeat(text.len() - kept.len()))
 }
 
 /// Every line of a text that is added (`+`) or removed (`-`) as a whole.
-pub fn all_with_sign(sign: char, text: &[Piece]) -> Vec<String> {
+pub fn all_with_sign(sign: char, text: &[TextPiece]) -> Vec<String> {
     split_lines(text).iter().map(|line| with_sign(sign, line)).collect()
 }
 
 /// The diff of two texts, in the form of `Edit::lines`.
-pub fn compare(before: &[Piece], after: &[Piece]) -> Vec<String> {
+pub fn compare(before: &[TextPiece], after: &[TextPiece]) -> Vec<String> {
     let (old, new) = (split_lines(before), split_lines(after));
     let same_start = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
     let same_end =
@@ -110,9 +110,10 @@ pub fn compare(before: &[Piece], after: &[Piece]) -> Vec<String> {
 }
 
 /// A note on a difference that a reader could miss: in a hidden part, or only in whitespace.
-pub fn subtle_difference(before: &[Piece], after: &[Piece]) -> Option<&'static str> {
-    let secrets =
-        |pieces: &[Piece]| pieces.iter().filter(|piece| matches!(piece, Piece::Hidden(_))).cloned().collect::<Vec<_>>();
+pub fn subtle_difference(before: &[TextPiece], after: &[TextPiece]) -> Option<&'static str> {
+    let secrets = |pieces: &[TextPiece]| {
+        pieces.iter().filter(|piece| matches!(piece, TextPiece::Hidden(_))).cloned().collect::<Vec<_>>()
+    };
     let (old, new) = (joined(before), joined(after));
     let without_whitespace = |text: &str| text.chars().filter(|c| !c.is_whitespace()).collect::<String>();
     if secrets(before) != secrets(after) {

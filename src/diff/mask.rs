@@ -14,9 +14,9 @@ const CODE_LENGTH: usize = 4;
 /// A path is keys joined by dots, without list indexes: `ingress.cidr_blocks` stands for that member of every `ingress`
 /// block.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Mask(String);
+pub struct PathMask(String);
 
-impl Mask {
+impl PathMask {
     pub fn of(paths: &BTreeSet<String>) -> Self {
         let codes: BTreeSet<String> = paths.iter().map(|path| path_code(path)).collect();
         Self(codes.into_iter().collect())

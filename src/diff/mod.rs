@@ -13,8 +13,8 @@ mod values;
 mod yaml;
 
 pub use edit::{Edit, EditKind, Noise, attribute_of};
-pub use mask::Mask;
+pub use mask::PathMask;
 pub use show::{UNKNOWN, brief, on_one_line, path_text};
-pub use transition::{ReviewedValues, SetValue, Transition};
-pub use unredacted::{RealEdit, RealPath};
+pub use transition::{ReviewedValues, SetValue, ValueTransition};
+pub use unredacted::{UnredactedEdit, UnredactedPath};
 pub use values::{between, of_change};

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::edit::{Edit, EditKind, Noise, attribute_of};
 use super::show::UNKNOWN;
-use crate::plan::{Change, DEFAULTS, Defaults, Value};
+use crate::plan::{Change, DEFAULTS, ProviderDefaults, Value};
 
 /// Pairs of an attribute and a second attribute in which the provider repeats the first.
 const REPEATED_ATTRIBUTES: [(&str, &str); 6] = [
@@ -73,7 +73,7 @@ pub fn mark_repeats(change: &Change, edits: &mut [Edit]) {
     if !edits.iter().any(|edit| REPEATED_ATTRIBUTES.iter().any(|(_, repeater)| edit.path.starts_with(repeater))) {
         return;
     }
-    for Defaults { own, all, setting } in DEFAULTS {
+    for ProviderDefaults { own, all, setting } in DEFAULTS {
         mark_defaults(edits, own, all, setting);
     }
     for (own, repeater) in REPEATED_ATTRIBUTES {

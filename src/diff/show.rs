@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::plan::{HIDDEN, Piece, Step, Value};
+use crate::plan::{HIDDEN, PathStep, TextPiece, Value};
 use crate::text::{clip, push_quoted};
 
 pub const UNKNOWN: &str = "(known after apply)";
@@ -30,11 +30,11 @@ pub fn on_one_line(value: &Value, longest: usize) -> String {
 }
 
 /// The text of a partly hidden string, with a placeholder for each hidden piece.
-pub fn joined(pieces: &[Piece]) -> String {
+pub fn joined(pieces: &[TextPiece]) -> String {
     let texts = pieces.iter().map(|piece| match piece {
-        Piece::Plain(text) => text.as_str(),
-        Piece::Hidden(_) => HIDDEN,
-        Piece::Decoded => "",
+        TextPiece::Plain(text) => text.as_str(),
+        TextPiece::Hidden(_) => HIDDEN,
+        TextPiece::Decoded => "",
     });
     texts.collect()
 }
@@ -85,7 +85,7 @@ fn push_on_one_line(out: &mut String, value: &Value) {
         Value::Bool(flag) => out.push_str(if *flag { "true" } else { "false" }),
         Value::Number(digits) => out.push_str(digits),
         Value::Text(text) => push_quoted(out, text),
-        Value::Redacted(pieces) if pieces.first() == Some(&Piece::Decoded) => {
+        Value::Redacted(pieces) if pieces.first() == Some(&TextPiece::Decoded) => {
             out.push_str("base64encode(");
             push_quoted(out, &joined(pieces));
             out.push(')');
@@ -141,13 +141,13 @@ pub fn push_key(path: &mut String, key: &str) {
 }
 
 /// A path such as `ingress[0].from_port`. The text ends before a step into an element that has no index.
-pub fn path_text(steps: &[Step]) -> String {
+pub fn path_text(steps: &[PathStep]) -> String {
     let mut path = String::new();
     for step in steps {
         match step {
-            Step::Key(key) => push_key(&mut path, key),
-            Step::Index(index) => drop(write!(path, "[{index}]")),
-            Step::Element => break,
+            PathStep::Key(key) => push_key(&mut path, key),
+            PathStep::Index(index) => drop(write!(path, "[{index}]")),
+            PathStep::Element => break,
         }
     }
     path

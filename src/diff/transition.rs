@@ -8,13 +8,13 @@ use std::collections::{BTreeSet, HashSet};
 
 use globset::GlobSet;
 
-use super::mask::{Mask, member_path};
+use super::mask::{PathMask, member_path};
 use crate::names::Fingerprint;
 use crate::plan::{Action, HIDDEN, Value, is_schema_name};
 
 /// The old and new value of an object, an output, or an action's arguments. A transition is as secret as its values.
 #[derive(Clone)]
-pub struct Transition<'a> {
+pub struct ValueTransition<'a> {
     /// The type of the resource or action, such as `aws_instance`, or `output`.
     pub kind: Cow<'a, str>,
     pub action: Action,
@@ -24,8 +24,8 @@ pub struct Transition<'a> {
 
 /// What one review has recorded about the values of its plans.
 pub struct ReviewedValues<'a> {
-    pub masks: &'a [Mask],
-    pub marks: HashSet<Fingerprint>,
+    pub masks: &'a [PathMask],
+    pub fingerprints: HashSet<Fingerprint>,
 }
 
 /// One value that a change sets. Maps are followed down to their members, but a list counts as one value.
@@ -34,10 +34,10 @@ pub struct SetValue<'a> {
     value: &'a Value,
 }
 
-impl Transition<'_> {
-    pub fn into_owned(self) -> Transition<'static> {
+impl ValueTransition<'_> {
+    pub fn into_owned(self) -> ValueTransition<'static> {
         let [before, after] = [self.before, self.after].map(|value| Cow::Owned(value.into_owned()));
-        Transition { kind: self.kind.into_owned().into(), action: self.action, before, after }
+        ValueTransition { kind: self.kind.into_owned().into(), action: self.action, before, after }
     }
 
     /// What a review records of this transition. The values must be redacted. `subject` names the root and the object,
@@ -45,7 +45,7 @@ impl Transition<'_> {
     ///
     /// A new object gets a fingerprint of its whole value. An update or replacement gets one for each value that it
     /// sets, and one that ties the mask to the subject.
-    pub fn marks(&self, subject: &str, volatile: &GlobSet) -> (Mask, Vec<Fingerprint>) {
+    pub fn mask_and_fingerprints(&self, subject: &str, volatile: &GlobSet) -> (PathMask, Vec<Fingerprint>) {
         let set_values = if self.action == Action::Create { Vec::new() } else { self.set_values(volatile) };
         let mut uncompared = BTreeSet::new();
         if self.action.creates() {
@@ -53,7 +53,7 @@ impl Transition<'_> {
         } else {
             set_values.iter().for_each(|set| self.find_uncompared(&set.path, set.value, volatile, &mut uncompared));
         }
-        let mask = Mask::of(&uncompared);
+        let mask = PathMask::of(&uncompared);
 
         let mut fingerprints = Vec::new();
         if self.action.creates() {
@@ -69,13 +69,13 @@ impl Transition<'_> {
 
     /// A fingerprint that tells the object that is destroyed from a later object at the same address. The values must
     /// be redacted.
-    pub fn mark_of_old(&self, subject: &str) -> Fingerprint {
-        Fingerprint::of([subject, "old", &canonical_text("", &self.before, &Mask::default()).text])
+    pub fn fingerprint_of_old_object(&self, subject: &str) -> Fingerprint {
+        Fingerprint::of([subject, "old", &canonical_text("", &self.before, &PathMask::default()).text])
     }
 
     /// Whether the review has a fingerprint of the whole new value, under any of the review's masks.
-    pub fn is_whole_in(&self, subject: &str, reviewed: &ReviewedValues<'_>) -> bool {
-        reviewed.each_mask().any(|mask| reviewed.marks.contains(&self.whole_value_fingerprint(subject, &mask)))
+    pub fn is_whole_value_reviewed(&self, subject: &str, reviewed: &ReviewedValues<'_>) -> bool {
+        reviewed.each_mask().any(|mask| reviewed.fingerprints.contains(&self.whole_value_fingerprint(subject, &mask)))
     }
 
     /// The values that the change sets, except for those that the policy calls volatile.
@@ -89,7 +89,7 @@ impl Transition<'_> {
         !volatile.is_empty() && self.set_values(volatile).is_empty() && !self.set_values(&GlobSet::empty()).is_empty()
     }
 
-    fn whole_value_fingerprint(&self, subject: &str, mask: &Mask) -> Fingerprint {
+    fn whole_value_fingerprint(&self, subject: &str, mask: &PathMask) -> Fingerprint {
         Fingerprint::of([subject, "whole", mask.as_str(), &canonical_text("", &self.after, mask).text])
     }
 
@@ -148,16 +148,17 @@ impl SetValue<'_> {
     }
 
     /// Whether the review has a fingerprint of this value, or left its path out of the comparison for this subject.
-    pub fn is_in(&self, subject: &str, reviewed: &ReviewedValues<'_>) -> bool {
-        let is_mask_of_subject =
-            |mask: &Mask| mask.as_str().is_empty() || reviewed.marks.contains(&mask_fingerprint(subject, mask));
+    pub fn is_reviewed(&self, subject: &str, reviewed: &ReviewedValues<'_>) -> bool {
+        let is_mask_of_subject = |mask: &PathMask| {
+            mask.as_str().is_empty() || reviewed.fingerprints.contains(&mask_fingerprint(subject, mask))
+        };
         reviewed.each_mask().any(|mask| {
             is_mask_of_subject(&mask)
-                && (mask.covers(&self.path) || reviewed.marks.contains(&self.fingerprint(subject, &mask)))
+                && (mask.covers(&self.path) || reviewed.fingerprints.contains(&self.fingerprint(subject, &mask)))
         })
     }
 
-    fn fingerprint(&self, subject: &str, mask: &Mask) -> Fingerprint {
+    fn fingerprint(&self, subject: &str, mask: &PathMask) -> Fingerprint {
         Fingerprint::of([
             subject,
             "value",
@@ -170,13 +171,13 @@ impl SetValue<'_> {
 
 impl ReviewedValues<'_> {
     /// The recorded masks, and the empty mask, which is never recorded.
-    fn each_mask(&self) -> impl Iterator<Item = Cow<'_, Mask>> {
-        self.masks.iter().map(Cow::Borrowed).chain([Cow::Owned(Mask::default())])
+    fn each_mask(&self) -> impl Iterator<Item = Cow<'_, PathMask>> {
+        self.masks.iter().map(Cow::Borrowed).chain([Cow::Owned(PathMask::default())])
     }
 }
 
 /// A fingerprint which proves that the review used this mask for this subject, and not only for another object.
-fn mask_fingerprint(subject: &str, mask: &Mask) -> Fingerprint {
+fn mask_fingerprint(subject: &str, mask: &PathMask) -> Fingerprint {
     Fingerprint::of([subject, "mask", mask.as_str()])
 }
 
@@ -194,7 +195,7 @@ struct CanonicalText {
 }
 
 /// Gives one text for all the ways in which the engine can write a value, leaving out the paths in `mask`.
-fn canonical_text(path: &str, value: &Value, mask: &Mask) -> CanonicalText {
+fn canonical_text(path: &str, value: &Value, mask: &PathMask) -> CanonicalText {
     if mask.has(path) {
         return CanonicalText { text: String::new(), has_masked_parts: true };
     }

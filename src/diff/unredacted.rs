@@ -6,14 +6,14 @@ use crate::plan::{Change, Value, is_schema_name};
 
 /// An `Edit` that may hold secrets.
 #[derive(PartialEq)]
-pub struct RealEdit(Edit);
+pub struct UnredactedEdit(Edit);
 
 /// The path of an `UnredactedEdit`. A path can hold secrets too: a map's keys, and the values that tell a list's
 /// elements apart.
 #[derive(Clone, PartialEq)]
-pub struct RealPath(String);
+pub struct UnredactedPath(String);
 
-impl RealEdit {
+impl UnredactedEdit {
     pub fn of_change(change: &Change) -> Vec<Self> {
         values::of_change(change).into_iter().map(Self).collect()
     }
@@ -23,12 +23,12 @@ impl RealEdit {
         values::between("", before, after).into_iter().map(|edit| Self(Edit { noise: None, ..edit })).collect()
     }
 
-    pub fn path(&self) -> RealPath {
-        RealPath(self.0.path.clone())
+    pub fn path(&self) -> UnredactedPath {
+        UnredactedPath(self.0.path.clone())
     }
 
     /// Whether the value changes from `from` to `to`. Each is an HCL literal such as `true`, or `None` for no value.
-    pub fn goes(&self, from: Option<&str>, to: Option<&str>) -> bool {
+    pub fn changes_from_to(&self, from: Option<&str>, to: Option<&str>) -> bool {
         (self.0.before.as_deref(), self.0.after.as_deref()) == (from, to)
     }
 
@@ -48,7 +48,7 @@ impl RealEdit {
     }
 }
 
-impl RealPath {
+impl UnredactedPath {
     /// The path's text, for comparing and fingerprinting, and never for printing.
     pub fn identity(&self) -> &str {
         &self.0
@@ -61,7 +61,7 @@ impl RealPath {
     }
 
     /// The path's text, if the redacted diff has the same path, which makes the text safe to print.
-    pub fn as_shown_in<'a>(&self, redacted: &'a [Edit]) -> Option<&'a str> {
+    pub fn text_if_visible_in<'a>(&self, redacted: &'a [Edit]) -> Option<&'a str> {
         redacted.iter().map(|edit| edit.path.as_str()).find(|path| *path == self.0)
     }
 }

@@ -5,7 +5,7 @@ use super::lines::{self, ReadableText};
 use super::noise::{self, Notation};
 use super::yaml::YamlPair;
 use super::{pairing, show};
-use crate::plan::{Action, Change, Step, Value};
+use crate::plan::{Action, Change, PathStep, Value};
 
 /// How many attributes a note such as "known after apply: ..." names. A provider can compute dozens.
 const MAX_NAMED_ATTRIBUTES: usize = 5;
@@ -50,11 +50,11 @@ pub fn between(name: &str, before: &Value, after: &Value) -> Vec<Edit> {
 #[derive(Default)]
 struct Differ<'a> {
     /// The paths at which the plan says that a difference forces a replacement.
-    replace_paths: &'a [Vec<Step>],
+    replace_paths: &'a [Vec<PathStep>],
     /// The current position as a reader sees it, such as `ingress[port 443].cidr_blocks`.
     path: String,
     /// The current position as keys and indexes, to compare with `replace_paths`.
-    steps: Vec<Step>,
+    steps: Vec<PathStep>,
     notation: Notation,
     edits: Vec<Edit>,
 }
@@ -71,7 +71,7 @@ impl Differ<'_> {
                 Value::Unknown => unknown.push(name.as_str()),
                 Value::Null => {}
                 _ if kind == EditKind::Remove && value.is_blank() => {}
-                _ => self.descend(Step::Key(name.clone()), None, |differ| differ.added_or_removed(kind, value)),
+                _ => self.descend(PathStep::Key(name.clone()), None, |differ| differ.added_or_removed(kind, value)),
             }
         }
         self.note_names("known after apply", &unknown);
@@ -87,7 +87,7 @@ impl Differ<'_> {
         for name in member_names(before, after) {
             let (old, new) = (before.get(name), after.get(name));
             let forces_replacement =
-                self.replace_paths.iter().any(|path| matches!(path.first(), Some(Step::Key(key)) if key == name));
+                self.replace_paths.iter().any(|path| matches!(path.first(), Some(PathStep::Key(key)) if key == name));
             let is_zero_value =
                 |value: &Value| value.is_blank() || *value == Value::Bool(false) || value.as_str() == Some("0");
             match new {
@@ -118,16 +118,16 @@ impl Differ<'_> {
 
     fn compare_member(&mut self, name: &str, before: &Value, after: &Value) {
         if before != after {
-            self.descend(Step::Key(name.into()), None, |differ| differ.compare(before, after));
+            self.descend(PathStep::Key(name.into()), None, |differ| differ.compare(before, after));
         }
     }
 
     /// Runs `visit` one step deeper. A `label` stands for the step in the path that a reader sees.
-    fn descend(&mut self, step: Step, label: Option<String>, visit: impl FnOnce(&mut Self)) {
+    fn descend(&mut self, step: PathStep, label: Option<String>, visit: impl FnOnce(&mut Self)) {
         let length = self.path.len();
         match (&step, label) {
             (_, Some(label)) => self.path.push_str(&label),
-            (Step::Key(key), None) => show::push_key(&mut self.path, key),
+            (PathStep::Key(key), None) => show::push_key(&mut self.path, key),
             (_, None) => self.path.push_str(&show::path_text(std::slice::from_ref(&step))),
         }
         self.steps.push(step);
@@ -139,7 +139,7 @@ impl Differ<'_> {
     /// An edit at the current position, with no values yet.
     fn new_edit(&self, kind: EditKind) -> Edit {
         let overlaps_position =
-            |path: &Vec<Step>| path.iter().zip(&self.steps).all(|(a, b)| a == b || *a == Step::Element);
+            |path: &Vec<PathStep>| path.iter().zip(&self.steps).all(|(a, b)| a == b || *a == PathStep::Element);
         Edit {
             forces_replacement: kind != EditKind::Note && self.replace_paths.iter().any(overlaps_position),
             ..Edit::new(kind, &self.path)
@@ -171,10 +171,10 @@ impl Differ<'_> {
     /// Records each item or member of `value` separately, so that a multi-line string in it is printed line by line.
     fn added_or_removed_parts(&mut self, kind: EditKind, value: &Value) {
         for (at, item) in value.items().iter().enumerate() {
-            self.descend(Step::Index(at), None, |differ| differ.added_or_removed(kind, item));
+            self.descend(PathStep::Index(at), None, |differ| differ.added_or_removed(kind, item));
         }
         for (name, member) in value.entries().iter().filter(|(_, member)| *member != Value::Null) {
-            self.descend(Step::Key(name.clone()), None, |differ| differ.added_or_removed(kind, member));
+            self.descend(PathStep::Key(name.clone()), None, |differ| differ.added_or_removed(kind, member));
         }
     }
 
@@ -214,7 +214,7 @@ impl Differ<'_> {
         let has = |object: &Value| object.entries().binary_search_by(|(key, _)| key.as_str().cmp(name)).is_ok();
         if has(before) != has(after) && before.get(name) == after.get(name) {
             let kind = if has(after) { EditKind::Add } else { EditKind::Remove };
-            self.descend(Step::Key(name.into()), None, |differ| differ.added_or_removed(kind, &Value::Null));
+            self.descend(PathStep::Key(name.into()), None, |differ| differ.added_or_removed(kind, &Value::Null));
         }
     }
 
@@ -295,7 +295,7 @@ impl Differ<'_> {
         let mut is_paired = vec![false; old.len()];
         partners.iter().flatten().for_each(|at| is_paired[*at] = true);
         for (at, removed) in old.iter().enumerate().filter(|(at, _)| !is_paired[*at]) {
-            self.descend(Step::Index(at), Some("[]".into()), |differ| {
+            self.descend(PathStep::Index(at), Some("[]".into()), |differ| {
                 differ.added_or_removed(EditKind::Remove, removed)
             });
         }
@@ -303,7 +303,7 @@ impl Differ<'_> {
         let mut only_blanks_differ = Vec::new();
         for (at, (element, partner)) in new.iter().zip(&partners).enumerate() {
             match partner.map(|partner| &old[partner]) {
-                None => self.descend(Step::Index(at), Some("[]".into()), |differ| {
+                None => self.descend(PathStep::Index(at), Some("[]".into()), |differ| {
                     differ.added_or_removed(EditKind::Add, element)
                 }),
                 Some(old_element) if old_element == element => {}
@@ -340,7 +340,7 @@ impl Differ<'_> {
         let label = pairing::label(before);
         let needs_context = label.is_none() && among_others;
         let first_new_edit = self.edits.len();
-        self.descend(Step::Index(at), label, |differ| differ.compare(before, after));
+        self.descend(PathStep::Index(at), label, |differ| differ.compare(before, after));
         let first_listed = self.edits[first_new_edit..].iter_mut().find(|edit| edit.noise.is_none());
         if let Some(edit) = first_listed.filter(|edit| needs_context && edit.note.is_none()) {
             edit.note = identifying_members(before, after);

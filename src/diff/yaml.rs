@@ -1,7 +1,7 @@
 //! Parses two strings of YAML, such as Helm values, into values that can be compared member by member.
 
 use crate::plan::yaml::Yaml;
-use crate::plan::{Digest, Piece, Value};
+use crate::plan::{Digest, TextPiece, Value};
 
 /// A private-use character. While the text is parsed, a number between two of these stands for a hidden piece.
 const DELIMITER: char = '\u{f8ff}';
@@ -15,7 +15,7 @@ pub struct YamlPair {
 
 impl YamlPair {
     /// Returns `None` unless both strings are YAML that can be compared as data.
-    pub fn of(before: &[Piece], after: &[Piece]) -> Option<Self> {
+    pub fn of(before: &[TextPiece], after: &[TextPiece]) -> Option<Self> {
         let mut hidden = Vec::new();
         let (old_text, new_text) = (with_placeholders(before, &mut hidden)?, with_placeholders(after, &mut hidden)?);
         // `#cloud-config` looks like a comment, but it decides how cloud-init reads the document.
@@ -35,12 +35,12 @@ impl YamlPair {
 
 /// The text with a placeholder for each hidden piece, whose digest is appended to `hidden`. Returns `None` if the text
 /// already has the delimiter, or has a piece that is neither plain nor hidden.
-fn with_placeholders(pieces: &[Piece], hidden: &mut Vec<Digest>) -> Option<String> {
+fn with_placeholders(pieces: &[TextPiece], hidden: &mut Vec<Digest>) -> Option<String> {
     let mut text = String::new();
     for piece in pieces {
         match piece {
-            Piece::Plain(plain) if !plain.contains(DELIMITER) => text.push_str(plain),
-            Piece::Hidden(digest) => {
+            TextPiece::Plain(plain) if !plain.contains(DELIMITER) => text.push_str(plain),
+            TextPiece::Hidden(digest) => {
                 text += &format!("{DELIMITER}{}{DELIMITER}", hidden.len());
                 hidden.push(*digest);
             }
@@ -58,12 +58,12 @@ fn restore_hidden(value: &mut Value, hidden: &[Digest]) -> Option<()> {
             for (at, part) in text.split(DELIMITER).enumerate().filter(|(_, part)| !part.is_empty()) {
                 let is_placeholder = at % 2 == 1;
                 pieces.push(if is_placeholder {
-                    Piece::Hidden(*hidden.get(part.parse::<usize>().ok()?)?)
+                    TextPiece::Hidden(*hidden.get(part.parse::<usize>().ok()?)?)
                 } else {
-                    Piece::Plain(part.into())
+                    TextPiece::Plain(part.into())
                 });
             }
-            *value = if let [Piece::Hidden(digest)] = pieces[..] {
+            *value = if let [TextPiece::Hidden(digest)] = pieces[..] {
                 Value::Hidden(digest)
             } else {
                 Value::Redacted(pieces.into())

@@ -2,26 +2,26 @@
 
 use anyhow::Result;
 
-use super::job::{Job, Target};
+use super::job::{Job, ReviewTarget};
+use super::job_comments::{ApprovalInputs, JobComments};
 use super::redact::Reviewed;
 use super::select::{Selection, state_options};
-use super::threads::{Thread, Threads};
-use crate::approval::{self, Course, Occasion, Writes};
-use crate::host::ci::{Cause, RequestEvent};
+use crate::approval::{self, PublishDecision, PullRequestWrites, RunContext};
+use crate::host::ci::{PullRequestAction, PullRequestEvent};
 use crate::report::{Approval, Report};
 use crate::text::error_prose;
 use crate::verdict::{Gate, Verdict};
 
 /// A report with its final verdict.
-pub struct Decided {
+pub struct DecidedReview {
     pub report: Report,
     pub verdict: Verdict,
 }
 
 /// A review whose verdict becomes final once the result of writing to the pull request is known.
-pub struct Decision {
+pub struct PendingDecision {
     reviewed: Reviewed,
-    pub to_write: Option<(Writes, Thread)>,
+    pub to_write: Option<(PullRequestWrites, JobComments)>,
 }
 
 /// The result of writing to a pull request.
@@ -32,24 +32,24 @@ pub enum Delivery {
 }
 
 /// Computes the verdict from the approvals that the report already has.
-fn verdict(Reviewed { account, report }: &Reviewed) -> Verdict {
-    Verdict::new(account, report, Gate::Labels(&report.approvals))
+fn verdict(Reviewed { coverage, report }: &Reviewed) -> Verdict {
+    Verdict::new(coverage, report, Gate::Labels(&report.approvals))
 }
 
 /// Decides with the labels given on the command line.
-pub fn with_labels(mut reviewed: Reviewed, given: &[String]) -> Decided {
+pub fn with_labels(mut reviewed: Reviewed, given: &[String]) -> DecidedReview {
     let approval = |label: &str| Approval::new(label, given.iter().any(|given| given.eq_ignore_ascii_case(label)));
     reviewed.report.approvals = reviewed.report.labels().into_iter().map(approval).collect();
     without_labels(reviewed)
 }
 
 /// Decides without looking up any more labels.
-pub fn without_labels(reviewed: Reviewed) -> Decided {
-    Decided { verdict: verdict(&reviewed), report: reviewed.report }
+pub fn without_labels(reviewed: Reviewed) -> DecidedReview {
+    DecidedReview { verdict: verdict(&reviewed), report: reviewed.report }
 }
 
 /// `render` gates nothing, so its findings name no label that would approve them.
-pub fn for_render(mut reviewed: Reviewed) -> Decided {
+pub fn for_render(mut reviewed: Reviewed) -> DecidedReview {
     let report = &mut reviewed.report;
     for finding in report.roots.iter_mut().flat_map(|root| &mut root.findings).chain(&mut report.findings) {
         finding.label = None;
@@ -58,26 +58,33 @@ pub fn for_render(mut reviewed: Reviewed) -> Decided {
 }
 
 /// The verdict for a command that fails only if the review is incomplete, as when a plan failed.
-pub fn completeness(Reviewed { account, report }: &Reviewed) -> Verdict {
-    Verdict::new(account, report, Gate::Open)
+pub fn completeness(Reviewed { coverage, report }: &Reviewed) -> Verdict {
+    Verdict::new(coverage, report, Gate::ReportOnly)
 }
 
 /// Decides the verdict of `apply`. `is_refused` can be true even if no root was looked at.
-pub fn for_apply(Reviewed { account, report }: Reviewed, is_refused: bool) -> Decided {
-    Decided { verdict: Verdict::new(&account, &report, Gate::Objections(is_refused.into())), report }
+pub fn for_apply(Reviewed { coverage, report }: Reviewed, is_refused: bool) -> DecidedReview {
+    DecidedReview { verdict: Verdict::new(&coverage, &report, Gate::Objections(is_refused.into())), report }
 }
 
 /// Decides a `ci` job's approvals, and what to write on the pull request.
-pub fn for_job(job: &Job<'_>, selection: &Selection, mut reviewed: Reviewed, threads: Result<Threads>) -> Decision {
+pub fn for_job(
+    job: &Job<'_>,
+    selection: &Selection,
+    mut reviewed: Reviewed,
+    threads: Result<ApprovalInputs>,
+) -> PendingDecision {
     let commits = selection.commits().cloned().unwrap_or_else(|| job.commits_of_event());
-    let occasion = Occasion {
+    let run_context = RunContext {
         id: job.id(),
         commits: &commits,
         run: job.run,
-        is_queued: matches!(job.target, Target::Queued(..)),
+        is_queued: matches!(job.target, ReviewTarget::Queued(..)),
         policy: &selection.config.policy,
         label_just_added: match &job.target {
-            Target::Request(RequestEvent { cause: Cause::LabelAdded(label), .. }) => Some(label),
+            ReviewTarget::PullRequest(PullRequestEvent { action: PullRequestAction::LabelAdded(label), .. }) => {
+                Some(label)
+            }
             _ => None,
         },
         state_options: Some(state_options(job)),
@@ -85,42 +92,42 @@ pub fn for_job(job: &Job<'_>, selection: &Selection, mut reviewed: Reviewed, thr
     let mut to_write = None;
     match threads {
         Err(error) => reviewed.report.errors.push(error_prose(&format!("{error:#}"))),
-        Ok(Threads::NotAsked) => {}
-        Ok(Threads::Queued(requests)) => {
-            reviewed.report.approvals = approval::queue_approvals(&reviewed.report, &occasion, &requests);
+        Ok(ApprovalInputs::NotAsked) => {}
+        Ok(ApprovalInputs::Queued(requests)) => {
+            reviewed.report.approvals = approval::queue_approvals(&reviewed.report, &run_context, &requests);
         }
-        Ok(Threads::Request(thread, facts)) => {
-            let settlement = approval::settle(&reviewed.report, &occasion, &facts);
+        Ok(ApprovalInputs::PullRequest(thread, pull_request_state)) => {
+            let settlement = approval::decide_approvals(&reviewed.report, &run_context, &pull_request_state);
             reviewed.report.approvals = settlement.approvals;
             to_write = follow(settlement.course, &mut reviewed).map(|writes| (writes, *thread));
         }
     }
-    Decision { reviewed, to_write }
+    PendingDecision { reviewed, to_write }
 }
 
 /// Returns the writes to make. If the run must write nothing, adds a note or error that says why.
-fn follow(course: Course, reviewed: &mut Reviewed) -> Option<Writes> {
+fn follow(course: PublishDecision, reviewed: &mut Reviewed) -> Option<PullRequestWrites> {
     let passes = verdict(reviewed).passes();
     let Report { notes, errors, .. } = &mut reviewed.report;
     match course {
-        Course::Write(writes) => return Some(*writes),
+        PublishDecision::Write(writes) => return Some(*writes),
         // A re-run replays the old event, and must not turn the check of this commit green.
-        Course::Retargeted if passes => errors.push(
+        PublishDecision::Retargeted if passes => errors.push(
             "This run reviewed a merge into a branch that is no longer the pull request's target. Re-run the newest run.".into(),
         ),
-        Course::MovedOn | Course::Retargeted => notes.push(
+        PublishDecision::MovedOn | PublishDecision::Retargeted => notes.push(
             "The pull request has a newer commit or base, or is merged, so this run leaves its comment and labels alone.".into(),
         ),
         // Both runs report on one commit, and the last to finish must not turn its check green.
-        Course::Superseded { newer_passes: false } if passes => {
+        PublishDecision::Superseded { newer_passes: false } if passes => {
             errors.push("A newer review of this commit has the comment, and it does not pass.".into());
         }
-        Course::Superseded { .. } => notes.push("A newer review of this commit has the comment.".into()),
+        PublishDecision::Superseded { .. } => notes.push("A newer review of this commit has the comment.".into()),
     }
     None
 }
 
-impl Decision {
+impl PendingDecision {
     pub fn report(&self) -> &Report {
         &self.reviewed.report
     }
@@ -131,7 +138,7 @@ impl Decision {
     }
 
     /// Makes the verdict final, given whether the writes succeeded.
-    pub fn after(self, delivery: Result<Delivery>) -> Decided {
+    pub fn finalize(self, delivery: Result<Delivery>) -> DecidedReview {
         let Self { mut reviewed, to_write } = self;
         match (delivery, to_write.and_then(|(writes, _)| writes.if_read_only)) {
             (Err(error), _) => reviewed.report.errors.push(error_prose(&format!("{error:#}"))),

@@ -2,10 +2,10 @@
 
 use anyhow::{Result, bail};
 
-use crate::approval::Run;
+use crate::approval::RecordedRun;
 use crate::cli::Ci;
-use crate::host::ci::{CiEnvironment, RequestEvent, Trigger};
-use crate::host::forge::{self, Forge, Queue, QueueEntry};
+use crate::host::ci::{CiEnvironment, PullRequestEvent, WorkflowTrigger};
+use crate::host::forge::{self, Forge, QueueEntry, QueuedPullRequests};
 use crate::report::Commits;
 
 /// One run of `plangate ci`.
@@ -13,37 +13,37 @@ pub struct Job<'a> {
     pub options: &'a Ci,
     pub ci: &'a CiEnvironment,
     pub forge: Box<dyn Forge>,
-    pub target: Target,
-    pub run: Run,
+    pub target: ReviewTarget,
+    pub run: RecordedRun,
 }
 
 /// What the job reviews.
-pub enum Target {
-    Request(RequestEvent),
-    Queued(QueueEntry, Queue),
+pub enum ReviewTarget {
+    PullRequest(PullRequestEvent),
+    Queued(QueueEntry, QueuedPullRequests),
 }
 
 impl<'a> Job<'a> {
     /// Fails before any plan if the forge is out of reach.
     pub fn start(options: &'a Ci, ci: &'a CiEnvironment) -> Result<Self> {
-        let trigger = Trigger::read(ci)?;
-        if let Trigger::Nothing = trigger {
+        let trigger = WorkflowTrigger::read(ci)?;
+        if let WorkflowTrigger::NoEvent = trigger {
             bail!("GITHUB_EVENT_PATH is not set. Outside a workflow, use `plangate review`");
         }
         let forge = forge::connect(&ci.connection()?)?;
         let target = match trigger {
-            Trigger::Request(event) => {
+            WorkflowTrigger::PullRequest(event) => {
                 // The response to this call tells the forge's time.
-                forge.change_request(event.request.number)?;
-                Target::Request(event)
+                forge.change_request(event.pull_request.number)?;
+                ReviewTarget::PullRequest(event)
             }
-            Trigger::Queue(entry) => {
+            WorkflowTrigger::MergeQueue(entry) => {
                 let queue = forge.queue(&entry)?;
-                Target::Queued(entry, queue)
+                ReviewTarget::Queued(entry, queue)
             }
             _ => bail!("the event is about no pull request. Run `ci` on pull_request or merge_group"),
         };
-        Ok(Self { options, ci, run: Run { id: ci.run_id, started: forge.clock() }, forge, target })
+        Ok(Self { options, ci, run: RecordedRun { id: ci.run_id, started: forge.clock() }, forge, target })
     }
 
     pub fn id(&self) -> &str {
@@ -58,8 +58,10 @@ impl<'a> Job<'a> {
     /// The commits that the event names. The base of a pull request's event can be stale.
     pub fn commits_of_event(&self) -> Commits {
         let (base, base_name, head) = match &self.target {
-            Target::Request(RequestEvent { request, .. }) => (&request.last_known_base, &request.target, &request.head),
-            Target::Queued(entry, queue) => (&queue.base, &entry.target, &entry.head),
+            ReviewTarget::PullRequest(PullRequestEvent { pull_request, .. }) => {
+                (&pull_request.last_known_base, &pull_request.target, &pull_request.head)
+            }
+            ReviewTarget::Queued(entry, queue) => (&queue.base, &entry.target, &entry.head),
         };
         Commits { base: base.clone(), base_name: base_name.clone(), head: head.clone(), ..Commits::default() }
     }

@@ -4,42 +4,42 @@
 use std::collections::BTreeMap;
 
 use super::plan::Planned;
-use super::plan::saved::Saved;
+use super::plan::saved::SavedReports;
 use super::select::{Mode, Selection};
-use crate::account::Account;
-use crate::judge::{Finding, JudgedRoot, ReviewFacts, judge_roots, review_findings};
-use crate::redact::Learner;
+use crate::coverage::Coverage;
+use crate::judge::{JudgedFinding, JudgedRoot, ReviewFacts, judge_roots, review_findings};
+use crate::redact::SecretCollector;
 use crate::report::Origin;
 
 /// The plans with their findings, before redaction.
 pub struct Judged<'a> {
     pub selection: &'a Selection,
-    pub account: Account,
+    pub coverage: Coverage,
     pub roots: Vec<JudgedRoot<'a>>,
-    pub saved: Saved,
+    pub saved: SavedReports,
     /// The findings that concern the whole review rather than one root.
-    pub findings: Vec<Finding>,
-    pub learner: &'a Learner<'a>,
+    pub findings: Vec<JudgedFinding>,
+    pub collector: &'a SecretCollector<'a>,
 }
 
-pub fn judge(Planned { selection, account, roots, saved, learner }: Planned<'_>) -> Judged<'_> {
+pub fn judge(Planned { selection, coverage, roots, saved, collector }: Planned<'_>) -> Judged<'_> {
     let policy = &selection.config.policy;
     let roots = judge_roots(roots, policy);
     let mut findings = Vec::new();
     if selection.mode == Mode::Review {
         let trees = selection.comparison.as_ref().map(|comparison| comparison.trees.as_ref());
         findings = review_findings(&ReviewFacts {
-            account: &account,
+            coverage: &coverage,
             policy,
             trees,
             destroys: destroys(&roots, &saved),
             cost_increases: cost_increases(&roots, &saved),
         });
     }
-    Judged { selection, account, roots, saved, findings, learner }
+    Judged { selection, coverage, roots, saved, findings, collector }
 }
 
-fn destroys(roots: &[JudgedRoot<'_>], saved: &Saved) -> Vec<Origin> {
+fn destroys(roots: &[JudgedRoot<'_>], saved: &SavedReports) -> Vec<Origin> {
     let saved_changes = saved.roots.iter().flat_map(|root| &root.changes);
     let mut origins: Vec<Origin> =
         saved_changes.filter(|change| change.action.destroys()).map(|change| change.origin).collect();
@@ -48,7 +48,7 @@ fn destroys(roots: &[JudgedRoot<'_>], saved: &Saved) -> Vec<Origin> {
 }
 
 /// Sums the change in cost over this job's roots and the shards' roots, in cents for each currency.
-fn cost_increases(roots: &[JudgedRoot<'_>], saved: &Saved) -> BTreeMap<String, i64> {
+fn cost_increases(roots: &[JudgedRoot<'_>], saved: &SavedReports) -> BTreeMap<String, i64> {
     let own = roots.iter().flat_map(|root| &root.cost).flatten().map(|cost| (&cost.currency, cost.difference));
     let of_shards = saved.roots.iter().flat_map(|root| &root.cost).map(|cost| (&cost.currency, cost.difference_cents));
     let mut sums: BTreeMap<String, i64> = BTreeMap::new();

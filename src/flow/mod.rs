@@ -4,24 +4,24 @@
 mod apply;
 pub mod approve;
 mod job;
+pub mod job_comments;
 mod judge;
-mod logbook;
 pub mod merges;
 mod plan;
+mod previous_review;
+mod progress_issue;
 pub mod publish;
-mod recall;
 mod redact;
 mod run;
 pub mod select;
-pub mod threads;
 
 pub use apply::{Applied, apply};
 pub use job::Job;
 pub use judge::judge;
-pub use logbook::Logbook;
 pub use plan::plan;
 #[cfg(test)]
 pub use plan::plan_with_environment;
-pub use recall::recall;
+pub use previous_review::reuse_previous_review;
+pub use progress_issue::ProgressIssue;
 pub use redact::{Reviewed, redact};
 pub use run::ApplyRun;

@@ -8,7 +8,6 @@ mod empty_base;
 mod engines;
 mod file_scans;
 mod files;
-mod pairs;
 mod planner;
 mod preview;
 pub(super) mod rollout;
@@ -17,28 +16,29 @@ mod scans;
 mod stacks;
 mod task;
 mod upstream;
+mod var_file_matcher;
 mod workspaces;
 
 use anyhow::Result;
 
 use self::planner::Planner;
-use self::saved::Saved;
-use super::select::{Selection, Work};
-use crate::account::Account;
+use self::saved::SavedReports;
+use super::select::{PlanSource, Selection};
+use crate::coverage::Coverage;
 use crate::host::environment;
 use crate::judge::{HeadPlan, PlannedRoot};
 use crate::plan::SecretSink;
-use crate::redact::Learner;
+use crate::redact::SecretCollector;
 
 /// The result of the planning step, ready to be judged.
 pub struct Planned<'a> {
     pub selection: &'a Selection,
     /// The selection's coverage, with what reading the plans has added.
-    pub account: Account,
+    pub coverage: Coverage,
     pub roots: Vec<PlannedRoot<'a>>,
-    pub saved: Saved,
+    pub saved: SavedReports,
     /// The collector, which has seen the secrets in everything that was read and not kept.
-    pub learner: &'a Learner<'a>,
+    pub collector: &'a SecretCollector<'a>,
 }
 
 /// Plans the selected roots. A failure that belongs to no single root is recorded in the coverage.
@@ -50,50 +50,56 @@ pub fn plan(selection: &Selection) -> Planned<'_> {
 pub fn plan_with_environment(selection: &Selection, variables: Vec<(String, String)>) -> Planned<'_> {
     let mut planned = Planned::new(selection, learner_for(selection, variables));
     if let Err(error) = planned.do_work() {
-        planned.account.fail(&error);
+        planned.coverage.fail(&error);
     }
     planned
 }
 
 /// Makes the secret collector. It is leaked because the engines' set-ups borrow it until the program ends.
-fn learner_for(selection: &Selection, variables: Vec<(String, String)>) -> &Learner<'_> {
-    let learner = Box::leak(Box::new(Learner::new(&selection.config.masking)));
-    learner.learn_settings(variables);
+fn learner_for(selection: &Selection, variables: Vec<(String, String)>) -> &SecretCollector<'_> {
+    let collector = Box::leak(Box::new(SecretCollector::new(&selection.config.masking)));
+    collector.learn_settings(variables);
     if let Some(comparison) = &selection.comparison {
-        learner.learn_outputs_in(&comparison.trees.base);
-        learner.learn_outputs_in(&comparison.trees.head);
+        collector.learn_sensitive_outputs(&comparison.trees.base);
+        collector.learn_sensitive_outputs(&comparison.trees.head);
     }
     // Every root's programs can see them, not only those of the root that is given them.
-    for value in selection.config.roots.variables_taken().into_iter().filter_map(environment::variable) {
-        learner.take_text(&value);
+    for value in selection.config.roots.env_from_names().into_iter().filter_map(environment::variable) {
+        collector.take_text(&value);
     }
-    learner
+    collector
 }
 
 impl<'a> Planned<'a> {
-    fn new(selection: &'a Selection, learner: &'a Learner<'a>) -> Self {
-        Self { selection, account: selection.account.clone(), roots: Vec::new(), saved: Saved::default(), learner }
+    fn new(selection: &'a Selection, collector: &'a SecretCollector<'a>) -> Self {
+        Self {
+            selection,
+            coverage: selection.coverage.clone(),
+            roots: Vec::new(),
+            saved: SavedReports::default(),
+            collector,
+        }
     }
 
     fn do_work(&mut self) -> Result<()> {
-        let Self { selection, account, learner, .. } = self;
+        let Self { selection, coverage, collector, .. } = self;
         match &selection.work {
-            Work::Nothing => {}
-            Work::Roots(picks) => {
-                let mut planner = Planner::new(selection, learner)?;
-                planner.add(picks)?;
+            PlanSource::Nothing => {}
+            PlanSource::Roots(changed_roots) => {
+                let mut planner = Planner::new(selection, collector)?;
+                planner.add(changed_roots)?;
                 planner.follow_outputs()?;
-                planner.examine();
+                planner.prove_moves_and_read_lineages();
                 let scanned = planner.scan(0..planner.runs.len());
                 self.roots = planner.take_roots();
-                scanned.unwrap_or_else(|error| account.fail(&error));
+                scanned.unwrap_or_else(|error| coverage.fail(&error));
             }
-            Work::Files { heads, base } => {
-                self.roots = files::read(selection, heads, base.as_deref(), account, learner)?
+            PlanSource::Files { heads, base } => {
+                self.roots = files::read(selection, heads, base.as_deref(), coverage, collector)?
             }
-            Work::Saved(paths) => {
+            PlanSource::Saved(paths) => {
                 self.saved = saved::merge(selection, paths);
-                account.roots.retain(|root| !self.saved.chosen_otherwise.contains(root));
+                coverage.roots.retain(|root| !self.saved.chosen_otherwise.contains(root));
             }
         }
         self.account_for_loaded_files();
@@ -102,15 +108,15 @@ impl<'a> Planned<'a> {
 
     fn account_for_loaded_files(&mut self) {
         for root in &self.roots {
-            self.account.cover(&root.loaded_files());
-            if matches!(root.head, HeadPlan::NotPlanned) && root.conditions.unpaired.is_some() {
-                self.account.withdraw_proposals(root.name.dir());
+            self.coverage.record_loaded_files(&root.loaded_files());
+            if matches!(root.head, HeadPlan::NotPlanned) && root.conditions.unmatched_files.is_some() {
+                self.coverage.withdraw_proposals(root.name.dir());
             }
         }
         for root in &self.saved.roots {
-            self.account.cover(&root.loaded);
+            self.coverage.record_loaded_files(&root.loaded);
             if root.findings.iter().any(|finding| finding.config.is_some()) {
-                self.account.withdraw_proposals(root.name.dir());
+                self.coverage.withdraw_proposals(root.name.dir());
             }
         }
     }

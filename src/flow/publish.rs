@@ -3,7 +3,7 @@
 mod applied;
 mod issue;
 mod print;
-mod request;
+mod pull_request;
 
 use std::path::Path;
 
@@ -14,31 +14,31 @@ pub use self::issue::keep_issue;
 #[cfg(test)]
 pub use self::print::{Screen, error_lines};
 pub use self::print::{out, outputs, report, root_logs, summary};
-pub use self::request::on_request;
-use super::approve::Decided;
+pub use self::pull_request::on_pull_request;
+use super::approve::DecidedReview;
 use super::job::Job;
-use super::recall::Recall;
+use super::previous_review::ReuseOutcome;
 use super::select::Selection;
 use crate::cli::{Ci, Display};
 use crate::host::ci::CiEnvironment;
 use crate::host::forge::Forge;
 use crate::host::log;
-use crate::output::{self, Format, Links, View, Voice};
-use crate::text::visible;
+use crate::output::{self, ForgeFileUrls, Format, ReportKind, View};
+use crate::text::escape_unprintable;
 use crate::verdict::Outcome;
 
 /// Prints the report on standard output, and returns the exit code.
-pub fn locally(decided: &Decided, display: &Display, ci: &CiEnvironment) -> Result<u8> {
-    report(decided, display, &View { voice: Voice::Gate, ..View::default() }, ci)?;
+pub fn locally(decided: &DecidedReview, display: &Display, ci: &CiEnvironment) -> Result<u8> {
+    report(decided, display, &View { report_kind: ReportKind::Gate, ..View::default() }, ci)?;
     Ok(decided.verdict.exit_code())
 }
 
 /// The display settings of a `ci` job, without links to files on the forge.
 pub fn bare_view(options: &Ci, ci: &CiEnvironment) -> View {
     View {
-        voice: if options.save.is_some() { Voice::Plain } else { Voice::Gate },
+        report_kind: if options.save.is_some() { ReportKind::Plain } else { ReportKind::Gate },
         budget: options.display.max_chars,
-        full_report: ci.run_url(),
+        full_report_url: ci.run_url(),
         ..View::default()
     }
 }
@@ -47,14 +47,14 @@ pub fn view(job: &Job<'_>, selection: &Selection) -> View {
     View { links: links(&*job.forge, selection, job.ci), ..bare_view(job.options, job.ci) }
 }
 
-pub fn links(forge: &dyn Forge, selection: &Selection, ci: &CiEnvironment) -> Option<Links> {
+pub fn links(forge: &dyn Forge, selection: &Selection, ci: &CiEnvironment) -> Option<ForgeFileUrls> {
     let (url, revisions) = (ci.repository_url()?, &selection.comparison.as_ref()?.revisions);
     let files_of = |commit| format!("{url}/{}", forge.files_path(commit));
-    Some(Links { head: files_of(&revisions.linked), base: files_of(&revisions.commits.base) })
+    Some(ForgeFileUrls { head: files_of(&revisions.linked), base: files_of(&revisions.commits.base) })
 }
 
 /// Writes a job's log, files, summary and outputs, and returns the exit code.
-pub fn on_runner(decided: &Decided, options: &Ci, view: &View, ci: &CiEnvironment) -> Result<u8> {
+pub fn on_runner(decided: &DecidedReview, options: &Ci, view: &View, ci: &CiEnvironment) -> Result<u8> {
     let render = |format| output::render(&decided.report, decided.verdict, format, view);
     report(decided, &options.display, view, ci)?;
     if let Some(file) = &options.html {
@@ -72,30 +72,31 @@ pub fn on_runner(decided: &Decided, options: &Ci, view: &View, ci: &CiEnvironmen
 }
 
 /// Publishes a previous review that was reused instead of planning, and returns the exit code.
-pub fn recalled(job: &Job<'_>, recall: Recall) -> Result<u8> {
-    let Recall::Decided { recalled, thread, body } = recall else {
+pub fn reused_review(job: &Job<'_>, recall: ReuseOutcome) -> Result<u8> {
+    let ReuseOutcome::Decided { reused_review, thread, body } = recall else {
         log::say("base and head are as they were, so the merging job decides from the record and nothing is planned");
         return Ok(0);
     };
-    let heading = output::comment::heading(&recalled.record, &recalled.approvals, recalled.verdict.outcome());
-    request::rewrite_heading(job, &recalled, &thread, &heading, &body)?;
+    let heading =
+        output::comment::heading(&reused_review.record, &reused_review.approvals, reused_review.verdict.outcome());
+    pull_request::rewrite_heading(job, &reused_review, &thread, &heading, &body)?;
     log::say("base and head are as they were, so this is decided from the record, without planning");
     let markdown = format!("{heading}\n{body}");
-    let page = output::page(&markdown);
+    let page = output::html_page(&markdown);
     out(&if job.options.display.format == Some(Format::Html) { page.clone() } else { inert(&markdown) })?;
     if let Some(file) = &job.options.html {
         write(file, &page)?;
     }
     job.ci.write_summary(&markdown)?;
-    outputs(&recalled.record.summary, recalled.verdict, job.ci)?;
-    Ok(recalled.verdict.exit_code())
+    outputs(&reused_review.record.summary, reused_review.verdict, job.ci)?;
+    Ok(reused_review.verdict.exit_code())
 }
 
 /// Escapes lines that a runner would take for workflow commands. The comment may have been edited in a way that the
 /// forge cannot detect.
 fn inert(markdown: &str) -> String {
     let mut text = String::new();
-    for line in markdown.lines().map(visible) {
+    for line in markdown.lines().map(escape_unprintable) {
         text += &if line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line.into_owned() };
         text.push('\n');
     }

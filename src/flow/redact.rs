@@ -5,17 +5,19 @@ use std::collections::BTreeSet;
 
 use super::judge::Judged;
 use super::select::Mode;
-use crate::account::Account;
+use crate::coverage::Coverage;
 use crate::names::Fingerprint;
-use crate::redact::{Marking, arrange, cost_errors, report_roots, rootless, scan_errors};
-use crate::report::{Commits, JobMarks, Report};
+use crate::redact::{
+    ValueFingerprinter, add_rootless_findings, cost_errors, report_roots, scan_errors, word_rootless_finding,
+};
+use crate::report::{Commits, JobFingerprints, Report};
 
 /// The number of job fingerprints that a record has room for.
 const MOST_REUSERS: usize = 8;
 
 /// A redacted report and its coverage, ready for a verdict.
 pub struct Reviewed {
-    pub account: Account,
+    pub coverage: Coverage,
     pub report: Report,
 }
 
@@ -23,41 +25,41 @@ pub fn redact(mut judged: Judged<'_>) -> Reviewed {
     let report = report(&mut judged);
     // Freeing a large plan takes as long as printing it, and the process is about to end.
     std::mem::forget(judged.roots);
-    Reviewed { account: judged.account, report }
+    Reviewed { coverage: judged.coverage, report }
 }
 
 impl Reviewed {
     /// The result of a run that has nothing to look at.
     pub fn with_note(note: String) -> Self {
-        Self { account: Account::default(), report: Report { notes: vec![note], ..Report::default() } }
+        Self { coverage: Coverage::default(), report: Report { notes: vec![note], ..Report::default() } }
     }
 
     pub fn failed(error: &anyhow::Error) -> Self {
-        let mut account = Account::default();
-        account.fail(error);
-        Self { report: Report { errors: Vec::from_iter(account.error.clone()), ..Report::default() }, account }
+        let mut coverage = Coverage::default();
+        coverage.fail(error);
+        Self { report: Report { errors: Vec::from_iter(coverage.error.clone()), ..Report::default() }, coverage }
     }
 }
 
 fn report(judged: &mut Judged<'_>) -> Report {
-    let Judged { selection, account, roots, saved, findings, learner } = judged;
-    let mut marking = Marking::new(&selection.config.policy.volatile);
+    let Judged { selection, coverage, roots, saved, findings, collector } = judged;
+    let mut marking = ValueFingerprinter::new(&selection.config.policy.volatile);
     if selection.mode == Mode::AfterMerge {
         marking.keep_real_values(roots);
     }
-    let scrubber = learner.learn_from(roots);
+    let scrubber = collector.learn_from_plans(roots);
     let needs_marks = selection.job.is_some() || selection.mode == Mode::AfterMerge;
     let reported = report_roots(roots, &scrubber, needs_marks.then_some(marking));
     let lineages: Vec<&str> = roots.iter().filter_map(|root| root.planned.conditions.lineage.as_deref()).collect();
     let mut report = Report {
         roots: reported,
-        errors: account.error.iter().chain(&saved.errors).cloned().collect(),
-        notes: account.all_notes(),
+        errors: coverage.error.iter().chain(&saved.errors).cloned().collect(),
+        notes: coverage.all_notes(),
         edits_policy: selection.edits_policy,
         commits: selection
             .commits()
             .map(|commits| Commits { head_is_edited: selection.plans_uncommitted_edits(), ..commits.clone() }),
-        job: selection.job.as_ref().map(|job| with_shards(job.marks(&scrubber, &lineages), &saved.shards)),
+        job: selection.job.as_ref().map(|job| with_shards(job.fingerprints(&scrubber, &lineages), &saved.shards)),
         ..Report::default()
     };
     report.errors.extend(scan_errors(roots, &scrubber));
@@ -71,14 +73,17 @@ fn report(judged: &mut Judged<'_>) -> Report {
     }
     report.roots.append(&mut saved.roots);
     if selection.mode == Mode::Review {
-        arrange(&mut report, findings.iter().map(|finding| rootless(finding, &scrubber)).collect());
+        add_rootless_findings(
+            &mut report,
+            findings.iter().map(|finding| word_rootless_finding(finding, &scrubber)).collect(),
+        );
     }
     report
 }
 
 /// Merges the shards' fingerprints into the job's. A matrix's review covers the states that its shards planned, and
 /// every shard must recognise the review in order to reuse it.
-fn with_shards(mut job: JobMarks, shards: &[Option<JobMarks>]) -> JobMarks {
+fn with_shards(mut job: JobFingerprints, shards: &[Option<JobFingerprints>]) -> JobFingerprints {
     let known = || shards.iter().flatten();
     let mut states: BTreeSet<&Fingerprint> = known().map(|shard| &shard.states).collect();
     if !states.is_empty() {

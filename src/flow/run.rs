@@ -4,9 +4,9 @@ use std::cell::RefCell;
 
 use anyhow::{Result, ensure};
 
-use super::logbook::Logbook;
+use super::progress_issue::ProgressIssue;
 use super::select::Push;
-use crate::approval::{Occasion, Progress};
+use crate::approval::{ApplyProgress, RunContext};
 use crate::config::Policy;
 use crate::host::ci::CiEnvironment;
 use crate::host::forge::Forge;
@@ -21,10 +21,10 @@ pub struct ApplyRun<'a> {
     pub review_id: &'a str,
     /// The id in the marker of this job's own comments.
     pub comment_id: String,
-    pub logbook: Logbook<'a>,
+    pub progress_issue: ProgressIssue<'a>,
     commits: Commits,
     /// The progress that this run last read from or wrote to the progress issue.
-    noted: RefCell<Option<Progress>>,
+    saved_progress: RefCell<Option<ApplyProgress>>,
 }
 
 impl<'a> ApplyRun<'a> {
@@ -36,38 +36,47 @@ impl<'a> ApplyRun<'a> {
         review_id: &'a str,
         name: &str,
     ) -> Result<Self> {
-        let logbook = Logbook::open(forge, name)?;
+        let progress_issue = ProgressIssue::open(forge, name)?;
         let commits = Commits {
             base: push.commit.clone(),
             base_name: push.branch.clone(),
             head: push.commit.clone(),
             ..Commits::default()
         };
-        let noted = RefCell::new(logbook.read()?);
-        Ok(Self { forge, ci, push, review_id, comment_id: format!("apply:{name}"), logbook, commits, noted })
+        let saved_progress = RefCell::new(progress_issue.read()?);
+        Ok(Self {
+            forge,
+            ci,
+            push,
+            review_id,
+            comment_id: format!("apply:{name}"),
+            progress_issue,
+            commits,
+            saved_progress,
+        })
     }
 
-    pub fn noted(&self) -> Option<Progress> {
-        self.noted.borrow().clone()
+    pub fn saved_progress(&self) -> Option<ApplyProgress> {
+        self.saved_progress.borrow().clone()
     }
 
     /// Saves progress. Fails if another run has written meanwhile, so that two runs never take turns with the same
     /// roots.
-    pub fn note(&self, progress: &Progress) -> Result<()> {
-        if self.noted().as_ref() == Some(progress) {
+    pub fn save_progress(&self, progress: &ApplyProgress) -> Result<()> {
+        if self.saved_progress().as_ref() == Some(progress) {
             return Ok(());
         }
         ensure!(
-            self.logbook.read()? == self.noted(),
+            self.progress_issue.read()? == self.saved_progress(),
             "another run of this job has begun to apply, so this one stops. Give the workflow a `concurrency` group"
         );
-        self.logbook.write(progress)?;
-        self.noted.replace(Some(progress.clone()));
+        self.progress_issue.write(progress)?;
+        self.saved_progress.replace(Some(progress.clone()));
         Ok(())
     }
 
-    pub fn occasion<'o>(&'o self, policy: &'o Policy) -> Occasion<'o> {
-        Occasion {
+    pub fn run_context<'o>(&'o self, policy: &'o Policy) -> RunContext<'o> {
+        RunContext {
             id: &self.comment_id,
             commits: &self.commits,
             run: Default::default(),

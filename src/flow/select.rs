@@ -20,24 +20,24 @@ mod states;
 
 use anyhow::{Result, ensure};
 
-pub use self::checkout::{Checkout, path_in_repository, top};
+pub use self::checkout::{Checkout, find_repo_root, path_in_repository};
 pub use self::comparison::Comparison;
 use self::config::{ConfigSource, LoadedConfig};
-use self::downstream::Reach;
+use self::downstream::DownstreamMode;
 pub use self::downstream::{Downstream, is_set_by_job};
-use self::files::{Ledger, Scope};
+use self::files::{CoverageChecker, ReviewScope};
 pub use self::job_options::{name_of_apply, state_options};
 pub use self::plan_files::PlanFile;
 use self::pushed::Pushed;
-pub use self::range::{Push, Range, Unfit};
+pub use self::range::{CommitRange, Push, UnfitCommit};
 use self::revisions::Revisions;
-use self::roots::Chosen;
-pub use self::roots::Which;
-pub use self::selection::{Mode, Selection, Work};
-use self::states::Choices;
-use super::job::{Job, Target};
+pub use self::roots::RootFilter;
+use self::roots::SelectedRoots;
+pub use self::selection::{Mode, PlanSource, Selection};
+use self::states::StateChoices;
+use super::job::{Job, ReviewTarget};
 use crate::cli::{self, Files, Planning, Setup};
-use crate::host::ci::{CiEnvironment, RequestEvent, Trigger};
+use crate::host::ci::{CiEnvironment, PullRequestEvent, WorkflowTrigger};
 use crate::host::forge::{self, Forge};
 use crate::host::git::NotOnRemote;
 use crate::names::RootName;
@@ -45,10 +45,10 @@ use crate::report::Commits;
 use crate::source::generating_stack;
 
 /// Selects roots by comparing the working tree or `--head` with `--base`.
-pub fn local(options: &Planning, which: Which, ci: &CiEnvironment) -> Result<Selection> {
+pub fn local(options: &Planning, which: RootFilter, ci: &CiEnvironment) -> Result<Selection> {
     let checkout = Checkout::open(ci.workflow_token(), ci)?;
     let revisions = Revisions::local(&checkout.repo, options)?;
-    let (selection, _) = in_checkout(checkout, revisions, &Request::new(options, which))?;
+    let (selection, _) = in_checkout(checkout, revisions, &SelectionRequest::new(options, which))?;
     Ok(Selection { job: Some(job_options::of_review(&selection)), ..selection })
 }
 
@@ -57,45 +57,53 @@ pub fn branch(options: &Planning, has_id: bool, forge_token: Option<String>, ci:
     ensure!(options.head.is_none(), "`drift` plans one branch: name it with `--base`");
     let checkout = Checkout::open(forge_token, ci)?;
     let revisions = Revisions::of_branch(&checkout.repo, options)?;
-    let request = Request { choices: Choices { options, has_id }, ..Request::new(options, Which::All) };
+    let request = SelectionRequest {
+        choices: StateChoices { options, has_id },
+        ..SelectionRequest::new(options, RootFilter::All)
+    };
     let (selection, _) = in_checkout(checkout, revisions, &request)?;
-    ensure!(!selection.picks().is_empty(), "the branch has no root to plan");
+    ensure!(!selection.changed_roots().is_empty(), "the branch has no root to plan");
     Ok(Selection { mode: Mode::Drift, ..selection }.without_scanners())
 }
 
 /// Selects roots for `plangate roots`. In a workflow, compares the same two commits as the `ci` jobs.
-pub fn for_matrix(options: &Planning, which: Which, ci: &CiEnvironment) -> Result<Selection> {
-    let trigger = if options.base.is_none() { Trigger::read(ci)? } else { Trigger::Nothing };
+pub fn for_matrix(options: &Planning, which: RootFilter, ci: &CiEnvironment) -> Result<Selection> {
+    let trigger = if options.base.is_none() { WorkflowTrigger::read(ci)? } else { WorkflowTrigger::NoEvent };
     let target = match trigger {
-        Trigger::Request(event) => Target::Request(event),
-        Trigger::Queue(entry) => {
+        WorkflowTrigger::PullRequest(event) => ReviewTarget::PullRequest(event),
+        WorkflowTrigger::MergeQueue(entry) => {
             let queue = forge::connect(&ci.connection()?)?.queue(&entry)?;
-            Target::Queued(entry, queue)
+            ReviewTarget::Queued(entry, queue)
         }
-        Trigger::Branch(_) | Trigger::Nothing => return local(options, which, ci),
+        WorkflowTrigger::Branch(_) | WorkflowTrigger::NoEvent => return local(options, which, ci),
     };
     let checkout = Checkout::open(ci.workflow_token(), ci)?;
     let revisions = Revisions::of_target(&checkout.repo, &target, options, ci)?;
-    Ok(in_checkout(checkout, revisions, &Request { source: ConfigSource::Commits, ..Request::new(options, which) })?.0)
+    Ok(in_checkout(
+        checkout,
+        revisions,
+        &SelectionRequest { source: ConfigSource::Commits, ..SelectionRequest::new(options, which) },
+    )?
+    .0)
 }
 
 /// Selects the roots to apply after a push. `is_named` is true for roots that a review or an earlier apply names.
 pub fn for_push(
     checkout: Checkout,
     push: &Push,
-    range: &Range,
+    range: &CommitRange,
     options: &Planning,
     job: &cli::Job,
     is_named: &dyn Fn(&RootName) -> bool,
 ) -> Result<Selection> {
-    let choices = Choices { options, has_id: job.has_own_id() };
+    let choices = StateChoices { options, has_id: job.has_own_id() };
     let selection = pushed::select(checkout, Pushed { push, range, choices, is_named })?;
     Ok(Selection { job: Some(job_options::of_review(&selection)), ..selection })
 }
 
 /// Selects plan files that the user made. There is no git change whose coverage could be checked.
 pub fn files(options: &Files, ci: &CiEnvironment) -> Result<Selection> {
-    let work = Work::Files { heads: PlanFile::as_given(&options.plans), base: options.base_plan.clone() };
+    let work = PlanSource::Files { heads: PlanFile::as_given(&options.plans), base: options.base_plan.clone() };
     Ok(on_disk(&options.setup, ci)?.with_work(work))
 }
 
@@ -127,7 +135,8 @@ fn try_for_job(job: &Job<'_>) -> Result<Selection> {
     if !options.plans.is_empty() {
         return with_ready_plans(job);
     }
-    if let Target::Request(RequestEvent { request, is_privileged: true, .. }) = &job.target {
+    if let ReviewTarget::PullRequest(PullRequestEvent { pull_request: request, is_privileged: true, .. }) = &job.target
+    {
         ensure!(
             !request.is_from_fork || !options.reports.is_empty() || options.allow_fork_plan,
             "planning runs the fork's code, and under pull_request_target that code can read this job's secrets. Use pull_request, or opt in with --allow-fork-plan"
@@ -135,8 +144,8 @@ fn try_for_job(job: &Job<'_>) -> Result<Selection> {
     }
     let (selection, _) = in_checkout_of(job)?;
     let work = match options.shard {
-        Some(shard) => Work::Roots(shards::share(selection.picks(), &selection.downstream, shard)),
-        None if !options.reports.is_empty() => Work::Saved(options.reports.clone()),
+        Some(shard) => PlanSource::Roots(shards::share(selection.changed_roots(), &selection.downstream, shard)),
+        None if !options.reports.is_empty() => PlanSource::Saved(options.reports.clone()),
         None => return Ok(selection),
     };
     Ok(selection.with_work(work))
@@ -144,19 +153,19 @@ fn try_for_job(job: &Job<'_>) -> Result<Selection> {
 
 fn with_ready_plans(job: &Job<'_>) -> Result<Selection> {
     let files = PlanFile::in_roots(&job.options.plans);
-    let selection = match checkout::top().map(|_| in_checkout_of(job)) {
+    let selection = match checkout::find_repo_root().map(|_| in_checkout_of(job)) {
         None => without_checkout(job)?,
         // It is another repository's checkout.
         Some(Err(error)) if error.is::<NotOnRemote>() => without_checkout(job)?,
         Some(found) => {
             let (mut selection, chosen) = found?;
             if let Some(comparison) = &selection.comparison {
-                gaps::of_ready_plans(&mut selection.account, comparison.trees.as_ref(), &chosen, &files, job.options);
+                gaps::of_ready_plans(&mut selection.coverage, comparison.trees.as_ref(), &chosen, &files, job.options);
             }
             selection
         }
     };
-    let work = Work::Files { heads: files, base: None };
+    let work = PlanSource::Files { heads: files, base: None };
     Ok(Selection { workflow_token: job.ci.workflow_token(), ..selection.with_work(work) })
 }
 
@@ -166,35 +175,35 @@ fn without_checkout(job: &Job<'_>) -> Result<Selection> {
         Selection::new(LoadedConfig::from_forge(&*job.forge, &job.commits_of_event(), &options.setup)?, options);
     let note =
         "The job has no checkout of the pull request, so nothing shows that it has a plan of every root that changed.";
-    selection.account.notes.push(note.into());
+    selection.coverage.notes.push(note.into());
     Ok(selection)
 }
 
-fn in_checkout_of(job: &Job<'_>) -> Result<(Selection, Chosen)> {
+fn in_checkout_of(job: &Job<'_>) -> Result<(Selection, SelectedRoots)> {
     let checkout = Checkout::open(job.ci.token.clone(), job.ci)?;
     let options = &job.options.planning;
     let revisions = Revisions::of_target(&checkout.repo, &job.target, options, job.ci)?;
-    let request = Request {
-        choices: Choices { options, has_id: job.options.job.has_own_id() },
+    let request = SelectionRequest {
+        choices: StateChoices { options, has_id: job.options.job.has_own_id() },
         has_ready_plans: !job.options.plans.is_empty(),
         source: ConfigSource::Commits,
-        which: Which::Affected,
+        which: RootFilter::Affected,
     };
     in_checkout(checkout, revisions, &request)
 }
 
 /// The options by which a command selects roots.
-struct Request<'a> {
-    choices: Choices<'a>,
-    which: Which,
+struct SelectionRequest<'a> {
+    choices: StateChoices<'a>,
+    which: RootFilter,
     source: ConfigSource,
     has_ready_plans: bool,
 }
 
-impl<'a> Request<'a> {
-    fn new(options: &'a Planning, which: Which) -> Self {
+impl<'a> SelectionRequest<'a> {
+    fn new(options: &'a Planning, which: RootFilter) -> Self {
         Self {
-            choices: Choices { options, has_id: false },
+            choices: StateChoices { options, has_id: false },
             which,
             source: ConfigSource::AsGiven,
             has_ready_plans: false,
@@ -203,34 +212,44 @@ impl<'a> Request<'a> {
 }
 
 /// Makes the selection for a review or a drift check from a checkout.
-fn in_checkout(checkout: Checkout, revisions: Revisions, request: &Request<'_>) -> Result<(Selection, Chosen)> {
-    let Request { choices, which, source, has_ready_plans } = *request;
+fn in_checkout(
+    checkout: Checkout,
+    revisions: Revisions,
+    request: &SelectionRequest<'_>,
+) -> Result<(Selection, SelectedRoots)> {
+    let SelectionRequest { choices, which, source, has_ready_plans } = *request;
     let options = choices.options;
     let dirs = dirs_in(&checkout, options)?;
     let mut comparison = Comparison::load(checkout, revisions, &dirs)?;
     let loaded = LoadedConfig::from_trees(&comparison, &options.setup, source)?;
-    comparison.set_aside(&loaded.config.roots);
+    comparison.exclude_settings_files(&loaded.config.roots);
     let chosen = roots::choose(&mut comparison, &loaded, choices, &dirs, which)?;
 
     let mut selection = Selection::new(loaded, options);
-    let account = &mut selection.account;
-    account.notes.extend_from_slice(&chosen.notes);
-    account.leave_out(chosen.others.iter().filter(|pick| pick.reason.is_some()).map(|pick| &pick.name));
+    let coverage = &mut selection.coverage;
+    coverage.notes.extend_from_slice(&chosen.notes);
+    coverage.note_roots_left_out(
+        chosen
+            .others
+            .iter()
+            .filter(|changed_root| changed_root.reason.is_some())
+            .map(|changed_root| &changed_root.name),
+    );
     if !has_ready_plans {
-        account.unreviewed = gaps::of_settings(comparison.trees.as_ref(), &chosen);
+        coverage.unreviewed = gaps::of_settings(comparison.trees.as_ref(), &chosen);
     }
-    let scope = Scope { choices, dirs: &dirs, has_ready_plans };
-    Ledger::new(&comparison, &selection.config.roots, &chosen, &scope).add_to(account);
+    let scope = ReviewScope { choices, dirs: &dirs, has_ready_plans };
+    CoverageChecker::new(&comparison, &selection.config.roots, &chosen, &scope).add_to(coverage);
     if comparison.compares() {
         selection.policy_files = policy_files::find(&comparison, &selection.config.policy);
-        account.notes.extend(policy_files::note(&comparison, &selection.policy_files));
-        account.notes.extend(policy_files::unmatched_notes(&comparison, &selection.config.policy));
+        coverage.notes.extend(policy_files::note(&comparison, &selection.policy_files));
+        coverage.notes.extend(policy_files::unmatched_notes(&comparison, &selection.config.policy));
         let previews = selection.config.policy.downstream && !has_ready_plans;
-        let reach = if previews { Reach::Readers } else { Reach::Names };
+        let reach = if previews { DownstreamMode::Readers } else { DownstreamMode::Names };
         selection.downstream = Downstream::find(&comparison, &chosen, &[], &dirs, reach)?;
     }
     selection.comparison = Some(comparison);
-    Ok((selection.with_work(Work::Roots(chosen.picks.clone())), chosen))
+    Ok((selection.with_work(PlanSource::Roots(chosen.changed_roots.clone())), chosen))
 }
 
 /// The `DIR` arguments, relative to the repository root.

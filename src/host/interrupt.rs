@@ -15,7 +15,7 @@ use tokio::signal::unix::{SignalKind, signal};
 const GRACE: Duration = Duration::from_secs(5);
 
 /// The processes and directories that a signal has to clean up, and whether a signal has arrived.
-pub struct Owned {
+pub struct CleanupRegistry {
     /// The process groups of the running children. Each child leads its own group.
     pub groups: Vec<Pid>,
     /// The temporary directories to remove.
@@ -29,7 +29,7 @@ pub struct Owned {
     is_asked_to_stop: bool,
 }
 
-static REGISTRY: Mutex<Owned> = Mutex::new(Owned {
+static REGISTRY: Mutex<CleanupRegistry> = Mutex::new(CleanupRegistry {
     groups: Vec::new(),
     dirs: Vec::new(),
     writer: None,
@@ -39,14 +39,14 @@ static REGISTRY: Mutex<Owned> = Mutex::new(Owned {
 });
 
 /// Locks the registry.
-pub fn owned() -> MutexGuard<'static, Owned> {
+pub fn registry() -> MutexGuard<'static, CleanupRegistry> {
     REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Locks the registry in order to start something new. After a signal during a review this never returns, so that
 /// nothing is started, printed or posted from half a review.
-pub fn proceed() -> MutexGuard<'static, Owned> {
-    let state = owned();
+pub fn registry_or_halt() -> MutexGuard<'static, CleanupRegistry> {
+    let state = registry();
     if !state.interrupted {
         return state;
     }
@@ -57,16 +57,16 @@ pub fn proceed() -> MutexGuard<'static, Owned> {
 }
 
 /// Blocks forever if a signal has interrupted the review. The signal thread then ends the program.
-pub fn checkpoint() {
-    drop(proceed());
+pub fn halt_if_interrupted() {
+    drop(registry_or_halt());
 }
 
 /// From this call until the program ends, a signal kills nothing.
 pub fn begin_applying() {
-    proceed().is_applying = true;
+    registry_or_halt().is_applying = true;
 }
 
-impl Owned {
+impl CleanupRegistry {
     pub fn is_asked_to_stop(&self) -> bool {
         self.is_asked_to_stop
     }
@@ -96,7 +96,7 @@ pub fn watch() -> Result<()> {
                     _ = hangup.recv() => Signal::TERM,
                 }
             });
-            let mut state = owned();
+            let mut state = registry();
             if !state.is_applying {
                 state.interrupted = true;
                 drop(state);
@@ -113,23 +113,23 @@ pub fn watch() -> Result<()> {
 /// Passes the signal to every child, kills those that outlast [`GRACE`], removes the temporary files and exits.
 fn clean_up_and_exit(received: Signal) -> ! {
     let send = |groups: &[Pid], signal| groups.iter().for_each(|group| _ = kill_process_group(*group, signal));
-    send(&owned().groups, received);
+    send(&registry().groups, received);
     let start = Instant::now();
-    while !owned().groups.is_empty() && start.elapsed() < GRACE {
+    while !registry().groups.is_empty() && start.elapsed() < GRACE {
         std::thread::sleep(Duration::from_millis(20));
     }
-    let state = owned();
+    let state = registry();
     send(&state.groups, Signal::KILL);
     // Removal is retried, because a copy in progress can add a file while its directory is being emptied.
     for dir in &state.dirs {
-        let _ = (0..50).find(|_| remove(dir));
+        let _ = (0..50).find(|_| force_remove_dir(dir));
     }
     let _ = std::io::Write::write_all(&mut std::io::stderr(), b"plangate: interrupted, so the review is incomplete\n");
     std::process::exit(1)
 }
 
 /// Removes `dir`, including directories that a tool made read-only, and returns whether `dir` is gone.
-pub fn remove(dir: &std::path::Path) -> bool {
+pub fn force_remove_dir(dir: &std::path::Path) -> bool {
     use std::os::unix::fs::PermissionsExt;
     if std::fs::remove_dir_all(dir).is_err() {
         for entry in walkdir::WalkDir::new(dir).into_iter().flatten().filter(|entry| entry.file_type().is_dir()) {

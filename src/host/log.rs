@@ -6,7 +6,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::environment;
-use crate::text::visible;
+use crate::text::escape_unprintable;
 
 /// All that any thread has logged, so that a test in process can search the log for secrets.
 #[cfg(test)]
@@ -21,13 +21,13 @@ pub fn raw(text: &str) {
 
 /// Logs a message, with `plangate:` before each line and with unprintable characters escaped.
 pub fn say(message: &str) {
-    raw(&message.lines().map(|line| format!("plangate: {}\n", visible(line))).collect::<String>());
+    raw(&message.lines().map(|line| format!("plangate: {}\n", escape_unprintable(line))).collect::<String>());
 }
 
 /// A progress display: a bar on a terminal outside CI, and otherwise a line for each finished step.
-pub struct Progress(Option<ProgressBar>);
+pub struct ProgressDisplay(Option<ProgressBar>);
 
-impl Progress {
+impl ProgressDisplay {
     pub fn new(steps: usize) -> Self {
         if !std::io::stderr().is_terminal() || environment::variable("CI").is_some() {
             return Self(None);
@@ -40,7 +40,7 @@ impl Progress {
     }
 
     pub fn start(&self, step: &str) {
-        self.0.iter().for_each(|bar| bar.set_message(visible(step).into_owned()));
+        self.0.iter().for_each(|bar| bar.set_message(escape_unprintable(step).into_owned()));
     }
 
     pub fn finish(&self, outcome: &str) {
@@ -51,7 +51,7 @@ impl Progress {
     }
 }
 
-impl Drop for Progress {
+impl Drop for ProgressDisplay {
     fn drop(&mut self) {
         self.0.iter().for_each(ProgressBar::finish_and_clear);
     }

@@ -14,7 +14,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use super::interrupt;
 
 /// The stack size of worker threads. It is large because deeply nested plans are walked by recursion.
-pub const STACK: usize = 64 << 20;
+pub const THREAD_STACK_BYTES: usize = 64 << 20;
 /// How long a program that timed out may take to stop before it is killed.
 const GRACE: Duration = Duration::from_secs(5);
 
@@ -24,7 +24,7 @@ pub fn run(command: &mut Command, input: Vec<u8>, limit: Duration) -> io::Result
 }
 
 /// Like [`run`], but with no input, and each output stream is closed after `max_bytes`.
-pub fn run_within(command: &mut Command, limit: Duration, max_bytes: u64) -> io::Result<Output> {
+pub fn run_with_output_limit(command: &mut Command, limit: Duration, max_bytes: u64) -> io::Result<Output> {
     fn read(stream: Option<impl Read>, max_bytes: u64) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
         stream.map(|stream| stream.take(max_bytes).read_to_end(&mut bytes)).transpose()?;
@@ -47,7 +47,7 @@ fn run_and_collect(
     collect: impl FnOnce(Child) -> io::Result<Output> + Send + 'static,
 ) -> io::Result<Output> {
     let stdin = if input.is_empty() { Stdio::null() } else { Stdio::piped() };
-    let mut running = interrupt::proceed();
+    let mut running = interrupt::registry_or_halt();
     let mut child = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()?;
     let group = Pid::from_child(&child);
     running.groups.push(group);
@@ -65,17 +65,17 @@ fn run_and_collect(
         }
         Err(io::ErrorKind::TimedOut.into())
     });
-    interrupt::owned().groups.retain(|other| *other != group);
-    interrupt::checkpoint();
+    interrupt::registry().groups.retain(|other| *other != group);
+    interrupt::halt_if_interrupted();
     output
 }
 
 /// Runs an engine that may hold a state lock. The engine is asked to stop after `limit` or a signal, but is never
 /// killed. Its output goes to files in `dir`, because a broken pipe would end the engine if plangate were killed.
-pub fn run_to_the_end(command: &mut Command, dir: &Path, limit: Duration) -> io::Result<Output> {
+pub fn run_without_killing(command: &mut Command, dir: &Path, limit: Duration) -> io::Result<Output> {
     let (out, err) = (dir.join("stdout"), dir.join("stderr"));
     command.stdin(Stdio::null()).stdout(File::create(&out)?).stderr(File::create(&err)?).process_group(0);
-    let mut running = interrupt::proceed();
+    let mut running = interrupt::registry_or_halt();
     if running.is_asked_to_stop() {
         return Err(io::ErrorKind::Interrupted.into());
     }
@@ -86,11 +86,11 @@ pub fn run_to_the_end(command: &mut Command, dir: &Path, limit: Duration) -> io:
     let (done, finished) = mpsc::channel();
     std::thread::spawn(move || done.send(child.wait()));
     let status = finished.recv_timeout(limit).unwrap_or_else(|_| {
-        interrupt::owned().stop_writer();
+        interrupt::registry().stop_writer();
         let _ = finished.recv();
         Err(io::ErrorKind::TimedOut.into())
     });
-    interrupt::owned().writer = None;
+    interrupt::registry().writer = None;
     Ok(Output { status: status?, stdout: fs::read(out)?, stderr: fs::read(err)? })
 }
 
@@ -101,7 +101,7 @@ pub fn in_parallel<T: Send, R: Send>(jobs: usize, items: Vec<T>, work: impl Fn(T
     let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).next();
     let worker = || std::iter::from_fn(next).map(|(index, item)| (index, work(item))).collect::<Vec<_>>();
     let mut results = std::thread::scope(|scope| {
-        let spawn = |_| std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, worker).ok();
+        let spawn = |_| std::thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn_scoped(scope, worker).ok();
         let extra_threads: Vec<_> = (0..extra_threads).filter_map(spawn).collect();
         let mut results = worker();
         for thread in extra_threads {

@@ -16,15 +16,15 @@ const PREFIX: &str = "plangate-";
 const LOCK_FILE_NAME: &str = "in-use";
 
 /// A temporary directory that is removed when this value is dropped, or on a signal.
-pub struct Scratch {
+pub struct ScratchDir {
     dir: PathBuf,
     _lock: File,
 }
 
-impl Scratch {
+impl ScratchDir {
     pub fn new() -> Result<Self> {
         remove_abandoned();
-        let mut registry = interrupt::proceed();
+        let mut registry = interrupt::registry_or_halt();
         let dir = tempfile::Builder::new().prefix(PREFIX).permissions(fs::Permissions::from_mode(0o700)).tempdir();
         let dir = dir.context("cannot make a temporary directory; check TMPDIR")?.keep().canonicalize()?;
         registry.dirs.push(dir.clone());
@@ -60,12 +60,12 @@ impl Scratch {
     }
 
     /// Writes a plan's JSON to a file, which is removed when the returned value is dropped.
-    pub fn plan_file(&self, json: &str) -> Result<PlanJson> {
+    pub fn plan_file(&self, json: &str) -> Result<PlanJsonFile> {
         let dir = tempfile::tempdir_in(&self.dir)?;
         let mut file =
-            File::options().write(true).create_new(true).mode(0o600).open(dir.path().join(PlanJson::NAME))?;
+            File::options().write(true).create_new(true).mode(0o600).open(dir.path().join(PlanJsonFile::NAME))?;
         file.write_all(json.as_bytes()).context("cannot write the plan for the scanners")?;
-        Ok(PlanJson(dir))
+        Ok(PlanJsonFile(dir))
     }
 }
 
@@ -78,15 +78,15 @@ fn remove_abandoned() {
             && let Ok(lock) = File::options().write(true).open(entry.path().join(LOCK_FILE_NAME))
             && lock.try_lock().is_ok()
         {
-            interrupt::remove(&entry.path());
+            interrupt::force_remove_dir(&entry.path());
         }
     }
 }
 
 /// A temporary file that holds a plan's JSON for scanners to read.
-pub struct PlanJson(TempDir);
+pub struct PlanJsonFile(TempDir);
 
-impl PlanJson {
+impl PlanJsonFile {
     /// The file's name. Scanners recognise the format by the extension.
     pub const NAME: &str = "tfplan.json";
 
@@ -95,8 +95,8 @@ impl PlanJson {
     }
 }
 
-impl Drop for Scratch {
+impl Drop for ScratchDir {
     fn drop(&mut self) {
-        interrupt::remove(&self.dir);
+        interrupt::force_remove_dir(&self.dir);
     }
 }

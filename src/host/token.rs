@@ -33,7 +33,7 @@ pub fn is_withheld(token: Option<&str>, name: &str, value: &str) -> bool {
 }
 
 /// Stops children of the same user from reading this process's environment through `/proc`.
-pub fn shield() {
+pub fn hide_own_environment() {
     #[cfg(target_os = "linux")]
     let _ = rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable);
 }

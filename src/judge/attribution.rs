@@ -54,7 +54,9 @@ impl<'a> Origins<'a> {
     /// Whether an unedited argument comes from `plantimestamp()`. Its values then differ only because the two plans
     /// started at different moments.
     fn differs_only_by_plan_time(&self, change: &Change, argument: &str) -> bool {
-        let (Some(old), Some(new)) = (self.root.in_base(change), self.root.in_head(change)) else { return false };
+        let (Some(old), Some(new)) = (self.root.declared_in_base(change), self.root.declared_in_head(change)) else {
+            return false;
+        };
         trace::first_function_used(&new, argument, &["plantimestamp"]).is_some()
             && trace::edit_behind(&old, &new, argument, &|_| false, &[]).is_none()
             && old.expressions(argument) == new.expressions(argument)
@@ -66,7 +68,7 @@ impl<'a> Origins<'a> {
         let (BasePlan::Planned(base), HeadPlan::Planned(head)) = (&self.root.base, &self.root.head) else {
             return Vec::new();
         };
-        if self.root.conditions.displaced.base {
+        if self.root.conditions.planned_at_other_path.base {
             return Vec::new();
         }
         let changed_in_head: HashSet<Digest> = head.changes.iter().map(|change| change.slot).collect();
@@ -82,18 +84,18 @@ impl<'a> Origins<'a> {
 /// otherwise the header of the resource's block. A deleted or forgotten object is looked up in base.
 pub fn place_of(root: &PlannedRoot<'_>, change: &Change) -> Place {
     if matches!(change.action, Action::Delete | Action::Forget)
-        && let Some(declared) = root.in_base(change)
+        && let Some(declared) = root.declared_in_base(change)
     {
-        return Place::base(declared.header());
+        return Place::base(declared.header_line());
     }
-    let Some(declared) = root.in_head(change) else {
+    let Some(declared) = root.declared_in_head(change) else {
         return root.head_source().and_then(|source| source.unit_source()).map(Place::head).unwrap_or_default();
     };
     if change.reason.as_deref() == Some("replace_by_triggers")
-        && let Some((file, triggers)) = declared.lifecycle("replace_triggered_by")
+        && let Some((file, triggers)) = declared.lifecycle_attribute("replace_triggered_by")
     {
         return Place::head((file, triggers.line));
     }
     let mut forcing_lines = change.replace_paths.iter().map(|path| declared.line_of(path));
-    Place::head(forcing_lines.find(|line| *line != declared.header()).unwrap_or(declared.header()))
+    Place::head(forcing_lines.find(|line| *line != declared.header_line()).unwrap_or(declared.header_line()))
 }

@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::wording::AddressSample;
-use crate::plan::{Action, Address, Change, Plan, Step, Value};
+use crate::plan::{Action, Address, Change, PathStep, Plan, Value};
 
 /// The most links to follow from a replacement to its first cause. A state that was edited by hand can hold a cycle,
 /// which has no first cause.
@@ -84,7 +84,7 @@ impl<'a> ReplacementIndex<'a> {
     /// The replacement that directly sets off `change`. `blocks` lists the resource blocks that `change` depends on.
     fn parent(&self, change: &Change, blocks: &[String]) -> Option<&'a Change> {
         let paths = &change.replace_paths;
-        let is_unknown = |path: &&Vec<Step>| change.after.at(path).has_unknown();
+        let is_unknown = |path: &&Vec<PathStep>| change.after.at(path).has_unknown();
         // A forcing attribute that becomes unknown often held the id of the object that is replaced first.
         let old_values = paths.iter().filter(is_unknown).map(|path| change.before.at(path));
         let ids = old_values.flat_map(|value| std::iter::once(value).chain(value.items())).filter_map(Value::as_str);

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::plan::{Address, RawDiagnostic};
-use crate::scan::infracost::{Estimate, Prices};
-use crate::scan::{Baseline, Run};
+use crate::scan::infracost::{CostEstimate, MonthlyCosts};
+use crate::scan::{Baseline, ProgramRun};
 use crate::sides::Side;
 
 /// How many resources are listed as the causes of a change in cost.
@@ -28,18 +28,18 @@ pub struct CostChange {
 }
 
 /// Compares the two estimates. An error names the side whose estimate is unusable.
-pub fn judge_cost(run: Run<Estimate>) -> Result<CostChange, (Side, RawDiagnostic)> {
+pub fn judge_cost(run: ProgramRun<CostEstimate>) -> Result<CostChange, (Side, RawDiagnostic)> {
     let head = run.head.map_err(|error| (Side::Head, error))?;
     let base_prices = match run.base {
         Baseline::Known(base) => {
             let base = base.map_err(|error| (Side::Base, error))?;
             if base.currency != head.currency {
-                return Err((Side::Base, RawDiagnostic::own("is in another currency than head's")));
+                return Err((Side::Base, RawDiagnostic::from_plangate("is in another currency than head's")));
             }
             Some(base.planned())
         }
         Baseline::SameAsHead => Some(head.planned()),
-        Baseline::Nothing => Some(Prices::default()),
+        Baseline::NewRoot => Some(MonthlyCosts::default()),
         Baseline::Unknown => head.past(),
     };
     let (is_compared, before, after) = (base_prices.is_some(), base_prices.unwrap_or_default(), head.planned());

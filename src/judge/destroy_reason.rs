@@ -3,9 +3,9 @@
 
 use super::planned::PlannedRoot;
 use super::trace;
-use super::wording::Shown;
+use super::wording::RedactedView;
 use crate::diff::{Edit, EditKind, path_text};
-use crate::plan::{Action, Address, Change, Step};
+use crate::plan::{Action, Address, Change, PathStep};
 use crate::source::{Block, Expr, Source};
 use crate::text::{clip, code, code_list};
 
@@ -75,7 +75,7 @@ impl DestroyReason {
         Self::Sentence(sentence.to_owned())
     }
 
-    pub fn sentence(&self, shown: &Shown<'_>) -> String {
+    pub fn sentence(&self, shown: &RedactedView<'_>) -> String {
         match self {
             Self::Sentence(sentence) => sentence.clone(),
             Self::ModuleRemoved(module) => format!("Its module, {}, was removed.", code(&(shown.address)(module))),
@@ -112,8 +112,8 @@ fn may_be_disabled(root: &PlannedRoot<'_>, module: &Address) -> bool {
 
 /// The sentence for a replacement that `replace_triggered_by` causes.
 fn trigger_sentence(root: &PlannedRoot<'_>, change: &Change) -> String {
-    let declared = root.in_head(change);
-    let triggers = declared.iter().filter_map(|declared| declared.lifecycle("replace_triggered_by"));
+    let declared = root.declared_in_head(change);
+    let triggers = declared.iter().filter_map(|declared| declared.lifecycle_attribute("replace_triggered_by"));
     let names: Vec<String> =
         triggers.flat_map(|(_, triggers)| triggers.value.references()).map(|names| names.join(".")).collect();
     match names.len() {
@@ -124,7 +124,7 @@ fn trigger_sentence(root: &PlannedRoot<'_>, change: &Change) -> String {
 }
 
 /// The sentence for a replacement that changed attributes force, with their old and new values from the redacted diff.
-fn forced_sentence(replace_paths: &[Vec<Step>], diff: &[Edit]) -> String {
+fn forced_sentence(replace_paths: &[Vec<PathStep>], diff: &[Edit]) -> String {
     let value = |text: &Option<String>| {
         let one_line: Vec<&str> = text.iter().flat_map(|text| text.lines()).take(60).map(str::trim_start).collect();
         code(&clip(&one_line.join(" "), 60))
@@ -167,7 +167,7 @@ fn forced_sentence(replace_paths: &[Vec<Step>], diff: &[Edit]) -> String {
 /// A sentence that says what changed, if the resource's own block did not: a local, a variable, or the version of a
 /// module or a provider. If `edited_names` is not empty, only the locals and variables that it lists count.
 pub fn indirect_cause(root: &PlannedRoot<'_>, change: &Change, edited_names: &[&str]) -> Option<String> {
-    let (base, head) = (root.in_base(change)?, root.in_head(change)?);
+    let (base, head) = (root.declared_in_base(change)?, root.declared_in_head(change)?);
     if head.is_remote {
         let differs = |name: &str| base.expressions(name) != head.expressions(name);
         let versions = [&base, &head]
@@ -217,12 +217,12 @@ fn provider_change(root: &PlannedRoot<'_>, change: &Change) -> Option<String> {
 /// The top-level argument of each path that forces a replacement.
 fn forcing_arguments(change: &Change) -> impl Iterator<Item = &str> {
     let first_steps = change.replace_paths.iter().map(|path| path.first());
-    first_steps.filter_map(|step| if let Some(Step::Key(name)) = step { Some(name.as_str()) } else { None })
+    first_steps.filter_map(|step| if let Some(PathStep::Key(name)) = step { Some(name.as_str()) } else { None })
 }
 
 /// The names of the arguments that cause a change: those that force a replacement, those that an update changes, and
 /// otherwise `count` and `for_each`.
-pub fn arguments(change: &Change) -> Vec<&str> {
+pub fn causing_arguments(change: &Change) -> Vec<&str> {
     let updated = change.after.entries().iter().filter(|(name, value)| change.before.get(name) != value);
     match change.action {
         Action::Replace => forcing_arguments(change).collect(),

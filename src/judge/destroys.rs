@@ -2,13 +2,13 @@
 //! depends on the object.
 
 use super::destroy_reason::{self, DestroyReason};
-use super::finding::{Cause, Observation};
+use super::finding::{FindingCause, Observation};
 use super::harm;
 use super::rule::{ExaminedChange, RootFacts};
-use super::wording::{AddressSample, Shown, Wording};
+use super::wording::{AddressSample, RedactedView, Wording};
 use crate::plan::{Action, Address};
 use crate::report::Origin;
-use crate::text::{code, visible};
+use crate::text::{code, escape_unprintable};
 
 /// The data for the text of a `delete` or `replace` finding.
 struct DestroyWording {
@@ -43,8 +43,8 @@ pub fn observe(facts: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Observat
     if change.deposed.is_none() {
         destroy.dependents = cascades.dependents.get(change.address.block().as_str()).cloned();
     }
-    let identity = destroy_reason::identity(change, &|address| visible(address.identity()).into_owned());
-    let mut observation = examined.observe(Cause::Quoting(identity), destroy);
+    let identity = destroy_reason::identity(change, &|address| escape_unprintable(address.identity()).into_owned());
+    let mut observation = examined.observe(FindingCause::Quoting(identity), destroy);
     observation.holds_data = harm::of_type(&change.kind, facts.policy) > 0;
     observation.harm = harm::of_change(change, facts.policy);
     if change.action == Action::Replace {
@@ -54,7 +54,7 @@ pub fn observe(facts: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Observat
 }
 
 impl Wording for DestroyWording {
-    fn message(&self, shown: &Shown<'_>) -> String {
+    fn message(&self, shown: &RedactedView<'_>) -> String {
         let why = self.reason.sentence(shown);
         match (&self.renamed_to, shown.shifted_to) {
             (Some(to), _) => format!("{why} It looks renamed to {}.", code(&(shown.address)(to))),
@@ -65,7 +65,7 @@ impl Wording for DestroyWording {
         }
     }
 
-    fn details(&self, shown: &Shown<'_>) -> Vec<String> {
+    fn details(&self, shown: &RedactedView<'_>) -> Vec<String> {
         let Some(change) = shown.change else { return Vec::new() };
         let mut details = self.no_way_back(shown);
         details.extend(self.indirect_cause.clone());
@@ -85,11 +85,11 @@ impl Wording for DestroyWording {
         details
     }
 
-    fn no_way_back(&self, shown: &Shown<'_>) -> Vec<String> {
+    fn no_way_back(&self, shown: &RedactedView<'_>) -> Vec<String> {
         shown.change.map(harm::no_way_back).unwrap_or_default()
     }
 
-    fn cause(&self, shown: &Shown<'_>) -> Option<String> {
+    fn cause(&self, shown: &RedactedView<'_>) -> Option<String> {
         Some(destroy_reason::identity(shown.change?, shown.address))
     }
 }

@@ -7,7 +7,7 @@ use crate::plan::{Address, Digest};
 use crate::report::{Origin, Place};
 
 /// An observation of a rule, with the weight that the policy gives it.
-pub struct Finding {
+pub struct JudgedFinding {
     pub rule: RuleId,
     pub weight: Weight,
     /// The `reason` of the config's `rule` block that set the weight, if one did.
@@ -31,7 +31,7 @@ pub struct Observation {
     pub address: Option<Address>,
     /// The key of the change that was observed (see `Change::key`).
     pub change: Option<Digest>,
-    pub cause: Cause,
+    pub cause: FindingCause,
     pub wording: Box<dyn Wording>,
     pub origin: Origin,
     pub place: Place,
@@ -51,7 +51,7 @@ pub struct Observation {
 
 /// The text that tells a finding from others with the same rule and address. The text goes into the finding's
 /// fingerprint, so an approval holds only while the text stays the same.
-pub enum Cause {
+pub enum FindingCause {
     /// Text that is safe to show, such as names from the source or from a provider's schema.
     Names(String),
     /// Text that may quote a key or a value, and so a secret. `Wording::cause` gives the version that may be shown.
@@ -68,7 +68,7 @@ impl Weight {
     }
 }
 
-impl Cause {
+impl FindingCause {
     pub fn names(names: impl Into<String>) -> Self {
         Self::Names(names.into())
     }
@@ -86,7 +86,7 @@ impl Cause {
 }
 
 impl Observation {
-    pub fn new(cause: Cause, wording: impl Wording + 'static) -> Self {
+    pub fn new(cause: FindingCause, wording: impl Wording + 'static) -> Self {
         Self {
             address: None,
             change: None,

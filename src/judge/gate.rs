@@ -1,10 +1,10 @@
 //! Runs the rules' checks and weighs their observations by the policy. The weight says whether a finding blocks the
 //! gate, and which label approves it.
 
-use super::finding::{Finding, Observation, Weight};
+use super::finding::{JudgedFinding, Observation, Weight};
 use super::rule::{ExaminedChange, ReviewFacts, RootFacts, Rule, RuleCheck};
 use super::rules::{RULES, policy, unknown_action};
-use crate::config::{Effect, Policy};
+use crate::config::{Policy, PolicyEffect};
 use crate::names::RuleId;
 use crate::report::Origin;
 
@@ -18,21 +18,21 @@ fn checks() -> impl Iterator<Item = (&'static Rule, &'static RuleCheck)> {
     RULES.iter().flat_map(|&rule| rule.checks.iter().map(move |check| (rule, check)))
 }
 
-pub fn review_findings(facts: &ReviewFacts<'_>) -> Vec<Finding> {
+pub fn review_findings(facts: &ReviewFacts<'_>) -> Vec<JudgedFinding> {
     findings(facts.policy, |check| match check {
         RuleCheck::Review(check) => check(facts),
         _ => Vec::new(),
     })
 }
 
-pub fn root_findings(facts: &RootFacts<'_>) -> Vec<Finding> {
+pub fn root_findings(facts: &RootFacts<'_>) -> Vec<JudgedFinding> {
     findings(facts.policy, |check| match check {
         RuleCheck::Root(check) => check(facts),
         _ => Vec::new(),
     })
 }
 
-pub fn change_findings(facts: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Vec<Finding> {
+pub fn change_findings(facts: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Vec<JudgedFinding> {
     findings(facts.policy, |check| match check {
         RuleCheck::Change(check) => check(facts, examined),
         RuleCheck::NewChange(check) if examined.origin != Origin::PreExisting => check(facts, examined),
@@ -42,23 +42,23 @@ pub fn change_findings(facts: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> 
 
 /// The single finding about a change's action, such as a delete. If a `rule` block of the config matches the change,
 /// the block sets the weight, and produces a finding even for an action that no built-in rule objects to.
-pub fn action_finding(facts: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Option<Finding> {
+pub fn action_finding(facts: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Option<JudgedFinding> {
     let observed = checks().find_map(|(rule, check)| match check {
         RuleCheck::Action(check) => Some((rule, check(facts, examined)?)),
         _ => None,
     });
-    let Some(block) = facts.policy.matching(&facts.root.name, examined.change) else {
+    let Some(block) = facts.policy.rule_block_for(&facts.root.name, examined.change) else {
         let (rule, observation) = observed?;
         return weigh(rule, facts.policy.effect_of(&rule.id, rule.severity), observation, facts.policy);
     };
     let (rule, observation) =
         observed.unwrap_or_else(|| (&policy::RULE, policy::matched(examined, &block.attributes.patterns)));
     let finding = weigh(rule, block.effect.clone(), observation, facts.policy)?;
-    Some(Finding { policy_reason: block.reason.clone(), ..finding })
+    Some(JudgedFinding { policy_reason: block.reason.clone(), ..finding })
 }
 
 /// Passes every check to `run_check`, and weighs the observations that come back.
-fn findings(policy: &Policy, run_check: impl Fn(&RuleCheck) -> Vec<Observation>) -> Vec<Finding> {
+fn findings(policy: &Policy, run_check: impl Fn(&RuleCheck) -> Vec<Observation>) -> Vec<JudgedFinding> {
     let mut findings = Vec::new();
     for (rule, check) in checks() {
         for observation in run_check(check) {
@@ -70,16 +70,16 @@ fn findings(policy: &Policy, run_check: impl Fn(&RuleCheck) -> Vec<Observation>)
 }
 
 /// Turns an observation into a finding, or returns `None` if the policy allows it.
-fn weigh(rule: &Rule, effect: Effect, observation: Observation, policy: &Policy) -> Option<Finding> {
+fn weigh(rule: &Rule, effect: PolicyEffect, observation: Observation, policy: &Policy) -> Option<JudgedFinding> {
     // A change that was already pending on base needs no label by default. An unknown action always does.
     let is_excused =
         observation.origin == Origin::PreExisting && !policy.gate_pre_existing && rule.id != unknown_action::RULE.id;
     let weight = match effect {
-        Effect::Allow => return None,
+        PolicyEffect::Allow => return None,
         _ if observation.only_warns => Weight::Warning,
-        Effect::Deny => Weight::Denied,
-        Effect::Require(label) if !is_excused => Weight::NeedsLabel(label),
-        Effect::Require(_) | Effect::Warn => Weight::Warning,
+        PolicyEffect::Deny => Weight::Denied,
+        PolicyEffect::Require(label) if !is_excused => Weight::NeedsLabel(label),
+        PolicyEffect::Require(_) | PolicyEffect::Warn => Weight::Warning,
     };
-    Some(Finding { rule: rule.id.clone(), weight, policy_reason: None, observation })
+    Some(JudgedFinding { rule: rule.id.clone(), weight, policy_reason: None, observation })
 }

@@ -5,12 +5,12 @@ use std::sync::LazyLock;
 
 use crate::config::Policy;
 use crate::plan::{Action, Change};
-use crate::words::Lists;
+use crate::words::WordLists;
 
 /// The group of each resource type that holds data. Group 1 is the worst to lose.
 static HOLDS_DATA: LazyLock<HashMap<&str, u8>> = LazyLock::new(|| {
     let mut groups = HashMap::new();
-    for (group, kinds) in (1..).zip(Lists::read(include_str!("../../data/holds-data.txt")).all()) {
+    for (group, kinds) in (1..).zip(WordLists::parse(include_str!("../../data/holds-data.txt")).all()) {
         groups.extend(kinds.iter().map(|kind| (*kind, group)));
     }
     groups

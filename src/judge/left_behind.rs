@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use super::finding::{Cause, Observation};
+use super::finding::{FindingCause, Observation};
 use super::harm;
 use super::rule::RootFacts;
 use crate::plan::StateObject;
@@ -20,13 +20,13 @@ pub fn observe(facts: &RootFacts<'_>, kept: &[StateObject], message: &'static st
         {
             continue;
         }
-        let place = match (backend, root.base_source().and_then(|source| source.declared(&object.address))) {
+        let place = match (backend, root.base_source().and_then(|source| source.declaration_of(&object.address))) {
             (Some((file, block)), _) => Place::head((file, block.line)),
-            (None, Some(declared)) => Place::base(declared.header()),
+            (None, Some(declared)) => Place::base(declared.header_line()),
             (None, None) => Place::default(),
         };
         let harm = harm::of_type(&object.kind, facts.policy);
-        let observation = Observation::new(Cause::none(), message).about(object.address.clone()).at(place);
+        let observation = Observation::new(FindingCause::none(), message).about(object.address.clone()).at(place);
         observations.push(Observation { harm, holds_data: harm > 0, ..observation });
     }
     observations

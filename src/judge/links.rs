@@ -5,19 +5,19 @@ use crate::text::code_list;
 
 /// The connections of one root to other roots through outputs that the pull request changes.
 #[derive(Default)]
-pub struct Links {
+pub struct OutputLinks {
     /// The upstream roots whose changing outputs this root reads, or may read.
-    pub upstream: Vec<Upstream>,
-    pub basis: Basis,
+    pub upstream: Vec<UpstreamOutputs>,
+    pub accuracy: PreviewAccuracy,
     /// The roots that may read this root's changing outputs, but were not planned against them.
     pub readers_left_out: Vec<RootName>,
     /// The roots that were not planned, and may read this root's changing outputs inside a remote module.
-    pub unseen_readers: Vec<RootName>,
+    pub possible_remote_readers: Vec<RootName>,
 }
 
 /// An upstream root, as one downstream root sees it.
 #[derive(Default)]
-pub struct Upstream {
+pub struct UpstreamOutputs {
     pub root: RootName,
     /// The names of the changing outputs that the downstream root reads, or may read.
     pub outputs: Vec<String>,
@@ -29,14 +29,14 @@ pub struct Upstream {
 
 /// How exact a preview is, which depends on the values that the plan was given for the upstream outputs.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Basis {
+pub enum PreviewAccuracy {
     /// The preview is exact: it used the planned values, and unknown values stayed unknown.
     #[default]
-    Planned,
+    Exact,
     /// The preview used made-up values in place of the unknown ones.
-    StandIns(Obstacle),
+    StandIns(PreviewLimit),
     /// The plan used the values that the outputs have today.
-    Today(Obstacle),
+    CurrentValues(PreviewLimit),
     /// The plan does not tell which root's state it reads.
     TargetUnknown,
     /// The config says that the root depends on the upstream roots, but its plan reads none of their states.
@@ -45,27 +45,27 @@ pub enum Basis {
 
 /// The reason why a root could not be planned against the exact planned outputs.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Obstacle {
+pub enum PreviewLimit {
     /// The plan needs a value that is still unknown, for example in a `count`.
     NeedsValue,
     /// Terragrunt passes outputs on as variables, and a variable cannot be unknown.
-    Inputs,
+    TerragruntInputs,
     /// The root reads the outputs in a way that plangate cannot override.
-    Unwritable,
+    CannotOverride,
 }
 
-impl Basis {
+impl PreviewAccuracy {
     /// Combines the accuracy so far with that of one more upstream root. Returns `other` if `self` is `OrderOnly` or
-    /// `other` is `Planned`, and otherwise `self`.
-    pub fn or_worse(self, other: Self) -> Self {
-        if self == Self::OrderOnly || other == Self::Planned { other } else { self }
+    /// `other` is `Exact`, and otherwise `self`.
+    pub fn combine(self, other: Self) -> Self {
+        if self == Self::OrderOnly || other == Self::Exact { other } else { self }
     }
 }
 
-impl Links {
+impl OutputLinks {
     /// Adds an upstream root, or merges its outputs into the entry that the root already has. A root without outputs is
     /// ignored.
-    pub fn add(&mut self, more: Upstream) {
+    pub fn add(&mut self, more: UpstreamOutputs) {
         match self.upstream.iter_mut().find(|known| known.root == more.root) {
             _ if more.outputs.is_empty() => {}
             None => self.upstream.push(more),
@@ -83,44 +83,50 @@ impl Links {
     /// A clause that says why this root was planned although the pull request does not touch it.
     pub fn reason(&self) -> Option<String> {
         let roots = code_list(self.upstream.iter().map(|upstream| &upstream.root), 3);
-        match self.basis {
+        match self.accuracy {
             _ if roots.is_empty() => None,
-            Basis::TargetUnknown => Some(format!("it may read {roots}, whose outputs change")),
-            Basis::OrderOnly => Some(format!("it depends on {roots}, whose outputs change")),
+            PreviewAccuracy::TargetUnknown => Some(format!("it may read {roots}, whose outputs change")),
+            PreviewAccuracy::OrderOnly => Some(format!("it depends on {roots}, whose outputs change")),
             _ => Some(format!("it reads {roots}, whose outputs change")),
         }
     }
 
     /// Lists outputs for a sentence, as in "`id` and `arn` of `network`". `select` chooses the names to list for each
     /// upstream root.
-    pub fn outputs(&self, select: fn(&Upstream) -> &[String]) -> String {
+    pub fn describe_outputs(&self, select: fn(&UpstreamOutputs) -> &[String]) -> String {
         let named = self.upstream.iter().filter(|upstream| !select(upstream).is_empty());
-        let phrase =
-            |upstream: &Upstream| format!("{} of {}", code_list(select(upstream), 6), code_list([&upstream.root], 1));
+        let phrase = |upstream: &UpstreamOutputs| {
+            format!("{} of {}", code_list(select(upstream), 6), code_list([&upstream.root], 1))
+        };
         named.map(phrase).collect::<Vec<_>>().join(", and ")
     }
 
     /// Sentences that say what an inexact preview takes for granted, or `None` if the preview is exact.
     pub fn assumption(&self) -> Option<String> {
-        let (all, unknown) = (self.outputs(|upstream| &upstream.outputs), self.outputs(|upstream| &upstream.unknown));
+        let (all, unknown) =
+            (self.describe_outputs(|upstream| &upstream.outputs), self.describe_outputs(|upstream| &upstream.unknown));
         let why = |obstacle| match obstacle {
-            Obstacle::NeedsValue => format!(
+            PreviewLimit::NeedsValue => format!(
                 "Its plan needs {unknown}, as in a `count` or `for_each`, and that is not known before the apply."
             ),
-            Obstacle::Inputs => format!("Terragrunt cannot hand on {unknown}, which is not known before the apply."),
-            Obstacle::Unwritable => format!("It reads {all} in a way that plangate cannot stand in for."),
+            PreviewLimit::TerragruntInputs => {
+                format!("Terragrunt cannot hand on {unknown}, which is not known before the apply.")
+            }
+            PreviewLimit::CannotOverride => format!("It reads {all} in a way that plangate cannot stand in for."),
         };
-        match self.basis {
-            Basis::Planned => None,
-            Basis::StandIns(obstacle) => Some(format!(
+        match self.accuracy {
+            PreviewAccuracy::Exact => None,
+            PreviewAccuracy::StandIns(obstacle) => Some(format!(
                 "{} Assumed: each unknown text differs from today's, and lists, maps, numbers and flags keep their size or value.",
                 why(obstacle)
             )),
-            Basis::Today(obstacle) => Some(format!("{} Assumed: today's value of {all}.", why(obstacle))),
-            Basis::TargetUnknown => {
+            PreviewAccuracy::CurrentValues(obstacle) => {
+                Some(format!("{} Assumed: today's value of {all}.", why(obstacle)))
+            }
+            PreviewAccuracy::TargetUnknown => {
                 Some(format!("It may read {all}, but its plan does not tell which state it reads."))
             }
-            Basis::OrderOnly => Some(format!(
+            PreviewAccuracy::OrderOnly => Some(format!(
                 "It depends on {all} by the config, and reads no state of that root. Assumed: all that it reads stays as it is today."
             )),
         }

@@ -3,13 +3,13 @@
 
 use std::sync::Arc;
 
-use super::links::Links;
-use super::moves::Proof;
+use super::links::OutputLinks;
+use super::moves::MoveProof;
 use crate::names::RootName;
 use crate::plan::{Address, Change, Plan, RawDiagnostic, StateObject};
-use crate::scan::Scans;
+use crate::scan::RootScans;
 use crate::sides::{Side, Sides};
-use crate::source::{Declared, Fetched, Source, is_values};
+use crate::source::{FetchedFiles, ResourceDeclaration, Source, is_var_file};
 
 /// The names of directories that hold copies of other people's modules.
 const VENDORED: [&str; 3] = ["vendor", "vendored", "third_party"];
@@ -23,12 +23,12 @@ pub struct PlannedRoot<'a> {
     pub base: BasePlan,
     pub sources: Sides<Option<Arc<Source<'a>>>>,
     /// The downloaded modules of each side, and the edited files that the root opens.
-    pub fetched: Sides<Fetched>,
+    pub fetched: Sides<FetchedFiles>,
     /// The result of planning again with suggested `moved` blocks.
-    pub proof: Proof,
-    pub conditions: Conditions,
-    pub links: Links,
-    pub scans: Scans,
+    pub proof: MoveProof,
+    pub conditions: PlanConditions,
+    pub links: OutputLinks,
+    pub scans: RootScans,
     pub warnings: Sides<Vec<RawDiagnostic>>,
     pub log: Vec<LogEntry>,
 }
@@ -69,45 +69,45 @@ pub enum BasePlan {
 
 /// The circumstances of a root's plans that affect what the plans show.
 #[derive(Default)]
-pub struct Conditions {
+pub struct PlanConditions {
     /// The workspace that was planned, if the config does not name it.
     pub workspace: Option<String>,
     /// The root in which this one was discovered, as one of its workspaces or as a unit of its stack.
     pub found_in: Option<RootName>,
     /// Set if plangate could not tell which variable or backend files belong to this root.
-    pub unpaired: Option<Unpaired>,
-    pub unseen: Option<Unseen>,
+    pub unmatched_files: Option<UnmatchedFiles>,
+    pub terragrunt_gap: Option<TerragruntGap>,
     /// The lineage of the state. It is set if the job's backend settings are hidden, and so cannot tell this state from
     /// another.
     pub lineage: Option<String>,
     /// The location of the state, which is for comparing and must never be printed.
-    pub state: Option<String>,
+    pub state_location: Option<String>,
     /// Whether the plans ran with `-refresh=false`.
     pub refresh_disabled: bool,
     /// The name of the engine, if plangate had to guess it: nobody named one, and no version file or lock file confirms
     /// it.
     pub guessed_engine: Option<&'static str>,
     /// The files that an earlier build left in the checkout, and that `prepare` did not write again.
-    pub left_over: Vec<String>,
+    pub stale_build_files: Vec<String>,
     /// Whether Terragrunt used mock values for a dependency's outputs.
     pub used_mocks: bool,
     /// Whether each side uses its own absolute path and was planned at another one. Such a plan may hold changes that
     /// come only from the different path.
-    pub displaced: Sides<bool>,
+    pub planned_at_other_path: Sides<bool>,
 }
 
 /// Why no plan shows some of what the merge does to a Terragrunt unit or stack.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Unseen {
+pub enum TerragruntGap {
     /// The unit's `exclude` block stops Terragrunt from planning it.
     Excluded,
     /// The stack's units could not be generated on base, so a removed unit goes unnoticed.
-    UnitsOfBase,
+    BaseUnitsNotGenerated,
 }
 
 /// The variable or backend files that a root may need, where plangate cannot tell which of them it is applied with.
-pub struct Unpaired {
-    pub missing: Missing,
+pub struct UnmatchedFiles {
+    pub missing: MissingFileKind,
     /// The candidate files.
     pub files: Vec<String>,
     /// A suggested `root` block for the config, which would name the right files.
@@ -116,17 +116,17 @@ pub struct Unpaired {
 
 /// The kind of file that a root may be missing.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Missing {
+pub enum MissingFileKind {
     /// A variable file.
-    Values,
+    VarFile,
     /// A backend file that may have been passed to `init` by hand.
     Backend,
     /// The backend files of several environments, which a single plan cannot all cover.
-    Backends,
+    SeveralBackends,
 }
 
-impl Unpaired {
-    pub fn new(missing: Missing, files: &[&str], proposal: String) -> Self {
+impl UnmatchedFiles {
+    pub fn new(missing: MissingFileKind, files: &[&str], proposal: String) -> Self {
         Self { missing, files: files.iter().map(|file| (*file).to_owned()).collect(), proposal }
     }
 }
@@ -136,14 +136,14 @@ pub enum LogEntry {
     /// A step that was run for one side.
     Step(Side, String),
     /// An error or a warning from planning one side.
-    Said(Side, RawDiagnostic),
+    Diagnostic(Side, RawDiagnostic),
 }
 
 impl HeadPlan {
     /// Wraps a plan. A partial plan counts as failed.
     pub fn of(plan: Plan) -> Self {
         match &plan.partial {
-            Some(why) => Self::Failed { errors: vec![RawDiagnostic::own(why)], partial: Some(plan) },
+            Some(why) => Self::Failed { errors: vec![RawDiagnostic::from_plangate(why)], partial: Some(plan) },
             None => Self::Planned(plan),
         }
     }
@@ -168,7 +168,9 @@ impl BasePlan {
     /// Wraps a plan. A partial plan counts as failed.
     pub fn of(plan: Plan) -> Self {
         match &plan.partial {
-            Some(why) => Self::Failed { errors: vec![RawDiagnostic::own(why)], partial: Some(plan), state: None },
+            Some(why) => {
+                Self::Failed { errors: vec![RawDiagnostic::from_plangate(why)], partial: Some(plan), state: None }
+            }
             None => Self::Planned(plan),
         }
     }
@@ -204,10 +206,10 @@ impl<'a> PlannedRoot<'a> {
             head,
             base,
             sources: Sides::default(),
-            proof: Proof::NotTried,
-            conditions: Conditions::default(),
-            links: Links::default(),
-            scans: Scans::default(),
+            proof: MoveProof::NotTried,
+            conditions: PlanConditions::default(),
+            links: OutputLinks::default(),
+            scans: RootScans::default(),
             warnings: Sides::default(),
             fetched: Sides::default(),
             log: Vec::new(),
@@ -223,28 +225,31 @@ impl<'a> PlannedRoot<'a> {
     }
 
     /// The declaration of the changed resource in head's source.
-    pub fn in_head(&self, change: &Change) -> Option<Declared<'_>> {
-        self.head_source()?.declared(&change.address)
+    pub fn declared_in_head(&self, change: &Change) -> Option<ResourceDeclaration<'_>> {
+        self.head_source()?.declaration_of(&change.address)
     }
 
     /// The declaration of the changed resource in base's source. The address before a move is tried first.
-    pub fn in_base(&self, change: &Change) -> Option<Declared<'_>> {
+    pub fn declared_in_base(&self, change: &Change) -> Option<ResourceDeclaration<'_>> {
         let source = self.base_source()?;
-        change.previous_address.iter().chain([&change.address]).find_map(|address| source.declared(address))
+        change.previous_address.iter().chain([&change.address]).find_map(|address| source.declaration_of(address))
     }
 
     /// The variable and backend files that the root's settings name, under every path that leads to them.
     pub fn loaded_files(&self) -> Vec<String> {
         let Some(head) = self.head_source() else { return Vec::new() };
-        let mut files: Vec<String> = head.root.files().flat_map(|file| head.tree.aliases(&file)).collect();
+        let mut files: Vec<String> = head.root.named_files().flat_map(|file| head.tree.aliases(&file)).collect();
         // The variable files that a stack's unit opens are known only now that the unit has been generated.
         if head.root.found_in().is_some() && head.tree.is_unit(&head.root.dir) {
             files.extend(
-                head.inputs.read_whole().filter(|file| is_values(file) && head.inputs.opens(file)).map(str::to_owned),
+                head.inputs
+                    .exact_paths()
+                    .filter(|file| is_var_file(file) && head.inputs.opens(file))
+                    .map(str::to_owned),
             );
         }
         // A file of base that head lacks was renamed, because otherwise the root would have no plan.
-        let in_base = self.base_source().into_iter().flat_map(|base| base.root.files());
+        let in_base = self.base_source().into_iter().flat_map(|base| base.root.named_files());
         files.extend(in_base.filter(|file| head.tree.entry(file).is_none()));
         files.retain(|file| {
             head.tree.entry(file).is_some() || self.base_source().is_some_and(|base| base.tree.entry(file).is_some())
@@ -262,7 +267,7 @@ impl<'a> PlannedRoot<'a> {
         let is_vendored = |dir: &str| dir.split('/').any(|name| VENDORED.contains(&name));
         if let Some(source) = self.head_source() {
             return source
-                .declared(resource)
+                .declaration_of(resource)
                 .is_some_and(|declared| !declared.is_remote && !is_vendored(&declared.module.dir));
         }
         let module = resource.module().block() + ".";

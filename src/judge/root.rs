@@ -7,9 +7,9 @@ use rayon::prelude::*;
 use super::attribution::place_of;
 use super::cost::{CostChange, judge_cost};
 use super::edits::{RootEdits, edits};
-use super::finding::Finding;
+use super::finding::JudgedFinding;
 use super::gate;
-use super::moves::{Moves, Proof, Transfer, transfers};
+use super::moves::{CrossRootMove, MoveProof, Moves, transfers};
 use super::planned::{BasePlan, HeadPlan, PlannedRoot};
 use super::rule::{ExaminedChange, RootFacts};
 use super::scans::{JudgedScan, judge_scans};
@@ -24,7 +24,7 @@ pub struct JudgedRoot<'a> {
     pub planned: PlannedRoot<'a>,
     /// The errors that keep the plans from showing all that the merge does to this root.
     pub failure: Option<Vec<RawDiagnostic>>,
-    pub findings: Vec<Finding>,
+    pub findings: Vec<JudgedFinding>,
     pub scans: Vec<JudgedScan>,
     /// The change in cost, or the side whose estimate failed. `None` if no estimate was run.
     pub cost: Option<Result<CostChange, (Side, RawDiagnostic)>>,
@@ -36,7 +36,7 @@ pub struct JudgedRoot<'a> {
     /// The objects that seem to be renamed within this root.
     pub moves: Moves,
     /// The objects that seem to move between this root and another.
-    pub transfers: Vec<Transfer>,
+    pub transfers: Vec<CrossRootMove>,
     /// The changes that base's plan has and head's plan no longer has.
     pub cancelled: Vec<(Address, Action)>,
 }
@@ -65,8 +65,8 @@ fn judge_root<'a>(
 ) -> JudgedRoot<'a> {
     let scans = std::mem::take(&mut root.scans);
     let moves = match (&root.proof, root.head.plan()) {
-        (Proof::Done(moves), _) => moves.clone(),
-        (Proof::NotTried, Some(plan)) => Moves::suggest(plan),
+        (MoveProof::Done(moves), _) => moves.clone(),
+        (MoveProof::NotTried, Some(plan)) => Moves::suggest(plan),
         _ => Moves::default(),
     };
     let facts = RootFacts::new(&root, &moves, objects_in_new_roots, chains, &edits, policy);
@@ -75,7 +75,8 @@ fn judge_root<'a>(
     let examined: Vec<ExaminedChange<'_>> = changes.par_iter().with_min_len(256).map(examine).collect();
 
     let each_change = || examined.par_iter().with_min_len(256);
-    let mut findings: Vec<Finding> = each_change().filter_map(|change| gate::action_finding(&facts, change)).collect();
+    let mut findings: Vec<JudgedFinding> =
+        each_change().filter_map(|change| gate::action_finding(&facts, change)).collect();
     findings.extend(gate::root_findings(&facts));
     findings.par_extend(each_change().flat_map_iter(|change| gate::change_findings(&facts, change)));
 
@@ -114,5 +115,5 @@ fn failure(root: &PlannedRoot<'_>) -> Option<Vec<RawDiagnostic>> {
         ),
         (HeadPlan::Planned(_) | HeadPlan::NotPlanned, _) => return None,
     };
-    Some([&[RawDiagnostic::own(why)], errors].concat())
+    Some([&[RawDiagnostic::from_plangate(why)], errors].concat())
 }

@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::attribution::Origins;
 use super::cascade::Cascades;
 use super::edits::RootEdits;
-use super::finding::{Cause, Observation};
+use super::finding::{FindingCause, Observation};
 use super::moves::Moves;
 use super::planned::PlannedRoot;
 use super::upstream_chain::UpstreamChains;
 use super::wording::Wording;
-use crate::account::Account;
 use crate::config::{Policy, Severity};
+use crate::coverage::Coverage;
 use crate::names::RuleId;
 use crate::plan::{Address, Change, Digest};
 use crate::report::{Origin, Place};
@@ -44,7 +44,7 @@ pub enum RuleCheck {
 
 /// What a check of the whole review may look at.
 pub struct ReviewFacts<'a> {
-    pub account: &'a Account,
+    pub coverage: &'a Coverage,
     pub policy: &'a Policy,
     /// The files of base and head, or `None` if there is no checkout.
     pub trees: Option<Sides<&'a Tree>>,
@@ -106,7 +106,7 @@ impl<'a> RootFacts<'a> {
 
 impl ExaminedChange<'_> {
     /// Makes an observation about this change, with the change's address, origin and place.
-    pub fn observe(&self, cause: Cause, wording: impl Wording + 'static) -> Observation {
+    pub fn observe(&self, cause: FindingCause, wording: impl Wording + 'static) -> Observation {
         Observation {
             change: Some(self.change.key()),
             origin: self.origin,

@@ -8,11 +8,11 @@ use regex::Regex;
 use super::attribution::place_of;
 use super::finding::Weight;
 use super::planned::PlannedRoot;
-use crate::config::{Effect, Policy, Scanner, Severity};
+use crate::config::{Policy, PolicyEffect, Scanner, Severity};
 use crate::names::RuleId;
 use crate::plan::{Change, Digest, RawDiagnostic};
 use crate::report::{Origin, Place};
-use crate::scan::{Anchor, Baseline, Hit, Level, Results, Run, Site};
+use crate::scan::{Baseline, HitLevel, HitSite, ProgramRun, ScannerHit, ScannerResults, SiteAnchor};
 use crate::sides::Side;
 
 /// One scanner's findings in one root.
@@ -38,18 +38,23 @@ pub struct JudgedScan {
 
 /// One finding of a scanner, with its weight, its origin and the line to point to.
 pub struct JudgedHit {
-    pub hit: Hit,
+    pub hit: ScannerHit,
     pub weight: Weight,
     pub origin: Origin,
     pub place: Place,
 }
 
 /// Judges the results of all scanners. `runs` is in the order of `policy.scanners`.
-pub fn judge_scans(root: &PlannedRoot<'_>, runs: Vec<Run<Results>>, policy: &Policy) -> Vec<JudgedScan> {
+pub fn judge_scans(root: &PlannedRoot<'_>, runs: Vec<ProgramRun<ScannerResults>>, policy: &Policy) -> Vec<JudgedScan> {
     policy.scanners.iter().zip(runs).map(|(scanner, run)| judge_scan(root, scanner, run, policy)).collect()
 }
 
-fn judge_scan(root: &PlannedRoot<'_>, scanner: &Scanner, run: Run<Results>, policy: &Policy) -> JudgedScan {
+fn judge_scan(
+    root: &PlannedRoot<'_>,
+    scanner: &Scanner,
+    run: ProgramRun<ScannerResults>,
+    policy: &Policy,
+) -> JudgedScan {
     let mut scan = JudgedScan {
         scanner: scanner.name.clone(),
         findings: Vec::new(),
@@ -65,13 +70,13 @@ fn judge_scan(root: &PlannedRoot<'_>, scanner: &Scanner, run: Run<Results>, poli
         Err(error) => return JudgedScan { failure: Some((Side::Head, error)), is_compared: false, ..scan },
     };
     scan.checked_nothing = head.checked_nothing;
-    let weight = |hit: &Hit| weight(hit, scanner, policy);
+    let weight = |hit: &ScannerHit| weight(hit, scanner, policy);
     let all_with_origin = |origin| vec![origin; head.hits.len()];
     let origins = match run.base {
         Baseline::SameAsHead => all_with_origin(Origin::PreExisting),
-        Baseline::Nothing => all_with_origin(Origin::PullRequest),
+        Baseline::NewRoot => all_with_origin(Origin::PullRequest),
         Baseline::Known(Ok(base)) if head.checked_nothing && !base.checked_nothing => {
-            let error = RawDiagnostic::own(
+            let error = RawDiagnostic::from_plangate(
                 "has rules to check on base and none on head. Does `files` match all of its policy?",
             );
             return JudgedScan {
@@ -85,7 +90,7 @@ fn judge_scan(root: &PlannedRoot<'_>, scanner: &Scanner, run: Run<Results>, poli
             let (mut origins, fixed) = compare(&base.hits, &head.hits);
             let exchanged = exchanged_modules(root);
             for (hit, origin) in head.hits.iter().zip(&mut origins) {
-                if let Some(Site { anchor: Anchor::Block { dir, .. }, .. }) = &hit.site
+                if let Some(HitSite { anchor: SiteAnchor::Block { dir, .. }, .. }) = &hit.site
                     && *origin == Origin::PreExisting
                     && !hit.is_suppressed
                     && exchanged.contains(dir)
@@ -112,8 +117,8 @@ fn judge_scan(root: &PlannedRoot<'_>, scanner: &Scanner, run: Run<Results>, poli
         let Some(weight) = weight(&hit) else { continue };
         if hit.is_suppressed {
             scan.suppressed += 1;
-            let is_in_block = matches!(hit.site, Some(Site { anchor: Anchor::Block { .. }, .. }));
-            if origin != Origin::PullRequest || (head.has_known_comments && is_in_block) {
+            let is_in_block = matches!(hit.site, Some(HitSite { anchor: SiteAnchor::Block { .. }, .. }));
+            if origin != Origin::PullRequest || (head.suppresses_by_known_comments && is_in_block) {
                 continue;
             }
         }
@@ -137,10 +142,10 @@ fn exchanged_modules(root: &PlannedRoot<'_>) -> BTreeSet<String> {
 }
 
 /// The weight of a scanner's finding, or `None` if the policy turns its rule off.
-fn weight(hit: &Hit, scanner: &Scanner, policy: &Policy) -> Option<Weight> {
+fn weight(hit: &ScannerHit, scanner: &Scanner, policy: &Policy) -> Option<Weight> {
     // A scanner can lower the level of a suppressed finding, so a suppressed warning may have been an error.
     let default = match hit.level {
-        Level::Warning if !hit.is_suppressed => scanner.severity.max(Severity::Warn),
+        HitLevel::Warning if !hit.is_suppressed => scanner.severity.max(Severity::Warn),
         _ => scanner.severity,
     };
     let mut effect = policy.effect_of(&scanner.rule(&hit.rule), default);
@@ -148,10 +153,10 @@ fn weight(hit: &Hit, scanner: &Scanner, policy: &Policy) -> Option<Weight> {
         effect = policy.effect_of(&RuleId::SUPPRESSION_ADDED, default);
     }
     match effect {
-        Effect::Allow => None,
-        Effect::Warn => Some(Weight::Warning),
-        Effect::Require(label) => Some(Weight::NeedsLabel(label)),
-        Effect::Deny => Some(Weight::Denied),
+        PolicyEffect::Allow => None,
+        PolicyEffect::Warn => Some(Weight::Warning),
+        PolicyEffect::Require(label) => Some(Weight::NeedsLabel(label)),
+        PolicyEffect::Deny => Some(Weight::Denied),
     }
 }
 
@@ -173,36 +178,36 @@ enum MatchLevel {
 struct HitKey<'a> {
     rule: &'a str,
     gist: String,
-    anchor: Option<&'a Anchor>,
+    anchor: Option<&'a SiteAnchor>,
     text: Option<&'a str>,
     neighbours: Option<Digest>,
-    level_and_suppression: Option<(Level, bool)>,
+    level_and_suppression: Option<(HitLevel, bool)>,
 }
 
 impl<'a> HitKey<'a> {
-    fn of(hit: &'a Hit, match_level: MatchLevel) -> Self {
+    fn of(hit: &'a ScannerHit, match_level: MatchLevel) -> Self {
         let anchor = hit.site.as_ref().map(|site| &site.anchor);
         let (text, neighbours) = match (&hit.site, match_level) {
             (Some(site), MatchLevel::SameNeighbours) => (Some(site.text.as_str()), Some(site.neighbours)),
-            (Some(site), MatchLevel::SameLine) | (Some(site @ Site { anchor: Anchor::File(_), .. }), _) => {
+            (Some(site), MatchLevel::SameLine) | (Some(site @ HitSite { anchor: SiteAnchor::File(_), .. }), _) => {
                 (Some(site.text.as_str()), None)
             }
             _ => (None, None),
         };
         let level_and_suppression =
             if let MatchLevel::Suppressed = match_level { None } else { Some((hit.level, hit.is_suppressed)) };
-        Self { rule: &hit.rule, gist: hit.gist(), anchor, text, neighbours, level_and_suppression }
+        Self { rule: &hit.rule, gist: hit.message_without_location(), anchor, text, neighbours, level_and_suppression }
     }
 }
 
 /// Returns the origin of each of head's findings, and the findings of base that are gone. Each finding of base is
 /// matched with at most one of head.
-fn compare<'b>(base: &'b [Hit], head: &[Hit]) -> (Vec<Origin>, Vec<&'b Hit>) {
+fn compare<'b>(base: &'b [ScannerHit], head: &[ScannerHit]) -> (Vec<Origin>, Vec<&'b ScannerHit>) {
     let mut origins = vec![Origin::PullRequest; head.len()];
-    let mut unmatched: Vec<&Hit> = base.iter().collect();
+    let mut unmatched: Vec<&ScannerHit> = base.iter().collect();
     for match_level in [MatchLevel::SameNeighbours, MatchLevel::SameLine, MatchLevel::SameBlock, MatchLevel::Suppressed]
     {
-        let mut by_key: HashMap<HitKey<'_>, Vec<&'b Hit>> = HashMap::new();
+        let mut by_key: HashMap<HitKey<'_>, Vec<&'b ScannerHit>> = HashMap::new();
         unmatched.drain(..).for_each(|hit| by_key.entry(HitKey::of(hit, match_level)).or_default().push(hit));
         for (hit, origin) in head.iter().zip(&mut origins).filter(|(_, origin)| **origin == Origin::PullRequest) {
             let Some(candidates) = by_key.get_mut(&HitKey::of(hit, match_level)) else { continue };

@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use crate::source::{Attribute, Declared, Expr, Module};
+use crate::source::{Attribute, Expr, Module, ResourceDeclaration};
 use crate::text::code;
 
 /// Something that an argument's value comes from. The number is the depth of its module, counted in module calls from
@@ -17,12 +17,15 @@ enum ArgumentInput<'a> {
 }
 
 /// The module at `depth` on the way from the root to the declared resource.
-fn module_at<'a>(declared: &Declared<'a>, depth: usize) -> &'a Module<'a> {
+fn module_at<'a>(declared: &ResourceDeclaration<'a>, depth: usize) -> &'a Module<'a> {
     declared.callers.get(depth).map_or(declared.module, |(module, ..)| module)
 }
 
 /// The file and the attribute that give `input` its value, and the depth of the module that holds the attribute.
-fn definition<'a>(declared: &Declared<'a>, input: ArgumentInput<'_>) -> Option<(&'a str, &'a Attribute, usize)> {
+fn definition<'a>(
+    declared: &ResourceDeclaration<'a>,
+    input: ArgumentInput<'_>,
+) -> Option<(&'a str, &'a Attribute, usize)> {
     let in_call = |depth: usize, name| {
         let (_, file, call) = declared.callers.get(depth)?;
         Some((*file, call.attribute(name)?, depth))
@@ -37,7 +40,7 @@ fn definition<'a>(declared: &Declared<'a>, input: ArgumentInput<'_>) -> Option<(
         }
         ArgumentInput::Variable(depth, name) => {
             depth.checked_sub(1).and_then(|above| in_call(above, name)).or_else(|| {
-                let blocks = module_at(declared, depth).named("variable", &[name]);
+                let blocks = module_at(declared, depth).blocks_named("variable", &[name]);
                 blocks.iter().find_map(|(file, block)| Some((*file, block.attribute("default")?, depth)))
             })
         }
@@ -45,12 +48,12 @@ fn definition<'a>(declared: &Declared<'a>, input: ArgumentInput<'_>) -> Option<(
 }
 
 /// The expression that gives `input` its value, and the depth of the expression's module.
-fn expression_of<'a>(declared: &Declared<'a>, input: ArgumentInput<'_>) -> Option<(&'a Expr, usize)> {
+fn expression_of<'a>(declared: &ResourceDeclaration<'a>, input: ArgumentInput<'_>) -> Option<(&'a Expr, usize)> {
     definition(declared, input).map(|(_, attribute, depth)| (&attribute.value, depth))
 }
 
 /// Every local, variable and repetition that feeds the argument `name`, nearest first.
-fn inputs<'a>(declared: &Declared<'a>, name: &str) -> Vec<ArgumentInput<'a>> {
+fn inputs<'a>(declared: &ResourceDeclaration<'a>, name: &str) -> Vec<ArgumentInput<'a>> {
     let mut queue: std::collections::VecDeque<_> =
         declared.expressions(name).into_iter().map(|expr| (expr, declared.callers.len())).collect();
     let (mut inputs, mut seen) = (Vec::new(), HashSet::new());
@@ -73,13 +76,17 @@ fn inputs<'a>(declared: &Declared<'a>, name: &str) -> Vec<ArgumentInput<'a>> {
 }
 
 /// The expressions of the argument `name`, followed by all the expressions that feed them.
-pub fn expressions<'a>(declared: &Declared<'a>, name: &str) -> Vec<&'a Expr> {
+pub fn expressions<'a>(declared: &ResourceDeclaration<'a>, name: &str) -> Vec<&'a Expr> {
     let behind = inputs(declared, name).into_iter().filter_map(|input| Some(expression_of(declared, input)?.0));
     declared.expressions(name).into_iter().chain(behind).collect()
 }
 
 /// The first of `functions` that the argument's value passes through.
-pub fn first_function_used<'f>(declared: &Declared<'_>, name: &str, functions: &[&'f str]) -> Option<&'f str> {
+pub fn first_function_used<'f>(
+    declared: &ResourceDeclaration<'_>,
+    name: &str,
+    functions: &[&'f str],
+) -> Option<&'f str> {
     let expressions = expressions(declared, name);
     let called = |function: &&str| {
         expressions.iter().any(|expr| expr.any(|part| matches!(part, Expr::Call(name, _) if name == function)))
@@ -93,8 +100,8 @@ pub fn first_function_used<'f>(declared: &Declared<'_>, name: &str, functions: &
 /// `root_variable_changed` says whether a root variable was given another value. If `only_names` is not empty, only the
 /// locals and variables that it lists count.
 pub fn edit_behind(
-    base: &Declared<'_>,
-    head: &Declared<'_>,
+    base: &ResourceDeclaration<'_>,
+    head: &ResourceDeclaration<'_>,
     name: &str,
     root_variable_changed: &dyn Fn(&str) -> bool,
     only_names: &[&str],

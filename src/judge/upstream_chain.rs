@@ -4,15 +4,15 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::attribution::place_of;
-use super::destroy_reason::arguments;
+use super::destroy_reason::causing_arguments;
 use super::edits::RootEdits;
-use super::links::Basis;
+use super::links::PreviewAccuracy;
 use super::planned::PlannedRoot;
 use super::trace;
 use crate::names::RootName;
 use crate::plan::{Action, Change};
 use crate::report::Place;
-use crate::source::{Declared, Expr, Source};
+use crate::source::{Expr, ResourceDeclaration, Source};
 use crate::text::code;
 
 /// The most roots that a chain passes through. A cycle of roots is refused before any plan, so this only bounds the
@@ -85,15 +85,16 @@ fn chain_before_output(
         return chain;
     }
     let own_edit = || {
-        first_edit_line(edits, edits.of_outputs.get(output)).or_else(|| file_and_line(&Place::head(declared.header())))
+        first_edit_line(edits, edits.of_outputs.get(output))
+            .or_else(|| file_and_line(&Place::head(declared.header_line())))
     };
     from_upstream(&expressions).unwrap_or_else(|| Vec::from_iter(own_edit()))
 }
 
-fn declared_output<'s>(source: &'s Source<'_>, name: &str) -> Option<Declared<'s>> {
+fn declared_output<'s>(source: &'s Source<'_>, name: &str) -> Option<ResourceDeclaration<'s>> {
     let module = source.root_module()?;
-    let blocks = module.named("output", &[name]);
-    (!blocks.is_empty()).then_some(Declared { module, callers: Vec::new(), blocks, is_remote: false })
+    let blocks = module.blocks_named("output", &[name]);
+    (!blocks.is_empty()).then_some(ResourceDeclaration { module, callers: Vec::new(), blocks, is_remote: false })
 }
 
 /// The most severe change among the objects that the expressions refer to, directly or through a module.
@@ -117,10 +118,12 @@ fn change_behind<'p>(root: &'p PlannedRoot<'_>, expressions: &[&Expr]) -> Option
 /// Every expression that feeds the arguments which cause `change`, including a Terragrunt unit's `inputs`. For a
 /// resource in a remote module, every argument of the module call counts.
 fn causing_expressions<'p>(root: &'p PlannedRoot<'_>, change: &Change) -> Vec<&'p Expr> {
-    let Some(declared) = root.in_head(change).filter(|_| !root.links.upstream.is_empty()) else { return Vec::new() };
+    let Some(declared) = root.declared_in_head(change).filter(|_| !root.links.upstream.is_empty()) else {
+        return Vec::new();
+    };
     let call_arguments =
         declared.blocks.iter().flat_map(|(_, block)| &block.attributes).map(|attribute| attribute.name.as_str());
-    let names = if declared.is_remote { call_arguments.collect() } else { arguments(change) };
+    let names = if declared.is_remote { call_arguments.collect() } else { causing_arguments(change) };
     let mut expressions: Vec<&Expr> = names.into_iter().flat_map(|name| trace::expressions(&declared, name)).collect();
     if !change.action.creates() {
         expressions
@@ -138,13 +141,14 @@ fn causing_expressions<'p>(root: &'p PlannedRoot<'_>, change: &Change) -> Vec<&'
 
 /// The first changed upstream output that the expressions refer to, with its root.
 fn output_behind<'p>(root: &'p PlannedRoot<'_>, expressions: &[&Expr]) -> Option<(&'p RootName, &'p String)> {
-    if !matches!(root.links.basis, Basis::Planned | Basis::StandIns(_)) {
+    if !matches!(root.links.accuracy, PreviewAccuracy::Exact | PreviewAccuracy::StandIns(_)) {
         return None;
     }
     let reads_another_root = |part: &Expr| match part {
         Expr::Reference(names) => {
             names[0] == "dependency"
-                || (names[0] == "data" && names.get(1).is_some_and(|kind| crate::plan::Reader::of(kind).is_some()))
+                || (names[0] == "data"
+                    && names.get(1).is_some_and(|kind| crate::plan::StateReaderKind::of(kind).is_some()))
         }
         _ => false,
     };

@@ -1,6 +1,6 @@
 //! Lets a rule put off writing its message until `redact` knows which addresses and values may be shown.
 
-use crate::diff::{Edit, RealPath};
+use crate::diff::{Edit, UnredactedPath};
 use crate::plan::{Address, Change, Value};
 use crate::text::{code_list, code_list_and_more};
 
@@ -10,41 +10,41 @@ const MAX_NAMED: usize = 3;
 /// Writes the text of one finding. An implementation must take every address and value of a plan from `shown`, so that
 /// no secret reaches the text.
 pub trait Wording: Send + Sync {
-    fn message(&self, shown: &Shown<'_>) -> String;
+    fn message(&self, shown: &RedactedView<'_>) -> String;
 
     /// Further sentences, which are listed below the message.
-    fn details(&self, _shown: &Shown<'_>) -> Vec<String> {
+    fn details(&self, _shown: &RedactedView<'_>) -> Vec<String> {
         Vec::new()
     }
 
     /// The sentences of `details` that say why a loss is irreversible.
-    fn no_way_back(&self, _shown: &Shown<'_>) -> Vec<String> {
+    fn no_way_back(&self, _shown: &RedactedView<'_>) -> Vec<String> {
         Vec::new()
     }
 
     /// The finding's cause, computed again from redacted data. If it differs from the real cause, the real cause holds
     /// a secret.
-    fn cause(&self, _shown: &Shown<'_>) -> Option<String> {
+    fn cause(&self, _shown: &RedactedView<'_>) -> Option<String> {
         None
     }
 }
 
 /// A fixed sentence, which takes nothing from a plan.
 impl Wording for &'static str {
-    fn message(&self, _: &Shown<'_>) -> String {
+    fn message(&self, _: &RedactedView<'_>) -> String {
         (*self).to_owned()
     }
 }
 
 /// A finished sentence. It may hold names from the source or a schema, but nothing else from a plan.
 impl Wording for String {
-    fn message(&self, _: &Shown<'_>) -> String {
+    fn message(&self, _: &RedactedView<'_>) -> String {
         self.clone()
     }
 }
 
 /// The redacted data that the text of one finding may use.
-pub struct Shown<'a> {
+pub struct RedactedView<'a> {
     /// Gives the printable text of an address.
     pub address: &'a dyn Fn(&Address) -> String,
     /// The change that the finding is about, with its secrets hidden.
@@ -55,7 +55,7 @@ pub struct Shown<'a> {
     pub shifted_to: Option<&'a Address>,
 }
 
-impl Shown<'_> {
+impl RedactedView<'_> {
     pub fn before(&self) -> &Value {
         self.change.map_or(&Value::Null, |change| &change.before)
     }
@@ -66,9 +66,9 @@ impl Shown<'_> {
 
     /// Lists attribute paths for a sentence. A path that the redacted diff does not show is cut to its top-level
     /// attribute.
-    pub fn paths(&self, paths: &[RealPath]) -> String {
+    pub fn paths(&self, paths: &[UnredactedPath]) -> String {
         let mut names: Vec<&str> =
-            paths.iter().map(|path| path.as_shown_in(self.diff).unwrap_or(path.attribute())).collect();
+            paths.iter().map(|path| path.text_if_visible_in(self.diff).unwrap_or(path.attribute())).collect();
         names.dedup();
         code_list(names, MAX_NAMED)
     }

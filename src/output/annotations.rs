@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::findings::edited_places;
 use crate::report::{Origin, Report};
-use crate::text::{clip, visible};
+use crate::text::{clip, escape_unprintable};
 
 /// GitHub drops a step's annotations of one level beyond this many.
 const MAX_PER_LEVEL: usize = 10;
@@ -13,8 +13,9 @@ const MAX_MESSAGE_LENGTH: usize = 4_000;
 
 /// One command, such as `::error file=main.tf,line=3,title=...::message`. `place` is a file and a line.
 pub fn annotation(level: &str, title: &str, place: Option<(&str, usize)>, message: &str) -> String {
-    let escape_message =
-        |text: &str| text.split('\n').map(|line| visible(line).replace('%', "%25")).collect::<Vec<_>>().join("%0A");
+    let escape_message = |text: &str| {
+        text.split('\n').map(|line| escape_unprintable(line).replace('%', "%25")).collect::<Vec<_>>().join("%0A")
+    };
     let escape_property = |text: &str| escape_message(text).replace(':', "%3A").replace(',', "%2C");
     let mut command = format!("::{level} ");
     if let Some((file, line)) = place {

@@ -2,14 +2,14 @@
 
 use super::document::{DocumentBlock, Inline, Line, Tone, prose, strong};
 use super::header;
-use super::view::{Thread, View};
-use crate::report::{Report, RootReport, RootResult, Totals};
+use super::view::{ThreadLink, View};
+use crate::report::{Report, RootApplyResult, RootReport, Totals};
 use crate::text::{code, code_list, count};
 use crate::verdict::Outcome;
 
 pub fn header(report: &Report, outcome: Outcome, view: &View) -> Vec<DocumentBlock<'static>> {
     let roots_with = |result| report.roots.iter().filter(move |root| root.result == Some(result));
-    let (applied, failed) = (roots_with(RootResult::Applied).count(), roots_with(RootResult::Failed).count());
+    let (applied, failed) = (roots_with(RootApplyResult::Applied).count(), roots_with(RootApplyResult::Failed).count());
     let (tone, title) = match outcome {
         Outcome::Incomplete if failed > 0 => (Tone::Unsure, format!("⚠️ Apply failed in {}", count(failed, "root"))),
         Outcome::Incomplete => (Tone::Unsure, "⚠️ The apply could not finish".into()),
@@ -18,7 +18,7 @@ pub fn header(report: &Report, outcome: Outcome, view: &View) -> Vec<DocumentBlo
         _ if applied == 0 => (Tone::Good, "✅ Nothing to apply".into()),
         _ => (Tone::Good, format!("✅ Applied {}", count(applied, "root"))),
     };
-    let Totals { add, change, destroy, .. } = roots_with(RootResult::Applied).map(|root| root.totals).sum();
+    let Totals { add, change, destroy, .. } = roots_with(RootApplyResult::Applied).map(|root| root.totals).sum();
     let mut line = match (applied, failed) {
         (0, 0) => vec![strong("No state was changed")],
         (0, _) => vec![strong("No root was applied in full")],
@@ -49,7 +49,7 @@ fn next_steps(report: &Report, outcome: Outcome, view: &View) -> Vec<Line> {
         steps.push(vec![prose(format!(
             "No label can approve {findings}, marked as denied. Merge a change that avoids that."
         ))]);
-    } else if let Some(Thread { name, url }) = view.approve_on.clone() {
+    } else if let Some(ThreadLink { name, url }) = view.approve_on.clone() {
         let labels = code_list(report.approvals.iter().map(|approval| &approval.label), 3);
         let noun = if report.approvals.len() == 1 { "label" } else { "labels" };
         steps.extend(header::why_label_did_not_count(&report.approvals).into_iter().map(|why| vec![prose(why)]));
@@ -66,12 +66,12 @@ fn next_steps(report: &Report, outcome: Outcome, view: &View) -> Vec<Line> {
 /// What `apply` did with the root, for the table of roots. Returns `None` outside an apply.
 pub fn result(root: &RootReport) -> Option<Inline> {
     Some(match root.result? {
-        RootResult::Applied => prose("applied"),
-        RootResult::AppliedEarlier => prose("applied earlier"),
-        RootResult::Unchanged => prose("no changes"),
-        RootResult::Failed => strong("failed"),
-        RootResult::Refused => strong("refused"),
-        RootResult::Skipped => strong("skipped"),
-        RootResult::LeftOut => prose("left out"),
+        RootApplyResult::Applied => prose("applied"),
+        RootApplyResult::AppliedEarlier => prose("applied earlier"),
+        RootApplyResult::Unchanged => prose("no changes"),
+        RootApplyResult::Failed => strong("failed"),
+        RootApplyResult::Refused => strong("refused"),
+        RootApplyResult::Skipped => strong("skipped"),
+        RootApplyResult::LeftOut => prose("left out"),
     })
 }

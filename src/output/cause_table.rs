@@ -7,7 +7,7 @@ use super::causes::{CauseGroup, CausedChange};
 use super::document::{Cell, Line, prose, strong};
 use super::findings::link;
 use super::item::{ItemContent, ItemGroup, Priority, ReportItem};
-use super::view::{View, Voice};
+use super::view::{ReportKind, View};
 use crate::names::RootName;
 use crate::plan::{Action, address};
 use crate::report::{Finding, Origin, Report, ShiftReport};
@@ -145,7 +145,7 @@ impl CauseRowWriter<'_> {
 
     /// Lines on how the gate treats the cause's findings, where that is not what the header says.
     fn gate_lines(&self, cause: &CauseGroup<'_>) -> Vec<Line> {
-        if matches!(self.view.voice, Voice::Plain | Voice::Drift) {
+        if matches!(self.view.report_kind, ReportKind::Plain | ReportKind::Drift) {
             return Vec::new();
         }
         // The text after "denied" or "not gated": empty if all findings pass `test`, or else the addresses that do.

@@ -10,8 +10,8 @@ use super::document::prose;
 use super::item::{ItemContent, ItemGroup, Priority, ReportItem};
 use crate::diff::{Edit, EditKind, Noise, UNKNOWN};
 use crate::plan::{Action, address};
-use crate::report::{ChangeReport, Difference, Origin, Report};
-use crate::text::{code_list, count, visible};
+use crate::report::{ChangeReport, DifferenceReport, Origin, Report};
+use crate::text::{code_list, count, escape_unprintable};
 
 /// Instances that change alike share one diff when there are at least this many.
 const MIN_GROUPED: usize = 3;
@@ -223,7 +223,7 @@ fn title(change: &ChangeReport, instances: usize, blocks: usize) -> String {
         (change.forgets && change.action == Action::Create).then(|| "the old object is forgotten".to_owned()),
     ];
     remarks.iter().flatten().for_each(|remark| title += &format!(", {remark}"));
-    visible(&(title + " @@")).into_owned()
+    escape_unprintable(&(title + " @@")).into_owned()
 }
 
 /// The instances' keys, sorted. A run of indexes is given by its ends: `[0] to [7]`.
@@ -243,16 +243,16 @@ fn wrapped(keys: Vec<String>) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for key in keys {
         match lines.last_mut().filter(|line| line.len() + key.len() < MAX_LINE_WIDTH) {
-            Some(line) => line.extend([", ", &visible(&key)]),
-            None => lines.push(format!("# {}", visible(&key))),
+            Some(line) => line.extend([", ", &escape_unprintable(&key)]),
+            None => lines.push(format!("# {}", escape_unprintable(&key))),
         }
     }
     lines
 }
 
 /// The diff of an output, a drifted resource or a cancelled change. `noun` counts the item if it is left out.
-pub fn difference_item(difference: &Difference, verb: &str, noun: &'static str) -> ReportItem {
-    let mut lines = vec![format!("@@ {verb} {} @@", visible(&difference.address))];
+pub fn difference_item(difference: &DifferenceReport, verb: &str, noun: &'static str) -> ReportItem {
+    let mut lines = vec![format!("@@ {verb} {} @@", escape_unprintable(&difference.address))];
     difference.diff.iter().filter(|edit| edit.noise.is_none()).for_each(|edit| push_edit(&mut lines, edit));
     lines.extend(noise_summary(&difference.diff));
     ReportItem {

@@ -1,14 +1,14 @@
 //! Builds and takes apart the pull request's comment, which is a hidden marker, the record, the heading and the body. A
 //! label event rewrites all but the body.
 
-use super::view::{View, Voice};
+use super::view::{ReportKind, View};
 use super::{format, header, markdown};
 use crate::approval::{Record, marker};
 use crate::report::{Approval, Report};
 use crate::verdict::Outcome;
 
 /// The longest comment that GitHub accepts.
-pub const LIMIT: usize = 65_536;
+pub const MAX_LENGTH: usize = 65_536;
 
 /// The hidden line between the heading and the body.
 const BODY_SEPARATOR: &str = "\n<!-- plangate-body -->\n\n";
@@ -22,7 +22,7 @@ pub fn record_limit(budget: usize) -> usize {
 
 /// What a reader sees above the body.
 pub fn heading(record: &Record, approvals: &[Approval], outcome: Outcome) -> String {
-    markdown::write(&header::header(&record.summary, approvals, outcome, record.only_root.as_deref(), Voice::Gate))
+    markdown::write(&header::header(&record.summary, approvals, outcome, record.only_root.as_deref(), ReportKind::Gate))
 }
 
 /// The whole comment. `id` tells this job's comment from those of other jobs.
@@ -48,6 +48,6 @@ pub fn body_of(comment: &str) -> Option<&str> {
 }
 
 /// What a reader sees of a comment: all but the marker and the record.
-pub fn shown_part(comment: &str) -> &str {
+pub fn visible_part(comment: &str) -> &str {
     comment.splitn(3, '\n').nth(2).unwrap_or_default().trim()
 }

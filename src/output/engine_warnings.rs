@@ -6,7 +6,7 @@ use super::findings;
 use super::item::{ItemContent, ItemGroup, Priority, ReportItem};
 use super::view::View;
 use crate::report::{Diagnostic, Location, Place, Report};
-use crate::text::{code_list, count, visible};
+use crate::text::{code_list, count, escape_unprintable};
 
 /// How many kinds of new warning are shown outside the fold. Warnings of one kind have the same summary.
 const MAX_UNFOLDED_KINDS: usize = 3;
@@ -52,7 +52,7 @@ pub fn diagnostic(lead: Line, diagnostic: &Diagnostic, view: &View) -> ItemConte
     let place =
         findings::link(&Place { location, in_base: false }, view).into_iter().flat_map(|link| [prose(" at "), link]);
     let text = diagnostic.summary.lines().chain(diagnostic.detail.lines()).flat_map(wrap);
-    let lines = text.map(|line| format!("│ {}", visible(&line)).trim_end().to_owned()).collect();
+    let lines = text.map(|line| format!("│ {}", escape_unprintable(&line)).trim_end().to_owned()).collect();
     ItemContent::Snippet(lead.into_iter().chain(place).chain([prose(":")]).collect(), "text", lines)
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::document::{Cell, Inline, Line, prose, strong};
 use super::item::{ItemContent, ItemGroup, Priority, ReportItem};
-use super::view::{View, Voice};
+use super::view::{ReportKind, View};
 use crate::names::RuleId;
 use crate::plan::address;
 use crate::report::{Finding, Origin, Place, Report};
@@ -35,7 +35,7 @@ pub fn ranked_groups(report: &Report, wanted: impl Fn(&Finding) -> bool) -> Vec<
     let mut across_roots = HashMap::new();
     for (root_index, (root, findings)) in roots.enumerate() {
         let findings: Vec<&Finding> =
-            findings.iter().filter(|finding| !finding.is_scanners() && wanted(finding)).collect();
+            findings.iter().filter(|finding| !finding.is_from_scanner() && wanted(finding)).collect();
         // A finding is ranked with the replacement that sets it off, so that the two stay together.
         let family = |finding: &Finding| finding.caused_by.clone().or(finding.address.clone());
         let mut family_ranks = HashMap::new();
@@ -124,8 +124,8 @@ pub fn link(place: &Place, view: &View) -> Option<Inline> {
 /// What the header does not say of how the gate treats this finding: "denied", "not gated", or which label it needs.
 /// `label_count` is how many labels the whole report needs.
 pub fn gate_tag(finding: &Finding, view: &View, label_count: usize) -> Option<Inline> {
-    match (&finding.label, view.voice) {
-        (_, Voice::Plain | Voice::Drift) => None,
+    match (&finding.label, view.report_kind) {
+        (_, ReportKind::Plain | ReportKind::Drift) => None,
         (None, _) => Some(if finding.blocking { strong("denied") } else { prose("not gated") }),
         (Some(label), _) => (label_count > 1).then(|| prose(format!("needs {}", code(label)))),
     }

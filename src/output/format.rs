@@ -1,7 +1,7 @@
 //! Writes a report in the format that was asked for.
 
 use super::document::DocumentBlock;
-use super::view::{View, Voice};
+use super::view::{ReportKind, View};
 use super::{applied, fit, header, html, json, markdown, outline, sarif, terminal};
 use crate::report::Report;
 use crate::verdict::Verdict;
@@ -26,7 +26,7 @@ impl Format {
 pub fn render(report: &Report, verdict: Verdict, format: Format, view: &View) -> String {
     match format {
         Format::Markdown => as_markdown(report, verdict, view),
-        Format::Html => html::page(&as_markdown(report, verdict, &View { budget: None, ..view.clone() })),
+        Format::Html => html::html_page(&as_markdown(report, verdict, &View { budget: None, ..view.clone() })),
         Format::Json => json::write(report, verdict),
         Format::Sarif => sarif::write(report),
         Format::Terminal => {
@@ -44,19 +44,19 @@ fn as_markdown(report: &Report, verdict: Verdict, view: &View) -> String {
 
 /// The header above the body: the verdict, the totals and the next step.
 fn header_blocks(report: &Report, verdict: Verdict, view: &View) -> Vec<DocumentBlock<'static>> {
-    if view.voice == Voice::Apply {
+    if view.report_kind == ReportKind::Apply {
         return applied::header(report, verdict.outcome(), view);
     }
     // Only a planned root is named. A plan file's name says nothing that the reader does not know.
     let root = if let ([root], Some(_)) = (&report.roots[..], &report.commits) { Some(&*root.name) } else { None };
-    header::header(&report.summary(), &report.approvals, verdict.outcome(), root, view.voice)
+    header::header(&report.summary(), &report.approvals, verdict.outcome(), root, view.report_kind)
 }
 
 /// The Markdown below the header, where `used` of the budget is taken.
 pub(super) fn body(report: &Report, view: &View, used: usize) -> String {
     let sections = outline::outline(report, view);
     match view.budget {
-        Some(budget) => fit::within(&sections, budget.saturating_sub(used), view.full_report.as_deref()),
+        Some(budget) => fit::within(&sections, budget.saturating_sub(used), view.full_report_url.as_deref()),
         None => markdown::write(&fit::whole(&sections)),
     }
 }

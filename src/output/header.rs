@@ -1,7 +1,7 @@
 //! The header of a review: the verdict, the totals and the next step. Its length is bounded, since it is never cut.
 
 use super::document::{DocumentBlock, Line, Tone, prose, strong};
-use super::view::Voice;
+use super::view::ReportKind;
 use crate::report::{Approval, Summary, Totals};
 use crate::text::{clip, code, code_list, count};
 use crate::verdict::Outcome;
@@ -12,7 +12,7 @@ pub fn header(
     approvals: &[Approval],
     verdict: Outcome,
     root: Option<&str>,
-    report_kind: Voice,
+    report_kind: ReportKind,
 ) -> Vec<DocumentBlock<'static>> {
     let (tone, title) = title(summary, verdict, report_kind);
     let mut line: Line = Vec::new();
@@ -22,7 +22,7 @@ pub fn header(
         line.push(prose(format!(" Only {} would change.", count(summary.outputs, "output"))));
     }
     let mut blocks = vec![DocumentBlock::Heading(tone, title), DocumentBlock::Paragraph(line)];
-    if report_kind == Voice::Gate {
+    if report_kind == ReportKind::Gate {
         blocks.extend(
             next_steps(summary, approvals, verdict).into_iter().map(|step| DocumentBlock::Paragraph(vec![prose(step)])),
         );
@@ -38,7 +38,7 @@ pub fn totals(totals: Totals) -> String {
     counts.map(|(n, verb)| format!("{n} to {verb}")).collect::<Vec<_>>().join(", ")
 }
 
-fn title(summary: &Summary, verdict: Outcome, report_kind: Voice) -> (Tone, String) {
+fn title(summary: &Summary, verdict: Outcome, report_kind: ReportKind) -> (Tone, String) {
     let destroyed = format!("{} would be destroyed", count(summary.totals.destroy, "resource"));
     let gated = match (summary.gated_destroys, summary.gated_others) {
         (0, others) => count(others, "gated finding"),
@@ -51,13 +51,13 @@ fn title(summary: &Summary, verdict: Outcome, report_kind: Voice) -> (Tone, Stri
             (_, 1) => (Tone::Unsure, "Incomplete: there is no complete plan".into()),
             (failed, roots) => (Tone::Unsure, format!("Incomplete: no complete plan for {failed} of {roots} roots")),
         },
-        (_, Voice::Drift) if summary.is_empty() => (Tone::Good, "No drift".into()),
-        (_, Voice::Drift) => (Tone::Unsure, "Drift: what is deployed differs from the default branch".into()),
+        (_, ReportKind::Drift) if summary.is_empty() => (Tone::Good, "No drift".into()),
+        (_, ReportKind::Drift) => (Tone::Unsure, "Drift: what is deployed differs from the default branch".into()),
         _ if summary.roots == 0 && summary.is_empty() => (Tone::Good, "No changes: no root is affected".into()),
         _ if summary.is_empty() => (Tone::Good, "No changes".into()),
-        (_, Voice::Plain) if summary.totals.destroy > 0 => (Tone::Bad, destroyed),
-        (Outcome::Pass, Voice::Plain) => (Tone::Good, "Nothing would be destroyed".into()),
-        (_, Voice::Plain) => (Tone::Bad, format!("Needs a look: {}", count(summary.gated_others, "finding"))),
+        (_, ReportKind::Plain) if summary.totals.destroy > 0 => (Tone::Bad, destroyed),
+        (Outcome::Pass, ReportKind::Plain) => (Tone::Good, "Nothing would be destroyed".into()),
+        (_, ReportKind::Plain) => (Tone::Bad, format!("Needs a look: {}", count(summary.gated_others, "finding"))),
         (Outcome::Blocked, _) => (Tone::Bad, format!("Blocked: {gated}")),
         (Outcome::Approved, _) => (Tone::Good, format!("Approved: {gated}")),
         (Outcome::Pass, _) if summary.totals.destroy > 0 => {

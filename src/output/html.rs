@@ -7,7 +7,7 @@ use std::fmt::{self, Write};
 use comrak::adapters::{SyntaxHighlightMeta, SyntaxHighlighterAdapter};
 use comrak::options::Plugins;
 
-pub fn page(markdown: &str) -> String {
+pub fn html_page(markdown: &str) -> String {
     let mut options = comrak::Options::default();
     options.extension.table = true;
     // Raw HTML is allowed because the only HTML in the Markdown is plangate's own: `details`, `summary` and `br`.

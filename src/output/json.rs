@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::report::{Report, SCHEMA_VERSION, Totals};
-use crate::text::is_unseen;
+use crate::text::is_unprintable;
 use crate::verdict::{Outcome, Verdict};
 
 /// The top-level JSON object: the report's own fields, with a version and a summary.
@@ -24,12 +24,12 @@ pub fn write(report: &Report, verdict: Verdict) -> String {
         totals: report.summary().totals,
         report,
     };
-    inert(serde_json::to_string_pretty(&envelope).unwrap_or_default()) + "\n"
+    escape_for_log(serde_json::to_string_pretty(&envelope).unwrap_or_default()) + "\n"
 }
 
 /// The same JSON, with nothing in it that a terminal or the Actions runner would act on.
-pub fn inert(json: String) -> String {
-    let unsafe_char = |c: char| c != '\n' && is_unseen(c);
+pub fn escape_for_log(json: String) -> String {
+    let unsafe_char = |c: char| c != '\n' && is_unprintable(c);
     let escape = |c: char| if unsafe_char(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
     let json = if json.contains(unsafe_char) { json.chars().map(escape).collect() } else { json };
     json.replace("##[", "##\\u005b")

@@ -1,7 +1,7 @@
 //! Writes a document as GitHub's Markdown.
 
 use super::document::{Cell, DocumentBlock, Inline, Line};
-use crate::text::{Span, code, longest_backtick_run, spans, visible};
+use crate::text::{Span, code, escape_unprintable, longest_backtick_run, spans};
 
 /// The length that counts against a budget, in UTF-16 code units.
 pub fn length(text: &str) -> usize {
@@ -53,7 +53,7 @@ pub fn line(inlines: &Line) -> String {
         Inline::Prose(prose) => escaped(prose),
         Inline::Strong(words) => format!("**{}**", escaped(words)),
         Inline::Link(prose, url) => {
-            format!("[{}](<{}>)", escaped(prose), visible(url).replace(['<', '>', '\\', '`'], ""))
+            format!("[{}](<{}>)", escaped(prose), escape_unprintable(url).replace(['<', '>', '\\', '`'], ""))
         }
     };
     inlines.iter().map(inline).collect()
@@ -65,7 +65,7 @@ fn escaped(prose: &str) -> String {
     for span in spans(prose) {
         match span {
             Span::Code(text) => out.push_str(&code(text)),
-            Span::Words(words) => visible(words)
+            Span::Words(words) => escape_unprintable(words)
                 .chars()
                 .for_each(|c| out.extend("\\`*_[]<>&~$#".contains(c).then_some('\\').into_iter().chain([c]))),
         }

@@ -30,6 +30,6 @@ mod view;
 
 pub use annotations::{annotation, annotations};
 pub use format::{Format, render};
-pub use html::page;
-pub use verified::verified;
-pub use view::{Links, SMALLEST_BUDGET, Thread, View, Voice};
+pub use html::html_page;
+pub use verified::verification_markdown;
+pub use view::{ForgeFileUrls, ReportKind, SMALLEST_BUDGET, ThreadLink, View};

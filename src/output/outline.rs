@@ -7,11 +7,13 @@ use super::causes::{self, CauseGroup};
 use super::document::{Cell, Line, prose, strong};
 use super::engine_warnings::{self, diagnostic};
 use super::item::{ItemContent, ItemGroup, Priority, ReportItem, Section};
-use super::view::{View, Voice};
+use super::view::{ReportKind, View};
 use super::{applied, cause_table, changes, cost, findings, header, scans};
 use crate::plan::Action;
-use crate::report::{Difference, Finding, FixKind, Origin, Report, RootReport, RootResult, Status, Totals};
-use crate::text::{code, code_list, count, visible};
+use crate::report::{
+    DifferenceReport, Finding, FixKind, Origin, Report, RootApplyResult, RootReport, RootStatus, Totals,
+};
+use crate::text::{code, code_list, count, escape_unprintable};
 
 /// Every section of the report's body. A section without items prints nothing.
 pub fn outline(report: &Report, view: &View) -> Vec<Section> {
@@ -30,23 +32,26 @@ pub fn outline(report: &Report, view: &View) -> Vec<Section> {
         folded(title, n, origin != Origin::PreExisting, groups)
     };
     // A fold for one of each root's lists of differences: cancelled changes, outputs or drift.
-    let differences =
-        |title: &str, noun, is_prominent, list_of: fn(&RootReport) -> &Vec<Difference>, verb: fn(Action) -> String| {
-            let group = |root: &RootReport| ItemGroup {
-                title: (report.roots.len() > 1).then(|| vec![prose(format!("In {}:", code(&root.name)))]),
-                items: list_of(root)
-                    .iter()
-                    .map(|difference| changes::difference_item(difference, &verb(difference.action), noun))
-                    .collect(),
-                ..ItemGroup::default()
-            };
-            folded(
-                title,
-                report.roots.iter().map(|root| list_of(root).len()).sum(),
-                is_prominent,
-                report.roots.iter().map(group).collect(),
-            )
+    let differences = |title: &str,
+                       noun,
+                       is_prominent,
+                       list_of: fn(&RootReport) -> &Vec<DifferenceReport>,
+                       verb: fn(Action) -> String| {
+        let group = |root: &RootReport| ItemGroup {
+            title: (report.roots.len() > 1).then(|| vec![prose(format!("In {}:", code(&root.name)))]),
+            items: list_of(root)
+                .iter()
+                .map(|difference| changes::difference_item(difference, &verb(difference.action), noun))
+                .collect(),
+            ..ItemGroup::default()
         };
+        folded(
+            title,
+            report.roots.iter().map(|root| list_of(root).len()).sum(),
+            is_prominent,
+            report.roots.iter().map(group).collect(),
+        )
+    };
     let has_attributed_changes =
         report.roots.iter().flat_map(|root| &root.changes).any(|change| change.origin != Origin::Unattributed);
     let removal_hints = fixes(report, true);
@@ -68,7 +73,7 @@ pub fn outline(report: &Report, view: &View) -> Vec<Section> {
         unfolded(cost::item_groups(report)),
         folded("Each destroy in full", summarised, false, vec![in_full]),
         by_origin(
-            if view.voice == Voice::Apply { "Changes" } else { "Changes from this pull request" },
+            if view.report_kind == ReportKind::Apply { "Changes" } else { "Changes from this pull request" },
             Origin::PullRequest,
         ),
         by_origin(if has_attributed_changes { "Unattributed changes" } else { "Changes" }, Origin::Unattributed),
@@ -116,7 +121,8 @@ fn gated_tables(report: &Report, view: &View) -> GatedTables {
         causes.iter().filter(|cause| wanted(cause)).flat_map(CauseGroup::findings).map(std::ptr::from_ref).collect()
     };
     let (in_rows, summarised) = (findings_of(|_| true), findings_of(|cause| !cause_table::is_told_in_full(cause)));
-    let stands_alone = |finding: &Finding| !finding.is_scanners() && !in_rows.contains(&std::ptr::from_ref(finding));
+    let stands_alone =
+        |finding: &Finding| !finding.is_from_scanner() && !in_rows.contains(&std::ptr::from_ref(finding));
     let alone = findings::table(report, view, [Priority::Gated, Priority::Gated, Priority::GatedDetail], stands_alone);
     let mut tables = vec![cause_table::table(&causes, report, view), alone];
 
@@ -200,7 +206,7 @@ fn fixes(report: &Report, removal_hints: bool) -> ItemGroup {
         .into_iter()
         .filter(|(fix, _)| (fix.kind == FixKind::Removed) == removal_hints);
     group(wanted.map(|(fix, roots)| {
-        let lines = fix.blocks.join("\n\n").lines().map(|line| visible(line).into_owned()).collect();
+        let lines = fix.blocks.join("\n\n").lines().map(|line| escape_unprintable(line).into_owned()).collect();
         let content = ItemContent::Snippet(vec![prose(roots_prefix(report, &roots) + &fix.message)], "hcl", lines);
         ReportItem {
             content,
@@ -215,15 +221,18 @@ fn config_blocks(report: &Report) -> ItemGroup {
     let blocks: BTreeSet<&str> = report.all_findings().filter_map(|finding| finding.config.as_deref()).collect();
     group(blocks.into_iter().map(|block| {
         let lead = prose("To have it planned, check that this is how it is applied, and add it to `.plangate.hcl`:");
-        let content =
-            ItemContent::Snippet(vec![lead], "hcl", block.lines().map(|line| visible(line).into_owned()).collect());
+        let content = ItemContent::Snippet(
+            vec![lead],
+            "hcl",
+            block.lines().map(|line| escape_unprintable(line).into_owned()).collect(),
+        );
         ReportItem { content, priorities: [Priority::Fix; 3], counted_as: (1, "suggested block") }
     }))
 }
 
 /// Whether the root was planned and has nothing to report.
 fn is_quiet(root: &RootReport) -> bool {
-    matches!(root.status, Status::Planned)
+    matches!(root.status, RootStatus::Planned)
         && root.result.is_none()
         && root.changes.is_empty()
         && root.findings.is_empty()
@@ -253,9 +262,9 @@ fn roots_table(report: &Report) -> ItemGroup {
         };
         let result = applied::result(root).unwrap_or(result);
         let plan = match root.status {
-            _ if root.result == Some(RootResult::AppliedEarlier) => String::new(),
-            Status::NotPlanned => "not planned".to_owned(),
-            Status::Failed { .. } if root.changes.is_empty() => "unknown".to_owned(),
+            _ if root.result == Some(RootApplyResult::AppliedEarlier) => String::new(),
+            RootStatus::NotPlanned => "not planned".to_owned(),
+            RootStatus::Failed { .. } if root.changes.is_empty() => "unknown".to_owned(),
             _ => header::totals(root.totals),
         };
         let reason = with_reasons.then(|| prose(root.reason.clone().unwrap_or_default()));
@@ -281,7 +290,7 @@ fn scope_note(report: &Report) -> ItemGroup {
     let quiet: Vec<&str> = report.roots.iter().filter(|root| is_quiet(root)).map(|root| &*root.name).collect();
     let mut sentences = Vec::new();
     match &report.roots[..] {
-        [root] if matches!(root.status, Status::NotPlanned) || root.result.is_some() => {}
+        [root] if matches!(root.status, RootStatus::NotPlanned) || root.result.is_some() => {}
         [root] => sentences.extend(root.reason.as_ref().map(|reason| format!("Planned because {reason}."))),
         _ if quiet.is_empty() => {}
         _ => sentences.push(format!("No changes in {}: {}.", count(quiet.len(), "root"), code_list(quiet, 30))),

@@ -6,11 +6,11 @@ use percent_encoding::utf8_percent_encode;
 use serde_json::{Value, json};
 
 use super::findings::edited_places;
-use super::json::inert;
+use super::json::escape_for_log;
 use super::view::ESCAPED_IN_URL_PATH;
 use crate::report::{Finding, Place, Report};
 use crate::source::CONFIG_FILE;
-use crate::text::{code, visible};
+use crate::text::{code, escape_unprintable};
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 
@@ -33,7 +33,7 @@ pub fn write(report: &Report) -> String {
         "results": results,
     });
     let log = json!({ "$schema": SCHEMA, "version": "2.1.0", "runs": [run] });
-    inert(serde_json::to_string_pretty(&log).unwrap_or_default()) + "\n"
+    escape_for_log(serde_json::to_string_pretty(&log).unwrap_or_default()) + "\n"
 }
 
 /// SARIF's account of whether the run succeeded. Without it, a review that failed would read as one that found nothing.
@@ -74,5 +74,5 @@ fn result(finding: &Finding, place: &Place, root: Option<&str>, fallback_path: &
 
 /// A SARIF message. Even plain text takes `[words](target)` for a link, so that pattern is broken up.
 fn message(prose: &str) -> Value {
-    json!({ "text": visible(prose).replace("](", "] (") })
+    json!({ "text": escape_unprintable(prose).replace("](", "] (") })
 }

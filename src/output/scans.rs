@@ -63,7 +63,7 @@ fn rows(report: &Report) -> Vec<ScanRow<'_>> {
     let mut rows: Vec<ScanRow<'_>> = Vec::new();
     let mut index_of = HashMap::new();
     for root in &report.roots {
-        for finding in root.findings.iter().filter(|finding| finding.is_scanners()) {
+        for finding in root.findings.iter().filter(|finding| finding.is_from_scanner()) {
             let key = (&finding.rule, &finding.message, &finding.place, finding.blocking);
             let at = *index_of.entry(key).or_insert(rows.len());
             if at == rows.len() {

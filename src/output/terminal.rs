@@ -6,7 +6,7 @@ use std::fmt::Write;
 use anstyle::{AnsiColor, Style};
 
 use super::document::{Cell, DocumentBlock, Inline, Line, Tone};
-use crate::text::{Span, spans, visible};
+use crate::text::{Span, escape_unprintable, spans};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -103,8 +103,8 @@ fn line(inlines: &Line) -> String {
 /// Prose with its code spans in colour instead of backticks.
 fn coloured(prose: &str) -> String {
     let span = |span| match span {
-        Span::Words(words) => visible(words).into_owned(),
-        Span::Code(text) => paint(AnsiColor::Cyan.on_default(), &visible(text)),
+        Span::Words(words) => escape_unprintable(words).into_owned(),
+        Span::Code(text) => paint(AnsiColor::Cyan.on_default(), &escape_unprintable(text)),
     };
     spans(prose).into_iter().map(span).collect()
 }

@@ -7,7 +7,7 @@ use crate::text::code;
 const MAX_LISTED_OBJECTIONS: usize = 1_000;
 
 /// The verdict and its objections, as Markdown. `pull_requests` are those whose reviews the plan was checked against.
-pub fn verified(root: &RootName, pull_requests: &[u64], objections: &[Objection]) -> String {
+pub fn verification_markdown(root: &RootName, pull_requests: &[u64], objections: &[Objection]) -> String {
     let review = match pull_requests {
         [] => "the review".to_owned(),
         [number] => format!("the review of pull request {number}"),

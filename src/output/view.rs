@@ -12,7 +12,7 @@ pub const ESCAPED_IN_URL_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove
 
 /// What the report is for, which decides its title and the next steps that it gives.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Voice {
+pub enum ReportKind {
     /// The report only formats a plan, and says nothing of labels.
     #[default]
     Plain,
@@ -27,32 +27,32 @@ pub enum Voice {
 /// How to write a report, apart from its format.
 #[derive(Clone, Debug, Default)]
 pub struct View {
-    pub voice: Voice,
+    pub report_kind: ReportKind,
     /// The greatest length of the Markdown. The unit is UTF-16 code units, since no way of counting characters gives
     /// more.
     pub budget: Option<usize>,
-    pub links: Option<Links>,
+    pub links: Option<ForgeFileUrls>,
     /// The URL of the CI run, which has the report with nothing left out.
-    pub full_report: Option<String>,
+    pub full_report_url: Option<String>,
     /// The pull request or issue on which a label approves what `apply` has refused.
-    pub approve_on: Option<Thread>,
+    pub approve_on: Option<ThreadLink>,
 }
 
 /// A link to a pull request or an issue.
 #[derive(Clone, Debug)]
-pub struct Thread {
+pub struct ThreadLink {
     pub name: String,
     pub url: Option<String>,
 }
 
 /// The URLs under which the forge serves the files of head and of base.
 #[derive(Clone, Debug)]
-pub struct Links {
+pub struct ForgeFileUrls {
     pub head: String,
     pub base: String,
 }
 
-impl Links {
+impl ForgeFileUrls {
     /// The URL of the place's line, if the place has a location.
     pub fn url_of(&self, place: &Place) -> Option<String> {
         let location = place.location.as_ref()?;

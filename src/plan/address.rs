@@ -19,7 +19,7 @@ impl Address {
         without_keys(&self.0)
     }
 
-    pub fn parts(&self) -> Vec<Part<'_>> {
+    pub fn parts(&self) -> Vec<AddressPart<'_>> {
         parts(&self.0)
     }
 
@@ -36,7 +36,7 @@ impl Address {
 
 /// One step of an address: `module.app["a"]`, or the resource at its end.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Part<'a> {
+pub struct AddressPart<'a> {
     /// `module.app`, `aws_instance.web` or `data.aws_ami.base`.
     pub name: &'a str,
     /// The instance key with its brackets, or an empty string.
@@ -45,13 +45,13 @@ pub struct Part<'a> {
     pub end: usize,
 }
 
-impl<'a> Part<'a> {
+impl<'a> AddressPart<'a> {
     pub fn module_name(&self) -> Option<&'a str> {
         self.name.strip_prefix("module.")
     }
 }
 
-pub fn parts(address: &str) -> Vec<Part<'_>> {
+pub fn parts(address: &str) -> Vec<AddressPart<'_>> {
     let mut parts = Vec::new();
     let mut start = 0;
     while start < address.len() {
@@ -60,7 +60,7 @@ pub fn parts(address: &str) -> Vec<Part<'_>> {
         let before_key = rest.find('[').unwrap_or(rest.len());
         let name_end = if rest.starts_with("module.") { stops.nth(1).unwrap_or(rest.len()) } else { before_key };
         let key_end = name_end + key_length(&rest[name_end..]);
-        parts.push(Part { name: &rest[..name_end], key: &rest[name_end..key_end], end: start + key_end });
+        parts.push(AddressPart { name: &rest[..name_end], key: &rest[name_end..key_end], end: start + key_end });
         start += key_end + usize::from(rest[key_end..].starts_with('.'));
     }
     parts

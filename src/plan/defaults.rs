@@ -4,7 +4,7 @@ use super::model::Change;
 use super::value::Value;
 
 /// The names involved in one kind of provider-wide default, such as AWS's `default_tags`.
-pub struct Defaults {
+pub struct ProviderDefaults {
     /// The resource's own argument, such as `tags`.
     pub own: &'static str,
     /// The attribute that combines the resource's entries with the provider's, such as `tags_all`.
@@ -13,16 +13,16 @@ pub struct Defaults {
     pub setting: &'static str,
 }
 
-pub const DEFAULTS: [Defaults; 3] = [
-    Defaults { own: "tags", all: "tags_all", setting: "default_tags" },
-    Defaults { own: "labels", all: "terraform_labels", setting: "default_labels" },
-    Defaults { own: "labels", all: "effective_labels", setting: "default_labels" },
+pub const DEFAULTS: [ProviderDefaults; 3] = [
+    ProviderDefaults { own: "tags", all: "tags_all", setting: "default_tags" },
+    ProviderDefaults { own: "labels", all: "terraform_labels", setting: "default_labels" },
+    ProviderDefaults { own: "labels", all: "effective_labels", setting: "default_labels" },
 ];
 
 /// Removes drift that only comes from an edited default. A refresh counts every tag that is not a default as the
 /// resource's own, so the old default seems to have been added, though the tags in the cloud have not changed.
 pub(super) fn forget_false_drift(drift: &mut Change) {
-    for Defaults { own, all, .. } in DEFAULTS {
+    for ProviderDefaults { own, all, .. } in DEFAULTS {
         let (had, has) = (drift.before.get(all), drift.after.get(all));
         let Value::Map(tags) = drift.after.get(own) else { continue };
         let old = drift.before.get(own);

@@ -12,7 +12,7 @@ const MOST_LINES: usize = 40;
 #[derive(Clone, PartialEq)]
 pub struct RawDiagnostic {
     pub is_error: bool,
-    pub author: Author,
+    pub author: DiagnosticAuthor,
     pub summary: String,
     pub detail: String,
     pub file: Option<String>,
@@ -21,7 +21,7 @@ pub struct RawDiagnostic {
 
 /// Who wrote a diagnostic's text.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Author {
+pub enum DiagnosticAuthor {
     /// The text is plangate's own, and holds nothing from a plan.
     Plangate,
     Other,
@@ -29,7 +29,7 @@ pub enum Author {
 
 /// A line of `plan -json` that carries a diagnostic.
 #[derive(Deserialize)]
-struct Event {
+struct DiagnosticEvent {
     diagnostic: EventDiagnostic,
 }
 
@@ -79,22 +79,22 @@ pub fn without_colour(output: &[u8]) -> String {
 impl RawDiagnostic {
     pub fn error(summary: impl Into<String>) -> Self {
         let (summary, detail) = (summary.into(), String::new());
-        Self { is_error: true, author: Author::Other, summary, detail, file: None, line: None }
+        Self { is_error: true, author: DiagnosticAuthor::Other, summary, detail, file: None, line: None }
     }
 
     /// An error in plangate's own words.
-    pub fn own(summary: impl Into<String>) -> Self {
-        Self { author: Author::Plangate, ..Self::error(summary) }
+    pub fn from_plangate(summary: impl Into<String>) -> Self {
+        Self { author: DiagnosticAuthor::Plangate, ..Self::error(summary) }
     }
 
     /// Reads the diagnostics among the events that `plan -json` prints.
     pub fn from_events(stream: &str) -> Vec<Self> {
         let events = stream.lines().filter(|line| line.contains("\"diagnostic\""));
         let diagnostics =
-            events.filter_map(|line| serde_json::from_str::<Event>(line).ok()).map(|event| event.diagnostic);
+            events.filter_map(|line| serde_json::from_str::<DiagnosticEvent>(line).ok()).map(|event| event.diagnostic);
         let convert = |EventDiagnostic { severity, summary, detail, range }| {
             let (file, line) = range.map(|range| (range.filename, range.start.line)).unzip();
-            Self { is_error: severity != "warning", author: Author::Other, summary, detail, file, line }
+            Self { is_error: severity != "warning", author: DiagnosticAuthor::Other, summary, detail, file, line }
         };
         diagnostics.map(convert).collect()
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::Deserialize;
 
-use super::state_reads::Reader;
+use super::state_reads::StateReaderKind;
 use super::value::Digest;
 
 /// A digest of the address and id of each data source that a plan has read.
@@ -12,7 +12,7 @@ pub type DataReads = HashSet<Digest>;
 
 /// A summary of one plan's events.
 #[derive(Default)]
-pub struct Events {
+pub struct PlanEvents {
     /// The engine's version.
     pub version: String,
     /// The data sources that were read and have an id.
@@ -63,7 +63,7 @@ struct Output {
     action: String,
 }
 
-impl Events {
+impl PlanEvents {
     pub fn read(stream: &str) -> Self {
         let mut events = Self::default();
         for line in stream.lines() {
@@ -80,7 +80,7 @@ impl Events {
             Event::Version { tofu } => self.version = tofu,
             Event::ApplyComplete { hook: Hook { resource, id_value } } => {
                 // `external` gives every result the id `-`.
-                self.has_more |= id_value == "-" || Reader::of(&resource.resource_type).is_some();
+                self.has_more |= id_value == "-" || StateReaderKind::of(&resource.resource_type).is_some();
                 self.reads.insert(Digest::of(&(resource.addr, id_value)));
             }
             Event::ChangeSummary { changes } => {

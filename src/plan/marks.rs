@@ -3,17 +3,17 @@
 use anyhow::Result;
 
 use super::parse::value;
-use super::value::{Step, Value};
+use super::value::{PathStep, Value};
 use super::wire::{self, Raw};
 
 /// The parts that the engine calls sensitive. Each mask has the shape of its value, down to a `true`.
 #[derive(Clone)]
-pub struct Marks {
+pub struct SensitivityMarks {
     pub before: Value,
     pub after: Value,
 }
 
-impl Marks {
+impl SensitivityMarks {
     pub(super) fn of(change: &wire::Change<'_>) -> Result<Option<Box<Self>>> {
         if !marks_anything(change.before_sensitive) && !marks_anything(change.after_sensitive) {
             return Ok(None);
@@ -22,7 +22,7 @@ impl Marks {
     }
 
     /// Whether the whole value at `path` is marked, on either side.
-    pub fn cover(&self, path: &[Step]) -> bool {
+    pub fn cover(&self, path: &[PathStep]) -> bool {
         self.before.at(path).is_true() || self.after.at(path).is_true()
     }
 }

@@ -6,9 +6,9 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::address::Address;
-use super::marks::Marks;
+use super::marks::SensitivityMarks;
 use super::state_reads::StateRead;
-use super::value::{Digest, Step, Value};
+use super::value::{Digest, PathStep, Value};
 
 #[derive(
     Clone,
@@ -87,8 +87,8 @@ pub struct Change {
     pub reason: Option<String>,
     pub before: Value,
     pub after: Value,
-    pub marks: Option<Box<Marks>>,
-    pub replace_paths: Vec<Vec<Step>>,
+    pub marks: Option<Box<SensitivityMarks>>,
+    pub replace_paths: Vec<Vec<PathStep>>,
     /// For an import, the id that is imported, or null if the import has no id.
     pub import: Option<Value>,
 }
@@ -116,7 +116,7 @@ pub struct Output {
     pub action: Action,
     pub before: Value,
     pub after: Value,
-    pub marks: Option<Box<Marks>>,
+    pub marks: Option<Box<SensitivityMarks>>,
     /// The output's type as the engine writes it in JSON. If the new value is not wholly known, this is the old type.
     pub kind: Value,
 }
@@ -188,7 +188,7 @@ pub struct Plan {
     /// The module calls whose source is not a local path.
     pub remote_calls: Vec<String>,
     /// The AWS account id, taken from the first ARN in the prior state.
-    pub account: Option<String>,
+    pub aws_account_id: Option<String>,
     /// The managed objects in state. This is empty unless the plan was read with `Inventory::List`.
     pub inventory: Vec<StateObject>,
     /// The data sources that read other roots' states.
@@ -203,7 +203,7 @@ impl Plan {
     }
 
     /// A plan that changes nothing, on the same state and with the same variables.
-    pub fn empty_twin(&self) -> Self {
+    pub fn no_op_copy(&self) -> Self {
         let inventory = self.inventory.iter().filter(|object| !object.importing).cloned().collect();
         Self { variables: self.variables.clone(), inventory, ..Self::default() }
     }

@@ -6,7 +6,7 @@ use anyhow::anyhow;
 use compact_str::{CompactString, ToCompactString};
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
-use super::value::{Embedded, Spelling, Value};
+use super::value::{Embedded, JsonLayout, Value};
 use super::wire::Raw;
 
 const MAX_DEPTH: usize = 500;
@@ -84,7 +84,7 @@ impl<'de> Visitor<'de> for Seed {
         let trimmed = text.trim_ascii();
         let bracketed = trimmed.starts_with(['{', '[']) && trimmed.ends_with(['}', ']']);
         if bracketed && let Ok(value) = parse_at(text, self.depth) {
-            return Ok(Value::Json(Box::new(Embedded { value, spelling: Spelling::Text(text.into()) })));
+            return Ok(Value::Json(Box::new(Embedded { value, spelling: JsonLayout::Text(text.into()) })));
         }
         Ok(Value::Text(text.into()))
     }

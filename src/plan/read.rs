@@ -7,14 +7,14 @@ use rayon::prelude::*;
 
 use super::address::{Address, split_key};
 use super::defaults;
-use super::marks::{self, Marks, marks_anything};
+use super::marks::{self, SensitivityMarks, marks_anything};
 use super::model::{Action, Change, Invocation, Output, Plan, ShownState, StateObject};
 use super::parse::value;
 use super::partial::why_partial;
 use super::state_reads::StateRead;
 use super::stream;
 use super::unshown::{self, SecretSink};
-use super::value::{Digest, Step, Value};
+use super::value::{Digest, PathStep, Value};
 use super::wire::{self, Document};
 
 /// Whether to list every object in state, which costs a parse of each.
@@ -161,18 +161,18 @@ fn read_change(entry: &wire::ResourceChange<'_>) -> Result<Change> {
         reason: entry.action_reason.clone(),
         before,
         after,
-        marks: Marks::of(&entry.change)?,
+        marks: SensitivityMarks::of(&entry.change)?,
         replace_paths: value(entry.change.replace_paths)?.items().iter().map(path).collect(),
         import: entry.change.importing.as_ref().map(import_id),
     })
 }
 
 /// Converts an attribute path from the engine's JSON, such as an entry of `replace_paths`.
-fn path(steps: &Value) -> Vec<Step> {
+fn path(steps: &Value) -> Vec<PathStep> {
     let step = |step: &Value| match step {
-        Value::Text(key) => Step::Key(key.clone()),
-        Value::Number(index) => index.parse().map_or(Step::Element, Step::Index),
-        _ => Step::Element,
+        Value::Text(key) => PathStep::Key(key.clone()),
+        Value::Number(index) => index.parse().map_or(PathStep::Element, PathStep::Index),
+        _ => PathStep::Element,
     };
     steps.items().iter().map(step).collect()
 }
@@ -220,7 +220,7 @@ fn read_outputs(document: &Document<'_>, plan: &mut Plan, sink: &dyn SecretSink)
                 unshown::named(sink, "output", name, after, marks::mask(change.after_sensitive)?);
             }
             action => {
-                let (marks, kind) = (Marks::of(change)?, Value::Null);
+                let (marks, kind) = (SensitivityMarks::of(change)?, Value::Null);
                 plan.outputs.push(Output { name: name.clone(), action, before, after, marks, kind })
             }
         }
@@ -249,10 +249,10 @@ fn read_prior_state(
         .filter(|resource| is_alone || !resource.is_managed() || marks_anything(resource.sensitive_values))
         .try_for_each(|resource| unshown::object(sink, &resource.kind, resource.values, resource.sensitive_values))?;
     for resource in resources {
-        if plan.account.is_none()
+        if plan.aws_account_id.is_none()
             && (resource.kind == "aws_caller_identity" || resource.is_managed() && resource.kind.starts_with("aws_"))
         {
-            plan.account = resource.values.and_then(|values| own_account(values.get()));
+            plan.aws_account_id = resource.values.and_then(|values| own_account(values.get()));
         }
         plan.state_reads.extend(StateRead::of(resource));
         if resource.is_managed() && !resource.depends_on.is_empty() {

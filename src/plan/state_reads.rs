@@ -7,12 +7,12 @@ use super::wire::StateResource;
 
 /// A type of data source that reads another root's outputs.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Reader {
+pub enum StateReaderKind {
     RemoteState,
     HostedOutputs,
 }
 
-impl Reader {
+impl StateReaderKind {
     pub const ALL: [Self; 2] = [Self::RemoteState, Self::HostedOutputs];
 
     pub fn of(kind: &str) -> Option<Self> {
@@ -47,14 +47,14 @@ impl Reader {
 #[derive(Clone, PartialEq, Hash)]
 pub struct StateRead {
     pub address: Address,
-    pub reader: Reader,
+    pub reader: StateReaderKind,
     /// The values of the reader's arguments. They can hold credentials.
     arguments: Vec<Json>,
 }
 
 impl StateRead {
     pub(super) fn of(resource: &StateResource<'_>) -> Option<Self> {
-        let reader = Reader::of(&resource.kind)?;
+        let reader = StateReaderKind::of(&resource.kind)?;
         let values: std::collections::HashMap<String, &serde_json::value::RawValue> =
             serde_json::from_str(resource.values?.get()).ok()?;
         let argument = |name: &&str| values.get(*name).and_then(|raw| serde_json::from_str(raw.get()).ok());
@@ -76,10 +76,10 @@ impl StateRead {
     pub fn target(&self) -> (&str, Json, Option<&str>) {
         let workspace = self.arguments.last().and_then(Json::as_str);
         match self.reader {
-            Reader::RemoteState => {
+            StateReaderKind::RemoteState => {
                 (self.arguments[0].as_str().unwrap_or_default(), self.arguments[1].clone(), workspace)
             }
-            Reader::HostedOutputs => ("remote", json!({ "organization": self.arguments[0] }), workspace),
+            StateReaderKind::HostedOutputs => ("remote", json!({ "organization": self.arguments[0] }), workspace),
         }
     }
 }

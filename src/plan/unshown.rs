@@ -5,7 +5,7 @@ use anyhow::Result;
 
 use super::marks::{marks_anything, mask};
 use super::parse::value;
-use super::state_reads::Reader;
+use super::state_reads::StateReaderKind;
 use super::value::Value;
 use super::wire::{self, Document, Raw};
 
@@ -22,7 +22,7 @@ pub trait SecretSink: Sync {
 /// Hands a resource's values to `sink`, unless they cannot hold a secret.
 pub fn object(sink: &dyn SecretSink, kind: &str, values: Raw<'_>, marks: Raw<'_>) -> Result<()> {
     if marks_anything(marks)
-        || Reader::of(kind).is_some()
+        || StateReaderKind::of(kind).is_some()
         || sink.may_want(kind)
         || values.is_some_and(|values| sink.may_want(values.get()))
     {

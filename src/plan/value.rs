@@ -21,7 +21,7 @@ impl Digest {
 
 /// A part of a string that has secrets inside it.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Piece {
+pub enum TextPiece {
     Plain(String),
     Hidden(Digest),
     /// A leading marker which says that the other pieces are the decoded form of a base64 string.
@@ -38,7 +38,7 @@ pub enum Value {
     Number(CompactString),
     Text(CompactString),
     /// A string with secrets inside it.
-    Redacted(Box<[Piece]>),
+    Redacted(Box<[TextPiece]>),
     /// A string that holds a JSON object or array.
     Json(Box<Embedded>),
     List(Vec<Value>),
@@ -52,19 +52,19 @@ pub enum Value {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Embedded {
     pub value: Value,
-    pub spelling: Spelling,
+    pub spelling: JsonLayout,
 }
 
 /// How embedded JSON was laid out. Redacting swaps the text for its digest.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Spelling {
+pub enum JsonLayout {
     Text(CompactString),
     Digest(Digest),
 }
 
 /// One step of a path into a value.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Step {
+pub enum PathStep {
     Key(CompactString),
     Index(usize),
     /// A set's element, which the engine names by its whole value.
@@ -89,11 +89,11 @@ impl Value {
     }
 
     /// The value at `path`, or the hidden or unknown value that covers it.
-    pub fn at(&self, path: &[Step]) -> &Value {
+    pub fn at(&self, path: &[PathStep]) -> &Value {
         match (self, path.split_first()) {
-            (Value::Hidden(_) | Value::Unknown, _) | (_, None | Some((Step::Element, _))) => self,
-            (_, Some((Step::Key(key), rest))) => self.get(key).at(rest),
-            (_, Some((Step::Index(index), rest))) => self.items().get(*index).unwrap_or(&Value::Null).at(rest),
+            (Value::Hidden(_) | Value::Unknown, _) | (_, None | Some((PathStep::Element, _))) => self,
+            (_, Some((PathStep::Key(key), rest))) => self.get(key).at(rest),
+            (_, Some((PathStep::Index(index), rest))) => self.items().get(*index).unwrap_or(&Value::Null).at(rest),
         }
     }
 

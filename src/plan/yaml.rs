@@ -15,20 +15,20 @@ const MOST_NODES: usize = 200_000;
 /// Parsed YAML, with the byte ranges of its comments.
 pub struct Yaml {
     /// One document, or a list of several.
-    pub root: Node,
+    pub root: YamlNode,
     pub comments: Vec<Range<usize>>,
 }
 
 #[derive(Clone)]
-pub enum Node {
+pub enum YamlNode {
     /// A scalar and its byte range in the text. An alias has the range of its anchor.
     Scalar {
         value: Value,
         place: Range<usize>,
     },
-    List(Vec<Node>),
+    List(Vec<YamlNode>),
     /// A mapping's members, sorted by key.
-    Map(Vec<(String, Node)>),
+    Map(Vec<(String, YamlNode)>),
 }
 
 impl Yaml {
@@ -46,18 +46,19 @@ impl Yaml {
                 documents.push(reader.node(0)?);
             }
         }
-        documents.retain(|document| !matches!(document, Node::Scalar { value: Value::Null, .. }));
-        let is_map = |node: &Node| matches!(node, Node::Map(_));
-        let has_structure = |node: &Node| is_map(node) || matches!(node, Node::List(items) if items.iter().any(is_map));
+        documents.retain(|document| !matches!(document, YamlNode::Scalar { value: Value::Null, .. }));
+        let is_map = |node: &YamlNode| matches!(node, YamlNode::Map(_));
+        let has_structure =
+            |node: &YamlNode| is_map(node) || matches!(node, YamlNode::List(items) if items.iter().any(is_map));
         if documents.is_empty() || !documents.iter().all(has_structure) {
             return None;
         }
-        let root = if documents.len() == 1 { documents.pop()? } else { Node::List(documents) };
+        let root = if documents.len() == 1 { documents.pop()? } else { YamlNode::List(documents) };
         Some(Self { root, comments: comments(text, &reader.scalars) })
     }
 }
 
-impl Node {
+impl YamlNode {
     /// The node as a [`Value`], with its members in the same order.
     pub fn value(&self) -> Value {
         match self {
@@ -75,7 +76,7 @@ struct TreeBuilder<'a> {
     /// The byte offset of each character, since the parser counts characters. It is empty for ASCII text.
     offsets: Vec<usize>,
     /// Each anchored node with the number of nodes in it, by anchor id.
-    anchors: HashMap<usize, (Node, usize)>,
+    anchors: HashMap<usize, (YamlNode, usize)>,
     nodes: usize,
     scalars: Vec<Range<usize>>,
 }
@@ -96,7 +97,7 @@ impl<'a> TreeBuilder<'a> {
         Some(Self { text, events: events.into_iter(), offsets, anchors: HashMap::new(), nodes: 0, scalars: Vec::new() })
     }
 
-    fn node(&mut self, depth: usize) -> Option<Node> {
+    fn node(&mut self, depth: usize) -> Option<YamlNode> {
         let (event, span) = self.events.next()?;
         let first = self.nodes;
         self.nodes += 1;
@@ -127,18 +128,18 @@ impl<'a> TreeBuilder<'a> {
         is_end && self.events.next().is_some()
     }
 
-    fn list(&mut self, depth: usize) -> Option<Node> {
+    fn list(&mut self, depth: usize) -> Option<YamlNode> {
         let mut items = Vec::new();
         while !self.takes_end() {
             items.push(self.node(depth + 1)?);
         }
-        Some(Node::List(items))
+        Some(YamlNode::List(items))
     }
 
-    fn map(&mut self, depth: usize) -> Option<Node> {
+    fn map(&mut self, depth: usize) -> Option<YamlNode> {
         let mut entries = Vec::new();
         while !self.takes_end() {
-            let Node::Scalar { place, .. } = self.node(depth + 1)? else { return None };
+            let YamlNode::Scalar { place, .. } = self.node(depth + 1)? else { return None };
             let key = &self.text[place];
             if key.contains(['=', '"', '\'', '\\']) || (depth == 0 && key.contains(' ')) {
                 return None;
@@ -147,10 +148,10 @@ impl<'a> TreeBuilder<'a> {
         }
         entries.sort_by(|one, other| one.0.cmp(&other.0));
         let has_repeats = entries.windows(2).any(|pair| pair[0].0 == pair[1].0);
-        (!has_repeats).then_some(Node::Map(entries))
+        (!has_repeats).then_some(YamlNode::Map(entries))
     }
 
-    fn scalar(&mut self, text: &str, style: ScalarStyle, span: Span) -> Option<Node> {
+    fn scalar(&mut self, text: &str, style: ScalarStyle, span: Span) -> Option<YamlNode> {
         let offset = |index: usize| match self.offsets.is_empty() {
             true => index,
             false => self.offsets.get(index).copied().unwrap_or(self.text.len()),
@@ -173,7 +174,7 @@ impl<'a> TreeBuilder<'a> {
         let start = inner.as_ptr() as usize - self.text.as_ptr() as usize;
         let place = start..start + inner.len();
         self.scalars.push(place.clone());
-        Some(Node::Scalar { value, place })
+        Some(YamlNode::Scalar { value, place })
     }
 }
 
@@ -214,9 +215,9 @@ fn typed(text: &str) -> Value {
 }
 
 /// Wraps a tagged node in a map: `!Ref x` becomes `{"!Ref": x}`, much as in CloudFormation.
-fn tagged(node: Node, tag: Option<&Tag>) -> Node {
+fn tagged(node: YamlNode, tag: Option<&Tag>) -> YamlNode {
     match tag {
-        Some(tag) => Node::Map(vec![(format!("!{}", tag.suffix), node)]),
+        Some(tag) => YamlNode::Map(vec![(format!("!{}", tag.suffix), node)]),
         None => node,
     }
 }
@@ -238,11 +239,11 @@ fn comments(text: &str, scalars: &[Range<usize>]) -> Vec<Range<usize>> {
 mod tests {
     use super::*;
 
-    fn places<'t>(text: &'t str, node: &Node) -> Vec<&'t str> {
+    fn places<'t>(text: &'t str, node: &YamlNode) -> Vec<&'t str> {
         match node {
-            Node::Scalar { place, .. } => vec![&text[place.clone()]],
-            Node::List(items) => items.iter().flat_map(|item| places(text, item)).collect(),
-            Node::Map(entries) => entries.iter().flat_map(|(_, member)| places(text, member)).collect(),
+            YamlNode::Scalar { place, .. } => vec![&text[place.clone()]],
+            YamlNode::List(items) => items.iter().flat_map(|item| places(text, item)).collect(),
+            YamlNode::Map(entries) => entries.iter().flat_map(|(_, member)| places(text, member)).collect(),
         }
     }
 

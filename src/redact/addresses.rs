@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::scrubber::Scrubber;
 use crate::judge::PlannedRoot;
 use crate::plan::{Action, Address, Change, HIDDEN};
-use crate::text::visible;
+use crate::text::escape_unprintable;
 
 /// Prints the addresses of one root, with each secret key replaced by a numbered placeholder.
 pub struct AddressPrinter<'a> {
@@ -39,7 +39,7 @@ impl<'a> AddressPrinter<'a> {
     /// The printable form of `address`.
     pub fn show(&self, address: &Address) -> String {
         if !self.has_hidden_key(address) {
-            return visible(address.identity()).into_owned();
+            return escape_unprintable(address.identity()).into_owned();
         }
         let mut key_numbers = self.key_numbers.borrow_mut();
         let mut parts = Vec::new();
@@ -51,7 +51,7 @@ impl<'a> AddressPrinter<'a> {
                 format!("{}{}", part.name, part.key)
             });
         }
-        visible(&parts.join(".")).into_owned()
+        escape_unprintable(&parts.join(".")).into_owned()
     }
 
     /// The position of `address` among the instances of its resource block, such as "2 of 5". The position tells two

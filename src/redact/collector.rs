@@ -11,26 +11,26 @@ use super::scrubber::Scrubber;
 use super::{by_name, declared, rotated_secrets};
 use crate::config::Masking;
 use crate::judge::JudgedRoot;
-use crate::plan::{Change, Invocation, Marks, Plan, Reader, SecretSink, Value};
+use crate::plan::{Change, Invocation, Plan, SecretSink, SensitivityMarks, StateReaderKind, Value};
 use crate::source::dependencies::SensitiveOutputs;
 use crate::source::{Block, Source, Tree};
 
 /// Collects secrets from the environment, the source and the plans. Threads that plan different roots can share it.
-pub struct Learner<'a> {
+pub struct SecretCollector<'a> {
     masking: &'a Masking,
     known: Mutex<Secrets>,
     /// The outputs that the repository's source declares as sensitive.
     sensitive_outputs: SensitiveOutputs<'a>,
 }
 
-impl<'a> Learner<'a> {
+impl<'a> SecretCollector<'a> {
     pub fn new(masking: &'a Masking) -> Self {
         Self { masking, known: Mutex::default(), sensitive_outputs: SensitiveOutputs::default() }
     }
 
     /// Notes the sensitive outputs that `tree` declares, so that a downstream root's copy of one is hidden even if the
     /// upstream root is not planned.
-    pub fn learn_outputs_in(&mut self, tree: &'a Tree) {
+    pub fn learn_sensitive_outputs(&mut self, tree: &'a Tree) {
         self.sensitive_outputs.add(tree);
     }
 
@@ -57,7 +57,7 @@ impl<'a> Learner<'a> {
 
     /// Hides and learns the values in each plan that have a sensitivity mark or a secret's name. Returns a scrubber
     /// that finds the copies of all secrets.
-    pub fn learn_from(&self, roots: &mut [JudgedRoot<'_>]) -> Scrubber<'a> {
+    pub fn learn_from_plans(&self, roots: &mut [JudgedRoot<'_>]) -> Scrubber<'a> {
         for JudgedRoot { planned, .. } in roots.iter_mut() {
             for plan in [planned.head.plan_mut(), planned.base.plan_mut()].into_iter().flatten() {
                 self.conceal(plan);
@@ -136,8 +136,14 @@ enum BeforeOrAfter {
 }
 
 /// Hides the parts of `value` that have a sensitivity mark either before or after the change.
-fn hide_marked(kind: &str, value: &mut Value, moment: BeforeOrAfter, marks: Option<&Marks>, secrets: &mut Secrets) {
-    let Some(Marks { before, after }) = marks else { return };
+fn hide_marked(
+    kind: &str,
+    value: &mut Value,
+    moment: BeforeOrAfter,
+    marks: Option<&SensitivityMarks>,
+    secrets: &mut Secrets,
+) {
+    let Some(SensitivityMarks { before, after }) = marks else { return };
     let (own, other) = match moment {
         BeforeOrAfter::Before => (before, after),
         BeforeOrAfter::After => (after, before),
@@ -146,7 +152,7 @@ fn hide_marked(kind: &str, value: &mut Value, moment: BeforeOrAfter, marks: Opti
     by_marks::hide(kind, value, other, MarkedOn::OtherSide, secrets);
 }
 
-impl SecretSink for Learner<'_> {
+impl SecretSink for SecretCollector<'_> {
     fn may_want(&self, json: &str) -> bool {
         by_name::may_hide(self.masking, json)
     }
@@ -157,7 +163,7 @@ impl SecretSink for Learner<'_> {
 
     fn take(&self, kind: &str, mut object: Value, marks: &Value) {
         self.learn(|secrets| {
-            let sensitive_outputs = match Reader::of(kind) {
+            let sensitive_outputs = match StateReaderKind::of(kind) {
                 Some(reader) => self.sensitive_outputs.in_outputs(object.get(reader.attributes()[0])),
                 None if kind == "var" => self.sensitive_outputs.in_variables(&object),
                 None => Vec::new(),

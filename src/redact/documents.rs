@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::{assignments, by_name, shapes};
 use crate::config::Masking;
-use crate::plan::yaml::{Node, Yaml};
+use crate::plan::yaml::{Yaml, YamlNode};
 use crate::plan::{Value, decoded};
 
 /// A shorter text is not searched.
@@ -52,18 +52,20 @@ struct DocumentSearch<'a> {
 
 impl DocumentSearch<'_> {
     /// Collects the secrets under `node`. `hidden` is the node's value after `by_name` has hidden the secrets in it.
-    fn visit(&mut self, node: &Node, hidden: &Value) {
+    fn visit(&mut self, node: &YamlNode, hidden: &Value) {
         let is_hidden = matches!(hidden, Value::Hidden(_));
         match node {
-            Node::Scalar { place, .. } if is_hidden => self.found.extend((!place.is_empty()).then(|| place.clone())),
-            Node::Scalar { value: Value::Text(text), place } => self.search_scalar(text, place.clone()),
-            Node::Scalar { .. } => {}
-            Node::List(items) => {
+            YamlNode::Scalar { place, .. } if is_hidden => {
+                self.found.extend((!place.is_empty()).then(|| place.clone()))
+            }
+            YamlNode::Scalar { value: Value::Text(text), place } => self.search_scalar(text, place.clone()),
+            YamlNode::Scalar { .. } => {}
+            YamlNode::List(items) => {
                 for (at, item) in items.iter().enumerate() {
                     self.visit(item, hidden.items().get(at).unwrap_or(hidden));
                 }
             }
-            Node::Map(entries) => {
+            YamlNode::Map(entries) => {
                 for (key, member) in entries {
                     self.visit(member, if is_hidden { hidden } else { hidden.get(key) });
                 }

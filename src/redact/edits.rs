@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::appearance;
 use super::names::{Suspicion, classify};
 use super::scrubber::Scrubber;
-use crate::judge::{JudgedRoot, Operation, SourceEdit, arguments};
+use crate::judge::{EditOperation, JudgedRoot, SourceEdit, causing_arguments};
 use crate::plan::{Action, Change, Value};
 use crate::report::{EditReport, Place};
 use crate::text::{clip, code};
@@ -38,7 +38,8 @@ impl EditEvidence {
 
     fn add(&mut self, edit: &SourceEdit, change: &Change) {
         let is_hidden = |name: &&str| hides_difference(change.before.get(name), change.after.get(name));
-        if matches!(change.action, Action::Update | Action::Replace) && arguments(change).iter().any(is_hidden) {
+        if matches!(change.action, Action::Update | Action::Replace) && causing_arguments(change).iter().any(is_hidden)
+        {
             self.withheld.insert(edit.place.clone());
         }
         for text in edit.values.base.iter().chain(&edit.values.head).flat_map(|value| string_literals(value)) {
@@ -52,7 +53,7 @@ impl EditEvidence {
     /// Whether the string literal `text` may be shown. A literal that no change shows may be a secret of which the plan
     /// holds only a hash.
     fn may_show(&self, edit: &SourceEdit, text: &str) -> bool {
-        let is_element = matches!(edit.operation, Operation::AddElement | Operation::RemoveElement);
+        let is_element = matches!(edit.operation, EditOperation::AddElement | EditOperation::RemoveElement);
         self.shown.contains(text)
             || !text.contains(char::is_alphabetic)
             || (is_element && !appearance::is_secret(text, Suspicion::Likely))
@@ -83,7 +84,7 @@ fn hides_difference(before: &Value, after: &Value) -> bool {
 
 /// Describes `edit` in a phrase such as "`size`: `1` → `2`", or "`size` is edited" if the values may be secret.
 pub fn describe(edit: &SourceEdit, evidence: &EditEvidence, scrubber: &Scrubber<'_>) -> EditReport {
-    let is_upgrade = edit.operation == Operation::Upgrade;
+    let is_upgrade = edit.operation == EditOperation::Upgrade;
     let is_withheld = evidence.withheld.contains(&edit.place) && !is_upgrade;
     let path = edit.names.join(".");
     if (is_withheld || scrubber.message(&path) != path) && edit.names.len() > edit.own_names {
@@ -105,15 +106,15 @@ pub fn describe(edit: &SourceEdit, evidence: &EditEvidence, scrubber: &Scrubber<
         _ if edit.names.is_empty() => {
             if edit.place.in_base { "The line is removed" } else { "The line is edited" }.to_owned()
         }
-        (Operation::Upgrade, Some(old), Some(new)) => format!("{name}: version {old} → {new}"),
-        (Operation::Set, Some(old), Some(new)) if old != new => format!("{name}: {old} → {new}"),
-        (Operation::Set | Operation::Upgrade, ..) => format!("{name} is edited"),
-        (Operation::Reorder, ..) => format!("{name} is reordered"),
-        (Operation::Add, _, Some(new)) => format!("{name} is set to {new}"),
-        (Operation::Add, ..) => format!("{name} is added"),
-        (Operation::Remove, ..) => format!("{name} is removed"),
-        (Operation::AddElement, _, new) => format!("{name} gains {}", new.unwrap_or("an element".into())),
-        (Operation::RemoveElement, old, _) => format!("{name} loses {}", old.unwrap_or("an element".into())),
+        (EditOperation::Upgrade, Some(old), Some(new)) => format!("{name}: version {old} → {new}"),
+        (EditOperation::Set, Some(old), Some(new)) if old != new => format!("{name}: {old} → {new}"),
+        (EditOperation::Set | EditOperation::Upgrade, ..) => format!("{name} is edited"),
+        (EditOperation::Reorder, ..) => format!("{name} is reordered"),
+        (EditOperation::Add, _, Some(new)) => format!("{name} is set to {new}"),
+        (EditOperation::Add, ..) => format!("{name} is added"),
+        (EditOperation::Remove, ..) => format!("{name} is removed"),
+        (EditOperation::AddElement, _, new) => format!("{name} gains {}", new.unwrap_or("an element".into())),
+        (EditOperation::RemoveElement, old, _) => format!("{name} loses {}", old.unwrap_or("an element".into())),
     };
     EditReport { place: edit.place.clone(), summary }
 }

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use super::addresses::AddressPrinter;
 use super::scrubber::Scrubber;
-use crate::judge::{self, Cause, Shown, Weight};
+use crate::judge::{self, FindingCause, RedactedView, Weight};
 use crate::names::{Fingerprint, RootName, RuleId};
 use crate::plan::Address;
 use crate::report::{Finding, Report, RootReport};
@@ -14,8 +14,8 @@ use crate::source::path;
 use crate::text::code;
 
 /// Words a finding that belongs to no root, and that therefore holds nothing from a plan.
-pub fn rootless(finding: &judge::Finding, scrubber: &Scrubber<'_>) -> Finding {
-    let shown = Shown { address: &Address::block, change: None, diff: &[], shifted_to: None };
+pub fn word_rootless_finding(finding: &judge::JudgedFinding, scrubber: &Scrubber<'_>) -> Finding {
+    let shown = RedactedView { address: &Address::block, change: None, diff: &[], shifted_to: None };
     let mut worded = word_with_real_cause(&RootName::default(), finding, &shown);
     // This rule's message quotes a source comment, in which a person can have written anything.
     if worded.rule == RuleId::SUPPRESSION_ADDED
@@ -43,13 +43,13 @@ impl<'a, 'r> FindingWriter<'a, 'r> {
 
     /// Words `finding`. If its address or cause has a hidden part, the fingerprint is made without that part, and is
     /// valid for this commit only.
-    pub fn word(&mut self, finding: &judge::Finding, shown: &Shown<'_>) -> Finding {
+    pub fn word(&mut self, finding: &judge::JudgedFinding, shown: &RedactedView<'_>) -> Finding {
         let mut worded = word_with_real_cause(self.root, finding, shown);
         let observation = &finding.observation;
         let Some(address) = &observation.address else { return worded };
         let shown_cause = observation.wording.cause(shown);
         let is_not_shown = |real: &String| shown_cause.as_ref().is_none_or(|shown| shown != real);
-        let hides_cause = matches!(&observation.cause, Cause::Quoting(real) if is_not_shown(real));
+        let hides_cause = matches!(&observation.cause, FindingCause::Quoting(real) if is_not_shown(real));
         let safe_cause =
             if hides_cause { shown_cause.as_deref().unwrap_or_default() } else { observation.cause.identity() };
         let as_shown = fingerprint(self.root, &worded, shown_cause.as_deref().unwrap_or(safe_cause));
@@ -79,7 +79,7 @@ impl<'a, 'r> FindingWriter<'a, 'r> {
 
 /// Words `finding` with a fingerprint of its unredacted cause. A caller has to replace that fingerprint if the cause
 /// holds a secret.
-fn word_with_real_cause(root: &RootName, finding: &judge::Finding, shown: &Shown<'_>) -> Finding {
+fn word_with_real_cause(root: &RootName, finding: &judge::JudgedFinding, shown: &RedactedView<'_>) -> Finding {
     let observation = &finding.observation;
     let mut details = observation.wording.details(shown);
     details.extend(finding.policy_reason.as_deref().map(|reason| format!("Policy: {}", code(reason))));
@@ -97,7 +97,7 @@ fn word_with_real_cause(root: &RootName, finding: &judge::Finding, shown: &Shown
         caused_by: observation.caused_by.as_ref().map(shown.address),
         harm: observation.harm,
         fingerprint: Fingerprint::default(),
-        only_this_commit: matches!(observation.cause, Cause::Unexamined(_)),
+        only_this_commit: matches!(observation.cause, FindingCause::Unexamined(_)),
         shown_fingerprint: None,
         config: observation.config.clone(),
     };
@@ -111,7 +111,7 @@ fn fingerprint(root: &RootName, finding: &Finding, cause: &str) -> Fingerprint {
 
 /// Adds `findings`, which were not made for any one root, to the report. A finding may be shown with a root, so all
 /// roots have to be in the report first. A shard therefore leaves this step to the job that merges the shards' reports.
-pub fn arrange(report: &mut Report, findings: Vec<Finding>) {
+pub fn add_rootless_findings(report: &mut Report, findings: Vec<Finding>) {
     for finding in findings {
         match root_to_show_with(&mut report.roots, &finding) {
             Some(root) => root.findings.push(finding),

@@ -5,9 +5,9 @@ use std::collections::{BTreeSet, HashSet};
 use super::addresses::AddressPrinter;
 use super::scrubber::Scrubber;
 use crate::judge::JudgedRoot;
-use crate::judge::moves::{Half, Moves, Pair, Shift, Transfer, moved_block};
+use crate::judge::moves::{AddressMove, CrossRootMove, IndexShift, MoveDirection, Moves, moved_block};
 use crate::plan::{Action, Address, Change, Plan, Value};
-use crate::report::{Fix, FixKind};
+use crate::report::{FixKind, SuggestedFix};
 use crate::text::{code, code_list, count, quoted};
 
 const UNPROVEN: &str = "This is unproven: no plan has checked it.";
@@ -16,10 +16,10 @@ const UNPROVEN: &str = "This is unproven: no plan has checked it.";
 pub fn fixes(
     root: &JudgedRoot<'_>,
     plan: &Plan,
-    shifts: &[Shift],
+    shifts: &[IndexShift],
     addresses: &AddressPrinter<'_>,
     scrubber: &Scrubber<'_>,
-) -> Vec<Fix> {
+) -> Vec<SuggestedFix> {
     let mut fixes = Vec::from_iter(moved_fix(plan, &root.moves, addresses));
     let editable = shifts.iter().filter(|shift| root.planned.is_own_code(&shift.resource));
     fixes.extend(editable.map(|shift| for_each_fix(shift, addresses)));
@@ -30,47 +30,56 @@ pub fn fixes(
 }
 
 /// Lists, as prose, the roots at the other end of `transfers`.
-fn other_roots<'t>(transfers: impl Iterator<Item = &'t Transfer>) -> String {
+fn other_roots<'t>(transfers: impl Iterator<Item = &'t CrossRootMove>) -> String {
     code_list(BTreeSet::from_iter(transfers.map(|transfer| &transfer.other_root)), 3)
 }
 
 /// Suggests `removed` blocks for the objects that seem to move from this root to another root.
-fn leave_fix(transfers: &[Transfer]) -> Option<Fix> {
-    let leaving = || transfers.iter().filter(|transfer| matches!(transfer.half, Half::Leaves));
+fn leave_fix(transfers: &[CrossRootMove]) -> Option<SuggestedFix> {
+    let leaving = || transfers.iter().filter(|transfer| matches!(transfer.direction, MoveDirection::Leaves));
     let blocks = BTreeSet::from_iter(leaving().map(|transfer| removed_block(&transfer.address.block())));
     let message = format!(
         "{} takes on what looks like the same. {UNPROVEN} To let go of it here without destroying it, add:",
         other_roots(leaving())
     );
-    (!blocks.is_empty()).then(|| Fix { kind: FixKind::Leave, message, blocks: Vec::from_iter(blocks), proven: false })
+    (!blocks.is_empty()).then(|| SuggestedFix {
+        kind: FixKind::Leave,
+        message,
+        blocks: Vec::from_iter(blocks),
+        proven: false,
+    })
 }
 
 /// Suggests `import` blocks for the objects that seem to move from another root to this root.
-fn import_fix(transfers: &[Transfer], addresses: &AddressPrinter<'_>, scrubber: &Scrubber<'_>) -> Option<Fix> {
+fn import_fix(
+    transfers: &[CrossRootMove],
+    addresses: &AddressPrinter<'_>,
+    scrubber: &Scrubber<'_>,
+) -> Option<SuggestedFix> {
     let mut blocks = Vec::new();
     for transfer in transfers {
-        let Half::Arrives(id) = &transfer.half else { continue };
+        let MoveDirection::Arrives(id) = &transfer.direction else { continue };
         let id = id.as_deref().filter(|id| scrubber.message(id) == *id).unwrap_or("its id");
         let id = quoted(id).replace("${", "$${").replace("%{", "%%{");
         blocks.push(format!("import {{\n  to = {}\n  id = {id}\n}}", addresses.show(&transfer.address)));
     }
-    let from = other_roots(transfers.iter().filter(|transfer| matches!(transfer.half, Half::Arrives(_))));
+    let from = other_roots(transfers.iter().filter(|transfer| matches!(transfer.direction, MoveDirection::Arrives(_))));
     let message = format!(
         "{from} gives up what looks like the same. {UNPROVEN} Some types are imported by another id than their own. To take it over instead of creating it, add:"
     );
-    (!blocks.is_empty()).then_some(Fix { kind: FixKind::Import, message, blocks, proven: false })
+    (!blocks.is_empty()).then_some(SuggestedFix { kind: FixKind::Import, message, blocks, proven: false })
 }
 
 fn removed_block(from: &String) -> String {
     format!("removed {{\n  from = {from}\n\n  lifecycle {{\n    destroy = false\n  }}\n}}")
 }
 
-fn printable_moved_block(pair: &Pair, addresses: &AddressPrinter<'_>) -> String {
+fn printable_moved_block(pair: &AddressMove, addresses: &AddressPrinter<'_>) -> String {
     moved_block(&addresses.show(&pair.from), &addresses.show(&pair.to))
 }
 
 /// Suggests `moved` blocks for the resources that seem to be renamed.
-fn moved_fix(plan: &Plan, moves: &Moves, addresses: &AddressPrinter<'_>) -> Option<Fix> {
+fn moved_fix(plan: &Plan, moves: &Moves, addresses: &AddressPrinter<'_>) -> Option<SuggestedFix> {
     if moves.pairs.is_empty() {
         return None;
     }
@@ -93,7 +102,7 @@ fn moved_fix(plan: &Plan, moves: &Moves, addresses: &AddressPrinter<'_>) -> Opti
         );
     }
     let blocks = moves.blocks.iter().map(|pair| printable_moved_block(pair, addresses)).collect();
-    Some(Fix { kind: FixKind::Moved, message, blocks, proven: moves.proven && !hides_keys })
+    Some(SuggestedFix { kind: FixKind::Moved, message, blocks, proven: moves.proven && !hides_keys })
 }
 
 /// Whether the new object has any string value. Without one, such as a name, a match with an old object is weak.
@@ -102,18 +111,18 @@ fn has_text(change: &Change) -> bool {
 }
 
 /// Suggests `for_each` in place of a `count` whose objects shift to other indexes.
-fn for_each_fix(shift: &Shift, addresses: &AddressPrinter<'_>) -> Fix {
+fn for_each_fix(shift: &IndexShift, addresses: &AddressPrinter<'_>) -> SuggestedFix {
     let message = format!(
         "A `moved` block cannot renumber a `count`. {UNPROVEN} To keep these objects, switch {} to `for_each`, keyed by {}, and add:",
         code(&addresses.show(&shift.resource)),
         code(&shift.key)
     );
     let blocks = shift.blocks.iter().map(|pair| printable_moved_block(pair, addresses)).collect();
-    Fix { kind: FixKind::ForEach, message, blocks, proven: false }
+    SuggestedFix { kind: FixKind::ForEach, message, blocks, proven: false }
 }
 
 /// Suggests `removed` blocks for the deleted resource blocks that no move accounts for.
-fn removed_fix(plan: &Plan, root: &JudgedRoot<'_>) -> Option<Fix> {
+fn removed_fix(plan: &Plan, root: &JudgedRoot<'_>) -> Option<SuggestedFix> {
     let lost_its_block = |change: &&Change| {
         change.action == Action::Delete
             && change.deposed.is_none()
@@ -129,5 +138,10 @@ fn removed_fix(plan: &Plan, root: &JudgedRoot<'_>) -> Option<Fix> {
         return None;
     }
     let message = "To stop managing an object without destroying it, add its block:".to_owned();
-    Some(Fix { kind: FixKind::Removed, message, blocks: gone.iter().map(removed_block).collect(), proven: false })
+    Some(SuggestedFix {
+        kind: FixKind::Removed,
+        message,
+        blocks: gone.iter().map(removed_block).collect(),
+        proven: false,
+    })
 }

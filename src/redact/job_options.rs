@@ -9,7 +9,7 @@ use super::names::is_secret_name;
 use super::scrubber::Scrubber;
 use crate::names::Fingerprint;
 use crate::plan::HIDDEN;
-use crate::report::JobMarks;
+use crate::report::JobFingerprints;
 
 /// Backend settings that authenticate a job and do not choose a state, but whose names do not look like a secret's.
 const CREDENTIAL_SETTINGS: [&str; 7] =
@@ -38,7 +38,7 @@ pub struct JobOptions {
     pub environment: BTreeMap<String, String>,
     /// The names in `environment` that set a sensitive variable. Such a value can be too short for the scrubber to
     /// find.
-    pub sensitive: Vec<String>,
+    pub sensitive_variables: Vec<String>,
     /// Whether the job has to plan every time, instead of reusing the review in a record.
     pub always_plans: bool,
 }
@@ -55,7 +55,7 @@ impl JobOptions {
 
     /// A fingerprint for each option that is set. Any of them may be a hash of a secret, so only `fingerprints` may
     /// store them.
-    pub fn each(&self) -> BTreeMap<String, Fingerprint> {
+    pub fn option_fingerprints(&self) -> BTreeMap<String, Fingerprint> {
         let lists = [
             ("--var-file", self.var_files.iter().collect()),
             ("--backend-config", self.state_location_settings()),
@@ -74,7 +74,7 @@ impl JobOptions {
 
     /// The fingerprints that are safe to store. The `lineages` of the job's states stand in for the hidden parts of its
     /// backend settings.
-    pub fn marks(&self, scrubber: &Scrubber<'_>, lineages: &[&str]) -> JobMarks {
+    pub fn fingerprints(&self, scrubber: &Scrubber<'_>, lineages: &[&str]) -> JobFingerprints {
         let mut safe_backend: Vec<String> =
             self.state_location_settings().iter().map(|setting| redact_setting(setting, scrubber)).collect();
         safe_backend.extend(lineages.iter().map(|lineage| (*lineage).to_owned()));
@@ -84,12 +84,12 @@ impl JobOptions {
             None => option == "--backend-config" && hides_backend,
         };
         let options: BTreeMap<String, Option<Fingerprint>> = self
-            .each()
+            .option_fingerprints()
             .into_iter()
             .map(|(name, fingerprint)| (name.clone(), (!is_secret(&name)).then_some(fingerprint)))
             .collect();
         let has_no_secret_option = options.values().all(Option::is_some);
-        JobMarks {
+        JobFingerprints {
             id: self.id.clone(),
             states: Fingerprint::of([json!([self.branch, self.var_files, safe_backend, self.workspace]).to_string()]),
             only_this_commit: hides_backend,
@@ -115,7 +115,7 @@ impl JobOptions {
             || self.backend.iter().any(|setting| value.contains(setting) && !self.is_public_setting(setting, scrubber));
         is_secret_name(name)
             || is_connection_string(name)
-            || self.sensitive.iter().any(|sensitive| sensitive == name)
+            || self.sensitive_variables.iter().any(|sensitive| sensitive == name)
             || scrubber.message(value) != value
             || holds_credential()
     }

@@ -12,7 +12,7 @@ use super::names::{Suspicion, classify};
 use super::shapes::searches_per_thread;
 use super::{appearance, documents, spellings};
 use crate::config::Masking;
-use crate::plan::{Digest, Spelling, Value, decoded, parse};
+use crate::plan::{Digest, JsonLayout, Value, decoded, parse};
 
 /// A shorter secret is hidden only where it has a sensitivity mark, because its copies cannot be told from
 /// coincidences.
@@ -99,7 +99,7 @@ impl Secrets {
                 }
             }
             Value::Json(json) => {
-                if let Spelling::Text(text) = &json.spelling {
+                if let JsonLayout::Text(text) = &json.spelling {
                     self.insert(text, DISTINCTIVE_LENGTH);
                     self.learn_inside(text, &Masking::default());
                 }
@@ -141,7 +141,7 @@ impl Secrets {
         match value {
             Value::Text(text) | Value::Number(text) => self.learn_text(text, min_length),
             Value::Json(json) => {
-                if let Spelling::Text(text) = &json.spelling {
+                if let JsonLayout::Text(text) = &json.spelling {
                     self.insert(text, DISTINCTIVE_LENGTH);
                 }
                 self.learn_leaves(&json.value, min_length);

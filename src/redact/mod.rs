@@ -32,11 +32,11 @@ mod shapes;
 mod spellings;
 mod value_fingerprints;
 
-pub use collector::Learner;
-pub use findings::{arrange, rootless};
+pub use collector::SecretCollector;
+pub use findings::{add_rootless_findings, word_rootless_finding};
 pub use job_options::JobOptions;
 pub use names::is_secret_name;
 pub use root::report_roots;
 pub use scans::{cost_errors, scan_errors};
-pub use scrubber::by_shape;
-pub use value_fingerprints::Marking;
+pub use scrubber::scrub_by_shape;
+pub use value_fingerprints::ValueFingerprinter;

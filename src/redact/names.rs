@@ -3,10 +3,10 @@
 
 use std::sync::LazyLock;
 
-use crate::words::Lists;
+use crate::words::WordLists;
 
 /// The word lists that names are judged by. The data file explains each list.
-pub static WORDS: LazyLock<Lists> = LazyLock::new(|| Lists::read(include_str!("../../data/secret-words.txt")));
+pub static WORDS: LazyLock<WordLists> = LazyLock::new(|| WordLists::parse(include_str!("../../data/secret-words.txt")));
 
 /// Every name that is not `NameKind::Ordinary` contains one of these stems, in upper or lower case.
 pub const STEMS: [&str; 23] = [
@@ -86,7 +86,7 @@ pub fn classify(name: &str) -> NameKind {
     }
     let words = split_words(name);
     let mut words: Vec<&str> = words.iter().map(String::as_str).collect();
-    if words.iter().any(|word| WORDS.has("pointing", word))
+    if words.iter().any(|word| WORDS.contains("pointing", word))
         || words.starts_with(&["secret", "version"])
         || name == "proxy_pass"
     {
@@ -95,7 +95,7 @@ pub fn classify(name: &str) -> NameKind {
     if words.ends_with(&["connection", "string"]) {
         return NameKind::Suspect(Suspicion::Likely);
     }
-    while words.len() > 1 && words.last().is_some_and(|last| WORDS.has("filler", last)) {
+    while words.len() > 1 && words.last().is_some_and(|last| WORDS.contains("filler", last)) {
         words.pop();
     }
     let [earlier @ .., last] = &words[..] else { return NameKind::Ordinary };
@@ -104,27 +104,29 @@ pub fn classify(name: &str) -> NameKind {
         // In Vault a `secret_id` is a password, but in a cloud provider it is the name of a secret.
         "id" if previous == "secret" => Suspicion::Possible,
         "manager" | "store" if matches!(previous, "secrets" | "parameter") => return NameKind::Pointer,
-        _ if WORDS.has("descriptive", last) => return NameKind::Descriptive,
-        "key" | "keys" if earlier.contains(&"kms") || WORDS.has("other-key", previous) => return NameKind::Descriptive,
-        "token" if WORDS.has("other-token", previous) && (previous != "client" || name == "client_token") => {
+        _ if WORDS.contains("descriptive", last) => return NameKind::Descriptive,
+        "key" | "keys" if earlier.contains(&"kms") || WORDS.contains("other-key", previous) => {
             return NameKind::Descriptive;
         }
-        "secrets" if WORDS.has("naming", previous) || previous == "external" => return NameKind::Pointer,
-        _ if WORDS.has("plural", last) => return NameKind::Plural,
-        "keys" if WORDS.has("secret-key", previous) && previous != "secret" => return NameKind::Plural,
+        "token" if WORDS.contains("other-token", previous) && (previous != "client" || name == "client_token") => {
+            return NameKind::Descriptive;
+        }
+        "secrets" if WORDS.contains("naming", previous) || previous == "external" => return NameKind::Pointer,
+        _ if WORDS.contains("plural", last) => return NameKind::Plural,
+        "keys" if WORDS.contains("secret-key", previous) && previous != "secret" => return NameKind::Plural,
         "keys" if !earlier.is_empty() => return NameKind::Ordinary,
         "key" if previous == "secret" && has_lowercase(name) && !name.contains('_') => Suspicion::Ambiguous,
-        "key" if WORDS.has("secret-key", previous) => Suspicion::Sure,
+        "key" if WORDS.contains("secret-key", previous) => Suspicion::Sure,
         "key" if !earlier.is_empty() => Suspicion::Likely,
         // `PWD` is usually the shell's working directory.
         "pwd" if name == "PWD" => Suspicion::Possible,
-        "token" | "secret" | "credentials" if WORDS.has("naming", previous) => Suspicion::Likely,
-        "secret" if has_lowercase(name) && !WORDS.has("secret-secret", previous) => Suspicion::Ambiguous,
+        "token" | "secret" | "credentials" if WORDS.contains("naming", previous) => Suspicion::Likely,
+        "secret" if has_lowercase(name) && !WORDS.contains("secret-secret", previous) => Suspicion::Ambiguous,
         _ if is_secret_word(last) => Suspicion::Sure,
-        _ if WORDS.has("likely", last) || mention_a_secret(earlier) => Suspicion::Likely,
+        _ if WORDS.contains("likely", last) || mention_a_secret(earlier) => Suspicion::Likely,
         // An environment variable such as `NEO4J_AUTH` holds a user and a password.
         "auth" if !has_lowercase(name) && !earlier.is_empty() => Suspicion::Likely,
-        _ if WORDS.has("possible", last) => Suspicion::Possible,
+        _ if WORDS.contains("possible", last) => Suspicion::Possible,
         _ => return NameKind::Ordinary,
     };
     NameKind::Suspect(suspicion)
@@ -136,12 +138,12 @@ fn has_lowercase(name: &str) -> bool {
 }
 
 fn is_secret_word(word: &str) -> bool {
-    WORDS.has("secret", word) || WORDS.get("secret-ending").iter().any(|ending| word.ends_with(ending))
+    WORDS.contains("secret", word) || WORDS.get("secret-ending").iter().any(|ending| word.ends_with(ending))
 }
 
 /// Whether `words` include a word for a secret, or a pair such as "private key".
 fn mention_a_secret(words: &[&str]) -> bool {
-    let is_key = |pair: &[&str]| pair[1] == "key" && WORDS.has("secret-key", pair[0]);
+    let is_key = |pair: &[&str]| pair[1] == "key" && WORDS.contains("secret-key", pair[0]);
     words.iter().any(|word| is_secret_word(word) || *word == "secrets") || words.windows(2).any(is_key)
 }
 
@@ -173,12 +175,12 @@ pub fn has_stem(name: &[u8]) -> bool {
 
 /// Whether the word list `list` has `name`, ignoring case and separators: `mount_path` matches `mountpath`.
 pub fn is_in(list: &str, name: &str) -> bool {
-    WORDS.has(list, &split_words(name).concat())
+    WORDS.contains(list, &split_words(name).concat())
 }
 
 /// Whether the word list `list` has the last word of `name`.
 pub fn ends_in(list: &str, name: &str) -> bool {
-    split_words(name).last().is_some_and(|last| WORDS.has(list, last))
+    split_words(name).last().is_some_and(|last| WORDS.contains(list, last))
 }
 
 /// Splits `name` into lower-case words, at each non-letter and at each hump of camel case.

@@ -6,10 +6,10 @@ use std::collections::BTreeSet;
 use super::addresses::AddressPrinter;
 use super::scrubber::Scrubber;
 use crate::diff;
-use crate::judge::moves::Proof;
-use crate::judge::{BasePlan, Basis, HeadPlan, Missing, PlannedRoot, Unpaired};
+use crate::judge::moves::MoveProof;
+use crate::judge::{BasePlan, HeadPlan, MissingFileKind, PlannedRoot, PreviewAccuracy, UnmatchedFiles};
 use crate::plan::{Invocation, Plan};
-use crate::source::{States, path};
+use crate::source::{WorkspaceChoice, path};
 use crate::text::{code, code_list, count};
 
 const MAX_INVOCATIONS: usize = 10;
@@ -70,8 +70,11 @@ fn invocation_note(
 /// Notes on the upstream outputs that the root was previewed against, and on downstream roots that were not previewed.
 fn upstream_and_downstream_notes(PlannedRoot { links, head, .. }: &PlannedRoot<'_>) -> Vec<String> {
     let mut notes = Vec::new();
-    if links.basis == Basis::Planned && !links.upstream.is_empty() {
-        let (all, unknown) = (links.outputs(|upstream| &upstream.outputs), links.outputs(|upstream| &upstream.unknown));
+    if links.accuracy == PreviewAccuracy::Exact && !links.upstream.is_empty() {
+        let (all, unknown) = (
+            links.describe_outputs(|upstream| &upstream.outputs),
+            links.describe_outputs(|upstream| &upstream.unknown),
+        );
         notes.push(match head {
             HeadPlan::Planned(_) if unknown.is_empty() => format!("It was planned against the new value of {all}."),
             HeadPlan::Planned(_) => format!(
@@ -87,8 +90,8 @@ fn upstream_and_downstream_notes(PlannedRoot { links, head, .. }: &PlannedRoot<'
             "Its outputs change, and this job does not plan {readers} against them. What follows there is not shown."
         ));
     }
-    if !links.unseen_readers.is_empty() {
-        let readers = code_list(&links.unseen_readers, 3);
+    if !links.possible_remote_readers.is_empty() {
+        let readers = code_list(&links.possible_remote_readers, 3);
         notes.push(format!(
             "Its outputs change, and the remote modules of {readers} were not searched for a reader of them. If a root has one, give that root `depends_on`."
         ));
@@ -99,7 +102,8 @@ fn upstream_and_downstream_notes(PlannedRoot { links, head, .. }: &PlannedRoot<'
 /// Notes on how the plan was made: its workspace, files and engine, and anything that makes the plan less reliable.
 fn planning_notes(root: &PlannedRoot<'_>) -> Vec<String> {
     let mut notes = Vec::new();
-    let found = root.head_source().map(|source| &source.root).filter(|root| root.states != States::Chosen);
+    let found =
+        root.head_source().map(|source| &source.root).filter(|root| root.workspace_choice != WorkspaceChoice::Chosen);
     let loaded_files = found
         .into_iter()
         .flat_map(|root| root.backend_files().chain(root.var_files.iter().map(|file| path::join(&root.dir, file))));
@@ -122,10 +126,10 @@ fn planning_notes(root: &PlannedRoot<'_>) -> Vec<String> {
             "It was planned on mock outputs, since a dependency has none yet. The real values will differ.".into(),
         );
     }
-    if root.conditions.displaced.head {
+    if root.conditions.planned_at_other_path.head {
         notes.push("It uses its own absolute path and had to be planned at another one. A change in that path alone would not happen in the checkout.".into());
     }
-    if let Proof::Failed = root.proof {
+    if let MoveProof::Failed = root.proof {
         notes.push(
             "Some resources look renamed, but a plan with `moved` blocks for them failed, so none is suggested.".into(),
         );
@@ -136,13 +140,13 @@ fn planning_notes(root: &PlannedRoot<'_>) -> Vec<String> {
 /// A note if the root was not planned because nothing in it loads what changed, or if it was planned without variable
 /// files that it may need.
 fn var_files_note(root: &PlannedRoot<'_>) -> Option<String> {
-    match (&root.head, &root.conditions.unpaired) {
-        (HeadPlan::NotPlanned, None) if root.conditions.unseen.is_none() && root.links.upstream.is_empty() => {
+    match (&root.head, &root.conditions.unmatched_files) {
+        (HeadPlan::NotPlanned, None) if root.conditions.terragrunt_gap.is_none() && root.links.upstream.is_empty() => {
             let is_stack = root.head_source().is_some_and(|source| source.tree.is_stack(&source.root.dir));
             let parts = if is_stack { "units reads" } else { "states loads" };
             Some(format!("It was not planned, since none of its {parts} what changed."))
         }
-        (HeadPlan::Planned(_), Some(Unpaired { missing: Missing::Values, files, .. })) => {
+        (HeadPlan::Planned(_), Some(UnmatchedFiles { missing: MissingFileKind::VarFile, files, .. })) => {
             Some(format!("It was planned without {}.", code_list(files, 5)))
         }
         _ => None,
@@ -152,7 +156,7 @@ fn var_files_note(root: &PlannedRoot<'_>) -> Option<String> {
 /// A note on the edited files that only the other engine loads, such as a `.tofu` file in a root that Terraform plans.
 fn other_engine_note(root: &PlannedRoot<'_>) -> Option<String> {
     let (base, head) = (root.base_source()?, root.head_source()?);
-    let edited = code_list(head.ignored().filter(|file| base.tree.entry(file) != head.tree.entry(file)), 5);
+    let edited = code_list(head.ignored_files().filter(|file| base.tree.entry(file) != head.tree.entry(file)), 5);
     if edited.is_empty() || root.conditions.guessed_engine.is_some() {
         return None;
     }
@@ -165,7 +169,7 @@ fn other_engine_note(root: &PlannedRoot<'_>) -> Option<String> {
 fn unparsed_files_note(root: &PlannedRoot<'_>) -> Option<String> {
     let sources = root.head_source().into_iter().chain(root.base_source());
     let files: BTreeSet<String> =
-        sources.flat_map(|source| source.unreadable()).map(|(file, line)| format!("{file}:{line}")).collect();
+        sources.flat_map(|source| source.unparsable_files()).map(|(file, line)| format!("{file}:{line}")).collect();
     if files.is_empty() || !matches!(root.head, HeadPlan::Planned(_)) {
         return None;
     }

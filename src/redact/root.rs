@@ -9,15 +9,15 @@ use super::addresses::AddressPrinter;
 use super::edits::{self, EditEvidence};
 use super::findings::FindingWriter;
 use super::scrubber::Scrubber;
-use super::value_fingerprints::Marking;
+use super::value_fingerprints::ValueFingerprinter;
 use super::{fixes, notes, scans, scrub_plan};
 use crate::diff::{self, Edit};
 use crate::judge::PlannedRoot;
-use crate::judge::moves::{self, Shift};
-use crate::judge::{BasePlan, HeadPlan, JudgedRoot, LogEntry, Shown};
+use crate::judge::moves::{self, IndexShift};
+use crate::judge::{BasePlan, HeadPlan, JudgedRoot, LogEntry, RedactedView};
 use crate::plan::{Action, Address, Change, Digest, Plan, RawDiagnostic, Value};
 use crate::report::{
-    ChangeReport, Diagnostic, Difference, Finding, Origin, Place, RootReport, ShiftReport, Status, Totals,
+    ChangeReport, Diagnostic, DifferenceReport, Finding, Origin, Place, RootReport, RootStatus, ShiftReport, Totals,
 };
 
 /// Hides the remaining secrets in the plans of `roots`, in place, and builds a report for each root. `scrubber` must
@@ -25,7 +25,7 @@ use crate::report::{
 pub fn report_roots(
     roots: &mut [JudgedRoot<'_>],
     scrubber: &Scrubber<'_>,
-    mut fingerprinter: Option<Marking<'_>>,
+    mut fingerprinter: Option<ValueFingerprinter<'_>>,
 ) -> Vec<RootReport> {
     for JudgedRoot { planned, .. } in roots.iter_mut() {
         let reads_a_secret = planned.links.upstream.iter().any(|upstream| upstream.has_secret);
@@ -46,25 +46,29 @@ pub fn report_roots(
     reports
 }
 
-fn report_root(root: &JudgedRoot<'_>, scrubber: &Scrubber<'_>, fingerprinter: Option<&mut Marking<'_>>) -> RootReport {
+fn report_root(
+    root: &JudgedRoot<'_>,
+    scrubber: &Scrubber<'_>,
+    fingerprinter: Option<&mut ValueFingerprinter<'_>>,
+) -> RootReport {
     let planned = &root.planned;
     let addresses = AddressPrinter::new(planned, scrubber);
     let status = match &root.failure {
-        Some(errors) => Status::Failed { errors: errors.iter().map(|error| scrubber.diagnostic(error)).collect() },
-        None if matches!(planned.head, HeadPlan::NotPlanned) => Status::NotPlanned,
-        None => Status::Planned,
+        Some(errors) => RootStatus::Failed { errors: errors.iter().map(|error| scrubber.diagnostic(error)).collect() },
+        None if matches!(planned.head, HeadPlan::NotPlanned) => RootStatus::NotPlanned,
+        None => RootStatus::Planned,
     };
     let no_plan = Plan::default();
     let plan = planned.head.plan().unwrap_or(&no_plan);
     let shifts = moves::shifts(plan);
     let changes = change_reports(root, plan, &addresses);
-    let state = planned.conditions.state.as_ref().map(|state| scrubber.text(state));
+    let state = planned.conditions.state_location.as_ref().map(|state| scrubber.text(state));
     let (value_marks, effects) = fingerprinter
         .map(|fingerprinter| {
             fingerprinter.fingerprint_root(&planned.name, state.as_deref(), plan, &changes, &addresses)
         })
         .unzip();
-    let cancelled = |(address, action): &(Address, Action)| Difference {
+    let cancelled = |(address, action): &(Address, Action)| DifferenceReport {
         address: addresses.show(address),
         action: *action,
         diff: Vec::new(),
@@ -158,18 +162,18 @@ fn report_without_addresses(change: &Change, attribution: Option<&(Origin, Place
 fn worded_findings(
     root: &JudgedRoot<'_>,
     changes: &[(&Change, ChangeReport)],
-    shifts: &[Shift],
+    shifts: &[IndexShift],
     addresses: &AddressPrinter<'_>,
 ) -> Vec<Finding> {
     let by_key: HashMap<Digest, (&Change, &[Edit])> =
         changes.iter().map(|(change, report)| (change.key(), (*change, &report.diff[..]))).collect();
     let shifted: HashMap<&Address, &Address> =
-        shifts.iter().flat_map(|shift| &shift.now_at).map(|pair| (&pair.from, &pair.to)).collect();
+        shifts.iter().flat_map(|shift| &shift.moves).map(|pair| (&pair.from, &pair.to)).collect();
     let mut writer = FindingWriter::new(&root.planned.name, addresses);
     let mut findings = Vec::with_capacity(root.findings.len());
     for finding in &root.findings {
         let (change, diff) = finding.observation.change.and_then(|key| by_key.get(&key).copied()).unzip();
-        let shown = Shown {
+        let shown = RedactedView {
             address: &|address| addresses.show(address),
             change,
             diff: diff.unwrap_or_default(),
@@ -181,25 +185,25 @@ fn worded_findings(
     findings
 }
 
-fn shift_report(shift: &Shift, addresses: &AddressPrinter<'_>) -> ShiftReport {
+fn shift_report(shift: &IndexShift, addresses: &AddressPrinter<'_>) -> ShiftReport {
     let [gone, shifted, added] =
         [&shift.gone, &shift.shifted, &shift.added].map(|names| names.iter().map(diff::brief).collect());
     ShiftReport { resource: addresses.show(&shift.resource), key: shift.key.clone(), gone, shifted, added }
 }
 
-fn output_reports(plan: &Plan) -> Vec<Difference> {
+fn output_reports(plan: &Plan) -> Vec<DifferenceReport> {
     let mut differences = Vec::new();
     for output in &plan.outputs {
         let diff = diff::between(&output.name, &output.before, &output.after);
-        differences.push(Difference { address: format!("output.{}", output.name), action: output.action, diff });
+        differences.push(DifferenceReport { address: format!("output.{}", output.name), action: output.action, diff });
     }
     differences
 }
 
-fn drift_report(change: &Change, addresses: &AddressPrinter<'_>) -> Difference {
+fn drift_report(change: &Change, addresses: &AddressPrinter<'_>) -> DifferenceReport {
     let diff =
         if change.action == Action::Update { diff::between("", &change.before, &change.after) } else { Vec::new() };
-    Difference { address: addresses.show(&change.address), action: change.action, diff }
+    DifferenceReport { address: addresses.show(&change.address), action: change.action, diff }
 }
 
 /// The engine's warnings about head, each noting whether base has the warning too, followed by the failed checks.
@@ -230,7 +234,10 @@ fn warning_reports(
         let detail = scrubber.message(message);
         // The engine usually also gives a warning for a failed check, in the same words and with a line number.
         if detail.is_empty() || !from_engine.iter().any(|warning| warning.detail == detail) {
-            from_checks.push(Diagnostic { detail, ..Diagnostic::own(format!("{} failed", addresses.show(address))) });
+            from_checks.push(Diagnostic {
+                detail,
+                ..Diagnostic::from_plangate(format!("{} failed", addresses.show(address)))
+            });
         }
     }
     [from_engine, from_checks].concat()
@@ -239,7 +246,7 @@ fn warning_reports(
 fn log_line(entry: &LogEntry, scrubber: &Scrubber<'_>) -> String {
     match entry {
         LogEntry::Step(side, step) => format!("{side}: {step}"),
-        LogEntry::Said(side, raw) => {
+        LogEntry::Diagnostic(side, raw) => {
             let Diagnostic { summary, detail, .. } = scrubber.diagnostic(raw);
             format!("{side}: {}: {summary}\n{detail}", if raw.is_error { "error" } else { "warning" })
         }

@@ -9,7 +9,7 @@ use crate::judge::{CostChange, JudgedHit, JudgedRoot, JudgedScan, Weight};
 use crate::names::{Fingerprint, RuleId};
 use crate::plan::{Address, RawDiagnostic};
 use crate::report::{CostCause, CostReport, Diagnostic, Finding, Origin, RootReport, ScanReport};
-use crate::scan::Anchor;
+use crate::scan::SiteAnchor;
 use crate::sides::Side;
 use crate::text::{clip, code, code_list};
 
@@ -67,14 +67,14 @@ pub fn add_to(root: &mut RootReport, scan: &JudgedScan, scrubber: &Scrubber<'_>)
 fn scanner_finding(root: &str, scanner: &str, judged: &JudgedHit, scrubber: &Scrubber<'_>) -> Finding {
     let JudgedHit { hit, weight, origin, place } = judged;
     let rule = RuleId::of_scanner(scanner, &clip(&scrubber.text(&hit.rule), MAX_RULE_LENGTH));
-    let (real, shown) = (hit.gist(), scrubber.message(&hit.message));
+    let (real, shown) = (hit.message_without_location(), scrubber.message(&hit.message));
     let gist = scrubber.message(&real);
     let anchor = hit.site.as_ref().map(|site| &site.anchor);
     // A fingerprint may include neither a secret nor the text of a source line. Where one of them would be needed, the
     // same fingerprint could mean another finding in the next commit.
-    let only_this_commit = gist != real || matches!(anchor, Some(Anchor::File(_) | Anchor::Version { .. }));
+    let only_this_commit = gist != real || matches!(anchor, Some(SiteAnchor::File(_) | SiteAnchor::Version { .. }));
     Finding {
-        fingerprint: Fingerprint::of([root, &rule, &anchor.map(Anchor::identity).unwrap_or_default(), &gist]),
+        fingerprint: Fingerprint::of([root, &rule, &anchor.map(SiteAnchor::identity).unwrap_or_default(), &gist]),
         rule,
         blocking: *weight != Weight::Warning,
         label: weight.label(),

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::scrubber::Scrubber;
-use crate::plan::{Change, Plan, Step, Value, is_schema_name};
+use crate::plan::{Change, PathStep, Plan, Value, is_schema_name};
 
 /// Hides the secrets in all values of `plan`. Addresses are left as they are, because they still have to be compared.
 pub fn scrub(plan: &mut Plan, scrubber: &Scrubber<'_>) {
@@ -28,7 +28,7 @@ fn scrub_change(change: &mut Change, scrubber: &Scrubber<'_>) {
         let depth = (0..path.len()).find(is_hidden).unwrap_or(path.len());
         path.truncate(depth);
         for (depth, step) in path.iter_mut().enumerate() {
-            if let Step::Key(key) = step
+            if let PathStep::Key(key) = step
                 && (depth > 0 || !is_schema_name(key))
             {
                 *key = scrubber.text(key).as_ref().into();

@@ -13,7 +13,8 @@ use super::spellings::{Encoding, Unindented};
 use super::{documents, shapes};
 use crate::config::Masking;
 use crate::plan::{
-    Author, Digest, HIDDEN, Piece, RawDiagnostic, Spelling, Value, decoded, decoded_document, is_schema_name,
+    DiagnosticAuthor, Digest, HIDDEN, JsonLayout, RawDiagnostic, TextPiece, Value, decoded, decoded_document,
+    is_schema_name,
 };
 use crate::report::Diagnostic;
 
@@ -35,7 +36,7 @@ enum Guess {
 }
 
 /// Hides what looks like a secret in `text`, for use when no secrets have been collected yet.
-pub fn by_shape(text: &str) -> String {
+pub fn scrub_by_shape(text: &str) -> String {
     Scrubber::new(&Secrets::default(), &Masking::default()).text(text).into_owned()
 }
 
@@ -57,9 +58,9 @@ impl<'a> Scrubber<'a> {
             return Cow::Borrowed(text);
         }
         let shown = |piece| match piece {
-            Piece::Plain(text) => text,
-            Piece::Hidden(_) => HIDDEN.to_owned(),
-            Piece::Decoded => String::new(),
+            TextPiece::Plain(text) => text,
+            TextPiece::Hidden(_) => HIDDEN.to_owned(),
+            TextPiece::Decoded => String::new(),
         };
         Cow::Owned(pieces(text, &ranges).into_iter().map(shown).collect())
     }
@@ -84,8 +85,8 @@ impl<'a> Scrubber<'a> {
     /// Makes a diagnostic printable. A diagnostic that plangate wrote itself needs no scrubbing.
     pub fn diagnostic(&self, raw: &RawDiagnostic) -> Diagnostic {
         let (summary, detail) = match raw.author {
-            Author::Plangate => (raw.summary.clone(), raw.detail.clone()),
-            Author::Other => (self.text(&raw.summary).into_owned(), self.message(raw.detail.trim_end())),
+            DiagnosticAuthor::Plangate => (raw.summary.clone(), raw.detail.clone()),
+            DiagnosticAuthor::Other => (self.text(&raw.summary).into_owned(), self.message(raw.detail.trim_end())),
         };
         Diagnostic { summary, detail, file: raw.file.clone(), line: raw.line, pre_existing: false }
     }
@@ -120,12 +121,12 @@ impl<'a> Scrubber<'a> {
                 ranges => *value = Value::Redacted(pieces(text, ranges).into()),
             },
             Value::Json(json) => {
-                let Spelling::Text(text) = &json.spelling else { return };
+                let JsonLayout::Text(text) = &json.spelling else { return };
                 let found = self.secret_ranges(text, Guess::No);
                 // A secret that spans several members would be missed by the search of each member below.
                 let spans_members =
                     found.iter().any(|range| text[range.clone()].contains("\":") || range.len() == text.trim().len());
-                json.spelling = Spelling::Digest(Digest::of(text));
+                json.spelling = JsonLayout::Digest(Digest::of(text));
                 self.scrub_value(kind, &mut json.value, guess);
                 if spans_members || (!found.is_empty() && !json.value.has_secret()) {
                     value.hide();
@@ -152,7 +153,7 @@ impl<'a> Scrubber<'a> {
     }
 
     /// The decoded document with its secrets hidden, if `text` is a base64 document of which only parts are secret.
-    fn inside_base64(&self, text: &str, guess: Guess) -> Option<Vec<Piece>> {
+    fn inside_base64(&self, text: &str, guess: Guess) -> Option<Vec<TextPiece>> {
         let document = decoded_document(text)?;
         let mut is_secret_as_encoded = self.masking.patterns.iter().any(|pattern| pattern.is_match(text));
         self.known.find(text, |hit| is_secret_as_encoded |= hit.encoding == Encoding::Plain);
@@ -160,7 +161,7 @@ impl<'a> Scrubber<'a> {
         if is_secret_as_encoded || ranges.is_empty() {
             return None;
         }
-        Some([vec![Piece::Decoded], pieces(&document, &ranges)].concat())
+        Some([vec![TextPiece::Decoded], pieces(&document, &ranges)].concat())
     }
 
     /// The ranges of `text` to hide, sorted and with touching ranges merged. Base64 that encodes a secret is hidden
@@ -221,14 +222,14 @@ impl<'a> Scrubber<'a> {
 }
 
 /// Splits `text` into plain and hidden pieces. `ranges` are the parts to hide, sorted and not overlapping.
-fn pieces(text: &str, ranges: &[Range<usize>]) -> Vec<Piece> {
+fn pieces(text: &str, ranges: &[Range<usize>]) -> Vec<TextPiece> {
     let mut pieces = Vec::new();
     let mut at = 0;
     for range in ranges {
-        pieces.push(Piece::Plain(text[at..range.start].to_owned()));
-        pieces.push(Piece::Hidden(Digest::of(&text[range.clone()])));
+        pieces.push(TextPiece::Plain(text[at..range.start].to_owned()));
+        pieces.push(TextPiece::Hidden(Digest::of(&text[range.clone()])));
         at = range.end;
     }
-    pieces.push(Piece::Plain(text[at..].to_owned()));
+    pieces.push(TextPiece::Plain(text[at..].to_owned()));
     pieces
 }

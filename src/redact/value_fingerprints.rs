@@ -8,8 +8,8 @@ use globset::GlobSet;
 use rayon::prelude::*;
 
 use super::addresses::AddressPrinter;
-use crate::diff::{Mask, Transition};
-use crate::effects::{Effect, Effects, ValueMarks, import_mark, subject};
+use crate::diff::{PathMask, ValueTransition};
+use crate::effects::{Effects, PlannedEffect, ValueFingerprints, fingerprint_subject, import_fingerprint};
 use crate::judge::JudgedRoot;
 use crate::names::{Fingerprint, RootName};
 use crate::plan::{Action, Change, Digest, Invocation, Output, Plan, Value};
@@ -18,26 +18,26 @@ use crate::report::ChangeReport;
 const TAINTED: &str = "replace_because_tainted";
 
 /// Computes the value fingerprints of each root and, after a merge, the root's [`Effects`].
-pub struct Marking<'a> {
+pub struct ValueFingerprinter<'a> {
     /// The attributes that the policy expects to differ from plan to plan. They are left out of the fingerprints.
     pub volatile: &'a GlobSet,
     /// The values of each plan before anything was hidden, by root and `PlanItem::key`. The map is filled only after a
     /// merge.
-    real_values: HashMap<(RootName, Digest), Transition<'static>>,
+    real_values: HashMap<(RootName, Digest), ValueTransition<'static>>,
 }
 
 /// A resource change, an output change or an invoked action, with its redacted values.
 struct PlanItem<'a> {
     /// Identifies the item within its plan, both before and after redaction.
     key: Digest,
-    shown: Transition<'a>,
+    shown: ValueTransition<'a>,
     /// The printable text that identifies the same item in another plan.
     identity: String,
     /// The change and its report, or `None` for an output or an action.
     change: Option<(&'a Change, &'a ChangeReport)>,
 }
 
-impl<'a> Marking<'a> {
+impl<'a> ValueFingerprinter<'a> {
     pub fn new(volatile: &'a GlobSet) -> Self {
         Self { volatile, real_values: HashMap::new() }
     }
@@ -65,26 +65,28 @@ impl<'a> Marking<'a> {
         plan: &Plan,
         changes: &[(&Change, ChangeReport)],
         addresses: &AddressPrinter<'_>,
-    ) -> (ValueMarks, Effects) {
+    ) -> (ValueFingerprints, Effects) {
         let items = plan_items(plan, changes, addresses);
         let fingerprint_item = |item| (item, PlanItem::fingerprints(item, root, self.volatile));
         let fingerprinted: Vec<_> = items.par_iter().with_min_len(256).map(fingerprint_item).collect();
 
-        let mut stored = ValueMarks { state: state.map(|state| Fingerprint::of([state])), ..ValueMarks::default() };
+        let mut stored =
+            ValueFingerprints { state: state.map(|state| Fingerprint::of([state])), ..ValueFingerprints::default() };
         let mut effects = Effects::default();
-        for (item, (mask, marks)) in fingerprinted {
+        for (item, (mask, fingerprints)) in fingerprinted {
             let destroys = item.change.is_some_and(|(change, _)| change.action.destroys());
-            let old = destroys.then(|| item.shown.mark_of_old(&subject(root, &item.identity)));
-            stored.marks.extend(marks.iter().chain(&old).map(|fingerprint| &**fingerprint));
-            if mask != Mask::default() {
+            let destroyed_object =
+                destroys.then(|| item.shown.fingerprint_of_old_object(&fingerprint_subject(root, &item.identity)));
+            stored.marks.extend(fingerprints.iter().chain(&destroyed_object).map(|fingerprint| &**fingerprint));
+            if mask != PathMask::default() {
                 stored.masks.insert(mask);
             }
             let Some(real) = self.real_values.remove(&(root.clone(), item.key)) else { continue };
             let is_tainted = item.change.is_some_and(|(change, _)| change.reason.as_deref() == Some(TAINTED));
-            let effect = Effect { real, marks, old, is_tainted };
+            let effect = PlannedEffect { real, fingerprints, destroyed_object, is_tainted };
             match item.change {
-                Some((_, report)) => effects.of_changes.insert(report.key(), effect),
-                None => effects.others.insert(item.identity.clone(), effect),
+                Some((_, report)) => effects.resource_changes.insert(report.key(), effect),
+                None => effects.outputs_and_actions.insert(item.identity.clone(), effect),
             };
         }
         (stored, effects)
@@ -93,14 +95,14 @@ impl<'a> Marking<'a> {
 
 impl PlanItem<'_> {
     /// The paths that cannot be compared, and the fingerprints of the other values and of the import id.
-    fn fingerprints(&self, root: &RootName, volatile: &GlobSet) -> (Mask, Vec<Fingerprint>) {
-        let subject = subject(root, &self.identity);
+    fn fingerprints(&self, root: &RootName, volatile: &GlobSet) -> (PathMask, Vec<Fingerprint>) {
+        let subject = fingerprint_subject(root, &self.identity);
         let (mask, mut fingerprints) = match self.shown.action {
-            Action::Create | Action::Replace | Action::Update => self.shown.marks(&subject, volatile),
+            Action::Create | Action::Replace | Action::Update => self.shown.mask_and_fingerprints(&subject, volatile),
             _ => Default::default(),
         };
         let import = self.change.and_then(|(_, report)| report.import_id.as_deref());
-        fingerprints.extend(import.map(|id| import_mark(&subject, id)));
+        fingerprints.extend(import.map(|id| import_fingerprint(&subject, id)));
         (mask, fingerprints)
     }
 }
@@ -137,15 +139,15 @@ fn plan_items<'a>(
     items
 }
 
-fn change_transition(change: &Change) -> Transition<'_> {
+fn change_transition(change: &Change) -> ValueTransition<'_> {
     let (before, after) = (Cow::Borrowed(&change.before), Cow::Borrowed(&change.after));
-    Transition { kind: change.kind.as_str().into(), action: change.action, before, after }
+    ValueTransition { kind: change.kind.as_str().into(), action: change.action, before, after }
 }
 
 /// Treats an output as a replacement, because a later plan may match either the whole value or only some of its edits.
-fn output_transition(output: &Output) -> Transition<'_> {
+fn output_transition(output: &Output) -> ValueTransition<'_> {
     let named = |value: &Value| Cow::Owned(Value::Map(vec![(output.name.as_str().into(), value.clone())]));
-    Transition {
+    ValueTransition {
         kind: "output".into(),
         action: Action::Replace,
         before: named(&output.before),
@@ -153,9 +155,9 @@ fn output_transition(output: &Output) -> Transition<'_> {
     }
 }
 
-fn invocation_transition(invoked: &Invocation) -> Transition<'_> {
+fn invocation_transition(invoked: &Invocation) -> ValueTransition<'_> {
     let (before, after) = (Cow::Owned(Value::Null), Cow::Borrowed(&invoked.arguments));
-    Transition { kind: invoked.kind.as_str().into(), action: Action::Create, before, after }
+    ValueTransition { kind: invoked.kind.as_str().into(), action: Action::Create, before, after }
 }
 
 fn invocation_key(invoked: &Invocation) -> Digest {

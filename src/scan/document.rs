@@ -5,12 +5,12 @@ use serde::de::DeserializeOwned;
 use serde_json::error::Category;
 
 /// The limit on the size of a program's output.
-pub const MOST_BYTES: u64 = 256 << 20;
+pub const MAX_OUTPUT_BYTES: u64 = 256 << 20;
 
 /// Parses `bytes` as one JSON document. `format` is the name that errors use for the expected format. An error never
 /// quotes the text, which may hold source code or secrets.
 pub fn read<T: DeserializeOwned>(bytes: &[u8], format: &str) -> Result<T> {
-    ensure!(bytes.len() as u64 <= MOST_BYTES, "it is larger than the limit of {} MiB", MOST_BYTES >> 20);
+    ensure!(bytes.len() as u64 <= MAX_OUTPUT_BYTES, "it is larger than the limit of {} MiB", MAX_OUTPUT_BYTES >> 20);
     let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     ensure!(!is_malformed, "it is not valid {} text", encoding.name());
     ensure!(!text.trim().is_empty(), "it is empty");

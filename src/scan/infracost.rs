@@ -16,7 +16,7 @@ const PLAN_ENDINGS: [&str; 3] = [".json", "tfplan", ".plan"];
 
 /// The contents of one Infracost document.
 #[derive(Clone)]
-pub struct Estimate {
+pub struct CostEstimate {
     pub currency: String,
     pub projects: Vec<Project>,
 }
@@ -29,9 +29,9 @@ pub struct Project {
     /// The project's name and the name of its workspace.
     names: Vec<String>,
     /// The prices after the planned changes.
-    pub planned: Prices,
+    pub planned: MonthlyCosts,
     /// The prices before the planned changes, or `None` if Infracost had nothing to compare with.
-    pub past: Option<Prices>,
+    pub past: Option<MonthlyCosts>,
     /// The number of resources whose type Infracost has no prices for.
     pub unpriced: usize,
     pub errors: Vec<String>,
@@ -39,7 +39,7 @@ pub struct Project {
 
 /// Monthly costs, in total and for each resource.
 #[derive(Clone, Default)]
-pub struct Prices {
+pub struct MonthlyCosts {
     pub total: f64,
     pub by_address: BTreeMap<String, f64>,
 }
@@ -82,7 +82,7 @@ struct WireResource {
     monthly_cost: Value,
 }
 
-pub fn read(bytes: &[u8]) -> Result<Estimate> {
+pub fn read(bytes: &[u8]) -> Result<CostEstimate> {
     let document: WireDocument = document::read(bytes, "Infracost's JSON")?;
     ensure!(document.version == "0.2", "its `version` is not \"0.2\", which is the one that this release reads");
     let currency = document.currency.filter(|currency| !currency.is_empty()).unwrap_or_else(|| "USD".into());
@@ -90,7 +90,7 @@ pub fn read(bytes: &[u8]) -> Result<Estimate> {
     ensure!(is_currency_code, "its `currency` is not three capital letters");
     let is_breakdown = document.metadata["infracostCommand"] == "breakdown";
     let projects = document.projects.into_iter().flatten().map(|wire| convert_project(wire, is_breakdown));
-    Ok(Estimate { currency, projects: projects.collect::<Result<_>>()? })
+    Ok(CostEstimate { currency, projects: projects.collect::<Result<_>>()? })
 }
 
 /// Converts one project. `is_breakdown` says that `infracost breakdown` wrote the document.
@@ -113,12 +113,12 @@ fn convert_project(wire: WireProject, is_breakdown: bool) -> Result<Project> {
     })
 }
 
-fn convert_prices(wire: &WireBreakdown) -> Result<Prices> {
+fn convert_prices(wire: &WireBreakdown) -> Result<MonthlyCosts> {
     let mut by_address: BTreeMap<String, f64> = BTreeMap::new();
     for resource in wire.resources.iter().flatten() {
         *by_address.entry(resource.name.clone()).or_default() += parse_amount(&resource.monthly_cost)?.unwrap_or(0.0);
     }
-    Ok(Prices {
+    Ok(MonthlyCosts {
         total: parse_amount(&wire.total_monthly_cost)?.unwrap_or_else(|| by_address.values().sum()),
         by_address,
     })
@@ -135,7 +135,7 @@ fn parse_amount(value: &Value) -> Result<Option<f64>> {
     number.map(Some).context("a monthly cost is not a decimal number such as \"1234.5\"")
 }
 
-impl Estimate {
+impl CostEstimate {
     /// Keeps only the projects of the root in `dir`, from a document that covers several roots.
     pub fn of_dir(mut self, dir: &str) -> Self {
         let is_in_dir = |written: &String| {
@@ -164,18 +164,18 @@ impl Estimate {
     }
 
     /// The sum of all projects' prices after the planned changes.
-    pub fn planned(&self) -> Prices {
-        Prices::sum(self.projects.iter().map(|project| &project.planned))
+    pub fn planned(&self) -> MonthlyCosts {
+        MonthlyCosts::sum(self.projects.iter().map(|project| &project.planned))
     }
 
     /// The sum of all projects' prices before the planned changes, or `None` if any project lacks them.
-    pub fn past(&self) -> Option<Prices> {
-        let each: Option<Vec<&Prices>> = self.projects.iter().map(|project| project.past.as_ref()).collect();
-        each.map(Prices::sum)
+    pub fn past(&self) -> Option<MonthlyCosts> {
+        let each: Option<Vec<&MonthlyCosts>> = self.projects.iter().map(|project| project.past.as_ref()).collect();
+        each.map(MonthlyCosts::sum)
     }
 }
 
-impl Prices {
+impl MonthlyCosts {
     fn sum<'a>(all: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut sum = Self::default();
         for prices in all {

@@ -9,6 +9,6 @@ mod site;
 pub mod suppressions;
 pub mod unparsed;
 
-pub use document::MOST_BYTES;
-pub use results::{Baseline, Hit, Level, Results, Run, Scans};
-pub use site::{Anchor, Site, SourceFile};
+pub use document::MAX_OUTPUT_BYTES;
+pub use results::{Baseline, HitLevel, ProgramRun, RootScans, ScannerHit, ScannerResults};
+pub use site::{HitSite, SiteAnchor, SourceFile};

@@ -1,20 +1,20 @@
 //! The results of running the scanners and the cost estimate for one root, on base and on head.
 
-use super::infracost::Estimate;
-use super::site::Site;
+use super::infracost::CostEstimate;
+use super::site::HitSite;
 use crate::plan::RawDiagnostic;
 use crate::source::path;
 
 /// The results of all programs for one root.
 #[derive(Default)]
-pub struct Scans {
+pub struct RootScans {
     /// One entry for each of the policy's scanners, in the same order. Empty if head has no plan.
-    pub scanners: Vec<Run<Results>>,
-    pub cost: Option<Run<Estimate>>,
+    pub scanners: Vec<ProgramRun<ScannerResults>>,
+    pub cost: Option<ProgramRun<CostEstimate>>,
 }
 
 /// One program's result, or its failure, on both sides.
-pub struct Run<T> {
+pub struct ProgramRun<T> {
     pub head: Result<T, RawDiagnostic>,
     pub base: Baseline<Result<T, RawDiagnostic>>,
 }
@@ -25,7 +25,7 @@ pub enum Baseline<T> {
     /// There is no result for base, so head cannot be compared with it.
     Unknown,
     /// The root is new, so base has nothing to report.
-    Nothing,
+    NewRoot,
     /// No file differs between the sides, so head's result also holds for base.
     SameAsHead,
     Known(T),
@@ -33,37 +33,37 @@ pub enum Baseline<T> {
 
 /// Everything that one scanner reported for one root on one side.
 #[derive(Default)]
-pub struct Results {
-    pub hits: Vec<Hit>,
+pub struct ScannerResults {
+    pub hits: Vec<ScannerHit>,
     /// The scanner says that none of its rules applied to the input.
     pub checked_nothing: bool,
     /// The scanner's suppressed hits in configuration all come from comments that plangate also reads itself. Such a
     /// suppression need not be reported a second time.
-    pub has_known_comments: bool,
+    pub suppresses_by_known_comments: bool,
 }
 
 /// One result that a scanner reported, before plangate judges it.
-pub struct Hit {
+pub struct ScannerHit {
     pub rule: String,
-    pub level: Level,
+    pub level: HitLevel,
     pub message: String,
     /// The hit's location, or `None` if that is not in a file of the repository.
-    pub site: Option<Site>,
+    pub site: Option<HitSite>,
     /// The scanner reports the hit as silenced, for example by a comment.
     pub is_suppressed: bool,
 }
 
 /// How grave the scanner considers a hit.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Level {
+pub enum HitLevel {
     Error,
     Warning,
 }
 
-impl Hit {
+impl ScannerHit {
     /// The message without the directory and line number, so that it stays the same when the code only moves.
-    pub fn gist(&self) -> String {
-        let Some(Site { file, line, .. }) = &self.site else { return self.message.clone() };
+    pub fn message_without_location(&self) -> String {
+        let Some(HitSite { file, line, .. }) = &self.site else { return self.message.clone() };
         let mut gist = self.message.replace(file.as_str(), path::name(file));
         for prefix in [&format!("{}:", path::name(file)), "line ", "Line "] {
             let place = format!("{prefix}{line}");

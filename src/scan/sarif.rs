@@ -9,8 +9,8 @@ use serde_sarif::sarif::{
 };
 
 use super::document;
-use super::results::{Hit, Level, Results};
-use super::site::{Anchor, Site};
+use super::results::{HitLevel, ScannerHit, ScannerResults};
+use super::site::{HitSite, SiteAnchor};
 
 /// The rules of tflint that are about a whole module. tflint reports them at whichever block it came to first.
 const WHOLE_MODULE_RULES: [&str; 2] = ["terraform_required_providers", "terraform_required_version"];
@@ -18,26 +18,26 @@ const WHOLE_MODULE_RULES: [&str; 2] = ["terraform_required_providers", "terrafor
 const MAX_NESTED_BASES: usize = 8;
 
 /// What a valid SARIF log says.
-pub enum Reading {
-    Results(Results),
+pub enum SarifOutcome {
+    Results(ScannerResults),
     /// The scanner says that it has failed. The text holds its own error messages.
     Failed(String),
 }
 
 /// A function that finds the site for a path and a line. The path is as the scanner gives it, absolute or relative.
-pub type Locate<'a> = dyn FnMut(&str, Option<usize>) -> Option<Site> + 'a;
+pub type Locate<'a> = dyn FnMut(&str, Option<usize>) -> Option<HitSite> + 'a;
 
-pub fn read(bytes: &[u8], locate: &mut Locate<'_>) -> Result<Reading> {
+pub fn read(bytes: &[u8], locate: &mut Locate<'_>) -> Result<SarifOutcome> {
     let log: Sarif = document::read(bytes, "SARIF")?;
     ensure!(log.version == "2.1.0", "its `version` is not 2.1.0");
     ensure!(!log.runs.is_empty(), "it has no run");
-    let mut results = Results::default();
+    let mut results = ScannerResults::default();
     let (mut skipped, mut total) = (0, 0);
     for run in &log.runs {
         if let Some(messages) = failure_message(run) {
-            return Ok(Reading::Failed(messages));
+            return Ok(SarifOutcome::Failed(messages));
         }
-        results.has_known_comments |= run.tool.driver.name == "Checkov";
+        results.suppresses_by_known_comments |= run.tool.driver.name == "Checkov";
         let rules = SarifRules::of(run);
         for entry in run.results.as_ref().context("a run has no `results`, which is how a tool says that it failed")? {
             results.hits.extend(convert_result(entry, &rules, run, locate)?);
@@ -47,7 +47,7 @@ pub fn read(bytes: &[u8], locate: &mut Locate<'_>) -> Result<Reading> {
         }
     }
     results.checked_nothing = skipped > 0 && skipped == total;
-    Ok(Reading::Results(results))
+    Ok(SarifOutcome::Results(results))
 }
 
 /// The scanner's error messages, if the run says that it failed.
@@ -100,7 +100,7 @@ fn convert_result<'a>(
     rules: &SarifRules<'a>,
     run: &Run,
     locate: &mut Locate<'_>,
-) -> Result<Option<Hit>> {
+) -> Result<Option<ScannerHit>> {
     let id = rules.id_of(entry);
     let rule = rules.by_id.get(id).copied();
     let Some(level) = level_of(entry, rule)? else { return Ok(None) };
@@ -109,7 +109,7 @@ fn convert_result<'a>(
         message = strip_trivy_boilerplate(&message).to_owned();
     }
     let mut site = path_and_line(entry, run).and_then(|(path, line)| locate(&path, line));
-    if let Some(Site { anchor: Anchor::Block { header, .. }, .. }) = &mut site
+    if let Some(HitSite { anchor: SiteAnchor::Block { header, .. }, .. }) = &mut site
         && WHOLE_MODULE_RULES.contains(&id)
     {
         header.clear();
@@ -117,16 +117,16 @@ fn convert_result<'a>(
     let mut suppressions = entry.suppressions.iter().flatten();
     let is_suppressed =
         suppressions.any(|suppression| suppression.status.as_ref().is_none_or(|status| status == "accepted"));
-    Ok(Some(Hit { rule: id.to_owned(), level, message, site, is_suppressed }))
+    Ok(Some(ScannerHit { rule: id.to_owned(), level, message, site, is_suppressed }))
 }
 
 /// The level of a result, which defaults to its rule's level. Returns `None` if the result reports no problem.
-fn level_of(entry: &SarifResult, rule: Option<&ReportingDescriptor>) -> Result<Option<Level>> {
+fn level_of(entry: &SarifResult, rule: Option<&ReportingDescriptor>) -> Result<Option<HitLevel>> {
     match entry.kind {
         _ if entry.baseline_state.as_ref().is_some_and(|state| state == "absent") => return Ok(None),
         Some(ResultKind::Pass | ResultKind::NotApplicable | ResultKind::Informational) => return Ok(None),
         Some(ResultKind::Review | ResultKind::Open) if entry.level != Some(ResultLevel::Error) => {
-            return Ok(Some(Level::Warning));
+            return Ok(Some(HitLevel::Warning));
         }
         _ => {}
     }
@@ -138,10 +138,10 @@ fn level_of(entry: &SarifResult, rule: Option<&ReportingDescriptor>) -> Result<O
         (None, None) => ResultLevel::Warning,
     };
     Ok(match level {
-        ResultLevel::Error => Some(Level::Error),
+        ResultLevel::Error => Some(HitLevel::Error),
         // conftest reports a policy that has passed with the level `none` and no kind.
         ResultLevel::None if entry.kind.is_none() => None,
-        ResultLevel::Warning | ResultLevel::Note | ResultLevel::None => Some(Level::Warning),
+        ResultLevel::Warning | ResultLevel::Note | ResultLevel::None => Some(HitLevel::Warning),
     })
 }
 

@@ -2,13 +2,13 @@
 //! with the same hit on base.
 
 use crate::plan::Digest;
-use crate::source::{Contents, is_configuration, path};
+use crate::source::{FileContents, is_configuration, path};
 
 /// The most lines in each direction that count as the neighbours of a line.
 const MAX_NEIGHBOURS: usize = 20;
 
 /// The location of a scanner's hit, or of a comment that suppresses hits.
-pub struct Site {
+pub struct HitSite {
     pub file: String,
     pub line: usize,
     /// The text of the line, with its whitespace normalised. It is for comparing, and must never be printed.
@@ -16,12 +16,12 @@ pub struct Site {
     /// A digest of the nearby lines in the same nested block, which tells the line from an identical line in another
     /// block. For a site that is a whole file, the digest covers all lines.
     pub neighbours: Digest,
-    pub anchor: Anchor,
+    pub anchor: SiteAnchor,
 }
 
 /// The thing that a site belongs to, named without line numbers.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Anchor {
+pub enum SiteAnchor {
     /// A top-level block in any file of the module in `dir`. `header` is a text such as `resource aws_s3_bucket.logs`,
     /// or empty for the whole module.
     Block { dir: String, header: String },
@@ -41,7 +41,7 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
-    pub fn new(name: &str, contents: &Contents) -> Self {
+    pub fn new(name: &str, contents: &FileContents) -> Self {
         let mut blocks = None;
         if let (Ok(syntax), true) = (&contents.syntax, is_configuration(name) || name.ends_with(".hcl")) {
             let headers =
@@ -53,18 +53,18 @@ impl SourceFile {
     }
 
     /// The site of `line`, which counts from 1. Without a line, the site is the whole file.
-    pub fn site(&self, line: Option<usize>) -> Site {
+    pub fn site(&self, line: Option<usize>) -> HitSite {
         let text = line.and_then(|line| self.lines.get(line.checked_sub(1)?)).map_or("", String::as_str);
         let anchor = match &self.blocks {
             Some(blocks) => {
                 let header = line.and_then(|line| header_at(blocks, line, text)).unwrap_or_default();
-                Anchor::Block { dir: path::parent(&self.name).to_owned(), header }
+                SiteAnchor::Block { dir: path::parent(&self.name).to_owned(), header }
             }
-            None => Anchor::File(self.name.clone()),
+            None => SiteAnchor::File(self.name.clone()),
         };
         let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
         let neighbours = line.map_or(self.contents, |line| self.neighbours(line));
-        Site { file: self.name.clone(), line: line.unwrap_or(1).max(1), text, neighbours, anchor }
+        HitSite { file: self.name.clone(), line: line.unwrap_or(1).max(1), text, neighbours, anchor }
     }
 
     /// A digest of `line` and of the adjoining lines that are indented at least as deeply.
@@ -87,7 +87,7 @@ fn header_at(blocks: &[(usize, String)], line: usize, text: &str) -> Option<Stri
     blocks.get(if is_top_level_comment { next } else { next.checked_sub(1)? }).map(|(_, header)| header.clone())
 }
 
-impl Anchor {
+impl SiteAnchor {
     /// A text that identifies the anchor. It holds only the names of files and blocks, and none of their contents.
     pub fn identity(&self) -> String {
         match self {

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::site::{Site, SourceFile};
-use crate::source::Contents;
+use super::site::{HitSite, SourceFile};
+use crate::source::FileContents;
 
 /// Each scanner's name, and a pattern for the words that come before the rule ids in its comments.
 const COMMENT_PREFIXES: [(&str, &str); 3] = [
@@ -22,7 +22,7 @@ pub struct Suppression {
     /// The whole directive, including what narrows it, such as a date or a port. It is for comparing, and must never be
     /// printed.
     pub written: String,
-    pub site: Site,
+    pub site: HitSite,
 }
 
 /// The names of the scanners whose comments plangate recognises.
@@ -31,7 +31,7 @@ pub fn tools() -> impl Iterator<Item = &'static str> {
 }
 
 /// The suppressions in the file `name`.
-pub fn find(name: &str, contents: &Contents) -> Vec<Suppression> {
+pub fn find(name: &str, contents: &FileContents) -> Vec<Suppression> {
     static PATTERNS: LazyLock<Vec<(&str, Regex)>> = LazyLock::new(|| {
         let pattern = |marker| Regex::new(&format!(r"{marker}([\w*-]+(?:, ?[\w*-]+)*)(?:\[\S*|:(?:exp|ws):\S*)?"));
         COMMENT_PREFIXES.iter().map(|(tool, marker)| (*tool, pattern(marker).expect("a valid pattern"))).collect()

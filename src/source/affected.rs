@@ -3,26 +3,26 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::environments::Environments;
 use super::graph::ModuleGraph;
 use super::inputs::Inputs;
-use super::kinds::{is_application_code, is_automatic, is_data_format, is_inert, is_values};
+use super::kinds::{is_application_code, is_auto_var_file, is_data_format, is_docs_or_tooling, is_var_file};
 use super::module::{Dialect, Module};
 use super::path;
-use super::reads::Pattern;
-use super::root::{Root, States};
+use super::reads::PathPattern;
+use super::root::{Root, WorkspaceChoice};
 use super::settings_files::is_backend_file;
 use super::tree::Tree;
+use super::var_files::VarFiles;
 use crate::names::RootName;
 use crate::sides::Sides;
 use crate::text::code;
 
 /// The roots of one side, each with its inputs.
-pub type Roots = BTreeMap<RootName, (Root, Inputs)>;
+pub type RootsWithInputs = BTreeMap<RootName, (Root, Inputs)>;
 
 /// A root's settings on both sides, and the reason to plan the root if there is one.
 #[derive(Clone)]
-pub struct Pick {
+pub struct ChangedRoot {
     pub name: RootName,
     /// The root at base, or `None` for a new root.
     pub base: Option<Root>,
@@ -30,23 +30,23 @@ pub struct Pick {
     pub head: Option<Root>,
     /// Why the root needs a plan, as prose. `None` if base and head give the engine the same input.
     pub reason: Option<String>,
-    pub workspaces: Wanted,
+    pub workspaces: WorkspaceFilter,
 }
 
 /// Which of a root's workspaces, or of a stack's units, need a plan once they have been listed.
 #[derive(Clone, PartialEq)]
-pub enum Wanted {
+pub enum WorkspaceFilter {
     All,
     /// Only the workspaces whose variable files changed. Nothing else changed, and the root does not load those files
     /// by itself.
-    WithChangedValues,
+    WithChangedVarFiles,
     /// The workspaces that the user asked for by name.
     Named(Vec<String>),
     /// The units of a stack that the change affects.
     AffectedUnits,
 }
 
-impl Pick {
+impl ChangedRoot {
     /// The root at head, or at base if it was deleted.
     pub fn root(&self) -> Option<&Root> {
         self.head.as_ref().or(self.base.as_ref())
@@ -58,13 +58,13 @@ impl Pick {
 }
 
 /// Works out the inputs of each of `roots`.
-pub fn with_inputs(tree: &Tree, roots: &[Root]) -> Roots {
+pub fn with_inputs(tree: &Tree, roots: &[Root]) -> RootsWithInputs {
     let graph = ModuleGraph::new(tree);
     roots.iter().map(|root| (root.name.clone(), (root.clone(), graph.inputs(root)))).collect()
 }
 
 /// Lists every root of either side, each with the reason to plan it if there is one.
-pub fn pick(trees: Sides<&Tree>, roots: Sides<&Roots>) -> Vec<Pick> {
+pub fn find_changed_roots(trees: Sides<&Tree>, roots: Sides<&RootsWithInputs>) -> Vec<ChangedRoot> {
     let changes = ChangedFiles::new(trees, roots.base.values().chain(roots.head.values()).collect());
     let mut candidates = Vec::new();
     for name in roots.base.keys().chain(roots.head.keys()).collect::<BTreeSet<_>>() {
@@ -81,14 +81,14 @@ pub fn pick(trees: Sides<&Tree>, roots: Sides<&Roots>) -> Vec<Pick> {
             }
         };
         let [base, head] = [old, new].map(|side| side.map(|(root, _)| root.clone()));
-        candidates.push(Pick { name: name.clone(), base, head, reason, workspaces: Wanted::All });
+        candidates.push(ChangedRoot { name: name.clone(), base, head, reason, workspaces: WorkspaceFilter::All });
     }
     add_dependents(&mut candidates, roots, &[]);
     add_roots_that_may_share_var_files(&mut candidates, &changes, trees.head, roots.head);
     for candidate in candidates.iter_mut().filter(|candidate| candidate.reason.is_none()) {
         if let Some(file) = changes.changed_settings_in_dir.get(candidate.dir()) {
             candidate.reason = Some(format!("{} changed", code(file)));
-            candidate.workspaces = Wanted::WithChangedValues;
+            candidate.workspaces = WorkspaceFilter::WithChangedVarFiles;
         }
     }
     candidates
@@ -100,21 +100,30 @@ fn has_resources(tree: &Tree, dir: &str) -> bool {
 
 /// Gives a reason to each root that may be passed a changed variable file from outside its directory. That one root
 /// loads such a file does not prove that nobody passes the file to another root by hand.
-fn add_roots_that_may_share_var_files(candidates: &mut [Pick], changes: &ChangedFiles<'_>, tree: &Tree, roots: &Roots) {
-    let is_read_by_a_root = |file: &str| roots.values().any(|(_, inputs)| inputs.read_whole().any(|read| read == file));
-    let is_loaded = |file: &&str| tree.owner(file).is_some() || is_read_by_a_root(file);
+fn add_roots_that_may_share_var_files(
+    candidates: &mut [ChangedRoot],
+    changes: &ChangedFiles<'_>,
+    tree: &Tree,
+    roots: &RootsWithInputs,
+) {
+    let is_read_by_a_root =
+        |file: &str| roots.values().any(|(_, inputs)| inputs.exact_paths().any(|read| read == file));
+    let is_loaded = |file: &&str| tree.owner_dir(file).is_some() || is_read_by_a_root(file);
     let may_be_shared = |file: &&str| {
-        is_values(file) && tree.owner(file).is_none_or(|owner| !is_automatic(file) || owner != path::parent(file))
+        is_var_file(file)
+            && tree.owner_dir(file).is_none_or(|owner| !is_auto_var_file(file) || owner != path::parent(file))
     };
     let shared: Vec<&str> = changes.files.iter().copied().filter(may_be_shared).filter(is_loaded).collect();
     if shared.is_empty() {
         return;
     }
-    for Pick { head, reason, .. } in candidates.iter_mut().filter(|candidate| candidate.reason.is_none()) {
-        let Some(root) = head.as_ref().filter(|root| root.states == States::ToFind && root.var_files.is_empty()) else {
+    for ChangedRoot { head, reason, .. } in candidates.iter_mut().filter(|candidate| candidate.reason.is_none()) {
+        let Some(root) =
+            head.as_ref().filter(|root| root.workspace_choice == WorkspaceChoice::ToFind && root.var_files.is_empty())
+        else {
             continue;
         };
-        let fitting = Environments::of(tree, &root.dir).fitting_outside_files(root);
+        let fitting = VarFiles::of(tree, &root.dir).fitting_outside_files(root);
         *reason = shared
             .iter()
             .find(|file| fitting.contains(file))
@@ -124,7 +133,7 @@ fn add_roots_that_may_share_var_files(candidates: &mut [Pick], changes: &Changed
 
 /// Gives a reason to each Terragrunt unit that depends on a changed unit, directly or through other units.
 /// `other_changed_dirs` are the directories of changed units that are not among `candidates`.
-pub fn add_dependents(candidates: &mut [Pick], roots: Sides<&Roots>, other_changed_dirs: &[&str]) {
+pub fn add_dependents(candidates: &mut [ChangedRoot], roots: Sides<&RootsWithInputs>, other_changed_dirs: &[&str]) {
     let mut dependents: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
     for (index, candidate) in candidates.iter().enumerate() {
         let inputs = [roots.base, roots.head].into_iter().filter_map(|roots| roots.get(&candidate.name));
@@ -179,31 +188,31 @@ impl DataFile<'_> {
 impl<'a> ChangedFiles<'a> {
     fn new(Sides { base, head }: Sides<&'a Tree>, roots: Vec<&(Root, Inputs)>) -> Self {
         let mut changes = Self {
-            files: base.changes(head),
+            files: base.changed_files(head),
             changed_in_dir: BTreeMap::new(),
             changed_settings_in_dir: BTreeMap::new(),
             data_files: Vec::new(),
         };
         // A change to one environment's own file does not affect the other environments in its directory.
-        let named_in_settings: BTreeSet<String> = roots.iter().flat_map(|(root, _)| root.files()).collect();
+        let named_in_settings: BTreeSet<String> = roots.iter().flat_map(|(root, _)| root.named_files()).collect();
         let reads = roots.iter().flat_map(|(_, inputs)| &inputs.reads).filter(|read| read.is_certain);
-        let known_reads: BTreeSet<&Pattern> = reads.map(|read| &read.pattern).collect();
+        let known_reads: BTreeSet<&PathPattern> = reads.map(|read| &read.pattern).collect();
         for &file in &changes.files {
             let mut above = path::ancestors(path::parent(file));
             let owner = above.find(|dir| base.is_plannable(dir) || head.is_plannable(dir));
-            if Pattern::Data.matches(file) {
+            if PathPattern::DataFiles.matches(file) {
                 let is_unexplained = is_data_format(file) && !known_reads.iter().any(|pattern| pattern.matches(file));
                 changes.data_files.push(DataFile { file, owner, is_unexplained });
             }
             let Some(owner) = owner else { continue };
             let is_directly_in_owner = path::parent(file) == owner;
-            let is_irrelevant =
-                is_inert(&path::relative(owner, file)) || (!is_directly_in_owner && is_application_code(file));
-            if is_directly_in_owner && is_automatic(file) {
+            let is_irrelevant = is_docs_or_tooling(&path::relative(owner, file))
+                || (!is_directly_in_owner && is_application_code(file));
+            if is_directly_in_owner && is_auto_var_file(file) {
                 changes.changed_in_dir.entry(owner).or_insert(file);
             } else if named_in_settings.contains(file) || is_irrelevant {
                 continue;
-            } else if is_values(file) || is_backend_file(head, file) || is_backend_file(base, file) {
+            } else if is_var_file(file) || is_backend_file(head, file) || is_backend_file(base, file) {
                 changes.changed_settings_in_dir.entry(owner).or_insert(file);
             } else {
                 changes.changed_in_dir.entry(owner).or_insert(file);
@@ -220,11 +229,14 @@ impl<'a> ChangedFiles<'a> {
         if let Some(dir) = inputs.dirs.iter().find(|dir| self.changed_in_dir.contains_key(dir.as_str())) {
             return Some(format!("it uses the module {}, which changed", code(dir)));
         }
-        let first_changed_file = |pattern: &Pattern| match pattern {
-            Pattern::Data => self.data_files.iter().find(|data| data.may_be_read_by(root)).map(|data| data.file),
-            _ => pattern.first_of(&self.files),
+        let first_changed_file = |pattern: &PathPattern| match pattern {
+            PathPattern::DataFiles => {
+                self.data_files.iter().find(|data| data.may_be_read_by(root)).map(|data| data.file)
+            }
+            _ => pattern.first_match(&self.files),
         };
-        let found = inputs.reads.iter().filter_map(|read| Some((&read.doubt, first_changed_file(&read.pattern)?)));
+        let found =
+            inputs.reads.iter().filter_map(|read| Some((&read.guess_reason, first_changed_file(&read.pattern)?)));
         Some(match found.min_by_key(|(doubt, _)| doubt.is_some())? {
             (None, file) => format!("it reads {}, which changed", code(file)),
             (Some(doubt), file) => format!("{} changed, and it may read that through {doubt}", code(file)),

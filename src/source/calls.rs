@@ -2,7 +2,7 @@
 
 use super::module::Module;
 use super::path;
-use super::reads::{Frame, Pattern, Place};
+use super::reads::{EvalFrame, FrameKind, PathPattern};
 use super::syntax::Block;
 use super::tree::Tree;
 
@@ -13,15 +13,15 @@ pub fn called_dirs(tree: &Tree, module: &Module<'_>, call: &Block) -> Vec<String
     if source_expr.as_text().is_some() {
         return Vec::from_iter(module.local_source(call));
     }
-    let frame = Frame::new(tree, &module.dir, Place::Module { module, caller: None });
+    let frame = EvalFrame::new(tree, &module.dir, FrameKind::Module { module, caller: None });
     let source = frame.scope(Some(call)).evaluate(source_expr);
     let mut dirs = Vec::new();
     for text in source.texts().filter(|text| module.local_dir(text).is_some()) {
-        match Pattern::of_name(text, &module.dir) {
-            Some(Pattern::Exact(dir)) => dirs.push(dir),
+        match PathPattern::of_name(text, &module.dir) {
+            Some(PathPattern::Exact(dir)) => dirs.push(dir),
             // A pattern that also covers the caller is skipped, because it would match the other roots beside the
             // caller.
-            Some(Pattern::Between(start, end)) if !module.dir.starts_with(&start) => {
+            Some(PathPattern::Between(start, end)) if !module.dir.starts_with(&start) => {
                 let depth = path::join(&module.dir, text).split('/').count();
                 let fits =
                     |dir: &&str| dir.starts_with(&start) && dir.ends_with(&end) && dir.split('/').count() == depth;

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::kinds::{is_configuration, is_inert, is_read, is_state};
+use super::kinds::{configures_engine, is_configuration, is_docs_or_tooling, is_state_file};
 use super::module::Module;
 use super::root::Root;
 use super::root_source::Source;
@@ -16,7 +16,7 @@ impl<'a> Source<'a> {
         let backend_file_ids: Vec<_> = self
             .root
             .backend_files()
-            .map(|file| self.tree.entry(&self.tree.real(&file)).map(|entry| &entry.id))
+            .map(|file| self.tree.entry(&self.tree.real_path(&file)).map(|entry| &entry.id))
             .collect();
         let unit_blocks = self.unit_files.iter().flat_map(|(_, syntax)| &syntax.blocks);
         let unit_backend_blocks: Vec<_> = unit_blocks
@@ -25,14 +25,14 @@ impl<'a> Source<'a> {
         let backend = self.backend().map(|(_, block)| block);
         // Any file may set the values that a computed or unparsable backend depends on.
         let all_files =
-            (self.has_computed_backend() || self.unreadable().next().is_some()).then(|| self.files_digest());
+            (self.has_computed_backend() || self.unparsable_files().next().is_some()).then(|| self.files_digest());
         let Root { workspace, backend_config, env, .. } = &self.root;
         Digest::of(&(backend, backend_file_ids, unit_backend_blocks, all_files, workspace, backend_config, env))
     }
 
     /// A digest of every file under the root's directory, and of the files that the root's settings name.
     fn files_digest(&self) -> Digest {
-        let files = self.tree.files_under(&self.root.dir).map(str::to_owned).chain(self.root.files());
+        let files = self.tree.files_under(&self.root.dir).map(str::to_owned).chain(self.root.named_files());
         Digest::of(&files.map(|file| self.tree.entry(&file).map(|entry| &entry.id)).collect::<Vec<_>>())
     }
 
@@ -43,7 +43,7 @@ impl<'a> Source<'a> {
         let calls = self.calls().filter(|(module, call)| module.local_source(call).is_none());
         let remote: Vec<_> = calls.map(|(_, call)| (call.value("source"), call.value("version"))).collect();
         let lock = self.tree.contents(&self.lock_file()).map(|contents| &contents.text);
-        let unreadable = self.unreadable().next().map(|_| (&self.root.name, self.files_digest()));
+        let unreadable = self.unparsable_files().next().map(|_| (&self.root.name, self.files_digest()));
         Digest::of(&(required, remote, lock, unreadable))
     }
 
@@ -77,13 +77,18 @@ const BLOCKS_OUTSIDE_SETUP: [&str; 6] = ["resource", "locals", "output", "moved"
 impl Source<'_> {
     /// Whether base (`self`) and `head` are so alike that, if base's plan has no changes, its JSON would add nothing to
     /// head's. `changed` are the files that differ, and `may_be_secret` judges an argument by its name.
-    pub fn is_set_up_like(&self, head: &Self, changed: &BTreeSet<&str>, may_be_secret: &dyn Fn(&str) -> bool) -> bool {
+    pub fn has_same_setup_as(
+        &self,
+        head: &Self,
+        changed: &BTreeSet<&str>,
+        may_be_secret: &dyn Fn(&str) -> bool,
+    ) -> bool {
         let is_harmless = |file: &str| {
-            let is_data = self.inputs.opens(file) || head.inputs.opens(file) || is_inert(file);
-            is_configuration(file) || (is_data && !is_read(file) && !is_state(file))
+            let is_data = self.inputs.opens(file) || head.inputs.opens(file) || is_docs_or_tooling(file);
+            is_configuration(file) || (is_data && !configures_engine(file) && !is_state_file(file))
         };
-        let may_be_read = |file: &str| [self, head].iter().any(|side| side.inputs.reach(file));
-        let is_fully_parsed = || self.unreadable().chain(head.unreadable()).next().is_none();
+        let may_be_read = |file: &str| [self, head].iter().any(|side| side.inputs.may_read(file));
+        let is_fully_parsed = || self.unparsable_files().chain(head.unparsable_files()).next().is_none();
         let loads_unchanged_files =
             || self.root.loaded_files(self.tree).iter().all(|file| !changed.contains(file.as_str()));
         self.root == head.root
@@ -122,7 +127,7 @@ impl Source<'_> {
         let matters = |argument: &&Attribute| {
             let name = argument.name.as_str();
             may_be_secret(name)
-                || called.named("variable", &[name]).is_empty()
+                || called.blocks_named("variable", &[name]).is_empty()
                 || called.sensitive_variables().any(|variable| variable.label() == name)
         };
         let kept = call.attributes.iter().filter(matters).map(|argument| (&argument.name, &argument.value));

@@ -4,7 +4,7 @@
 use super::module::{Dialect, Module, is_tofu_file};
 use super::root_source::Source;
 use super::syntax::{Block, Expr};
-use super::version::Pin;
+use super::version::VersionPin;
 
 /// Functions that only OpenTofu has.
 const TOFU_FUNCTIONS: [&str; 3] = ["base64gunzip", "cidrcontains", "urldecode"];
@@ -12,8 +12,8 @@ const TOFU_FUNCTIONS: [&str; 3] = ["base64gunzip", "cidrcontains", "urldecode"];
 impl<'a> Source<'a> {
     /// The engine that the root's nearest version file names, or else the engine whose registry is in the lock file.
     pub fn declared_dialect(&self) -> Option<Dialect> {
-        let by_pin = Pin::all(self.tree, &self.root.dir).first().map(|pin| pin.is_tofu);
-        let is_tofu = by_pin.or_else(|| Some(self.locked().values().next()?.label().contains("opentofu")))?;
+        let by_pin = VersionPin::applying_in(self.tree, &self.root.dir).first().map(|pin| pin.is_tofu);
+        let is_tofu = by_pin.or_else(|| Some(self.locked_providers().values().next()?.label().contains("opentofu")))?;
         Some(if is_tofu { Dialect::OpenTofu } else { Dialect::Terraform })
     }
 
@@ -76,7 +76,7 @@ fn has_constant_variables(module: &Module<'_>) -> bool {
 
 fn has_tofu_syntax(module: &Module<'_>) -> bool {
     let is_from_oci = |call: &Block| call.text("source").is_some_and(|source| source.starts_with("oci://"));
-    module.settings("encryption").next().is_some()
+    module.terraform_settings("encryption").next().is_some()
         || module.backend().is_some_and(|(_, backend)| is_computed(backend))
         || module.blocks("provider").any(|(_, provider)| provider.attribute("for_each").is_some())
         || module.blocks("module").any(|(_, call)| is_from_oci(call))
@@ -91,7 +91,7 @@ fn has_tofu_syntax(module: &Module<'_>) -> bool {
 fn has_terraform_syntax(module: &Module<'_>) -> bool {
     has_constant_variables(module)
         || module.blocks("action").next().is_some()
-        || module.settings("state_store").next().is_some()
+        || module.terraform_settings("state_store").next().is_some()
         || module.backend().is_some_and(|(_, backend)| backend.label() == "oci")
         || module.blocks("import").any(|(_, import)| import.attribute("identity").is_some())
         || module.blocks("output").any(|(_, output)| output.attribute("type").is_some())

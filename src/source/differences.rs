@@ -8,17 +8,17 @@ use crate::sides::Sides;
 
 /// One part that was added, removed or edited. At least one side has the part.
 #[derive(Clone)]
-pub struct Difference<'a> {
+pub struct SyntaxDifference<'a> {
     /// The names of the nested blocks, the argument and the object keys that lead to the part.
     pub names: Vec<&'a str>,
-    pub sides: Sides<Option<Part<'a>>>,
+    pub sides: Sides<Option<SyntaxPart<'a>>>,
     /// Whether the part is a list element or a nested block that only one side has.
     pub is_element: bool,
 }
 
 /// A nested block, or an expression inside an attribute.
 #[derive(Clone)]
-pub enum Part<'a> {
+pub enum SyntaxPart<'a> {
     Block(&'a Block),
     /// An attribute's value, or an expression inside that value.
     Value {
@@ -29,7 +29,7 @@ pub enum Part<'a> {
     },
 }
 
-impl<'a> Part<'a> {
+impl<'a> SyntaxPart<'a> {
     fn of(attribute: &'a Attribute) -> Self {
         Self::Value { attribute, route: Vec::new(), expr: &attribute.value }
     }
@@ -50,19 +50,19 @@ impl<'a> Part<'a> {
 }
 
 /// The differences in the argument or the nested blocks called `name`.
-pub fn of_argument<'a>(blocks: Sides<Option<&'a Block>>, name: &'a str) -> Vec<Difference<'a>> {
+pub fn of_argument<'a>(blocks: Sides<Option<&'a Block>>, name: &'a str) -> Vec<SyntaxDifference<'a>> {
     let mut search = DifferenceCollector::default();
     search.compare_argument(blocks, name);
     search.found
 }
 
 /// The differences between two versions of one attribute.
-pub fn of_attribute<'a>(attributes: Sides<Option<&'a Attribute>>) -> Vec<Difference<'a>> {
+pub fn of_attribute<'a>(attributes: Sides<Option<&'a Attribute>>) -> Vec<SyntaxDifference<'a>> {
     let mut search = DifferenceCollector {
         names: Vec::from_iter(attributes.head.or(attributes.base).map(|own| own.name.as_str())),
         ..DifferenceCollector::default()
     };
-    search.compare_values(attributes.map(|attribute| attribute.map(Part::of)));
+    search.compare_values(attributes.map(|attribute| attribute.map(SyntaxPart::of)));
     search.found
 }
 
@@ -71,22 +71,24 @@ pub fn of_attribute<'a>(attributes: Sides<Option<&'a Attribute>>) -> Vec<Differe
 struct DifferenceCollector<'a> {
     /// The names that lead to the part that is being compared.
     names: Vec<&'a str>,
-    found: Vec<Difference<'a>>,
+    found: Vec<SyntaxDifference<'a>>,
 }
 
 impl<'a> DifferenceCollector<'a> {
-    fn add(&mut self, sides: Sides<Option<Part<'a>>>, is_element: bool) {
-        self.found.push(Difference { names: self.names.clone(), sides, is_element });
+    fn add(&mut self, sides: Sides<Option<SyntaxPart<'a>>>, is_element: bool) {
+        self.found.push(SyntaxDifference { names: self.names.clone(), sides, is_element });
     }
 
     fn compare_argument(&mut self, blocks: Sides<Option<&'a Block>>, name: &'a str) {
         self.names.push(name);
-        self.compare_values(blocks.map(|block| block?.attribute(name).map(Part::of)));
+        self.compare_values(blocks.map(|block| block?.attribute(name).map(SyntaxPart::of)));
         let nested = blocks.map(|block| Vec::from_iter(block.into_iter().flat_map(|block| block.nested(name))));
         for pair in align(&nested.base, &nested.head) {
             match (pair.base.map(|at| nested.base[at]), pair.head.map(|at| nested.head[at])) {
                 (Some(base), Some(head)) => self.compare_blocks(Sides { base, head }),
-                (base, head) => self.add(Sides { base: base.map(Part::Block), head: head.map(Part::Block) }, true),
+                (base, head) => {
+                    self.add(Sides { base: base.map(SyntaxPart::Block), head: head.map(SyntaxPart::Block) }, true)
+                }
             }
         }
         self.names.pop();
@@ -101,7 +103,7 @@ impl<'a> DifferenceCollector<'a> {
         }
     }
 
-    fn compare_values(&mut self, sides: Sides<Option<Part<'a>>>) {
+    fn compare_values(&mut self, sides: Sides<Option<SyntaxPart<'a>>>) {
         let exprs = sides.as_ref().map(|part| part.as_ref()?.expr());
         let (Some(base), Some(head), Some(old), Some(new)) = (&sides.base, &sides.head, exprs.base, exprs.head) else {
             if sides.base.is_some() || sides.head.is_some() {
@@ -136,7 +138,7 @@ impl<'a> DifferenceCollector<'a> {
         }
     }
 
-    fn compare_members(&mut self, objects: Sides<(&Part<'a>, &'a Vec<(Expr, Expr)>)>) {
+    fn compare_members(&mut self, objects: Sides<(&SyntaxPart<'a>, &'a Vec<(Expr, Expr)>)>) {
         let (base_members, head_members) = (objects.base.1, objects.head.1);
         let only_in_base = base_members.iter().filter(|(key, _)| head_members.iter().all(|(other, _)| other != key));
         for (key, _) in head_members.iter().chain(only_in_base) {

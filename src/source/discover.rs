@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::calls::called_dirs;
 use super::kinds::{
-    STACK_FILE, UNIT_FILE, generating_stack, is_cache, is_configuration, is_stack, is_state, is_values,
+    STACK_FILE, UNIT_FILE, generating_stack, is_cache, is_configuration, is_stack_file, is_state_file, is_var_file,
 };
 use super::module::{Dialect, Module};
 use super::syntax::Block;
@@ -78,11 +78,11 @@ fn may_be_applied_in_place(tree: &Tree, dir: &str) -> bool {
 /// Each file of Terraform Stacks, paired with the directory of each local module that the file deploys.
 pub fn stack_modules(tree: &Tree) -> Vec<(&str, String)> {
     let mut modules = Vec::new();
-    for file in tree.settings_files().filter(|file| is_stack(file)) {
+    for file in tree.settings_files().filter(|file| is_stack_file(file)) {
         let components = tree.syntax(file).into_iter().flat_map(|syntax| syntax.blocks("component"));
         let sources =
             components.filter_map(|component| component.text("source")).filter(|source| source.starts_with('.'));
-        modules.extend(sources.map(|source| (file, tree.real(&path::join(path::parent(file), source)))));
+        modules.extend(sources.map(|source| (file, tree.real_path(&path::join(path::parent(file), source)))));
     }
     modules
 }
@@ -103,10 +103,10 @@ impl<'a> DirectoryUses<'a> {
         let mut uses = Self { tree, callers: BTreeMap::new(), sourced: BTreeSet::new(), linkers: BTreeMap::new() };
         for module in modules {
             for dir in module.blocks("module").flat_map(|(_, call)| called_dirs(tree, module, call)) {
-                uses.callers.entry(tree.real(&dir)).or_default().push(&module.dir);
+                uses.callers.entry(tree.real_path(&dir)).or_default().push(&module.dir);
             }
         }
-        uses.sourced.extend(units.iter().filter_map(|(_, unit)| unit.module.as_ref()).map(|dir| tree.real(dir)));
+        uses.sourced.extend(units.iter().filter_map(|(_, unit)| unit.module.as_ref()).map(|dir| tree.real_path(dir)));
         uses.sourced.extend(stack_modules(tree).into_iter().map(|(_, dir)| dir));
         for (link, target) in tree.links_under(".").filter(|(link, _)| is_configuration(link)) {
             uses.linkers.entry(target).or_default().push(path::parent(link));
@@ -120,7 +120,7 @@ impl<'a> DirectoryUses<'a> {
         if tree.is_unit(dir) {
             return false;
         }
-        if self.has_file_in(dir, is_state) || tree.exists(&path::join(dir, "terraform.tfstate.d")) {
+        if self.has_file_in(dir, is_state_file) || tree.exists(&path::join(dir, "terraform.tfstate.d")) {
             return true;
         }
         if self.sourced.contains(dir) || self.is_only_linked_to(module) {
@@ -129,7 +129,7 @@ impl<'a> DirectoryUses<'a> {
         if module.backend().is_some() {
             return true;
         }
-        let stands_alone = || module.blocks("provider").next().is_some() || self.has_file_in(dir, is_values);
+        let stands_alone = || module.blocks("provider").next().is_some() || self.has_file_in(dir, is_var_file);
         !self.callers.contains_key(dir) && !self.is_example_or_test(dir) && (!is_in_library(dir) || stands_alone())
     }
 
@@ -151,7 +151,7 @@ impl<'a> DirectoryUses<'a> {
             let has_unlinked_resources =
                 module.blocks("resource").chain(module.blocks("module")).any(|(file, _)| !is_linked(file));
             let has_own_state = module.backend().is_some_and(|(file, _)| has_unlinked_resources || !is_linked(file));
-            let stands_alone = has_own_state || self.has_file_in(dir, is_values);
+            let stands_alone = has_own_state || self.has_file_in(dir, is_var_file);
             return has_linked_file && matches!(name, "shared" | "_shared" | "_common") && !stands_alone;
         };
         let is_linked_from_sibling =
@@ -161,7 +161,7 @@ impl<'a> DirectoryUses<'a> {
         let has_own_backend =
             module.backend().is_some_and(|(_, backend)| !backend.attributes.is_empty() || !backend.blocks.is_empty());
         let is_planned_itself =
-            module.has_resources() && (is_environment || has_own_backend || self.has_file_in(dir, is_values));
+            module.has_resources() && (is_environment || has_own_backend || self.has_file_in(dir, is_var_file));
         !is_planned_itself
     }
 

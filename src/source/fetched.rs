@@ -6,12 +6,12 @@ use super::tree::Tree;
 
 /// What one side's private copy contained beyond the repository's configuration.
 #[derive(Default)]
-pub struct Fetched {
+pub struct FetchedFiles {
     /// The files of the modules that were downloaded.
     pub tree: Tree,
     /// The directory of each downloaded module in `tree`, keyed by the names of the calls that lead to the module. The
     /// empty key is for a Terragrunt unit's own module.
-    pub dirs: BTreeMap<Vec<String>, String>,
+    pub module_dirs: BTreeMap<Vec<String>, String>,
     /// The text of each edited file that the root opens, such as a template, keyed by path.
-    pub texts: BTreeMap<String, String>,
+    pub edited_files: BTreeMap<String, String>,
 }

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::path;
-use super::reads::{Pattern, Read};
+use super::reads::{FileRead, PathPattern};
 
 /// The directories, files and Terragrunt units that one root depends on.
 #[derive(Default)]
@@ -12,15 +12,15 @@ pub struct Inputs {
     /// The root's directory and its local modules, at any depth.
     pub dirs: BTreeSet<String>,
     /// The patterns of the other files that the plan may read.
-    pub(super) reads: BTreeSet<Read>,
+    pub(super) reads: BTreeSet<FileRead>,
     /// The directories of the Terragrunt units that this unit depends on.
     pub upstream: BTreeSet<String>,
     /// The templates that the root renders, whether or not git tracks them.
-    pub(super) templates: BTreeSet<Pattern>,
+    pub(super) templates: BTreeSet<PathPattern>,
     /// The templates that have not been added to the tree yet. Until they are, the root is assumed to read any file.
     pub missing_templates: BTreeSet<String>,
     /// The paths that strings in the configuration would name, if git tracked such files.
-    pub unmatched: BTreeSet<String>,
+    pub possible_untracked_files: BTreeSet<String>,
     /// Whether the plan takes values from a program. The `reads` setting can limit which changes affect such a root,
     /// but does not list every file that the program needs.
     pub runs_a_program: bool,
@@ -28,38 +28,38 @@ pub struct Inputs {
 
 impl Inputs {
     /// Each place where plangate could not work out what the root reads, as prose. Empty if all inputs are known.
-    pub fn doubts(&self) -> impl Iterator<Item = &str> {
-        self.reads.iter().filter_map(|read| read.doubt.as_deref())
+    pub fn unresolved_reads(&self) -> impl Iterator<Item = &str> {
+        self.reads.iter().filter_map(|read| read.guess_reason.as_deref())
     }
 
     /// The exact paths that the root may read. A directory among them stands for every file under it.
-    pub fn read_whole(&self) -> impl Iterator<Item = &str> {
+    pub fn exact_paths(&self) -> impl Iterator<Item = &str> {
         self.reads
             .iter()
-            .filter_map(|read| if let Pattern::Exact(path) = &read.pattern { Some(path.as_str()) } else { None })
+            .filter_map(|read| if let PathPattern::Exact(path) = &read.pattern { Some(path.as_str()) } else { None })
     }
 
     /// The directories in which the root reads files by a pattern.
-    pub fn searched(&self) -> impl Iterator<Item = &str> {
+    pub fn searched_dirs(&self) -> impl Iterator<Item = &str> {
         let patterns = self.reads.iter().map(|read| &read.pattern);
-        patterns.filter(|pattern| matches!(pattern, Pattern::Between(..))).filter_map(Pattern::place)
+        patterns.filter(|pattern| matches!(pattern, PathPattern::Between(..))).filter_map(PathPattern::containing_path)
     }
 
     /// Every directory and file that the root names: its modules, its upstream units and the places that it reads.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
-        let reads = self.reads.iter().filter_map(|read| read.pattern.place());
+        let reads = self.reads.iter().filter_map(|read| read.pattern.containing_path());
         self.dirs.iter().chain(&self.upstream).map(String::as_str).chain(reads)
     }
 
     /// The templates that the root renders, and the directories in which it renders templates by a pattern.
     pub fn template_places(&self) -> impl Iterator<Item = &str> {
-        self.templates.iter().filter_map(Pattern::place)
+        self.templates.iter().filter_map(PathPattern::containing_path)
     }
 
     /// Whether the root renders `file` as a template.
     pub fn renders(&self, file: &str) -> bool {
         self.templates.iter().any(|pattern| match pattern {
-            Pattern::Exact(path) => path == file,
+            PathPattern::Exact(path) => path == file,
             _ => pattern.matches(file),
         })
     }
@@ -67,26 +67,26 @@ impl Inputs {
     /// Whether the plan is known to open `file` individually, not just as one of the files in a directory.
     pub fn opens(&self, file: &str) -> bool {
         self.reads.iter().filter(|read| read.is_certain).any(|read| match &read.pattern {
-            Pattern::Exact(path) => path == file,
-            Pattern::Between(_, end) => !end.is_empty() && read.pattern.matches(file),
+            PathPattern::Exact(path) => path == file,
+            PathPattern::Between(_, end) => !end.is_empty() && read.pattern.matches(file),
             _ => false,
         })
     }
 
     /// Whether the configuration is known to read a directory or a pattern that includes `file`.
-    pub fn lists(&self, file: &str) -> bool {
-        let is_by_itself = |pattern: &Pattern| matches!(pattern, Pattern::Exact(path) if path == file);
-        let certain = self.reads.iter().filter(|read| read.is_certain && read.doubt.is_none());
+    pub fn reads_by_dir_or_pattern(&self, file: &str) -> bool {
+        let is_by_itself = |pattern: &PathPattern| matches!(pattern, PathPattern::Exact(path) if path == file);
+        let certain = self.reads.iter().filter(|read| read.is_certain && read.guess_reason.is_none());
         certain.map(|read| &read.pattern).any(|pattern| pattern.matches(file) && !is_by_itself(pattern))
     }
 
     /// Whether the plan could open `file`, because the file is under one of the root's modules or matches a read.
-    pub fn reach(&self, file: &str) -> bool {
-        path::ancestors(path::parent(file)).any(|dir| self.dirs.contains(dir)) || self.names(file)
+    pub fn may_read(&self, file: &str) -> bool {
+        path::ancestors(path::parent(file)).any(|dir| self.dirs.contains(dir)) || self.has_read_matching(file)
     }
 
     /// Whether `file` matches one of the root's reads. Merely lying under one of the root's modules does not count.
-    pub fn names(&self, file: &str) -> bool {
+    pub fn has_read_matching(&self, file: &str) -> bool {
         self.reads.iter().any(|read| read.pattern.matches(file))
     }
 }

@@ -50,18 +50,18 @@ pub fn is_configuration(file: &str) -> bool {
 }
 
 /// Whether `file` is named like a variable file. Some backend files are named that way too.
-pub fn is_values(file: &str) -> bool {
+pub fn is_var_file(file: &str) -> bool {
     ends_with_any(file, &[".tfvars", ".tfvars.json"])
 }
 
 /// Whether `file` is a variable file that the engine loads from its directory without being told.
-pub fn is_automatic(file: &str) -> bool {
+pub fn is_auto_var_file(file: &str) -> bool {
     matches!(path::name(file), "terraform.tfvars" | "terraform.tfvars.json")
         || ends_with_any(file, &[".auto.tfvars", ".auto.tfvars.json"])
 }
 
 /// Whether `file` defines a stack, of either Terraform Stacks or Terragrunt.
-pub fn is_stack(file: &str) -> bool {
+pub fn is_stack_file(file: &str) -> bool {
     let file = file.strip_suffix(".json").unwrap_or(file);
     ends_with_any(file, &[".tfcomponent.hcl", ".tfdeploy.hcl", ".tfstack.hcl", STACK_FILE])
 }
@@ -77,13 +77,13 @@ pub fn is_version_file(file: &str) -> bool {
     VERSION_FILES.iter().filter_map(|name| file.strip_suffix(name)).any(|dir| dir.is_empty() || dir.ends_with('/'))
 }
 
-pub fn is_state(file: &str) -> bool {
+pub fn is_state_file(file: &str) -> bool {
     file.ends_with(".tfstate") || (file.contains(".tfstate.") && file.ends_with(".backup"))
 }
 
 /// Whether `file` configures an engine: configuration, any `.hcl` file, a variable file or a version file.
-pub fn is_read(file: &str) -> bool {
-    let is_settings = file.ends_with(".hcl") || is_values(file) || is_version_file(file);
+pub fn configures_engine(file: &str) -> bool {
+    let is_settings = file.ends_with(".hcl") || is_var_file(file) || is_version_file(file);
     (is_configuration(file) || is_settings) && !is_cache(file)
 }
 
@@ -99,13 +99,13 @@ pub fn generating_stack(path: &str) -> Option<&str> {
 
 /// Whether `file` is a document, a test or another tool's hidden settings. Such a file matters only to a root that
 /// names it.
-pub fn is_inert(file: &str) -> bool {
+pub fn is_docs_or_tooling(file: &str) -> bool {
     let name = path::name(file).to_lowercase();
     let is_document =
         ends_with_any(&name, &[".md", ".md.erb", ".mdx", ".rst", ".adoc", ".tftest.hcl", ".tofutest.hcl"])
             || matches!(name.trim_end_matches(".txt"), "readme" | "license" | "changelog" | "codeowners");
     let is_hidden = file.split('/').any(|name| name.starts_with('.'));
-    is_document || (is_hidden && name != LOCK_FILE && !is_values(file) && !is_cache(file))
+    is_document || (is_hidden && name != LOCK_FILE && !is_var_file(file) && !is_cache(file))
 }
 
 pub fn is_application_code(file: &str) -> bool {

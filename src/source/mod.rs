@@ -8,7 +8,6 @@ pub mod dependencies;
 mod dialects;
 pub mod differences;
 mod discover;
-mod environments;
 mod fetched;
 mod graph;
 mod hcl;
@@ -29,24 +28,26 @@ mod stack;
 mod syntax;
 mod terragrunt;
 mod tree;
+mod var_files;
 mod version;
 
-pub use affected::{Pick, Roots, Wanted, add_dependents, pick, with_inputs};
+pub use affected::{ChangedRoot, RootsWithInputs, WorkspaceFilter, add_dependents, find_changed_roots, with_inputs};
 pub use discover::{discover, stack_modules};
-pub use environments::{Environments, Pairing};
-pub use fetched::Fetched;
+pub use fetched::FetchedFiles;
 pub use hcl::parse;
 pub use inputs::Inputs;
 pub use kinds::{
-    CONFIG_FILE, LOCK_FILE, STACK_DIR, STACK_FILE, UNIT_FILE, VERSION_FILES, generating_stack, is_automatic, is_cache,
-    is_configuration, is_inert, is_read, is_stack, is_state, is_values, may_be_backend,
+    CONFIG_FILE, LOCK_FILE, STACK_DIR, STACK_FILE, UNIT_FILE, VERSION_FILES, configures_engine, generating_stack,
+    is_auto_var_file, is_cache, is_configuration, is_docs_or_tooling, is_stack_file, is_state_file, is_var_file,
+    may_be_backend,
 };
 pub use module::{Dialect, Module, is_override};
-pub use proposal::{Proposal, setting};
-pub use root::{DEFAULT_WORKSPACE, EnvValue, Root, States};
-pub use root_source::{Declared, Source};
+pub use proposal::{RootBlockProposal, file_list_setting};
+pub use root::{DEFAULT_WORKSPACE, EnvValue, Root, WorkspaceChoice};
+pub use root_source::{ResourceDeclaration, Source};
 pub use settings::{RootBlock, RootSettings};
 pub use settings_files::{is_backend_file, is_sample};
 pub use syntax::{Attribute, Block, Expr};
-pub use tree::{Contents, Entry, Tree, differing, under};
-pub use version::{Pin, allows, lowest_major};
+pub use tree::{FileContents, Tree, TreeEntry, differing_files, entries_under};
+pub use var_files::{VarFileMatch, VarFiles};
+pub use version::{VersionPin, allows, lowest_major};

@@ -22,7 +22,7 @@ pub struct Module<'a> {
     /// Each file's path and syntax. Override files come first, because their settings win.
     files: Vec<(&'a str, &'a Block)>,
     /// The files that could not be parsed, and the line of the first error in each.
-    pub unreadable: Vec<(&'a str, usize)>,
+    pub unparsable_files: Vec<(&'a str, usize)>,
     /// The files that only the other engine loads.
     pub ignored: Vec<&'a str>,
 }
@@ -34,14 +34,15 @@ impl<'a> Module<'a> {
             let twin = file.rsplit_once(".tf").map(|(stem, end)| format!("{stem}.tofu{end}"));
             !is_tofu_file(file) && twin.is_some_and(|twin| names.contains(&twin))
         };
-        let mut module = Self { dir: dir.to_owned(), files: Vec::new(), unreadable: Vec::new(), ignored: Vec::new() };
+        let mut module =
+            Self { dir: dir.to_owned(), files: Vec::new(), unparsable_files: Vec::new(), ignored: Vec::new() };
         for file in names {
             match (dialect, tree.contents(file).map(|contents| &contents.syntax)) {
                 (Dialect::Terraform, _) if is_tofu_file(file) => module.ignored.push(file),
                 (Dialect::OpenTofu, _) if has_tofu_twin(file) => module.ignored.push(file),
                 (_, Some(Ok(syntax))) => module.files.push((file, syntax)),
-                (_, Some(Err(error))) => module.unreadable.push((file, error.line)),
-                (_, None) => module.unreadable.push((file, 1)),
+                (_, Some(Err(error))) => module.unparsable_files.push((file, error.line)),
+                (_, None) => module.unparsable_files.push((file, 1)),
             }
         }
         module.files.sort_by_key(|(file, _)| !is_override(file));
@@ -59,7 +60,7 @@ impl<'a> Module<'a> {
 
     /// Whether a plan of the module can contain any resource. A file that could not be parsed may declare some.
     pub fn has_resources(&self) -> bool {
-        self.blocks("resource").chain(self.blocks("module")).next().is_some() || !self.unreadable.is_empty()
+        self.blocks("resource").chain(self.blocks("module")).next().is_some() || !self.unparsable_files.is_empty()
     }
 
     /// The top-level blocks of one kind, each with its file.
@@ -68,7 +69,7 @@ impl<'a> Module<'a> {
     }
 
     /// The block with this kind and these labels, and its overrides, each with its file. The overrides come first.
-    pub fn named(&self, kind: &str, labels: &[&str]) -> Vec<(&'a str, &'a Block)> {
+    pub fn blocks_named(&self, kind: &str, labels: &[&str]) -> Vec<(&'a str, &'a Block)> {
         self.blocks(kind).filter(|(_, block)| block.labels == labels).collect()
     }
 
@@ -85,13 +86,13 @@ impl<'a> Module<'a> {
     }
 
     /// The blocks of one kind inside `terraform` blocks.
-    pub fn settings(&self, kind: &str) -> impl Iterator<Item = (&'a str, &'a Block)> {
+    pub fn terraform_settings(&self, kind: &str) -> impl Iterator<Item = (&'a str, &'a Block)> {
         self.blocks("terraform").flat_map(move |(file, block)| block.blocks(kind).map(move |inner| (file, inner)))
     }
 
     /// The `backend` or `cloud` block, with its file.
     pub fn backend(&self) -> Option<(&'a str, &'a Block)> {
-        self.settings("backend").chain(self.settings("cloud")).next()
+        self.terraform_settings("backend").chain(self.terraform_settings("cloud")).next()
     }
 
     /// The directory that a `module` block calls, if it is in the repository.

@@ -3,13 +3,13 @@
 
 use std::collections::BTreeSet;
 
-use super::environments::Environments;
 use super::path;
 use super::root::DEFAULT_WORKSPACE;
+use super::var_files::VarFiles;
 use crate::text::quoted;
 
 /// A proposed `root` block for one directory.
-pub struct Proposal {
+pub struct RootBlockProposal {
     dir: String,
     /// The settings that all environments share.
     shared: ProposedSettings,
@@ -25,13 +25,14 @@ struct ProposedSettings {
     var_files: Vec<String>,
 }
 
-impl Proposal {
+impl RootBlockProposal {
     /// Proposes a block for a root whose workspaces are not known, taking the environments from the files' names.
     /// `extra_files` lie outside the root but are treated as its own.
-    pub fn by_files(dir: &str, files: &Environments<'_>, extra_files: &[&str], has_workspaces: bool) -> Self {
+    pub fn from_file_names(dir: &str, files: &VarFiles<'_>, extra_files: &[&str], has_workspaces: bool) -> Self {
         let candidates =
-            [&files.own, &files.backends, &files.outside_backends, &files.outside_files(), extra_files].concat();
-        let names: BTreeSet<String> = candidates.iter().filter_map(|file| files.name_of(file)).collect();
+            [&files.own, &files.backends, &files.outside_backends, &files.outside_files_for_root(), extra_files]
+                .concat();
+        let names: BTreeSet<String> = candidates.iter().filter_map(|file| files.environment_of(file)).collect();
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
         let mut proposal = Self::for_states(dir, files, &names, extra_files);
         if !has_workspaces && let [(_, only)] = &mut proposal.environments[..] {
@@ -51,7 +52,7 @@ impl Proposal {
     }
 
     /// Proposes an environment for each of `names`. Each is a workspace, unless a backend file is named for it.
-    pub fn for_states(dir: &str, files: &Environments<'_>, names: &[&str], extra_files: &[&str]) -> Self {
+    pub fn for_states(dir: &str, files: &VarFiles<'_>, names: &[&str], extra_files: &[&str]) -> Self {
         let relative_paths =
             |files: Vec<&str>| files.into_iter().map(|file| path::relative(dir, file)).collect::<Vec<_>>();
         let (extra_backends, extra_var_files): (Vec<&str>, Vec<&str>) =
@@ -59,9 +60,10 @@ impl Proposal {
         let backends: BTreeSet<&str> =
             files.backends.iter().chain(&files.outside_backends).copied().chain(extra_backends).collect();
         let all_var_files: BTreeSet<&str> =
-            files.own.iter().copied().chain(files.outside_files()).chain(extra_var_files).collect();
-        let is_for_all =
-            |file: &&str| files.name_of(file).is_none() && !names.iter().any(|name| files.bears(file, name));
+            files.own.iter().copied().chain(files.outside_files_for_root()).chain(extra_var_files).collect();
+        let is_for_all = |file: &&str| {
+            files.environment_of(file).is_none() && !names.iter().any(|name| files.is_named_for(file, name))
+        };
         let shared = ProposedSettings {
             workspace: None,
             backend_config: relative_paths(backends.iter().copied().filter(is_for_all).collect()),
@@ -69,16 +71,19 @@ impl Proposal {
         };
         let mut environments = Vec::new();
         for name in names {
-            let mut own: Vec<&str> = all_var_files.iter().copied().filter(|file| files.bears(file, name)).collect();
-            own.extend(files.outside_files_of(name).into_iter().filter(|file| !all_var_files.contains(file)));
+            let mut own: Vec<&str> =
+                all_var_files.iter().copied().filter(|file| files.is_named_for(file, name)).collect();
+            own.extend(files.outside_files_for_state(name).into_iter().filter(|file| !all_var_files.contains(file)));
             if own.is_empty() {
                 own.extend(all_var_files.iter().copied().filter(|file| {
-                    files.name_of(file).is_some_and(|other| !names.contains(&other.as_str()) && are_alike(name, &other))
+                    files
+                        .environment_of(file)
+                        .is_some_and(|other| !names.contains(&other.as_str()) && are_alike(name, &other))
                 }));
             }
             own.sort_by_key(|file| !files.is_shared(file));
             let backend_config =
-                relative_paths(backends.iter().copied().filter(|file| files.bears(file, name)).collect());
+                relative_paths(backends.iter().copied().filter(|file| files.is_named_for(file, name)).collect());
             let workspace = backend_config.is_empty().then(|| (*name).to_owned());
             let settings = ProposedSettings { workspace, backend_config, var_files: relative_paths(own) };
             environments.push(((*name).to_owned(), settings));
@@ -88,7 +93,7 @@ impl Proposal {
 
     /// Proposes a block for a root that has only its default workspace. The block loads the shared files among
     /// `candidates`, and the first of the other files.
-    pub fn for_default(dir: &str, files: &Environments<'_>, candidates: &[&str]) -> Self {
+    pub fn for_default_workspace(dir: &str, files: &VarFiles<'_>, candidates: &[&str]) -> Self {
         let mut chosen: Vec<&str> = candidates.iter().copied().filter(|file| files.is_shared(file)).collect();
         chosen.extend(candidates.iter().find(|file| !files.is_shared(file)));
         let var_files = chosen.into_iter().map(|file| path::relative(dir, file)).collect();
@@ -102,13 +107,13 @@ impl Proposal {
     }
 
     /// Whether the block names `file`, which is relative to the top of the repository.
-    pub fn names(&self, file: &str) -> bool {
+    pub fn names_file(&self, file: &str) -> bool {
         let settings = [&self.shared].into_iter().chain(self.environments.iter().map(|(_, settings)| settings));
         let mut named = settings.flat_map(|settings| settings.var_files.iter().chain(&settings.backend_config));
         named.any(|named| path::join(&self.dir, named) == file)
     }
 
-    pub fn text(&self) -> String {
+    pub fn to_hcl(&self) -> String {
         let mut lines = vec![format!("root {} {{", hcl_string(&self.dir))];
         lines.extend(self.shared.lines("  "));
         for (name, settings) in &self.environments {
@@ -126,14 +131,15 @@ impl Proposal {
 impl ProposedSettings {
     fn lines(&self, indent: &str) -> Vec<String> {
         let lists = [("backend_config", &self.backend_config), ("var_files", &self.var_files)];
-        let lists = lists.into_iter().filter(|(_, files)| !files.is_empty()).map(|(key, files)| setting(key, files));
+        let lists =
+            lists.into_iter().filter(|(_, files)| !files.is_empty()).map(|(key, files)| file_list_setting(key, files));
         let workspace = self.workspace.iter().map(|name| format!("workspace = {}", hcl_string(name)));
         workspace.chain(lists).map(|line| format!("{indent}{line}")).collect()
     }
 }
 
 /// Formats a setting that lists files, as in `key = ["a", "b"]`.
-pub fn setting(key: &str, files: &[String]) -> String {
+pub fn file_list_setting(key: &str, files: &[String]) -> String {
     format!("{key} = [{}]", files.iter().map(|file| hcl_string(file)).collect::<Vec<_>>().join(", "))
 }
 

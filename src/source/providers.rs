@@ -7,7 +7,7 @@ use super::syntax::{Block, Expr};
 
 /// What a root's modules require of one provider.
 #[derive(Clone, Debug, Hash)]
-pub struct Requirement<'a> {
+pub struct ProviderRequirement<'a> {
     /// The version constraints from all of the modules.
     pub constraints: Vec<&'a str>,
     /// The file in which the provider is first required or used.
@@ -17,19 +17,19 @@ pub struct Requirement<'a> {
 
 /// The providers that `modules` declare or use, by `namespace/type`. The registry's host is left out, because it
 /// differs between OpenTofu and Terraform.
-pub fn required<'a>(modules: &[Module<'a>]) -> BTreeMap<String, Requirement<'a>> {
+pub fn required<'a>(modules: &[Module<'a>]) -> BTreeMap<String, ProviderRequirement<'a>> {
     let mut required = BTreeMap::new();
     for module in modules {
         let mut sources = BTreeMap::new();
         let mut require = |source: &str, constraint: Option<&'a str>, file, line| {
-            let requirement = required.entry(namespace_and_type(source)).or_insert(Requirement {
+            let requirement = required.entry(namespace_and_type(source)).or_insert(ProviderRequirement {
                 constraints: Vec::new(),
                 file,
                 line,
             });
             requirement.constraints.extend(constraint);
         };
-        for (file, block) in module.settings("required_providers") {
+        for (file, block) in module.terraform_settings("required_providers") {
             for entry in &block.attributes {
                 let source = entry.value.member("source").and_then(Expr::as_text).unwrap_or(&entry.name);
                 require(source, entry.value.member("version").unwrap_or(&entry.value).as_text(), file, entry.line);

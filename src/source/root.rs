@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::kinds::is_automatic;
+use super::kinds::is_auto_var_file;
 use super::path;
 use super::tree::Tree;
 use crate::names::RootName;
@@ -30,7 +30,7 @@ pub struct Root {
     pub env: BTreeMap<String, EnvValue>,
     /// The names of the roots that are applied before this root.
     pub depends_on: Vec<String>,
-    pub states: States,
+    pub workspace_choice: WorkspaceChoice,
     /// Whether the config or the job has given the root's backend settings.
     pub is_backend_chosen: bool,
 }
@@ -40,12 +40,12 @@ pub struct Root {
 pub enum EnvValue {
     Text(String),
     /// The value of the job's environment variable with this name.
-    From(String),
+    FromJob(String),
 }
 
 /// How a root's workspace and variable files are chosen.
 #[derive(Clone, Default, PartialEq, Hash)]
-pub enum States {
+pub enum WorkspaceChoice {
     /// The config or the job's options choose them.
     #[default]
     Chosen,
@@ -69,14 +69,14 @@ impl Root {
     /// The name of the root's environment, which the config declares or a backend file stands for. A workspace that was
     /// found by asking the backend is not an environment.
     pub fn environment(&self) -> Option<&str> {
-        let name = if let States::FoundIn(root) = &self.states { root } else { &self.name };
+        let name = if let WorkspaceChoice::FoundIn(root) = &self.workspace_choice { root } else { &self.name };
         name.strip_prefix(&self.dir)?.strip_prefix(':')
     }
 
     /// The root that the select step listed, if this root is one of its workspaces and has a different name.
     pub fn found_in(&self) -> Option<&RootName> {
-        match &self.states {
-            States::FoundIn(root) if *root != self.name => Some(root),
+        match &self.workspace_choice {
+            WorkspaceChoice::FoundIn(root) if *root != self.name => Some(root),
             _ => None,
         }
     }
@@ -88,18 +88,23 @@ impl Root {
             Some(_) => RootName::new(format!("{}/{workspace}", self.name)),
             None => RootName::new(format!("{}:{workspace}", self.name)),
         };
-        Self { name, workspace: Some(workspace.to_owned()), states: States::FoundIn(self.name.clone()), ..self.clone() }
+        Self {
+            name,
+            workspace: Some(workspace.to_owned()),
+            workspace_choice: WorkspaceChoice::FoundIn(self.name.clone()),
+            ..self.clone()
+        }
     }
 
     /// Adds a variable file, unless the settings already name it. `file` is relative to the top of the repository.
-    pub fn load(&mut self, file: &str) {
-        if self.files().all(|named| named != file) {
+    pub fn add_var_file(&mut self, file: &str) {
+        if self.named_files().all(|named| named != file) {
             self.var_files.push(path::relative(&self.dir, file));
         }
     }
 
     /// Adds the settings of `more`. Lists are extended, and single values are replaced.
-    pub fn add(&mut self, more: &Self) {
+    pub fn add_settings(&mut self, more: &Self) {
         self.workspace = more.workspace.clone().or(self.workspace.take());
         self.engine = more.engine.clone().or(self.engine.take());
         self.var_files.extend_from_slice(&more.var_files);
@@ -122,8 +127,9 @@ impl Root {
     }
 
     /// The variable files that the plan loads, in the engine's order, in which a later file wins.
-    pub fn value_files(&self, tree: &Tree) -> Vec<String> {
-        let automatic = tree.files_under(&self.dir).filter(|file| is_automatic(file) && path::parent(file) == self.dir);
+    pub fn loaded_var_files(&self, tree: &Tree) -> Vec<String> {
+        let automatic =
+            tree.files_under(&self.dir).filter(|file| is_auto_var_file(file) && path::parent(file) == self.dir);
         let mut files: Vec<String> = automatic.map(str::to_owned).collect();
         files.sort_by_key(|file| file.contains(".auto.tfvars"));
         let implied = self.implied_files.iter().filter(|file| file.contains(".tfvars"));
@@ -132,7 +138,7 @@ impl Root {
     }
 
     /// The variable and backend files that the settings name, relative to the top of the repository.
-    pub fn files(&self) -> impl Iterator<Item = String> {
+    pub fn named_files(&self) -> impl Iterator<Item = String> {
         self.var_files
             .iter()
             .chain(&self.implied_files)
@@ -142,6 +148,10 @@ impl Root {
 
     /// The variable and backend files that the engine loads, with every path on the way through symbolic links.
     pub fn loaded_files(&self, tree: &Tree) -> Vec<String> {
-        self.value_files(tree).into_iter().chain(self.backend_files()).flat_map(|file| tree.aliases(&file)).collect()
+        self.loaded_var_files(tree)
+            .into_iter()
+            .chain(self.backend_files())
+            .flat_map(|file| tree.aliases(&file))
+            .collect()
     }
 }

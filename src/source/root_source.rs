@@ -6,12 +6,12 @@ use super::inputs::Inputs;
 use super::kinds::LOCK_FILE;
 use super::module::{Dialect, Module};
 use super::path;
-use super::providers::{self, Requirement};
+use super::providers::{self, ProviderRequirement};
 use super::root::Root;
 use super::syntax::{Attribute, Block, Expr};
 use super::terragrunt::Unit;
 use super::tree::Tree;
-use crate::plan::{Address, Step};
+use crate::plan::{Address, PathStep};
 
 /// The parsed configuration of one root on one side.
 pub struct Source<'a> {
@@ -48,7 +48,7 @@ impl<'a> Source<'a> {
 
     pub fn module(&self, dir: &str) -> Option<&Module<'a>> {
         let find = |dir: &str| self.modules.iter().find(|module| module.dir == dir);
-        find(dir).or_else(|| find(&self.tree.real(dir)))
+        find(dir).or_else(|| find(&self.tree.real_path(dir)))
     }
 
     pub fn root_module(&self) -> Option<&Module<'a>> {
@@ -56,20 +56,25 @@ impl<'a> Source<'a> {
     }
 
     /// Finds where `resource` is declared, following calls of local modules.
-    pub fn declared(&self, resource: &Address) -> Option<Declared<'_>> {
+    pub fn declaration_of(&self, resource: &Address) -> Option<ResourceDeclaration<'_>> {
         let mut module = self.root_module()?;
         let mut callers = Vec::new();
         for part in resource.parts() {
             let Some(name) = part.module_name() else {
                 let (kind, name) =
                     part.name.strip_prefix("data.").map_or(("resource", part.name), |name| ("data", name));
-                let blocks = module.named(kind, &name.split('.').collect::<Vec<_>>());
-                return (!blocks.is_empty()).then_some(Declared { module, callers, blocks, is_remote: false });
+                let blocks = module.blocks_named(kind, &name.split('.').collect::<Vec<_>>());
+                return (!blocks.is_empty()).then_some(ResourceDeclaration {
+                    module,
+                    callers,
+                    blocks,
+                    is_remote: false,
+                });
             };
-            let blocks = module.named("module", &[name]);
+            let blocks = module.blocks_named("module", &[name]);
             let (file, call) = *blocks.last()?;
             let Some(called) = module.local_source(call).and_then(|dir| self.module(&dir)) else {
-                return Some(Declared { module, callers, blocks, is_remote: true });
+                return Some(ResourceDeclaration { module, callers, blocks, is_remote: true });
             };
             callers.push((module, file, call));
             module = called;
@@ -82,7 +87,7 @@ impl<'a> Source<'a> {
         let (mut calls, mut next) = (Vec::new(), self.root_module());
         for name in module.parts().iter().filter_map(|part| part.module_name()) {
             let Some(caller) = next else { break };
-            calls.extend(caller.named("module", &[name]).into_iter().map(|(_, call)| call));
+            calls.extend(caller.blocks_named("module", &[name]).into_iter().map(|(_, call)| call));
             next = calls.last().and_then(|call| caller.local_source(call)).and_then(|dir| self.module(&dir));
         }
         calls
@@ -117,8 +122,10 @@ impl<'a> Source<'a> {
     /// Each provider's locked version, or its constraints if the provider is not locked.
     pub fn provider_versions(&self) -> BTreeMap<String, String> {
         let constraints = self.providers().into_iter().map(|(name, needs)| (name, needs.constraints.join(", ")));
-        let locked =
-            self.locked().into_iter().filter_map(|(name, entry)| Some((name, entry.text("version")?.to_owned())));
+        let locked = self
+            .locked_providers()
+            .into_iter()
+            .filter_map(|(name, entry)| Some((name, entry.text("version")?.to_owned())));
         constraints.filter(|(_, version)| !version.is_empty()).chain(locked).collect()
     }
 
@@ -136,7 +143,7 @@ impl<'a> Source<'a> {
     }
 
     /// The providers that the root and its local modules require, by `namespace/type`.
-    pub fn providers(&self) -> BTreeMap<String, Requirement<'a>> {
+    pub fn providers(&self) -> BTreeMap<String, ProviderRequirement<'a>> {
         providers::required(&self.modules)
     }
 
@@ -146,7 +153,7 @@ impl<'a> Source<'a> {
     }
 
     /// The `provider` blocks of the lock file, by `namespace/type`.
-    pub fn locked(&self) -> BTreeMap<String, &'a Block> {
+    pub fn locked_providers(&self) -> BTreeMap<String, &'a Block> {
         self.tree.syntax(&self.lock_file()).map(providers::locked).unwrap_or_default()
     }
 
@@ -160,19 +167,19 @@ impl<'a> Source<'a> {
     }
 
     /// The configuration files that only the other engine loads.
-    pub fn ignored(&self) -> impl Iterator<Item = &'a str> {
+    pub fn ignored_files(&self) -> impl Iterator<Item = &'a str> {
         self.modules.iter().flat_map(|module| module.ignored.iter().copied())
     }
 
     /// The configuration files that could not be parsed, each with the line of its first error.
-    pub fn unreadable(&self) -> impl Iterator<Item = (&'a str, usize)> {
-        self.modules.iter().flat_map(|module| module.unreadable.iter().copied())
+    pub fn unparsable_files(&self) -> impl Iterator<Item = (&'a str, usize)> {
+        self.modules.iter().flat_map(|module| module.unparsable_files.iter().copied())
     }
 }
 
 /// Where a resource is declared: its own block, or the call of the remote module that contains it.
 #[derive(Clone)]
-pub struct Declared<'a> {
+pub struct ResourceDeclaration<'a> {
     /// The module that contains `blocks`.
     pub module: &'a Module<'a>,
     /// The calls that lead to `module`, outermost first, each with the module and the file that contain it.
@@ -183,9 +190,9 @@ pub struct Declared<'a> {
     pub is_remote: bool,
 }
 
-impl<'a> Declared<'a> {
+impl<'a> ResourceDeclaration<'a> {
     /// The file and the first line of the original block.
-    pub fn header(&self) -> (&'a str, usize) {
+    pub fn header_line(&self) -> (&'a str, usize) {
         self.blocks.last().map_or(("", 1), |(file, block)| (*file, block.line))
     }
 
@@ -200,30 +207,30 @@ impl<'a> Declared<'a> {
     }
 
     /// The attribute `name` of the `lifecycle` block, with its file.
-    pub fn lifecycle(&self, name: &str) -> Option<(&'a str, &'a Attribute)> {
+    pub fn lifecycle_attribute(&self, name: &str) -> Option<(&'a str, &'a Attribute)> {
         self.blocks
             .iter()
             .find_map(|(file, block)| Some((*file, block.blocks("lifecycle").find_map(|rules| rules.attribute(name))?)))
     }
 
     /// The file and line that set the longest prefix of `path` that is written in the block.
-    pub fn line_of(&self, path: &[Step]) -> (&'a str, usize) {
+    pub fn line_of(&self, path: &[PathStep]) -> (&'a str, usize) {
         if self.is_remote {
-            return self.header();
+            return self.header_line();
         }
         let found = self.blocks.iter().find_map(|(file, block)| Some((*file, line_in(block, path)?)));
-        found.unwrap_or_else(|| self.header())
+        found.unwrap_or_else(|| self.header_line())
     }
 }
 
 /// The line in `block` that sets the longest prefix of `path`. `None` if even the first step is not written there.
-fn line_in(block: &Block, path: &[Step]) -> Option<usize> {
-    let (Step::Key(name), rest) = path.split_first()? else { return None };
+fn line_in(block: &Block, path: &[PathStep]) -> Option<usize> {
+    let (PathStep::Key(name), rest) = path.split_first()? else { return None };
     if let Some(attribute) = block.attribute(name) {
         return Some(attribute.line);
     }
     let (index, rest) = match rest.split_first() {
-        Some((Step::Index(index), rest)) => (*index, rest),
+        Some((PathStep::Index(index), rest)) => (*index, rest),
         _ => (0, rest),
     };
     let nested = block.nested(name).nth(index).or_else(|| block.nested(name).next())?;

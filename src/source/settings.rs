@@ -62,23 +62,23 @@ impl RootSettings {
     }
 
     /// Whether a block's label is exactly `dir`, which makes the directory a root.
-    pub fn names(&self, dir: &str) -> bool {
+    pub fn has_block_for(&self, dir: &str) -> bool {
         self.blocks.iter().any(|block| block.label == dir)
     }
 
     /// Whether a block's label is exactly `dir`, and every root there has `prepare` commands. Those commands can
     /// generate all of the root's configuration.
-    pub fn prepares(&self, dir: &str) -> bool {
-        self.names(dir) && self.roots_in(dir).iter().all(|root| !root.prepare.is_empty())
+    pub fn has_prepare_block_for(&self, dir: &str) -> bool {
+        self.has_block_for(dir) && self.roots_in(dir).iter().all(|root| !root.prepare.is_empty())
     }
 
     /// The names of the job's environment variables that `env_from` passes on.
-    pub fn variables_taken(&self) -> Vec<&str> {
+    pub fn env_from_names(&self) -> Vec<&str> {
         let mut names = Vec::new();
         for block in &self.blocks {
             let roots = block.environments.iter().map(|(_, settings)| settings).chain([&block.shared]);
             for value in roots.flat_map(|root| root.env.values()) {
-                if let EnvValue::From(name) = value {
+                if let EnvValue::FromJob(name) = value {
                     names.push(name.as_str());
                 }
             }
@@ -87,7 +87,7 @@ impl RootSettings {
     }
 
     /// Whether `include` and `exclude` allow `dir` to be a root.
-    pub fn admits(&self, dir: &str) -> bool {
+    pub fn allows_root(&self, dir: &str) -> bool {
         (self.include.is_empty() || matches_self_or_ancestor(&self.include, dir)) && !self.excludes(dir)
     }
 
@@ -105,14 +105,14 @@ fn matches_self_or_ancestor(globs: &GlobSet, path: &str) -> bool {
 /// shared settings of all blocks.
 fn combine(dir: &str, blocks: &[&RootBlock]) -> Vec<Root> {
     let mut shared = Root::plain(dir);
-    blocks.iter().for_each(|block| shared.add(&block.shared));
+    blocks.iter().for_each(|block| shared.add_settings(&block.shared));
     let mut roots: Vec<Root> = Vec::new();
     for (name, settings) in blocks.iter().flat_map(|block| &block.environments) {
         let at = roots.iter().position(|root| root.environment() == Some(name)).unwrap_or(roots.len());
         if at == roots.len() {
             roots.push(shared.clone().in_environment(name));
         }
-        roots[at].add(settings);
+        roots[at].add_settings(settings);
     }
     if roots.is_empty() { vec![shared] } else { roots }
 }

@@ -1,6 +1,6 @@
 //! Tells backend files, variable files and samples apart, by their names and by what they set.
 
-use super::kinds::{is_automatic, is_values, may_be_backend};
+use super::kinds::{is_auto_var_file, is_var_file, may_be_backend};
 use super::module::{Dialect, Module};
 use super::path;
 use super::syntax::Block;
@@ -61,15 +61,15 @@ pub fn is_backend_file(tree: &Tree, file: &str) -> bool {
     }
     let Some(settings) = tree.syntax(file) else { return false };
     let locates_state = LOCATING_KEYS.iter().flat_map(|(_, keys)| *keys).any(|key| settings.attribute(key).is_some());
-    if !may_be_backend(file) || is_automatic(file) || !locates_state || !settings.blocks.is_empty() {
+    if !may_be_backend(file) || is_auto_var_file(file) || !locates_state || !settings.blocks.is_empty() {
         return false;
     }
-    let owner = tree.owner(file);
+    let owner = tree.owner_dir(file);
     let path_in_owner = path::relative(owner.unwrap_or("."), file);
-    if is_values(file) {
+    if is_var_file(file) {
         let module = owner.map(|dir| Module::load(tree, dir, Dialect::Either));
         let declares_all = |module: Module<'_>| {
-            settings.attributes.iter().all(|value| !module.named("variable", &[&value.name]).is_empty())
+            settings.attributes.iter().all(|value| !module.blocks_named("variable", &[&value.name]).is_empty())
         };
         return path_in_owner.contains("backend") && !module.is_some_and(declares_all);
     }

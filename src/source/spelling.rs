@@ -6,11 +6,11 @@ use hcl::edit::expr::Expression;
 use hcl::edit::parser;
 use hcl::edit::structure::Body;
 
-use super::differences::Part;
+use super::differences::SyntaxPart;
 use super::syntax::LineIndex;
 
 /// A part of a file exactly as it is written, and the line on which it starts.
-pub struct Spelled<'t> {
+pub struct SourceSnippet<'t> {
     pub line: usize,
     /// The source text, which can hold a secret. It is empty for a block, and for any part of a JSON file.
     pub text: &'t str,
@@ -29,15 +29,17 @@ impl<'t> ParsedFile<'t> {
     }
 
     /// Finds the text and line of `part`. If the text cannot be found, the line is the attribute's.
-    pub fn spell(&self, part: &Part<'_>) -> Spelled<'t> {
+    pub fn snippet(&self, part: &SyntaxPart<'_>) -> SourceSnippet<'t> {
         let (attribute, route) = match part {
-            Part::Block(block) => return Spelled { line: block.line, text: "" },
-            Part::Value { attribute, route, .. } => (attribute, route),
+            SyntaxPart::Block(block) => return SourceSnippet { line: block.line, text: "" },
+            SyntaxPart::Value { attribute, route, .. } => (attribute, route),
         };
         let value = self.find(&self.body, &attribute.name, attribute.line);
         match value.and_then(|value| route.iter().try_fold(value, |outer, at| child(outer, *at))?.span()) {
-            Some(span) => Spelled { line: self.lines.at(span.start), text: self.text.get(span).unwrap_or_default() },
-            None => Spelled { line: attribute.line, text: "" },
+            Some(span) => {
+                SourceSnippet { line: self.lines.at(span.start), text: self.text.get(span).unwrap_or_default() }
+            }
+            None => SourceSnippet { line: attribute.line, text: "" },
         }
     }
 
@@ -64,7 +66,7 @@ fn child(outer: &Expression, at: usize) -> Option<&Expression> {
 }
 
 /// How many lines of `new` come before the first line that differs from `old`. The last line is never counted.
-pub fn lines_alike(old: &str, new: &str) -> usize {
+pub fn common_leading_lines(old: &str, new: &str) -> usize {
     let alike = old.lines().zip(new.lines()).take_while(|(old, new)| old.trim() == new.trim()).count();
     alike.min(new.lines().count().saturating_sub(1))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::kinds::{STACK_FILE, VALUES_FILE};
 use super::path;
-use super::reads::{Frame, Pattern, Place};
+use super::reads::{EvalFrame, FrameKind, PathPattern};
 use super::syntax::{Block, Expr};
 use super::tree::Tree;
 
@@ -14,16 +14,16 @@ pub fn templates(tree: &Tree, dir: &str) -> BTreeSet<String> {
     let mut queue = vec![dir.to_owned()];
     while let Some(here) = queue.pop() {
         let Some(syntax) = tree.syntax(&path::join(&here, STACK_FILE)) else { continue };
-        let frame = Frame::new(tree, &here, Place::Unit { unit: &here, here: &here, syntax });
+        let frame = EvalFrame::new(tree, &here, FrameKind::Unit { unit: &here, here: &here, syntax });
         let sources = syntax.blocks("unit").chain(syntax.blocks("stack")).filter_map(|block| block.value("source"));
         for source in sources.map(|source| frame.scope(None).evaluate(source)) {
-            for pattern in source.leaves().into_iter().filter_map(|text| Pattern::of(text, &here)) {
-                if let Pattern::Exact(template) = pattern
+            for pattern in source.nested_texts().into_iter().filter_map(|text| PathPattern::of(text, &here)) {
+                if let PathPattern::Exact(template) = pattern
                     && template != dir
                     && tree.exists(&template)
-                    && found.insert(tree.real(&template))
+                    && found.insert(tree.real_path(&template))
                 {
-                    queue.push(tree.real(&template));
+                    queue.push(tree.real_path(&template));
                 }
             }
         }

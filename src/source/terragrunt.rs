@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::kinds::UNIT_FILE;
 use super::path;
-use super::reads::{Finder, Frame, Mention, Pattern, Place, Read, Value};
+use super::reads::{EvalFrame, FileMention, FileRead, FrameKind, MentionFinder, PathPattern, PossibleValues};
 use super::syntax::{Attribute, Block};
 use super::tree::Tree;
 use crate::text::code;
@@ -16,9 +16,9 @@ pub struct Unit<'a> {
     pub files: Vec<(String, &'a Block)>,
     /// The paths that `include` blocks name.
     pub includes: Vec<String>,
-    pub reads: Vec<Read>,
+    pub reads: Vec<FileRead>,
     /// The places where the unit names files, each with a directory that the path may be relative to.
-    pub mentions: Vec<(Mention, String)>,
+    pub mentions: Vec<(FileMention, String)>,
     /// The directory of the unit's module, if the module is in the repository.
     pub module: Option<String>,
     /// Whether a `terraform` block sets a `source`, local or remote.
@@ -26,7 +26,7 @@ pub struct Unit<'a> {
     /// The directories that `dependency` and `dependencies` blocks name.
     pub dependencies: BTreeSet<String>,
     /// The name and directory of each `dependency` block.
-    pub outputs_read: Vec<(String, String)>,
+    pub dependency_blocks: Vec<(String, String)>,
     /// Whether part of the unit is unknown, because a file could not be parsed or a path could not be worked out.
     pub is_opaque: bool,
 }
@@ -36,7 +36,7 @@ struct UnitFile<'a> {
     name: &'a str,
     /// The directory that Terragrunt treats as the current one while it evaluates this file.
     here: &'a str,
-    frame: &'a Frame<'a>,
+    frame: &'a EvalFrame<'a>,
 }
 
 impl<'a> Unit<'a> {
@@ -47,7 +47,7 @@ impl<'a> Unit<'a> {
             if unit.files.iter().any(|(seen, _)| *seen == name) {
                 continue;
             }
-            unit.reads.push(Read::certain(name.clone()));
+            unit.reads.push(FileRead::certain(name.clone()));
             let syntax = match tree.contents(&name).map(|contents| &contents.syntax) {
                 Some(Ok(syntax)) => syntax,
                 Some(Err(error)) => {
@@ -59,13 +59,13 @@ impl<'a> Unit<'a> {
                 }
                 None => continue,
             };
-            let frame = Frame::new(tree, path::parent(&name), Place::Unit { unit: dir, here: &here, syntax });
+            let frame = EvalFrame::new(tree, path::parent(&name), FrameKind::Unit { unit: dir, here: &here, syntax });
             let file = UnitFile { name: &name, here: &here, frame: &frame };
             // The last included file wins, so it is read first.
             queue.extend(unit.read_blocks(syntax, &file).into_iter().rev().map(|included| (included, here.clone())));
             // In an included file, a relative path starts from either directory, depending on the function.
             let dirs = BTreeSet::from([dir, &here, frame.dir]);
-            for mention in Finder::in_unit_file(&frame, &name, syntax) {
+            for mention in MentionFinder::in_unit_file(&frame, &name, syntax) {
                 for dir in &dirs {
                     let configs = mention.read(tree, dir).map(|read| unit.hcl_files_in(tree, read)).unwrap_or_default();
                     queue.extend(configs.into_iter().map(|config| (config.clone(), path::parent(&config).to_owned())));
@@ -79,12 +79,12 @@ impl<'a> Unit<'a> {
 
     /// The `.hcl` files that `read` matches, which can read more files in turn. If they could be anywhere, the unit is
     /// assumed to read any file.
-    fn hcl_files_in(&mut self, tree: &Tree, read: Read) -> Vec<String> {
-        match (&read.pattern, read.doubt) {
-            (Pattern::Exact(file), _) if file.ends_with(".hcl") => vec![file.clone()],
-            (Pattern::Between(_, end), _) if end.ends_with(".hcl") => read.pattern.files(tree),
-            (Pattern::Ending(end), Some(doubt)) if end.ends_with(".hcl") => {
-                self.reads.push(Read::of_anything(doubt));
+    fn hcl_files_in(&mut self, tree: &Tree, read: FileRead) -> Vec<String> {
+        match (&read.pattern, read.guess_reason) {
+            (PathPattern::Exact(file), _) if file.ends_with(".hcl") => vec![file.clone()],
+            (PathPattern::Between(_, end), _) if end.ends_with(".hcl") => read.pattern.files(tree),
+            (PathPattern::Ending(end), Some(doubt)) if end.ends_with(".hcl") => {
+                self.reads.push(FileRead::of_anything(doubt));
                 Vec::new()
             }
             _ => Vec::new(),
@@ -107,7 +107,8 @@ impl<'a> Unit<'a> {
                         };
                         self.dependencies.extend(dirs.iter().map(as_dir));
                         if block.kind == "dependency" {
-                            self.outputs_read.extend(dirs.iter().map(|dir| (block.label().to_owned(), as_dir(dir))));
+                            self.dependency_blocks
+                                .extend(dirs.iter().map(|dir| (block.label().to_owned(), as_dir(dir))));
                         }
                     }
                     _ => {}
@@ -118,11 +119,11 @@ impl<'a> Unit<'a> {
         included
     }
 
-    fn read_source(&mut self, source: &Value, attribute: &Attribute, file: &UnitFile<'_>) {
+    fn read_source(&mut self, source: &PossibleValues, attribute: &Attribute, file: &UnitFile<'_>) {
         self.has_source = true;
         if !source.may_be_local_source() {
             let doubt = format!("the remote module at {}", file.site(attribute));
-            return self.reads.push(Read { doubt: Some(doubt), ..Read::maybe(Pattern::Data) });
+            return self.reads.push(FileRead { guess_reason: Some(doubt), ..FileRead::maybe(PathPattern::DataFiles) });
         }
         match <[String; 1]>::try_from(self.paths(source, attribute, file)) {
             Ok([dir]) => self.module = Some(dir),
@@ -131,11 +132,11 @@ impl<'a> Unit<'a> {
     }
 
     /// The exact paths in `value`. A path that cannot be worked out makes the unit opaque.
-    fn paths(&mut self, value: &Value, attribute: &Attribute, file: &UnitFile<'_>) -> Vec<String> {
+    fn paths(&mut self, value: &PossibleValues, attribute: &Attribute, file: &UnitFile<'_>) -> Vec<String> {
         let mut paths = Vec::new();
-        for pattern in value.leaves().into_iter().filter_map(|text| Pattern::of(text, file.here)) {
+        for pattern in value.nested_texts().into_iter().filter_map(|text| PathPattern::of(text, file.here)) {
             match pattern {
-                Pattern::Exact(path) => paths.push(path),
+                PathPattern::Exact(path) => paths.push(path),
                 _ => self.mark_opaque(format!("the computed {} at {}", code(&attribute.name), file.site(attribute))),
             }
         }
@@ -145,7 +146,7 @@ impl<'a> Unit<'a> {
     /// Records that part of the unit is unknown, so the unit may read any file. `reason` says why, as prose.
     fn mark_opaque(&mut self, reason: String) {
         self.is_opaque = true;
-        self.reads.push(Read::of_anything(reason));
+        self.reads.push(FileRead::of_anything(reason));
     }
 }
 

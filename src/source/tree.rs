@@ -10,7 +10,8 @@ use sha2::{Digest, Sha256};
 
 use super::hcl::SyntaxError;
 use super::kinds::{
-    STACK_FILE, UNIT_FILE, is_cache, is_configuration, is_read, is_stack, is_values, is_version_file, may_be_backend,
+    STACK_FILE, UNIT_FILE, configures_engine, is_cache, is_configuration, is_stack_file, is_var_file, is_version_file,
+    may_be_backend,
 };
 use super::syntax::{Block, Expr};
 use super::{hcl, json, path};
@@ -20,7 +21,7 @@ const MAX_LINKS: usize = 40;
 
 /// What a tree records about one file, apart from its contents.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Entry {
+pub struct TreeEntry {
     /// An id that is equal for files with equal contents.
     pub id: String,
     pub is_link: bool,
@@ -28,7 +29,7 @@ pub struct Entry {
     pub is_executable: bool,
 }
 
-impl Entry {
+impl TreeEntry {
     /// An entry for a regular file that is not executable.
     pub fn plain(id: String) -> Self {
         Self { id, is_link: false, is_executable: false }
@@ -36,12 +37,12 @@ impl Entry {
 }
 
 /// A file's text, and the result of parsing it.
-pub struct Contents {
+pub struct FileContents {
     pub text: String,
     pub syntax: Result<Block, SyntaxError>,
 }
 
-impl Contents {
+impl FileContents {
     pub fn read(file: &str, bytes: &[u8]) -> Self {
         let text = encoding_rs::UTF_8.decode(bytes).0.into_owned();
         let syntax = match file {
@@ -56,11 +57,11 @@ impl Contents {
 /// The files of one side. Every path is relative to the top of the repository.
 #[derive(Default)]
 pub struct Tree {
-    entries: Arc<BTreeMap<String, Entry>>,
+    entries: Arc<BTreeMap<String, TreeEntry>>,
     /// The parsed files by entry id. The other trees of the run share this map.
-    contents: Arc<HashMap<String, Contents>>,
+    contents: Arc<HashMap<String, FileContents>>,
     /// The parsed files that a program has written, by entry id.
-    generated: HashMap<String, Contents>,
+    generated: HashMap<String, FileContents>,
     /// The target of each symbolic link.
     links: BTreeMap<String, String>,
     /// Each directory's configuration files.
@@ -75,12 +76,12 @@ pub struct Tree {
 
 /// The files in which a tree differs from the tree that has the entries `with`.
 struct TreeComparison {
-    with: Arc<BTreeMap<String, Entry>>,
+    with: Arc<BTreeMap<String, TreeEntry>>,
     differing: Vec<String>,
 }
 
 impl Tree {
-    pub fn new(entries: Arc<BTreeMap<String, Entry>>, contents: Arc<HashMap<String, Contents>>) -> Self {
+    pub fn new(entries: Arc<BTreeMap<String, TreeEntry>>, contents: Arc<HashMap<String, FileContents>>) -> Self {
         let mut tree = Self { contents, ..Self::default() };
         for (file, entry) in entries.iter() {
             if entry.is_link
@@ -94,10 +95,11 @@ impl Tree {
         }
         tree.entries = entries;
         let mut settings: BTreeMap<_, Vec<String>> = BTreeMap::new();
-        for file in
-            tree.files().filter(|file| (is_values(file) || may_be_backend(file) || is_stack(file)) && !is_cache(file))
+        for file in tree
+            .files()
+            .filter(|file| (is_var_file(file) || may_be_backend(file) || is_stack_file(file)) && !is_cache(file))
         {
-            settings.entry(tree.owner(file).map(str::to_owned)).or_default().push(file.to_owned());
+            settings.entry(tree.owner_dir(file).map(str::to_owned)).or_default().push(file.to_owned());
         }
         Self { settings, ..tree }
     }
@@ -109,10 +111,10 @@ impl Tree {
             entries.remove(file);
             let Some(bytes) = bytes else { continue };
             let id = format!("generated:{}", BASE64_STANDARD.encode(Sha256::digest(bytes)));
-            if is_read(file) || may_be_backend(file) {
-                generated.insert(id.clone(), Contents::read(file, bytes));
+            if configures_engine(file) || may_be_backend(file) {
+                generated.insert(id.clone(), FileContents::read(file, bytes));
             }
-            entries.insert(file.clone(), Entry::plain(id));
+            entries.insert(file.clone(), TreeEntry::plain(id));
         }
         let mut tree = Self {
             generated,
@@ -126,7 +128,7 @@ impl Tree {
         tree
     }
 
-    pub fn entry(&self, file: &str) -> Option<&Entry> {
+    pub fn entry(&self, file: &str) -> Option<&TreeEntry> {
         self.entries.get(file)
     }
 
@@ -135,12 +137,12 @@ impl Tree {
     }
 
     pub fn files_under<'a>(&'a self, dir: &str) -> impl Iterator<Item = &'a str> + use<'a> {
-        under(&self.entries, dir).map(|(file, _)| file.as_str())
+        entries_under(&self.entries, dir).map(|(file, _)| file.as_str())
     }
 
     /// Each symbolic link under `dir`, and its target.
     pub fn links_under<'a>(&'a self, dir: &str) -> impl Iterator<Item = (&'a String, &'a String)> {
-        under(&self.links, dir)
+        entries_under(&self.links, dir)
     }
 
     /// Each path that `file` resolves to while symbolic links are followed, from `file` itself to the real path.
@@ -153,21 +155,21 @@ impl Tree {
     }
 
     /// The path of `file` after every symbolic link has been followed.
-    pub fn real(&self, file: &str) -> String {
+    pub fn real_path(&self, file: &str) -> String {
         self.aliases(file).pop().unwrap_or_default()
     }
 
     /// Whether `file` is a file or a directory in the tree, following symbolic links.
     pub fn exists(&self, file: &str) -> bool {
-        let real = self.real(file);
+        let real = self.real_path(file);
         self.entries.contains_key(&real) || self.files_under(&real).next().is_some()
     }
 
     /// The contents of `file`, following symbolic links. `None` if the file is missing or its contents were not loaded.
-    pub fn contents(&self, file: &str) -> Option<&Contents> {
+    pub fn contents(&self, file: &str) -> Option<&FileContents> {
         let entry = match self.entries.get(file) {
             Some(entry) if !entry.is_link => entry,
-            _ => self.entries.get(&self.real(file))?,
+            _ => self.entries.get(&self.real_path(file))?,
         };
         self.contents.get(&entry.id).or_else(|| self.generated.get(&entry.id))
     }
@@ -200,19 +202,19 @@ impl Tree {
     }
 
     /// Removes excluded variable and backend files from `settings_files`, unless their whole root is excluded.
-    pub fn set_aside(&mut self, is_excluded: impl Fn(&str) -> bool) {
+    pub fn exclude_settings_files(&mut self, is_excluded: impl Fn(&str) -> bool) {
         for (_, files) in self.settings.iter_mut().filter(|(owner, _)| !owner.as_deref().is_some_and(&is_excluded)) {
-            files.retain(|file| is_stack(file) || !is_excluded(file));
+            files.retain(|file| is_stack_file(file) || !is_excluded(file));
         }
     }
 
     /// The nearest directory of configuration above `file`.
-    pub fn owner<'f>(&self, file: &'f str) -> Option<&'f str> {
+    pub fn owner_dir<'f>(&self, file: &'f str) -> Option<&'f str> {
         path::ancestors(path::parent(file)).find(|dir| self.is_plannable(dir))
     }
 
     /// Each configuration file that could not be parsed, with its error.
-    pub fn unreadable(&self) -> impl Iterator<Item = (&str, &SyntaxError)> {
+    pub fn unparsable_files(&self) -> impl Iterator<Item = (&str, &SyntaxError)> {
         self.modules
             .values()
             .flatten()
@@ -220,7 +222,7 @@ impl Tree {
     }
 
     /// The names of the environment variables that Terragrunt's files pass to `get_env`.
-    pub fn environment_reads(&self) -> impl Iterator<Item = &str> {
+    pub fn get_env_names(&self) -> impl Iterator<Item = &str> {
         static CALL: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r#"get_env\(\s*"([^"]+)""#).expect("a valid pattern"));
         let contents = self.files().filter(|file| file.ends_with(".hcl")).filter_map(|file| self.contents(file));
@@ -234,7 +236,7 @@ impl Tree {
 
     /// The configuration files directly in `dir`.
     pub fn module_files(&self, dir: &str) -> &[String] {
-        self.modules.get(dir).or_else(|| self.modules.get(&self.real(dir))).map_or(&[], Vec::as_slice)
+        self.modules.get(dir).or_else(|| self.modules.get(&self.real_path(dir))).map_or(&[], Vec::as_slice)
     }
 
     pub fn is_unit(&self, dir: &str) -> bool {
@@ -252,8 +254,8 @@ impl Tree {
     }
 
     /// The files that were added, removed or edited between two trees.
-    pub fn changes<'a>(&'a self, other: &'a Tree) -> BTreeSet<&'a str> {
-        let compare = || differing(&self.entries, &other.entries);
+    pub fn changed_files<'a>(&'a self, other: &'a Tree) -> BTreeSet<&'a str> {
+        let compare = || differing_files(&self.entries, &other.entries);
         let first = self.first_comparison.get_or_init(|| TreeComparison {
             with: Arc::clone(&other.entries),
             differing: compare().into_iter().map(str::to_owned).collect(),
@@ -267,7 +269,10 @@ impl Tree {
 }
 
 /// The files that only one of the maps has, or whose entries differ.
-pub fn differing<'a>(one: &'a BTreeMap<String, Entry>, other: &'a BTreeMap<String, Entry>) -> BTreeSet<&'a str> {
+pub fn differing_files<'a>(
+    one: &'a BTreeMap<String, TreeEntry>,
+    other: &'a BTreeMap<String, TreeEntry>,
+) -> BTreeSet<&'a str> {
     let mut files = BTreeSet::new();
     if std::ptr::eq(one, other) {
         return files;
@@ -286,7 +291,10 @@ pub fn differing<'a>(one: &'a BTreeMap<String, Entry>, other: &'a BTreeMap<Strin
 }
 
 /// The entries whose paths lie below `dir`.
-pub fn under<'a, T>(map: &'a BTreeMap<String, T>, dir: &str) -> impl Iterator<Item = (&'a String, &'a T)> + use<'a, T> {
+pub fn entries_under<'a, T>(
+    map: &'a BTreeMap<String, T>,
+    dir: &str,
+) -> impl Iterator<Item = (&'a String, &'a T)> + use<'a, T> {
     let prefix = if dir == "." { String::new() } else { format!("{dir}/") };
     map.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded))
         .take_while(move |(file, _)| file.starts_with(&prefix))

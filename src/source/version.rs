@@ -6,15 +6,15 @@ use super::tree::Tree;
 
 /// An engine version that a version manager's file, such as `.terraform-version`, asks for.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Pin {
+pub struct VersionPin {
     pub is_tofu: bool,
     pub version: String,
     pub file: String,
 }
 
-impl Pin {
+impl VersionPin {
     /// The pins that apply in `dir`, nearest first.
-    pub fn all(tree: &Tree, dir: &str) -> Vec<Pin> {
+    pub fn applying_in(tree: &Tree, dir: &str) -> Vec<VersionPin> {
         let mut pins = Vec::new();
         for file in path::ancestors(dir).flat_map(|dir| VERSION_FILES.iter().map(move |name| path::join(dir, name))) {
             for line in tree.contents(&file).iter().flat_map(|contents| contents.text.lines()) {
@@ -27,7 +27,11 @@ impl Pin {
                     (_, Some("opentofu" | "tofu")) => (true, words.next()),
                     _ => continue,
                 };
-                pins.extend(version.map(|version| Pin { is_tofu, version: version.to_owned(), file: file.clone() }));
+                pins.extend(version.map(|version| VersionPin {
+                    is_tofu,
+                    version: version.to_owned(),
+                    file: file.clone(),
+                }));
             }
         }
         pins

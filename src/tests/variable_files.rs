@@ -1,7 +1,7 @@
 //! Which variable file goes with which workspace or backend file. Where that is unclear, plangate does not guess.
 
 use super::harness::*;
-use crate::source::{Environments, Pairing, Root, Tree};
+use crate::source::{Root, Tree, VarFileMatch, VarFiles};
 
 const DEV_AND_PROD: [&str; 2] = ["dev", "prod"];
 
@@ -13,16 +13,16 @@ fn tree_with(files: &[(&str, &str)]) -> Tree {
 
 /// The file of the workspace `name`, "none", or "unclear:" and the files that it may be.
 fn file_of(name: &str, workspaces: &[&str], files: &[(&str, &str)]) -> String {
-    match Environments::of(&tree_with(files), "app").pair(name, workspaces) {
-        Pairing::NoFile => "none".into(),
-        Pairing::File(file) => file.into(),
-        Pairing::Unclear(files) => format!("unclear: {}", files.join(" ")),
+    match VarFiles::of(&tree_with(files), "app").var_file_for(name, workspaces) {
+        VarFileMatch::NoFile => "none".into(),
+        VarFileMatch::File(file) => file.into(),
+        VarFileMatch::Ambiguous(files) => format!("unclear: {}", files.join(" ")),
     }
 }
 
 /// Each root that the backend files make, with its backend files and then its variable files.
 fn roots_by_backend(files: &[(&str, &str)]) -> Vec<String> {
-    let roots = Environments::of(&tree_with(files), "app").by_backend(&Root::plain("app"));
+    let roots = VarFiles::of(&tree_with(files), "app").roots_by_backend_file(&Root::plain("app"));
     let describe = |root: Root| [vec![root.name.to_string()], root.backend_config, root.var_files].concat().join(" ");
     roots.into_iter().map(describe).collect()
 }

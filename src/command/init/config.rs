@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Remarks;
 use crate::source::{
-    Dialect, Environments, Inputs, Module, Pairing, Proposal, Root, RootSettings, States, Tree, is_backend_file,
-    is_sample, is_stack, is_values, path, with_inputs,
+    Dialect, Inputs, Module, Root, RootBlockProposal, RootSettings, Tree, VarFileMatch, VarFiles, WorkspaceChoice,
+    is_backend_file, is_sample, is_stack_file, is_var_file, path, with_inputs,
 };
 use crate::text::{code, code_list};
 
@@ -40,7 +40,7 @@ pub fn text(tree: &Tree, roots: &[&Root], settings: &RootSettings, remarks: &mut
         survey.add(tree, dir, roots, by_dir.len() == 1);
     }
     remarks.doubts.extend(survey.doubts());
-    remarks.doubts.extend(open_roots(&inputs));
+    remarks.doubts.extend(unresolved_read_warnings(&inputs));
     if survey.blocks.is_empty() { None } else { Some(format!("{HEADING}\n{}\n", survey.blocks.join("\n\n"))) }
 }
 
@@ -49,29 +49,30 @@ impl<'a> Survey<'a> {
     fn add(&mut self, tree: &'a Tree, dir: &'a str, roots: &[&Root], is_only_root: bool) {
         let backend = Module::load(tree, dir, Dialect::Either).backend().map(|(_, block)| block);
         let is_configured = |root: &&Root| {
-            root.states == States::Chosen || (root.environment().is_none() && root.files().next().is_some())
+            root.workspace_choice == WorkspaceChoice::Chosen
+                || (root.environment().is_none() && root.named_files().next().is_some())
         };
         if roots.iter().any(is_configured)
             || backend.is_some_and(|block| block.kind == "cloud" || block.label() == "remote")
         {
             return;
         }
-        let mut files = Environments::of(tree, dir);
-        let is_paired = |file: &str| roots.iter().any(|root| root.files().any(|named| named == file));
+        let mut files = VarFiles::of(tree, dir);
+        let is_paired = |file: &str| roots.iter().any(|root| root.named_files().any(|named| named == file));
         files.own.retain(|file| self.unplaced.contains(file) || is_paired(file));
         let is_its = |file: &&str| {
-            !path::is_within(file, dir) && !is_stack(file) && (is_only_root || files.names_the_root(file))
+            !path::is_within(file, dir) && !is_stack_file(file) && (is_only_root || files.is_named_for_root(file))
         };
         let outside: Vec<&str> = self.unplaced.iter().copied().filter(is_its).collect();
 
         if !outside.is_empty() || needs_block(&files, roots) {
             let has_workspaces = tree.exists(&path::join(dir, "terraform.tfstate.d"));
-            let proposal = Proposal::by_files(dir, &files, &outside, has_workspaces);
+            let proposal = RootBlockProposal::from_file_names(dir, &files, &outside, has_workspaces);
             if proposal.workspaces().next().is_some() {
                 self.assumed.entry(proposal.workspaces().map(str::to_owned).collect()).or_default().push(dir);
             }
-            self.unplaced.retain(|file| !proposal.names(file) && !files.own.contains(file));
-            self.blocks.push(proposal.text());
+            self.unplaced.retain(|file| !proposal.names_file(file) && !files.own.contains(file));
+            self.blocks.push(proposal.to_hcl());
             return;
         }
         let [root] = roots else { return };
@@ -123,32 +124,33 @@ impl<'a> Survey<'a> {
 
 fn unloaded_files<'a>(tree: &'a Tree, roots: &[&(Root, Inputs)], settings: &RootSettings) -> BTreeSet<&'a str> {
     let loaded: BTreeSet<String> = roots.iter().flat_map(|(root, _)| root.loaded_files(tree)).collect();
-    let is_for_an_engine = |file: &&str| is_values(file) || is_stack(file) || is_backend_file(tree, file);
+    let is_for_an_engine = |file: &&str| is_var_file(file) || is_stack_file(file) || is_backend_file(tree, file);
     let is_covered = |file: &str| {
         loaded.contains(file)
             || settings.excludes(file)
-            || is_sample(file, tree.owner(file))
+            || is_sample(file, tree.owner_dir(file))
             || roots.iter().any(|(_, inputs)| inputs.opens(file))
     };
     tree.settings_files().filter(is_for_an_engine).filter(|file| !is_covered(file)).collect()
 }
 
 /// Whether a review could not match a directory's files to its `roots` without a `root` block.
-fn needs_block(files: &Environments<'_>, roots: &[&Root]) -> bool {
-    let names: Vec<String> = files.own.iter().chain(&files.backends).filter_map(|file| files.name_of(file)).collect();
+fn needs_block(files: &VarFiles<'_>, roots: &[&Root]) -> bool {
+    let names: Vec<String> =
+        files.own.iter().chain(&files.backends).filter_map(|file| files.environment_of(file)).collect();
     let names: Vec<&str> = names.iter().map(String::as_str).collect();
-    let is_unclear = |name: &&str| matches!(files.pair(name, &names), Pairing::Unclear(_));
+    let is_unclear = |name: &&str| matches!(files.var_file_for(name, &names), VarFileMatch::Ambiguous(_));
     // Files that no backend file goes with are those of its workspaces.
     if roots.iter().any(|root| root.environment().is_some()) {
         return files.own.iter().any(|file| files.is_shared(file));
     }
-    !files.backends.is_empty() || names.iter().any(is_unclear) || !files.left_over(&names).is_empty()
+    !files.backends.is_empty() || names.iter().any(is_unclear) || !files.unmatched_files(&names).is_empty()
 }
 
 /// Warns about roots that read files through paths which plangate cannot work out.
-fn open_roots(roots: &[&(Root, Inputs)]) -> Vec<String> {
+fn unresolved_read_warnings(roots: &[&(Root, Inputs)]) -> Vec<String> {
     let open: Vec<(&Root, &str)> =
-        roots.iter().filter_map(|(root, inputs)| Some((root, inputs.doubts().next()?))).collect();
+        roots.iter().filter_map(|(root, inputs)| Some((root, inputs.unresolved_reads().next()?))).collect();
     let say = |(root, doubt): &(&Root, &str)| {
         format!(
             "{} may read other files through {doubt}, so it is planned for any that changes. `reads` narrows that.",

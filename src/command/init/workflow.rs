@@ -1,25 +1,25 @@
 //! The workflow, with a step for each engine that the roots' files ask for.
 
 use super::Remarks;
-use crate::source::{Dialect, Pin, Root, Source, Tree};
+use crate::source::{Dialect, Root, Source, Tree, VersionPin};
 use crate::text::{code, code_list};
 
 const TEMPLATE: &str = include_str!("../../../data/workflow.yml");
 
 /// The GitHub Action that installs one engine.
-struct Setup {
+struct EngineSetupAction {
     is_tofu: bool,
     action: &'static str,
     version_input: &'static str,
 }
 
-const SETUPS: [Setup; 2] = [
-    Setup {
+const SETUPS: [EngineSetupAction; 2] = [
+    EngineSetupAction {
         is_tofu: false,
         action: "hashicorp/setup-terraform@dfe3c3f87815947d99a8997f908cb6525fc44e9e # v4.0.1",
         version_input: "terraform_version",
     },
-    Setup {
+    EngineSetupAction {
         is_tofu: true,
         action: "opentofu/setup-opentofu@a1320f892987e89d278cc92dc5adc984fb93aca4 # v2.0.2",
         version_input: "tofu_version",
@@ -34,9 +34,9 @@ pub fn text(tree: &Tree, roots: &[&Root], remarks: &mut Remarks) -> String {
             continue;
         }
         steps.push(format!("      - uses: {}", setup.action));
-        let pins = users
-            .iter()
-            .filter_map(|root| Pin::all(tree, &root.dir).into_iter().find(|pin| pin.is_tofu == setup.is_tofu));
+        let pins = users.iter().filter_map(|root| {
+            VersionPin::applying_in(tree, &root.dir).into_iter().find(|pin| pin.is_tofu == setup.is_tofu)
+        });
         let mut versions: Vec<String> = pins.map(|pin| pin.version).collect();
         versions.sort();
         versions.dedup();

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::task::{Copies, Setup, Task};
+use super::task::{Copies, PlanTask, SideSetup};
 use crate::flow::select::{Comparison, Mode, Selection};
-use crate::host::copy::{Copy, Extent, Needs};
+use crate::host::copy::{CopyExtent, NeededFiles, PrivateCopy};
 use crate::host::process::in_parallel;
 use crate::sides::Side;
 use crate::source::Source;
@@ -21,7 +21,7 @@ pub enum Copying {
 impl Copying {
     /// Copies everything if a scanner or a provisioner may run, since those can open any file.
     pub fn of(selection: &Selection) -> Self {
-        if selection.config.policy.scans() || selection.mode == Mode::AfterMerge {
+        if selection.config.policy.has_scanners_or_cost() || selection.mode == Mode::AfterMerge {
             Self::Everything
         } else {
             Self::AsNeeded
@@ -29,7 +29,7 @@ impl Copying {
     }
 }
 
-pub fn make(comparison: &Comparison, tasks: &[Task<'_>], copying: Copying) -> Result<Copies> {
+pub fn make(comparison: &Comparison, tasks: &[PlanTask<'_>], copying: Copying) -> Result<Copies> {
     let mut inputs: BTreeMap<(Side, usize), Vec<_>> = BTreeMap::new();
     // The sources of both sides count, since a plan also opens the files of the objects that it destroys.
     let mut sources: BTreeMap<usize, Vec<&Source<'_>>> = BTreeMap::new();
@@ -37,7 +37,7 @@ pub fn make(comparison: &Comparison, tasks: &[Task<'_>], copying: Copying) -> Re
         let setups = task.sides.base.iter().chain(&task.sides.head);
         sources.entry(task.layer).or_default().extend(setups.map(|setup| &*setup.source));
         for side in [Side::Head, Side::Base] {
-            if let Some(Setup { source, engine: Ok(_), .. }) = task.to_run(side) {
+            if let Some(SideSetup { source, engine: Ok(_), .. }) = task.to_run(side) {
                 inputs.entry((side, task.layer)).or_default().push(&source.inputs);
             }
         }
@@ -49,15 +49,17 @@ pub fn make(comparison: &Comparison, tasks: &[Task<'_>], copying: Copying) -> Re
     sources.retain(|_, sources| {
         copying == Copying::AsNeeded
             && sources.iter().all(|source| names_its_files(source))
-            && !Needs::are_unknown(sources, &repo.top)
+            && !NeededFiles::are_unknown(sources, &repo.repo_root)
     });
-    let needs = BTreeMap::from_iter(sources.iter().map(|(layer, sources)| (layer, Needs::of(sources, &repo.top))));
+    let needs =
+        BTreeMap::from_iter(sources.iter().map(|(layer, sources)| (layer, NeededFiles::of(sources, &repo.repo_root))));
 
     let make = |((side, layer), inputs): ((Side, usize), Vec<_>)| {
-        let extent = needs.get(&layer).map_or(Extent::Whole, Extent::Only);
+        let extent = needs.get(&layer).map_or(CopyExtent::Whole, CopyExtent::Only);
         let place = comparison.checkout.scratch.fresh_dir()?;
-        let copy = Copy::make(repo, &comparison.on_disk, comparison.listings.get(side), &inputs, extent, &place)?;
-        repo.mark_as_checkout(&copy.top, commits.get(side))?;
+        let copy =
+            PrivateCopy::make(repo, &comparison.on_disk, comparison.listings.get(side), &inputs, extent, &place)?;
+        repo.mark_as_checkout(&copy.repo_root, commits.get(side))?;
         Ok(((side, layer), copy))
     };
     in_parallel(4, inputs.into_iter().collect(), make).into_iter().collect()
@@ -70,5 +72,5 @@ fn names_its_files(source: &Source<'_>) -> bool {
     let is_terragrunts = tree.is_unit(&root.dir) || tree.is_stack(&root.dir);
     let is_hosted = source.backend().is_some_and(|(_, block)| block.kind == "cloud" || block.label() == "remote");
     let runs_programs = inputs.runs_a_program || !root.prepare.is_empty();
-    inputs.doubts().next().is_none() && !runs_programs && !is_terragrunts && !is_hosted
+    inputs.unresolved_reads().next().is_none() && !runs_programs && !is_terragrunts && !is_hosted
 }

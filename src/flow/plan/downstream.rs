@@ -7,15 +7,15 @@ use anyhow::{Result, ensure};
 use super::engines::RootRun;
 use super::planner::Planner;
 use super::preview::{PreviewInput, preview};
-use super::upstream::{self, Link};
+use super::upstream::{self, UpstreamLink};
 use crate::host::log;
 use crate::host::process::in_parallel;
-use crate::judge::{Basis, Links, Upstream};
+use crate::judge::{OutputLinks, PreviewAccuracy, UpstreamOutputs};
 use crate::names::RootName;
-use crate::plan::{Action, Plan, Reader};
+use crate::plan::{Action, Plan, StateReaderKind};
 use crate::sides::Side;
-use crate::source::Pick;
-use crate::source::dependencies::{Dependency, Edge, Tie, levels};
+use crate::source::ChangedRoot;
+use crate::source::dependencies::{Dependency, DependencyEdge, DependencyKind, dependency_levels};
 
 /// A root is planned again for each upstream plan that changes, and for each state that it then turns out to read.
 const MOST_ROUNDS_FOR_A_ROOT: usize = 4;
@@ -24,9 +24,9 @@ impl<'a> Planner<'a> {
     /// Previews downstream roots until no plan is out of date, then drops the candidate readers that are unaffected.
     pub fn follow_outputs(&mut self) -> Result<()> {
         let downstream = &self.selection.downstream;
-        let mut waiting: Vec<&Pick> = downstream.standby.iter().collect();
+        let mut waiting: Vec<&ChangedRoot> = downstream.candidate_readers.iter().collect();
         let mut rounds = 0;
-        while downstream.previews && (self.wake(&mut waiting)? || self.preview_next()?) {
+        while downstream.previews && (self.plan_affected_readers(&mut waiting)? || self.preview_next()?) {
             rounds += 1;
             ensure!(
                 rounds <= MOST_ROUNDS_FOR_A_ROOT * self.runs.len(),
@@ -36,27 +36,30 @@ impl<'a> Planner<'a> {
         for at in 0..self.runs.len() {
             self.runs[at].links = self.describe_links(at);
         }
-        let doubts = &self.doubts;
-        self.runs
-            .retain(|run| !run.is_standby || is_touched(run, doubts.iter().any(|(name, _)| *name == run.pick.name)));
+        let doubts = &self.ambiguous_files;
+        self.runs.retain(|run| {
+            !run.is_candidate_reader || is_touched(run, doubts.iter().any(|(name, _)| *name == run.changed_root.name))
+        });
         Ok(())
     }
 
     /// Plans the waiting roots that may read a changed output. Returns false if there are none.
-    fn wake(&mut self, waiting: &mut Vec<&Pick>) -> Result<bool> {
-        let woken: Vec<Pick> =
-            waiting.extract_if(.., |pick| !self.changed_for(&pick.name).is_empty()).cloned().collect();
+    fn plan_affected_readers(&mut self, waiting: &mut Vec<&ChangedRoot>) -> Result<bool> {
+        let woken: Vec<ChangedRoot> =
+            waiting.extract_if(.., |changed_root| !self.changed_for(&changed_root.name).is_empty()).cloned().collect();
         if !woken.is_empty() {
-            self.add_standby(&woken)?;
+            self.add_candidate_readers(&woken)?;
         }
         Ok(!woken.is_empty())
     }
 
     /// Plans roots that stay in the review only if changed outputs turn out to affect them.
-    pub fn add_standby(&mut self, picks: &[Pick]) -> Result<()> {
+    pub fn add_candidate_readers(&mut self, changed_roots: &[ChangedRoot]) -> Result<()> {
         let known = self.runs.len();
-        self.add(&Vec::from_iter(picks.iter().map(|pick| Pick { reason: None, ..pick.clone() })))?;
-        self.runs[known..].iter_mut().for_each(|run| run.is_standby = true);
+        self.add(&Vec::from_iter(
+            changed_roots.iter().map(|changed_root| ChangedRoot { reason: None, ..changed_root.clone() }),
+        ))?;
+        self.runs[known..].iter_mut().for_each(|run| run.is_candidate_reader = true);
         Ok(())
     }
 
@@ -83,7 +86,7 @@ impl<'a> Planner<'a> {
                 stale.extend(self.new_input(at, side).map(|input| ((at, side), input)));
             }
         }
-        let level = |at: usize| levels.get(&self.runs[at].pick.name).copied().unwrap_or(1);
+        let level = |at: usize| levels.get(&self.runs[at].changed_root.name).copied().unwrap_or(1);
         let Some(first) = stale.keys().map(|(at, _)| level(*at)).min() else { return Ok(false) };
         stale.retain(|(at, _), _| level(*at) == first);
 
@@ -104,12 +107,12 @@ impl<'a> Planner<'a> {
     /// The input for a side's next preview, or `None` if its current plan already had that input.
     fn new_input(&self, at: usize, side: Side) -> Option<PreviewInput> {
         let run = self.runs[at].sides.get(side).as_ref()?;
-        self.runs[at].pick.head.as_ref()?;
-        let feeds = upstream::feeds(&upstream::links(&self.runs, at, side), &self.runs, side);
-        let input = PreviewInput { feeds, reads: upstream::reads_of(run) };
+        self.runs[at].changed_root.head.as_ref()?;
+        let overrides = upstream::overrides(&upstream::links(&self.runs, at, side), &self.runs, side);
+        let input = PreviewInput { overrides, reads: upstream::reads_of(run) };
         let is_new = match &run.previewed {
             Some(previewed) => previewed.input != input.digest(),
-            None => input.feeds.as_ref().is_none_or(|feeds| !feeds.is_empty()),
+            None => input.overrides.as_ref().is_none_or(|overrides| !overrides.is_empty()),
         };
         is_new.then_some(input)
     }
@@ -127,15 +130,19 @@ impl<'a> Planner<'a> {
         let has_failed = run.plan(Side::Head).is_none();
         let (mut named, mut next) = (BTreeSet::new(), vec![run.listed_name()]);
         while let Some(reader) = next.pop() {
-            let counts = |tie: Tie| matches!(tie, Tie::Declared | Tie::Unit) || (has_failed && tie == Tie::Reads);
-            for Dependency { upstream, .. } in graph.of(reader).iter().filter(|dependency| counts(dependency.tie)) {
+            let counts = |tie: DependencyKind| {
+                matches!(tie, DependencyKind::Declared | DependencyKind::Unit)
+                    || (has_failed && tie == DependencyKind::Reads)
+            };
+            for Dependency { upstream, .. } in graph.of(reader).iter().filter(|dependency| counts(dependency.kind)) {
                 if named.insert(upstream) {
                     next.push(upstream);
                 }
             }
         }
         named.remove(run.listed_name());
-        let is_named = |other: &RootRun<'_>| named.contains(other.listed_name()) || dirs.contains(other.pick.dir());
+        let is_named =
+            |other: &RootRun<'_>| named.contains(other.listed_name()) || dirs.contains(other.changed_root.dir());
         earlier.extend((0..self.runs.len()).filter(|other| *other != at && is_named(&self.runs[*other])));
         earlier
     }
@@ -144,24 +151,24 @@ impl<'a> Planner<'a> {
     pub fn levels(&self) -> Result<BTreeMap<RootName, usize>> {
         let mut edges = Vec::new();
         for (at, run) in self.runs.iter().enumerate() {
-            let edge = |upstream: usize| Edge {
-                upstream: &self.runs[upstream].pick.name,
-                reader: &run.pick.name,
+            let edge = |upstream: usize| DependencyEdge {
+                upstream: &self.runs[upstream].changed_root.name,
+                reader: &run.changed_root.name,
                 is_sure: true,
             };
             edges.extend(self.waits_for(at).into_iter().map(edge));
         }
-        levels(&edges)
+        dependency_levels(&edges)
     }
 
     /// Describes, for the report, which changed outputs a run reads and how accurate its preview is.
-    fn describe_links(&self, at: usize) -> Links {
+    fn describe_links(&self, at: usize) -> OutputLinks {
         let (run, downstream) = (&self.runs[at], &self.selection.downstream);
-        let mut links = Links::default();
+        let mut links = OutputLinks::default();
         if let Some(plan) = run.plan(Side::Head) {
             links.readers_left_out = self.selection.readers_left_out(run.listed_name(), plan);
             if plan.outputs.iter().any(|output| output.action != Action::Create) {
-                links.unseen_readers = self.unseen_readers();
+                links.possible_remote_readers = self.unseen_readers();
             }
         }
         let (Some(head), true) = (&run.sides.head, downstream.previews) else { return links };
@@ -169,23 +176,30 @@ impl<'a> Planner<'a> {
             links.add(self.describe(&link));
         }
         if let Some(previewed) = head.previewed.as_ref().filter(|_| !links.upstream.is_empty()) {
-            links.basis = previewed.basis;
+            links.accuracy = previewed.basis;
             return links;
         }
 
         // No plan has shown a link to an output that changes, though the source has one.
         let has_failed = head.attempt.has_failed();
-        let is_unresolved = run.is_standby && (has_failed || head.attempt.plan.as_ref().is_some_and(defers_a_read));
-        for (Dependency { tie, .. }, upstream, outputs) in self.changed_for(run.listed_name()) {
-            let basis = match tie {
-                _ if upstream.pick.name == run.pick.name => continue,
-                Tie::Reads | Tie::Unit if has_failed => Basis::Planned,
-                Tie::Reads | Tie::MayRead if is_unresolved => Basis::TargetUnknown,
-                Tie::Declared | Tie::WasDeclared if !self.reads(at, upstream) => Basis::OrderOnly,
+        let is_unresolved =
+            run.is_candidate_reader && (has_failed || head.attempt.plan.as_ref().is_some_and(defers_a_read));
+        for (Dependency { kind, .. }, upstream, outputs) in self.changed_for(run.listed_name()) {
+            let basis = match kind {
+                _ if upstream.changed_root.name == run.changed_root.name => continue,
+                DependencyKind::Reads | DependencyKind::Unit if has_failed => PreviewAccuracy::Exact,
+                DependencyKind::Reads | DependencyKind::MayRead if is_unresolved => PreviewAccuracy::TargetUnknown,
+                DependencyKind::Declared | DependencyKind::WasDeclared if !self.reads(at, upstream) => {
+                    PreviewAccuracy::OrderOnly
+                }
                 _ => continue,
             };
-            links.basis = if links.upstream.is_empty() { basis } else { links.basis.or_worse(basis) };
-            links.add(Upstream { root: upstream.pick.name.clone(), outputs, ..Upstream::default() });
+            links.accuracy = if links.upstream.is_empty() { basis } else { links.accuracy.combine(basis) };
+            links.add(UpstreamOutputs {
+                root: upstream.changed_root.name.clone(),
+                outputs,
+                ..UpstreamOutputs::default()
+            });
         }
         links
     }
@@ -199,11 +213,12 @@ impl<'a> Planner<'a> {
     fn reads(&self, at: usize, other: &RootRun<'_>) -> bool {
         upstream::links(&self.runs, at, Side::Head)
             .iter()
-            .any(|link| self.runs[link.upstream].pick.name == other.pick.name)
+            .any(|link| self.runs[link.upstream].changed_root.name == other.changed_root.name)
     }
 
-    fn describe(&self, link: &Link) -> Upstream {
-        let mut upstream = Upstream { root: self.runs[link.upstream].pick.name.clone(), ..Upstream::default() };
+    fn describe(&self, link: &UpstreamLink) -> UpstreamOutputs {
+        let mut upstream =
+            UpstreamOutputs { root: self.runs[link.upstream].changed_root.name.clone(), ..UpstreamOutputs::default() };
         for output in link.outputs(&self.runs, Side::Head) {
             upstream.has_secret |= output.is_secret;
             if output.has_unknown() {
@@ -222,7 +237,7 @@ fn changed_outputs(plan: &Plan, dependency: &Dependency) -> Vec<String> {
 
 /// Whether the engine has put off reading a state, so that the plan does not say which state it is.
 fn defers_a_read(plan: &Plan) -> bool {
-    plan.changes.iter().any(|change| change.action == Action::Read && Reader::of(&change.kind).is_some())
+    plan.changes.iter().any(|change| change.action == Action::Read && StateReaderKind::of(&change.kind).is_some())
 }
 
 /// Whether the changed outputs affect a root, or may. `has_doubt` says that the root's variable files are ambiguous.
@@ -233,7 +248,7 @@ fn is_touched(run: &RootRun<'_>, has_doubt: bool) -> bool {
     match (today.and_then(|today| today.plan.as_ref()), run.plan(Side::Head)) {
         (_, Some(plan)) if has_doubt && !plan.changes.is_empty() => true,
         _ if run.links.upstream.is_empty() => false,
-        (Some(today), Some(plan)) if run.links.basis == Basis::Planned => !plan.does_the_same_as(today),
+        (Some(today), Some(plan)) if run.links.accuracy == PreviewAccuracy::Exact => !plan.does_the_same_as(today),
         _ => true,
     }
 }

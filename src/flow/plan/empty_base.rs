@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::mpsc::{self, Receiver, Sender};
 
-use crate::host::engine::{Showing, Workdir};
-use crate::plan::{DataReads, Events, SecretSink};
+use crate::host::engine::{ShowTiming, Workdir};
+use crate::plan::{DataReads, PlanEvents, SecretSink};
 use crate::sides::Sides;
 use crate::source::allows;
 
@@ -25,8 +25,8 @@ pub fn parts(
     secrets: &dyn SecretSink,
 ) -> Sides<ShowRole> {
     let are_alike = workdirs.base.zip(workdirs.head).is_some_and(|(base, head)| {
-        [base, head].iter().all(|side| side.engine.wrapper.is_none() && !side.keeps_json())
-            && base.source.is_set_up_like(head.source, changed, &|name| secrets.may_want(name))
+        [base, head].iter().all(|side| side.engine.terragrunt.is_none() && !side.keeps_json())
+            && base.source.has_same_setup_as(head.source, changed, &|name| secrets.may_want(name))
     });
     if !are_alike {
         return Sides { base: ShowRole::None, head: ShowRole::None };
@@ -37,7 +37,7 @@ pub fn parts(
 
 impl ShowRole {
     /// Decides from a plan's events whether to run `show` now.
-    pub fn decide(&self, events: Events) -> Showing {
+    pub fn decide(&self, events: PlanEvents) -> ShowTiming {
         match self {
             Self::None => {}
             Self::Head(base) => _ = base.send(events.reads),
@@ -46,10 +46,10 @@ impl ShowRole {
                 let is_read_by_head = || head.recv().is_ok_and(|reads| events.reads.is_subset(&reads));
                 let is_empty = events.is_empty() && allows(REPORTS_READS, &events.version);
                 if is_empty && (events.reads.is_empty() || is_read_by_head()) {
-                    return Showing::Later;
+                    return ShowTiming::Later;
                 }
             }
         }
-        Showing::Now
+        ShowTiming::Now
     }
 }

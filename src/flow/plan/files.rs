@@ -7,15 +7,15 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::file_scans::{self, ReadRoot};
-use crate::account::Account;
+use crate::coverage::Coverage;
 use crate::flow::select::{PlanFile, Selection};
-use crate::host::engine::{self, Failure, own_error};
+use crate::host::engine::{self, Failure, failure_from};
 use crate::host::environment;
-use crate::host::scratch::{PlanJson, Scratch};
+use crate::host::scratch::{PlanJsonFile, ScratchDir};
 use crate::judge::{BasePlan, HeadPlan, PlannedRoot};
 use crate::names::RootName;
 use crate::plan::{Inventory, MAX_BYTES, Plan, needs_engine, read_plans};
-use crate::redact::Learner;
+use crate::redact::SecretCollector;
 use crate::source::{Dialect, Source};
 
 /// The settings for reading plan files.
@@ -23,24 +23,24 @@ struct PlanFileReader<'a> {
     engine: Option<&'a str>,
     /// The forge's token, which is kept from the engine.
     token: Option<&'a str>,
-    learner: &'a Learner<'a>,
+    collector: &'a SecretCollector<'a>,
     /// Where each plan's JSON is kept, if a scanner takes it.
-    keep_in: Option<&'a Scratch>,
+    keep_in: Option<&'a ScratchDir>,
 }
 
 pub fn read<'a>(
     selection: &'a Selection,
     heads: &'a [PlanFile],
     base: Option<&Path>,
-    account: &mut Account,
-    learner: &Learner<'_>,
+    coverage: &mut Coverage,
+    collector: &SecretCollector<'_>,
 ) -> Result<Vec<PlannedRoot<'a>>> {
-    let scratch = selection.config.policy.scans().then(Scratch::new).transpose()?;
-    let keep_in = scratch.as_ref().filter(|_| selection.config.policy.takes_plans());
+    let scratch = selection.config.policy.has_scanners_or_cost().then(ScratchDir::new).transpose()?;
+    let keep_in = scratch.as_ref().filter(|_| selection.config.policy.needs_plan_json());
     let reader = PlanFileReader {
         engine: selection.options.setup.engine.as_deref(),
         token: selection.workflow_token.as_deref(),
-        learner,
+        collector,
         keep_in,
     };
     let mut roots = Vec::new();
@@ -51,29 +51,34 @@ pub fn read<'a>(
         let (head, json) = match reader.plans_in(&file.path, inventory).map(<[_; 1]>::try_from) {
             Ok(Ok([(plan, json)])) => (HeadPlan::of(plan), json),
             Ok(Err(several)) => {
-                roots.extend(numbered(file, several, account));
+                roots.extend(numbered(file, several, coverage));
                 continue;
             }
             Err(errors) => (HeadPlan::Failed { errors, partial: None }, None),
         };
-        roots.push(ReadRoot { root: root_of(file, head, selection, learner), file, json, base_json: None });
+        roots.push(ReadRoot { root: root_of(file, head, selection, collector), file, json, base_json: None });
     }
     if let Some(path) = base {
         reader.compare_with(path, &mut roots)?;
     }
     if let Some(scratch) = &scratch {
-        file_scans::scan(selection, scratch, &mut roots).unwrap_or_else(|error| account.fail(&error));
+        file_scans::scan(selection, scratch, &mut roots).unwrap_or_else(|error| coverage.fail(&error));
     }
     Ok(roots.into_iter().map(|read| read.root).collect())
 }
 
-fn root_of<'a>(file: &PlanFile, head: HeadPlan, selection: &'a Selection, learner: &Learner<'_>) -> PlannedRoot<'a> {
+fn root_of<'a>(
+    file: &PlanFile,
+    head: HeadPlan,
+    selection: &'a Selection,
+    collector: &SecretCollector<'_>,
+) -> PlannedRoot<'a> {
     let mut root = PlannedRoot::new(file.name.clone(), head, BasePlan::Absent);
     if let (Some(in_repo), Some(comparison)) = (&file.root, &selection.comparison) {
         root.sources =
             comparison.trees.as_ref().map(|tree| Some(Arc::new(Source::new(tree, in_repo, Dialect::Either))));
         for source in [&root.sources.base, &root.sources.head].into_iter().flatten() {
-            learner.learn_declared(source, &[], &|name| environment::variable(&format!("TF_VAR_{name}")));
+            collector.learn_declared(source, &[], &|name| environment::variable(&format!("TF_VAR_{name}")));
         }
     }
     if let Some(plan) = root.head.plan() {
@@ -83,14 +88,18 @@ fn root_of<'a>(file: &PlanFile, head: HeadPlan, selection: &'a Selection, learne
 }
 
 /// Makes a numbered root for each plan in a file that holds several.
-fn numbered<'a>(file: &'a PlanFile, plans: Vec<(Plan, Option<PlanJson>)>, account: &mut Account) -> Vec<ReadRoot<'a>> {
+fn numbered<'a>(
+    file: &'a PlanFile,
+    plans: Vec<(Plan, Option<PlanJsonFile>)>,
+    coverage: &mut Coverage,
+) -> Vec<ReadRoot<'a>> {
     let mut roots = Vec::new();
     for (number, (plan, json)) in (1..).zip(plans) {
         let name = RootName::new(format!("{} ({number})", file.name));
         let root = PlannedRoot::new(name, HeadPlan::of(plan), BasePlan::Absent);
         roots.push(ReadRoot { root, file, json, base_json: None });
     }
-    account.split_file(&file.name, roots.iter().map(|read| read.root.name.clone()));
+    coverage.split_plan_file(&file.name, roots.iter().map(|read| read.root.name.clone()));
     roots
 }
 
@@ -115,18 +124,18 @@ fn bytes(path: &Path) -> Result<Vec<u8>> {
 }
 
 impl PlanFileReader<'_> {
-    fn plans_in(&self, path: &Path, inventory: Inventory) -> Result<Vec<(Plan, Option<PlanJson>)>, Failure> {
-        let mut bytes = bytes(path).map_err(|error| own_error(&error))?;
+    fn plans_in(&self, path: &Path, inventory: Inventory) -> Result<Vec<(Plan, Option<PlanJsonFile>)>, Failure> {
+        let mut bytes = bytes(path).map_err(|error| failure_from(&error))?;
         if needs_engine(&bytes) {
-            let scratch = Scratch::new().map_err(|error| own_error(&error))?;
+            let scratch = ScratchDir::new().map_err(|error| failure_from(&error))?;
             let saved = if path.is_file() { path.to_owned() } else { scratch.path().join("plan") };
             if saved != path {
-                std::fs::write(&saved, &bytes).map_err(|error| own_error(&error.into()))?;
+                std::fs::write(&saved, &bytes).map_err(|error| failure_from(&error.into()))?;
             }
             bytes = engine::show_saved(&saved, self.engine, self.token)?;
         }
         let keep = |json: &str| self.keep_in.map(|scratch| scratch.plan_file(json)).transpose();
-        read_plans(&bytes, self.learner, inventory, keep).map_err(|error| own_error(&error))
+        read_plans(&bytes, self.collector, inventory, keep).map_err(|error| failure_from(&error))
     }
 
     /// Reads the `--base-plan` file as the base of the only root.
@@ -134,7 +143,7 @@ impl PlanFileReader<'_> {
         let plans = match self.plans_in(base, Inventory::Skip) {
             Ok(plans) => plans,
             Err(errors) => {
-                let scrubber = self.learner.scrubber();
+                let scrubber = self.collector.scrubber();
                 let said: Vec<String> = errors.iter().map(|error| scrubber.diagnostic(error).summary).collect();
                 bail!("--base-plan {}: {}", base.display(), said.join("\n"))
             }

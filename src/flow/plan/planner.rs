@@ -8,107 +8,112 @@ use super::collect::collect;
 use super::copies::{self, Copying};
 use super::engines::{self, RootRun};
 use super::stacks;
-use super::task::{self, Copies, Setup, Task};
+use super::task::{self, Copies, PlanTask, SideSetup};
 use super::workspaces::{Division, DivisionOutcome};
 use crate::flow::select::{Comparison, Selection};
-use crate::host::engine::{Providers, Shared};
+use crate::host::engine::{EngineContext, ProviderInstaller};
 use crate::host::log;
 use crate::host::process::in_parallel;
-use crate::judge::{PlannedRoot, Unpaired};
+use crate::judge::{PlannedRoot, UnmatchedFiles};
 use crate::names::RootName;
-use crate::redact::Learner;
+use crate::redact::SecretCollector;
 use crate::sides::{Side, Sides};
-use crate::source::Pick;
+use crate::source::ChangedRoot;
 
 /// The state of all engine runs. Roots are added as they turn out to need a plan, and each borrows its set-up.
 /// Like the commits' trees, those set-ups are kept until the program ends.
 pub struct Planner<'a> {
     pub selection: &'a Selection,
     pub comparison: &'a Comparison,
-    pub learner: &'a Learner<'a>,
-    shared: &'a Shared<'a>,
-    providers: Providers,
+    pub collector: &'a SecretCollector<'a>,
+    shared: &'a EngineContext<'a>,
+    providers: ProviderInstaller,
     pub runs: Vec<RootRun<'a>>,
     /// The roots that get no engine run.
     pub unplanned: Vec<PlannedRoot<'a>>,
     /// The roots that are planned without a variable or backend file, each with the files that it may need.
-    pub doubts: Vec<(RootName, Unpaired)>,
+    pub ambiguous_files: Vec<(RootName, UnmatchedFiles)>,
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(selection: &'a Selection, learner: &'a Learner<'a>) -> Result<Self> {
+    pub fn new(selection: &'a Selection, collector: &'a SecretCollector<'a>) -> Result<Self> {
         let comparison = selection.comparison.as_ref().context("there is no checkout to plan in")?;
-        let shared = Box::leak(Box::new(Shared {
-            secrets: learner,
+        let shared = Box::leak(Box::new(EngineContext {
+            secrets: collector,
             token: comparison.checkout.token.as_deref(),
             timeout: selection.timeout(),
-            keeps_json: selection.config.policy.takes_plans(),
+            keeps_json: selection.config.policy.needs_plan_json(),
             scratch: &comparison.checkout.scratch,
         }));
-        let providers = Providers::new(shared.scratch.dir("plugins")?);
-        let (runs, unplanned, doubts) = Default::default();
-        Ok(Self { selection, comparison, learner, shared, providers, runs, unplanned, doubts })
+        let providers = ProviderInstaller::new(shared.scratch.dir("plugins")?);
+        let (runs, unplanned, ambiguous_files) = Default::default();
+        Ok(Self { selection, comparison, collector, shared, providers, runs, unplanned, ambiguous_files })
     }
 
     /// Plans each root, or the workspaces that it turns out to have, on the current outputs of other roots.
-    pub fn add(&mut self, picks: &[Pick]) -> Result<()> {
+    pub fn add(&mut self, changed_roots: &[ChangedRoot]) -> Result<()> {
         let copying = Copying::of(self.selection);
-        let mut workspaces = self.round(picks, copying)?;
-        workspaces.retain(|pick| !self.has(&pick.name));
+        let mut workspaces = self.round(changed_roots, copying)?;
+        workspaces.retain(|changed_root| !self.has(&changed_root.name));
         self.round(&workspaces, copying).map(drop)
     }
 
     fn has(&self, name: &RootName) -> bool {
-        self.runs.iter().any(|run| run.pick.name == *name)
+        self.runs.iter().any(|run| run.changed_root.name == *name)
     }
 
-    /// Initialises and plans `picks`. Returns the workspaces into which some were divided, which still need a plan.
-    fn round(&mut self, picks: &[Pick], copying: Copying) -> Result<Vec<Pick>> {
-        if picks.is_empty() {
+    /// Initialises and plans `changed_roots`. Returns the workspaces into which some were divided, which still need a plan.
+    fn round(&mut self, changed_roots: &[ChangedRoot], copying: Copying) -> Result<Vec<ChangedRoot>> {
+        if changed_roots.is_empty() {
             return Ok(Vec::new());
         }
         let jobs = self.selection.jobs();
-        let mut tasks = task::tasks(self.comparison.trees.as_ref(), picks, self.selection);
+        let mut tasks = task::tasks(self.comparison.trees.as_ref(), changed_roots, self.selection);
         let copies: &'a Copies = Box::leak(Box::new(copies::make(self.comparison, &tasks, copying)?));
         let mut division = Division::default();
         self.generate(&mut tasks, copies);
-        let tasks: &'a [Task<'a>] = self.divide_stacks(tasks, &mut division).leak();
+        let tasks: &'a [PlanTask<'a>] = self.divide_stacks(tasks, &mut division).leak();
 
         let mut started: Vec<RootRun<'a>> = tasks.iter().map(|task| task.start(copies, self.shared)).collect();
         engines::init_all(&mut started, &self.providers, jobs);
-        let surveys = in_parallel(jobs, started.iter_mut().collect(), RootRun::survey);
+        let surveys = in_parallel(jobs, started.iter_mut().collect(), RootRun::list_workspaces);
         let mut runs = Vec::new();
         for (run, found) in started.into_iter().zip(surveys) {
-            if matches!(division.add(&run, &found), DivisionOutcome::PlanAsPicked) && !self.has(&run.pick.name) {
+            if matches!(division.add(&run, &found), DivisionOutcome::PlanAsPicked) && !self.has(&run.changed_root.name)
+            {
                 runs.push(run);
             }
         }
         let trees = &self.comparison.trees;
-        engines::plan_all(&mut runs, &trees.base.changes(&trees.head), self.learner, jobs);
-        let again: Vec<Pick> = runs.extract_if(.., |run| run.may_miss_a_file()).map(|run| run.pick.clone()).collect();
-        division.doubts.retain(|(name, _)| again.iter().all(|pick| pick.name != *name));
+        engines::plan_all(&mut runs, &trees.base.changed_files(&trees.head), self.collector, jobs);
+        let again: Vec<ChangedRoot> =
+            runs.extract_if(.., |run| run.may_miss_a_file()).map(|run| run.changed_root.clone()).collect();
+        division.ambiguous_files.retain(|(name, _)| again.iter().all(|changed_root| changed_root.name != *name));
 
         let known: BTreeSet<RootName> = self.unplanned.iter().map(|root| root.name.clone()).collect();
         self.unplanned.extend(division.unplanned.into_iter().filter(|root| !known.contains(&root.name)));
         self.runs.append(&mut runs);
-        self.doubts.append(&mut division.doubts);
-        for pick in &again {
-            log::say(&format!("{}: planning again with the whole checkout, in case a file was missing", pick.name));
+        self.ambiguous_files.append(&mut division.ambiguous_files);
+        for changed_root in &again {
+            log::say(&format!(
+                "{}: planning again with the whole checkout, in case a file was missing",
+                changed_root.name
+            ));
         }
-        for pick in self.round(&again, Copying::Everything)? {
-            if division.picks.iter().all(|known| known.name != pick.name) {
-                division.picks.push(pick);
+        for changed_root in self.round(&again, Copying::Everything)? {
+            if division.changed_roots.iter().all(|known| known.name != changed_root.name) {
+                division.changed_roots.push(changed_root);
             }
         }
-        Ok(division.picks)
+        Ok(division.changed_roots)
     }
 
     /// Proves moves and, where needed, reads each state's lineage. Call this once the plans are final.
-    pub fn examine(&mut self) {
+    pub fn prove_moves_and_read_lineages(&mut self) {
         let jobs = self.selection.jobs();
         in_parallel(jobs, self.runs.iter_mut().collect(), RootRun::prove_moves);
         if let Some(job) = &self.selection.job
-            && job.hides_backend(&self.learner.scrubber())
+            && job.hides_backend(&self.collector.scrubber())
         {
             in_parallel(jobs, self.runs.iter_mut().collect(), RootRun::read_lineage);
         }
@@ -124,30 +129,30 @@ impl<'a> Planner<'a> {
     }
 
     pub fn take_root(&mut self, at: usize) -> PlannedRoot<'a> {
-        let mut root = collect(&mut self.runs[at], self.selection.plans_base(), self.learner);
-        let doubt = self.doubts.iter().position(|(name, _)| *name == root.name);
-        root.conditions.unpaired = doubt.map(|at| self.doubts.swap_remove(at).1);
+        let mut root = collect(&mut self.runs[at], self.selection.plans_base(), self.collector);
+        let doubt = self.ambiguous_files.iter().position(|(name, _)| *name == root.name);
+        root.conditions.unmatched_files = doubt.map(|at| self.ambiguous_files.swap_remove(at).1);
         root
     }
 
     /// Runs `prepare` and `stack generate` for the tasks that have them.
-    fn generate(&self, tasks: &mut [Task<'a>], copies: &Copies) {
-        let Self { selection, comparison, shared, learner, .. } = *self;
+    fn generate(&self, tasks: &mut [PlanTask<'a>], copies: &Copies) {
+        let Self { selection, comparison, shared, collector, .. } = *self;
         in_parallel(self.selection.jobs(), tasks.iter_mut().collect(), |task| {
-            let generate = |side| task.generate(side, comparison, copies, shared, learner);
+            let generate = |side| task.generate(side, comparison, copies, shared, collector);
             let generated = Sides { head: generate(Side::Head), base: generate(Side::Base) };
             task.take_generated(generated, selection.options.setup.engine.as_deref());
         });
     }
 
     /// Replaces each stack's task with the tasks of its units.
-    fn divide_stacks(&self, tasks: Vec<Task<'a>>, division: &mut Division<'a>) -> Vec<Task<'a>> {
-        let is_stack = |task: &Task<'_>| task.sides.base.iter().chain(&task.sides.head).any(Setup::is_stack);
+    fn divide_stacks(&self, tasks: Vec<PlanTask<'a>>, division: &mut Division<'a>) -> Vec<PlanTask<'a>> {
+        let is_stack = |task: &PlanTask<'_>| task.sides.base.iter().chain(&task.sides.head).any(SideSetup::is_stack);
         let (stacks, mut tasks): (Vec<_>, Vec<_>) = tasks.into_iter().partition(is_stack);
         for stack in stacks {
             let units = stacks::divide(&stack, self.comparison.trees.as_ref(), self.selection);
             // Generated files can be committed too, and out of date.
-            tasks.retain(|task| units.tasks.iter().all(|unit| unit.pick.name != task.pick.name));
+            tasks.retain(|task| units.tasks.iter().all(|unit| unit.changed_root.name != task.changed_root.name));
             tasks.extend(units.tasks);
             division.unplanned.extend(units.stack);
         }

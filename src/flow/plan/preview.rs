@@ -1,9 +1,9 @@
 //! Previews one downstream root: plans it against planned outputs, as closely as its engine allows.
 
 use super::engines::{Previewed, SideRun};
-use crate::host::engine::{Attempt, Feed, Workdir};
-use crate::judge::{Basis, Obstacle};
-use crate::plan::{Digest, Foreseen, RawDiagnostic, StateRead};
+use crate::host::engine::{OutputOverride, PlanAttempt, Workdir};
+use crate::judge::{PreviewAccuracy, PreviewLimit};
+use crate::plan::{Digest, PlannedOutput, RawDiagnostic, StateRead};
 
 /// What the engines say of a value that has to be known in a plan.
 const NEEDS_A_VALUE: [&str; 7] = [
@@ -19,13 +19,13 @@ const NEEDS_A_VALUE: [&str; 7] = [
 /// What a preview is given: the outputs to override, and the states that the root reads.
 pub struct PreviewInput {
     /// The output overrides, or `None` if the outputs cannot be overridden.
-    pub feeds: Option<Vec<Feed>>,
+    pub overrides: Option<Vec<OutputOverride>>,
     pub reads: Vec<StateRead>,
 }
 
 impl PreviewInput {
     pub fn digest(&self) -> Digest {
-        Digest::of(&(&self.feeds, &self.reads))
+        Digest::of(&(&self.overrides, &self.reads))
     }
 }
 
@@ -36,7 +36,7 @@ pub fn preview(run: &mut SideRun<'_>, input: PreviewInput) {
     let today = run.previewed.take().and_then(|previewed| previewed.today).unwrap_or(last);
     let (attempt, today, basis) = match attempt_with(workdir, &input) {
         Ok((attempt, basis)) => (attempt, Some(today), basis),
-        Err(obstacle) => (today, None, Basis::Today(obstacle)),
+        Err(obstacle) => (today, None, PreviewAccuracy::CurrentValues(obstacle)),
     };
     if run.location.is_none() && !attempt.has_failed() {
         run.location = Some(workdir.state_location());
@@ -46,45 +46,48 @@ pub fn preview(run: &mut SideRun<'_>, input: PreviewInput) {
 }
 
 /// Plans with the overrides, and falls back on stand-in values where unknown values cannot be planned.
-fn attempt_with(workdir: &Workdir<'_>, input: &PreviewInput) -> Result<(Attempt, Basis), Obstacle> {
-    let mut feeds = input.feeds.clone().ok_or(Obstacle::Unwritable)?;
+fn attempt_with(workdir: &Workdir<'_>, input: &PreviewInput) -> Result<(PlanAttempt, PreviewAccuracy), PreviewLimit> {
+    let mut overrides = input.overrides.clone().ok_or(PreviewLimit::CannotOverride)?;
     if workdir.runs_remotely() {
-        feeds = converted(&feeds, |output| output.clone().without_secrets());
+        overrides = converted(&overrides, |output| output.clone().without_secrets());
     }
-    let plan = |feeds: &[Feed]| {
-        workdir.feed(feeds, &input.reads).map_err(|_| Obstacle::Unwritable)?;
-        Ok(workdir.init_after_edits().map_or_else(Attempt::failed, |()| workdir.plan()))
+    let plan = |overrides: &[OutputOverride]| {
+        workdir.override_outputs(overrides, &input.reads).map_err(|_| PreviewLimit::CannotOverride)?;
+        Ok(workdir.init_after_edits().map_or_else(PlanAttempt::failed, |()| workdir.plan()))
     };
-    let has_unknown = feeds.iter().flat_map(|feed| &feed.outputs).any(Foreseen::has_unknown);
+    let has_unknown = overrides.iter().flat_map(|feed| &feed.outputs).any(PlannedOutput::has_unknown);
 
-    let obstacle = if workdir.engine.wrapper.is_some() && has_unknown {
-        Obstacle::Inputs
+    let obstacle = if workdir.engine.terragrunt.is_some() && has_unknown {
+        PreviewLimit::TerragruntInputs
     } else {
-        let attempt = plan(&feeds)?;
+        let attempt = plan(&overrides)?;
         let needs_a_value =
             |said: &RawDiagnostic| said.is_error && NEEDS_A_VALUE.iter().any(|words| said.mentions(words));
         if !has_unknown || !attempt.diagnostics.iter().any(needs_a_value) {
-            return Ok((attempt, Basis::Planned));
+            return Ok((attempt, PreviewAccuracy::Exact));
         }
-        Obstacle::NeedsValue
+        PreviewLimit::NeedsValue
     };
-    let mut attempt = plan(&converted(&feeds, Foreseen::with_stand_ins))?;
+    let mut attempt = plan(&converted(&overrides, PlannedOutput::with_stand_ins))?;
     if attempt.has_failed() {
         // A proof of moves plans again, and has to see what the report shows.
-        let _ = workdir.feed(&converted_to_nothing(&feeds), &input.reads);
+        let _ = workdir.override_outputs(&converted_to_nothing(&overrides), &input.reads);
         return Err(obstacle);
     }
     attempt.plan.iter_mut().for_each(|plan| plan.forget_stand_ins());
-    Ok((attempt, Basis::StandIns(obstacle)))
+    Ok((attempt, PreviewAccuracy::StandIns(obstacle)))
 }
 
-fn converted(feeds: &[Feed], convert: impl Fn(&Foreseen) -> Foreseen) -> Vec<Feed> {
-    feeds
+fn converted(overrides: &[OutputOverride], convert: impl Fn(&PlannedOutput) -> PlannedOutput) -> Vec<OutputOverride> {
+    overrides
         .iter()
-        .map(|feed| Feed { via: feed.via.clone(), outputs: feed.outputs.iter().map(&convert).collect() })
+        .map(|feed| OutputOverride {
+            target: feed.target.clone(),
+            outputs: feed.outputs.iter().map(&convert).collect(),
+        })
         .collect()
 }
 
-fn converted_to_nothing(feeds: &[Feed]) -> Vec<Feed> {
-    feeds.iter().map(|feed| Feed { via: feed.via.clone(), outputs: Vec::new() }).collect()
+fn converted_to_nothing(overrides: &[OutputOverride]) -> Vec<OutputOverride> {
+    overrides.iter().map(|feed| OutputOverride { target: feed.target.clone(), outputs: Vec::new() }).collect()
 }

@@ -8,11 +8,11 @@ use anyhow::Result;
 use super::engines::RootRun;
 use super::planner::Planner;
 use super::{Planned, learner_for};
-use crate::approval::Backlog;
+use crate::approval::UnappliedMerges;
 use crate::flow::select::Selection;
-use crate::host::engine::{Attempt, Failure, own_error};
+use crate::host::engine::{Failure, PlanAttempt, failure_from};
 use crate::host::environment;
-use crate::judge::{Links, PlannedRoot};
+use crate::judge::{OutputLinks, PlannedRoot};
 use crate::names::RootName;
 use crate::report::Diagnostic;
 use crate::sides::Side;
@@ -21,14 +21,14 @@ use crate::sides::Side;
 pub struct Rollout<'a> {
     planner: Planner<'a>,
     /// The steps, in an order in which they can be applied.
-    pub steps: Vec<Step>,
+    pub steps: Vec<RolloutStep>,
     /// The roots that an earlier run has applied, and that need nothing more.
     pub done: Vec<RootName>,
 }
 
 /// One root to apply, with the roots that must be applied first.
 #[derive(Clone)]
-pub struct Step {
+pub struct RolloutStep {
     pub root: RootName,
     pub waits_for: Vec<RootName>,
     /// The roots in `waits_for` whose changing outputs this root reads.
@@ -39,16 +39,17 @@ pub struct Step {
 
 impl<'a> Rollout<'a> {
     /// Plans every root and orders the steps, without writing anything or taking a lock.
-    pub fn preview(selection: &'a Selection, backlog: &Backlog) -> Result<(Self, Planned<'a>)> {
+    pub fn preview(selection: &'a Selection, unapplied_merges: &UnappliedMerges) -> Result<(Self, Planned<'a>)> {
         let mut planner = Planner::new(selection, learner_for(selection, environment::variables().collect()))?;
-        planner.add(selection.picks())?;
-        planner.add_standby(&selection.downstream.named)?;
-        planner.runs.retain(|run| run.pick.head.is_some());
+        planner.add(selection.changed_roots())?;
+        planner.add_candidate_readers(&selection.downstream.named)?;
+        planner.runs.retain(|run| run.changed_root.head.is_some());
         let mut done = Vec::new();
         for run in &mut planner.runs {
-            let name = &run.pick.name;
-            run.is_standby = backlog.is_done(name) || (run.is_standby && !backlog.names(name));
-            done.extend(backlog.is_done(name).then(|| name.clone()));
+            let name = &run.changed_root.name;
+            run.is_candidate_reader = unapplied_merges.is_done(name)
+                || (run.is_candidate_reader && !unapplied_merges.requires_apply_of(name));
+            done.extend(unapplied_merges.is_done(name).then(|| name.clone()));
         }
         planner.follow_outputs()?;
         planner.runs.iter_mut().for_each(check_can_apply);
@@ -62,14 +63,14 @@ impl<'a> Rollout<'a> {
         Ok((rollout, planned))
     }
 
-    pub fn plan_with_lock(&mut self, step: &Step) -> Result<Planned<'a>> {
+    pub fn plan_with_lock(&mut self, step: &RolloutStep) -> Result<Planned<'a>> {
         self.planner.comparison.checkout.scratch.keep_if_killed();
         let attempt = match (self.link_local_states(), self.planner.runs[step.run].head_workdir()) {
             (Ok(()), Some(workdir)) => workdir.plan_with_lock(),
-            (linked, _) => Attempt::failed(linked.err().unwrap_or_default()),
+            (linked, _) => PlanAttempt::failed(linked.err().unwrap_or_default()),
         };
         let run = &mut self.planner.runs[step.run];
-        run.links = Links::default();
+        run.links = OutputLinks::default();
         if let Some(head) = &mut run.sides.head {
             head.attempt = attempt;
         }
@@ -79,14 +80,14 @@ impl<'a> Rollout<'a> {
     }
 
     /// Applies the file that `plan_with_lock` has saved. Returns the errors, masked.
-    pub fn apply(&self, step: &Step) -> Result<Vec<Diagnostic>> {
+    pub fn apply(&self, step: &RolloutStep) -> Result<Vec<Diagnostic>> {
         let run = &self.planner.runs[step.run];
         let Some(workdir) = run.head_workdir() else { anyhow::bail!("{} has no engine", step.root) };
         let mut errors = self.link_local_states().and_then(|()| workdir.apply()).err().unwrap_or_default();
         if let Some(Err(error)) = local_state(run).map(|file| workdir.copy.write_back(&file)) {
-            errors.extend(own_error(&error.context("its new state could not be saved")));
+            errors.extend(failure_from(&error.context("its new state could not be saved")));
         }
-        let scrubber = self.planner.learner.scrubber();
+        let scrubber = self.planner.collector.scrubber();
         Ok(errors.iter().map(|error| scrubber.diagnostic(error)).collect())
     }
 
@@ -96,17 +97,17 @@ impl<'a> Rollout<'a> {
         let runs = &self.planner.runs;
         let mut linked = BTreeSet::new();
         for copy in runs.iter().filter_map(RootRun::head_workdir).map(|workdir| workdir.copy) {
-            if linked.insert(&copy.top) {
+            if linked.insert(&copy.repo_root) {
                 let mut files = runs.iter().filter_map(local_state);
-                files.try_for_each(|file| copy.link_out(&file)).map_err(|error| own_error(&error))?;
+                files.try_for_each(|file| copy.link_to_real_file(&file)).map_err(|error| failure_from(&error))?;
             }
         }
         Ok(())
     }
 
     fn planned(&self, roots: Vec<PlannedRoot<'a>>) -> Planned<'a> {
-        let mut planned = Planned::new(self.planner.selection, self.planner.learner);
-        planned.account.roots = roots.iter().map(|root| root.name.clone()).collect();
+        let mut planned = Planned::new(self.planner.selection, self.planner.collector);
+        planned.coverage.roots = roots.iter().map(|root| root.name.clone()).collect();
         Planned { roots, ..planned }
     }
 }
@@ -124,13 +125,17 @@ fn check_can_apply(run: &mut RootRun<'_>) {
     }
 }
 
-fn steps(planner: &Planner<'_>) -> Result<Vec<Step>> {
+fn steps(planner: &Planner<'_>) -> Result<Vec<RolloutStep>> {
     let levels = planner.levels()?;
     let mut steps = Vec::new();
     for (at, run) in planner.runs.iter().enumerate() {
-        steps.push(Step {
-            root: run.pick.name.clone(),
-            waits_for: planner.waits_for(at).into_iter().map(|other| planner.runs[other].pick.name.clone()).collect(),
+        steps.push(RolloutStep {
+            root: run.changed_root.name.clone(),
+            waits_for: planner
+                .waits_for(at)
+                .into_iter()
+                .map(|other| planner.runs[other].changed_root.name.clone())
+                .collect(),
             fed_by: run.links.upstream.iter().map(|upstream| upstream.root.clone()).collect(),
             run: at,
         });

@@ -10,7 +10,7 @@ use crate::flow::select::Selection;
 use crate::names::RootName;
 use crate::output::json;
 use crate::redact::JobOptions;
-use crate::report::{Diagnostic, JobMarks, Report, RootReport, Status};
+use crate::report::{Diagnostic, JobFingerprints, Report, RootReport, RootStatus};
 use crate::text::error_prose;
 
 const MISSING: &str =
@@ -23,35 +23,35 @@ const OF_A_SHARDS_OWN: [&str; 5] = ["ARM_", "AWS_", "CLOUDSDK_", "GOOGLE_", "KUB
 
 /// The merged reports of all shards.
 #[derive(Default)]
-pub struct Saved {
+pub struct SavedReports {
     pub roots: Vec<RootReport>,
     pub errors: Vec<String>,
     /// The job fingerprints of each accepted report; `None` for a report from release 0.1.
-    pub shards: Vec<Option<JobMarks>>,
+    pub shards: Vec<Option<JobFingerprints>>,
     /// Roots that stand for backend files, in a directory whose shard had options that chose its state instead.
     pub chosen_otherwise: Vec<RootName>,
 }
 
 #[derive(Default)]
-struct Merge {
-    saved: Saved,
-    roots: BTreeMap<RootName, (RootReport, Option<JobMarks>)>,
+struct ReportMerger {
+    saved: SavedReports,
+    roots: BTreeMap<RootName, (RootReport, Option<JobFingerprints>)>,
     /// Why a report of a root was not taken.
     refused: BTreeMap<RootName, String>,
 }
 
-pub fn merge(selection: &Selection, paths: &[PathBuf]) -> Saved {
-    let mut merge = Merge::default();
+pub fn merge(selection: &Selection, paths: &[PathBuf]) -> SavedReports {
+    let mut merge = ReportMerger::default();
     for file in files(paths) {
         match read(&file) {
             Ok(report) => merge.add(report, selection),
             Err(error) => merge.saved.errors.push(error_prose(&format!("{}: {error:#}", file.display()))),
         }
     }
-    let Merge { mut saved, mut roots, refused } = merge;
-    let expected = &selection.account.roots;
+    let ReportMerger { mut saved, mut roots, refused } = merge;
+    let expected = &selection.coverage.roots;
     for name in expected {
-        if roots.values().any(|(root, _)| root.answers_for(name)) {
+        if roots.values().any(|(root, _)| root.covers(name)) {
             continue;
         }
         let whole = RootName::new(name.dir());
@@ -67,10 +67,10 @@ pub fn merge(selection: &Selection, paths: &[PathBuf]) -> Saved {
         }
     }
     saved.errors.dedup();
-    Saved { roots: roots.into_values().map(|(root, _)| root).collect(), ..saved }
+    SavedReports { roots: roots.into_values().map(|(root, _)| root).collect(), ..saved }
 }
 
-fn chooses_state(job: &JobMarks) -> bool {
+fn chooses_state(job: &JobFingerprints) -> bool {
     ["--backend-config", "--var-file", "--workspace"].iter().any(|option| job.options.contains_key(*option))
 }
 
@@ -86,10 +86,10 @@ fn read(file: &Path) -> Result<Report> {
 }
 
 fn failed(name: &RootName, why: &str) -> RootReport {
-    RootReport::new(name, Status::Failed { errors: vec![Diagnostic::own(why)] })
+    RootReport::new(name, RootStatus::Failed { errors: vec![Diagnostic::from_plangate(why)] })
 }
 
-impl Merge {
+impl ReportMerger {
     fn add(&mut self, report: Report, selection: &Selection) {
         if let (Some(ours), Some(theirs)) = (&selection.job, &report.job)
             && let Some(option) = differing_option(ours, theirs)
@@ -118,7 +118,7 @@ impl Merge {
     }
 
     /// Adds a root's report. Of two reports from the same job, the graver one is kept.
-    fn add_root(&mut self, mut root: RootReport, job: Option<JobMarks>) {
+    fn add_root(&mut self, mut root: RootReport, job: Option<JobFingerprints>) {
         let gravity =
             |root: &RootReport| (root.has_failed(), root.findings.iter().filter(|finding| finding.blocking).count());
         if let Some((known, known_job)) = self.roots.get(&root.name) {
@@ -135,11 +135,11 @@ impl Merge {
 
 /// The first option in which a shard differs from the merging job. The merging job runs no engine, so it need not
 /// repeat the shards' options, but the options that it has must match.
-fn differing_option(ours: &JobOptions, theirs: &JobMarks) -> Option<String> {
+fn differing_option(ours: &JobOptions, theirs: &JobFingerprints) -> Option<String> {
     if theirs.id != ours.id && theirs.id != "default" {
         return Some("--id".into());
     }
-    for (name, mark) in ours.each() {
+    for (name, mark) in ours.option_fingerprints() {
         let differs = match theirs.options.get(&name) {
             _ if OF_A_SHARDS_OWN.iter().any(|prefix| name.starts_with(prefix)) => false,
             Some(Some(theirs)) => *theirs != mark,

@@ -2,24 +2,27 @@
 
 use std::sync::Arc;
 
-use super::task::{Setup, Task};
+use super::task::{PlanTask, SideSetup};
 use crate::flow::select::Selection;
-use crate::judge::{BasePlan, HeadPlan, PlannedRoot, Unseen};
+use crate::judge::{BasePlan, HeadPlan, PlannedRoot, TerragruntGap};
 use crate::sides::Sides;
-use crate::source::{self, Pick, Root, Roots, STACK_FILE, States, Tree, UNIT_FILE, Wanted, is_cache, path};
+use crate::source::{
+    self, ChangedRoot, Root, RootsWithInputs, STACK_FILE, Tree, UNIT_FILE, WorkspaceChoice, WorkspaceFilter, is_cache,
+    path,
+};
 
 /// The tasks into which a stack was divided.
 #[derive(Default)]
 pub struct Units<'a> {
-    pub tasks: Vec<Task<'a>>,
+    pub tasks: Vec<PlanTask<'a>>,
     /// The stack itself, where there is something to say of it or no unit answers for it.
     pub stack: Option<PlannedRoot<'a>>,
 }
 
 /// Makes a task for each unit that needs a plan. `commits` are the two sides before anything was generated.
-pub fn divide<'a>(task: &Task<'a>, commits: Sides<&'a Tree>, selection: &Selection) -> Units<'a> {
+pub fn divide<'a>(task: &PlanTask<'a>, commits: Sides<&'a Tree>, selection: &Selection) -> Units<'a> {
     let Sides { base, head } = task.sides.as_ref().map(Option::as_ref);
-    let failure = |setup: Option<&Setup<'_>>| setup?.engine.as_ref().err().cloned();
+    let failure = |setup: Option<&SideSetup<'_>>| setup?.engine.as_ref().err().cloned();
     if let Some(errors) = failure(head.or(base)) {
         return Units { stack: Some(as_a_whole(task, HeadPlan::Failed { errors, partial: None })), ..Units::default() };
     }
@@ -30,37 +33,39 @@ pub fn divide<'a>(task: &Task<'a>, commits: Sides<&'a Tree>, selection: &Selecti
     };
     let roots = Sides { base: units(base, commits.base, selection), head: units(head, commits.head, selection) };
     // What `prepare` writes outside the stack is not known, so then no unit is skipped.
-    let is_prepared = task.pick.head.iter().chain(&task.pick.base).any(|root| !root.prepare.is_empty());
-    let wants_all = task.pick.workspaces != Wanted::AffectedUnits || is_prepared;
+    let is_prepared = task.changed_root.head.iter().chain(&task.changed_root.base).any(|root| !root.prepare.is_empty());
+    let wants_all = task.changed_root.workspaces != WorkspaceFilter::AffectedUnits || is_prepared;
 
     let mut units = Units::default();
-    let mut picks = source::pick(trees, roots.as_ref());
-    let outside: Vec<&str> = selection.picks().iter().map(Pick::dir).filter(|dir| *dir != task.pick.dir()).collect();
-    source::add_dependents(&mut picks, roots.as_ref(), &outside);
-    for mut pick in picks.into_iter().filter(|pick| wants_all || pick.reason.is_some()) {
-        pick.workspaces = Wanted::All;
-        let unit = Task::new(trees, pick, selection.options.setup.engine.as_deref());
-        units.tasks.push(Task { layer: task.layer, plans_base: task.plans_base, ..unit });
+    let mut changed_roots = source::find_changed_roots(trees, roots.as_ref());
+    let outside: Vec<&str> =
+        selection.changed_roots().iter().map(ChangedRoot::dir).filter(|dir| *dir != task.changed_root.dir()).collect();
+    source::add_dependents(&mut changed_roots, roots.as_ref(), &outside);
+    for mut changed_root in changed_roots.into_iter().filter(|changed_root| wants_all || changed_root.reason.is_some())
+    {
+        changed_root.workspaces = WorkspaceFilter::All;
+        let unit = PlanTask::new(trees, changed_root, selection.options.setup.engine.as_deref());
+        units.tasks.push(PlanTask { layer: task.layer, plans_base: task.plans_base, ..unit });
     }
-    let unseen = failure(base).map(|_| Unseen::UnitsOfBase);
+    let unseen = failure(base).map(|_| TerragruntGap::BaseUnitsNotGenerated);
     if units.tasks.is_empty() || unseen.is_some() {
         let mut stack = as_a_whole(task, HeadPlan::NotPlanned);
-        stack.conditions.unseen = unseen;
+        stack.conditions.terragrunt_gap = unseen;
         units.stack = Some(stack);
     }
     units
 }
 
-fn as_a_whole<'a>(task: &Task<'a>, head: HeadPlan) -> PlannedRoot<'a> {
-    let mut root = PlannedRoot::new(task.pick.name.clone(), head, BasePlan::Absent);
-    root.reason.clone_from(&task.pick.reason);
+fn as_a_whole<'a>(task: &PlanTask<'a>, head: HeadPlan) -> PlannedRoot<'a> {
+    let mut root = PlannedRoot::new(task.changed_root.name.clone(), head, BasePlan::Absent);
+    root.reason.clone_from(&task.changed_root.reason);
     root.sources = task.sides.as_ref().map(|setup| Some(Arc::clone(&setup.as_ref()?.source)));
     root
 }
 
 /// The units that one side of a stack generated. If the directory is an ordinary root on that side, returns that root.
-fn units(setup: Option<&Setup<'_>>, commit: &Tree, selection: &Selection) -> Roots {
-    let Some(setup) = setup.filter(|setup| setup.engine.is_ok()) else { return Roots::new() };
+fn units(setup: Option<&SideSetup<'_>>, commit: &Tree, selection: &Selection) -> RootsWithInputs {
+    let Some(setup) = setup.filter(|setup| setup.engine.is_ok()) else { return RootsWithInputs::new() };
     let (tree, stack) = (setup.source.tree, &setup.source.root);
     if !setup.is_stack() {
         return source::with_inputs(tree, std::slice::from_ref(stack));
@@ -95,7 +100,7 @@ fn unit_of(stack: &Root, dir: &str) -> Root {
         var_files: stack.var_files.iter().map(from_unit).collect(),
         backend_config: stack.backend_config.iter().map(from_unit).collect(),
         implied_files: stack.implied_files.clone(),
-        states: States::FoundIn(stack.name.clone()),
+        workspace_choice: WorkspaceChoice::FoundIn(stack.name.clone()),
         ..Root::plain(dir)
     };
     match stack.environment() {

@@ -2,22 +2,24 @@
 //! It does not guess: a workspace whose file is unclear gets no plan.
 
 use super::engines::RootRun;
-use super::pairs::Pairs;
+use super::var_file_matcher::VarFileMatcher;
 use crate::host::engine::Workspace;
-use crate::judge::{BasePlan, HeadPlan, PlannedRoot, Unpaired};
+use crate::judge::{BasePlan, HeadPlan, PlannedRoot, UnmatchedFiles};
 use crate::names::RootName;
 use crate::plan::{Digest, RawDiagnostic};
 use crate::sides::Side;
-use crate::source::{DEFAULT_WORKSPACE, Dialect, Module, Pairing, Pick, Root, States, Wanted};
+use crate::source::{
+    ChangedRoot, DEFAULT_WORKSPACE, Dialect, Module, Root, VarFileMatch, WorkspaceChoice, WorkspaceFilter,
+};
 use crate::text::code;
 
 /// What the first round of plans leaves to be done.
 #[derive(Default)]
 pub struct Division<'a> {
-    pub picks: Vec<Pick>,
+    pub changed_roots: Vec<ChangedRoot>,
     pub unplanned: Vec<PlannedRoot<'a>>,
     /// The roots that are planned without a variable or backend file, each with the files that it may need.
-    pub doubts: Vec<(RootName, Unpaired)>,
+    pub ambiguous_files: Vec<(RootName, UnmatchedFiles)>,
 }
 
 /// Whether a root is planned as it was selected, or was divided into workspaces.
@@ -28,9 +30,9 @@ pub enum DivisionOutcome {
 
 /// Divides one root into its workspaces.
 struct Divider<'s> {
-    pick: &'s Pick,
-    head: Pairs<'s>,
-    base: Option<Pairs<'s>>,
+    changed_root: &'s ChangedRoot,
+    head: VarFileMatcher<'s>,
+    base: Option<VarFileMatcher<'s>>,
     found: &'s [Workspace],
     /// The workspace that was selected by hand in the checkout.
     selected: Option<String>,
@@ -41,41 +43,44 @@ impl<'a> Division<'a> {
     pub fn add(&mut self, run: &RootRun<'a>, found: &[Workspace]) -> DivisionOutcome {
         let Some(workdir) = run.ready(Side::Head) else {
             // The root's `init` may have failed for want of a backend or variable file.
-            let source = run.sources.head.as_deref().filter(|source| source.root.states == States::ToFind);
+            let source =
+                run.sources.head.as_deref().filter(|source| source.root.workspace_choice == WorkspaceChoice::ToFind);
             let mut errors = run.sides.head.iter().flat_map(|head| &head.attempt.diagnostics);
-            let pairs = source.map(|source| Pairs::new(source, found));
-            let mut doubt = pairs.as_ref().and_then(Pairs::unused_backends);
+            let pairs = source.map(|source| VarFileMatcher::new(source, found));
+            let mut doubt = pairs.as_ref().and_then(VarFileMatcher::unused_backends);
             if doubt.is_none() && errors.any(RawDiagnostic::may_lack_a_variable) {
-                doubt = pairs.and_then(|pairs| pairs.left_over(DEFAULT_WORKSPACE, &[DEFAULT_WORKSPACE]));
+                doubt = pairs.and_then(|pairs| pairs.unmatched_var_files(DEFAULT_WORKSPACE, &[DEFAULT_WORKSPACE]));
             }
-            self.doubts.extend(doubt.map(|doubt| (run.pick.name.clone(), doubt)));
+            self.ambiguous_files.extend(doubt.map(|doubt| (run.changed_root.name.clone(), doubt)));
             return DivisionOutcome::PlanAsPicked;
         };
-        if workdir.source.root.states != States::ToFind {
-            self.picks.extend(dropped(run.pick, workdir.workspace().as_deref(), found));
+        if workdir.source.root.workspace_choice != WorkspaceChoice::ToFind {
+            self.changed_roots.extend(dropped(run.changed_root, workdir.workspace().as_deref(), found));
             return DivisionOutcome::PlanAsPicked;
         }
         let divider = Divider {
-            pick: run.pick,
-            head: Pairs::new(workdir.source, found),
-            base: run.sources.base.as_deref().map(|source| Pairs::new(source, found)),
+            changed_root: run.changed_root,
+            head: VarFileMatcher::new(workdir.source, found),
+            base: run.sources.base.as_deref().map(|source| VarFileMatcher::new(source, found)),
             found,
             selected: workdir.workspace(),
         };
         let workspaces = divider.workspaces();
         for workspace in &workspaces {
             let name = divider.head.root.in_workspace(workspace).name;
-            let doubt = divider.head.unused_backends().or_else(|| divider.head.left_over(workspace, &workspaces));
-            self.doubts.extend(doubt.map(|doubt| (name, doubt)));
+            let doubt =
+                divider.head.unused_backends().or_else(|| divider.head.unmatched_var_files(workspace, &workspaces));
+            self.ambiguous_files.extend(doubt.map(|doubt| (name, doubt)));
         }
-        if workdir.is_hosted() && found.is_empty() && !matches!(run.pick.workspaces, Wanted::Named(_)) {
+        if workdir.is_hosted() && found.is_empty() && !matches!(run.changed_root.workspaces, WorkspaceFilter::Named(_))
+        {
             return DivisionOutcome::PlanAsPicked;
         }
-        let (picks, unplanned) = divider.divide(&workspaces);
-        if unplanned.is_empty() && divider.is_set_up_for(&picks) {
+        let (changed_roots, unplanned) = divider.divide(&workspaces);
+        if unplanned.is_empty() && divider.is_set_up_for(&changed_roots) {
             return DivisionOutcome::PlanAsPicked;
         }
-        self.picks.extend(picks);
+        self.changed_roots.extend(changed_roots);
         self.unplanned.extend(unplanned);
         DivisionOutcome::Divided
     }
@@ -83,34 +88,37 @@ impl<'a> Division<'a> {
 
 /// The workspaces that head stops planning, as deleted roots.
 /// Where head's config chooses one of the workspaces that base has, no plan will look at the others again.
-fn dropped(pick: &Pick, kept: Option<&str>, found: &[Workspace]) -> Vec<Pick> {
+fn dropped(changed_root: &ChangedRoot, kept: Option<&str>, found: &[Workspace]) -> Vec<ChangedRoot> {
     let is_dropped = |workspace: &&Workspace| {
         workspace.has_state && workspace.name != DEFAULT_WORKSPACE && Some(workspace.name.as_str()) != kept
     };
-    let roots =
-        found.iter().filter(is_dropped).filter_map(|workspace| Some(pick.base.as_ref()?.in_workspace(&workspace.name)));
+    let roots = found
+        .iter()
+        .filter(is_dropped)
+        .filter_map(|workspace| Some(changed_root.base.as_ref()?.in_workspace(&workspace.name)));
     let reason = Some("the config no longer has it planned".to_owned());
     roots
-        .map(|root| Pick {
+        .map(|root| ChangedRoot {
             name: root.name.clone(),
             base: Some(root),
             head: None,
             reason: reason.clone(),
-            workspaces: Wanted::All,
+            workspaces: WorkspaceFilter::All,
         })
         .collect()
 }
 
 impl Divider<'_> {
     fn workspaces(&self) -> Vec<&str> {
-        if let Wanted::Named(asked) = &self.pick.workspaces {
+        if let WorkspaceFilter::Named(asked) = &self.changed_root.workspaces {
             return asked.iter().map(String::as_str).collect();
         }
         if let Some(chosen) = self.chosen_by_values() {
             return vec![chosen];
         }
         let is_in_use = |Workspace { name, has_state }: &&Workspace| {
-            let is_being_set_up = matches!(self.head.pair(name), Pairing::File(file) if self.has_changed(file));
+            let is_being_set_up =
+                matches!(self.head.var_file_for(name), VarFileMatch::File(file) if self.has_changed(file));
             (*has_state && !self.is_another_roots(name)) || is_being_set_up || self.selected.as_ref() == Some(name)
         };
         let names: Vec<&str> = self.found.iter().filter(is_in_use).map(|workspace| workspace.name.as_str()).collect();
@@ -120,43 +128,45 @@ impl Divider<'_> {
     /// The workspace that the config's variable files imply, if any.
     /// A config that gives one environment's values means the selected workspace, if its state bears that out.
     fn chosen_by_values(&self) -> Option<&str> {
-        let has_chosen = |pairs: &Pairs<'_>| !pairs.chosen.is_empty();
+        let has_chosen = |pairs: &VarFileMatcher<'_>| !pairs.chosen.is_empty();
         let selected = self.selected.as_deref().unwrap_or(DEFAULT_WORKSPACE);
         let has_state = self.found.iter().any(|found| found.name == selected && found.has_state);
         (has_chosen(&self.head) && self.base.as_ref().is_none_or(has_chosen) && has_state).then_some(selected)
     }
 
-    fn divide<'a>(&self, workspaces: &[&str]) -> (Vec<Pick>, Vec<PlannedRoot<'a>>) {
-        let (mut picks, mut unplanned) = (Vec::new(), Vec::new());
-        let is_whole_root_affected = self.pick.workspaces != Wanted::WithChangedValues;
+    fn divide<'a>(&self, workspaces: &[&str]) -> (Vec<ChangedRoot>, Vec<PlannedRoot<'a>>) {
+        let (mut changed_roots, mut unplanned) = (Vec::new(), Vec::new());
+        let is_whole_root_affected = self.changed_root.workspaces != WorkspaceFilter::WithChangedVarFiles;
         for workspace in workspaces {
             match self.pair(workspace) {
-                Pairing::Unclear(files) => {
+                VarFileMatch::Ambiguous(files) => {
                     let mut root = self.not_planned(&self.head.root.in_workspace(workspace));
-                    root.conditions.unpaired = Some(self.head.unpaired(&files, workspaces));
+                    root.conditions.unmatched_files = Some(self.head.unpaired(&files, workspaces));
                     unplanned.push(root);
                 }
-                _ if is_whole_root_affected => picks.push(self.pick_of(workspace, self.pick.reason.clone())),
-                Pairing::File(file) if self.has_changed(file) => {
-                    picks.push(self.pick_of(workspace, Some(format!("{} changed", code(file)))));
+                _ if is_whole_root_affected => {
+                    changed_roots.push(self.pick_of(workspace, self.changed_root.reason.clone()))
+                }
+                VarFileMatch::File(file) if self.has_changed(file) => {
+                    changed_roots.push(self.pick_of(workspace, Some(format!("{} changed", code(file)))));
                 }
                 _ => {}
             }
         }
-        if picks.is_empty() && unplanned.is_empty() {
+        if changed_roots.is_empty() && unplanned.is_empty() {
             unplanned.push(self.not_planned(self.head.root));
         }
-        (picks, unplanned)
+        (changed_roots, unplanned)
     }
 
-    fn pair(&self, workspace: &str) -> Pairing<'_> {
+    fn pair(&self, workspace: &str) -> VarFileMatch<'_> {
         let exists = workspace == DEFAULT_WORKSPACE || self.found.iter().any(|found| found.name == workspace);
-        match (self.head.pair(workspace), self.base.as_ref().map(|base| base.pair(workspace))) {
+        match (self.head.var_file_for(workspace), self.base.as_ref().map(|base| base.var_file_for(workspace))) {
             // The root's `init` will report the missing workspace.
-            _ if !exists => Pairing::NoFile,
-            _ if self.chosen_by_values() == Some(workspace) => Pairing::NoFile,
+            _ if !exists => VarFileMatch::NoFile,
+            _ if self.chosen_by_values() == Some(workspace) => VarFileMatch::NoFile,
             // The workspace's state was made with a file that is gone.
-            (Pairing::NoFile, Some(Pairing::File(_))) => Pairing::Unclear(Vec::new()),
+            (VarFileMatch::NoFile, Some(VarFileMatch::File(_))) => VarFileMatch::Ambiguous(Vec::new()),
             (pairing, _) => pairing,
         }
     }
@@ -182,27 +192,27 @@ impl Divider<'_> {
         })
     }
 
-    fn pick_of(&self, workspace: &str, reason: Option<String>) -> Pick {
+    fn pick_of(&self, workspace: &str, reason: Option<String>) -> ChangedRoot {
         let (base, head) = (self.base.as_ref().map(|base| base.root_in(workspace)), self.head.root_in(workspace));
-        Pick { name: head.name.clone(), base, head: Some(head), reason, workspaces: Wanted::All }
+        ChangedRoot { name: head.name.clone(), base, head: Some(head), reason, workspaces: WorkspaceFilter::All }
     }
 
     fn not_planned<'a>(&self, root: &Root) -> PlannedRoot<'a> {
         let mut planned = PlannedRoot::new(root.name.clone(), HeadPlan::NotPlanned, BasePlan::Absent);
-        planned.reason.clone_from(&self.pick.reason);
+        planned.reason.clone_from(&self.changed_root.reason);
         planned.conditions.found_in = root.found_in().cloned();
         planned
     }
 
-    /// Whether the existing private copy already suits `picks`, as it does for most roots, which have one state.
-    fn is_set_up_for(&self, picks: &[Pick]) -> bool {
-        let [only] = picks else { return false };
+    /// Whether the existing private copy already suits `changed_roots`, as it does for most roots, which have one state.
+    fn is_set_up_for(&self, changed_roots: &[ChangedRoot]) -> bool {
+        let [only] = changed_roots else { return false };
         let has_files_of = |root: &Option<Root>, picked: &Option<Root>| {
             root.as_ref().map(|root| &root.var_files) == picked.as_ref().map(|root| &root.var_files)
         };
-        only.name == self.pick.name
+        only.name == self.changed_root.name
             && self.selected.is_none()
-            && has_files_of(&only.head, &self.pick.head)
-            && has_files_of(&only.base, &self.pick.base)
+            && has_files_of(&only.head, &self.changed_root.head)
+            && has_files_of(&only.base, &self.changed_root.base)
     }
 }

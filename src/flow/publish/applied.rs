@@ -4,28 +4,28 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::request::tolerate_refusal;
-use crate::approval::{self, Backlog, ChangeRequest, Record, Refused};
-use crate::flow::approve::Decided;
+use super::pull_request::tolerate_refusal;
+use crate::approval::{self, PullRequestInfo, Record, RefusedPlan, UnappliedMerges};
+use crate::flow::approve::DecidedReview;
+use crate::flow::job_comments::JobComments;
 use crate::flow::merges;
 use crate::flow::run::ApplyRun;
-use crate::flow::threads::Thread;
 use crate::output::{self, Format, View, comment};
-use crate::verdict::Evidence;
+use crate::verdict::ReviewEvidence;
 
 /// Comments on each merged pull request that the apply concerns. `refused` holds the refusal and where to post it.
 pub fn on_merged(
     run: &ApplyRun<'_>,
-    backlog: &Backlog,
-    decided: &Decided,
-    refused: Option<&Refused>,
+    unapplied_merges: &UnappliedMerges,
+    decided: &DecidedReview,
+    refused: Option<&RefusedPlan>,
     view: &View,
 ) -> Result<()> {
-    for request in merges::places(run, backlog) {
-        let thread = Thread::read(run.forge, request.number, &run.comment_id)?;
+    for request in merges::comment_targets(run, unapplied_merges) {
+        let thread = JobComments::read(run.forge, request.number, &run.comment_id)?;
         let written = match refused.filter(|refused| refused.place == request.number) {
             Some(refused) => refuse(run, &thread, refused, decided, view),
-            None if !thread.comments.is_empty() || is_concerned(&request, backlog, decided) => {
+            None if !thread.comments.is_empty() || is_concerned(&request, unapplied_merges, decided) => {
                 // Its approval still counts for whatever this run has not applied.
                 write(run, request.number, &thread, thread.record.as_ref(), decided, view)
             }
@@ -36,18 +36,32 @@ pub fn on_merged(
     Ok(())
 }
 
-fn is_concerned(request: &ChangeRequest, backlog: &Backlog, Decided { report, .. }: &Decided) -> bool {
-    let mut reviews = backlog.merges.iter().filter_map(|merge| merge.facts.as_ref());
-    let Some(facts) = reviews.find(|facts| facts.request.number == request.number) else { return false };
-    match facts.final_record() {
+fn is_concerned(
+    request: &PullRequestInfo,
+    unapplied_merges: &UnappliedMerges,
+    DecidedReview { report, .. }: &DecidedReview,
+) -> bool {
+    let mut reviews = unapplied_merges.merges.iter().filter_map(|merge| merge.pull_request_state.as_ref());
+    let Some(pull_request_state) =
+        reviews.find(|pull_request_state| pull_request_state.request.number == request.number)
+    else {
+        return false;
+    };
+    match pull_request_state.final_record() {
         Some(record) if report.errors.is_empty() => report.roots.iter().any(|root| record.has_root(&root.name)),
         _ => !report.roots.is_empty() || !report.errors.is_empty(),
     }
 }
 
-fn refuse(run: &ApplyRun<'_>, thread: &Thread, refused: &Refused, decided: &Decided, view: &View) -> Result<()> {
+fn refuse(
+    run: &ApplyRun<'_>,
+    thread: &JobComments,
+    refused: &RefusedPlan,
+    decided: &DecidedReview,
+    view: &View,
+) -> Result<()> {
     refused.void_labels.iter().try_for_each(|label| run.forge.remove_label(refused.place, label))?;
-    let record = refused.draft.record(comment::record_limit(comment::LIMIT));
+    let record = refused.draft.record(comment::record_limit(comment::MAX_LENGTH));
     write(run, refused.place, thread, Some(&record), decided, view)?;
     // The forge's clock counts seconds, and a label added once this run has ended must not tie.
     std::thread::sleep(Duration::from_secs(1));
@@ -57,14 +71,14 @@ fn refuse(run: &ApplyRun<'_>, thread: &Thread, refused: &Refused, decided: &Deci
 fn write(
     run: &ApplyRun<'_>,
     number: u64,
-    thread: &Thread,
+    thread: &JobComments,
     record: Option<&Record>,
-    decided: &Decided,
+    decided: &DecidedReview,
     view: &View,
 ) -> Result<()> {
     let marker = approval::marker(&run.comment_id);
     let hidden = format!("{marker}\n{}\n\n", record.map(Record::line).unwrap_or_default());
-    let budget = view.budget.unwrap_or(comment::LIMIT).min(comment::LIMIT - hidden.len());
+    let budget = view.budget.unwrap_or(comment::MAX_LENGTH).min(comment::MAX_LENGTH - hidden.len());
     let text = output::render(
         &decided.report,
         decided.verdict,

@@ -3,17 +3,23 @@
 use anyhow::Result;
 
 use crate::approval::marker;
-use crate::flow::approve::Decided;
+use crate::flow::approve::DecidedReview;
 use crate::host::forge::{Forge, Issue};
 use crate::output::{self, Format, View, comment};
 
 const TITLE: &str = "Drift: what is deployed differs from the default branch";
 
 /// Opens, updates or closes the drift issue. A failed plan does not rule out drift, so it also keeps the issue open.
-pub fn keep_issue(forge: &dyn Forge, Decided { report, verdict }: &Decided, id: &str, view: View) -> Result<()> {
+pub fn keep_issue(
+    forge: &dyn Forge,
+    DecidedReview { report, verdict }: &DecidedReview,
+    id: &str,
+    view: View,
+) -> Result<()> {
     let marker = marker(&format!("drift:{id}"));
     let is_open = !report.summary().complete || !report.summary().is_empty();
-    let text = output::render(report, *verdict, Format::Markdown, &View { budget: Some(comment::LIMIT - 200), ..view });
+    let text =
+        output::render(report, *verdict, Format::Markdown, &View { budget: Some(comment::MAX_LENGTH - 200), ..view });
     let body = format!("{marker}\n\n{text}");
     match forge.own_issue(&marker)? {
         None if is_open => {

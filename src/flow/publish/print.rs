@@ -5,19 +5,19 @@ use std::io::{ErrorKind, IsTerminal, Write};
 use anyhow::{Context, Result};
 
 use crate::cli::Display;
-use crate::flow::approve::Decided;
+use crate::flow::approve::DecidedReview;
 use crate::host::ci::CiEnvironment;
 use crate::host::{interrupt, log};
 use crate::output::{self, Format, View};
 use crate::report::{Report, Summary};
-use crate::text::plain;
+use crate::text::without_backticks;
 use crate::verdict::Verdict;
 
 const SUMMARY_BYTES: usize = 1 << 20;
 
 /// Prints to standard output. A closed pipe, as with `head`, does not change the exit code.
 pub fn out(text: &str) -> Result<()> {
-    interrupt::checkpoint();
+    interrupt::halt_if_interrupted();
     let mut stdout = std::io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error).context("cannot write to standard output"),
@@ -46,7 +46,7 @@ impl Screen {
     }
 
     /// The report in the format that was asked for, or else in the one that suits this screen.
-    pub fn format(self, Decided { report, verdict }: &Decided, display: &Display, view: &View) -> String {
+    pub fn format(self, DecidedReview { report, verdict }: &DecidedReview, display: &Display, view: &View) -> String {
         let format = display.format.unwrap_or(if self.is_terminal { Format::Terminal } else { Format::Markdown });
         let text = output::render(report, *verdict, format, &View { budget: display.max_chars, ..view.clone() });
         if format == Format::Terminal && !self.has_colour {
@@ -57,7 +57,7 @@ impl Screen {
     }
 }
 
-pub fn report(decided: &Decided, display: &Display, view: &View, ci: &CiEnvironment) -> Result<()> {
+pub fn report(decided: &DecidedReview, display: &Display, view: &View, ci: &CiEnvironment) -> Result<()> {
     let (report, screen) = (&decided.report, Screen::of_standard_output());
     root_logs(report, ci);
     out(&screen.format(decided, display, view))?;
@@ -72,10 +72,10 @@ pub fn report(decided: &Decided, display: &Display, view: &View, ci: &CiEnvironm
 pub fn error_lines(report: &Report) -> impl Iterator<Item = String> {
     let of_roots =
         report.roots.iter().filter_map(|root| Some(format!("{}: {}", root.name, root.errors().first()?.summary)));
-    report.errors.iter().map(|error| plain(error).to_string()).chain(of_roots)
+    report.errors.iter().map(|error| without_backticks(error).to_string()).chain(of_roots)
 }
 
-pub fn summary(Decided { report, verdict }: &Decided, view: &View, ci: &CiEnvironment) -> Result<()> {
+pub fn summary(DecidedReview { report, verdict }: &DecidedReview, view: &View, ci: &CiEnvironment) -> Result<()> {
     let fitted =
         |budget| output::render(report, *verdict, Format::Markdown, &View { budget: Some(budget), ..view.clone() });
     let mut text = fitted(SUMMARY_BYTES - 1_024);

@@ -6,20 +6,20 @@ use anyhow::{Context, Result};
 
 use crate::host::ci::CiEnvironment;
 use crate::host::git::Repo;
-use crate::host::scratch::Scratch;
+use crate::host::scratch::ScratchDir;
 use crate::source::path;
 
 /// The user's repository, with a temporary directory to work in.
 pub struct Checkout {
     pub repo: Repo,
-    pub scratch: Scratch,
+    pub scratch: ScratchDir,
     /// The forge's token, which must be kept from the engine.
     pub token: Option<String>,
 }
 
 impl Checkout {
     pub fn open(token: Option<String>, ci: &CiEnvironment) -> Result<Self> {
-        let scratch = Scratch::new()?;
+        let scratch = ScratchDir::new()?;
         Ok(Self { repo: Repo::open(&scratch, ci.git_access(token.as_deref()))?, scratch, token })
     }
 
@@ -29,17 +29,17 @@ impl Checkout {
     }
 
     pub fn path_of(&self, given: &Path) -> Result<String> {
-        within(&self.repo.top, given).with_context(|| format!("{} is outside the repository", given.display()))
+        within(&self.repo.repo_root, given).with_context(|| format!("{} is outside the repository", given.display()))
     }
 }
 
 /// The top of the repository around the current directory, without asking git.
-pub fn top() -> Option<PathBuf> {
+pub fn find_repo_root() -> Option<PathBuf> {
     std::env::current_dir().ok()?.ancestors().find(|dir| dir.join(".git").exists()).map(Path::to_owned)
 }
 
 pub fn path_in_repository(given: &Path) -> Option<String> {
-    within(&top()?, given)
+    within(&find_repo_root()?, given)
 }
 
 /// Makes a path that the user gave relative to `top`. The path need not exist: a root may have been deleted.

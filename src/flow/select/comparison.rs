@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 
 use super::checkout::Checkout;
-use super::revisions::{Proposed, Revisions};
-use crate::host::git::{Listing, NewFiles, Repo};
+use super::revisions::{ProposedChange, Revisions};
+use crate::host::git::{NewFiles, Repo, TreeListing};
 use crate::sides::Sides;
-use crate::source::{self, Root, RootSettings, Roots, Tree, path};
+use crate::source::{self, Root, RootSettings, RootsWithInputs, Tree, path};
 use crate::text::code;
 
 /// The files of both sides. Head is the result of merging the change into base.
@@ -17,11 +17,11 @@ pub struct Comparison {
     pub revisions: Revisions,
     /// The files of each side, with the checkout's untracked configuration and variable files.
     pub trees: Sides<Tree>,
-    pub listings: Sides<Listing>,
-    pub on_disk: Listing,
+    pub listings: Sides<TreeListing>,
+    pub on_disk: TreeListing,
     pub has_uncommitted_edits: bool,
     /// Variable files that git neither tracks nor ignores.
-    pub loose_values: Vec<String>,
+    pub untracked_var_files: Vec<String>,
     /// The id of head's tree, as a commit would have it.
     merged: String,
 }
@@ -33,14 +33,14 @@ impl Comparison {
         let (staged, base) = rayon::join(|| repo.stage_edits(), || repo.list(base_commit));
         let base = staged.and(base)?;
         let working_tree = match revisions.change {
-            Proposed::WorkingTree { new_files, .. } => repo.working_tree(new_files, base.clone())?,
+            ProposedChange::WorkingTree { new_files, .. } => repo.working_tree(new_files, base.clone())?,
             _ => repo.working_tree(NewFiles::Ignore, base.clone())?,
         };
         let on_disk = &working_tree.files;
         let merged = match &revisions.change {
-            Proposed::WorkingTree { parent, .. } => repo.merge(base_commit, parent, &on_disk.id)?,
-            Proposed::Commit(commit) => repo.merge(base_commit, commit, &repo.tree_of(commit)?)?,
-            Proposed::Nothing => base.id.clone(),
+            ProposedChange::WorkingTree { parent, .. } => repo.merge(base_commit, parent, &on_disk.id)?,
+            ProposedChange::Commit(commit) => repo.merge(base_commit, commit, &repo.tree_of(commit)?)?,
+            ProposedChange::Nothing => base.id.clone(),
         };
         let head = repo.list_from(on_disk.clone(), merged.clone())?;
 
@@ -48,18 +48,18 @@ impl Comparison {
         let untracked_dirs: Vec<&str> = dirs.iter().map(String::as_str).filter(|dir| !is_tracked(dir)).collect();
         let untracked = repo.untracked(&working_tree, &untracked_dirs)?;
         let has_uncommitted_edits = on_disk.id != repo.tree_of(&repo.checked_out)?;
-        if has_uncommitted_edits && matches!(revisions.change, Proposed::WorkingTree { .. }) {
+        if has_uncommitted_edits && matches!(revisions.change, ProposedChange::WorkingTree { .. }) {
             check_submodules(repo, &base, on_disk)?;
         }
         let on_disk = repo.with_submodules(working_tree.files)?;
         let listings = Sides { base: repo.with_submodules(base)?, head: repo.with_submodules(head)? };
         let trees = repo.load(listings.as_ref(), &untracked)?;
-        let loose_values = working_tree.loose_values;
-        Ok(Self { checkout, revisions, trees, listings, on_disk, has_uncommitted_edits, loose_values, merged })
+        let untracked_var_files = working_tree.untracked_var_files;
+        Ok(Self { checkout, revisions, trees, listings, on_disk, has_uncommitted_edits, untracked_var_files, merged })
     }
 
     /// Finds the inputs of each side's roots, and loads the templates that the roots render.
-    pub fn follow(&mut self, roots: Sides<&[Root]>) -> Result<Sides<Roots>> {
+    pub fn follow(&mut self, roots: Sides<&[Root]>) -> Result<Sides<RootsWithInputs>> {
         let (repo, listings, Sides { base, head }) = (&self.checkout.repo, &self.listings, &mut self.trees);
         let (base, head) = rayon::join(
             || follow(repo, &listings.base, base, roots.base),
@@ -69,9 +69,9 @@ impl Comparison {
     }
 
     /// Excludes the settings files that `settings` exclude, on both sides.
-    pub(super) fn set_aside(&mut self, settings: &RootSettings) {
+    pub(super) fn exclude_settings_files(&mut self, settings: &RootSettings) {
         for tree in [&mut self.trees.base, &mut self.trees.head] {
-            tree.set_aside(|file| settings.excludes(file));
+            tree.exclude_settings_files(|file| settings.excludes(file));
         }
     }
 
@@ -79,16 +79,16 @@ impl Comparison {
     pub fn commits_of_sides(&self) -> Result<Sides<String>> {
         let (repo, base) = (&self.checkout.repo, &self.revisions.commits.base);
         let proposed = match &self.revisions.change {
-            Proposed::WorkingTree { .. } => &repo.checked_out,
-            Proposed::Commit(commit) => commit,
-            Proposed::Nothing => base,
+            ProposedChange::WorkingTree { .. } => &repo.checked_out,
+            ProposedChange::Commit(commit) => commit,
+            ProposedChange::Nothing => base,
         };
         Ok(Sides { base: base.clone(), head: repo.commit_with(&self.merged, proposed)? })
     }
 
     /// Whether there are two sides. This is false when one branch is planned alone, as for `drift`.
     pub fn compares(&self) -> bool {
-        !matches!(self.revisions.change, Proposed::Nothing)
+        !matches!(self.revisions.change, ProposedChange::Nothing)
     }
 }
 
@@ -101,7 +101,7 @@ impl Drop for Comparison {
 }
 
 /// git leaves a submodule at its old commit until told otherwise, which would read as an edit that undoes the bump.
-fn check_submodules(repo: &Repo, base: &Listing, on_disk: &Listing) -> Result<()> {
+fn check_submodules(repo: &Repo, base: &TreeListing, on_disk: &TreeListing) -> Result<()> {
     if on_disk.submodules.is_empty() {
         return Ok(());
     }
@@ -117,7 +117,7 @@ fn check_submodules(repo: &Repo, base: &Listing, on_disk: &Listing) -> Result<()
     Ok(())
 }
 
-fn follow(repo: &Repo, listing: &Listing, tree: &mut Tree, roots: &[Root]) -> Result<Roots> {
+fn follow(repo: &Repo, listing: &TreeListing, tree: &mut Tree, roots: &[Root]) -> Result<RootsWithInputs> {
     let mut followed = source::with_inputs(tree, roots);
     loop {
         let waiting = || followed.values().filter(|(_, inputs)| !inputs.missing_templates.is_empty());

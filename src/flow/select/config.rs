@@ -12,7 +12,7 @@ use crate::host::forge::Forge;
 use crate::judge::configurable_rules;
 use crate::report::Commits;
 use crate::sides::Sides;
-use crate::source::{CONFIG_FILE, Contents, RootSettings};
+use crate::source::{CONFIG_FILE, FileContents, RootSettings};
 use crate::text::code;
 
 /// The config in force, with the parts of head's config that are also needed.
@@ -38,7 +38,7 @@ pub enum ConfigSource {
 impl LoadedConfig {
     /// Reads the config from disk, for commands that have no base.
     pub fn on_disk(setup: &Setup) -> Result<Self> {
-        let default = checkout::top().unwrap_or_default().join(CONFIG_FILE);
+        let default = checkout::find_repo_root().unwrap_or_default().join(CONFIG_FILE);
         let (name, bytes) = match &setup.config {
             Some(file) => (file.to_string_lossy(), Some(read(file)?)),
             None if default.symlink_metadata().is_ok() => (CONFIG_FILE.into(), Some(read(&default)?)),
@@ -105,7 +105,7 @@ impl LoadedConfig {
 
 fn parse(name: &str, bytes: Option<&[u8]>) -> Result<Config> {
     let Some(bytes) = bytes else { return Ok(Config::default()) };
-    Config::read(name, &Contents::read(CONFIG_FILE, bytes), &configurable_rules())
+    Config::read(name, &FileContents::read(CONFIG_FILE, bytes), &configurable_rules())
 }
 
 fn read(file: &Path) -> Result<Vec<u8>> {

@@ -4,41 +4,41 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::comparison::Comparison;
-use super::roots::Chosen;
-use super::states::Choices;
-use crate::account::{Account, Gap, Unreviewed};
+use super::roots::SelectedRoots;
+use super::states::StateChoices;
+use crate::coverage::{Coverage, CoverageGap, UnreviewedChange};
 use crate::names::RootName;
 use crate::sides::Sides;
 use crate::source::{
-    self, Environments, Inputs, Proposal, Root, RootSettings, States, Tree, is_automatic, is_backend_file, is_cache,
-    is_configuration, is_inert, is_sample, is_stack, is_values, path,
+    self, Inputs, Root, RootBlockProposal, RootSettings, Tree, VarFiles, WorkspaceChoice, is_auto_var_file,
+    is_backend_file, is_cache, is_configuration, is_docs_or_tooling, is_sample, is_stack_file, is_var_file, path,
 };
 use crate::text::code_list;
 
 /// What a job was asked to review.
-pub struct Scope<'a> {
-    pub choices: Choices<'a>,
+pub struct ReviewScope<'a> {
+    pub choices: StateChoices<'a>,
     pub dirs: &'a [String],
     pub has_ready_plans: bool,
 }
 
 /// Sorts the changed files that no plan covers into unreviewed changes, notes and sample files.
-pub struct Ledger<'a> {
+pub struct CoverageChecker<'a> {
     comparison: &'a Comparison,
     trees: Sides<&'a Tree>,
     /// The root settings from base's config.
     settings: &'a RootSettings,
-    chosen: &'a Chosen,
-    scope: &'a Scope<'a>,
+    chosen: &'a SelectedRoots,
+    scope: &'a ReviewScope<'a>,
     changed: BTreeSet<&'a str>,
-    notes: BTreeMap<Note, BTreeSet<&'a str>>,
-    unreviewed: Vec<Unreviewed>,
+    notes: BTreeMap<CoverageNote, BTreeSet<&'a str>>,
+    unreviewed: Vec<UnreviewedChange>,
     samples: Vec<String>,
 }
 
 /// A reason why a path is mentioned in a note that does not block.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Note {
+enum CoverageNote {
     OutOfScope,
     Unused,
     Excluded,
@@ -47,7 +47,7 @@ enum Note {
     Empty,
 }
 
-impl Note {
+impl CoverageNote {
     fn say(self, paths: &str) -> String {
         match self {
             Self::OutOfScope => format!("The change also edits {paths}, which this job does not review."),
@@ -68,15 +68,15 @@ impl Note {
     }
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> CoverageChecker<'a> {
     pub fn new(
         comparison: &'a Comparison,
         settings: &'a RootSettings,
-        chosen: &'a Chosen,
-        scope: &'a Scope<'a>,
+        chosen: &'a SelectedRoots,
+        scope: &'a ReviewScope<'a>,
     ) -> Self {
         let trees = comparison.trees.as_ref();
-        let mut changed = trees.base.changes(trees.head);
+        let mut changed = trees.base.changed_files(trees.head);
         changed.retain(|file| !is_cache(file));
         Self {
             comparison,
@@ -91,36 +91,40 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    pub fn add_to(mut self, account: &mut Account) {
+    pub fn add_to(mut self, coverage: &mut Coverage) {
         self.settings_files();
         self.modules();
         self.unseen();
         if self.scope.dirs.is_empty() {
-            let is_planned = |file: &str| self.chosen.picks.iter().any(|pick| pick.dir() == path::parent(file));
-            let loose = self.comparison.loose_values.iter().map(String::as_str).filter(|file| !is_planned(file));
-            self.notes.insert(Note::Untracked, loose.collect());
+            let is_planned = |file: &str| {
+                self.chosen.changed_roots.iter().any(|changed_root| changed_root.dir() == path::parent(file))
+            };
+            let loose = self.comparison.untracked_var_files.iter().map(String::as_str).filter(|file| !is_planned(file));
+            self.notes.insert(CoverageNote::Untracked, loose.collect());
         }
         let notes = self.notes.iter().filter(|(_, paths)| !paths.is_empty());
-        account.notes.extend(notes.map(|(note, paths)| note.say(&code_list(paths, 5))));
-        self.unreviewed.retain(|found| account.unreviewed.iter().all(|known| known.file != found.file));
-        account.unreviewed.append(&mut self.unreviewed);
-        account.samples = self.samples;
+        coverage.notes.extend(notes.map(|(note, paths)| note.say(&code_list(paths, 5))));
+        self.unreviewed.retain(|found| coverage.unreviewed.iter().all(|known| known.file != found.file));
+        coverage.unreviewed.append(&mut self.unreviewed);
+        coverage.samples = self.samples;
     }
 
-    fn note(&mut self, note: Note, path: &'a str) {
+    fn note(&mut self, note: CoverageNote, path: &'a str) {
         self.notes.entry(note).or_default().insert(path);
     }
 
     /// Reports `file` as unreviewed, unless it is excluded or out of scope. `root` is the root that the file seems to
     /// be for.
-    fn flag(&mut self, file: &'a str, root: Option<&str>, gap: Gap) {
-        let owner = self.trees.head.owner(file).or(self.trees.base.owner(file));
-        if self.settings.excludes(file) || owner.is_some_and(|dir| !self.settings.admits(dir) && !self.is_root(dir)) {
-            self.note(Note::Excluded, file);
+    fn flag(&mut self, file: &'a str, root: Option<&str>, gap: CoverageGap) {
+        let owner = self.trees.head.owner_dir(file).or(self.trees.base.owner_dir(file));
+        if self.settings.excludes(file)
+            || owner.is_some_and(|dir| !self.settings.allows_root(dir) && !self.is_root(dir))
+        {
+            self.note(CoverageNote::Excluded, file);
         } else if self.is_out_of_scope(file, root) {
-            self.note(Note::OutOfScope, file);
+            self.note(CoverageNote::OutOfScope, file);
         } else {
-            self.unreviewed.push(Unreviewed {
+            self.unreviewed.push(UnreviewedChange {
                 root: RootName::new(root.unwrap_or_default()),
                 file: file.to_owned(),
                 gap,
@@ -129,19 +133,20 @@ impl<'a> Ledger<'a> {
     }
 
     fn is_out_of_scope(&self, file: &str, root: Option<&str>) -> bool {
-        let Scope { choices, dirs, has_ready_plans } = self.scope;
+        let ReviewScope { choices, dirs, has_ready_plans } = self.scope;
         let is_asked_for = |path: &str| dirs.iter().any(|dir| path::is_within(path, dir));
         if !dirs.is_empty() && !is_asked_for(file) && !root.is_some_and(is_asked_for) {
             return true;
         }
         // A ready plan does not say which files it was made with.
-        let may_be_in_a_plan = *has_ready_plans && (is_values(file) || is_backend_file(self.trees.head, file));
-        let files = Environments::of(self.trees.head, root.unwrap_or("."));
-        let by_backend =
-            choices.backend_files().filter_map(|backend| files.name_of(&path::join(root.unwrap_or("."), backend)));
+        let may_be_in_a_plan = *has_ready_plans && (is_var_file(file) || is_backend_file(self.trees.head, file));
+        let files = VarFiles::of(self.trees.head, root.unwrap_or("."));
+        let by_backend = choices
+            .backend_files()
+            .filter_map(|backend| files.environment_of(&path::join(root.unwrap_or("."), backend)));
         let states: Vec<String> = choices.workspace().into_iter().chain(by_backend).collect();
-        let is_one_of_several = choices.has_id || choices.name_values() || !states.is_empty();
-        let is_forgotten = !choices.name_values() && states.iter().any(|state| files.bears(file, state));
+        let is_one_of_several = choices.has_id || choices.names_var_files() || !states.is_empty();
+        let is_forgotten = !choices.names_var_files() && states.iter().any(|state| files.is_named_for(file, state));
         may_be_in_a_plan || (is_one_of_several && !is_forgotten)
     }
 
@@ -157,21 +162,25 @@ impl<'a> Ledger<'a> {
     fn settings_files(&mut self) {
         let Sides { base, head } = self.trees;
         let is_backend = |file: &str| is_backend_file(head, file) || is_backend_file(base, file);
-        let files: Vec<&str> =
-            self.changed.iter().copied().filter(|file| is_values(file) || is_stack(file) || is_backend(file)).collect();
+        let files: Vec<&str> = self
+            .changed
+            .iter()
+            .copied()
+            .filter(|file| is_var_file(file) || is_stack_file(file) || is_backend(file))
+            .collect();
         if files.is_empty() {
             return;
         }
         let loaded = self.loaded();
         for file in files {
-            let root = head.owner(file).or(base.owner(file)).filter(|dir| self.is_root(dir));
+            let root = head.owner_dir(file).or(base.owner_dir(file)).filter(|dir| self.is_root(dir));
             if loaded.contains(file) || self.is_read_otherwise(file) {
                 continue;
             }
             if is_sample(file, root) {
                 self.samples.push(file.to_owned());
-            } else if is_stack(file) {
-                self.flag(file, None, Gap::Stack { deployed_by: None });
+            } else if is_stack_file(file) {
+                self.flag(file, None, CoverageGap::Stack { deployed_by: None });
             } else {
                 let root = self.root_of(file);
                 let key = if is_backend(file) { "backend_config" } else { "var_files" };
@@ -191,11 +200,11 @@ impl<'a> Ledger<'a> {
     fn is_read_otherwise(&self, file: &str) -> bool {
         let Sides { base, head } = self.trees;
         let goes_with_its_root =
-            head.entry(file).is_none() && base.owner(file).is_some_and(|dir| !head.is_plannable(dir));
+            head.entry(file).is_none() && base.owner_dir(file).is_some_and(|dir| !head.is_plannable(dir));
         let reads = |(root, inputs): &(Root, Inputs)| {
             let is_in_units_module =
-                head.is_unit(&root.dir) && is_automatic(file) && inputs.dirs.contains(path::parent(file));
-            let is_named = root.files().any(|named| named == file);
+                head.is_unit(&root.dir) && is_auto_var_file(file) && inputs.dirs.contains(path::parent(file));
+            let is_named = root.named_files().any(|named| named == file);
             is_in_units_module || (!is_named && inputs.opens(file))
         };
         goes_with_its_root || self.all_roots().any(reads)
@@ -208,7 +217,7 @@ impl<'a> Ledger<'a> {
         let is_named_after =
             |dir: &&str| file.split(['/', '.']).any(|word| word == path::name(dir)) && !path::is_within(file, dir);
         let named: Vec<&str> = dirs.iter().copied().filter(is_named_after).collect();
-        let owner = head.owner(file).and_then(|dir| dirs.get(dir).copied());
+        let owner = head.owner_dir(file).and_then(|dir| dirs.get(dir).copied());
         match (owner, &named[..]) {
             (Some(dir), _) if dir != "." => Some(dir),
             (_, [only]) => Some(only),
@@ -217,29 +226,31 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    fn unloaded(&self, file: &str, key: &'static str, root: Option<&str>) -> Gap {
-        let setting = source::setting(key, &[path::relative(root.unwrap_or("."), file)]);
+    fn unloaded(&self, file: &str, key: &'static str, root: Option<&str>) -> CoverageGap {
+        let setting = source::file_list_setting(key, &[path::relative(root.unwrap_or("."), file)]);
         let proposal = root.filter(|_| self.trees.head.entry(file).is_some()).and_then(|dir| self.proposal(file, dir));
-        Gap::Unloaded { setting, proposal: proposal.map(|proposal| proposal.text()) }
+        CoverageGap::NotLoaded { setting, proposal: proposal.map(|proposal| proposal.to_hcl()) }
     }
 
     /// Suggests a `root` block that loads `file`. Returns `None` if the config already has the state, since only a
     /// person can then say how the file fits in.
-    fn proposal(&self, file: &str, dir: &str) -> Option<Proposal> {
+    fn proposal(&self, file: &str, dir: &str) -> Option<RootBlockProposal> {
         let head = self.trees.head;
-        let files = Environments::of(head, dir);
+        let files = VarFiles::of(head, dir);
         let roots: Vec<&Root> =
             self.chosen.roots.head.values().map(|(root, _)| root).filter(|root| root.dir == dir).collect();
-        if roots.iter().all(|root| root.states == States::ToFind) && !self.settings.names(dir) {
+        if roots.iter().all(|root| root.workspace_choice == WorkspaceChoice::ToFind)
+            && !self.settings.has_block_for(dir)
+        {
             let has_workspaces = head.exists(&path::join(dir, "terraform.tfstate.d"));
             let mut more = files.fitting_outside_files(roots.first()?);
             more.retain(|other| path::parent(other) == path::parent(file) || path::name(other) == path::name(file));
             more.push(file);
-            return Some(Proposal::by_files(dir, &files, &more, has_workspaces));
+            return Some(RootBlockProposal::from_file_names(dir, &files, &more, has_workspaces));
         }
-        let name = files.name_of(file)?;
+        let name = files.environment_of(file)?;
         let is_new_environment = roots.iter().all(|root| root.environment().is_some_and(|known| known != name));
-        is_new_environment.then(|| Proposal::for_states(dir, &files, &[&name], &[file]))
+        is_new_environment.then(|| RootBlockProposal::for_states(dir, &files, &[&name], &[file]))
     }
 
     /// Checks changed modules that a stack deploys or that no selected root uses.
@@ -249,16 +260,22 @@ impl<'a> Ledger<'a> {
         for tree in [head, base] {
             for (stack, dir) in source::stack_modules(tree) {
                 let inputs = Inputs::of(tree, &Root::plain(&dir));
-                let is_input =
-                    |file: &&str| inputs.reach(file) && !is_inert(file) && !is_stack(file) && !deployed.contains(*file);
+                let is_input = |file: &&str| {
+                    inputs.may_read(file)
+                        && !is_docs_or_tooling(file)
+                        && !is_stack_file(file)
+                        && !deployed.contains(*file)
+                };
                 for file in self.changed.iter().copied().filter(is_input).collect::<Vec<_>>() {
                     deployed.insert(file);
-                    self.flag(file, None, Gap::Stack { deployed_by: Some(stack.to_owned()) });
+                    self.flag(file, None, CoverageGap::Stack { deployed_by: Some(stack.to_owned()) });
                 }
             }
         }
         // Which modules a Terragrunt stack uses is not known yet.
-        if !self.scope.dirs.is_empty() || self.chosen.picks.iter().any(|pick| head.is_stack(pick.dir())) {
+        if !self.scope.dirs.is_empty()
+            || self.chosen.changed_roots.iter().any(|changed_root| head.is_stack(changed_root.dir()))
+        {
             return;
         }
         let edited = self
@@ -267,13 +284,15 @@ impl<'a> Ledger<'a> {
             .copied()
             .filter(|file| is_configuration(file) && head.entry(file).is_some() && !deployed.contains(file));
         let mut dirs: BTreeSet<&str> = edited.map(path::parent).collect();
-        for (_, inputs) in self.chosen.picks.iter().filter_map(|pick| self.chosen.roots.head.get(&pick.name)) {
+        for (_, inputs) in
+            self.chosen.changed_roots.iter().filter_map(|changed_root| self.chosen.roots.head.get(&changed_root.name))
+        {
             dirs.retain(|dir| {
                 !inputs.paths().any(|used| used == *dir || (path::parent(used) == *dir && is_configuration(used)))
             });
         }
         for dir in dirs {
-            self.note(if self.settings.admits(dir) { Note::Unused } else { Note::Excluded }, dir);
+            self.note(if self.settings.allows_root(dir) { CoverageNote::Unused } else { CoverageNote::Excluded }, dir);
         }
     }
 
@@ -281,26 +300,28 @@ impl<'a> Ledger<'a> {
     fn unseen(&mut self) {
         let Sides { base, head } = &self.comparison.listings;
         for dir in head.submodules.iter().filter(|dir| self.changed.contains(dir.as_str())).collect::<Vec<_>>() {
-            self.flag(dir, None, Gap::Submodule);
+            self.flag(dir, None, CoverageGap::Submodule);
         }
         for dir in base.submodules.iter().filter(|dir| !head.submodules.contains(dir)) {
             if self.trees.head.exists(dir) {
-                self.note(Note::BaseUnseen, dir);
+                self.note(CoverageNote::BaseUnseen, dir);
             } else {
-                self.flag(dir, None, Gap::Submodule);
+                self.flag(dir, None, CoverageGap::Submodule);
             }
         }
-        let picked = || self.chosen.picks.iter().filter_map(|pick| self.chosen.roots.head.get(&pick.name));
+        let picked = || {
+            self.chosen.changed_roots.iter().filter_map(|changed_root| self.chosen.roots.head.get(&changed_root.name))
+        };
         let is_needed =
             |dir: &&String| picked().any(|(_, inputs)| inputs.paths().any(|named| path::is_within(named, dir)));
         for dir in head.submodules.iter().filter(is_needed).collect::<Vec<_>>() {
-            self.note(Note::Empty, dir);
+            self.note(CoverageNote::Empty, dir);
         }
         let misnamed: BTreeSet<&str> =
-            base.misnamed.symmetric_difference(&head.misnamed).map(|(file, _)| file.as_str()).collect();
+            base.non_utf8_files.symmetric_difference(&head.non_utf8_files).map(|(file, _)| file.as_str()).collect();
         for file in misnamed {
-            if self.all_roots().any(|(_, inputs)| inputs.reach(file)) {
-                self.flag(file, None, Gap::Misnamed);
+            if self.all_roots().any(|(_, inputs)| inputs.may_read(file)) {
+                self.flag(file, None, CoverageGap::NonUtf8Name);
             }
         }
     }

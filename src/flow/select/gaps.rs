@@ -3,46 +3,55 @@
 use std::collections::BTreeSet;
 
 use super::plan_files::PlanFile;
-use super::roots::Chosen;
-use crate::account::{Account, Gap, Unreviewed};
+use super::roots::SelectedRoots;
 use crate::cli::Ci;
+use crate::coverage::{Coverage, CoverageGap, UnreviewedChange};
 use crate::sides::Sides;
 use crate::source::{
-    CONFIG_FILE, DEFAULT_WORKSPACE, Environments, Inputs, Pick, Root, States, Tree, is_configuration, is_inert, path,
+    CONFIG_FILE, ChangedRoot, DEFAULT_WORKSPACE, Inputs, Root, Tree, VarFiles, WorkspaceChoice, is_configuration,
+    is_docs_or_tooling, path,
 };
 
 /// Finds changes that an edit to the config hides. Head is planned by its own config, so a pull request could otherwise
 /// choose the values that it is reviewed with.
-pub fn of_settings(trees: Sides<&Tree>, chosen: &Chosen) -> Vec<Unreviewed> {
-    let changes = Changes::new(trees);
+pub fn of_settings(trees: Sides<&Tree>, chosen: &SelectedRoots) -> Vec<UnreviewedChange> {
+    let changes = GapFinder::new(trees);
     let mut unreviewed = Vec::new();
-    for pick in chosen.picks.iter().filter(|pick| pick.base != pick.head) {
-        let Some(old) = &pick.base else { continue };
-        let successors = successors(pick, chosen);
+    for changed_root in chosen.changed_roots.iter().filter(|changed_root| changed_root.base != changed_root.head) {
+        let Some(old) = &changed_root.base else { continue };
+        let successors = successors(changed_root, chosen);
         let mut gaps = [changes.dropped(old, &successors), changes.overridden(old, &successors)].concat();
         if gaps.is_empty() {
             gaps.extend(changes.planned_with_other_values(old, &successors));
         }
         for (file, gap) in gaps {
-            unreviewed.push(Unreviewed { root: pick.name.clone(), file, gap });
+            unreviewed.push(UnreviewedChange { root: changed_root.name.clone(), file, gap });
         }
     }
     unreviewed
 }
 
 /// The roots that replace this root in head. A renamed environment appears as one deleted root and one new root.
-fn successors<'a>(pick: &'a Pick, chosen: &'a Chosen) -> Vec<&'a Root> {
-    if let Some(new) = &pick.head {
+fn successors<'a>(changed_root: &'a ChangedRoot, chosen: &'a SelectedRoots) -> Vec<&'a Root> {
+    if let Some(new) = &changed_root.head {
         return vec![new];
     }
-    let added = chosen.picks.iter().filter(|other| other.base.is_none() && other.dir() == pick.dir());
+    let added = chosen.changed_roots.iter().filter(|other| other.base.is_none() && other.dir() == changed_root.dir());
     added.filter_map(|other| other.head.as_ref()).collect()
 }
 
 /// Finds affected roots that have no plan file. This replaces `of_settings`, since the config has no say in how ready
 /// plans were made.
-pub fn of_ready_plans(account: &mut Account, trees: Sides<&Tree>, chosen: &Chosen, files: &[PlanFile], options: &Ci) {
-    let roots_in = |dir: &str| chosen.picks.iter().chain(&chosen.others).filter(|pick| pick.dir() == dir).count();
+pub fn of_ready_plans(
+    coverage: &mut Coverage,
+    trees: Sides<&Tree>,
+    chosen: &SelectedRoots,
+    files: &[PlanFile],
+    options: &Ci,
+) {
+    let roots_in = |dir: &str| {
+        chosen.changed_roots.iter().chain(&chosen.others).filter(|changed_root| changed_root.dir() == dir).count()
+    };
     let plans_in = |dir: &str| files.iter().filter(|file| file.dir() == Some(dir)).count();
     // The top of the repository is also where plans of any root are put.
     let is_told = |dir: &str| roots_in(dir) > 0 && (dir != "." || plans_in(dir) == 1);
@@ -51,48 +60,50 @@ pub fn of_ready_plans(account: &mut Account, trees: Sides<&Tree>, chosen: &Chose
     let has_own_scope = options.job.has_own_id() || planning.workspace.is_some() || !planning.var_files.is_empty();
 
     let (mut in_doubt, mut left_out) = (Vec::new(), Vec::new());
-    let changes = Changes::new(trees);
-    for pick in chosen.picks.iter().filter(|pick| pick.reason.is_some()) {
-        let has_plan = plans_in(pick.dir()) > 0;
-        if has_plan && is_told(pick.dir()) && roots_in(pick.dir()) == 1 {
+    let changes = GapFinder::new(trees);
+    for changed_root in chosen.changed_roots.iter().filter(|changed_root| changed_root.reason.is_some()) {
+        let has_plan = plans_in(changed_root.dir()) > 0;
+        if has_plan && is_told(changed_root.dir()) && roots_in(changed_root.dir()) == 1 {
             continue;
         }
-        // Any change picks a stack, and only its generated units could show which it reaches.
-        let may_be_untouched =
-            pick.head.as_ref().is_some_and(|root| trees.head.is_stack(&root.dir) && changes.input_of(root).is_none());
+        // Any change selects a stack, and only its generated units could show which it reaches.
+        let may_be_untouched = changed_root
+            .head
+            .as_ref()
+            .is_some_and(|root| trees.head.is_stack(&root.dir) && changes.input_of(root).is_none());
         if has_plan || !are_all_told || may_be_untouched {
-            in_doubt.push(&pick.name);
+            in_doubt.push(&changed_root.name);
         } else if has_own_scope && planning.dirs.is_empty() {
-            left_out.push(&pick.name);
+            left_out.push(&changed_root.name);
         } else {
-            account.unreviewed.push(Unreviewed {
-                root: pick.name.clone(),
-                file: changes.behind(pick),
-                gap: if pick.head.is_some() { Gap::NoPlan } else { Gap::DeletedWithoutPlan },
+            coverage.unreviewed.push(UnreviewedChange {
+                root: changed_root.name.clone(),
+                file: changes.file_to_blame(changed_root),
+                gap: if changed_root.head.is_some() { CoverageGap::NoPlan } else { CoverageGap::DeletedWithoutPlan },
             });
         }
     }
-    account.leave_in_doubt(in_doubt);
-    account.leave_out(left_out);
+    coverage.note_possibly_missing_plans(in_doubt);
+    coverage.note_roots_left_out(left_out);
 }
 
 /// Whether head only writes down a workspace that base would have found, with the files that bear its name.
 fn names_a_found_state(old: &Root, new: &Root, head: &Tree) -> bool {
     let Some(workspace) = new.workspace.as_deref().filter(|name| *name != DEFAULT_WORKSPACE) else { return false };
-    let (files, loaded) = (Environments::of(head, &old.dir), new.value_files(head));
-    let mut bearing = files.own.iter().filter(|file| files.bears(file, workspace));
-    old.states == States::ToFind && bearing.all(|file| loaded.iter().any(|loaded| loaded == file))
+    let (files, loaded) = (VarFiles::of(head, &old.dir), new.loaded_var_files(head));
+    let mut bearing = files.own.iter().filter(|file| files.is_named_for(file, workspace));
+    old.workspace_choice == WorkspaceChoice::ToFind && bearing.all(|file| loaded.iter().any(|loaded| loaded == file))
 }
 
 /// The files that differ between base and head.
-struct Changes<'a> {
+struct GapFinder<'a> {
     trees: Sides<&'a Tree>,
     files: BTreeSet<&'a str>,
 }
 
-impl<'a> Changes<'a> {
+impl<'a> GapFinder<'a> {
     fn new(trees: Sides<&'a Tree>) -> Self {
-        Self { trees, files: trees.base.changes(trees.head) }
+        Self { trees, files: trees.base.changed_files(trees.head) }
     }
 
     fn has(&self, file: &str) -> bool {
@@ -104,25 +115,25 @@ impl<'a> Changes<'a> {
         let inputs = self.trees.map(|tree| Inputs::of(tree, root));
         let is_named =
             |file: &str| inputs.base.paths().chain(inputs.head.paths()).any(|named| path::is_within(file, named));
-        let read = self.files.iter().copied().filter(|file| !is_inert(file) && is_named(file));
+        let read = self.files.iter().copied().filter(|file| !is_docs_or_tooling(file) && is_named(file));
         read.min_by_key(|file| path::parent(file) != root.dir)
     }
 
     /// The changed file to name as the reason that a root is affected.
-    fn behind(&self, pick: &Pick) -> String {
-        let input = pick.head.iter().chain(&pick.base).find_map(|root| self.input_of(root));
+    fn file_to_blame(&self, changed_root: &ChangedRoot) -> String {
+        let input = changed_root.head.iter().chain(&changed_root.base).find_map(|root| self.input_of(root));
         let by_settings = self.files.get(CONFIG_FILE).or(self.files.first()).copied();
-        input.or(by_settings).unwrap_or(pick.dir()).to_owned()
+        input.or(by_settings).unwrap_or(changed_root.dir()).to_owned()
     }
 
     /// Finds files that base's config names and that still exist, but that head's config no longer names. A pull
     /// request that only edits the config changes nothing that these files could show.
-    fn dropped(&self, old: &Root, successors: &[&Root]) -> Vec<(String, Gap)> {
+    fn dropped(&self, old: &Root, successors: &[&Root]) -> Vec<(String, CoverageGap)> {
         let head = self.trees.head;
         let loaded: Vec<String> = successors
             .iter()
-            .flat_map(|root| root.value_files(head).into_iter().chain(root.backend_files()))
-            .map(|file| head.real(&file))
+            .flat_map(|root| root.loaded_var_files(head).into_iter().chain(root.backend_files()))
+            .map(|file| head.real_path(&file))
             .collect();
         let var_files = old.var_files.iter().map(|spelling| ("var_files", spelling));
         let backend_files = old.backend_config.iter().filter(|setting| !setting.contains('='));
@@ -131,26 +142,26 @@ impl<'a> Changes<'a> {
             let file = path::join(&old.dir, spelling);
             // Other backend settings show in the state that they lead to, which `backend-changed` compares.
             let matters = self.has(&file) || (setting == "var_files" && self.input_of(old).is_some());
-            if !successors.is_empty() && head.exists(&file) && !loaded.contains(&head.real(&file)) && matters {
-                dropped.push((file, Gap::Dropped { setting, spelling: spelling.clone() }));
+            if !successors.is_empty() && head.exists(&file) && !loaded.contains(&head.real_path(&file)) && matters {
+                dropped.push((file, CoverageGap::DroppedFromConfig { setting, spelling: spelling.clone() }));
             }
         }
         dropped
     }
 
     /// Finds edited variable files whose values head overrides with a later file that base did not load after them.
-    fn overridden(&self, old: &Root, successors: &[&Root]) -> Vec<(String, Gap)> {
+    fn overridden(&self, old: &Root, successors: &[&Root]) -> Vec<(String, CoverageGap)> {
         let head = self.trees.head;
-        let before = old.value_files(head);
+        let before = old.loaded_var_files(head);
         let mut overridden = Vec::new();
-        for now in successors.iter().map(|root| root.value_files(head)) {
+        for now in successors.iter().map(|root| root.loaded_var_files(head)) {
             for file in before.iter().filter(|file| self.has(file)) {
                 let later = |files: &[String]| {
                     files.iter().skip_while(|other| *other != file).skip(1).cloned().collect::<Vec<_>>()
                 };
                 let mut added = later(&now).into_iter().filter(|other| !later(&before).contains(other));
                 if let Some(by) = added.find(|other| self.share_a_variable(file, other)) {
-                    overridden.push((file.clone(), Gap::Overridden { by }));
+                    overridden.push((file.clone(), CoverageGap::Overridden { by }));
                 }
             }
         }
@@ -158,9 +169,9 @@ impl<'a> Changes<'a> {
     }
 
     /// Finds edited configuration for which every root of head loads a variable file that base did not.
-    fn planned_with_other_values(&self, old: &Root, successors: &[&Root]) -> Option<(String, Gap)> {
+    fn planned_with_other_values(&self, old: &Root, successors: &[&Root]) -> Option<(String, CoverageGap)> {
         let head = self.trees.head;
-        let before = old.value_files(head);
+        let before = old.loaded_var_files(head);
         let inputs = Inputs::of(head, old);
         let code = self.files.iter().find(|file| is_configuration(file) && inputs.dirs.contains(path::parent(file)))?;
         let renamed = before.iter().filter(|file| !head.exists(file)).count();
@@ -172,9 +183,9 @@ impl<'a> Changes<'a> {
             if names_a_found_state(old, root, head) {
                 return None;
             }
-            added = Some(root.value_files(head).into_iter().filter(is_added).nth(renamed)?);
+            added = Some(root.loaded_var_files(head).into_iter().filter(is_added).nth(renamed)?);
         }
-        Some(((*code).to_owned(), Gap::OtherValues { added: added? }))
+        Some(((*code).to_owned(), CoverageGap::PlannedWithOtherValues { added: added? }))
     }
 
     /// Whether two variable files set the same variable. A file that cannot be parsed may set any variable.

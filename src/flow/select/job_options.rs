@@ -12,12 +12,12 @@ use crate::approval::StateOptions;
 use crate::cli::Planning;
 use crate::config::Masking;
 use crate::flow::job::Job;
-use crate::host::engine::{ADDED_FLAGS, DataDir, steering_variables, steers};
+use crate::host::engine::{ADDED_FLAGS, DataDir, is_steering_variable, steering_variables};
 use crate::host::environment;
 use crate::names::Fingerprint;
 use crate::output::Format;
-use crate::redact::{JobOptions, Learner, is_secret_name};
-use crate::source::{Dialect, EnvValue, LOCK_FILE, Module, Root, Tree, is_read, path};
+use crate::redact::{JobOptions, SecretCollector, is_secret_name};
+use crate::source::{Dialect, EnvValue, LOCK_FILE, Module, Root, Tree, configures_engine, path};
 
 pub fn of_job(job: &Job<'_>, selection: &Selection) -> JobOptions {
     let options = job.options;
@@ -49,9 +49,9 @@ pub fn of_review(selection: &Selection) -> JobOptions {
 /// A name that distinguishes one apply job from another, and stays the same from commit to commit.
 pub fn name_of_apply(options: &Planning, id: &str) -> String {
     let masking = Masking::default();
-    let learner = Learner::new(&masking);
-    learner.learn_settings(environment::variables());
-    let states = steering(options, None).marks(&learner.scrubber(), &[]).states;
+    let collector = SecretCollector::new(&masking);
+    collector.learn_settings(environment::variables());
+    let states = steering(options, None).fingerprints(&collector.scrubber(), &[]).states;
     let dirs = options.dirs.iter().map(|dir| path_in_repository(dir).unwrap_or_default());
     format!("{id}:{}", Fingerprint::of(dirs.chain([states.to_string()])))
 }
@@ -66,14 +66,14 @@ fn steering(options: &Planning, comparison: Option<&Comparison>) -> JobOptions {
         backend: with_added(&options.backend_config, "backend-config"),
         workspace: workspace(options),
         config: options.setup.config.as_ref().map(|file| file.to_string_lossy().into_owned()),
-        environment: steering_variables(&trees.iter().flat_map(|tree| tree.environment_reads()).collect::<Vec<_>>()),
+        environment: steering_variables(&trees.iter().flat_map(|tree| tree.get_env_names()).collect::<Vec<_>>()),
         ..JobOptions::default()
     };
     if let Some(comparison) = comparison {
         add_choices_by_hand(&mut found, comparison);
     }
     let candidates = found.environment.keys();
-    found.sensitive =
+    found.sensitive_variables =
         candidates.filter(|name| variables_set_by(name).any(|set| is_sensitive(set, &trees))).cloned().collect();
     found
 }
@@ -83,7 +83,7 @@ fn add_choices_by_hand(job: &mut JobOptions, comparison: &Comparison) {
     let (mut workspaces, mut settings) = (BTreeSet::new(), BTreeSet::new());
     let tree = &comparison.trees.head;
     for dir in tree.module_dirs() {
-        let data_dir = DataDir::of(&comparison.checkout.repo.top.join(dir));
+        let data_dir = DataDir::of(&comparison.checkout.repo.repo_root.join(dir));
         workspaces.extend(data_dir.selected_workspace());
         for setting in data_dir.backend_settings() {
             let block = Module::load(tree, dir, Dialect::Either).backend().map(|(_, block)| block);
@@ -105,16 +105,25 @@ fn add_choices_by_hand(job: &mut JobOptions, comparison: &Comparison) {
 /// from another job's.
 fn has_files_of_its_own(selection: &Selection) -> bool {
     let Some(comparison) = &selection.comparison else { return false };
-    let is_own = |file: &str| !comparison.listings.head.entries.contains_key(&comparison.trees.head.real(file));
-    let mut generated = comparison.trees.head.files().filter(|file| is_read(file) && path::name(file) != LOCK_FILE);
-    let mut named = selection.picks().iter().filter_map(|pick| pick.head.as_ref()).flat_map(Root::files);
+    let is_own = |file: &str| !comparison.listings.head.entries.contains_key(&comparison.trees.head.real_path(file));
+    let mut generated =
+        comparison.trees.head.files().filter(|file| configures_engine(file) && path::name(file) != LOCK_FILE);
+    let mut named = selection
+        .changed_roots()
+        .iter()
+        .filter_map(|changed_root| changed_root.head.as_ref())
+        .flat_map(Root::named_files);
     comparison.has_uncommitted_edits || generated.any(is_own) || named.any(|file| is_own(&file))
 }
 
 /// What `env_from` hands on counts as a secret, so no record holds it.
 fn is_steered_by_a_secret(selection: &Selection) -> bool {
-    let mut settings = selection.picks().iter().filter_map(|pick| pick.head.as_ref()).flat_map(|root| &root.env);
-    settings.any(|(name, value)| matches!(value, EnvValue::From(_)) && steers(name))
+    let mut settings = selection
+        .changed_roots()
+        .iter()
+        .filter_map(|changed_root| changed_root.head.as_ref())
+        .flat_map(|root| &root.env);
+    settings.any(|(name, value)| matches!(value, EnvValue::FromJob(_)) && is_steering_variable(name))
 }
 
 pub fn state_options<'a>(job: &Job<'a>) -> StateOptions<'a> {

@@ -29,7 +29,7 @@ impl PlanFile {
 
     /// Names each plan after the root that it lies in, as a review that planned the root would.
     pub fn in_roots(paths: &[PathBuf]) -> Vec<Self> {
-        let top = checkout::top().or_else(|| std::env::current_dir().ok()).unwrap_or_default();
+        let top = checkout::find_repo_root().or_else(|| std::env::current_dir().ok()).unwrap_or_default();
         let mut files = Self::as_given(paths);
         for file in &mut files {
             let dir = Path::new(".").join(&file.path).parent().map(Path::to_owned).unwrap_or_default();

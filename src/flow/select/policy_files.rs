@@ -12,7 +12,7 @@ pub fn find(comparison: &Comparison, policy: &Policy) -> Vec<String> {
     if policy.programs().next().is_none() {
         return Vec::new();
     }
-    let is_named = |file: &str| policy.programs().any(|program| program.owns(file));
+    let is_named = |file: &str| policy.programs().any(|program| program.is_policy_file(file));
     let (listings, base) = (comparison.listings.as_ref(), &comparison.trees.base);
     let mut all: BTreeSet<&String> = listings.base.entries.keys().chain(listings.head.entries.keys()).collect();
     all.retain(|file| !listings.base.submodules.contains(file) && !listings.head.submodules.contains(file));
@@ -20,7 +20,7 @@ pub fn find(comparison: &Comparison, policy: &Policy) -> Vec<String> {
     let mut found: BTreeSet<&String> = all.iter().copied().filter(|file| is_named(file)).collect();
     // What a link of the policy leads to is policy too.
     for (link, _) in base.links_under(".") {
-        let target = base.real(link);
+        let target = base.real_path(link);
         for file in all.iter().filter(|file| target != "." && path::is_within(file, &target)) {
             if is_named(&format!("{link}{}", &file[target.len()..])) {
                 found.extend([link, *file]);
@@ -50,8 +50,8 @@ pub fn unmatched_notes(comparison: &Comparison, policy: &Policy) -> Vec<String> 
     let paths = || comparison.listings.base.entries.keys();
     let mut notes = Vec::new();
     for Scanner { name, program, .. } in policy.scanners.iter().filter(|scanner| scanner.program.has_files()) {
-        let is_behind_link = base.links_under(".").any(|(link, _)| program.lists(&format!("{link}/any")));
-        if !is_behind_link && !paths().any(|file| program.lists(file)) {
+        let is_behind_link = base.links_under(".").any(|(link, _)| program.lists_file(&format!("{link}/any")));
+        if !is_behind_link && !paths().any(|file| program.lists_file(file)) {
             notes.push(format!(
                 "The `files` of the scanner {} match nothing on the base branch, so a pull request can edit its policy. Is there a typo?",
                 code(name)

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::approval::Progress;
+use crate::approval::ApplyProgress;
 use crate::host::ci::{BranchEvent, CiEnvironment};
 use crate::host::git::{NotOnRemote, Repo};
 use crate::text::code;
@@ -20,7 +20,7 @@ pub struct Push {
 }
 
 /// The commits that are not applied yet.
-pub struct Range {
+pub struct CommitRange {
     /// The last applied commit, or `None` if nothing shows which roots differ from what is applied.
     pub since: Option<String>,
     /// The commits, oldest first.
@@ -28,10 +28,10 @@ pub struct Range {
 }
 
 /// The reason why a commit must not be applied.
-pub struct Unfit(pub String);
+pub struct UnfitCommit(pub String);
 
 impl Push {
-    pub fn of(repo: &Repo, event: &BranchEvent, ci: &CiEnvironment) -> Result<Result<Self, Unfit>> {
+    pub fn of(repo: &Repo, event: &BranchEvent, ci: &CiEnvironment) -> Result<Result<Self, UnfitCommit>> {
         let commit = repo.resolve(&ci.commit.clone().or(event.after.clone()).unwrap_or(repo.checked_out.clone()))?;
         let named = event.reference.as_deref().map(|name| name.strip_prefix("refs/heads/").unwrap_or(name));
         let branch = match (&event.default_branch, named) {
@@ -40,13 +40,17 @@ impl Push {
                 let (name, tip) = repo.default_branch()?;
                 let name = name.strip_prefix("origin/").unwrap_or(&name);
                 if (named.is_none() || name == UNNAMED) && !repo.descends_from(&tip, &commit)? {
-                    return Ok(Err(Unfit(format!("The commit {} is not on the default branch.", code(&commit)))));
+                    return Ok(Err(UnfitCommit(format!("The commit {} is not on the default branch.", code(&commit)))));
                 }
                 named.filter(|_| name == UNNAMED).unwrap_or(name).to_owned()
             }
         };
         if let Some(named) = named.filter(|named| *named != branch) {
-            return Ok(Err(Unfit(format!("Only {} is applied, and this run is for {}.", code(&branch), code(named)))));
+            return Ok(Err(UnfitCommit(format!(
+                "Only {} is applied, and this run is for {}.",
+                code(&branch),
+                code(named)
+            ))));
         }
         let before = match &event.before {
             Some(before) if before.bytes().all(|digit| digit == b'0') => None,
@@ -61,20 +65,20 @@ impl Push {
         self.branch == branch || self.branch == UNNAMED
     }
 
-    pub fn range(&self, repo: &Repo, progress: &Progress) -> Result<Result<Range, Unfit>> {
+    pub fn range(&self, repo: &Repo, progress: &ApplyProgress) -> Result<Result<CommitRange, UnfitCommit>> {
         if let Some(newest) = find(repo, progress.newest.as_deref())?
             && !repo.descends_from(&self.commit, &newest)?
         {
             // Else the branch was rewritten, and the newer commit is the one that it has now.
             if repo.descends_from(&newest, &self.commit)? || !repo.descends_from(&self.tip(repo)?, &self.commit)? {
                 let [own, newest] = [&self.commit, &newest].map(|commit| code(commit));
-                return Ok(Err(Unfit(format!(
+                return Ok(Err(UnfitCommit(format!(
                     "{own} is older than {newest}, which an apply has reached. Run the newest run. If that is the first apply, give it a `--base` from before this commit."
                 ))));
             }
         }
         let Some(since) = find(repo, progress.since.as_deref())? else {
-            return Ok(Ok(Range { since: None, commits: vec![self.commit.clone()] }));
+            return Ok(Ok(CommitRange { since: None, commits: vec![self.commit.clone()] }));
         };
         let is_rewritten = !repo.descends_from(&self.commit, &since)?;
         let mut commits = repo.first_parents(&self.commit, Some(&since), MOST_COMMITS)?;
@@ -82,7 +86,7 @@ impl Push {
             commits.push(self.commit.clone());
         }
         commits.reverse();
-        Ok(Ok(Range { since: (!is_rewritten).then_some(since), commits }))
+        Ok(Ok(CommitRange { since: (!is_rewritten).then_some(since), commits }))
     }
 
     fn tip(&self, repo: &Repo) -> Result<String> {

@@ -2,11 +2,11 @@
 
 use anyhow::{Context, Result};
 
-use super::range::{Push, Range};
-use crate::approval::ChangeRequest;
+use super::range::{CommitRange, Push};
+use crate::approval::PullRequestInfo;
 use crate::cli::Planning;
-use crate::flow::job::Target;
-use crate::host::ci::{CiEnvironment, RequestEvent};
+use crate::flow::job::ReviewTarget;
+use crate::host::ci::{CiEnvironment, PullRequestEvent};
 use crate::host::git::{NewFiles, NotOnRemote, Repo};
 use crate::host::{forge, log};
 use crate::report::Commits;
@@ -15,13 +15,13 @@ use crate::text::code;
 /// The base and the proposed change that a review compares.
 pub struct Revisions {
     pub commits: Commits,
-    pub change: Proposed,
+    pub change: ProposedChange,
     /// The commit on the forge whose lines match head's best.
     pub linked: String,
 }
 
 /// The change that is to be merged into base.
-pub enum Proposed {
+pub enum ProposedChange {
     /// The files on disk, which grew out of this commit.
     WorkingTree {
         parent: String,
@@ -38,7 +38,7 @@ impl Revisions {
         let (head, change) = match &options.head {
             Some(name) => {
                 let commit = repo.resolve(name)?;
-                (commit.clone(), Proposed::Commit(commit))
+                (commit.clone(), ProposedChange::Commit(commit))
             }
             None => (repo.checked_out.clone(), on_disk(&repo.checked_out, NewFiles::Count)),
         };
@@ -50,11 +50,11 @@ impl Revisions {
         Ok(Self {
             linked: base.clone(),
             commits: Commits { head: base.clone(), base, base_name, ..Commits::default() },
-            change: Proposed::Nothing,
+            change: ProposedChange::Nothing,
         })
     }
 
-    pub fn of_push(repo: &Repo, push: &Push, range: &Range) -> Self {
+    pub fn of_push(repo: &Repo, push: &Push, range: &CommitRange) -> Self {
         let head = push.commit.clone();
         let base = range.since.clone().unwrap_or(head.clone());
         let change = of_commit(repo, &head);
@@ -65,10 +65,10 @@ impl Revisions {
         }
     }
 
-    pub fn of_target(repo: &Repo, target: &Target, options: &Planning, ci: &CiEnvironment) -> Result<Self> {
+    pub fn of_target(repo: &Repo, target: &ReviewTarget, options: &Planning, ci: &CiEnvironment) -> Result<Self> {
         match target {
-            Target::Request(event) => Self::of_request(repo, event, options, ci),
-            Target::Queued(entry, queue) => {
+            ReviewTarget::PullRequest(event) => Self::of_request(repo, event, options, ci),
+            ReviewTarget::Queued(entry, queue) => {
                 let (base, head) = (repo.resolve(&queue.base)?, repo.resolve(&entry.head)?);
                 let change = of_commit(repo, &head);
                 Ok(Self {
@@ -80,8 +80,8 @@ impl Revisions {
         }
     }
 
-    fn of_request(repo: &Repo, event: &RequestEvent, options: &Planning, ci: &CiEnvironment) -> Result<Self> {
-        let request = &event.request;
+    fn of_request(repo: &Repo, event: &PullRequestEvent, options: &Planning, ci: &CiEnvironment) -> Result<Self> {
+        let request = &event.pull_request;
         // The forge's trial merge. On a re-run it is into the base of that day.
         let merged_into = match &repo.parents(&repo.checked_out)?[..] {
             [base, head] if *head == request.head && !event.is_retargeted => Some(repo.resolve(base)?),
@@ -92,12 +92,12 @@ impl Revisions {
             None => tip(repo, request, merged_into.as_deref(), ci)?,
         };
         let change = match (&options.head, merged_into) {
-            (Some(name), _) => Proposed::Commit(repo.resolve(name)?),
+            (Some(name), _) => ProposedChange::Commit(repo.resolve(name)?),
             (None, Some(parent)) if repo.descends_from(&base, &parent)? => on_disk(&parent, NewFiles::Ignore),
             (None, _) if repo.checked_out == request.head => on_disk(&request.head, NewFiles::Ignore),
-            (None, _) => Proposed::Commit(repo.resolve(&request.head)?),
+            (None, _) => ProposedChange::Commit(repo.resolve(&request.head)?),
         };
-        let linked = if let Proposed::Commit(commit) = &change { commit } else { &repo.checked_out }.clone();
+        let linked = if let ProposedChange::Commit(commit) = &change { commit } else { &repo.checked_out }.clone();
         Ok(Self {
             commits: Commits {
                 base,
@@ -112,12 +112,16 @@ impl Revisions {
 }
 
 /// Proposes `commit`. If it is checked out, the edits of earlier workflow steps are included.
-fn of_commit(repo: &Repo, commit: &str) -> Proposed {
-    if commit == repo.checked_out { on_disk(commit, NewFiles::Ignore) } else { Proposed::Commit(commit.to_owned()) }
+fn of_commit(repo: &Repo, commit: &str) -> ProposedChange {
+    if commit == repo.checked_out {
+        on_disk(commit, NewFiles::Ignore)
+    } else {
+        ProposedChange::Commit(commit.to_owned())
+    }
 }
 
-fn on_disk(parent: &str, new_files: NewFiles) -> Proposed {
-    Proposed::WorkingTree { parent: parent.to_owned(), new_files }
+fn on_disk(parent: &str, new_files: NewFiles) -> ProposedChange {
+    ProposedChange::WorkingTree { parent: parent.to_owned(), new_files }
 }
 
 fn local_base(repo: &Repo, options: &Planning) -> Result<(String, String)> {
@@ -129,7 +133,7 @@ fn local_base(repo: &Repo, options: &Planning) -> Result<(String, String)> {
 
 /// The current tip of the target branch. Against an older commit, resources merged and applied since would seem
 /// destroyed.
-fn tip(repo: &Repo, request: &ChangeRequest, merged_into: Option<&str>, ci: &CiEnvironment) -> Result<String> {
+fn tip(repo: &Repo, request: &PullRequestInfo, merged_into: Option<&str>, ci: &CiEnvironment) -> Result<String> {
     let branch = &request.target;
     let error = match repo.fetch_tip(branch) {
         Ok(tip) => return Ok(tip),
@@ -148,7 +152,7 @@ fn tip(repo: &Repo, request: &ChangeRequest, merged_into: Option<&str>, ci: &CiE
     known.ok_or(error).with_context(|| format!("cannot fetch the base branch {}", code(branch)))
 }
 
-fn last_known_tip(repo: &Repo, request: &ChangeRequest, merged_into: Option<&str>) -> Result<Option<String>> {
+fn last_known_tip(repo: &Repo, request: &PullRequestInfo, merged_into: Option<&str>) -> Result<Option<String>> {
     match (repo.last_known_tip(&request.target, &request.last_known_base)?, merged_into) {
         (Some(known), Some(merged_into)) if repo.is_known_to_descend(merged_into, &known)? => {
             Ok(Some(merged_into.to_owned()))

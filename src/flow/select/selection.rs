@@ -7,16 +7,16 @@ use super::comparison::Comparison;
 use super::config::LoadedConfig;
 use super::downstream::Downstream;
 use super::plan_files::PlanFile;
-use super::revisions::Proposed;
-use crate::account::Account;
+use super::revisions::ProposedChange;
 use crate::cli::Planning;
 use crate::config::Config;
+use crate::coverage::Coverage;
 use crate::host::git::NewFiles;
 use crate::names::RootName;
 use crate::plan::Plan;
 use crate::redact::JobOptions;
 use crate::report::Commits;
-use crate::source::Pick;
+use crate::source::ChangedRoot;
 use crate::source::dependencies::Dependency;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1_800);
@@ -24,8 +24,8 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1_800);
 /// What to plan, with the config and options to plan it by.
 #[derive(Default)]
 pub struct Selection {
-    pub account: Account,
-    pub work: Work,
+    pub coverage: Coverage,
+    pub work: PlanSource,
     pub downstream: Downstream,
     /// Base's config, with the masking rules of both sides.
     pub config: Config,
@@ -57,27 +57,27 @@ pub enum Mode {
 
 /// Where the plans come from.
 #[derive(Default)]
-pub enum Work {
+pub enum PlanSource {
     #[default]
     Nothing,
-    Roots(Vec<Pick>),
+    Roots(Vec<ChangedRoot>),
     Files {
         heads: Vec<PlanFile>,
         base: Option<PathBuf>,
     },
-    /// Other jobs have planned the account's roots, and saved their reports here.
+    /// Other jobs have planned the roots in the coverage, and saved their reports here.
     Saved(Vec<PathBuf>),
 }
 
 impl Selection {
     pub fn failed(error: anyhow::Error) -> Self {
         let mut selection = Self::default();
-        selection.account.fail(&error);
+        selection.coverage.fail(&error);
         selection
     }
 
-    pub fn picks(&self) -> &[Pick] {
-        if let Work::Roots(picks) = &self.work { picks } else { &[] }
+    pub fn changed_roots(&self) -> &[ChangedRoot] {
+        if let PlanSource::Roots(changed_roots) = &self.work { changed_roots } else { &[] }
     }
 
     /// The downstream roots that may read an output which `plan` changes, and that this job does not preview.
@@ -98,7 +98,7 @@ impl Selection {
     pub fn plans_uncommitted_edits(&self) -> bool {
         self.comparison.as_ref().is_some_and(|comparison| {
             let is_by_hand =
-                matches!(comparison.revisions.change, Proposed::WorkingTree { new_files: NewFiles::Count, .. });
+                matches!(comparison.revisions.change, ProposedChange::WorkingTree { new_files: NewFiles::Count, .. });
             is_by_hand && comparison.has_uncommitted_edits
         })
     }
@@ -120,9 +120,9 @@ impl Selection {
     }
 
     pub(super) fn new(loaded: LoadedConfig, options: &Planning) -> Self {
-        let account = Account { notes: Vec::from_iter(loaded.note()), ..Account::default() };
+        let coverage = Coverage { notes: Vec::from_iter(loaded.note()), ..Coverage::default() };
         Self {
-            account,
+            coverage,
             edits_policy: loaded.is_edited,
             config: loaded.config,
             options: options.clone(),
@@ -143,11 +143,15 @@ impl Selection {
     }
 
     /// Sets where the plans come from, and records which roots the review must then include.
-    pub fn with_work(mut self, work: Work) -> Self {
+    pub fn with_work(mut self, work: PlanSource) -> Self {
         match &work {
-            Work::Roots(picks) => self.account.roots = picks.iter().map(|pick| pick.name.clone()).collect(),
-            Work::Files { heads, .. } => self.account.roots = heads.iter().map(|file| file.name.clone()).collect(),
-            Work::Saved(_) | Work::Nothing => {}
+            PlanSource::Roots(changed_roots) => {
+                self.coverage.roots = changed_roots.iter().map(|changed_root| changed_root.name.clone()).collect()
+            }
+            PlanSource::Files { heads, .. } => {
+                self.coverage.roots = heads.iter().map(|file| file.name.clone()).collect()
+            }
+            PlanSource::Saved(_) | PlanSource::Nothing => {}
         }
         Self { work, ..self }
     }

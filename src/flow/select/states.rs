@@ -7,24 +7,24 @@ use super::comparison::Comparison;
 use crate::cli::Planning;
 use crate::host::engine::{ADDED_FLAGS, DataDir};
 use crate::host::environment;
-use crate::source::{Environments, Root, States, Tree, is_backend_file, path};
+use crate::source::{Root, Tree, VarFiles, WorkspaceChoice, is_backend_file, path};
 
 /// The job's options that choose a state, such as a workspace or backend settings.
 #[derive(Clone, Copy)]
-pub struct Choices<'a> {
+pub struct StateChoices<'a> {
     pub options: &'a Planning,
     /// Whether the job has an `--id`. Such a job is one of several, and an earlier step may have chosen its state.
     pub has_id: bool,
 }
 
-impl<'a> Choices<'a> {
+impl<'a> StateChoices<'a> {
     /// Whether the job reviews only some of a root's states.
     fn name_a_state(self) -> bool {
-        self.workspace().is_some() || self.name_values()
+        self.workspace().is_some() || self.names_var_files()
     }
 
     /// Whether the job passes variable files of its own.
-    pub fn name_values(self) -> bool {
+    pub fn names_var_files(self) -> bool {
         !self.options.var_files.is_empty() || ADDED_FLAGS.values("var-file").next().is_some()
     }
 
@@ -42,8 +42,8 @@ impl<'a> Choices<'a> {
 }
 
 /// Applies the job's options to a root from the config. The result can be several roots, one for each backend file.
-pub fn settle(mut root: Root, tree: &Tree, comparison: &Comparison, choices: Choices<'_>) -> Vec<Root> {
-    let data_dir = || DataDir::of(&comparison.checkout.repo.top.join(&root.dir));
+pub fn choose_states(mut root: Root, tree: &Tree, comparison: &Comparison, choices: StateChoices<'_>) -> Vec<Root> {
+    let data_dir = || DataDir::of(&comparison.checkout.repo.repo_root.join(&root.dir));
     let by_config = root.environment().is_some() || root.workspace.is_some();
     let by_hand = choices.has_id && data_dir().selected_workspace().is_some();
     let is_chosen =
@@ -56,16 +56,16 @@ pub fn settle(mut root: Root, tree: &Tree, comparison: &Comparison, choices: Cho
     if is_chosen {
         return vec![root];
     }
-    (root.states, root.is_backend_chosen) = (States::ToFind, has_backend);
+    (root.workspace_choice, root.is_backend_chosen) = (WorkspaceChoice::ToFind, has_backend);
     if has_backend || !tree.settings_files_of(Some(&root.dir)).any(|file| is_backend_file(tree, file)) {
         return vec![root];
     }
-    let mut files = Environments::of(tree, &root.dir);
-    if root.files().any(|file| !files.is_shared(&file)) {
+    let mut files = VarFiles::of(tree, &root.dir);
+    if root.named_files().any(|file| !files.is_shared(&file)) {
         return vec![root];
     }
-    files.own.retain(|file| root.files().all(|named| named != *file));
-    let by_backend = files.by_backend(&root);
+    files.own.retain(|file| root.named_files().all(|named| named != *file));
+    let by_backend = files.roots_by_backend_file(&root);
     if by_backend.is_empty() { vec![root] } else { by_backend }
 }
 
@@ -86,7 +86,8 @@ fn apply_options(root: &mut Root, comparison: &Comparison, options: &Planning) {
 /// Makes a file argument usable from the root. The file is looked for in the root, then in the current directory.
 fn from_root(dir: &str, given: &str, Comparison { checkout, trees, .. }: &Comparison) -> String {
     let beside = path::join(dir, given);
-    let exists = trees.base.exists(&beside) || trees.head.exists(&beside) || checkout.repo.top.join(&beside).exists();
+    let exists =
+        trees.base.exists(&beside) || trees.head.exists(&beside) || checkout.repo.repo_root.join(&beside).exists();
     if Path::new(given).is_relative() && exists {
         return given.to_owned();
     }

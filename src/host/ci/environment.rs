@@ -3,8 +3,8 @@
 use anyhow::{Context, Result};
 
 use crate::host::environment::variable;
-use crate::host::forge::Connection;
-use crate::host::git::Access;
+use crate::host::forge::ForgeConnection;
+use crate::host::git::GitCredentials;
 use crate::host::token;
 
 /// What the runner says about the job. Outside a workflow, most of these are unset.
@@ -67,8 +67,8 @@ impl CiEnvironment {
     }
 
     /// All that is needed to call the forge's API. The error names the variable that is missing.
-    pub fn connection(&self) -> Result<Connection> {
-        Ok(Connection {
+    pub fn connection(&self) -> Result<ForgeConnection> {
+        Ok(ForgeConnection {
             token: self.token.clone().context("there is no token: set GITHUB_TOKEN")?,
             repository: self.repository.clone().context("GITHUB_REPOSITORY is not set: it takes OWNER/NAME")?,
             api_url: self.api_url.clone().unwrap_or_else(|| "https://api.github.com".into()),
@@ -76,8 +76,8 @@ impl CiEnvironment {
     }
 
     /// The credentials with which git can fetch from the forge.
-    pub fn git_access(&self, token: Option<&str>) -> Option<Access> {
-        Some(Access { server: self.server_url.clone()?, token: token?.to_owned() })
+    pub fn git_access(&self, token: Option<&str>) -> Option<GitCredentials> {
+        Some(GitCredentials { server: self.server_url.clone()?, token: token?.to_owned() })
     }
 
     /// The repository's address in a browser.

@@ -4,17 +4,17 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use super::environment::CiEnvironment;
-use crate::approval::ChangeRequest;
+use crate::approval::PullRequestInfo;
 use crate::host::forge::{QueueEntry, wire};
 
 /// The event that started the workflow.
-pub enum Trigger {
-    Request(RequestEvent),
-    Queue(QueueEntry),
+pub enum WorkflowTrigger {
+    PullRequest(PullRequestEvent),
+    MergeQueue(QueueEntry),
     /// A push, a schedule, and the like.
     Branch(BranchEvent),
     /// There is no event file, as happens outside a workflow.
-    Nothing,
+    NoEvent,
 }
 
 /// An event without a pull request or a merge queue. A field is `None` if the event does not have it.
@@ -30,10 +30,10 @@ pub struct BranchEvent {
 }
 
 /// An event on a pull request.
-pub struct RequestEvent {
+pub struct PullRequestEvent {
     /// The pull request as it was when the event was sent.
-    pub request: ChangeRequest,
-    pub cause: Cause,
+    pub pull_request: PullRequestInfo,
+    pub action: PullRequestAction,
     /// The target branch was changed, and the merge that is checked out is still into the old one.
     pub is_retargeted: bool,
     /// The event is `pull_request_target`, so the job has the repository's secrets even for a fork.
@@ -42,7 +42,7 @@ pub struct RequestEvent {
 
 /// What happened to the pull request, as far as that decides whether a new plan is needed.
 #[derive(PartialEq)]
-pub enum Cause {
+pub enum PullRequestAction {
     LabelAdded(String),
     /// Any other edit of the labels or the text, which can come with no new commit.
     Edit,
@@ -77,20 +77,20 @@ struct MergeGroup {
     base_ref: String,
 }
 
-impl Trigger {
+impl WorkflowTrigger {
     pub fn read(ci: &CiEnvironment) -> Result<Self> {
-        let Some(file) = &ci.event_file else { return Ok(Self::Nothing) };
+        let Some(file) = &ci.event_file else { return Ok(Self::NoEvent) };
         let bytes = std::fs::read(file).with_context(|| format!("cannot read the event file {file}"))?;
         let payload: EventPayload =
             serde_json::from_slice(&bytes).with_context(|| format!("{file} is not a workflow's event"))?;
         Ok(match (payload.pull_request, payload.merge_group) {
-            (Some(pull), _) => Self::Request(RequestEvent {
-                request: pull.into_request(ci.repository.as_deref().unwrap_or_default()),
-                cause: classify_action(payload.action.as_deref().unwrap_or_default(), payload.label, ci.is_rerun),
+            (Some(pull), _) => Self::PullRequest(PullRequestEvent {
+                pull_request: pull.into_request(ci.repository.as_deref().unwrap_or_default()),
+                action: classify_action(payload.action.as_deref().unwrap_or_default(), payload.label, ci.is_rerun),
                 is_retargeted: !payload.changes["base"].is_null(),
                 is_privileged: ci.event_name.as_deref() == Some("pull_request_target"),
             }),
-            (None, Some(group)) => Self::Queue(QueueEntry {
+            (None, Some(group)) => Self::MergeQueue(QueueEntry {
                 head: group.head_sha,
                 head_ref: group.head_ref,
                 parent: group.base_sha,
@@ -106,12 +106,12 @@ impl Trigger {
     }
 }
 
-fn classify_action(action: &str, label: Option<wire::LabelJson>, is_rerun: bool) -> Cause {
+fn classify_action(action: &str, label: Option<wire::LabelJson>, is_rerun: bool) -> PullRequestAction {
     match (action, label) {
-        _ if is_rerun => Cause::PlanWanted,
-        ("labeled", Some(label)) => Cause::LabelAdded(label.name),
+        _ if is_rerun => PullRequestAction::PlanWanted,
+        ("labeled", Some(label)) => PullRequestAction::LabelAdded(label.name),
         // The last two actions are Gitea's.
-        ("labeled" | "unlabeled" | "edited" | "label_updated" | "label_cleared", _) => Cause::Edit,
-        _ => Cause::PlanWanted,
+        ("labeled" | "unlabeled" | "edited" | "label_updated" | "label_cleared", _) => PullRequestAction::Edit,
+        _ => PullRequestAction::PlanWanted,
     }
 }

@@ -6,4 +6,4 @@ mod event;
 mod results;
 
 pub use environment::CiEnvironment;
-pub use event::{BranchEvent, Cause, RequestEvent, Trigger};
+pub use event::{BranchEvent, PullRequestAction, PullRequestEvent, WorkflowTrigger};

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use super::environment::CiEnvironment;
 use crate::host::log;
-use crate::text::visible;
+use crate::text::escape_unprintable;
 
 impl CiEnvironment {
     pub fn write_summary(&self, markdown: &str) -> Result<()> {
@@ -25,11 +25,14 @@ impl CiEnvironment {
         if !self.is_workflow {
             return;
         }
-        let body: String =
-            lines.iter().flat_map(|line| line.lines()).map(|line| format!("│ {}\n", visible(line))).collect();
+        let body: String = lines
+            .iter()
+            .flat_map(|line| line.lines())
+            .map(|line| format!("│ {}\n", escape_unprintable(line)))
+            .collect();
         // The token that switches commands on again is random, so that the logged text cannot contain it.
         let token = format!("{:x}", RandomState::new().hash_one(title));
-        let title = visible(title).replace('%', "%25");
+        let title = escape_unprintable(title).replace('%', "%25");
         log::raw(&format!("::group::{title}\n::stop-commands::{token}\n{body}::{token}::\n::endgroup::\n"));
     }
 }

@@ -9,15 +9,15 @@ use std::sync::PoisonError;
 
 use anyhow::{Context, Result, ensure};
 
-use super::private_copy::Copy;
-use crate::host::git::{Listing, Repo};
+use super::private_copy::PrivateCopy;
+use crate::host::git::{Repo, TreeListing};
 
-impl Copy {
+impl PrivateCopy {
     /// Replaces the contents of `file` with what `edit` returns. `edit` always gets the original contents, so edits do
     /// not accumulate. If `file` is a link, the link is replaced and its target is untouched.
     pub fn edit(&self, file: &Path, edit: impl FnOnce(&[u8]) -> Vec<u8>) -> Result<()> {
         let dir = file.parent().context("it is no file")?.canonicalize()?;
-        ensure!(dir.starts_with(&self.top), "it lies outside the repository");
+        ensure!(dir.starts_with(&self.repo_root), "it lies outside the repository");
         let file = dir.join(file.file_name().unwrap_or_default());
         let mut originals = self.originals.lock().unwrap_or_else(PoisonError::into_inner);
         let original = originals.get(&file).cloned().unwrap_or_else(|| fs::read(&file).ok());
@@ -42,24 +42,26 @@ impl Copy {
     }
 
     /// Gives `files` the contents that they have in `listing`, and removes the files that `listing` lacks.
-    pub fn take_over(&self, repo: &Repo, listing: &Listing, files: &[String]) -> Result<()> {
+    pub fn restore_files_from(&self, repo: &Repo, listing: &TreeListing, files: &[String]) -> Result<()> {
         let (kept, gone): (Vec<&str>, Vec<&str>) =
             files.iter().map(String::as_str).partition(|file| listing.entries.contains_key(*file));
-        for file in gone.into_iter().map(|file| self.top.join(file)) {
-            let is_inside =
-                file.parent().and_then(|dir| dir.canonicalize().ok()).is_some_and(|dir| dir.starts_with(&self.top));
+        for file in gone.into_iter().map(|file| self.repo_root.join(file)) {
+            let is_inside = file
+                .parent()
+                .and_then(|dir| dir.canonicalize().ok())
+                .is_some_and(|dir| dir.starts_with(&self.repo_root));
             if is_inside && file.symlink_metadata().is_ok_and(|metadata| !metadata.is_dir()) {
                 fs::remove_file(file)?;
             }
         }
-        repo.write_out(listing, &kept, &self.top)?;
+        repo.write_out(listing, &kept, &self.repo_root)?;
         let mut links = kept.iter().filter(|file| listing.entries[**file].is_link);
-        links.try_for_each(|link| self.redirect_links(self.top.join(link).parent().unwrap_or(&self.top)))
+        links.try_for_each(|link| self.redirect_links(self.repo_root.join(link).parent().unwrap_or(&self.repo_root)))
     }
 
     /// Links the copy's counterpart of the absolute path `real` to `real` itself, so that an apply's writes land there.
     /// A review must never call this.
-    pub fn link_out(&self, real: &Path) -> Result<()> {
+    pub fn link_to_real_file(&self, real: &Path) -> Result<()> {
         let (link, dir) = (self.mirror.counterpart(real), real.parent().context("it is no file")?);
         fs::create_dir_all(dir)?;
         fs::create_dir_all(self.mirror.counterpart(dir))?;

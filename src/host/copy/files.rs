@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use super::needed_files::{NEVER_COPIED, Needs};
+use super::needed_files::{NEVER_COPIED, NeededFiles};
 use crate::host::interrupt;
 use crate::source::path;
 
@@ -31,7 +31,7 @@ pub struct CheckoutCopier<'a> {
     /// The directories that a root reads in full or by a pattern.
     pub searched: BTreeSet<&'a str>,
     /// The files to copy, or `None` to copy every file.
-    pub needs: Option<&'a Needs<'a>>,
+    pub needs: Option<&'a NeededFiles<'a>>,
     /// Set when a file is left out because `needs` does not include it.
     pub has_skipped: AtomicBool,
 }
@@ -50,7 +50,7 @@ impl CheckoutCopier<'_> {
     }
 
     fn copy_entry(&self, entry: &DirEntry, file: &Path) -> Result<()> {
-        interrupt::checkpoint();
+        interrupt::halt_if_interrupted();
         let (from, to, kind) = (entry.path(), self.to.join(file), entry.file_type()?);
         let name = file.to_string_lossy();
         let is_left_out = NEVER_COPIED.iter().any(|never| entry.file_name() == *never)
@@ -89,7 +89,7 @@ impl CheckoutCopier<'_> {
     }
 }
 
-fn is_needed(needs: &Needs<'_>, path: &str, kind: FileType) -> bool {
+fn is_needed(needs: &NeededFiles<'_>, path: &str, kind: FileType) -> bool {
     let may_be_dir = kind.is_dir() || kind.is_symlink();
     (may_be_dir && needs.includes_some_of(path)) || (!kind.is_dir() && needs.includes_file(path))
 }

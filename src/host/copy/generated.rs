@@ -8,9 +8,9 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use walkdir::WalkDir;
 
-use super::private_copy::Copy;
-use crate::host::git::Listing;
-use crate::source::{is_cache, is_read, is_state, path};
+use super::private_copy::PrivateCopy;
+use crate::host::git::TreeListing;
+use crate::source::{configures_engine, is_cache, is_state_file, path};
 
 /// The modification times given to copied files, in seconds since 1970. Any two dates that a zip file can hold would
 /// do, as long as tracked files are the newer.
@@ -22,15 +22,15 @@ const TOOL_DIRS: [&str; 3] = ["node_modules", "__pycache__", "site-packages"];
 /// The inode, modification time and change time of each file in a copy, by path. Two snapshots show what was written.
 pub struct Snapshot(HashMap<String, [i128; 3]>);
 
-impl Copy {
+impl PrivateCopy {
     /// Gives the copied files fixed modification times. The checkout's build outputs are copied too, and have to look
     /// older than their sources or `make` would keep them. Both sides get the same times, so that an archive that
     /// records times differs only if its files do.
-    pub fn backdate(&self, copied: &Snapshot, side: &Listing) {
+    pub fn backdate(&self, copied: &Snapshot, side: &TreeListing) {
         for file in copied.0.keys() {
             let seconds = if side.entries.contains_key(file) { TRACKED_TIME } else { UNTRACKED_TIME };
             let time = SystemTime::UNIX_EPOCH + Duration::from_secs(seconds);
-            let _ = File::open(self.top.join(file)).and_then(|opened| opened.set_modified(time));
+            let _ = File::open(self.repo_root.join(file)).and_then(|opened| opened.set_modified(time));
         }
     }
 
@@ -39,15 +39,15 @@ impl Copy {
     pub fn relocate_python_environments(&self, copied: &Snapshot) {
         let files = &copied.0;
         let environments = files.keys().filter(|file| path::name(file) == "pyvenv.cfg").map(|file| path::parent(file));
-        let (checkout, top) = (format!("{}/", self.checkout.display()), format!("{}/", self.top.display()));
+        let (checkout, top) = (format!("{}/", self.checkout.display()), format!("{}/", self.repo_root.display()));
         for environment in environments {
             let scripts = path::join(environment, "bin");
             let holds_paths = |file: &str| {
                 path::parent(file) == scripts || file.ends_with(".pth") || path::name(file).starts_with("__editable__")
             };
             for file in files.keys().filter(|file| path::is_within(file, environment) && holds_paths(file)) {
-                if let Ok(text) = fs::read_to_string(self.top.join(file)) {
-                    let _ = fs::write(self.top.join(file), text.replace(&checkout, &top));
+                if let Ok(text) = fs::read_to_string(self.repo_root.join(file)) {
+                    let _ = fs::write(self.repo_root.join(file), text.replace(&checkout, &top));
                 }
             }
         }
@@ -55,8 +55,10 @@ impl Copy {
 
     pub fn snapshot(&self) -> Snapshot {
         let mut files = HashMap::new();
-        for entry in WalkDir::new(&self.top).into_iter().filter_entry(|entry| entry.file_name() != ".git").flatten() {
-            let name = entry.path().strip_prefix(&self.top).ok().and_then(|name| name.to_str());
+        for entry in
+            WalkDir::new(&self.repo_root).into_iter().filter_entry(|entry| entry.file_name() != ".git").flatten()
+        {
+            let name = entry.path().strip_prefix(&self.repo_root).ok().and_then(|name| name.to_str());
             if let (Some(name), Ok(metadata)) = (name, entry.metadata())
                 && metadata.is_file()
             {
@@ -75,10 +77,11 @@ impl Copy {
         let is_manifest = |file: &str| path::name(file).starts_with(".terragrunt-") && file.ends_with("-manifest");
         let mut written = BTreeMap::new();
         for file in now.0.keys().chain(before.0.keys().filter(|file| !now.0.contains_key(*file))) {
-            let matters = is_read(file) || (path::is_within(file, dir) && !is_cache(file) && !is_manifest(file));
+            let matters =
+                configures_engine(file) || (path::is_within(file, dir) && !is_cache(file) && !is_manifest(file));
             if matters && now.0.get(file) != before.0.get(file) {
                 let bytes = if now.0.contains_key(file) {
-                    Some(self.with_checkout_paths(fs::read(self.top.join(file))?))
+                    Some(self.with_checkout_paths(fs::read(self.repo_root.join(file))?))
                 } else {
                     None
                 };
@@ -90,11 +93,11 @@ impl Copy {
 
     /// The files that seem to remain from an earlier build: unchanged files in an untracked directory to which this
     /// build wrote other files.
-    pub fn left_over(&self, before: &Snapshot, side: &Listing) -> Vec<String> {
+    pub fn left_over(&self, before: &Snapshot, side: &TreeListing) -> Vec<String> {
         let now = self.snapshot();
         let is_output = |file: &&String| {
             let belongs_to_a_tool = file.split('/').any(|name| name.starts_with('.') || TOOL_DIRS.contains(&name));
-            !belongs_to_a_tool && !is_state(file)
+            !belongs_to_a_tool && !is_state_file(file)
         };
         let (written, kept): (Vec<&String>, Vec<&String>) =
             now.0.keys().filter(is_output).partition(|file| now.0.get(*file) != before.0.get(*file));

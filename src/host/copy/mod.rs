@@ -9,5 +9,5 @@ mod needed_files;
 mod private_copy;
 
 pub use files::copy_tree;
-pub use needed_files::Needs;
-pub use private_copy::{Copy, Extent};
+pub use needed_files::NeededFiles;
+pub use private_copy::{CopyExtent, PrivateCopy};

@@ -7,7 +7,9 @@ use std::path::Path;
 use walkdir::WalkDir;
 
 use crate::host::environment;
-use crate::source::{EnvValue, Inputs, Source, VERSION_FILES, is_configuration, is_read, is_state, path};
+use crate::source::{
+    EnvValue, Inputs, Source, VERSION_FILES, configures_engine, is_configuration, is_state_file, path,
+};
 
 pub(super) const NEVER_COPIED: [&str; 3] = [".git", ".terraform", ".terragrunt-cache"];
 /// A module's directory within both of these limits is copied in full, whichever files the source names in it.
@@ -17,7 +19,7 @@ const WORKSPACES_DIR: &str = "terraform.tfstate.d";
 
 /// The files that a group of roots may read, as paths from the top of the repository.
 #[derive(Default)]
-pub struct Needs<'a> {
+pub struct NeededFiles<'a> {
     inputs: Vec<&'a Inputs>,
     /// The files that are needed, and the directories that are needed with everything in them.
     whole: BTreeSet<String>,
@@ -28,7 +30,7 @@ pub struct Needs<'a> {
     searched: BTreeSet<&'a str>,
 }
 
-impl<'a> Needs<'a> {
+impl<'a> NeededFiles<'a> {
     /// Whether the roots may read files that cannot be predicted, so that the whole checkout has to be copied. A root's
     /// inputs are worked out from the files in git, so untracked configuration or templates can read anything. A path
     /// that leaves the repository can also lead back into it.
@@ -57,8 +59,10 @@ impl<'a> Needs<'a> {
         }
         for Source { inputs, root, .. } in sources {
             needs.inputs.push(inputs);
-            needs.searched.extend(inputs.searched());
-            needs.whole.extend(inputs.read_whole().map(str::to_owned).chain(inputs.unmatched.iter().cloned()));
+            needs.searched.extend(inputs.searched_dirs());
+            needs
+                .whole
+                .extend(inputs.exact_paths().map(str::to_owned).chain(inputs.possible_untracked_files.iter().cloned()));
             needs.whole.insert(path::join(&root.dir, WORKSPACES_DIR));
             for above in path::ancestors(&root.dir) {
                 needs.whole.extend(VERSION_FILES.map(|name| path::join(above, name)));
@@ -94,10 +98,10 @@ impl<'a> Needs<'a> {
 
     /// Whether `file` is needed.
     pub(super) fn includes_file(&self, file: &str) -> bool {
-        let is_settings = || is_read(file) || is_state(file) || path::name(file).starts_with('.');
+        let is_settings = || configures_engine(file) || is_state_file(file) || path::name(file).starts_with('.');
         (self.entered.contains(path::parent(file)) && is_settings())
             || self.includes_all_of(file)
-            || (self.is_searched(file) && self.inputs.iter().any(|inputs| inputs.names(file)))
+            || (self.is_searched(file) && self.inputs.iter().any(|inputs| inputs.has_read_matching(file)))
     }
 
     fn is_searched(&self, path: &str) -> bool {

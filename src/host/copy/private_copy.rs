@@ -12,14 +12,14 @@ use walkdir::WalkDir;
 
 use super::files::CheckoutCopier;
 use super::mirror::{Mirror, write_destination};
-use super::needed_files::Needs;
-use crate::host::git::{Listing, Repo};
-use crate::source::{Entry, Inputs, differing, path, under};
+use super::needed_files::NeededFiles;
+use crate::host::git::{Repo, TreeListing};
+use crate::source::{Inputs, TreeEntry, differing_files, entries_under, path};
 
 /// A copy of the checkout that holds the files of base or head. Several roots can be planned in one copy.
-pub struct Copy {
+pub struct PrivateCopy {
     /// The top of the repository in the copy.
-    pub top: PathBuf,
+    pub repo_root: PathBuf,
     /// The top of the user's checkout.
     pub checkout: PathBuf,
     /// The tracked files in which this side differs from the checkout.
@@ -36,40 +36,40 @@ pub struct Copy {
 
 /// How much of the checkout to copy.
 #[derive(Clone, Copy)]
-pub enum Extent<'a> {
+pub enum CopyExtent<'a> {
     Whole,
-    Only(&'a Needs<'a>),
+    Only(&'a NeededFiles<'a>),
 }
 
-impl Copy {
+impl PrivateCopy {
     /// Makes a copy in the new directory `place`. `on_disk` lists the checkout's tracked files, `side` lists those of
     /// the side to copy, and `inputs` says what each of the copy's roots reads.
     pub fn make(
         repo: &Repo,
-        on_disk: &Listing,
-        side: &Listing,
+        on_disk: &TreeListing,
+        side: &TreeListing,
         inputs: &[&Inputs],
-        extent: Extent<'_>,
+        extent: CopyExtent<'_>,
         place: &Path,
     ) -> Result<Self> {
-        let mirror = Mirror::make(&repo.top, place.join("at"))?;
+        let mirror = Mirror::make(&repo.repo_root, place.join("at"))?;
         let mut copy = Self {
-            top: mirror.counterpart(&repo.top),
-            checkout: repo.top.clone(),
-            differing: differing(&side.entries, &on_disk.entries).into_iter().map(str::to_owned).collect(),
+            repo_root: mirror.counterpart(&repo.repo_root),
+            checkout: repo.repo_root.clone(),
+            differing: differing_files(&side.entries, &on_disk.entries).into_iter().map(str::to_owned).collect(),
             is_partial: false,
-            disguise: make_disguise(place, &mirror, &repo.top)?,
+            disguise: make_disguise(place, &mirror, &repo.repo_root)?,
             mirror,
             originals: Default::default(),
         };
         let scratch = place.parent().unwrap_or(place);
-        if let Extent::Only(needs) = extent {
+        if let CopyExtent::Only(needs) = extent {
             copy.fill(repo, side, inputs, Some(needs), scratch)?;
             if !copy.is_partial || !copy.has_link_to_uncopied_files(needs) {
                 return Ok(copy);
             }
-            fs::remove_dir_all(&copy.top)?;
-            fs::create_dir(&copy.top)?;
+            fs::remove_dir_all(&copy.repo_root)?;
+            fs::create_dir(&copy.repo_root)?;
         }
         copy.fill(repo, side, inputs, None, scratch)?;
         Ok(copy)
@@ -80,19 +80,19 @@ impl Copy {
     fn fill(
         &mut self,
         repo: &Repo,
-        side: &Listing,
+        side: &TreeListing,
         inputs: &[&Inputs],
-        needs: Option<&Needs<'_>>,
+        needs: Option<&NeededFiles<'_>>,
         scratch: &Path,
     ) -> Result<()> {
         let named: BTreeSet<&str> = inputs.iter().flat_map(|inputs| inputs.paths()).collect();
         let files = CheckoutCopier {
             from: &self.checkout,
-            to: &self.top,
+            to: &self.repo_root,
             scratch,
             replaced: &self.differing,
             entered: named.iter().copied().flat_map(path::ancestors).collect(),
-            searched: inputs.iter().flat_map(|inputs| inputs.read_whole().chain(inputs.searched())).collect(),
+            searched: inputs.iter().flat_map(|inputs| inputs.exact_paths().chain(inputs.searched_dirs())).collect(),
             needs,
             has_skipped: false.into(),
         };
@@ -100,7 +100,7 @@ impl Copy {
         self.is_partial = files.has_skipped.into_inner();
         self.remove_emptied_dirs(side);
 
-        let is_needed = |file: &str, entry: &Entry| {
+        let is_needed = |file: &str, entry: &TreeEntry| {
             needs.is_none_or(|needs| needs.includes_file(file) || (entry.is_link && needs.includes_some_of(file)))
         };
         let mut from_git = Vec::new();
@@ -118,22 +118,22 @@ impl Copy {
                 continue;
             }
             for (file, entry) in same_dir.iter().filter(|(file, _)| !self.differing.contains(*file)) {
-                let is_read = is_needed(file, entry) && inputs.iter().any(|inputs| inputs.reach(file));
-                if is_read && self.top.join(file).symlink_metadata().is_err() {
+                let is_read = is_needed(file, entry) && inputs.iter().any(|inputs| inputs.may_read(file));
+                if is_read && self.repo_root.join(file).symlink_metadata().is_err() {
                     from_git.push(file.as_str());
                 }
             }
         }
-        repo.write_out(side, &from_git, &self.top)?;
-        self.redirect_links(&self.top)
+        repo.write_out(side, &from_git, &self.repo_root)?;
+        self.redirect_links(&self.repo_root)
     }
 
     /// Removes the directories that have tracked files in the checkout but none on this side, as git would.
-    fn remove_emptied_dirs(&self, side: &Listing) {
-        let has_files = |dir: &str| under(&side.entries, dir).next().is_some();
+    fn remove_emptied_dirs(&self, side: &TreeListing) {
+        let has_files = |dir: &str| entries_under(&side.entries, dir).next().is_some();
         for file in self.differing.iter().filter(|file| !side.entries.contains_key(*file)) {
             for dir in path::ancestors(path::parent(file)).take_while(|dir| *dir != "." && !has_files(dir)) {
-                let copied = self.top.join(dir);
+                let copied = self.repo_root.join(dir);
                 // Through a link, the path could lead out of the copy.
                 if copied.canonicalize().is_ok_and(|real| real == copied) {
                     // Removal fails, as it should, if untracked files are left in the directory.
@@ -145,11 +145,11 @@ impl Copy {
 
     /// Whether a link in the copy leads to something that `needs` may have left out. This is checked on disk, because
     /// the source shows only the links that git tracks.
-    fn has_link_to_uncopied_files(&self, needs: &Needs<'_>) -> bool {
-        let mut links = WalkDir::new(&self.top).into_iter().flatten().filter(|entry| entry.path_is_symlink());
+    fn has_link_to_uncopied_files(&self, needs: &NeededFiles<'_>) -> bool {
+        let mut links = WalkDir::new(&self.repo_root).into_iter().flatten().filter(|entry| entry.path_is_symlink());
         links.any(|link| {
             let target = write_destination(link.path());
-            let Ok(inside) = target.strip_prefix(&self.top) else { return self.top.starts_with(&target) };
+            let Ok(inside) = target.strip_prefix(&self.repo_root) else { return self.repo_root.starts_with(&target) };
             !target.is_file() && !needs.includes_all_of(&path::join(".", &inside.to_string_lossy()))
         })
     }
@@ -160,20 +160,20 @@ impl Copy {
     }
 
     /// The copy's counterpart of `dir`, if `dir` is the checkout or one of its ancestors.
-    pub fn in_place_of(&self, dir: &Path) -> Option<PathBuf> {
+    pub fn counterpart_of(&self, dir: &Path) -> Option<PathBuf> {
         let dir = dir.canonicalize().ok()?;
         self.checkout.starts_with(&dir).then(|| self.mirror.counterpart(&dir))
     }
 
     /// A value for `PWD` that makes `abspath()` and `path.cwd` give the checkout's path for `dir`. The engines trust
     /// `PWD` if it leads to their working directory, and then simplify it as text.
-    pub fn disguised(&self, dir: &str) -> PathBuf {
+    pub fn pwd_as_in_checkout(&self, dir: &str) -> PathBuf {
         self.disguise.join(dir)
     }
 
     /// Returns `text` with this copy's path turned into the checkout's.
     pub fn restore_paths(&self, text: &str) -> String {
-        text.replace(self.top.to_string_lossy().as_ref(), &self.checkout.to_string_lossy())
+        text.replace(self.repo_root.to_string_lossy().as_ref(), &self.checkout.to_string_lossy())
     }
 }
 

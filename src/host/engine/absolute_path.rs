@@ -8,7 +8,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::workdir::Workdir;
 use crate::sides::Side;
-use crate::source::{Block, Expr, is_configuration, is_inert, is_read, path};
+use crate::source::{Block, Expr, configures_engine, is_configuration, is_docs_or_tooling, path};
 
 impl Workdir<'_> {
     /// Whether the root, one of its modules or a unit's `inputs` may use the absolute path of a directory.
@@ -26,11 +26,11 @@ impl Workdir<'_> {
     /// the same time.
     pub(super) fn wrote_since(&self, start: SystemTime) -> bool {
         let is_another_root = |entry: &DirEntry| {
-            let dir = entry.path().strip_prefix(&self.copy.top).unwrap_or(entry.path()).to_string_lossy();
+            let dir = entry.path().strip_prefix(&self.copy.repo_root).unwrap_or(entry.path()).to_string_lossy();
             let is_related = |named: &str| path::is_within(named, &dir) || self.reads_whole(&dir);
             entry.depth() > 0 && self.source.tree.is_plannable(&dir) && !self.source.inputs.paths().any(is_related)
         };
-        let entries = WalkDir::new(&self.copy.top).into_iter().filter_entry(|entry| !is_another_root(entry));
+        let entries = WalkDir::new(&self.copy.repo_root).into_iter().filter_entry(|entry| !is_another_root(entry));
         let mut files = entries.flatten().filter(|entry| entry.file_type().is_file());
         let modified = |file: DirEntry| file.path().metadata().and_then(|metadata| metadata.modified());
         files.any(|file| modified(file).is_ok_and(|written| written > start))
@@ -39,16 +39,16 @@ impl Workdir<'_> {
     /// Whether a data file that the root could open by an absolute path differs between this side and the checkout.
     /// Base is stricter: if it read head's file, it would report the pull request's own change as already pending.
     pub(super) fn data_differs_from_checkout(&self) -> bool {
-        let mut data = self.copy.differing.iter().filter(|file| !is_read(file));
+        let mut data = self.copy.differing.iter().filter(|file| !configures_engine(file));
         data.any(|file| match self.side {
             Side::Head => self.reads_whole(file) && !file.ends_with(".md"),
-            Side::Base => self.reads_whole(file) || !is_inert(file),
+            Side::Base => self.reads_whole(file) || !is_docs_or_tooling(file),
         })
     }
 
     /// Whether `file` is, or is inside, a path that the root may read in full.
     fn reads_whole(&self, file: &str) -> bool {
-        self.source.inputs.read_whole().any(|read| path::is_within(file, read))
+        self.source.inputs.exact_paths().any(|read| path::is_within(file, read))
     }
 }
 

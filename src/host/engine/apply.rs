@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use super::plan::Attempt;
-use super::state::Workspaces;
-use super::workdir::{Failure, Workdir, fail, own_error};
+use super::plan::PlanAttempt;
+use super::state::WorkspaceScope;
+use super::workdir::{Failure, Workdir, fail, failure_from};
 use crate::host::interrupt;
 use crate::plan::RawDiagnostic;
 use crate::source::{Expr, path};
@@ -31,10 +31,10 @@ impl Workdir<'_> {
     }
 
     /// Undoes the review's edits, initialises the root again without write guards, and plans it with the state lock.
-    pub fn plan_with_lock(&self) -> Attempt {
-        match self.copy.undo_edits().map_err(|error| own_error(&error)).and_then(|()| self.init_for_writing()) {
+    pub fn plan_with_lock(&self) -> PlanAttempt {
+        match self.copy.undo_edits().map_err(|error| failure_from(&error)).and_then(|()| self.init_for_writing()) {
             Ok(()) => self.plan(),
-            Err(errors) => Attempt::failed(errors),
+            Err(errors) => PlanAttempt::failed(errors),
         }
     }
 
@@ -47,11 +47,11 @@ impl Workdir<'_> {
         let output = output?;
         // Reading the new state collects the secrets that providers made during this apply, which no plan holds. The
         // apply's errors can quote those secrets, and downstream roots receive them without sensitivity marks.
-        let new_state = self.list_state(Workspaces::Selected);
+        let new_state = self.list_state(WorkspaceScope::Selected);
         if output.status.success() {
             return match new_state {
-                Err(errors) if !interrupt::owned().is_asked_to_stop() => {
-                    Err([vec![RawDiagnostic::own(STATE_UNREAD_MESSAGE)], errors].concat())
+                Err(errors) if !interrupt::registry().is_asked_to_stop() => {
+                    Err([vec![RawDiagnostic::from_plangate(STATE_UNREAD_MESSAGE)], errors].concat())
                 }
                 _ => Ok(()),
             };
@@ -67,7 +67,7 @@ impl Workdir<'_> {
                 *error = RawDiagnostic {
                     file: error.file.take(),
                     line: error.line,
-                    ..RawDiagnostic::own(ERROR_WITHHELD_MESSAGE)
+                    ..RawDiagnostic::from_plangate(ERROR_WITHHELD_MESSAGE)
                 };
             }
         }
@@ -85,7 +85,7 @@ impl Workdir<'_> {
     fn rescue_state(&self) -> Option<RawDiagnostic> {
         let files = walkdir::WalkDir::new(self.dir()).into_iter().flatten();
         let is_new = |file: &Path| {
-            let in_checkout = file.strip_prefix(&self.copy.top).map(|file| self.copy.checkout.join(file));
+            let in_checkout = file.strip_prefix(&self.copy.repo_root).map(|file| self.copy.checkout.join(file));
             in_checkout.is_ok_and(|old| fs::read(old).ok() != fs::read(file).ok())
         };
         let unsaved = files.filter(|file| file.file_name() == UNSAVED_STATE).find(|file| is_new(file.path()))?;
@@ -96,7 +96,7 @@ impl Workdir<'_> {
         let kept =
             fs::create_dir_all(&root_in_checkout).and_then(|()| fs::copy(unsaved.path(), root_in_checkout.join(&name)));
         let file = path::join(&self.source.root.dir, &name);
-        Some(RawDiagnostic::own(match kept {
+        Some(RawDiagnostic::from_plangate(match kept {
             Ok(_) => format!(
                 "The backend did not take the new state. It is in {file} in the checkout: save that file, and `state push` it before any other apply."
             ),

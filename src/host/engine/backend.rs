@@ -13,7 +13,7 @@ use super::cli_args::ADDED_FLAGS;
 use super::workdir::Workdir;
 use crate::plan::StateRead;
 use crate::source::dependencies::StateLocation;
-use crate::source::{self, Block, Contents, Expr};
+use crate::source::{self, Block, Expr, FileContents};
 
 /// The path of the empty local state that stands in for a backend that has no state yet.
 pub const EMPTY_STATE: &str = ".terraform/none.tfstate";
@@ -116,7 +116,7 @@ impl Workdir<'_> {
                 Some((key, value)) => backend.settings[key] = value.into(),
                 None => {
                     let bytes = fs::read(self.dir().join(setting)).unwrap_or_default();
-                    backend.add_settings(&Contents::read(setting, &bytes).syntax.unwrap_or_default());
+                    backend.add_settings(&FileContents::read(setting, &bytes).syntax.unwrap_or_default());
                 }
             }
         }
@@ -133,7 +133,7 @@ impl Workdir<'_> {
         if !texts.any(|contents| MAY_WRITE.is_match(&contents.text)) {
             return None;
         }
-        let mut render = self.program_command(self.engine.wrapper.as_ref()?);
+        let mut render = self.program_command(self.engine.terragrunt.as_ref()?);
         let json = self.run_checked("render", render.args(["render", "--json", "--non-interactive"])).ok()?;
         let unit: Value = serde_json::from_slice(&json).ok()?;
         let mut generated = unit["generate"].as_object().into_iter().flat_map(Map::values);
@@ -176,7 +176,7 @@ impl Workdir<'_> {
     fn locate(&self, kind: &str, settings: &Value, workspace: Option<&str>) -> StateLocation {
         let dir = &self.source.root.dir;
         // Terragrunt runs the engine several levels below the unit, and a relative state path starts from there.
-        let dir = if self.engine.wrapper.is_some() {
+        let dir = if self.engine.terragrunt.is_some() {
             format!("{dir}/.terragrunt-cache/review/unit/source")
         } else {
             dir.clone()
@@ -186,7 +186,7 @@ impl Workdir<'_> {
 
     /// The backend that `init` recorded. Terragrunt runs `init` in its cache, so for a unit the record is sought there.
     pub(super) fn backend_in_use(&self) -> Option<Backend> {
-        if self.engine.wrapper.is_none() {
+        if self.engine.terragrunt.is_none() {
             return Backend::saved_in(&self.dir().join(SAVED_BACKEND));
         }
         // The unit's dependencies are initialised in the same cache, but earlier, so the newest record is the unit's.

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 
 use super::cli_args;
 use crate::host::{environment, process, token};
-use crate::source::{Dialect, Pin, Source, allows};
+use crate::source::{Dialect, Source, VersionPin, allows};
 use crate::text::code;
 
 /// The environment variable that configures state encryption. Only OpenTofu reads it.
@@ -22,7 +22,7 @@ pub struct Engine {
     /// The path of Terraform or OpenTofu.
     pub program: PathBuf,
     /// The path of Terragrunt, for a unit or a stack. Terragrunt then runs `program`.
-    pub wrapper: Option<PathBuf>,
+    pub terragrunt: Option<PathBuf>,
     /// Whether the job or the config named the engine, rather than plangate inferring it from the root's files.
     pub is_named: bool,
 }
@@ -65,7 +65,10 @@ impl Engine {
             !programs.is_empty(),
             "cannot find `terraform` or `tofu` on PATH. Install one, or name an engine with `--engine`"
         );
-        Ok(programs.into_iter().map(|program| Self { program, wrapper: None, is_named: requested.is_some() }).collect())
+        Ok(programs
+            .into_iter()
+            .map(|program| Self { program, terragrunt: None, is_named: requested.is_some() })
+            .collect())
     }
 
     /// Chooses the engine of a root. An engine that is named wins, then a `.tofu` file, then a version manager's file.
@@ -83,7 +86,7 @@ impl Engine {
             .iter()
             .find_map(|(_, file)| file.text("terraform_binary"))
             .filter(|name| !name.contains('/'));
-        let pin = Pin::all(source.tree, &source.root.dir).into_iter().next();
+        let pin = VersionPin::applying_in(source.tree, &source.root.dir).into_iter().next();
         let named = requested.or(from_tg_tf_path.as_deref()).or(from_unit);
         let program = match (named, pin, source.deciding_tofu_file()) {
             (Some(name), ..) => require_executable(name, "")?,
@@ -94,7 +97,7 @@ impl Engine {
             )?,
             (None, None, None) => Self::likeliest_program(source, wrapper.is_some())?,
         };
-        Ok(Self { program, wrapper, is_named: named.is_some() })
+        Ok(Self { program, terragrunt: wrapper, is_named: named.is_some() })
     }
 
     /// Guesses the engine. Syntax or encryption that only one engine supports decides. Otherwise the engine that wrote
@@ -109,7 +112,8 @@ impl Engine {
         if let Some(engine) = engines.iter().find(|engine| engine.dialect() == dialect) {
             return Ok(engine.program.clone());
         }
-        let prefers_tofu = source.locked().values().next().map_or(is_unit, |entry| entry.label().contains("opentofu"));
+        let prefers_tofu =
+            source.locked_providers().values().next().map_or(is_unit, |entry| entry.label().contains("opentofu"));
         engines.sort_by_key(|engine| engine.is_tofu() != prefers_tofu);
         let constraints = source.required_versions();
         let meets_constraints = |engine: &&Self| {
@@ -144,8 +148,10 @@ impl Engine {
     }
 
     /// A message, if `version` of this engine does not meet the root's version file or `required_version`.
-    pub fn mismatch(&self, version: &str, source: &Source<'_>) -> Option<String> {
-        let pin = Pin::all(source.tree, &source.root.dir).into_iter().find(|pin| pin.is_tofu == self.is_tofu());
+    pub fn version_mismatch(&self, version: &str, source: &Source<'_>) -> Option<String> {
+        let pin = VersionPin::applying_in(source.tree, &source.root.dir)
+            .into_iter()
+            .find(|pin| pin.is_tofu == self.is_tofu());
         let by_file =
             pin.filter(|pin| !pin.is_met_by(version)).map(|pin| format!("{} asks for {}", pin.file, pin.version));
         let by_constraint = || {

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use crate::host::copy::Copy;
+use crate::host::copy::PrivateCopy;
 use crate::host::environment::{variable, variables};
 
 const VARIABLES: [&str; 3] = ["TF_CLI_ARGS", "TF_CLI_ARGS_init", "TF_CLI_ARGS_plan"];
@@ -71,13 +71,13 @@ impl AddedFlags {
     }
 
     /// Whether the flags include `-refresh=false`, in any spelling that the engine accepts.
-    pub fn disable_refresh(&self) -> bool {
+    pub fn disables_refresh(&self) -> bool {
         self.values("refresh").any(|value| matches!(value, "false" | "False" | "FALSE" | "f" | "F" | "0"))
     }
 
     /// New values for the variables that name a file of the checkout by an absolute path. Each new value names the same
     /// file in `copy` instead.
-    pub(super) fn rewritten_for_copy(&self, copy: &Copy) -> BTreeMap<&'static str, String> {
+    pub(super) fn rewritten_for_copy(&self, copy: &PrivateCopy) -> BTreeMap<&'static str, String> {
         let mut moved = BTreeMap::new();
         for name in VARIABLES {
             let given = shell_words::split(&variable(name).unwrap_or_default()).unwrap_or_default();
@@ -100,7 +100,7 @@ impl AddedFlags {
     }
 
     /// The `-var` and `-var-file` flags that `plan` gets.
-    pub(super) fn plan_variable_flags(&self, copy: &Copy) -> Vec<String> {
+    pub(super) fn plan_variable_flags(&self, copy: &PrivateCopy) -> Vec<String> {
         let mut values = Vec::new();
         for AddedFlag { name, value, .. } in self.flags.iter().filter(|flag| flag.variable != "TF_CLI_ARGS_init") {
             match name.as_str() {
@@ -127,13 +127,13 @@ pub(super) fn withhold_from(command: &mut Command) {
 }
 
 /// The path of `file` in `copy`, or `None` unless `file` is an absolute path into the checkout.
-fn path_in_copy(file: &str, copy: &Copy) -> Option<String> {
+fn path_in_copy(file: &str, copy: &PrivateCopy) -> Option<String> {
     let file = Path::new(file);
     if file.is_relative() {
         return None;
     }
     let (dir, name) = (file.parent()?.canonicalize().ok()?, file.file_name()?);
-    Some(copy.top.join(dir.strip_prefix(&copy.checkout).ok()?).join(name).to_string_lossy().into_owned())
+    Some(copy.repo_root.join(dir.strip_prefix(&copy.checkout).ok()?).join(name).to_string_lossy().into_owned())
 }
 
 /// Turns `--flag` into `-flag`. The engine accepts both.

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::backend::Backend;
-use super::workdir::{Failure, Workdir, own_error};
+use super::workdir::{Failure, Workdir, failure_from};
 use super::write_guards::WriteGuards;
 use crate::host::hosted::{HostedWorkspaces, MissingWorkspace, WorkspaceQuery};
 
@@ -28,11 +28,12 @@ impl Workdir<'_> {
                 is_cloud_block: backend.kind == "cloud",
                 settings: &backend.settings,
                 workspace: self.requested_workspace(),
-                variables: &self.all_variables(),
+                variables: &self.env_vars(),
                 belongs_to_another_root: &|dir| self.is_another_root(dir),
             };
-            hosted =
-                Some(Arc::new(HostedWorkspaces::find(&query, self.shared.secrets).map_err(|error| own_error(&error))?));
+            hosted = Some(Arc::new(
+                HostedWorkspaces::find(&query, self.shared.secrets).map_err(|error| failure_from(&error))?,
+            ));
         }
         self.set_connection(BackendConnection { guards, hosted, lacks_default_state: false });
         Ok(())
@@ -54,13 +55,13 @@ impl Workdir<'_> {
                 is_cloud_block: false,
                 settings: &backend.settings,
                 workspace: None,
-                variables: &self.all_variables(),
+                variables: &self.env_vars(),
                 belongs_to_another_root: &|_| false,
             };
             if let Err(error) = HostedWorkspaces::find(&query, self.shared.secrets)
                 && error.is::<MissingWorkspace>()
             {
-                return Err(own_error(&error));
+                return Err(failure_from(&error));
             }
         }
         Ok(())
@@ -75,6 +76,6 @@ impl Workdir<'_> {
     /// top of the repository that the workspace is connected to.
     fn is_another_root(&self, dir: &str) -> bool {
         let tree = self.source.tree;
-        tree.is_plannable(dir) && tree.real(dir) != tree.real(&self.source.root.dir)
+        tree.is_plannable(dir) && tree.real_path(dir) != tree.real_path(&self.source.root.dir)
     }
 }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use walkdir::WalkDir;
 
 use super::workdir::Workdir;
-use crate::source::{Fetched, Tree, is_configuration};
+use crate::source::{FetchedFiles, Tree, is_configuration};
 
 const MANIFEST: &str = ".terraform/modules/modules.json";
 /// The size in bytes above which a data file is not read.
@@ -32,7 +32,7 @@ struct InstalledModule {
 impl Workdir<'_> {
     /// Reads the configuration of the downloaded modules, and the contents of the files `texts`, which are relative to
     /// the top of the repository. Anything that cannot be read is left out.
-    pub fn fetched(&self, texts: &BTreeSet<&str>) -> Fetched {
+    pub fn read_downloaded_modules(&self, texts: &BTreeSet<&str>) -> FetchedFiles {
         let dir = self.engine_dir();
         let manifest: ModuleManifest =
             serde_json::from_slice(&fs::read(dir.join(MANIFEST)).unwrap_or_default()).unwrap_or_default();
@@ -47,17 +47,19 @@ impl Workdir<'_> {
             }
         }
 
-        let (mut fetched, mut files) = (Fetched::default(), BTreeMap::new());
+        let (mut fetched, mut files) = (FetchedFiles::default(), BTreeMap::new());
         for (number, (calls, dir)) in modules.into_iter().enumerate() {
             for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
                 let name = format!("{number}/{}", entry.file_name().to_string_lossy());
                 files.extend(is_configuration(&name).then(|| (name, fs::read(entry.path()).ok())));
             }
-            fetched.dirs.insert(calls, number.to_string());
+            fetched.module_dirs.insert(calls, number.to_string());
         }
         fetched.tree = Tree::default().with_generated(files);
-        fetched.texts =
-            texts.iter().filter_map(|file| Some(((*file).to_owned(), read_text(&self.copy.top.join(file))?))).collect();
+        fetched.edited_files = texts
+            .iter()
+            .filter_map(|file| Some(((*file).to_owned(), read_text(&self.copy.repo_root.join(file))?)))
+            .collect();
         fetched
     }
 

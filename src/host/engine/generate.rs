@@ -5,13 +5,13 @@ use std::path::Path;
 
 use walkdir::WalkDir;
 
-use super::workdir::{Failure, Workdir, own_error};
-use crate::host::git::{Listing, Repo};
+use super::workdir::{Failure, Workdir, failure_from};
+use crate::host::git::{Repo, TreeListing};
 use crate::plan::{RawDiagnostic, last_lines};
-use crate::source::{Contents, STACK_DIR, Tree, is_configuration, is_override, is_state, path};
+use crate::source::{FileContents, STACK_DIR, Tree, is_configuration, is_override, is_state_file, path};
 
 /// The result of running a root's generators on one side.
-pub struct Generated {
+pub struct GeneratedFiles {
     /// The side's files, including the generated files.
     pub tree: Tree,
     /// Outputs of an earlier build in the checkout, which this build neither wrote again nor removed.
@@ -21,11 +21,11 @@ pub struct Generated {
 impl Workdir<'_> {
     /// Runs the root's `prepare` commands, then `stack generate` for a stack. `tracked` lists the side's files in git.
     /// No other root may use the same private copy.
-    pub fn generate(&self, tracked: &Listing) -> Result<Generated, Failure> {
+    pub fn generate(&self, tracked: &TreeListing) -> Result<GeneratedFiles, Failure> {
         let (tree, root) = (self.source.tree, &self.source.root);
         let copied = self.copy.snapshot();
         if !root.prepare.is_empty() {
-            Repo::index(&self.copy.top).map_err(|error| own_error(&error))?;
+            Repo::create_index(&self.copy.repo_root).map_err(|error| failure_from(&error))?;
             self.copy.relocate_python_environments(&copied);
         }
         self.copy.backdate(&copied, tracked);
@@ -41,21 +41,22 @@ impl Workdir<'_> {
         if tree.is_stack(&root.dir) {
             self.generate_units()?;
         }
-        let written = self.copy.written_since(&before, &root.dir).map_err(|error| own_error(&error))?;
-        Ok(Generated { tree: tree.with_generated(written), left_over })
+        let written = self.copy.written_since(&before, &root.dir).map_err(|error| failure_from(&error))?;
+        Ok(GeneratedFiles { tree: tree.with_generated(written), left_over })
     }
 
     /// Removes the root's untracked configuration files that declare resources or modules. A generator that writes one
     /// file for each input would otherwise leave the file of an input that was deleted.
-    fn remove_generated_resources(&self, tracked: &Listing) -> Result<(), Failure> {
+    fn remove_generated_resources(&self, tracked: &TreeListing) -> Result<(), Failure> {
         for entry in fs::read_dir(self.dir()).into_iter().flatten().flatten() {
             let file = path::join(&self.source.root.dir, &entry.file_name().to_string_lossy());
             if !is_configuration(&file) || is_override(&file) || tracked.entries.contains_key(&file) {
                 continue;
             }
-            let syntax = Contents::read(&file, &fs::read(entry.path()).unwrap_or_default()).syntax.unwrap_or_default();
+            let syntax =
+                FileContents::read(&file, &fs::read(entry.path()).unwrap_or_default()).syntax.unwrap_or_default();
             if syntax.blocks("resource").chain(syntax.blocks("module")).next().is_some() {
-                fs::remove_file(entry.path()).map_err(|error| own_error(&error.into()))?;
+                fs::remove_file(entry.path()).map_err(|error| failure_from(&error.into()))?;
             }
         }
         Ok(())
@@ -64,7 +65,7 @@ impl Workdir<'_> {
     /// Runs one `prepare` command. `number` counts from 1, and identifies the command in an error.
     fn run_prepare_command(&self, number: usize, script: &str) -> Result<(), Failure> {
         // The root's directory may not exist yet, because the command can be what generates it.
-        fs::create_dir_all(self.dir()).map_err(|error| own_error(&error.into()))?;
+        fs::create_dir_all(self.dir()).map_err(|error| failure_from(&error.into()))?;
         // Standard error is joined to standard output, so that the lines stay in order.
         let output =
             self.run("prepare", self.program_command(Path::new("sh")).args(["-ec", &format!("exec 2>&1\n{script}")]))?;
@@ -80,12 +81,12 @@ impl Workdir<'_> {
     /// Terragrunt leaves a unit in place that the stack no longer has.
     fn generate_units(&self) -> Result<(), Failure> {
         for entry in WalkDir::new(self.dir().join(STACK_DIR)).into_iter().flatten() {
-            let is_kept = entry.file_type().is_dir() || is_state(&entry.file_name().to_string_lossy());
+            let is_kept = entry.file_type().is_dir() || is_state_file(&entry.file_name().to_string_lossy());
             if !is_kept {
-                fs::remove_file(entry.path()).map_err(|error| own_error(&error.into()))?;
+                fs::remove_file(entry.path()).map_err(|error| failure_from(&error.into()))?;
             }
         }
-        let mut command = self.program_command(self.engine.wrapper.as_ref().unwrap_or(&self.engine.program));
+        let mut command = self.program_command(self.engine.terragrunt.as_ref().unwrap_or(&self.engine.program));
         self.run_checked("stack generate", command.args(["stack", "generate", "--non-interactive", "--no-color"]))
             .map(drop)
     }

@@ -10,8 +10,8 @@ use walkdir::WalkDir;
 
 use super::backend::{Backend, EMPTY_STATE, SAVED_BACKEND};
 use super::connection::BackendConnection;
-use super::providers::{self, InitEnv, Providers};
-use super::workdir::{Failure, Workdir, fail, own_error};
+use super::providers::{self, InitEnv, ProviderInstaller};
+use super::workdir::{Failure, Workdir, fail, failure_from};
 use super::write_guards::{self, WriteGuards};
 use crate::host::copy::copy_tree;
 use crate::plan::RawDiagnostic;
@@ -27,7 +27,7 @@ const BACKEND_OVERRIDE_FILE: &str = "zz_plangate_override.tf";
 impl Workdir<'_> {
     /// Initialises the root for a review. If `init` seems to lack a variable, it is retried with a borrowed variable
     /// file.
-    pub fn init(&self, providers: &Providers) -> Result<(), Failure> {
+    pub fn init(&self, providers: &ProviderInstaller) -> Result<(), Failure> {
         self.recover_unit_state();
         let install = || {
             providers.install(self, |environment| match self.init_backend(environment) {
@@ -44,7 +44,7 @@ impl Workdir<'_> {
     /// Initialises a Terragrunt unit again after a preview has edited it, because Terragrunt treats an edited unit as a
     /// new source. Other roots need no second `init`.
     pub fn init_after_edits(&self) -> Result<(), Failure> {
-        if self.engine.wrapper.is_none() {
+        if self.engine.terragrunt.is_none() {
             return Ok(());
         }
         self.without_local_state(|| self.init_backend(&[]))?;
@@ -58,7 +58,7 @@ impl Workdir<'_> {
         let in_cache = WalkDir::new(self.unit_cache()).into_iter().flatten().map(walkdir::DirEntry::into_path);
         let in_root = [SAVED_BACKEND, SELECTED_WORKSPACE, BACKEND_OVERRIDE_FILE].map(|file| self.dir().join(file));
         for file in in_cache.filter(|file| file.ends_with(SAVED_BACKEND)).chain(in_root).filter(|file| file.exists()) {
-            fs::remove_file(file).map_err(|error| own_error(&error.into()))?;
+            fs::remove_file(file).map_err(|error| failure_from(&error.into()))?;
         }
         self.without_local_state(|| self.init_backend(&[]))?;
         self.finish_init()
@@ -90,7 +90,7 @@ impl Workdir<'_> {
     }
 
     /// Reuses the result of `init` in `other`, a side with the same backend, modules and providers.
-    pub fn adopt(&self, other: &Workdir<'_>) -> Result<(), Failure> {
+    pub fn reuse_init_of(&self, other: &Workdir<'_>) -> Result<(), Failure> {
         let (from, to) = (other.dir(), self.dir());
         self.set_connection(other.connection());
         let adopt = || {
@@ -106,7 +106,7 @@ impl Workdir<'_> {
             }
             Ok(())
         };
-        adopt().map_err(|error| own_error(&error))?;
+        adopt().map_err(|error| failure_from(&error))?;
         self.check_state_is_copied()
     }
 
@@ -173,7 +173,7 @@ impl Workdir<'_> {
             command.envs(self.workspace().or_else(first_workspace).map(|name| ("TF_WORKSPACE", name)));
         } else if let Some(workspace) = self.workspace()
             && backend.is_some_and(|block| !matches!(block.label(), "local" | "s3"))
-            && self.engine.wrapper.is_none()
+            && self.engine.terragrunt.is_none()
         {
             return self.init_in_workspace(&workspace, command.env("TF_WORKSPACE", &workspace));
         }
@@ -187,7 +187,7 @@ impl Workdir<'_> {
     /// directory is put where the engine records its selection, which makes that attempt fail.
     fn init_in_workspace(&self, workspace: &str, init: &mut Command) -> Result<(), Failure> {
         let obstacle = self.dir().join(SELECTED_WORKSPACE);
-        fs::create_dir_all(&obstacle).map_err(|error| own_error(&error.into()))?;
+        fs::create_dir_all(&obstacle).map_err(|error| failure_from(&error.into()))?;
         let result = self.run_checked("init", init);
         let _ = fs::remove_dir(obstacle);
         let is_missing = |error: &RawDiagnostic| {
@@ -222,7 +222,7 @@ impl Workdir<'_> {
     /// create.
     fn init_on_empty_state(&self, environment: InitEnv<'_>) -> Result<(), Failure> {
         let block = format!("terraform {{\n  backend \"local\" {{\n    path = \"{EMPTY_STATE}\"\n  }}\n}}\n");
-        fs::write(self.dir().join(BACKEND_OVERRIDE_FILE), block).map_err(|error| own_error(&error.into()))?;
+        fs::write(self.dir().join(BACKEND_OVERRIDE_FILE), block).map_err(|error| failure_from(&error.into()))?;
         let mut command = self.init_command(&[], environment);
         self.run_checked("init", command.arg("-reconfigure").env_remove("TF_CLI_ARGS_init")).map(drop)
     }
@@ -262,7 +262,7 @@ impl Workdir<'_> {
         if !errors.iter().any(|error| error.mentions("Core version")) {
             return errors;
         }
-        let why = self.version().and_then(|version| self.engine.mismatch(version, self.source));
+        let why = self.version().and_then(|version| self.engine.version_mismatch(version, self.source));
         why.map(RawDiagnostic::error).into_iter().chain(errors).collect()
     }
 }

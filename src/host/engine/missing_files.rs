@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use super::plan::Attempt;
+use super::plan::PlanAttempt;
 use super::workdir::{Failure, TIMED_OUT, Workdir, fail};
 use crate::plan::RawDiagnostic;
 
@@ -23,7 +23,7 @@ impl Workdir<'_> {
     }
 
     /// Whether the result of `attempt` may be due to a file that the copy left out.
-    pub fn may_miss_a_file(&self, attempt: &Attempt) -> bool {
+    pub fn may_miss_a_file(&self, attempt: &PlanAttempt) -> bool {
         // A provider reports an object as deleted when the object's file is missing.
         let mut vanished_arguments = attempt.plan.iter().flat_map(|plan| &plan.texts_of_vanished);
         self.copy.is_partial
@@ -34,7 +34,7 @@ impl Workdir<'_> {
     /// Whether `file` is in the checkout but not in the copy. A relative path starts from the root's directory.
     fn leaves_out(&self, file: &str) -> bool {
         let exists_under = |top: &Path| top.join(&self.source.root.dir).join(file).exists();
-        self.copy.is_partial && exists_under(&self.copy.checkout) && !exists_under(&self.copy.top)
+        self.copy.is_partial && exists_under(&self.copy.checkout) && !exists_under(&self.copy.repo_root)
     }
 }
 

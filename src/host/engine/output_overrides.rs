@@ -14,37 +14,37 @@ use regex::bytes::Regex;
 use serde_json::Value;
 
 use super::workdir::Workdir;
-use crate::plan::{Foreseen, Reader, StateRead, literal};
-use crate::source::{Block, Contents, is_configuration};
+use crate::plan::{PlannedOutput, StateRead, StateReaderKind, literal};
+use crate::source::{Block, FileContents, is_configuration};
 
 const LOCALS_FILE: &str = "zz_plangate_outputs.tf";
 const OVERRIDE_FILE: &str = "zz_plangate_outputs_override.tf";
 const UNIT_OUTPUTS_FILE: &str = "zz_plangate_outputs.hcl";
 /// The name of the empty state file that a data source reads in place of a state that does not exist yet.
-pub const NO_STATE_YET: &str = "zz_plangate_empty.tfstate";
+pub const EMPTY_UPSTREAM_STATE_FILE: &str = "zz_plangate_empty.tfstate";
 const EMPTY_STATE_JSON: &str = r#"{"version":4,"serial":1,"lineage":"none","outputs":{},"resources":[]}"#;
 
 /// The planned outputs that change in one upstream state, and where the downstream root reads them.
 #[derive(Clone, Hash)]
-pub struct Feed {
-    pub via: Via,
-    pub outputs: Vec<Foreseen>,
+pub struct OutputOverride {
+    pub target: OverrideTarget,
+    pub outputs: Vec<PlannedOutput>,
 }
 
 /// The place in a downstream root that reads an upstream root's outputs.
 #[derive(Clone, Hash)]
-pub enum Via {
+pub enum OverrideTarget {
     /// One instance of a data source, as a plan recorded it.
-    Read(StateRead),
+    DataSourceInstance(StateRead),
     /// The `terraform_remote_state` block `name` of the module in `dir`. The state that it reads does not exist yet.
-    Block { dir: String, name: String },
+    RemoteStateBlock { dir: String, name: String },
     /// Terragrunt's `dependency` block with this name.
     Dependency(String),
 }
 
 /// A `data` block that reads another state's outputs: `terraform_remote_state` or `tfe_outputs`.
-struct StateDataSource {
-    reader: Reader,
+struct OverriddenDataSource {
+    reader: StateReaderKind,
     name: String,
     repetition: Repetition,
 }
@@ -61,8 +61,8 @@ enum Repetition {
 impl Workdir<'_> {
     /// Edits the private copy so that the next plan sees the given outputs. `reads` lists every state that the root's
     /// plans have read so far. An instance of an overridden block that is not among `reads` gets unknown outputs.
-    pub fn feed(&self, overrides: &[Feed], reads: &[StateRead]) -> Result<()> {
-        if self.engine.wrapper.is_some() {
+    pub fn override_outputs(&self, overrides: &[OutputOverride], reads: &[StateRead]) -> Result<()> {
+        if self.engine.terragrunt.is_some() {
             return self.override_in_unit(overrides);
         }
         let mut rewritten = Vec::new();
@@ -70,7 +70,7 @@ impl Workdir<'_> {
             rewritten.extend(self.override_in_module(&dir, overrides, reads)?);
         }
         for output_override in overrides {
-            if let Via::Read(read) = &output_override.via
+            if let OverrideTarget::DataSourceInstance(read) = &output_override.target
                 && !rewritten.iter().any(|source| source.matches(read))
             {
                 bail!("plangate cannot parse the file that declares its data source");
@@ -88,7 +88,12 @@ impl Workdir<'_> {
     }
 
     /// Rewrites the module in `dir`, and returns the blocks whose uses now go through a local.
-    fn override_in_module(&self, dir: &Path, overrides: &[Feed], reads: &[StateRead]) -> Result<Vec<StateDataSource>> {
+    fn override_in_module(
+        &self,
+        dir: &Path,
+        overrides: &[OutputOverride],
+        reads: &[StateRead],
+    ) -> Result<Vec<OverriddenDataSource>> {
         let mut files: Vec<PathBuf> = fs::read_dir(dir)?.flatten().map(|entry| entry.path()).collect();
         files.retain(|file| is_configuration(&file.file_name().unwrap_or_default().to_string_lossy()));
         files.retain(|file| !file.ends_with(LOCALS_FILE) && !file.ends_with(OVERRIDE_FILE));
@@ -103,7 +108,7 @@ impl Workdir<'_> {
                 output_attributes(source.reader, &output_override.outputs)
             } else if overrides
                 .iter()
-                .any(|output_override| matches!(&output_override.via, Via::Read(read) if source.matches(read)))
+                .any(|output_override| matches!(&output_override.target, OverrideTarget::DataSourceInstance(read) if source.matches(read)))
             {
                 self.attributes_by_instance(&source, overrides, reads)
             } else {
@@ -125,16 +130,16 @@ impl Workdir<'_> {
     }
 
     /// Whether the override targets the whole block `source` in the directory `module`.
-    fn targets_block(&self, output_override: &Feed, module: &Path, source: &StateDataSource) -> bool {
-        let Via::Block { dir, name } = &output_override.via else { return false };
-        source.reader == Reader::RemoteState
+    fn targets_block(&self, output_override: &OutputOverride, module: &Path, source: &OverriddenDataSource) -> bool {
+        let OverrideTarget::RemoteStateBlock { dir, name } = &output_override.target else { return false };
+        source.reader == StateReaderKind::RemoteState
             && source.name == *name
-            && self.copy.top.join(dir).components().eq(module.components())
+            && self.copy.repo_root.join(dir).components().eq(module.components())
     }
 
     /// The text of an override block that points `source` at an empty local state.
-    fn empty_state_override(&self, source: &StateDataSource) -> Result<String> {
-        let state = self.temp_dir.join(NO_STATE_YET);
+    fn empty_state_override(&self, source: &OverriddenDataSource) -> Result<String> {
+        let state = self.temp_dir.join(EMPTY_UPSTREAM_STATE_FILE);
         fs::write(&state, EMPTY_STATE_JSON)?;
         Ok(format!(
             "data \"terraform_remote_state\" {} {{\n  backend = \"local\"\n  workspace = null\n  config = {{ path = {} }}\n}}\n",
@@ -145,10 +150,15 @@ impl Workdir<'_> {
 
     /// An expression that gives each instance of `source` its own outputs. One block can read several states, through
     /// `for_each` or several calls of its module, so the expression looks an instance up by its arguments.
-    fn attributes_by_instance(&self, source: &StateDataSource, overrides: &[Feed], reads: &[StateRead]) -> String {
+    fn attributes_by_instance(
+        &self,
+        source: &OverriddenDataSource,
+        overrides: &[OutputOverride],
+        reads: &[StateRead],
+    ) -> String {
         let mut table = std::collections::BTreeMap::new();
         for read in reads.iter().filter(|read| source.matches(read)) {
-            let targets_read = |output_override: &&Feed| matches!(&output_override.via, Via::Read(target) if target.identity() == read.identity());
+            let targets_read = |output_override: &&OutputOverride| matches!(&output_override.target, OverrideTarget::DataSourceInstance(target) if target.identity() == read.identity());
             let outputs = overrides
                 .iter()
                 .find(targets_read)
@@ -161,7 +171,7 @@ impl Workdir<'_> {
         let rows: Vec<String> = table.iter().map(row).collect();
 
         let arguments: Vec<String> = source.reader.arguments().iter().map(|name| format!("read.{name}")).collect();
-        let [copy, checkout] = [&self.copy.top, &self.copy.checkout].map(|top| literal(&top.to_string_lossy()));
+        let [copy, checkout] = [&self.copy.repo_root, &self.copy.checkout].map(|top| literal(&top.to_string_lossy()));
         let key =
             format!("replace(nonsensitive(sensitive(jsonencode([{}]))), {copy}, {checkout})", arguments.join(", "));
         // `uuid()` is unknown during a plan, so an instance that has no row gets unknown outputs.
@@ -171,7 +181,7 @@ impl Workdir<'_> {
     }
 
     /// Rewrites a Terragrunt unit. Units share included files, so the outputs go in a separate file beside the unit.
-    fn override_in_unit(&self, overrides: &[Feed]) -> Result<()> {
+    fn override_in_unit(&self, overrides: &[OutputOverride]) -> Result<()> {
         static OUTPUTS_USE: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"\bdependency\.([\w-]+)\.outputs\b").expect("a valid pattern"));
         let unit_outputs = format!(
@@ -181,7 +191,7 @@ impl Workdir<'_> {
 
         let mut locals = String::new();
         for output_override in overrides {
-            let Via::Dependency(name) = &output_override.via else {
+            let OverrideTarget::Dependency(name) = &output_override.target else {
                 bail!("Terragrunt runs its module, and that reads the state")
             };
             locals += &format!("  {name} = {}\n", outputs_object(output_override.outputs.iter()));
@@ -189,7 +199,7 @@ impl Workdir<'_> {
         self.copy.edit(&self.dir().join(UNIT_OUTPUTS_FILE), |_| format!("locals {{\n{locals}}}\n").into())?;
         for (file, syntax) in &self.source.unit_files {
             let edit = |text: &[u8]| OUTPUTS_USE.replace_all(&with_mocks(text, syntax), merged.as_bytes()).into_owned();
-            self.copy.edit(&self.copy.top.join(file), edit)?;
+            self.copy.edit(&self.copy.repo_root.join(file), edit)?;
         }
         Ok(())
     }
@@ -218,15 +228,15 @@ fn with_mocks(text: &[u8], unit_file: &Block) -> Vec<u8> {
 
 /// The blocks in `files` that read a state. A block that an override file repeats is listed once, with the `count`,
 /// `for_each` or `enabled` of the first declaration that has any.
-fn data_sources(files: &[PathBuf], is_tofu: bool) -> Result<Vec<StateDataSource>> {
-    let mut found: Vec<StateDataSource> = Vec::new();
+fn data_sources(files: &[PathBuf], is_tofu: bool) -> Result<Vec<OverriddenDataSource>> {
+    let mut found: Vec<OverriddenDataSource> = Vec::new();
     for file in files {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         if !is_tofu && name.contains(".tofu") {
             continue;
         }
-        let syntax = Contents::read(&name, &fs::read(file)?).syntax.unwrap_or_default();
-        for source in syntax.blocks("data").filter_map(StateDataSource::of) {
+        let syntax = FileContents::read(&name, &fs::read(file)?).syntax.unwrap_or_default();
+        for source in syntax.blocks("data").filter_map(OverriddenDataSource::of) {
             match found.iter_mut().find(|known| (known.reader, &known.name) == (source.reader, &source.name)) {
                 Some(known) if matches!(known.repetition, Repetition::One) => *known = source,
                 Some(_) => {}
@@ -237,7 +247,7 @@ fn data_sources(files: &[PathBuf], is_tofu: bool) -> Result<Vec<StateDataSource>
     Ok(found)
 }
 
-impl StateDataSource {
+impl OverriddenDataSource {
     fn of(block: &Block) -> Option<Self> {
         let repetition = if block.attribute("count").is_some() {
             Repetition::Count
@@ -248,7 +258,7 @@ impl StateDataSource {
         } else {
             Repetition::One
         };
-        Some(Self { reader: Reader::of(block.label())?, name: block.labels.get(1)?.to_string(), repetition })
+        Some(Self { reader: StateReaderKind::of(block.label())?, name: block.labels.get(1)?.to_string(), repetition })
     }
 
     /// Whether `read` was made by a block with this type and name.
@@ -284,18 +294,20 @@ impl StateDataSource {
 }
 
 /// An object expression of the attributes that hold the outputs of the instance `read`, with the planned changes made.
-fn output_attributes(reader: Reader, outputs: &[Foreseen]) -> String {
+fn output_attributes(reader: StateReaderKind, outputs: &[PlannedOutput]) -> String {
     let removed: Vec<String> =
         outputs.iter().filter(|output| output.is_removed()).map(|output| literal(&output.name)).collect();
     let kept = |name: &str| match (&removed[..], reader) {
         ([], _) => format!("read.{name}"),
-        (_, Reader::RemoteState) => format!("read.defaults, {}", without_keys(name, &removed)),
-        (_, Reader::HostedOutputs) => without_keys(name, &removed),
+        (_, StateReaderKind::RemoteState) => format!("read.defaults, {}", without_keys(name, &removed)),
+        (_, StateReaderKind::HostedOutputs) => without_keys(name, &removed),
     };
     let changed = || outputs.iter().filter(|output| !output.is_removed());
     match reader {
-        Reader::RemoteState => format!("{{ outputs = merge({}, {}) }}", kept("outputs"), outputs_object(changed())),
-        Reader::HostedOutputs => format!(
+        StateReaderKind::RemoteState => {
+            format!("{{ outputs = merge({}, {}) }}", kept("outputs"), outputs_object(changed()))
+        }
+        StateReaderKind::HostedOutputs => format!(
             "{{ values = sensitive(merge({}, {})), nonsensitive_values = merge({}, {}) }}",
             kept("values"),
             outputs_object(changed()),
@@ -311,7 +323,7 @@ fn without_keys(attribute: &str, names: &[String]) -> String {
 }
 
 /// An object expression that maps each output's name to its planned value.
-fn outputs_object<'a>(outputs: impl Iterator<Item = &'a Foreseen>) -> String {
+fn outputs_object<'a>(outputs: impl Iterator<Item = &'a PlannedOutput>) -> String {
     let members: Vec<String> =
         outputs.map(|output| format!("{} = {}", literal(&output.name), output.expression())).collect();
     format!("{{ {} }}", members.join(", "))

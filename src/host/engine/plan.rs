@@ -6,41 +6,41 @@ use std::time::SystemTime;
 
 use anyhow::anyhow;
 
-use super::workdir::{Failure, Workdir, own_error};
-use crate::host::scratch::PlanJson;
-use crate::plan::{Events, Inventory, Plan, RawDiagnostic, read_plans};
+use super::workdir::{Failure, Workdir, failure_from};
+use crate::host::scratch::PlanJsonFile;
+use crate::plan::{Inventory, Plan, PlanEvents, RawDiagnostic, read_plans};
 
 /// The temporary file for blocks that are tested by planning again, such as suggested `moved` blocks.
 const PROOF_FILE: &str = "zz_plangate_proof.tf";
 
 /// The result of trying to plan one side of a root: a plan, errors, or both.
 #[derive(Default)]
-pub struct Attempt {
+pub struct PlanAttempt {
     pub plan: Option<Plan>,
     /// The plan's JSON as a file. It is kept only when a scanner needs it.
-    pub json: Option<PlanJson>,
+    pub json: Option<PlanJsonFile>,
     pub diagnostics: Vec<RawDiagnostic>,
     /// Whether Terragrunt used mock values for a dependency's outputs.
     pub used_mocks: bool,
-    pub own_path: OwnPath,
+    pub own_path: AbsolutePathSeen,
     /// Whether an `exclude` block kept Terragrunt from running the engine.
     pub is_excluded: bool,
     /// Whether HCP Terraform ran the plan, with the engine version of its workspace.
     pub is_remote: bool,
     /// Whether the plan is saved but has not been read with `show` yet.
-    pub is_unshown: bool,
+    pub awaits_show: bool,
 }
 
 /// When to run `show` on a saved plan. Putting it off can save time, because `show` loads every provider again.
 #[derive(PartialEq)]
-pub enum Showing {
+pub enum ShowTiming {
     Now,
     Later,
 }
 
 /// The absolute path that a root saw for its own directory during a plan.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum OwnPath {
+pub enum AbsolutePathSeen {
     /// The root does not read its absolute path, or its plan has no changes.
     #[default]
     Irrelevant,
@@ -50,7 +50,7 @@ pub enum OwnPath {
     InCopy,
 }
 
-impl Attempt {
+impl PlanAttempt {
     pub fn failed(diagnostics: Failure) -> Self {
         Self { diagnostics, ..Self::default() }
     }
@@ -75,62 +75,65 @@ impl Attempt {
 impl Workdir<'_> {
     /// Plans in the private copy. A root that reads its own absolute path is planned again as if it were in the
     /// checkout, unless that could write to the checkout or read the other side's files.
-    pub fn plan(&self) -> Attempt {
-        self.plan_and(&|_| Showing::Now)
+    pub fn plan(&self) -> PlanAttempt {
+        self.plan_and_maybe_show(&|_| ShowTiming::Now)
     }
 
     /// Like `plan`, but `decide` chooses when to run `show`, from the events of a plan that succeeded.
-    pub fn plan_and(&self, decide: &dyn Fn(Events) -> Showing) -> Attempt {
+    pub fn plan_and_maybe_show(&self, decide: &dyn Fn(PlanEvents) -> ShowTiming) -> PlanAttempt {
         if let Some(attempt) = self.plan_remotely() {
             return attempt;
         }
         if let Err(errors) = self.check_read_workspaces_exist() {
-            return Attempt::failed(errors);
+            return PlanAttempt::failed(errors);
         }
         let start = SystemTime::now();
-        let attempt = self.plan_once(OwnPath::Irrelevant, decide);
+        let attempt = self.plan_once(AbsolutePathSeen::Irrelevant, decide);
         let has_changes =
             attempt.plan.as_ref().is_some_and(|plan| !plan.changes.is_empty() || !plan.outputs.is_empty());
         if !has_changes || !self.reads_own_path() {
             return attempt;
         }
         let is_prepared = !self.source.root.prepare.is_empty();
-        if self.engine.wrapper.is_some() || is_prepared || self.wrote_since(start) || self.data_differs_from_checkout()
+        if self.engine.terragrunt.is_some()
+            || is_prepared
+            || self.wrote_since(start)
+            || self.data_differs_from_checkout()
         {
-            return Attempt { own_path: OwnPath::InCopy, ..attempt };
+            return PlanAttempt { own_path: AbsolutePathSeen::InCopy, ..attempt };
         }
-        self.plan_once(OwnPath::InCheckout, &|_| Showing::Now)
+        self.plan_once(AbsolutePathSeen::InCheckout, &|_| ShowTiming::Now)
     }
 
     /// Plans again with the HCL `blocks` added to the root. `earlier` is the path that the first plan saw.
-    pub fn plan_with(&self, blocks: &str, earlier: OwnPath) -> Option<Plan> {
+    pub fn plan_with_extra_blocks(&self, blocks: &str, earlier: AbsolutePathSeen) -> Option<Plan> {
         let file = self.dir().join(PROOF_FILE);
         fs::write(&file, format!("{blocks}\n")).ok()?;
-        let attempt = self.plan_remotely().unwrap_or_else(|| self.plan_once(earlier, &|_| Showing::Now));
+        let attempt = self.plan_remotely().unwrap_or_else(|| self.plan_once(earlier, &|_| ShowTiming::Now));
         let _ = fs::remove_file(file);
         if attempt.has_failed() { None } else { attempt.plan }
     }
 
-    fn plan_once(&self, own_path: OwnPath, decide: &dyn Fn(Events) -> Showing) -> Attempt {
+    fn plan_once(&self, own_path: AbsolutePathSeen, decide: &dyn Fn(PlanEvents) -> ShowTiming) -> PlanAttempt {
         let file = self.plan_file();
         let lock = format!("-lock={}", self.may_write());
         let _ = fs::remove_file(&file);
         let mut command =
             self.engine_command(&["plan", "-input=false", &lock, "-json", &format!("-out={}", file.display())]);
         command.envs(self.workspace().map(|name| ("TF_WORKSPACE", name)));
-        if own_path == OwnPath::InCheckout {
-            command.env("PWD", self.copy.disguised(&self.source.root.dir));
+        if own_path == AbsolutePathSeen::InCheckout {
+            command.env("PWD", self.copy.pwd_as_in_checkout(&self.source.root.dir));
         }
         let output = match self.run("plan", &mut command) {
             Ok(output) => output,
-            Err(errors) => return Attempt::failed(errors),
+            Err(errors) => return PlanAttempt::failed(errors),
         };
         let events = String::from_utf8_lossy(&output.stdout);
         let mut diagnostics = self.with_checkout_paths(RawDiagnostic::from_events(&events));
         self.withhold_ephemeral_values(&mut diagnostics);
-        let mut attempt = Attempt { own_path, ..Attempt::of(&output, diagnostics) };
+        let mut attempt = PlanAttempt { own_path, ..PlanAttempt::of(&output, diagnostics) };
         if output.status.success() && !file.exists() && self.has_exclude_block() {
-            return Attempt { is_excluded: true, ..attempt };
+            return PlanAttempt { is_excluded: true, ..attempt };
         }
         // Exit code 2 means success with changes, if `TF_CLI_ARGS` adds `-detailed-exitcode`.
         let succeeded = output.status.success() || (output.status.code() == Some(2) && file.exists());
@@ -141,8 +144,8 @@ impl Workdir<'_> {
             (attempt.plan, attempt.json) = self.show_plan().map_or((None, None), |(plan, json)| (Some(plan), json));
         }
         if succeeded {
-            attempt.is_unshown = true;
-            if decide(Events::read(&events)) == Showing::Now {
+            attempt.awaits_show = true;
+            if decide(PlanEvents::read(&events)) == ShowTiming::Now {
                 self.show(&mut attempt);
             }
         }
@@ -150,8 +153,8 @@ impl Workdir<'_> {
     }
 
     /// Reads the saved plan into `attempt`.
-    pub fn show(&self, attempt: &mut Attempt) {
-        attempt.is_unshown = false;
+    pub fn show(&self, attempt: &mut PlanAttempt) {
+        attempt.awaits_show = false;
         match self.show_plan() {
             Ok((plan, json)) => (attempt.plan, attempt.json) = (Some(plan), json),
             Err(errors) => attempt.diagnostics.extend(errors),
@@ -173,19 +176,19 @@ impl Workdir<'_> {
         self.source.unit_files.iter().any(|(_, file)| file.blocks("exclude").next().is_some())
     }
 
-    fn show_plan(&self) -> Result<(Plan, Option<PlanJson>), Failure> {
+    fn show_plan(&self) -> Result<(Plan, Option<PlanJsonFile>), Failure> {
         let mut command = self.engine_command(&["show", "-json"]);
         command.arg(self.plan_file()).envs(self.workspace().map(|name| ("TF_WORKSPACE", name)));
         self.read_plan(self.without_hook_output(&self.run_checked("show", &mut command)?))
     }
 
     /// Parses the output of `show -json`, with the copy's paths turned into the checkout's, and collects its secrets.
-    pub(super) fn read_plan(&self, json: &[u8]) -> Result<(Plan, Option<PlanJson>), Failure> {
+    pub(super) fn read_plan(&self, json: &[u8]) -> Result<(Plan, Option<PlanJsonFile>), Failure> {
         let json = self.copy.restore_paths(&String::from_utf8_lossy(json));
         let keep_json = |json: &str| self.shared.keeps_json.then(|| self.shared.scratch.plan_file(json)).transpose();
         let plans = read_plans(json.as_bytes(), self.shared.secrets, Inventory::List, keep_json);
         let only = plans.and_then(|plans| <[_; 1]>::try_from(plans).map_err(|_| anyhow!("it holds several plans")));
         only.map(|[plan]| plan)
-            .map_err(|error| own_error(&error.context("the output of `show -json` is not understood")))
+            .map_err(|error| failure_from(&error.context("the output of `show -json` is not understood")))
     }
 }

@@ -14,7 +14,7 @@ use crate::plan::Digest;
 use crate::source::{self, Block, LOCK_FILE};
 
 /// Shares installed providers among all the `init` commands of a run.
-pub struct Providers {
+pub struct ProviderInstaller {
     /// The plugin cache for this run, or `None` if the user has configured a cache.
     cache: Option<PathBuf>,
     installed: Mutex<InstalledProviders>,
@@ -32,7 +32,7 @@ struct InstalledProviders {
 /// Extra environment variables for an `init` command.
 pub(super) type InitEnv<'a> = &'a [(&'a str, &'a Path)];
 
-impl Providers {
+impl ProviderInstaller {
     pub fn new(cache: PathBuf) -> Self {
         let home = PathBuf::from(std::env::var_os("HOME").unwrap_or_default());
         let cli_configs = variable("TF_CLI_CONFIG_FILE")
@@ -53,12 +53,12 @@ impl Providers {
         workdir: &Workdir<'_>,
         init: impl Fn(InitEnv<'_>) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
-        let (dir, is_unit) = (workdir.dir(), workdir.engine.wrapper.is_some());
+        let (dir, is_unit) = (workdir.dir(), workdir.engine.terragrunt.is_some());
         let providers_key = Digest::of(&(workdir.source.providers_digest(), &workdir.engine.program, is_unit));
         let mut installed = self.installed.lock().unwrap_or_else(PoisonError::into_inner);
         if !is_unit && let Some(first) = installed.first_dir_by_providers.get(&providers_key).cloned() {
             drop(installed);
-            link(&first, &dir).map_err(|error| super::workdir::own_error(&error))?;
+            link(&first, &dir).map_err(|error| super::workdir::failure_from(&error))?;
             return init(&[]);
         }
         let lock = fs::read_to_string(dir.join(LOCK_FILE)).ok();

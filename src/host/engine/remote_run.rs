@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::plan::Attempt;
-use super::workdir::{Failure, Workdir, fail, own_error};
+use super::plan::PlanAttempt;
+use super::workdir::{Failure, Workdir, fail, failure_from};
 use crate::host::hosted::{HostedWorkspace, HostedWorkspaces};
 use crate::plan::{RawDiagnostic, without_colour};
 
@@ -18,24 +18,28 @@ static WARNING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^(?:│ )?Wa
 
 impl Workdir<'_> {
     /// Plans on HCP Terraform, or returns `None` if this root's plans run on this machine.
-    pub(super) fn plan_remotely(&self) -> Option<Attempt> {
+    pub(super) fn plan_remotely(&self) -> Option<PlanAttempt> {
         let hosted = self.connection().hosted?;
         let attempt = match hosted.workspace_to_plan(self.workspace().as_deref()) {
             Ok(_) if !self.runs_remotely() => return None,
             Ok(remote) => self.run_speculative_plan(&hosted, remote),
-            Err(error) => Err(own_error(&error)),
+            Err(error) => Err(failure_from(&error)),
         };
-        Some(attempt.unwrap_or_else(Attempt::failed))
+        Some(attempt.unwrap_or_else(PlanAttempt::failed))
     }
 
     pub fn runs_remotely(&self) -> bool {
         let Some(hosted) = self.connection().hosted else { return false };
         let is_remote = hosted.workspace_to_plan(self.workspace().as_deref()).is_ok_and(|remote| remote.runs_remotely);
-        is_remote && self.variable("TF_FORCE_LOCAL_BACKEND").is_none()
+        is_remote && self.env_var("TF_FORCE_LOCAL_BACKEND").is_none()
     }
 
     /// Starts a speculative run, waits for it, and downloads its plan.
-    fn run_speculative_plan(&self, hosted: &HostedWorkspaces, remote: &HostedWorkspace) -> Result<Attempt, Failure> {
+    fn run_speculative_plan(
+        &self,
+        hosted: &HostedWorkspaces,
+        remote: &HostedWorkspace,
+    ) -> Result<PlanAttempt, Failure> {
         // The empty `-out` cancels any `-out` in `TF_CLI_ARGS`.
         let mut command = self.engine_command(&["plan", "-input=false", "-lock=false", "-no-color", "-out="]);
         command.envs(self.workspace().map(|name| ("TF_WORKSPACE", name)));
@@ -59,9 +63,9 @@ impl Workdir<'_> {
             return Err(errors);
         }
         let Some(run) = run else { return fail("The engine did not say which run it started.") };
-        let json = hosted.plan_of_run(&run, remote, self.shared.secrets).map_err(|error| own_error(&error))?;
+        let json = hosted.plan_of_run(&run, remote, self.shared.secrets).map_err(|error| failure_from(&error))?;
         let (plan, json) = self.read_plan(&json)?;
-        Ok(Attempt { plan: Some(plan), json, is_remote: true, ..Attempt::of(&output, warnings_in(&log)) })
+        Ok(PlanAttempt { plan: Some(plan), json, is_remote: true, ..PlanAttempt::of(&output, warnings_in(&log)) })
     }
 
     /// Tries to collect the secrets of a failed run, and returns whether all are known. An error can quote a sensitive

@@ -14,7 +14,7 @@ pub fn resolve(root: &Root, forge_token: Option<&str>, secrets: &dyn SecretSink)
     for (name, value) in &root.env {
         let value = match value {
             EnvValue::Text(text) => text.clone(),
-            EnvValue::From(source) => {
+            EnvValue::FromJob(source) => {
                 let value = from_job(name, source, forge_token)?;
                 secrets.take_text(&value);
                 value

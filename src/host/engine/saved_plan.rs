@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::choose::Engine;
-use super::workdir::{Failure, own_error};
+use super::workdir::{Failure, failure_from};
 use crate::host::{process, token};
 use crate::plan::RawDiagnostic;
 
@@ -17,9 +17,9 @@ const TIME_LIMIT: Duration = Duration::from_secs(1_800);
 /// was made, so several directories are tried.
 pub fn show_saved(file: &Path, requested: Option<&str>, forge_token: Option<&str>) -> Result<Vec<u8>, Failure> {
     let mut errors = Vec::new();
-    for mut command in show_commands(file, requested).map_err(|error| own_error(&error))? {
+    for mut command in show_commands(file, requested).map_err(|error| failure_from(&error))? {
         token::withhold(forge_token, &mut command);
-        let output = process::run(&mut command, Vec::new(), TIME_LIMIT).map_err(|error| own_error(&error.into()))?;
+        let output = process::run(&mut command, Vec::new(), TIME_LIMIT).map_err(|error| failure_from(&error.into()))?;
         if output.status.success() {
             return Ok(output.stdout);
         }

@@ -2,13 +2,13 @@
 
 use std::process::Command;
 
-use super::workdir::{Failure, Workdir, fail, own_error};
+use super::workdir::{Failure, Workdir, fail, failure_from};
 use crate::plan::{ShownState, StateObject, read_state};
 use crate::source::DEFAULT_WORKSPACE;
 
 /// Which of a root's workspaces to read.
 #[derive(Clone, Copy)]
-pub enum Workspaces {
+pub enum WorkspaceScope {
     Selected,
     All,
 }
@@ -23,13 +23,13 @@ pub struct Workspace {
 
 impl Workdir<'_> {
     /// Lists the root's workspaces. The list is empty if the root has only its default workspace.
-    pub fn survey(&self) -> Result<Vec<Workspace>, Failure> {
+    pub fn list_workspaces(&self) -> Result<Vec<Workspace>, Failure> {
         // Every HCP Terraform workspace gets applied, so each counts as having state even if it has none yet.
         if let Some(hosted) = self.connection().hosted {
             return Ok(hosted.selectable_names().into_iter().map(|name| Workspace { name, has_state: true }).collect());
         }
         let has_only_default = self.source.backend().is_none()
-            && self.source.unreadable().next().is_none()
+            && self.source.unparsable_files().next().is_none()
             && !self.dir().join("terraform.tfstate.d").exists();
         if has_only_default {
             return Ok(Vec::new());
@@ -72,15 +72,15 @@ impl Workdir<'_> {
     }
 
     /// The objects in the state of the selected workspace, or of all workspaces. The secrets in them are collected too.
-    pub fn list_state(&self, scope: Workspaces) -> Result<Vec<StateObject>, Failure> {
+    pub fn list_state(&self, scope: WorkspaceScope) -> Result<Vec<StateObject>, Failure> {
         let several = self.connection().hosted.map(|hosted| hosted.selectable_names()).unwrap_or_default();
-        if matches!(scope, Workspaces::All) && !several.is_empty() {
+        if matches!(scope, WorkspaceScope::All) && !several.is_empty() {
             let states: Result<Vec<_>, _> = several.iter().map(|name| self.show_state(Some(name))).collect();
             return Ok(states?.into_iter().flat_map(|state| state.objects).collect());
         }
         let selected = self.workspace();
         let mut objects = self.show_state(selected.as_deref())?.objects;
-        if matches!(scope, Workspaces::All) && !self.is_hosted() {
+        if matches!(scope, WorkspaceScope::All) && !self.is_hosted() {
             let selected = selected.as_deref().unwrap_or(DEFAULT_WORKSPACE);
             for other in self.workspace_names()?.iter().filter(|name| *name != selected) {
                 objects.extend(self.show_state(Some(other))?.objects);
@@ -105,7 +105,7 @@ impl Workdir<'_> {
             return Ok(ShownState::default());
         }
         let json = self.run_checked("show", &mut self.command_in_workspace(&["show", "-json"], workspace))?;
-        read_state(self.without_hook_output(&json), self.shared.secrets).map_err(|error| own_error(&error))
+        read_state(self.without_hook_output(&json), self.shared.secrets).map_err(|error| failure_from(&error))
     }
 
     fn command_in_workspace(&self, arguments: &[&str], workspace: Option<&str>) -> Command {

@@ -28,10 +28,10 @@ const NAMES: [&str; 17] = [
 
 /// The job's variables that steer a plan. `read` adds the names that the configuration itself reads.
 pub fn steering_variables(read: &[&str]) -> BTreeMap<String, String> {
-    environment::variables().filter(|(name, _)| steers(name) || read.contains(&name.as_str())).collect()
+    environment::variables().filter(|(name, _)| is_steering_variable(name) || read.contains(&name.as_str())).collect()
 }
 
 /// Whether the environment variable `name` is known to affect what a plan does.
-pub fn steers(name: &str) -> bool {
+pub fn is_steering_variable(name: &str) -> bool {
     PREFIXES.iter().any(|prefix| name.starts_with(prefix)) || NAMES.contains(&name)
 }

@@ -3,7 +3,7 @@
 
 use super::cli_args::ADDED_FLAGS;
 use super::workdir::Workdir;
-use crate::source::{Environments, States, allows, path};
+use crate::source::{VarFiles, WorkspaceChoice, allows, path};
 
 impl Workdir<'_> {
     /// The `-var` and `-var-file` flags for `subcommand`. `plan` gets only the root's own variable files, because it
@@ -19,7 +19,7 @@ impl Workdir<'_> {
             _ => {}
         }
         let flags = [
-            Vec::from_iter(self.borrowed_values.get().map(flag)),
+            Vec::from_iter(self.borrowed_var_file.get().map(flag)),
             ADDED_FLAGS.plan_variable_flags(self.copy),
             root_files,
         ]
@@ -33,14 +33,14 @@ impl Workdir<'_> {
     /// variable could choose the backend, and no plan gets the borrowed file.
     pub(super) fn borrow_var_file(&self) -> bool {
         let root = &self.source.root;
-        if root.states != States::ToFind
+        if root.workspace_choice != WorkspaceChoice::ToFind
             || self.source.has_computed_backend()
             || !self.accepts_variable_flags(&["init"])
         {
             return false;
         }
-        let files = Environments::of(self.source.tree, &root.dir).own;
-        files.first().is_some_and(|file| self.borrowed_values.set(path::relative(&root.dir, file)).is_ok())
+        let files = VarFiles::of(self.source.tree, &root.dir).own;
+        files.first().is_some_and(|file| self.borrowed_var_file.set(path::relative(&root.dir, file)).is_ok())
     }
 
     /// Whether the engine accepts variable flags for `subcommand`. Older engines refuse them.

@@ -13,8 +13,8 @@ use super::cli_args::{self, ADDED_FLAGS};
 use super::connection::BackendConnection;
 use super::data_dir::DataDir;
 use super::root_env;
-use crate::host::copy::Copy;
-use crate::host::scratch::Scratch;
+use crate::host::copy::PrivateCopy;
+use crate::host::scratch::ScratchDir;
 use crate::host::{environment, process, token};
 use crate::plan::{RawDiagnostic, SecretSink};
 use crate::sides::Side;
@@ -47,10 +47,10 @@ pub(super) const TIMED_OUT: &str = "timed out: the root took more than";
 pub type Failure = Vec<RawDiagnostic>;
 
 /// The settings and services that every root of a run shares.
-pub struct Shared<'a> {
+pub struct EngineContext<'a> {
     /// Collects the secrets that are found in plans, states and settings.
     pub secrets: &'a dyn SecretSink,
-    pub scratch: &'a Scratch,
+    pub scratch: &'a ScratchDir,
     /// The forge's token, which is withheld from every program that is started.
     pub token: Option<&'a str>,
     /// The time limit for all the engine commands of one root on one side, taken together.
@@ -64,14 +64,14 @@ pub struct Workdir<'a> {
     pub engine: Engine,
     pub side: Side,
     pub source: &'a Source<'a>,
-    pub copy: &'a Copy,
-    pub(super) shared: &'a Shared<'a>,
+    pub copy: &'a PrivateCopy,
+    pub(super) shared: &'a EngineContext<'a>,
     /// A directory outside the copy for this root's plan file and temporary files.
     pub(super) temp_dir: PathBuf,
     /// The environment variables that the config adds for this root.
-    pub added_variables: BTreeMap<String, String>,
+    pub added_env: BTreeMap<String, String>,
     /// A variable file that was lent to `init` and may belong to another workspace, relative to the root's directory.
-    pub borrowed_values: OnceLock<String>,
+    pub borrowed_var_file: OnceLock<String>,
     /// Each command that ran, and how long it took.
     steps: Mutex<Vec<(String, Duration)>>,
     version: OnceLock<Option<String>>,
@@ -90,12 +90,12 @@ impl<'a> Workdir<'a> {
         engine: Engine,
         side: Side,
         source: &'a Source<'a>,
-        copy: &'a Copy,
-        shared: &'a Shared<'a>,
+        copy: &'a PrivateCopy,
+        shared: &'a EngineContext<'a>,
     ) -> Result<Self, Failure> {
-        let temp_dir = shared.scratch.fresh_dir().map_err(|error| own_error(&error))?;
-        let added_variables =
-            root_env::resolve(&source.root, shared.token, shared.secrets).map_err(|error| own_error(&error))?;
+        let temp_dir = shared.scratch.fresh_dir().map_err(|error| failure_from(&error))?;
+        let added_env =
+            root_env::resolve(&source.root, shared.token, shared.secrets).map_err(|error| failure_from(&error))?;
         Ok(Self {
             engine,
             side,
@@ -103,8 +103,8 @@ impl<'a> Workdir<'a> {
             copy,
             shared,
             temp_dir,
-            added_variables,
-            borrowed_values: OnceLock::new(),
+            added_env,
+            borrowed_var_file: OnceLock::new(),
             steps: Mutex::default(),
             version: OnceLock::new(),
             connection: Mutex::default(),
@@ -126,7 +126,7 @@ impl<'a> Workdir<'a> {
 
     /// The root's directory in the private copy.
     pub fn dir(&self) -> PathBuf {
-        self.copy.top.join(&self.source.root.dir)
+        self.copy.repo_root.join(&self.source.root.dir)
     }
 
     /// The directory in which Terragrunt downloads the unit's source and runs the engine.
@@ -139,13 +139,13 @@ impl<'a> Workdir<'a> {
     }
 
     /// The value of an environment variable as the root's programs see it.
-    pub fn variable(&self, name: &str) -> Option<String> {
-        self.added_variables.get(name).cloned().or_else(|| environment::variable(name))
+    pub fn env_var(&self, name: &str) -> Option<String> {
+        self.added_env.get(name).cloned().or_else(|| environment::variable(name))
     }
 
     /// The job's and the config's environment variables, without those that are empty.
-    pub(super) fn all_variables(&self) -> BTreeMap<String, String> {
-        environment::variables().chain(self.added_variables.clone()).filter(|(_, value)| !value.is_empty()).collect()
+    pub(super) fn env_vars(&self) -> BTreeMap<String, String> {
+        environment::variables().chain(self.added_env.clone()).filter(|(_, value)| !value.is_empty()).collect()
     }
 
     /// The `.terraform` directory of the same root in the user's checkout.
@@ -201,7 +201,7 @@ impl<'a> Workdir<'a> {
     pub(super) fn program_command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
         token::withhold(self.shared.token, &mut command);
-        command.envs(&self.added_variables);
+        command.envs(&self.added_env);
         REMOVED_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
         command.current_dir(self.dir()).env("PWD", self.dir()).envs([
             ("TF_IN_AUTOMATION", "1"),
@@ -209,16 +209,16 @@ impl<'a> Workdir<'a> {
             ("CHECKPOINT_DISABLE", "1"),
         ]);
         command.envs(ADDED_FLAGS.rewritten_for_copy(self.copy));
-        if let Some(dir) = self.variable(JOB_DIR_VARIABLE).and_then(|dir| self.copy.in_place_of(Path::new(&dir))) {
+        if let Some(dir) = self.env_var(JOB_DIR_VARIABLE).and_then(|dir| self.copy.counterpart_of(Path::new(&dir))) {
             command.env(JOB_DIR_VARIABLE, dir);
         }
         if self.temp_dir.as_os_str().len() <= MAX_TMPDIR_LENGTH {
             command.env("TMPDIR", &self.temp_dir);
         }
         // mise reads a `mise.toml` only under a path that it trusts, and each copy has a new path.
-        let trusted = self.variable(MISE_TRUSTED).map_or(String::new(), |paths| format!(":{paths}"));
-        command.env(MISE_TRUSTED, format!("{}{trusted}", self.copy.top.display()));
-        if self.engine.wrapper.is_some() {
+        let trusted = self.env_var(MISE_TRUSTED).map_or(String::new(), |paths| format!(":{paths}"));
+        command.env(MISE_TRUSTED, format!("{}{trusted}", self.copy.repo_root.display()));
+        if self.engine.terragrunt.is_some() {
             command
                 .env("TG_TF_PATH", &self.engine.program)
                 .env("TG_DOWNLOAD_DIR", self.unit_cache())
@@ -229,7 +229,7 @@ impl<'a> Workdir<'a> {
 
     /// An engine command with the write guards and variable flags. For a unit, the command goes through Terragrunt.
     pub(super) fn engine_command(&self, arguments: &[&str]) -> Command {
-        let mut command = self.program_command(self.engine.wrapper.as_ref().unwrap_or(&self.engine.program));
+        let mut command = self.program_command(self.engine.terragrunt.as_ref().unwrap_or(&self.engine.program));
         command.envs(self.connection().guards.variables);
         if !matches!(arguments[0], "init" | "plan") {
             cli_args::withhold_from(&mut command);
@@ -237,7 +237,7 @@ impl<'a> Workdir<'a> {
         if arguments[0] == "apply" {
             command.envs(environment::variable(APPLY_FLAGS_VARIABLE).map(|flags| (APPLY_FLAGS_VARIABLE, flags)));
         }
-        if self.engine.wrapper.is_some() {
+        if self.engine.terragrunt.is_some() {
             command
                 .args(["run", "--non-interactive", "--no-color"])
                 .args((arguments[0] != "init").then_some("--no-auto-init"))
@@ -256,8 +256,8 @@ impl<'a> Workdir<'a> {
         let spent: Duration = self.timed_steps().iter().map(|(_, took)| *took).sum();
         let start = Instant::now();
         let output = match step {
-            "apply" => process::run_to_the_end(command, &self.temp_dir, Duration::MAX),
-            _ if self.may_write() => process::run_to_the_end(command, &self.temp_dir, self.shared.timeout),
+            "apply" => process::run_without_killing(command, &self.temp_dir, Duration::MAX),
+            _ if self.may_write() => process::run_without_killing(command, &self.temp_dir, self.shared.timeout),
             _ => process::run(command, Vec::new(), self.shared.timeout.saturating_sub(spent)),
         };
         self.timed_steps().push((step.to_owned(), start.elapsed()));
@@ -284,7 +284,7 @@ impl<'a> Workdir<'a> {
         let documents: Vec<&[u8]> =
             lines.filter_map(|line| Some(&line[memchr::memmem::find(line, b"{\"format_version\":")?..])).collect();
         match documents[..] {
-            [only] if self.engine.wrapper.is_some() => only,
+            [only] if self.engine.terragrunt.is_some() => only,
             _ => output,
         }
     }
@@ -319,6 +319,6 @@ impl<'a> Workdir<'a> {
 }
 
 /// Turns an error of plangate's own into a [`Failure`].
-pub fn own_error(error: &anyhow::Error) -> Failure {
+pub fn failure_from(error: &anyhow::Error) -> Failure {
     vec![RawDiagnostic::error(format!("{error:#}"))]
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::backend::Backend;
 use super::gcs_endpoint;
-use super::workdir::{Failure, Workdir, own_error};
+use super::workdir::{Failure, Workdir, failure_from};
 use crate::plan::RawDiagnostic;
 
 const GCS_ENDPOINT: &str = "storage_custom_endpoint";
@@ -44,7 +44,7 @@ impl Workdir<'_> {
             guards.settings.push(("lock", false.into()));
         }
         if kind == "gcs" || self.may_use_gcs_indirectly() {
-            let guard = |real: &str| gcs_endpoint::read_only_endpoint(real).map_err(|error| own_error(&error));
+            let guard = |real: &str| gcs_endpoint::read_only_endpoint(real).map_err(|error| failure_from(&error));
             guards.variables.push((GCS_VARIABLES[0].into(), guard(&self.default_gcs_endpoint(backend))?));
             if let Some(real) = backend.and_then(|backend| backend.text(GCS_ENDPOINT)) {
                 guards.settings.push((GCS_ENDPOINT, guard(real)?.into()));
@@ -62,13 +62,13 @@ impl Workdir<'_> {
 
     /// The Cloud Storage endpoint that the engine would use if the backend's settings name no endpoint.
     fn default_gcs_endpoint(&self, backend: Option<&Backend>) -> String {
-        let emulated = self.variable("STORAGE_EMULATOR_HOST").map(|host| {
+        let emulated = self.env_var("STORAGE_EMULATOR_HOST").map(|host| {
             let scheme = if host.contains("://") { "" } else { "http://" };
             format!("{scheme}{}/storage/v1/", host.trim_end_matches('/'))
         });
         let domain = backend.and_then(|backend| backend.text("universe_domain")).map(str::to_owned);
-        let domain = domain.or(self.variable("GOOGLE_BACKEND_UNIVERSE_DOMAIN")).unwrap_or("googleapis.com".into());
-        let named = GCS_VARIABLES.iter().find_map(|name| self.variable(name));
+        let domain = domain.or(self.env_var("GOOGLE_BACKEND_UNIVERSE_DOMAIN")).unwrap_or("googleapis.com".into());
+        let named = GCS_VARIABLES.iter().find_map(|name| self.env_var(name));
         named.or(emulated).unwrap_or(format!("https://storage.{domain}/storage/v1/"))
     }
 }

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::http::{ForgeClient, encode_segment, none_on_status};
-use super::interface::{Comment, LastEdit, Queue, QueueEntry};
+use super::interface::{Comment, LastEdit, QueueEntry, QueuedPullRequests};
 use super::wire;
 
 /// The addition or removal of a label, in a pull request's history.
@@ -34,7 +34,7 @@ pub trait RestDialect {
     /// The pull requests that the forge associates with `commit`.
     fn pulls_with(&self, commit: &str) -> Result<Vec<wire::Pull>>;
     /// The forge's implementation of `Forge::queue`.
-    fn queued_with(&self, entry: &QueueEntry) -> Result<Queue>;
+    fn queued_with(&self, entry: &QueueEntry) -> Result<QueuedPullRequests>;
     /// The forge's implementation of `Forge::last_edit`.
     fn editor_of(&self, comment: &Comment) -> Result<LastEdit>;
     fn label_history(&self, pull_number: u64) -> Result<Vec<LabelEvent>>;

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::dialect::{LabelEvent, RestDialect};
 use super::http::{ForgeClient, encode_segment, none_on_status};
-use super::interface::{Comment, LastEdit, Queue, QueueEntry};
+use super::interface::{Comment, LastEdit, QueueEntry, QueuedPullRequests};
 use super::pages::{self, ListEnd, Paging};
 use super::wire::{LabelJson, Pull, User};
 
@@ -77,7 +77,7 @@ impl RestDialect for Gitea {
         Ok(Vec::from_iter(pull))
     }
 
-    fn queued_with(&self, _: &QueueEntry) -> Result<Queue> {
+    fn queued_with(&self, _: &QueueEntry) -> Result<QueuedPullRequests> {
         bail!("this forge has no merge queue")
     }
 

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::dialect::{LabelEvent, RestDialect};
 use super::http::{ForgeClient, encode_path, encode_segment, none_on_status};
-use super::interface::{Comment, LastEdit, Queue, QueueEntry};
+use super::interface::{Comment, LastEdit, QueueEntry, QueuedPullRequests};
 use super::pages::{self, ListEnd, Paging};
 use super::wire::{LabelJson, Pull, User};
 
@@ -87,7 +87,7 @@ impl RestDialect for GitHub {
         self.list(&format!("{}/commits/{}/pulls", self.http.repo, encode_segment(commit)))
     }
 
-    fn queued_with(&self, entry: &QueueEntry) -> Result<Queue> {
+    fn queued_with(&self, entry: &QueueEntry) -> Result<QueuedPullRequests> {
         let path =
             format!("{}/git/matching-refs/heads/gh-readonly-queue/{}/", self.http.repo, encode_path(&entry.target));
         let refs: Vec<Value> = self.http.get(&path)?;
@@ -97,10 +97,10 @@ impl RestDialect for GitHub {
         };
         let own = number_and_parent(&entry.head_ref);
         let (own, _) = own.with_context(|| format!("{} is not a merge queue's ref", entry.head_ref))?;
-        let mut queue = Queue { requests: vec![own], base: entry.parent.clone() };
+        let mut queue = QueuedPullRequests { numbers: vec![own], base: entry.parent.clone() };
         while let Some((number, parent)) = entry_at(&queue.base) {
-            ensure!(!queue.requests.contains(&number), "the merge queue's refs form a circle");
-            queue.requests.push(number);
+            ensure!(!queue.numbers.contains(&number), "the merge queue's refs form a circle");
+            queue.numbers.push(number);
             queue.base = parent.to_owned();
         }
         Ok(queue)

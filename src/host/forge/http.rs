@@ -23,7 +23,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(600);
 const ENCODED_IN_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
 /// The address and the credentials with which to reach one repository on a forge.
-pub struct Connection {
+pub struct ForgeConnection {
     pub api_url: String,
     /// The repository's name, as `OWNER/NAME`.
     pub repository: String,
@@ -32,12 +32,12 @@ pub struct Connection {
 
 /// Why the forge would not take a write.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Refusal {
+pub enum WriteRefusal {
     Forbidden,
     TooLarge,
 }
 
-impl Refusal {
+impl WriteRefusal {
     /// The refusal that `error` stands for, or `None` for any other failure.
     pub fn of(error: &anyhow::Error) -> Option<Self> {
         match final_status(error)? {
@@ -131,7 +131,7 @@ pub struct ForgeClient {
 }
 
 impl ForgeClient {
-    pub fn new(Connection { api_url, repository, token }: &Connection) -> Result<Self> {
+    pub fn new(ForgeConnection { api_url, repository, token }: &ForgeConnection) -> Result<Self> {
         ensure!(
             token.bytes().all(|byte| byte.is_ascii_graphic()),
             "the token holds a space, a line break or another character that no token has"
@@ -193,7 +193,7 @@ impl ForgeClient {
 
     /// Makes one attempt at a request. The token is removed from the forge's error message.
     fn send(&self, method: &Method, address: &str, body: Option<&Value>) -> Result<ApiResponse> {
-        interrupt::checkpoint();
+        interrupt::halt_if_interrupted();
         let what = format!("{method} {}", address.split('?').next().unwrap_or(address));
         let (status, headers, text) = self.runtime.block_on(self.exchange(method, address, body)).map_err(|error| {
             let cause = anyhow::Chain::new(&error).last().map(ToString::to_string).unwrap_or_default();

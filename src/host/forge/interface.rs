@@ -3,7 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use crate::approval::{Addition, ChangeRequest};
+use crate::approval::{LabelAddition, PullRequestInfo};
 
 /// One repository on a forge. "Own" comments and issues were written by the token's account, and a `marker` is the
 /// first line by which plangate recognises them.
@@ -14,11 +14,11 @@ pub trait Forge {
     fn files_path(&self, commit: &str) -> String;
 
     /// The pull request as it is now. The event of a re-run still has the labels and commit of the first run.
-    fn change_request(&self, number: u64) -> Result<ChangeRequest>;
+    fn change_request(&self, number: u64) -> Result<PullRequestInfo>;
     /// The merged pull request that `commit` belongs to. A pull request whose merge commit is `commit` is preferred.
-    fn merged_as(&self, commit: &str) -> Result<Option<ChangeRequest>>;
+    fn merged_as(&self, commit: &str) -> Result<Option<PullRequestInfo>>;
     /// The pull requests that a commit in the merge queue contains.
-    fn queue(&self, entry: &QueueEntry) -> Result<Queue>;
+    fn queue(&self, entry: &QueueEntry) -> Result<QueuedPullRequests>;
     /// The commit that `branch` points to now.
     fn tip(&self, branch: &str) -> Result<String>;
     /// The contents of the file at `path` in `commit`, or `None` if there is no such file.
@@ -33,7 +33,7 @@ pub trait Forge {
     fn write_comment(&self, pull_number: u64, marker: &str, own: &[Comment], body: &str) -> Result<()>;
 
     /// Who last added a label that is on the pull request, and when. Returns `None` if the history does not say.
-    fn last_addition(&self, pull_number: u64, label: &str) -> Result<Option<Addition>>;
+    fn last_addition(&self, pull_number: u64, label: &str) -> Result<Option<LabelAddition>>;
     fn add_label(&self, pull_number: u64, label: &str) -> Result<()>;
     fn remove_label(&self, pull_number: u64, label: &str) -> Result<()>;
 
@@ -89,9 +89,9 @@ pub struct QueueEntry {
 }
 
 /// What a commit in a merge queue would merge.
-pub struct Queue {
+pub struct QueuedPullRequests {
     /// The numbers of the pull requests that the queued commit contains.
-    pub requests: Vec<u64>,
+    pub numbers: Vec<u64>,
     /// The commit of the target branch that the pull requests are queued on.
     pub base: String,
 }

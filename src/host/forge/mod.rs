@@ -26,11 +26,11 @@ use anyhow::Result;
 use gitea::Gitea;
 use github::GitHub;
 use http::ForgeClient;
-pub use http::{Connection, Refusal};
-pub use interface::{Comment, Forge, Issue, LastEdit, Queue, QueueEntry};
+pub use http::{ForgeConnection, WriteRefusal};
+pub use interface::{Comment, Forge, Issue, LastEdit, QueueEntry, QueuedPullRequests};
 
 /// Chooses the kind of forge from the API's address, and makes a client for it. No HTTP request is sent yet.
-pub fn connect(connection: &Connection) -> Result<Box<dyn Forge>> {
+pub fn connect(connection: &ForgeConnection) -> Result<Box<dyn Forge>> {
     let http = ForgeClient::new(connection)?;
     // Forgejo has Gitea's API, at the same path.
     Ok(if http.api.ends_with("/api/v1") { Box::new(Gitea::new(http)) } else { Box::new(GitHub::new(http)) })

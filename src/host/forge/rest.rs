@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 
 use super::dialect::{LabelEvent, RestDialect};
 use super::http::{encode_path, encode_segment, none_on_status};
-use super::interface::{Comment, Forge, Issue, LastEdit, Queue, QueueEntry};
+use super::interface::{Comment, Forge, Issue, LastEdit, QueueEntry, QueuedPullRequests};
 use super::{comments, wire};
-use crate::approval::{Addition, ChangeRequest};
+use crate::approval::{LabelAddition, PullRequestInfo};
 
 /// The pause before each attempt to read the label history, which can lag behind the label itself.
 const HISTORY_WAITS: [Duration; 3] = [Duration::ZERO, Duration::from_millis(250), Duration::from_secs(1)];
@@ -28,18 +28,18 @@ impl<D: RestDialect> Forge for D {
         format!("{}/{commit}", D::FILES_PATH)
     }
 
-    fn change_request(&self, number: u64) -> Result<ChangeRequest> {
+    fn change_request(&self, number: u64) -> Result<PullRequestInfo> {
         let http = self.http();
         Ok(http.get::<wire::Pull>(&format!("{}/pulls/{number}", http.repo))?.into_request(&http.repository))
     }
 
-    fn merged_as(&self, commit: &str) -> Result<Option<ChangeRequest>> {
+    fn merged_as(&self, commit: &str) -> Result<Option<PullRequestInfo>> {
         let merged = self.pulls_with(commit)?.into_iter().filter(|pull| pull.merged_at.is_some());
         let best = merged.min_by_key(|pull| pull.merge_commit_sha.as_deref() != Some(commit));
         Ok(best.map(|pull| pull.into_request(&self.http().repository)))
     }
 
-    fn queue(&self, entry: &QueueEntry) -> Result<Queue> {
+    fn queue(&self, entry: &QueueEntry) -> Result<QueuedPullRequests> {
         self.queued_with(entry)
     }
 
@@ -69,13 +69,13 @@ impl<D: RestDialect> Forge for D {
         comments::write(self, pull_number, marker, own, body)
     }
 
-    fn last_addition(&self, pull_number: u64, label: &str) -> Result<Option<Addition>> {
+    fn last_addition(&self, pull_number: u64, label: &str) -> Result<Option<LabelAddition>> {
         for wait in HISTORY_WAITS {
             std::thread::sleep(wait);
             let events = self.label_history(pull_number)?.into_iter();
             let last = events.filter(|event| event.label.eq_ignore_ascii_case(label)).max_by_key(|event| event.at);
             if let Some(LabelEvent { is_addition: true, by, at, .. }) = last {
-                return Ok(by.map(|by| Addition { by, at }));
+                return Ok(by.map(|by| LabelAddition { by, at }));
             }
         }
         Ok(None)

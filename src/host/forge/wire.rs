@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use crate::approval::ChangeRequest;
+use crate::approval::PullRequestInfo;
 
 /// A pull request, as the API and events describe it.
 #[derive(Deserialize)]
@@ -68,7 +68,7 @@ pub(super) struct IssueJson {
 
 impl Pull {
     /// Converts to plangate's forge-neutral type. `repository` is the job's own repository, as `OWNER/NAME`.
-    pub fn into_request(self, repository: &str) -> ChangeRequest {
+    pub fn into_request(self, repository: &str) -> PullRequestInfo {
         let own = self.base.repo.as_ref().and_then(|repo| repo.full_name.as_deref()).unwrap_or(repository);
         let is_from_fork = match &self.head.repo {
             Some(RepositoryJson { full_name: Some(name), .. }) => !name.eq_ignore_ascii_case(own),
@@ -77,7 +77,7 @@ impl Pull {
             None => true,
         };
         let author = self.user.map(|user| user.login).unwrap_or_default();
-        ChangeRequest {
+        PullRequestInfo {
             number: self.number,
             head: self.head.sha,
             target: self.base.name,

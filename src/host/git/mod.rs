@@ -13,6 +13,6 @@ mod trees;
 mod worktree;
 
 pub use remote::NotOnRemote;
-pub use repo::{Access, Repo};
-pub use trees::Listing;
+pub use repo::{GitCredentials, Repo};
+pub use trees::TreeListing;
 pub use worktree::NewFiles;

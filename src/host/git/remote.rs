@@ -8,7 +8,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use regex::Regex;
 
-use super::repo::{Access, Repo};
+use super::repo::{GitCredentials, Repo};
 use super::run::{git, run_checked};
 
 /// Matches the keys of the user's git settings that a fetch needs.
@@ -49,7 +49,7 @@ impl Repo {
             return Err(NotOnRemote("the repository has no remote to fetch it from".into()).into());
         };
 
-        let mut command = git(&self.top);
+        let mut command = git(&self.repo_root);
         command.env("GIT_DIR", &self.store).env("GIT_CONFIG_COUNT", settings.len().to_string());
         for (at, (key, value)) in settings.iter().enumerate() {
             command.env(format!("GIT_CONFIG_KEY_{at}"), key).env(format!("GIT_CONFIG_VALUE_{at}"), value);
@@ -81,7 +81,7 @@ impl Repo {
         match (first_header, &self.access) {
             // The system's and the user's own settings are read anyway, and a header must not be sent twice.
             (Some(at), _) => settings.insert(at, (settings[at].0.clone(), String::new())),
-            (None, Some(Access { server, token })) => {
+            (None, Some(GitCredentials { server, token })) => {
                 let credentials = BASE64_STANDARD.encode(format!("x-access-token:{token}"));
                 settings.push((format!("http.{server}/.extraheader"), format!("Authorization: Basic {credentials}")));
             }

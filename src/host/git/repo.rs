@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, bail};
 
 use super::run::{fields, git, parse_id, run_checked, text, truncated_answer};
-use crate::host::scratch::Scratch;
+use crate::host::scratch::ScratchDir;
 
 /// The git settings that override the user's, so that no hook runs and the scratch index stays a single file.
 const OWN_SETTINGS: [&str; 7] = [
@@ -21,7 +21,7 @@ const OWN_SETTINGS: [&str; 7] = [
 ];
 
 /// The forge's address, and the token that reads from it.
-pub struct Access {
+pub struct GitCredentials {
     pub server: String,
     pub token: String,
 }
@@ -29,17 +29,17 @@ pub struct Access {
 /// The user's repository, together with the scratch repository that receives all writes.
 pub struct Repo {
     /// The absolute path of the checkout's top directory.
-    pub top: PathBuf,
+    pub repo_root: PathBuf,
     /// The commit that is checked out.
     pub checked_out: String,
     /// A bare repository that borrows the user's objects.
     pub(super) store: PathBuf,
-    pub(super) access: Option<Access>,
+    pub(super) access: Option<GitCredentials>,
 }
 
 impl Repo {
     /// Opens the repository that contains the current directory.
-    pub fn open(scratch: &Scratch, access: Option<Access>) -> Result<Self> {
+    pub fn open(scratch: &ScratchDir, access: Option<GitCredentials>) -> Result<Self> {
         let mut locate = git(Path::new("."));
         locate.args(["rev-parse", "--path-format=absolute", "--show-toplevel"]);
         locate.args(["--git-path", "objects", "--git-path", "index", "--git-path", "shallow", "HEAD"]);
@@ -55,11 +55,11 @@ impl Repo {
             fs::copy(shallow, store.join("shallow"))?;
         }
         copy_index(Path::new(index), &store)?;
-        Ok(Self { top: Path::new(top).canonicalize()?, checked_out, store, access })
+        Ok(Self { repo_root: Path::new(top).canonicalize()?, checked_out, store, access })
     }
 
     /// Runs a command that prepares a throwaway repository.
-    pub fn set_up(dir: &Path, arguments: &[&str]) -> Result<()> {
+    pub fn run_setup_command(dir: &Path, arguments: &[&str]) -> Result<()> {
         let mut command = git(dir);
         command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
         command.args(["-c", "user.name=plangate", "-c", "user.email=plangate@example.invalid"]).args(arguments);
@@ -68,7 +68,7 @@ impl Repo {
 
     /// A git command with the user's settings (filters, line ends, ignores), and the scratch objects and index.
     pub(super) fn command(&self) -> Command {
-        let mut command = git(&self.top);
+        let mut command = git(&self.repo_root);
         command.env("GIT_OBJECT_DIRECTORY", self.store.join("objects")).env("GIT_INDEX_FILE", self.store.join("index"));
         command.env("GIT_SHALLOW_FILE", self.store.join("shallow"));
         for setting in OWN_SETTINGS {
@@ -122,7 +122,7 @@ impl Repo {
     }
 
     /// Creates the index of a checkout made by `mark_as_checkout`. Without an index, git takes every file for deleted.
-    pub fn index(dir: &Path) -> Result<()> {
+    pub fn create_index(dir: &Path) -> Result<()> {
         run_checked(git(dir).args(["read-tree", "HEAD"]), Vec::new()).map(drop)
     }
 }

@@ -33,7 +33,7 @@ pub fn run_checked(command: &mut Command, input: Vec<u8>) -> Result<Vec<u8>> {
     let output = run_unchecked(command, input)?;
     if !output.status.success() {
         // A remote's address can hold credentials.
-        bail!("git: {}", redact::by_shape(String::from_utf8_lossy(&output.stderr).trim()));
+        bail!("git: {}", redact::scrub_by_shape(String::from_utf8_lossy(&output.stderr).trim()));
     }
     Ok(output.stdout)
 }

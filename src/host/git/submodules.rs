@@ -7,12 +7,12 @@ use anyhow::{Result, ensure};
 
 use super::repo::Repo;
 use super::run::{git, parse_id, run_checked, truncated_answer};
-use super::trees::Listing;
+use super::trees::TreeListing;
 
 impl Repo {
     /// Replaces each submodule with its files, at any depth. A submodule whose commit the checkout lacks stays in
     /// `submodules`, and is empty in the private copy.
-    pub fn with_submodules(&self, mut listing: Listing) -> Result<Listing> {
+    pub fn with_submodules(&self, mut listing: TreeListing) -> Result<TreeListing> {
         loop {
             let mut available = Vec::new();
             for dir in &listing.submodules {
@@ -31,10 +31,10 @@ impl Repo {
 
     /// Lets the scratch repository read a submodule's objects. Returns whether the submodule is checked out.
     fn borrow_objects_of(&self, dir: &str) -> Result<bool> {
-        if !self.top.join(dir).join(".git").exists() {
+        if !self.repo_root.join(dir).join(".git").exists() {
             return Ok(false);
         }
-        let mut locate = git(&self.top.join(dir));
+        let mut locate = git(&self.repo_root.join(dir));
         let objects =
             run_checked(locate.args(["rev-parse", "--path-format=absolute", "--git-path", "objects"]), Vec::new())?;
         if !objects.ends_with(b"objects\n") {
@@ -45,7 +45,7 @@ impl Repo {
     }
 
     /// Lists `tree` with the submodules replaced by their files. Each pair holds a submodule's directory and commit.
-    fn graft(&self, tree: &str, submodules: &[(String, String)]) -> Result<Listing> {
+    fn graft(&self, tree: &str, submodules: &[(String, String)]) -> Result<TreeListing> {
         let index_dir = tempfile::tempdir_in(&self.store)?;
         let run = |arguments: &[&str]| run_checked(self.with_index_in(index_dir.path()).args(arguments), Vec::new());
         run(&["read-tree", tree])?;

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::repo::Repo;
 use super::run::{fields, nul_separated, parse_id, run_checked, truncated_answer};
 use crate::sides::Sides;
-use crate::source::{Contents, Entry, Tree, differing, is_read, may_be_backend, path};
+use crate::source::{FileContents, Tree, TreeEntry, configures_engine, differing_files, may_be_backend, path};
 
 /// The name for a listing in errors.
 const FILES: &str = "the files of a commit";
@@ -19,32 +19,35 @@ const ON_DISK: &str = "disk:";
 
 /// Every file of a git tree, without the contents.
 #[derive(Clone, Default)]
-pub struct Listing {
+pub struct TreeListing {
     /// The id of the tree.
     pub id: String,
-    pub entries: Arc<BTreeMap<String, Entry>>,
+    pub entries: Arc<BTreeMap<String, TreeEntry>>,
     /// The paths in `entries` that are submodules.
     pub submodules: Vec<String>,
     /// The files whose names are not UTF-8, each as a lossy spelling of its name and its id.
-    pub misnamed: BTreeSet<(String, String)>,
+    pub non_utf8_files: BTreeSet<(String, String)>,
 }
 
-impl Listing {
+impl TreeListing {
     /// Notes a submodule or a name that is not UTF-8, and returns what belongs in `entries`.
-    fn classify_entry(&mut self, file: &[u8], mode: &str, id: &str) -> Option<(String, Entry)> {
+    fn classify_entry(&mut self, file: &[u8], mode: &str, id: &str) -> Option<(String, TreeEntry)> {
         let Ok(file) = str::from_utf8(file) else {
-            self.misnamed.insert((String::from_utf8_lossy(file).into_owned(), id.to_owned()));
+            self.non_utf8_files.insert((String::from_utf8_lossy(file).into_owned(), id.to_owned()));
             return None;
         };
         if mode == "160000" {
             self.submodules.push(file.to_owned());
         }
-        Some((file.to_owned(), Entry { id: id.to_owned(), is_link: mode == "120000", is_executable: mode == "100755" }))
+        Some((
+            file.to_owned(),
+            TreeEntry { id: id.to_owned(), is_link: mode == "120000", is_executable: mode == "100755" },
+        ))
     }
 
     fn remove(&mut self, file: &[u8], id: &str) {
         let Ok(file) = str::from_utf8(file) else {
-            self.misnamed.remove(&(String::from_utf8_lossy(file).into_owned(), id.to_owned()));
+            self.non_utf8_files.remove(&(String::from_utf8_lossy(file).into_owned(), id.to_owned()));
             return;
         };
         Arc::make_mut(&mut self.entries).remove(file);
@@ -55,8 +58,8 @@ impl Listing {
     fn mode(&self, file: &str) -> &'static str {
         match self.entries.get(file) {
             _ if self.submodules.iter().any(|submodule| submodule == file) => "160000",
-            Some(Entry { is_link: true, .. }) => "120000",
-            Some(Entry { is_executable: true, .. }) => "100755",
+            Some(TreeEntry { is_link: true, .. }) => "120000",
+            Some(TreeEntry { is_executable: true, .. }) => "100755",
             _ => "100644",
         }
     }
@@ -64,30 +67,30 @@ impl Listing {
 
 impl Repo {
     /// The files of a commit or a tree.
-    pub fn list(&self, id: &str) -> Result<Listing> {
+    pub fn list(&self, id: &str) -> Result<TreeListing> {
         self.list_tree(self.tree_of(id)?)
     }
 
     /// Lists a tree. `ls-tree` does not mark the end of its output, so the tree is wrapped in another tree whose last
     /// entry serves as an end marker.
-    pub(super) fn list_tree(&self, tree: String) -> Result<Listing> {
+    pub(super) fn list_tree(&self, tree: String) -> Result<TreeListing> {
         let end = format!("160000 commit {}\tend\0", self.checked_out);
         let wrapped =
             self.run_with_input(&["mktree", "-z", "--missing"], format!("040000 tree {tree}\ta\0{end}").into())?;
         let answer = self.run(&["ls-tree", "-r", "-z", "--full-tree", &parse_id(FILES, &wrapped)?])?;
 
-        let (mut listing, mut entries) = (Listing { id: tree, ..Listing::default() }, Vec::new());
+        let (mut listing, mut entries) = (TreeListing { id: tree, ..TreeListing::default() }, Vec::new());
         for line in fields(answer.strip_suffix(end.as_bytes()).ok_or_else(|| truncated_answer(FILES))?) {
             let (about, file) = line.split_at(memchr::memchr(b'\t', line).ok_or_else(|| truncated_answer(FILES))?);
             let about = str::from_utf8(about)?;
             let (mode, id) = (&about[..6], &about[about.len() - listing.id.len()..]);
             entries.extend(listing.classify_entry(&file["\ta/".len()..], mode, id));
         }
-        Ok(Listing { entries: Arc::new(BTreeMap::from_iter(entries)), ..listing })
+        Ok(TreeListing { entries: Arc::new(BTreeMap::from_iter(entries)), ..listing })
     }
 
     /// Lists `tree` by updating `known`, so that git goes only through the files that differ.
-    pub fn list_from(&self, known: Listing, tree: String) -> Result<Listing> {
+    pub fn list_from(&self, known: TreeListing, tree: String) -> Result<TreeListing> {
         if known.id == tree {
             return Ok(known);
         }
@@ -98,7 +101,7 @@ impl Repo {
         let differences = answer.strip_prefix(pair.as_bytes()).and_then(|rest| rest.strip_suffix(b"the end\n"));
         let mut fields = fields(differences.ok_or_else(|| truncated_answer(FILES))?);
 
-        let mut listing = Listing { id: tree, ..known };
+        let mut listing = TreeListing { id: tree, ..known };
         while let (Some(about), Some(file)) = (fields.next(), fields.next()) {
             let [_, mode, old, id, status] = str::from_utf8(about)?.split(' ').collect::<Vec<_>>()[..] else {
                 return Err(truncated_answer(FILES));
@@ -114,13 +117,13 @@ impl Repo {
     }
 
     /// The contents of the file at `path`, if the tree has such a file.
-    pub fn read(&self, listing: &Listing, path: &str) -> Result<Option<Vec<u8>>> {
+    pub fn read(&self, listing: &TreeListing, path: &str) -> Result<Option<Vec<u8>>> {
         let Some(entry) = listing.entries.get(path) else { return Ok(None) };
         Ok(self.contents(&[(&entry.id, path)])?.pop())
     }
 
     /// The name and contents of each of `files` that the tree has. Submodules are skipped.
-    pub fn read_all<'a>(&self, listing: &Listing, files: &[&'a str]) -> Result<Vec<(&'a str, Vec<u8>)>> {
+    pub fn read_all<'a>(&self, listing: &TreeListing, files: &[&'a str]) -> Result<Vec<(&'a str, Vec<u8>)>> {
         let is_file = |file: &&&str| !listing.submodules.iter().any(|submodule| submodule == **file);
         let with_id = |file: &&'a str| Some((listing.entries.get(*file)?.id.as_str(), *file));
         let objects: Vec<(&str, &'a str)> = files.iter().filter(is_file).filter_map(with_id).collect();
@@ -132,33 +135,34 @@ impl Repo {
 
     /// Parses the listings of base and head into `Tree`s, and adds the untracked files to both. A file that the sides
     /// share is parsed once.
-    pub fn load(&self, listings: Sides<&Listing>, untracked: &[String]) -> Result<Sides<Tree>> {
+    pub fn load(&self, listings: Sides<&TreeListing>, untracked: &[String]) -> Result<Sides<Tree>> {
         let is_submodule = |file| listings.base.submodules.contains(file) || listings.head.submodules.contains(file);
-        let changed_in_head = differing(&listings.base.entries, &listings.head.entries).into_iter();
+        let changed_in_head = differing_files(&listings.base.entries, &listings.head.entries).into_iter();
         let entries = listings
             .base
             .entries
             .iter()
             .chain(changed_in_head.filter_map(|file| listings.head.entries.get_key_value(file)));
-        let is_wanted = |file: &str, entry: &Entry| entry.is_link || is_read(file) || may_be_backend(file);
+        let is_wanted =
+            |file: &str, entry: &TreeEntry| entry.is_link || configures_engine(file) || may_be_backend(file);
         let wanted = entries.filter(|(file, entry)| !is_submodule(file) && is_wanted(file, entry));
         let by_id: BTreeMap<&str, &str> = wanted.map(|(file, entry)| (entry.id.as_str(), file.as_str())).collect();
         let files = Vec::from_iter(by_id);
         let blobs = files.par_iter().zip(self.contents(&files)?);
-        let mut contents: HashMap<String, Contents> =
-            blobs.map(|((id, file), bytes)| ((*id).to_owned(), Contents::read(file, &bytes))).collect();
-        for file in untracked.iter().filter(|file| is_read(file)) {
-            if let Ok(bytes) = std::fs::read(self.top.join(file)) {
-                contents.insert(format!("{ON_DISK}{file}"), Contents::read(file, &bytes));
+        let mut contents: HashMap<String, FileContents> =
+            blobs.map(|((id, file), bytes)| ((*id).to_owned(), FileContents::read(file, &bytes))).collect();
+        for file in untracked.iter().filter(|file| configures_engine(file)) {
+            if let Ok(bytes) = std::fs::read(self.repo_root.join(file)) {
+                contents.insert(format!("{ON_DISK}{file}"), FileContents::read(file, &bytes));
             }
         }
         let contents = Arc::new(contents);
-        let tree = |listing: &Listing| {
+        let tree = |listing: &TreeListing| {
             let mut entries = Arc::clone(&listing.entries);
             for file in untracked {
                 Arc::make_mut(&mut entries)
                     .entry(file.clone())
-                    .or_insert_with(|| Entry::plain(format!("{ON_DISK}{file}")));
+                    .or_insert_with(|| TreeEntry::plain(format!("{ON_DISK}{file}")));
             }
             Tree::new(entries, Arc::clone(&contents))
         };
@@ -167,7 +171,7 @@ impl Repo {
     }
 
     /// Writes some files of a tree under `target`, as a checkout would.
-    pub fn write_out(&self, listing: &Listing, files: &[&str], target: &Path) -> Result<()> {
+    pub fn write_out(&self, listing: &TreeListing, files: &[&str], target: &Path) -> Result<()> {
         if files.is_empty() {
             return Ok(());
         }

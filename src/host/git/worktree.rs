@@ -4,9 +4,10 @@ use anyhow::{Context, Result, ensure};
 
 use super::repo::{Repo, copy_index};
 use super::run::{fields, nul_separated, parse_id, run_checked, truncated_answer};
-use super::trees::Listing;
+use super::trees::TreeListing;
 use crate::source::{
-    CONFIG_FILE, STACK_FILE, UNIT_FILE, generating_stack, is_configuration, is_override, is_read, is_state, path,
+    CONFIG_FILE, STACK_FILE, UNIT_FILE, configures_engine, generating_stack, is_configuration, is_override,
+    is_state_file, path,
 };
 
 /// Whether configuration that git does not track yet is part of the change.
@@ -21,9 +22,9 @@ const MAX_PATHS: usize = 200;
 
 /// The checkout as it is on disk, with its uncommitted edits.
 pub struct WorkingTree {
-    pub files: Listing,
+    pub files: TreeListing,
     /// Variable files that git neither tracks nor ignores.
-    pub loose_values: Vec<String>,
+    pub untracked_var_files: Vec<String>,
     /// The paths that git does not track, ignored or not. A directory stands for everything in it.
     others: Vec<String>,
 }
@@ -42,7 +43,7 @@ impl Repo {
     }
 
     /// Lists the checkout. `similar` is the listing of a similar tree, so that only the differences need to be read.
-    pub fn working_tree(&self, new_files: NewFiles, similar: Listing) -> Result<WorkingTree> {
+    pub fn working_tree(&self, new_files: NewFiles, similar: TreeListing) -> Result<WorkingTree> {
         // `diff` and `write-tree` can each lock their index.
         let index_dir = tempfile::tempdir_in(&self.store)?;
         copy_index(&self.store.join("index"), index_dir.path())?;
@@ -58,10 +59,11 @@ impl Repo {
         let mut files = files?;
         let mut others = others?.names_if_complete(files.entries.len())?;
         if new_files == NewFiles::Ignore {
-            return Ok(WorkingTree { files, loose_values: Vec::new(), others });
+            return Ok(WorkingTree { files, untracked_var_files: Vec::new(), others });
         }
 
-        let may_matter = others.iter().map(String::as_str).filter(|name| name.ends_with('/') || is_read(name));
+        let may_matter =
+            others.iter().map(String::as_str).filter(|name| name.ends_with('/') || configures_engine(name));
         let mut places: Vec<&str> = may_matter.collect();
         if places.len() > MAX_PATHS {
             places = vec!["."];
@@ -74,8 +76,9 @@ impl Repo {
             ensure!(added.iter().all(|file| files.entries.contains_key(*file)), "git did not take in every new file");
             others = self.list_untracked(&["--directory"])?.names_if_complete(files.entries.len())?;
         }
-        let loose_values = untracked.into_iter().filter(|file| is_read(file) && file.contains(".tfvars")).collect();
-        Ok(WorkingTree { files, loose_values, others })
+        let untracked_var_files =
+            untracked.into_iter().filter(|file| configures_engine(file) && file.contains(".tfvars")).collect();
+        Ok(WorkingTree { files, untracked_var_files, others })
     }
 
     fn write_tree(&self) -> Result<String> {
@@ -85,12 +88,12 @@ impl Repo {
     /// The untracked configuration, variable files and state beside the tracked files, or anywhere under `dirs`.
     pub fn untracked(&self, on_disk: &WorkingTree, dirs: &[&str]) -> Result<Vec<String>> {
         let mut found = [on_disk.others.clone(), self.untracked_under(&on_disk.files, dirs, &[])?].concat();
-        found.retain(|file| is_read(file) || is_state(file) || file.ends_with("terraform.tfstate.d/"));
+        found.retain(|file| configures_engine(file) || is_state_file(file) || file.ends_with("terraform.tfstate.d/"));
         Ok(found.iter().map(|file| file.trim_end_matches('/').to_owned()).collect())
     }
 
     /// The untracked files under `places`. One tracked file is asked for too, to show that the answer is complete.
-    fn untracked_under(&self, tracked: &Listing, places: &[&str], options: &[&str]) -> Result<Vec<String>> {
+    fn untracked_under(&self, tracked: &TreeListing, places: &[&str], options: &[&str]) -> Result<Vec<String>> {
         if places.is_empty() {
             return Ok(Vec::new());
         }
@@ -118,7 +121,7 @@ impl UntrackedListing {
 /// it.
 fn is_part_of_change(file: &str) -> bool {
     let is_code = is_configuration(file) && !is_override(file);
-    is_read(file)
+    configures_engine(file)
         && generating_stack(file).is_none()
         && (is_code || [UNIT_FILE, STACK_FILE, CONFIG_FILE].contains(&path::name(file)))
 }

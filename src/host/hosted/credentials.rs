@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::source::{Contents, Expr};
+use crate::source::{Expr, FileContents};
 
 /// The token for `hostname`, from a `TF_TOKEN_*` variable or else from a credentials file.
 pub fn find(hostname: &str, variables: &BTreeMap<String, String>) -> Option<String> {
@@ -28,7 +28,7 @@ fn credential_files(variables: &BTreeMap<String, String>) -> Vec<PathBuf> {
 
 /// The token for `hostname` in a CLI configuration file, which is HCL or JSON.
 fn token_in_file(file: &Path, hostname: &str) -> Option<String> {
-    let settings = Contents::read(&file.to_string_lossy(), &std::fs::read(file).ok()?).syntax.ok()?;
+    let settings = FileContents::read(&file.to_string_lossy(), &std::fs::read(file).ok()?).syntax.ok()?;
     let in_block = settings.blocks("credentials").find(|block| block.label().eq_ignore_ascii_case(hostname));
     let in_json = || settings.value("credentials")?.member(&hostname.to_lowercase())?.member("token");
     in_block.and_then(|block| block.value("token")).or_else(in_json).and_then(Expr::as_text).map(str::to_owned)

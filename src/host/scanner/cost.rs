@@ -3,15 +3,15 @@
 use std::io::Read;
 use std::path::Path;
 
-use super::run::{Runner, Target};
-use crate::config::Program;
+use super::run::{ScanTarget, ScannerRunner};
+use crate::config::ExternalProgram;
 use crate::plan::RawDiagnostic;
-use crate::scan::MOST_BYTES;
-use crate::scan::infracost::{self, Estimate};
+use crate::scan::MAX_OUTPUT_BYTES;
+use crate::scan::infracost::{self, CostEstimate};
 
-impl Runner<'_> {
+impl ScannerRunner<'_> {
     /// Runs the cost estimator `program`, and reads the estimate that it prints.
-    pub fn estimate(&self, program: &Program, target: Target<'_>) -> Result<Estimate, RawDiagnostic> {
+    pub fn estimate(&self, program: &ExternalProgram, target: ScanTarget<'_>) -> Result<CostEstimate, RawDiagnostic> {
         let output = self.run(program, target)?;
         if !output.status.success() {
             return Err(target.failure("failed", &output));
@@ -24,18 +24,18 @@ impl Runner<'_> {
 }
 
 /// Reads an estimate from the file `name`, which is relative to the directory `top`.
-pub fn read_estimate(top: &Path, name: &str) -> Result<Estimate, RawDiagnostic> {
+pub fn read_estimate(top: &Path, name: &str) -> Result<CostEstimate, RawDiagnostic> {
     let mut bytes = Vec::new();
     std::fs::File::open(top.join(name))
-        .and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes))
+        .and_then(|file| file.take(MAX_OUTPUT_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|error| RawDiagnostic::error(format!("cannot read {name}: {error}")))?;
     infracost::read(&bytes).map_err(|error| RawDiagnostic::error(format!("cannot use {name}: {error}")))
 }
 
 /// Rejects an estimate that has no project or has errors. Infracost prices a project that it could not read at 0.
-pub fn check_estimate(estimate: Estimate) -> Result<Estimate, RawDiagnostic> {
+pub fn check_estimate(estimate: CostEstimate) -> Result<CostEstimate, RawDiagnostic> {
     if estimate.projects.is_empty() {
-        return Err(RawDiagnostic::own("has no project for this root"));
+        return Err(RawDiagnostic::from_plangate("has no project for this root"));
     }
     let errors: Vec<&str> = estimate.projects.iter().flat_map(|project| &project.errors).map(String::as_str).collect();
     if errors.is_empty() {

@@ -1,19 +1,19 @@
 //! Runs a scanner, and turns its SARIF output into results or a failure.
 
-use super::run::{Runner, Target};
+use super::run::{ScanTarget, ScannerRunner};
 use super::sites::SiteResolver;
-use crate::config::Program;
+use crate::config::ExternalProgram;
 use crate::plan::RawDiagnostic;
-use crate::scan::sarif::{self, Reading};
-use crate::scan::{Results, unparsed};
+use crate::scan::sarif::{self, SarifOutcome};
+use crate::scan::{ScannerResults, unparsed};
 
-impl Runner<'_> {
-    pub fn scan(&self, program: &Program, target: Target<'_>) -> Result<Results, RawDiagnostic> {
+impl ScannerRunner<'_> {
+    pub fn scan(&self, program: &ExternalProgram, target: ScanTarget<'_>) -> Result<ScannerResults, RawDiagnostic> {
         let output = self.run(program, target)?;
         let mut sites = SiteResolver::new(target);
         let mut results = match sarif::read(&output.stdout, &mut |path, line| sites.find(path, line)) {
-            Ok(Reading::Results(results)) => results,
-            Ok(Reading::Failed(message)) => {
+            Ok(SarifOutcome::Results(results)) => results,
+            Ok(SarifOutcome::Failed(message)) => {
                 let failure = target.failure("says that it has failed", &output);
                 return Err(RawDiagnostic {
                     detail: target.without_temporary_paths(&message) + "\n" + &failure.detail,

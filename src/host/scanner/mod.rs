@@ -6,4 +6,4 @@ mod run;
 mod sites;
 
 pub use cost::{check_estimate, read_estimate};
-pub use run::{Runner, Target};
+pub use run::{ScanTarget, ScannerRunner};

@@ -7,19 +7,19 @@ use std::path::Path;
 use std::process::{Command, Output};
 use std::time::Duration;
 
-use crate::config::{DIR, PLAN, Program, VAR_FILE};
-use crate::host::scratch::{PlanJson, Scratch};
+use crate::config::{DIR, ExternalProgram, PLAN, VAR_FILE};
+use crate::host::scratch::{PlanJsonFile, ScratchDir};
 use crate::host::{process, token};
 use crate::plan::{RawDiagnostic, last_lines};
-use crate::scan::MOST_BYTES;
+use crate::scan::MAX_OUTPUT_BYTES;
 use crate::source::Source;
 
 /// A shell's exit codes from this one upwards mean that a program could not be run or was killed.
 const FIRST_SHELL_ERROR_CODE: i32 = 126;
 
 /// Runs scanners and cost estimators.
-pub struct Runner<'a> {
-    pub scratch: &'a Scratch,
+pub struct ScannerRunner<'a> {
+    pub scratch: &'a ScratchDir,
     /// The forge's token, which is withheld from the programs.
     pub token: Option<&'a str>,
     /// The time limit for each run of a program.
@@ -28,37 +28,46 @@ pub struct Runner<'a> {
 
 /// What a program is run on: one side of a root.
 #[derive(Clone, Copy)]
-pub struct Target<'a> {
+pub struct ScanTarget<'a> {
     /// The top of the repository, which is the program's working directory.
-    pub top: &'a Path,
+    pub repo_root: &'a Path,
     /// The root's directory, relative to the top of the repository.
     pub dir: &'a str,
-    pub plan: Option<&'a PlanJson>,
+    pub plan: Option<&'a PlanJsonFile>,
     /// The root's source, or `None` if the plan was made outside plangate.
     pub source: Option<&'a Source<'a>>,
 }
 
-impl Runner<'_> {
+impl ScannerRunner<'_> {
     /// Runs `program`, and returns its output unless it crashed or exceeded a limit. An error's summary is worded to
     /// follow the program's name, as in "timed out after 60 s".
-    pub(super) fn run(&self, program: &Program, target: Target<'_>) -> Result<Output, RawDiagnostic> {
+    pub(super) fn run(&self, program: &ExternalProgram, target: ScanTarget<'_>) -> Result<Output, RawDiagnostic> {
         let words: Vec<String> = program.command.iter().flat_map(|word| target.expand_word(word)).collect();
         let name = &words[0];
-        let mut command = Command::new(if name.contains('/') { target.top.join(name) } else { name.into() });
+        let mut command = Command::new(if name.contains('/') { target.repo_root.join(name) } else { name.into() });
         token::withhold(self.token, &mut command);
         let temporary = tempfile::tempdir_in(self.scratch.path()).map_err(|error| cannot_run(name, &error))?;
-        command.args(&words[1..]).current_dir(target.top).env("PWD", target.top).env("TMPDIR", temporary.path());
+        command
+            .args(&words[1..])
+            .current_dir(target.repo_root)
+            .env("PWD", target.repo_root)
+            .env("TMPDIR", temporary.path());
 
         let output =
-            process::run_within(&mut command, self.timeout, MOST_BYTES + 1).map_err(|error| match error.kind() {
-                ErrorKind::TimedOut => RawDiagnostic::own(format!(
-                    "timed out after {} s. Raise --timeout if it needs longer",
-                    self.timeout.as_secs()
-                )),
-                _ => cannot_run(name, &error),
+            process::run_with_output_limit(&mut command, self.timeout, MAX_OUTPUT_BYTES + 1).map_err(|error| {
+                match error.kind() {
+                    ErrorKind::TimedOut => RawDiagnostic::from_plangate(format!(
+                        "timed out after {} s. Raise --timeout if it needs longer",
+                        self.timeout.as_secs()
+                    )),
+                    _ => cannot_run(name, &error),
+                }
             })?;
-        if output.stdout.len() as u64 > MOST_BYTES {
-            return Err(RawDiagnostic::own(format!("printed more than the limit of {} MiB", MOST_BYTES >> 20)));
+        if output.stdout.len() as u64 > MAX_OUTPUT_BYTES {
+            return Err(RawDiagnostic::from_plangate(format!(
+                "printed more than the limit of {} MiB",
+                MAX_OUTPUT_BYTES >> 20
+            )));
         }
         if output.status.signal().is_some() || output.status.code() >= Some(FIRST_SHELL_ERROR_CODE) {
             return Err(target.failure("crashed", &output));
@@ -74,7 +83,7 @@ fn cannot_run(name: &str, error: &std::io::Error) -> RawDiagnostic {
     })
 }
 
-impl Target<'_> {
+impl ScanTarget<'_> {
     /// Fills in the placeholders in one word of a command. A word with the placeholder for variable files is repeated
     /// for each of the root's variable files.
     fn expand_word(&self, word: &str) -> Vec<String> {
@@ -82,9 +91,9 @@ impl Target<'_> {
         if parts.len() == 1 {
             return parts;
         }
-        let files = self.source.into_iter().flat_map(|source| source.root.value_files(source.tree));
+        let files = self.source.into_iter().flat_map(|source| source.root.loaded_var_files(source.tree));
         files
-            .map(|file| self.top.join(file))
+            .map(|file| self.repo_root.join(file))
             .filter(|file| file.is_file())
             .map(|file| parts.join(&file.to_string_lossy()))
             .collect()
@@ -94,7 +103,7 @@ impl Target<'_> {
     fn fill_in(&self, word: &str) -> String {
         // The directory's name must not look like an option.
         let dir = if self.dir.starts_with('-') { format!("./{}", self.dir) } else { self.dir.to_owned() };
-        let plan = self.plan.map(PlanJson::path).unwrap_or_default();
+        let plan = self.plan.map(PlanJsonFile::path).unwrap_or_default();
         let parts: Vec<String> = word.split(PLAN).map(|part| part.replace(DIR, &dir)).collect();
         parts.join(&plan.to_string_lossy())
     }
@@ -110,9 +119,9 @@ impl Target<'_> {
     pub(super) fn without_temporary_paths(&self, text: &str) -> String {
         let mut text = text.to_owned();
         if let Some(plan) = self.plan {
-            text = text.replace(plan.path().to_string_lossy().as_ref(), PlanJson::NAME);
+            text = text.replace(plan.path().to_string_lossy().as_ref(), PlanJsonFile::NAME);
         }
-        let top = self.top.to_string_lossy();
+        let top = self.repo_root.to_string_lossy();
         text.replace(&format!("{top}/"), "").replace(top.as_ref(), ".")
     }
 }

@@ -3,39 +3,39 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::run::Target;
-use crate::scan::{Site, SourceFile};
-use crate::source::{Contents, path};
+use super::run::ScanTarget;
+use crate::scan::{HitSite, SourceFile};
+use crate::source::{FileContents, path};
 
 /// The size above which a file is not parsed, since people do not write such files.
 const MAX_SOURCE_BYTES: u64 = 16 << 20;
 
 /// Resolves the paths that one run of a scanner reports, and reads each file only once.
 pub struct SiteResolver<'a> {
-    target: Target<'a>,
+    target: ScanTarget<'a>,
     /// The files read so far, by the path that the scanner gave.
     files: HashMap<String, Option<SourceFile>>,
 }
 
 impl<'a> SiteResolver<'a> {
-    pub fn new(target: Target<'a>) -> Self {
+    pub fn new(target: ScanTarget<'a>) -> Self {
         Self { target, files: HashMap::new() }
     }
 
     /// The place that the scanner means by the path `given` and `line`, or `None` if that is no file in the repository.
-    pub fn find(&mut self, given: &str, line: Option<usize>) -> Option<Site> {
+    pub fn find(&mut self, given: &str, line: Option<usize>) -> Option<HitSite> {
         let file = self.files.entry(given.to_owned()).or_insert_with(|| read_source_file(self.target, given));
         Some(file.as_ref()?.site(line))
     }
 }
 
 /// Finds and parses the file that the scanner calls `given`. The plan's JSON does not count as a source file.
-fn read_source_file(target: Target<'_>, given: &str) -> Option<SourceFile> {
+fn read_source_file(target: ScanTarget<'_>, given: &str) -> Option<SourceFile> {
     if target.plan.is_some_and(|plan| plan.path().parent().is_some_and(|dir| Path::new(given).starts_with(dir))) {
         return None;
     }
     // A tool's paths can be relative to its working directory, or to the directory that it was told to scan.
-    let candidates = match Path::new(given).strip_prefix(target.top) {
+    let candidates = match Path::new(given).strip_prefix(target.repo_root) {
         Ok(inside) => vec![path::join(".", &inside.to_string_lossy())],
         Err(_) if given.starts_with('/') => vec![path::join(target.dir, given)],
         Err(_) => {
@@ -43,9 +43,9 @@ fn read_source_file(target: Target<'_>, given: &str) -> Option<SourceFile> {
             if given.contains('/') { vec![from_top, from_root] } else { vec![from_root, from_top] }
         }
     };
-    let is_file = |name: &String| !name.starts_with("../") && target.top.join(name).is_file();
+    let is_file = |name: &String| !name.starts_with("../") && target.repo_root.join(name).is_file();
     let name = candidates.into_iter().find(is_file)?;
-    let file = target.top.join(&name);
+    let file = target.repo_root.join(&name);
     let bytes = if file.metadata().ok()?.len() <= MAX_SOURCE_BYTES { std::fs::read(file).ok()? } else { Vec::new() };
-    Some(SourceFile::new(&name, &Contents::read(&name, &bytes)))
+    Some(SourceFile::new(&name, &FileContents::read(&name, &bytes)))
 }

@@ -10,10 +10,10 @@ use std::sync::LazyLock;
 pub use self::policies::aws_account_id;
 use crate::plan::Value;
 use crate::text::code;
-use crate::words::Lists;
+use crate::words::WordLists;
 
 /// Word lists about the clouds' access controls, such as the names of powerful roles.
-pub static ACCESS: LazyLock<Lists> = LazyLock::new(|| Lists::read(include_str!("../../../data/access.txt")));
+pub static ACCESS: LazyLock<WordLists> = LazyLock::new(|| WordLists::parse(include_str!("../../../data/access.txt")));
 
 /// The text of `Opening::Ports` for a rule that opens every port.
 const ALL_PORTS: &str = "All ports";
@@ -85,7 +85,7 @@ pub fn openings(kind: &str, object: &Value) -> Openings {
 fn add_public(attribute: &str, name: &str, value: &Value, found: &mut Openings) {
     let public = match name {
         "acl" | "predefined_acl" => texts(value).find(|acl| acl.starts_with("public")),
-        "member" | "members" | "entity" => texts(value).find(|who| ACCESS.has("public-member", who)),
+        "member" | "members" | "entity" => texts(value).find(|who| ACCESS.contains("public-member", who)),
         "container_access_type" => texts(value).find(|level| matches!(*level, "blob" | "container")),
         "publicly_accessible" if value.is_true() => Some("true"),
         _ => None,

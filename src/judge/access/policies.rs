@@ -39,7 +39,7 @@ pub fn add_openings(policy: &Value, found: &mut Openings) {
 fn is_write_action(action: &str) -> bool {
     let verb = action.split_once(':').map_or(action, |(_, verb)| verb).to_lowercase();
     !ACCESS.get("reading-verb").iter().any(|reading| verb.starts_with(&reading.to_lowercase()))
-        && !ACCESS.has("routine-action", action)
+        && !ACCESS.contains("routine-action", action)
 }
 
 /// The AWS account id in a principal, which is either an ARN or the id itself.

@@ -21,7 +21,7 @@ pub fn open_ports(kind: &str, object: &Value) -> Vec<String> {
 
 /// Whether any of the rule's attributes named in `sources` allows every address.
 fn is_from_world(rule: &Value, sources: &[&str]) -> bool {
-    sources.iter().flat_map(|name| texts(rule.get(name))).any(|source| ACCESS.has("world", source))
+    sources.iter().flat_map(|name| texts(rule.get(name))).any(|source| ACCESS.contains("world", source))
 }
 
 /// Names a port or a range of ports at the start of a sentence.

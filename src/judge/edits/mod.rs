@@ -12,7 +12,7 @@ mod variables;
 use std::collections::HashMap;
 
 use self::site::EditSite;
-pub use self::site::{Operation, SourceEdit};
+pub use self::site::{EditOperation, SourceEdit};
 use self::tracer::{EditTracer, ValueNode};
 use super::attribution::Origins;
 use super::cascade::Cascades;

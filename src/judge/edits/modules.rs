@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use crate::judge::planned::PlannedRoot;
 use crate::sides::Sides;
-use crate::source::{Block, Dialect, Fetched, Module, Source};
+use crate::source::{Block, Dialect, FetchedFiles, Module, Source};
 
 /// The most modules to load for one side. A module that calls itself has no plan, but its source is still read.
 const MAX_MODULES: usize = 5_000;
@@ -55,7 +55,7 @@ impl<'a> IndexedModule<'a> {
     }
 }
 
-fn load<'a>(source: &'a Source<'_>, fetched: &'a Fetched) -> HashMap<Vec<&'a str>, IndexedModule<'a>> {
+fn load<'a>(source: &'a Source<'_>, fetched: &'a FetchedFiles) -> HashMap<Vec<&'a str>, IndexedModule<'a>> {
     let mut modules = HashMap::new();
     let mut to_visit = Vec::from_iter(source.root_module().map(|module| (Vec::new(), module)));
     while let Some((calls, module)) = to_visit.pop().filter(|_| modules.len() < MAX_MODULES) {
@@ -65,7 +65,7 @@ fn load<'a>(source: &'a Source<'_>, fetched: &'a Fetched) -> HashMap<Vec<&'a str
         }
         modules.insert(calls, IndexedModule::new(module.clone(), false));
     }
-    for (calls, dir) in &fetched.dirs {
+    for (calls, dir) in &fetched.module_dirs {
         let module = Module::load(&fetched.tree, dir, Dialect::Either);
         modules.insert(calls.iter().map(String::as_str).collect(), IndexedModule::new(module, true));
     }

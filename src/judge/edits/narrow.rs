@@ -2,8 +2,8 @@
 
 use super::site::EditSite;
 use super::tracer::{EditTracer, Expansion, ValueKind, ValueNode};
-use crate::judge::destroy_reason::arguments;
-use crate::plan::{Action, Change, DEFAULTS, Defaults, Value};
+use crate::judge::destroy_reason::causing_arguments;
+use crate::plan::{Action, Change, DEFAULTS, ProviderDefaults, Value};
 use crate::source::Expr;
 
 /// The edits that most likely cause `change`, in the root with the index `root`. `pending` is the change that base's
@@ -37,9 +37,10 @@ pub fn sites_for_change<'a>(
         (Action::Replace | Action::Update, _) => {
             let is_pending =
                 |name: &&str| pending.is_some_and(|pending| pending.after.get(name) == change.after.get(name));
-            for name in arguments(change).into_iter().filter(|name| !is_pending(name)) {
+            for name in causing_arguments(change).into_iter().filter(|name| !is_pending(name)) {
                 let mut found = tracer.sites_behind(argument(name)).to_vec();
-                if let Some(Defaults { own, setting, .. }) = DEFAULTS.into_iter().find(|defaults| defaults.all == name)
+                if let Some(ProviderDefaults { own, setting, .. }) =
+                    DEFAULTS.into_iter().find(|defaults| defaults.all == name)
                 {
                     let defaults =
                         ValueKind::Argument { kind: "provider", labels: vec![&change.provider], name: setting };

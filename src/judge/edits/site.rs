@@ -6,8 +6,8 @@ use std::collections::HashMap;
 use crate::plan::Digest;
 use crate::report::Place;
 use crate::sides::Sides;
-use crate::source::differences::{Difference, Part, align, is_reordered};
-use crate::source::spelling::{ParsedFile, Spelled, lines_alike};
+use crate::source::differences::{SyntaxDifference, SyntaxPart, align, is_reordered};
+use crate::source::spelling::{ParsedFile, SourceSnippet, common_leading_lines};
 use crate::source::{Expr, Tree};
 
 /// The most differing lines that are taken from one text file.
@@ -18,7 +18,7 @@ const MAX_LINES: usize = 200;
 pub enum EditSite<'a> {
     /// A difference in HCL.
     Syntax {
-        difference: Difference<'a>,
+        difference: SyntaxDifference<'a>,
         /// The file that holds the differing part, on each side.
         files: Sides<&'a str>,
         trees: Sides<&'a Tree>,
@@ -39,7 +39,7 @@ pub struct SourceEdit {
     pub names: Vec<String>,
     /// How many of `names` name blocks and the argument. The rest are keys within the value.
     pub own_names: usize,
-    pub operation: Operation,
+    pub operation: EditOperation,
     /// The old and the new value as written. Only a literal, a reference or a list of these is given, and only if it
     /// fits on one line.
     pub values: Sides<Option<String>>,
@@ -47,7 +47,7 @@ pub struct SourceEdit {
 
 /// What an edit does.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Operation {
+pub enum EditOperation {
     /// A value is changed.
     Set,
     /// A module's version is changed. The edit's values are the two versions.
@@ -78,20 +78,20 @@ impl<'a> EditSite<'a> {
 
     /// A hash that is equal for the same edit, however the search reached it.
     pub fn identity(&self) -> Digest {
-        let place = |part: &Option<Part<'_>>| match part {
-            Some(Part::Value { attribute, route, .. }) => (attribute.line, route.clone()),
-            Some(Part::Block(block)) => (block.line, Vec::new()),
+        let place = |part: &Option<SyntaxPart<'_>>| match part {
+            Some(SyntaxPart::Value { attribute, route, .. }) => (attribute.line, route.clone()),
+            Some(SyntaxPart::Block(block)) => (block.line, Vec::new()),
             None => (0, Vec::new()),
         };
         match self {
-            Self::Syntax { difference: Difference { names, sides, .. }, files, .. } => {
+            Self::Syntax { difference: SyntaxDifference { names, sides, .. }, files, .. } => {
                 Digest::of(&(files.base, files.head, names, place(&sides.base), place(&sides.head)))
             }
             Self::Text { place, .. } => Digest::of(place),
         }
     }
 
-    pub fn difference(&self) -> Option<&Difference<'a>> {
+    pub fn difference(&self) -> Option<&SyntaxDifference<'a>> {
         if let Self::Syntax { difference, .. } = self { Some(difference) } else { None }
     }
 }
@@ -110,7 +110,7 @@ impl<'a> EditDescriber<'a> {
                     place,
                     names: Vec::new(),
                     own_names: 0,
-                    operation: Operation::Set,
+                    operation: EditOperation::Set,
                     values: Sides::default(),
                 };
             }
@@ -118,11 +118,13 @@ impl<'a> EditDescriber<'a> {
         let Sides { base: old, head: new } = &difference.sides;
         let (before, after) = (self.spell(trees.base, files.base, old), self.spell(trees.head, files.head, new));
         let place = match (&before, &after) {
-            (Some(before), Some(after)) => Place::head((files.head, after.line + lines_alike(before.text, after.text))),
+            (Some(before), Some(after)) => {
+                Place::head((files.head, after.line + common_leading_lines(before.text, after.text)))
+            }
             (None, Some(after)) => Place::head((files.head, after.line)),
             (before, None) => Place::base((files.base, before.as_ref().map_or(1, |before| before.line))),
         };
-        let quotable_text = |part: &Option<Part<'_>>, spelled: Option<Spelled<'_>>| {
+        let quotable_text = |part: &Option<SyntaxPart<'_>>, spelled: Option<SourceSnippet<'_>>| {
             let text = spelled?.text;
             let is_one_line = !text.is_empty() && !text.contains('\n');
             (is_simple(part.as_ref()?.expr()?) && !is_sensitive && is_one_line).then(|| text.to_owned())
@@ -135,44 +137,44 @@ impl<'a> EditDescriber<'a> {
             values: Sides { base: quotable_text(old, before), head: quotable_text(new, after) },
         };
         if let Some(versions) = versions(difference) {
-            (edit.operation, edit.values) = (Operation::Upgrade, versions.map(|version| Some(version.to_owned())));
+            (edit.operation, edit.values) = (EditOperation::Upgrade, versions.map(|version| Some(version.to_owned())));
             edit.names.pop();
         }
         if is_sensitive {
-            (edit.operation, edit.own_names) = (Operation::Set, 1);
+            (edit.operation, edit.own_names) = (EditOperation::Set, 1);
             edit.names.truncate(1);
         }
         edit
     }
 
     /// Finds the text and the line of `part` as it is written in `file`.
-    fn spell(&mut self, tree: &'a Tree, file: &str, part: &Option<Part<'_>>) -> Option<Spelled<'a>> {
+    fn spell(&mut self, tree: &'a Tree, file: &str, part: &Option<SyntaxPart<'_>>) -> Option<SourceSnippet<'a>> {
         let text = tree.contents(file).map_or("", |contents| &contents.text);
         let part = part.as_ref()?;
-        Some(self.0.entry(text.as_ptr()).or_insert_with(|| ParsedFile::new(text)).spell(part))
+        Some(self.0.entry(text.as_ptr()).or_insert_with(|| ParsedFile::new(text)).snippet(part))
     }
 }
 
 /// Computes `SourceEdit`'s count of the names that belong to blocks and the argument.
-fn own_names(Difference { names, sides, .. }: &Difference<'_>) -> usize {
+fn own_names(SyntaxDifference { names, sides, .. }: &SyntaxDifference<'_>) -> usize {
     match sides.head.as_ref().or(sides.base.as_ref()) {
-        Some(Part::Value { attribute, .. }) => {
+        Some(SyntaxPart::Value { attribute, .. }) => {
             names.iter().position(|name| *name == attribute.name).map_or(1, |at| at + 1)
         }
         _ => names.len(),
     }
 }
 
-fn operation(Difference { sides, is_element, .. }: &Difference<'_>) -> Operation {
+fn operation(SyntaxDifference { sides, is_element, .. }: &SyntaxDifference<'_>) -> EditOperation {
     match (&sides.base, &sides.head) {
         (Some(old), Some(new)) => match (old.expr(), new.expr()) {
-            (Some(Expr::List(old)), Some(Expr::List(new))) if is_reordered(old, new) => Operation::Reorder,
-            _ => Operation::Set,
+            (Some(Expr::List(old)), Some(Expr::List(new))) if is_reordered(old, new) => EditOperation::Reorder,
+            _ => EditOperation::Set,
         },
-        (None, _) if *is_element => Operation::AddElement,
-        (None, _) => Operation::Add,
-        (_, None) if *is_element => Operation::RemoveElement,
-        (_, None) => Operation::Remove,
+        (None, _) if *is_element => EditOperation::AddElement,
+        (None, _) => EditOperation::Add,
+        (_, None) if *is_element => EditOperation::RemoveElement,
+        (_, None) => EditOperation::Remove,
     }
 }
 
@@ -187,7 +189,7 @@ fn is_simple(expr: &Expr) -> bool {
 
 /// The old and the new version, if the difference is in a module's `version`, or in a `source` that differs only in the
 /// version that it names.
-fn versions<'a>(difference: &Difference<'a>) -> Option<Sides<&'a str>> {
+fn versions<'a>(difference: &SyntaxDifference<'a>) -> Option<Sides<&'a str>> {
     let texts = difference.sides.as_ref().map(|part| part.as_ref()?.expr()?.as_text());
     let (base, head) = (texts.base?, texts.head?);
     let split =

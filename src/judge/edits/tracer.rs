@@ -10,11 +10,11 @@ use std::rc::Rc;
 
 use super::modules::{IndexedModule, RootModules};
 use super::site::EditSite;
-use crate::judge::destroy_reason::arguments;
+use crate::judge::destroy_reason::causing_arguments;
 use crate::judge::planned::PlannedRoot;
-use crate::plan::{Action, Change, Reader};
+use crate::plan::{Action, Change, StateReaderKind};
 use crate::sides::Sides;
-use crate::source::differences::{self, Difference, Part};
+use crate::source::differences::{self, SyntaxDifference, SyntaxPart};
 use crate::source::{Block, Expr, Source, Tree, path};
 
 /// The arguments that decide which instances a block has.
@@ -178,9 +178,9 @@ impl<'a> EditTracer<'a> {
         }
         if blocks.base.is_some() != blocks.head.is_some() {
             let names = if kind == "resource" { labels.to_vec() } else { [&[kind], labels].concat() };
-            let sides = blocks.map(|block| Some(Part::Block(block?.1)));
+            let sides = blocks.map(|block| Some(SyntaxPart::Block(block?.1)));
             let files = blocks.map(|block| block.map_or("", |(file, _)| file));
-            return self.record(node, vec![Difference { names, sides, is_element: false }], files, expansion);
+            return self.record(node, vec![SyntaxDifference { names, sides, is_element: false }], files, expansion);
         }
         let has_enabled = blocks
             .head
@@ -211,7 +211,7 @@ impl<'a> EditTracer<'a> {
     pub fn record(
         &self,
         node: &ValueNode<'a>,
-        found: Vec<Difference<'a>>,
+        found: Vec<SyntaxDifference<'a>>,
         files: Sides<&'a str>,
         expansion: &mut Expansion<'a>,
     ) {
@@ -311,7 +311,7 @@ impl<'a> EditTracer<'a> {
                 expansion.next.extend(outputs.into_iter().map(|name| inner.sibling(ValueNode::output(0, name).item)));
             }
             ["dependency", ..] => self.follow_upstream_outputs(node, &is_named, expansion),
-            ["data", kind, ..] if Reader::of(kind).is_some() => {
+            ["data", kind, ..] if StateReaderKind::of(kind).is_some() => {
                 self.follow_upstream_outputs(node, &is_named, expansion)
             }
             ["data", kind, label, ..] => {
@@ -360,7 +360,7 @@ impl<'a> EditTracer<'a> {
         let module: String = node.calls.iter().map(|call| format!("module.{call}.")).collect();
         let mut names = HashSet::new();
         for change in self.changes[node.root].get(&(module + &labels.join("."))).into_iter().flatten() {
-            let causing = arguments(change);
+            let causing = causing_arguments(change);
             match change.action {
                 Action::Create | Action::Delete => expansion.next.extend(
                     names
@@ -386,8 +386,8 @@ impl<'a> EditTracer<'a> {
             other => other.and_then(Expr::as_text),
         };
         let may_be_read = |file: &str| literal_end.is_none_or(|end| file.ends_with(path::name(end)));
-        for (file, head) in fetched.head.texts.iter().filter(|(file, _)| may_be_read(file)) {
-            let base = fetched.base.texts.get(file).map_or("", String::as_str);
+        for (file, head) in fetched.head.edited_files.iter().filter(|(file, _)| may_be_read(file)) {
+            let base = fetched.base.edited_files.get(file).map_or("", String::as_str);
             expansion.sites.extend(EditSite::of_text(file, Sides { base, head }));
         }
     }
@@ -395,7 +395,7 @@ impl<'a> EditTracer<'a> {
 
 /// Turns differences between `files` into edit sites.
 pub fn syntax_sites<'a>(
-    found: Vec<Difference<'a>>,
+    found: Vec<SyntaxDifference<'a>>,
     files: Sides<&'a str>,
     trees: Sides<&'a Tree>,
 ) -> impl Iterator<Item = EditSite<'a>> {
@@ -403,7 +403,7 @@ pub fn syntax_sites<'a>(
 }
 
 /// Drops the differences that lie in other members of a value than `member`.
-pub fn only_in_member<'a>(mut found: Vec<Difference<'a>>, member: Option<&str>) -> Vec<Difference<'a>> {
+pub fn only_in_member<'a>(mut found: Vec<SyntaxDifference<'a>>, member: Option<&str>) -> Vec<SyntaxDifference<'a>> {
     found.retain(|difference| difference.names.get(1).zip(member).is_none_or(|(name, member)| *name == member));
     found
 }

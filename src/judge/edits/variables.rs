@@ -4,7 +4,7 @@
 use super::site::EditSite;
 use super::tracer::{EditTracer, Expansion, ValueKind, ValueNode, only_in_member, syntax_sites};
 use crate::sides::Sides;
-use crate::source::differences::{self, Difference, Part};
+use crate::source::differences::{self, SyntaxDifference, SyntaxPart};
 use crate::source::{Attribute, Block, Expr, Source};
 
 /// The file and the attribute that assign a value to a variable, if any do.
@@ -63,7 +63,7 @@ impl<'a> EditTracer<'a> {
         let mut in_type =
             only_in_member(differences::of_argument(declared.map(|block| Some(block?.1)), "type"), member);
         let has_literal = |expr: &Expr| !expr.literals().is_empty() || matches!(expr, Expr::Bool(_));
-        in_type.retain(|difference| difference.sides.head.as_ref().and_then(Part::expr).is_some_and(has_literal));
+        in_type.retain(|difference| difference.sides.head.as_ref().and_then(SyntaxPart::expr).is_some_and(has_literal));
         in_type.iter_mut().for_each(|difference| difference.names[0] = name);
         self.record(node, in_type, declared.map(|block| block.map_or("", |(file, _)| file)), expansion);
 
@@ -82,7 +82,7 @@ impl<'a> EditTracer<'a> {
         let mut found = Vec::new();
         for (file, syntax) in unit_files(sources) {
             let mut edits = differences::of_argument(syntax, "terraform");
-            edits.retain(|Difference { names, .. }| names.get(1) == Some(&"source"));
+            edits.retain(|SyntaxDifference { names, .. }| names.get(1) == Some(&"source"));
             found.extend(syntax_sites(edits, Sides { base: file, head: file }, sources.map(|source| source.tree)));
         }
         found
@@ -91,9 +91,9 @@ impl<'a> EditTracer<'a> {
 
 /// The assignment to `name` in the root's variable files. The last file that sets the variable wins.
 fn assignment_in_files<'a>(source: &'a Source<'_>, name: &str) -> VariableAssignment<'a> {
-    let files = source.root.value_files(source.tree);
+    let files = source.root.loaded_var_files(source.tree);
     files.iter().rev().find_map(|file| {
-        let real = source.tree.real(file);
+        let real = source.tree.real_path(file);
         let file = source.tree.files_under(crate::source::path::parent(&real)).find(|known| **known == real)?;
         Some((file, source.tree.syntax(file)?.attribute(name)?))
     })

@@ -4,17 +4,17 @@
 use super::matching;
 use crate::judge::planned::PlannedRoot;
 use crate::names::RootName;
-use crate::plan::{Action, Address, Change, Step, Value};
+use crate::plan::{Action, Address, Change, PathStep, Value};
 
 /// One root's side of a move between roots, for which the root still lacks its `removed` or `import` block.
-pub struct Transfer {
+pub struct CrossRootMove {
     pub address: Address,
     pub other_root: RootName,
-    pub half: Half,
+    pub direction: MoveDirection,
 }
 
 /// Whether the object leaves the root or arrives in it.
-pub enum Half {
+pub enum MoveDirection {
     /// The object would be destroyed here, unless a `removed` block is added.
     Leaves,
     /// The object would be created here, unless an `import` block is added. The value is its `id` in the other root's
@@ -23,8 +23,8 @@ pub enum Half {
 }
 
 /// Returns one list of moves for each of `roots`.
-pub fn transfers(roots: &[PlannedRoot<'_>]) -> Vec<Vec<Transfer>> {
-    let mut transfers: Vec<Vec<Transfer>> = roots.iter().map(|_| Vec::new()).collect();
+pub fn transfers(roots: &[PlannedRoot<'_>]) -> Vec<Vec<CrossRootMove>> {
+    let mut transfers: Vec<Vec<CrossRootMove>> = roots.iter().map(|_| Vec::new()).collect();
     let (mut leaving, mut arriving) = (Vec::new(), Vec::new());
     for (root_index, root) in roots.iter().enumerate().filter(|_| roots.len() > 1) {
         let Some(plan) = root.head.plan() else { continue };
@@ -51,17 +51,21 @@ pub fn transfers(roots: &[PlannedRoot<'_>]) -> Vec<Vec<Transfer>> {
             continue;
         }
         if old.action == Action::Delete {
-            transfers[from].push(Transfer {
+            transfers[from].push(CrossRootMove {
                 address: old.address.clone(),
                 other_root: roots[to].name.clone(),
-                half: Half::Leaves,
+                direction: MoveDirection::Leaves,
             });
         }
         if new.import.is_none() {
-            let is_id_public = || old.marks.as_ref().is_none_or(|marks| !marks.cover(&[Step::Key("id".into())]));
+            let is_id_public = || old.marks.as_ref().is_none_or(|marks| !marks.cover(&[PathStep::Key("id".into())]));
             let id = old.before.get("id").as_str().filter(|id| *id != "none" && is_id_public());
-            let half = Half::Arrives(id.map(str::to_owned));
-            transfers[to].push(Transfer { address: new.address.clone(), other_root: roots[from].name.clone(), half });
+            let direction = MoveDirection::Arrives(id.map(str::to_owned));
+            transfers[to].push(CrossRootMove {
+                address: new.address.clone(),
+                other_root: roots[from].name.clone(),
+                direction,
+            });
         }
     }
     transfers

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Bound;
 
-use super::matching::Pair;
+use super::matching::AddressMove;
 use crate::plan::{Action, Address, Plan, address};
 
 /// The HCL text of a `moved` block.
@@ -12,7 +12,7 @@ pub fn moved_block(from: &str, to: &str) -> String {
 }
 
 /// The `from` and `to` of each block that `pairs` needs. One block moves a whole module or resource where that is safe.
-pub fn blocks(plan: &Plan, pairs: &[Pair]) -> Vec<Pair> {
+pub fn blocks(plan: &Plan, pairs: &[AddressMove]) -> Vec<AddressMove> {
     if pairs.is_empty() {
         return Vec::new();
     }
@@ -33,11 +33,11 @@ pub fn blocks(plan: &Plan, pairs: &[Pair]) -> Vec<Pair> {
             .find(|(from, to)| *is_safe_cache.entry((from, to)).or_insert_with(|| checker.allows(from, to)));
         widest.insert(wider.unwrap_or((pair.from.identity(), pair.to.identity())));
     }
-    widest.into_iter().map(|(from, to)| Pair { from: Address::new(from), to: Address::new(to) }).collect()
+    widest.into_iter().map(|(from, to)| AddressMove { from: Address::new(from), to: Address::new(to) }).collect()
 }
 
 /// The moves of a whole module or resource that would include `pair`, widest first.
-fn wider_moves(pair: &Pair) -> Vec<(&str, &str)> {
+fn wider_moves(pair: &AddressMove) -> Vec<(&str, &str)> {
     let (from, to) = (pair.from.identity(), pair.to.identity());
     let (old, new) = (pair.from.parts(), pair.to.parts());
     let mut moves = Vec::new();

@@ -12,14 +12,14 @@ const MAX_CANDIDATES: usize = 32;
 
 /// A move from one address to another, as a `moved` block states it.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Pair {
+pub struct AddressMove {
     pub from: Address,
     pub to: Address,
 }
 
 /// The objects that seem to be renamed in `plan`, sorted. Each of three passes sees only what the earlier ones left
 /// unpaired.
-pub fn pairs(plan: &Plan) -> Vec<Pair> {
+pub fn pairs(plan: &Plan) -> Vec<AddressMove> {
     let has_action =
         |action| move |change: &&Change| change.action == action && change.deposed.is_none() && !change.forgets();
     let mut deletes: Vec<&Change> = plan.changes.iter().filter(has_action(Action::Delete)).collect();
@@ -39,7 +39,9 @@ pub fn pairs(plan: &Plan) -> Vec<Pair> {
         let used: HashSet<&Address> = found.iter().flat_map(|(old, new)| [&old.address, &new.address]).collect();
         deletes.retain(|change| !used.contains(&change.address));
         creates.retain(|change| !used.contains(&change.address));
-        pairs.extend(found.into_iter().map(|(old, new)| Pair { from: old.address.clone(), to: new.address.clone() }));
+        pairs.extend(
+            found.into_iter().map(|(old, new)| AddressMove { from: old.address.clone(), to: new.address.clone() }),
+        );
     }
     // An object that depends on one that is really deleted will point elsewhere, however alike it looks so far.
     let moving: HashSet<String> = pairs.iter().map(|pair| pair.from.block()).collect();

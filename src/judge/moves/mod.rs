@@ -8,8 +8,8 @@ mod matching;
 mod proof;
 mod shift;
 
-pub use between_roots::{Half, Transfer, transfers};
+pub use between_roots::{CrossRootMove, MoveDirection, transfers};
 pub use blocks::moved_block;
-pub use matching::Pair;
-pub use proof::{Moves, Proof};
-pub use shift::{Shift, shifts};
+pub use matching::AddressMove;
+pub use proof::{MoveProof, Moves};
+pub use shift::{IndexShift, shifts};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::matching::{self, Pair};
+use super::matching::{self, AddressMove};
 use super::{blocks, identity};
 use crate::plan::{Action, Address, Change, Plan};
 
@@ -11,7 +11,7 @@ use crate::plan::{Action, Address, Change, Plan};
 const MAX_PLANS: usize = 8;
 
 /// The result of planning again with the suggested `moved` blocks.
-pub enum Proof {
+pub enum MoveProof {
     /// No trial plan was made, because there is no engine or no whole plan to start from.
     NotTried,
     /// The plan with the blocks failed.
@@ -24,9 +24,9 @@ pub enum Proof {
 #[derive(Clone, Default)]
 pub struct Moves {
     /// One move for each object.
-    pub pairs: Vec<Pair>,
+    pub pairs: Vec<AddressMove>,
     /// One move for each `moved` block. A block can cover many objects.
-    pub blocks: Vec<Pair>,
+    pub blocks: Vec<AddressMove>,
     /// Whether a plan with the blocks confirmed the moves.
     pub proven: bool,
 }
@@ -37,7 +37,7 @@ impl Moves {
         Self::of(plan, matching::pairs(plan))
     }
 
-    fn of(plan: &Plan, pairs: Vec<Pair>) -> Self {
+    fn of(plan: &Plan, pairs: Vec<AddressMove>) -> Self {
         Self { blocks: blocks::blocks(plan, &pairs), pairs, proven: false }
     }
 
@@ -48,22 +48,22 @@ impl Moves {
 
     /// Tries the suggested moves, dropping those that fail and adding those that a trial plan reveals. `replan` plans
     /// head with the given HCL added, and returns `None` if that fails.
-    pub fn prove(plan: &Plan, mut replan: impl FnMut(&str) -> Option<Plan>) -> Proof {
+    pub fn prove(plan: &Plan, mut replan: impl FnMut(&str) -> Option<Plan>) -> MoveProof {
         let destroyed: HashSet<_> =
             plan.changes.iter().filter(|change| change.action.destroys()).map(|change| change.slot).collect();
         let mut moves = Self::suggest(plan);
         let mut best = Self::default();
-        let mut tried: BTreeSet<Pair> = moves.pairs.iter().cloned().collect();
+        let mut tried: BTreeSet<AddressMove> = moves.pairs.iter().cloned().collect();
         for _ in 0..MAX_PLANS {
             if moves.pairs.is_empty() {
                 break;
             }
             let Some(trial) = replan(&moves.hcl()) else {
-                return if best.proven { Proof::Done(best) } else { Proof::Failed };
+                return if best.proven { MoveProof::Done(best) } else { MoveProof::Failed };
             };
             let outcomes: HashMap<&Address, &Change> =
                 trial.changes.iter().map(|change| (&change.address, change)).collect();
-            let is_confirmed = |pair: &Pair| outcomes.get(&pair.to).is_some_and(|change| is_kept(change));
+            let is_confirmed = |pair: &AddressMove| outcomes.get(&pair.to).is_some_and(|change| is_kept(change));
             let adds_no_destroy =
                 trial.changes.iter().all(|change| !change.action.destroys() || destroyed.contains(&change.slot));
             let all_confirmed = moves.pairs.iter().all(is_confirmed);
@@ -78,13 +78,13 @@ impl Moves {
             if new_pairs.is_empty() && all_confirmed {
                 break;
             }
-            let mut pairs: Vec<Pair> =
+            let mut pairs: Vec<AddressMove> =
                 moves.pairs.iter().filter(|pair| !new_pairs.is_empty() || is_confirmed(pair)).cloned().collect();
             pairs.append(&mut new_pairs);
             pairs.sort();
             moves = Self::of(plan, pairs);
         }
-        Proof::Done(best)
+        MoveProof::Done(best)
     }
 }
 

@@ -4,9 +4,9 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::identity::agrees;
-use super::matching::Pair;
+use super::matching::AddressMove;
 use crate::diff::path_text;
-use crate::plan::{Action, Address, Change, Plan, Step, Value, address};
+use crate::plan::{Action, Address, Change, PathStep, Plan, Value, address};
 use crate::text::quoted;
 
 /// The attributes that are preferred for naming instances, because a reader knows objects by them.
@@ -15,12 +15,12 @@ const READABLE: [&str; 4] = ["name", "Name", "bucket", "description"];
 /// A resource with `count` whose objects slid to other indexes. For example, removing `"a"` from `["a", "b"]` shifts
 /// `"b"` from index 1 to index 0.
 #[derive(Default)]
-pub struct Shift {
+pub struct IndexShift {
     pub resource: Address,
     /// The path of the attribute whose value names each instance.
     pub key: String,
     /// The old and the new address of each object that slid.
-    pub now_at: Vec<Pair>,
+    pub moves: Vec<AddressMove>,
     /// The names of the objects that are destroyed for good.
     pub gone: Vec<Value>,
     /// The names of the objects that slid.
@@ -29,11 +29,11 @@ pub struct Shift {
     pub added: Vec<Value>,
     /// The suggested `moved` blocks. They lead to `for_each` keys, because the engines refuse to move an index that is
     /// still declared.
-    pub blocks: Vec<Pair>,
+    pub blocks: Vec<AddressMove>,
 }
 
 /// Finds the shifts that destroy an object. The suggested keys are values from the plan, so `plan` must be redacted.
-pub fn shifts(plan: &Plan) -> Vec<Shift> {
+pub fn shifts(plan: &Plan) -> Vec<IndexShift> {
     let mut resources: BTreeMap<&str, BTreeMap<usize, &Change>> = BTreeMap::new();
     for change in plan.changes.iter().chain(&plan.siblings).filter(|change| change.deposed.is_none()) {
         let (resource, key) = address::split_key(change.address.identity());
@@ -48,14 +48,14 @@ pub fn shifts(plan: &Plan) -> Vec<Shift> {
 
 /// Looks for an attribute whose values show that the instances of `resource` shifted. Texts are tried before numbers,
 /// then readable names first, and then attributes that force a replacement.
-fn shift(resource: &str, instances: &[&Change]) -> Option<Shift> {
+fn shift(resource: &str, instances: &[&Change]) -> Option<IndexShift> {
     let mut paths = Vec::new();
     let edited = instances
         .iter()
         .find(|change| change.before != change.after && change.before != Value::Null && change.after != Value::Null)?;
     collect_edited_paths(&edited.before, &edited.after, &mut Vec::new(), &mut paths);
     paths.sort_by_key(|path| {
-        let is_readable = matches!(path.last(), Some(Step::Key(key)) if READABLE.contains(&key.as_str()));
+        let is_readable = matches!(path.last(), Some(PathStep::Key(key)) if READABLE.contains(&key.as_str()));
         let forces = edited.replace_paths.iter().any(|forcing| path.starts_with(forcing));
         (matches!(edited.before.at(path), Value::Number(_)), !is_readable, !forces)
     });
@@ -64,13 +64,13 @@ fn shift(resource: &str, instances: &[&Change]) -> Option<Shift> {
 
 /// Describes the shift, taking the value at `path` as each object's name. Returns `None` if nothing slid, or if two
 /// objects with the same name differ in more than their index.
-fn shift_by_attribute(resource: &str, instances: &[&Change], path: &[Step]) -> Option<Shift> {
+fn shift_by_attribute(resource: &str, instances: &[&Change], path: &[PathStep]) -> Option<IndexShift> {
     let before = named_instances(instances, path, |change| &change.before)?;
     let after = named_instances(instances, path, |change| &change.after)?;
     let old_names: HashSet<&str> = before.iter().map(|(name, _)| *name).collect();
     let new_by_name: HashMap<&str, &Change> = after.iter().copied().collect();
     let attributes = AttributeBehaviour::of(instances);
-    let mut shift = Shift { resource: Address::new(resource), key: path_text(path), ..Shift::default() };
+    let mut shift = IndexShift { resource: Address::new(resource), key: path_text(path), ..IndexShift::default() };
     for (name, old) in before {
         let Some(new) = new_by_name.get(name) else {
             shift.gone.push(old.before.at(path).clone());
@@ -80,15 +80,15 @@ fn shift_by_attribute(resource: &str, instances: &[&Change], path: &[Step]) -> O
             return None;
         }
         if old.address != new.address {
-            shift.now_at.push(Pair { from: old.address.clone(), to: new.address.clone() });
+            shift.moves.push(AddressMove { from: old.address.clone(), to: new.address.clone() });
             shift.shifted.push(old.before.at(path).clone());
         }
         let key = quoted(name).replace("${", "$${").replace("%{", "%%{");
-        shift.blocks.push(Pair { from: old.address.clone(), to: Address::new(&format!("{resource}[{key}]")) });
+        shift.blocks.push(AddressMove { from: old.address.clone(), to: Address::new(&format!("{resource}[{key}]")) });
     }
     shift.added =
         after.iter().filter(|(name, _)| !old_names.contains(name)).map(|(_, new)| new.after.at(path).clone()).collect();
-    (!shift.now_at.is_empty()).then_some(shift)
+    (!shift.moves.is_empty()).then_some(shift)
 }
 
 /// What the instances' changes reveal about the attributes of their resource type.
@@ -105,7 +105,7 @@ impl<'a> AttributeBehaviour<'a> {
         let mut found = Self::default();
         for change in instances.iter().filter(|change| matches!(change.action, Action::Update | Action::Replace)) {
             found.forcing.extend(change.replace_paths.iter().filter_map(|path| match path.first()? {
-                Step::Key(name) => Some(name.as_str()),
+                PathStep::Key(name) => Some(name.as_str()),
                 _ => None,
             }));
             let edited = change.after.entries().iter().filter(|(name, value)| change.before.get(name) != value);
@@ -132,7 +132,7 @@ impl<'a> AttributeBehaviour<'a> {
 /// instance has a unique name.
 fn named_instances<'a>(
     instances: &[&'a Change],
-    path: &[Step],
+    path: &[PathStep],
     side: fn(&Change) -> &Value,
 ) -> Option<Vec<(&'a str, &'a Change)>> {
     let (mut named_instances, mut seen) = (Vec::new(), HashSet::new());
@@ -147,13 +147,13 @@ fn named_instances<'a>(
 }
 
 /// Collects in `found` the path of each scalar whose text differs between `before` and `after`.
-fn collect_edited_paths(before: &Value, after: &Value, path: &mut Vec<Step>, found: &mut Vec<Vec<Step>>) {
+fn collect_edited_paths(before: &Value, after: &Value, path: &mut Vec<PathStep>, found: &mut Vec<Vec<PathStep>>) {
     if before.as_str().zip(after.as_str()).is_some_and(|(old, new)| old != new) {
         found.push(path.clone());
     }
-    let members = after.entries().iter().map(|(key, value)| (Step::Key(key.clone()), before.get(key), value));
+    let members = after.entries().iter().map(|(key, value)| (PathStep::Key(key.clone()), before.get(key), value));
     let items =
-        before.items().iter().zip(after.items()).enumerate().map(|(at, (old, new))| (Step::Index(at), old, new));
+        before.items().iter().zip(after.items()).enumerate().map(|(at, (old, new))| (PathStep::Index(at), old, new));
     for (step, old, new) in members.chain(items) {
         path.push(step);
         collect_edited_paths(old, new, path, found);

@@ -38,14 +38,14 @@ fn widened(facts: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Vec<Observat
         .partition(|opening| matches!(opening, Opening::WritesAnywhere(_)));
     let groups =
         others.into_iter().map(|opening| vec![opening]).chain((!writes.is_empty()).then_some(writes)).map(OpeningGroup);
-    let quoting = groups.map(|group| examined.observe(Cause::Quoting(group.sentence(usize::MAX)), group));
-    quoting.chain(lifted.map(|sentence| examined.observe(Cause::names(&sentence), sentence))).collect()
+    let quoting = groups.map(|group| examined.observe(FindingCause::Quoting(group.sentence(usize::MAX)), group));
+    quoting.chain(lifted.map(|sentence| examined.observe(FindingCause::names(&sentence), sentence))).collect()
 }
 
 /// Whether the AWS account `id` is not the root's own. If the root's account is unknown, `id` counts as foreign unless
 /// the change creates something other than an IAM role.
 fn is_foreign_account(facts: &RootFacts<'_>, change: &Change, id: &str) -> bool {
-    let plan_account = facts.root.head.plan().and_then(|plan| plan.account.as_deref());
+    let plan_account = facts.root.head.plan().and_then(|plan| plan.aws_account_id.as_deref());
     match change.before.get("arn").as_str().and_then(aws_account_id).or(plan_account) {
         Some(own) => own != id,
         None => change.action != Action::Create || change.kind == "aws_iam_role",
@@ -75,7 +75,7 @@ impl OpeningGroup {
 
     /// The sentence if the redacted values give the same openings, which proves that it holds no secret. Otherwise
     /// `HIDDEN_OPENING`.
-    fn redacted_sentence(&self, shown: &Shown<'_>, most_named: usize) -> String {
+    fn redacted_sentence(&self, shown: &RedactedView<'_>, most_named: usize) -> String {
         let visible = shown.change.map(|change| openings(&change.kind, &change.after)).unwrap_or_default();
         if self.0.iter().all(|opening| visible.contains(opening)) {
             self.sentence(most_named)
@@ -86,11 +86,11 @@ impl OpeningGroup {
 }
 
 impl Wording for OpeningGroup {
-    fn message(&self, shown: &Shown<'_>) -> String {
+    fn message(&self, shown: &RedactedView<'_>) -> String {
         self.redacted_sentence(shown, 5)
     }
 
-    fn cause(&self, shown: &Shown<'_>) -> Option<String> {
+    fn cause(&self, shown: &RedactedView<'_>) -> Option<String> {
         Some(self.redacted_sentence(shown, usize::MAX))
     }
 }

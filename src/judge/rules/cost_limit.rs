@@ -13,7 +13,7 @@ fn over_the_limit(facts: &ReviewFacts<'_>) -> Vec<Observation> {
     for (currency, increase) in facts.cost_increases.iter().filter(|(_, increase)| **increase > limit) {
         let (increase, limit) = (money(*increase, currency), money(limit, currency));
         let message = format!("It adds {increase} a month, which is more than the policy's `max_increase`, {limit}.");
-        observations.push(Observation::new(Cause::Names(increase), message));
+        observations.push(Observation::new(FindingCause::Names(increase), message));
     }
     observations
 }

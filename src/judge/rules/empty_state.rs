@@ -23,7 +23,7 @@ fn empty_state(facts: &RootFacts<'_>) -> Vec<Observation> {
             if objects.is_empty() && !base.resources(&|_| true).is_empty() =>
         {
             let message = format!("Its state is empty, so deleting it leaves nothing behind there. {ADVICE}");
-            return vec![Observation { only_warns: true, ..Observation::new(Cause::none(), message) }];
+            return vec![Observation { only_warns: true, ..Observation::new(FindingCause::none(), message) }];
         }
         (HeadPlan::Planned(head), _) if has_empty_state(head) && root.base.objects().is_empty() => {
             removed_blocks(root, head)
@@ -33,12 +33,12 @@ fn empty_state(facts: &RootFacts<'_>) -> Vec<Observation> {
     let Some(removed) = removed else { return Vec::new() };
     if removed.is_empty() {
         let message = format!("Its state is empty, so no plan can show a destroy. {ADVICE}");
-        return vec![Observation { only_warns: true, ..Observation::new(Cause::none(), message) }];
+        return vec![Observation { only_warns: true, ..Observation::new(FindingCause::none(), message) }];
     }
     let message =
         format!("Its state is empty, so no plan shows what removing {} destroys. {ADVICE}", code_list(&removed, 3));
     // An instance's key can be a secret, so only its block is named.
-    vec![Observation::new(Cause::Unexamined(removed.join("\n")), message)]
+    vec![Observation::new(FindingCause::Unexamined(removed.join("\n")), message)]
 }
 
 /// Whether a `moved` block of the root module moves `block`. Without a state, a plan shows no moves, so only the source

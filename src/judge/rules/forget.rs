@@ -9,5 +9,8 @@ fn forgotten(_: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Vec<Observatio
     if !examined.change.forgets() {
         return Vec::new();
     }
-    vec![examined.observe(Cause::none(), "It leaves the state. The object stays, and nothing manages it any more.")]
+    vec![
+        examined
+            .observe(FindingCause::none(), "It leaves the state. The object stays, and nothing manages it any more."),
+    ]
 }

@@ -54,7 +54,7 @@ fn harmful(facts: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Vec<Observat
             && harm.harmful_values(&change.before, &change.after).is_some()
             && harm.harmful_values(after_base, &change.after).is_some()
         {
-            observations.push(examined.observe(Cause::Names(harm.path.join(".")), harm));
+            observations.push(examined.observe(FindingCause::Names(harm.path.join(".")), harm));
         }
     }
     observations
@@ -132,7 +132,7 @@ fn is_deleting_rule(rule: &Value) -> bool {
 }
 
 impl Wording for &'static HarmfulUpdate {
-    fn message(&self, shown: &Shown<'_>) -> String {
+    fn message(&self, shown: &RedactedView<'_>) -> String {
         let path = code(&self.path.join("."));
         let is_quotable =
             |(old, new): &(&Value, &Value)| !old.has_secret() && !new.has_secret() && brief(new).len() < 40;

@@ -3,9 +3,9 @@
 /// The imports that most rules need.
 mod prelude {
     pub use crate::config::Severity;
-    pub use crate::judge::finding::{Cause, Observation};
+    pub use crate::judge::finding::{FindingCause, Observation};
     pub use crate::judge::rule::{ExaminedChange, ReviewFacts, RootFacts, Rule, RuleCheck};
-    pub use crate::judge::wording::{Shown, Wording};
+    pub use crate::judge::wording::{RedactedView, Wording};
     pub use crate::names::RuleId;
     pub use crate::report::Place;
     pub use crate::text::code;

@@ -2,11 +2,11 @@
 //! the provider formats it differently.
 
 use super::prelude::*;
-use crate::diff::{RealEdit, RealPath};
+use crate::diff::{UnredactedEdit, UnredactedPath};
 use crate::judge::trace;
-use crate::plan::{Action, Step, Value};
+use crate::plan::{Action, PathStep, Value};
 use crate::report::Origin;
-use crate::source::{Declared, Expr};
+use crate::source::{Expr, ResourceDeclaration};
 
 pub static RULE: Rule = Rule {
     id: RuleId::built_in("perpetual-diff"),
@@ -18,16 +18,16 @@ pub static RULE: Rule = Rule {
 const VOLATILE: [&str; 4] = ["timestamp", "plantimestamp", "uuid", "bcrypt"];
 
 /// The paths that an update changes only in formatting.
-struct Reformatted(Vec<RealPath>);
+struct Reformatted(Vec<UnredactedPath>);
 
 /// Finds the arguments that use a volatile function in head and did not in base.
 fn volatile(facts: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Vec<Observation> {
     let change = examined.change;
-    let Some(head) = facts.root.in_head(change) else { return Vec::new() };
+    let Some(head) = facts.root.declared_in_head(change) else { return Vec::new() };
     if head.is_remote || change.action == Action::Read {
         return Vec::new();
     }
-    let base = facts.root.in_base(change);
+    let base = facts.root.declared_in_base(change);
     let mut observations = Vec::new();
     for (name, _) in change.after.entries() {
         let Some(function) = volatile_function(&head, name) else { continue };
@@ -35,20 +35,23 @@ fn volatile(facts: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Vec<Observa
             continue;
         }
         let message = format!("{} comes from `{function}()`, so every plan will change it.", code(name));
-        let place = Place::head(head.line_of(&[Step::Key(name.clone())]));
-        observations.push(examined.observe(Cause::names(name.as_str()), message).at(place));
+        let place = Place::head(head.line_of(&[PathStep::Key(name.clone())]));
+        observations.push(examined.observe(FindingCause::names(name.as_str()), message).at(place));
     }
     observations
 }
 
 /// The volatile function that feeds the argument `name`, unless `ignore_changes` covers the argument.
-fn volatile_function(declared: &Declared<'_>, name: &str) -> Option<&'static str> {
+fn volatile_function(declared: &ResourceDeclaration<'_>, name: &str) -> Option<&'static str> {
     let function = trace::first_function_used(declared, name, &VOLATILE)?;
     let ignores = |part: &Expr| match part {
         Expr::Reference(names) => names[0] == name || names[0] == "all",
         other => other.as_text().is_some_and(|text| text == name || text == "all"),
     };
-    declared.lifecycle("ignore_changes").is_none_or(|(_, ignored)| !ignored.value.any(ignores)).then_some(function)
+    declared
+        .lifecycle_attribute("ignore_changes")
+        .is_none_or(|(_, ignored)| !ignored.value.any(ignores))
+        .then_some(function)
 }
 
 /// Finds an update that base and head both plan, and that changes nothing but formatting.
@@ -57,16 +60,19 @@ fn formatting_only(_: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Vec<Obse
     if examined.origin != Origin::PreExisting || change.action != Action::Update {
         return Vec::new();
     }
-    let mut edits = RealEdit::of_change(change);
+    let mut edits = UnredactedEdit::of_change(change);
     edits.retain(|edit| edit.is_note() || *change.after.get(edit.path().attribute()) != Value::Unknown);
-    if edits.is_empty() || !edits.iter().all(RealEdit::is_formatting) {
+    if edits.is_empty() || !edits.iter().all(UnredactedEdit::is_formatting) {
         return Vec::new();
     }
-    vec![examined.observe(Cause::names("formatting"), Reformatted(edits.iter().map(RealEdit::path).collect()))]
+    vec![
+        examined
+            .observe(FindingCause::names("formatting"), Reformatted(edits.iter().map(UnredactedEdit::path).collect())),
+    ]
 }
 
 impl Wording for Reformatted {
-    fn message(&self, shown: &Shown<'_>) -> String {
+    fn message(&self, shown: &RedactedView<'_>) -> String {
         let paths = shown.paths(&self.0);
         format!("Base and head both update {paths} in formatting alone. Write it as the provider returns it.")
     }

@@ -2,8 +2,8 @@
 //! action.
 
 use super::prelude::*;
-use crate::diff::{RealEdit, attribute_of};
-use crate::plan::{Action, Step};
+use crate::diff::{UnredactedEdit, attribute_of};
+use crate::plan::{Action, PathStep};
 use crate::text::code_list;
 
 /// This rule has no checks: `gate::action_finding` calls `matched`, and the `rule` block sets the weight.
@@ -19,13 +19,14 @@ struct PolicyMatchWording {
 /// Makes the observation for a change that a `rule` block with these attribute `patterns` matches.
 pub fn matched(examined: &ExaminedChange<'_>, patterns: &[String]) -> Observation {
     let change = examined.change;
-    let paths: Vec<_> = RealEdit::of_change(change).iter().map(RealEdit::path).collect();
+    let paths: Vec<_> = UnredactedEdit::of_change(change).iter().map(UnredactedEdit::path).collect();
     let mut attributes: Vec<&str> = paths.iter().map(|path| path.attribute()).collect();
     // The number of edits inside a sensitive value is part of the secret, so they count as one.
-    let is_sensitive = |name: &str| change.marks.as_ref().is_some_and(|marks| marks.cover(&[Step::Key(name.into())]));
+    let is_sensitive =
+        |name: &str| change.marks.as_ref().is_some_and(|marks| marks.cover(&[PathStep::Key(name.into())]));
     attributes.dedup_by(|next, first| next == first && is_sensitive(first));
     examined.observe(
-        Cause::Names(cause(change.action, &attributes)),
+        FindingCause::Names(cause(change.action, &attributes)),
         PolicyMatchWording { action: change.action, patterns: patterns.to_vec() },
     )
 }
@@ -37,13 +38,13 @@ fn cause(action: Action, attributes: &[&str]) -> String {
 }
 
 impl Wording for PolicyMatchWording {
-    fn message(&self, _: &Shown<'_>) -> String {
+    fn message(&self, _: &RedactedView<'_>) -> String {
         let about =
             if self.patterns.is_empty() { String::new() } else { format!(" about {}", code_list(&self.patterns, 5)) };
         format!("A policy rule{about} matches this {}.", self.action.name())
     }
 
-    fn cause(&self, shown: &Shown<'_>) -> Option<String> {
+    fn cause(&self, shown: &RedactedView<'_>) -> Option<String> {
         let attributes: Vec<&str> = shown.diff.iter().map(|edit| attribute_of(&edit.path)).collect();
         Some(cause(self.action, &attributes))
     }

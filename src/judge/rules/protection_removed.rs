@@ -2,7 +2,7 @@
 //! `prevent_destroy`.
 
 use super::prelude::*;
-use crate::diff::{RealEdit, RealPath};
+use crate::diff::{UnredactedEdit, UnredactedPath};
 use crate::plan::{Action, Address, Plan, Value};
 use crate::source::{Block, Expr, Source};
 
@@ -26,7 +26,7 @@ const SWITCHES: [&str; 7] = [
 /// A switch that is turned off at a path which may hold a secret key, so that the message has to wait for redaction.
 struct SwitchedOff {
     switch: &'static str,
-    path: RealPath,
+    path: UnredactedPath,
 }
 
 fn switched_off(_: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Vec<Observation> {
@@ -36,43 +36,44 @@ fn switched_off(_: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Vec<Observa
         return Vec::new();
     }
     let mut observations = Vec::new();
-    for path in RealEdit::of_change(change).iter().filter(|edit| is_switched_off(edit)).map(RealEdit::path) {
+    for path in UnredactedEdit::of_change(change).iter().filter(|edit| is_switched_off(edit)).map(UnredactedEdit::path)
+    {
         let text = path.identity().to_owned();
         let Some(switch) = SWITCHES.into_iter().find(|switch| text.rsplit('.').next() == Some(switch)) else {
             continue;
         };
         observations.push(if has_only_names(&path, switch) {
-            examined.observe(Cause::names(&text), format!("{} is switched off.", code(&text)))
+            examined.observe(FindingCause::names(&text), format!("{} is switched off.", code(&text)))
         } else {
-            examined.observe(Cause::Quoting(text), SwitchedOff { switch, path })
+            examined.observe(FindingCause::Quoting(text), SwitchedOff { switch, path })
         });
     }
     observations
 }
 
-fn is_switched_off(edit: &RealEdit) -> bool {
-    edit.goes(Some("true"), None)
-        || edit.goes(Some("true"), Some("false"))
-        || edit.goes(Some("\"ACTIVE\""), Some("\"INACTIVE\""))
+fn is_switched_off(edit: &UnredactedEdit) -> bool {
+    edit.changes_from_to(Some("true"), None)
+        || edit.changes_from_to(Some("true"), Some("false"))
+        || edit.changes_from_to(Some("\"ACTIVE\""), Some("\"INACTIVE\""))
 }
 
 /// Whether only list indexes lie between the top-level attribute and the switch, and so no map key that could be a
 /// secret.
-fn has_only_names(path: &RealPath, switch: &str) -> bool {
+fn has_only_names(path: &UnredactedPath, switch: &str) -> bool {
     let inside = &path.identity()[path.attribute().len()..];
     inside.trim_end_matches(switch).chars().all(|c| c.is_ascii_digit() || "[].".contains(c))
 }
 
 impl Wording for SwitchedOff {
-    fn message(&self, shown: &Shown<'_>) -> String {
-        match self.path.as_shown_in(shown.diff) {
+    fn message(&self, shown: &RedactedView<'_>) -> String {
+        match self.path.text_if_visible_in(shown.diff) {
             Some(path) => format!("{} is switched off.", code(path)),
             None => format!("{} is switched off, inside {}.", code(self.switch), code(self.path.attribute())),
         }
     }
 
-    fn cause(&self, shown: &Shown<'_>) -> Option<String> {
-        Some(self.path.as_shown_in(shown.diff).unwrap_or(self.path.attribute()).to_owned())
+    fn cause(&self, shown: &RedactedView<'_>) -> Option<String> {
+        Some(self.path.text_if_visible_in(shown.diff).unwrap_or(self.path.attribute()).to_owned())
     }
 }
 
@@ -92,19 +93,19 @@ fn unguarded(block: &str, base: &Source<'_>, head: &Source<'_>, plan: &Plan) -> 
     let change =
         plan.changes.iter().find(|change| change.previous_address.as_ref().unwrap_or(&change.address).block() == block);
     let in_head = Address::new(&change.map_or(block.to_owned(), |change| change.address.block()));
-    let (message, place) = match head.declared(&in_head) {
+    let (message, place) = match head.declaration_of(&in_head) {
         Some(declared) => {
-            let flag = declared.lifecycle("prevent_destroy");
+            let flag = declared.lifecycle_attribute("prevent_destroy");
             if declared.is_remote || flag.is_some_and(|(_, flag)| flag.value != Expr::Bool(false)) {
                 return None;
             }
-            ("`prevent_destroy` is switched off.", Place::head(declared.header()))
+            ("`prevent_destroy` is switched off.", Place::head(declared.header_line()))
         }
         None if change?.action == Action::Delete => (
             "Its block had `prevent_destroy`, which guards nothing once the block is gone.",
-            Place::base(base.declared(&Address::new(block))?.header()),
+            Place::base(base.declaration_of(&Address::new(block))?.header_line()),
         ),
         None => return None,
     };
-    Some(Observation::new(Cause::names("prevent_destroy"), message).about(in_head).at(place))
+    Some(Observation::new(FindingCause::names("prevent_destroy"), message).about(in_head).at(place))
 }

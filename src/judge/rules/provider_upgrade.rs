@@ -18,7 +18,8 @@ fn upgraded(facts: &RootFacts<'_>) -> Vec<Observation> {
             code(old),
             code(&new)
         );
-        observations.push(Observation::new(Cause::Names(format!("{name} {new}")), message).at(place(head, &name)));
+        observations
+            .push(Observation::new(FindingCause::Names(format!("{name} {new}")), message).at(place(head, &name)));
     }
     observations
 }
@@ -32,7 +33,7 @@ fn is_major_upgrade(old: &str, new: &str) -> bool {
 
 /// The provider's line in the lock file, or else the line that requires the provider.
 fn place(head: &Source<'_>, provider: &str) -> Place {
-    if let Some(entry) = head.locked().get(provider) {
+    if let Some(entry) = head.locked_providers().get(provider) {
         return Place::head((&head.lock_file(), entry.line));
     }
     head.providers().get(provider).map(|needs| Place::head((needs.file, needs.line))).unwrap_or_default()

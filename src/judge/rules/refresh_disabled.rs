@@ -10,7 +10,7 @@ pub static RULE: Rule =
 fn disabled(facts: &RootFacts<'_>) -> Vec<Observation> {
     let root = facts.root;
     let message = "The plan runs with `-refresh=false`, so it does not see changes made outside the engine.";
-    let observation = Observation::new(Cause::none(), message);
+    let observation = Observation::new(FindingCause::none(), message);
     match (root.head_source().and_then(disabling_line), root.base_source().and_then(disabling_line)) {
         (Some(line), None) => vec![observation.at(Place::head(line))],
         _ if root.conditions.refresh_disabled => vec![Observation { origin: Origin::Unattributed, ..observation }],

@@ -1,14 +1,14 @@
 //! Reports that the apply would undo a change that was made outside the engine.
 
 use super::prelude::*;
-use crate::diff::{RealEdit, RealPath};
+use crate::diff::{UnredactedEdit, UnredactedPath};
 use crate::plan::Action;
 
 pub static RULE: Rule =
     Rule { id: RuleId::built_in("reverts-drift"), severity: Severity::Warn, checks: &[RuleCheck::Change(reverted)] };
 
 /// The paths whose drift the apply undoes.
-struct RevertedPaths(Vec<RealPath>);
+struct RevertedPaths(Vec<UnredactedPath>);
 
 fn reverted(facts: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Vec<Observation> {
     let change = examined.change;
@@ -16,25 +16,25 @@ fn reverted(facts: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Vec<Observa
     match (drift.action, change.action) {
         (Action::Delete, Action::Create) => {
             let message = "It was deleted outside the engine, and the apply creates it again.";
-            return vec![examined.observe(Cause::names("deleted"), message)];
+            return vec![examined.observe(FindingCause::names("deleted"), message)];
         }
         (Action::Delete, _) => return Vec::new(),
         _ => {}
     }
-    let reverting_edits = RealEdit::between(&drift.after, &drift.before);
-    let planned = RealEdit::between(&change.before, &change.after);
+    let reverting_edits = UnredactedEdit::between(&drift.after, &drift.before);
+    let planned = UnredactedEdit::between(&change.before, &change.after);
     let undone = planned.iter().filter(|edit| reverting_edits.contains(edit) && !edit.is_blank());
-    let mut paths: Vec<RealPath> = undone.map(RealEdit::path).collect();
+    let mut paths: Vec<UnredactedPath> = undone.map(UnredactedEdit::path).collect();
     paths.dedup();
     if paths.is_empty() {
         return Vec::new();
     }
-    let attributes: Vec<&str> = paths.iter().map(RealPath::attribute).collect();
-    vec![examined.observe(Cause::Names(attributes.join(" ")), RevertedPaths(paths))]
+    let attributes: Vec<&str> = paths.iter().map(UnredactedPath::attribute).collect();
+    vec![examined.observe(FindingCause::Names(attributes.join(" ")), RevertedPaths(paths))]
 }
 
 impl Wording for RevertedPaths {
-    fn message(&self, shown: &Shown<'_>) -> String {
+    fn message(&self, shown: &RedactedView<'_>) -> String {
         format!("The apply undoes a change made outside the engine to {}.", shown.paths(&self.0))
     }
 }

@@ -1,7 +1,7 @@
 //! Reports a state file or a `.terraform` directory that the pull request adds.
 
 use super::prelude::*;
-use crate::source::is_state;
+use crate::source::is_state_file;
 
 pub static RULE: Rule =
     Rule { id: RuleId::STATE_COMMITTED, severity: Severity::Warn, checks: &[RuleCheck::Review(committed)] };
@@ -9,10 +9,10 @@ pub static RULE: Rule =
 fn committed(facts: &ReviewFacts<'_>) -> Vec<Observation> {
     let Some(trees) = facts.trees else { return Vec::new() };
     let mut observations: Vec<Observation> = Vec::new();
-    for file in trees.base.changes(trees.head).into_iter().filter(|file| trees.base.entry(file).is_none()) {
+    for file in trees.base.changed_files(trees.head).into_iter().filter(|file| trees.base.entry(file).is_none()) {
         let (path, why) = match format!("/{file}").find("/.terraform/") {
             Some(at) => (format!("{}.terraform", &file[..at]), "It holds backend settings and providers"),
-            None if is_state(file) => (file.to_owned(), "State holds secrets in plain text"),
+            None if is_state_file(file) => (file.to_owned(), "State holds secrets in plain text"),
             None => continue,
         };
         // All files of one `.terraform` directory make a single finding.
@@ -20,7 +20,7 @@ fn committed(facts: &ReviewFacts<'_>) -> Vec<Observation> {
             continue;
         }
         let message = format!("{} is in the pull request. {why}: remove it, and add it to `.gitignore`.", code(&path));
-        observations.push(Observation::new(Cause::Names(path), message).at(Place::head((file, 1))));
+        observations.push(Observation::new(FindingCause::Names(path), message).at(Place::head((file, 1))));
     }
     observations
 }

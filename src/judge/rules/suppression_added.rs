@@ -12,7 +12,7 @@ pub static RULE: Rule =
 
 fn added(facts: &ReviewFacts<'_>) -> Vec<Observation> {
     let Some(trees) = facts.trees.filter(|_| !facts.policy.scanners.is_empty()) else { return Vec::new() };
-    let changed = trees.base.changes(trees.head);
+    let changed = trees.base.changed_files(trees.head);
     let suppressions_in = |tree: &Tree| -> Vec<Suppression> {
         changed.iter().filter_map(|file| Some(suppressions::find(file, tree.contents(file)?))).flatten().collect()
     };
@@ -32,7 +32,8 @@ fn added(facts: &ReviewFacts<'_>) -> Vec<Observation> {
         let cause = format!("{names} {number}");
         // Any text after the rule names narrows the suppression. That text is in no fingerprint and the next commit can
         // widen it, so an approval then holds only for this commit.
-        let cause = if comment.written.ends_with(rules) { Cause::Names(cause) } else { Cause::Unexamined(cause) };
+        let cause =
+            if comment.written.ends_with(rules) { FindingCause::Names(cause) } else { FindingCause::Unexamined(cause) };
         let observation = Observation::new(cause, format!("A new comment has {tool} skip {}.", code(rules)));
         let severity = Some(severity(tool, facts.policy));
         observations.push(Observation { severity, ..observation.at(Place::head((&site.file, site.line))) });
@@ -51,6 +52,6 @@ fn severity(tool: &str, policy: &Policy) -> Severity {
         .scanners
         .iter()
         .filter(may_run_it)
-        .map(|scanner| policy.gravest_of(scanner))
+        .map(|scanner| policy.gravest_severity_of(scanner))
         .fold(Severity::Warn, Severity::min)
 }

@@ -14,5 +14,5 @@ fn over_the_cap(facts: &ReviewFacts<'_>) -> Vec<Observation> {
     let destroys = facts.destroys.iter().filter(counts).count();
     let Some(cap) = facts.policy.max_destroys.filter(|cap| destroys > *cap) else { return Vec::new() };
     let message = format!("{destroys} destroys are more than the policy's `max_destroys`, {cap}.");
-    vec![Observation { harm: u8::MAX, ..Observation::new(Cause::Names(destroys.to_string()), message) }]
+    vec![Observation { harm: u8::MAX, ..Observation::new(FindingCause::Names(destroys.to_string()), message) }]
 }

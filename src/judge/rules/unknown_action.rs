@@ -15,5 +15,5 @@ fn unknown(_: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Option<Observati
         "This release does not know the action {}, so it cannot tell what is lost. Upgrade plangate.",
         code(&verbs)
     );
-    Some(Observation { harm: u8::MAX, ..examined.observe(Cause::Names(verbs), message) })
+    Some(Observation { harm: u8::MAX, ..examined.observe(FindingCause::Names(verbs), message) })
 }

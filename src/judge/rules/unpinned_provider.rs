@@ -23,8 +23,9 @@ fn unpinned(facts: &RootFacts<'_>) -> Vec<Observation> {
             "The new provider {} has no version constraint and no lock entry, so the apply may get another version than this plan.",
             code(&name)
         );
-        observations
-            .push(Observation::new(Cause::Names(name), message).at(Place::head((requirement.file, requirement.line))));
+        observations.push(
+            Observation::new(FindingCause::Names(name), message).at(Place::head((requirement.file, requirement.line))),
+        );
     }
     observations
 }

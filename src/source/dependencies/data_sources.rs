@@ -2,13 +2,13 @@
 //! state each of them reads.
 
 use super::location::StateLocation;
-use super::root_variables::Surroundings;
-use super::usage::{Used, reader_blocks};
-use crate::plan::Reader;
+use super::root_variables::EvalContext;
+use super::usage::{UsedOutputs, state_reader_blocks};
+use crate::plan::StateReaderKind;
 use crate::source::calls::called_dirs;
 use crate::source::inputs::Inputs;
 use crate::source::module::{Dialect, Module};
-use crate::source::reads::{Frame, Place, Value};
+use crate::source::reads::{EvalFrame, FrameKind, PossibleValues};
 use crate::source::root::{DEFAULT_WORKSPACE, Root};
 use crate::source::syntax::Block;
 use crate::source::terragrunt::Unit;
@@ -23,28 +23,28 @@ pub struct StateDataSource {
     pub name: String,
     /// The state that the data source reads.
     pub target: StateLocation,
-    pub used: Used,
+    pub used: UsedOutputs,
     /// The data source, or a module call on the way to it, has `count` or `for_each`. So it may not be read at all.
     pub is_repeated: bool,
 }
 
 /// The data sources through which `root` reads states. Code that cannot be followed adds an entry without a name, which
 /// may read any state.
-pub fn state_readings(context: Surroundings<'_>, root: &Root, inputs: &Inputs) -> Vec<StateDataSource> {
+pub fn state_data_sources(context: EvalContext<'_>, root: &Root, inputs: &Inputs) -> Vec<StateDataSource> {
     let tree = context.tree;
     let mut walk = ModuleCallWalk { context, root, data_sources: Vec::new(), calls_left: MAX_MODULE_CALLS };
     let mut has_readers = false;
     for module in inputs.dirs.iter().map(|dir| Module::load(tree, dir, Dialect::Either)) {
-        has_readers |= reader_blocks(&module).next().is_some();
-        let mut unreadable = module.unreadable.iter().filter_map(|(file, _)| tree.contents(file));
-        if unreadable.any(|contents| Reader::ALL.iter().any(|reader| contents.text.contains(reader.kind()))) {
+        has_readers |= state_reader_blocks(&module).next().is_some();
+        let mut unreadable = module.unparsable_files.iter().filter_map(|(file, _)| tree.contents(file));
+        if unreadable.any(|contents| StateReaderKind::ALL.iter().any(|reader| contents.text.contains(reader.kind()))) {
             walk.assume_any_state_is_read();
         }
     }
     if has_readers {
         let source = if tree.is_unit(&root.dir) { Unit::read(tree, &root.dir).module } else { None };
         for dir in source.iter().chain([&root.dir]) {
-            let module = Module::load(tree, &tree.real(dir), Dialect::Either);
+            let module = Module::load(tree, &tree.real_path(dir), Dialect::Either);
             walk.visit(&context.frame(root, &module), &module, false);
         }
     }
@@ -53,7 +53,7 @@ pub fn state_readings(context: Surroundings<'_>, root: &Root, inputs: &Inputs) -
 
 /// A walk through a root's module calls that collects the data sources which read states.
 struct ModuleCallWalk<'a> {
-    context: Surroundings<'a>,
+    context: EvalContext<'a>,
     root: &'a Root,
     data_sources: Vec<StateDataSource>,
     calls_left: usize,
@@ -62,22 +62,22 @@ struct ModuleCallWalk<'a> {
 impl ModuleCallWalk<'_> {
     /// Visits `module` and the local modules that it calls. `is_repeated` says whether a call on the way to `module`
     /// has `count` or `for_each`.
-    fn visit(&mut self, frame: &Frame<'_>, module: &Module<'_>, is_repeated: bool) {
+    fn visit(&mut self, frame: &EvalFrame<'_>, module: &Module<'_>, is_repeated: bool) {
         let repeats = |block: &Block| is_repeated || block.attribute("count").or(block.attribute("for_each")).is_some();
-        for (reader, name, block) in reader_blocks(module) {
+        for (reader, name, block) in state_reader_blocks(module) {
             self.data_sources.push(StateDataSource {
                 dir: module.dir.clone(),
                 name: name.to_owned(),
                 target: self.target(reader, block, frame),
-                used: Used::of_data_source(module, reader, name),
+                used: UsedOutputs::of_data_source(module, reader, name),
                 is_repeated: repeats(block),
             });
         }
         let tree = self.context.tree;
         for (_, call) in module.blocks("module") {
             for dir in called_dirs(tree, module, call) {
-                let called = Module::load(tree, &tree.real(&dir), Dialect::Either);
-                let place = Place::Module { module: &called, caller: Some((frame, call.label())) };
+                let called = Module::load(tree, &tree.real_path(&dir), Dialect::Either);
+                let place = FrameKind::Module { module: &called, caller: Some((frame, call.label())) };
                 match frame.inner(&called.dir, place) {
                     Some(inner) if self.calls_left > 0 => {
                         self.calls_left -= 1;
@@ -90,18 +90,28 @@ impl ModuleCallWalk<'_> {
     }
 
     /// The location of the state that the data source `block` reads.
-    fn target(&self, reader: Reader, block: &Block, frame: &Frame<'_>) -> StateLocation {
+    fn target(&self, reader: StateReaderKind, block: &Block, frame: &EvalFrame<'_>) -> StateLocation {
         let value = |name| block.value(name).map(|expr| frame.scope(Some(block)).evaluate(expr));
-        let workspace = Value::one_of(value("workspace"));
-        let workspace = if workspace.texts().next().is_some() { workspace } else { Value::text(DEFAULT_WORKSPACE) };
+        let workspace = PossibleValues::one_of(value("workspace"));
+        let workspace =
+            if workspace.texts().next().is_some() { workspace } else { PossibleValues::text(DEFAULT_WORKSPACE) };
         let (kind, settings) = match reader {
-            Reader::RemoteState => (value("backend"), value("config").unwrap_or_else(Value::nothing)),
-            Reader::HostedOutputs => {
-                let organization = value("organization").unwrap_or_else(Value::any);
-                (Some(Value::text("remote")), Value::Object([(Value::text("organization"), organization)].into()))
+            StateReaderKind::RemoteState => (value("backend"), value("config").unwrap_or_else(PossibleValues::nothing)),
+            StateReaderKind::HostedOutputs => {
+                let organization = value("organization").unwrap_or_else(PossibleValues::any);
+                (
+                    Some(PossibleValues::text("remote")),
+                    PossibleValues::Object([(PossibleValues::text("organization"), organization)].into()),
+                )
             }
         };
-        StateLocation::new(&kind.unwrap_or_else(Value::any), &settings, &workspace, self.context.top, &self.root.dir)
+        StateLocation::new(
+            &kind.unwrap_or_else(PossibleValues::any),
+            &settings,
+            &workspace,
+            self.context.repo_root,
+            &self.root.dir,
+        )
     }
 
     /// Records that code which cannot be followed may read any output of any state.
@@ -111,7 +121,7 @@ impl ModuleCallWalk<'_> {
             dir,
             name,
             target: StateLocation::anywhere(),
-            used: Used::All,
+            used: UsedOutputs::All,
             is_repeated: true,
         });
     }

@@ -4,18 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 
-use super::data_sources::{StateDataSource, state_readings};
+use super::data_sources::{StateDataSource, state_data_sources};
 use super::location::StateLocation;
-use super::order::Edge;
-use super::root_variables::Surroundings;
-use super::usage::{UnitDependency, Used, unit_dependencies};
+use super::order::DependencyEdge;
+use super::root_variables::EvalContext;
+use super::usage::{UnitDependency, UsedOutputs, unit_dependencies};
 use crate::names::RootName;
 use crate::sides::Sides;
-use crate::source::affected::Roots;
+use crate::source::affected::RootsWithInputs;
 use crate::source::inputs::Inputs;
 use crate::source::kinds::generating_stack;
 use crate::source::path;
-use crate::source::root::{Root, States};
+use crate::source::root::{Root, WorkspaceChoice};
 use crate::source::tree::Tree;
 use crate::text::code;
 
@@ -28,13 +28,13 @@ pub struct Dependencies {
 /// One way in which a root depends on an upstream root, and the outputs that it uses that way.
 pub struct Dependency {
     pub upstream: RootName,
-    pub tie: Tie,
-    pub used: Used,
+    pub kind: DependencyKind,
+    pub used: UsedOutputs,
 }
 
 /// The evidence that a root depends on an upstream root.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Tie {
+pub enum DependencyKind {
     /// A data source is known to read the upstream root's state.
     Reads,
     /// The dependency is only possible. Only the engine can tell whose state a data source reads, or what the units of
@@ -48,7 +48,7 @@ pub enum Tie {
     WasDeclared,
 }
 
-impl Tie {
+impl DependencyKind {
     pub fn is_sure(self) -> bool {
         !matches!(self, Self::MayRead | Self::WasDeclared)
     }
@@ -67,7 +67,11 @@ struct DownstreamCandidate<'a> {
 
 impl Dependencies {
     /// Finds the roots that depend on those in `start`, directly or through other roots. `context` holds head's files.
-    pub fn downstream_of(start: &[&RootName], roots: Sides<&Roots>, context: Surroundings<'_>) -> Result<Self> {
+    pub fn downstream_of(
+        start: &[&RootName],
+        roots: Sides<&RootsWithInputs>,
+        context: EvalContext<'_>,
+    ) -> Result<Self> {
         let mut readers = Vec::new();
         for (root, inputs) in roots.head.values() {
             check_depends_on(root, roots, context.tree)?;
@@ -87,7 +91,7 @@ impl Dependencies {
                     continue;
                 }
                 let dependencies =
-                    kinds_and_outputs.into_iter().map(|(tie, used)| Dependency { upstream: name.clone(), tie, used });
+                    kinds_and_outputs.into_iter().map(|(kind, used)| Dependency { upstream: name.clone(), kind, used });
                 found.by_reader.entry(reader.root.name.clone()).or_default().extend(dependencies);
                 if reached.insert(&reader.root.name) {
                     waiting.push(&reader.root.name);
@@ -102,12 +106,12 @@ impl Dependencies {
         self.by_reader.get(reader).map_or(&[], Vec::as_slice)
     }
 
-    pub fn edges(&self) -> impl Iterator<Item = Edge<'_>> {
+    pub fn edges(&self) -> impl Iterator<Item = DependencyEdge<'_>> {
         self.by_reader.iter().flat_map(|(reader, dependencies)| {
-            dependencies.iter().map(move |Dependency { upstream, tie, .. }| Edge {
+            dependencies.iter().map(move |Dependency { upstream, kind, .. }| DependencyEdge {
                 upstream,
                 reader,
-                is_sure: tie.is_sure(),
+                is_sure: kind.is_sure(),
             })
         })
     }
@@ -115,12 +119,17 @@ impl Dependencies {
 
 impl<'a> DownstreamCandidate<'a> {
     /// Returns `None` for a root that refers to no other root.
-    fn new(root: &'a Root, inputs: &'a Inputs, roots: Sides<&'a Roots>, context: Surroundings<'_>) -> Option<Self> {
+    fn new(
+        root: &'a Root,
+        inputs: &'a Inputs,
+        roots: Sides<&'a RootsWithInputs>,
+        context: EvalContext<'_>,
+    ) -> Option<Self> {
         let declared = roots.map(|side| {
             let names = side.get(&root.name).into_iter().flat_map(|(own, _)| &own.depends_on);
             names.flat_map(|name| roots_named_by(name, root, roots.head)).collect::<BTreeSet<_>>()
         });
-        let data_sources = state_readings(context, root, inputs);
+        let data_sources = state_data_sources(context, root, inputs);
         let is_stack = context.tree.is_stack(&root.dir);
         let is_declared = !declared.head.is_empty() || !declared.base.is_empty();
         if data_sources.is_empty() && inputs.upstream.is_empty() && !is_declared && !is_stack {
@@ -130,30 +139,38 @@ impl<'a> DownstreamCandidate<'a> {
     }
 
     /// Every way in which this root depends on `upstream`, whose state is at `location`.
-    fn dependencies_on(&self, upstream: &Root, location: &StateLocation, tree: &Tree) -> Vec<(Tie, Used)> {
+    fn dependencies_on(
+        &self,
+        upstream: &Root,
+        location: &StateLocation,
+        tree: &Tree,
+    ) -> Vec<(DependencyKind, UsedOutputs)> {
         let mut kinds_and_outputs = Vec::new();
         for data_source in self.data_sources.iter().filter(|data_source| data_source.target.may_be(location)) {
             let is_sure = !data_source.is_repeated && data_source.target.is_surely_among(location);
-            kinds_and_outputs.push((if is_sure { Tie::Reads } else { Tie::MayRead }, data_source.used.clone()));
+            kinds_and_outputs.push((
+                if is_sure { DependencyKind::Reads } else { DependencyKind::MayRead },
+                data_source.used.clone(),
+            ));
         }
 
         let is_upstream = |dir: &str| generating_stack(dir).unwrap_or(dir) == upstream.dir;
         if self.inputs.upstream.iter().any(|dir| is_upstream(dir)) {
             // A unit outside a stack can depend on one of the stack's units, while another of those depends on the
             // outside unit. That is no real cycle, so a dependency on a whole stack does not count as sure.
-            let tie = if tree.is_stack(&upstream.dir) { Tie::MayRead } else { Tie::Unit };
-            kinds_and_outputs.push((tie, Used::Named(BTreeSet::new())));
+            let tie = if tree.is_stack(&upstream.dir) { DependencyKind::MayRead } else { DependencyKind::Unit };
+            kinds_and_outputs.push((tie, UsedOutputs::Named(BTreeSet::new())));
             kinds_and_outputs
                 .extend(self.units.iter().filter(|unit| is_upstream(&unit.dir)).map(|unit| (tie, unit.used.clone())));
         }
         if self.is_stack && (tree.is_unit(&upstream.dir) || tree.is_stack(&upstream.dir)) {
-            kinds_and_outputs.push((Tie::MayRead, Used::Named(BTreeSet::new())));
+            kinds_and_outputs.push((DependencyKind::MayRead, UsedOutputs::Named(BTreeSet::new())));
         }
 
         if self.declared.head.contains(&upstream.name) {
-            kinds_and_outputs.push((Tie::Declared, Used::All));
+            kinds_and_outputs.push((DependencyKind::Declared, UsedOutputs::All));
         } else if self.declared.base.contains(&upstream.name) {
-            kinds_and_outputs.push((Tie::WasDeclared, Used::All));
+            kinds_and_outputs.push((DependencyKind::WasDeclared, UsedOutputs::All));
         }
         kinds_and_outputs
     }
@@ -161,10 +178,12 @@ impl<'a> DownstreamCandidate<'a> {
 
 /// The roots that `name` stands for in the `depends_on` of `reader`. A directory with several environments stands for
 /// the environment that is named like the reader's own, or else for all of them.
-fn roots_named_by<'a>(name: &str, reader: &Root, roots: &'a Roots) -> Vec<&'a RootName> {
+fn roots_named_by<'a>(name: &str, reader: &Root, roots: &'a RootsWithInputs) -> Vec<&'a RootName> {
     let name = RootName::new(path::join(".", name));
     let is_named = |root: &&Root| {
-        root.name == name || root.dir == *name || (root.states == States::ToFind && *root.name == *name.dir())
+        root.name == name
+            || root.dir == *name
+            || (root.workspace_choice == WorkspaceChoice::ToFind && *root.name == *name.dir())
     };
     let mut named: Vec<&Root> = roots.values().map(|(root, _)| root).filter(is_named).collect();
     if named.iter().any(|root| root.environment() == reader.environment()) {
@@ -174,7 +193,7 @@ fn roots_named_by<'a>(name: &str, reader: &Root, roots: &'a Roots) -> Vec<&'a Ro
 }
 
 /// Fails if an entry of `depends_on` names no root. A typo would otherwise let two roots be applied in any order.
-fn check_depends_on(root: &Root, roots: Sides<&Roots>, tree: &Tree) -> Result<()> {
+fn check_depends_on(root: &Root, roots: Sides<&RootsWithInputs>, tree: &Tree) -> Result<()> {
     for name in &root.depends_on {
         let is_root =
             [roots.head, roots.base].iter().any(|side| !roots_named_by(name, &Root::default(), side).is_empty());

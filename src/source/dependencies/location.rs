@@ -4,7 +4,7 @@
 use serde_json::Value as Json;
 
 use crate::source::path;
-use crate::source::reads::{ANY_SUBPATH, ANY_TEXT, REPO_DIR, ROOT_DIR, Value, is_exact};
+use crate::source::reads::{ANY_SUBPATH, ANY_TEXT, PossibleValues, REPO_DIR, ROOT_DIR, is_exact};
 use crate::source::root::DEFAULT_WORKSPACE;
 
 /// The location of a state, as far as it is known. Each field lists the values that it may have, and an unknown part of
@@ -21,8 +21,8 @@ pub struct StateLocation {
 
 /// A backend's settings, as seen from the root in `dir`.
 struct BackendSettings<'a> {
-    values: &'a Value,
-    workspace: &'a Value,
+    values: &'a PossibleValues,
+    workspace: &'a PossibleValues,
     /// The absolute path of the checkout.
     top: &'a str,
     dir: &'a str,
@@ -32,16 +32,22 @@ impl StateLocation {
     /// A location of which nothing is known, so that it may be any state.
     pub(super) fn anywhere() -> Self {
         Self {
-            kind: comparable_texts(&Value::any()),
-            store: comparable_texts(&Value::any()),
-            key: comparable_texts(&Value::any()),
+            kind: comparable_texts(&PossibleValues::any()),
+            store: comparable_texts(&PossibleValues::any()),
+            key: comparable_texts(&PossibleValues::any()),
         }
     }
 
     /// The location for a backend of the type `kind` with the settings `values`. `top` is the checkout's absolute path,
     /// and `dir` is the root's path within the checkout.
-    pub(super) fn new(kind: &Value, values: &Value, workspace: &Value, top: &str, dir: &str) -> Self {
-        let Some(kind) = kind.exact() else { return Self::anywhere() };
+    pub(super) fn new(
+        kind: &PossibleValues,
+        values: &PossibleValues,
+        workspace: &PossibleValues,
+        top: &str,
+        dir: &str,
+    ) -> Self {
+        let Some(kind) = kind.exact_text() else { return Self::anywhere() };
         let kind = if kind == "cloud" { "remote" } else { kind };
         let (store, key) = BackendSettings { values, workspace, top, dir }.locate(kind);
         Self { kind: vec![kind.to_owned()], store: comparable_texts(&store), key: comparable_texts(&key) }
@@ -49,8 +55,8 @@ impl StateLocation {
 
     /// The location for backend settings that the engine has evaluated.
     pub fn resolved(kind: &str, settings: &Json, workspace: Option<&str>, top: &str, dir: &str) -> Self {
-        let workspace = Value::text(workspace.unwrap_or(DEFAULT_WORKSPACE));
-        Self::new(&Value::text(kind), &from_json(settings), &workspace, top, dir)
+        let workspace = PossibleValues::text(workspace.unwrap_or(DEFAULT_WORKSPACE));
+        Self::new(&PossibleValues::text(kind), &from_json(settings), &workspace, top, dir)
     }
 
     fn parts(&self) -> [&[String]; 3] {
@@ -88,9 +94,9 @@ impl StateLocation {
 
 impl BackendSettings<'_> {
     /// The store, and the state's key within it, as a backend of the type `kind` lays them out.
-    fn locate(&self, kind: &str) -> (Value, Value) {
-        let (text, required) = (Value::text, |key| self.setting_or(key, Value::any()));
-        let with_suffix = |name: Value, separator: &str| {
+    fn locate(&self, kind: &str) -> (PossibleValues, PossibleValues) {
+        let (text, required) = (PossibleValues::text, |key| self.setting_or(key, PossibleValues::any()));
+        let with_suffix = |name: PossibleValues, separator: &str| {
             self.by_workspace(name.clone(), |workspace| joined(&[&name, &text(separator), workspace]))
         };
         match kind {
@@ -103,7 +109,8 @@ impl BackendSettings<'_> {
             }
             "s3" => {
                 let (key, prefix) = (required("key"), self.setting_or("workspace_key_prefix", text("env:")));
-                let in_workspace = |workspace: &Value| joined(&[&prefix, &text("/"), workspace, &text("/"), &key]);
+                let in_workspace =
+                    |workspace: &PossibleValues| joined(&[&prefix, &text("/"), workspace, &text("/"), &key]);
                 (required("bucket"), without_extra_slashes(&self.by_workspace(key.clone(), in_workspace)))
             }
             "gcs" => (
@@ -134,29 +141,33 @@ impl BackendSettings<'_> {
     }
 
     /// The setting `key`, or `default` if the setting is absent or empty.
-    fn setting_or(&self, key: &str, default: Value) -> Value {
-        non_empty_or(self.values.at(&Value::text(key)), default)
+    fn setting_or(&self, key: &str, default: PossibleValues) -> PossibleValues {
+        non_empty_or(self.values.at(&PossibleValues::text(key)), default)
     }
 
     /// The state's key in each possible workspace. Many backends treat the default workspace differently from others.
-    fn by_workspace(&self, in_default: Value, in_other: impl Fn(&Value) -> Value) -> Value {
+    fn by_workspace(
+        &self,
+        in_default: PossibleValues,
+        in_other: impl Fn(&PossibleValues) -> PossibleValues,
+    ) -> PossibleValues {
         let mut keys = Vec::new();
         for workspace in self.workspace.texts() {
             if may_equal(workspace, DEFAULT_WORKSPACE) {
                 keys.push(in_default.clone());
             }
             if workspace != DEFAULT_WORKSPACE {
-                keys.push(in_other(&Value::text(workspace)));
+                keys.push(in_other(&PossibleValues::text(workspace)));
             }
         }
-        Value::one_of(keys)
+        PossibleValues::one_of(keys)
     }
 
     /// The name of the HCP Terraform workspace that a `cloud` or `remote` backend selects.
-    fn hosted_workspace(&self) -> Value {
-        let mapping = self.values.at(&Value::text("workspaces")).flattened();
-        let prefix = non_empty_or(mapping.at(&Value::text("prefix")), Value::text(""));
-        non_empty_or(mapping.at(&Value::text("name")), joined(&[&prefix, self.workspace]))
+    fn hosted_workspace(&self) -> PossibleValues {
+        let mapping = self.values.at(&PossibleValues::text("workspaces")).flattened();
+        let prefix = non_empty_or(mapping.at(&PossibleValues::text("prefix")), PossibleValues::text(""));
+        non_empty_or(mapping.at(&PossibleValues::text("name")), joined(&[&prefix, self.workspace]))
     }
 
     /// The absolute, normalised path of a local state file.
@@ -174,16 +185,16 @@ impl BackendSettings<'_> {
 }
 
 /// `value` if it may be a string that is not empty, and otherwise `default`.
-fn non_empty_or(value: Value, default: Value) -> Value {
+fn non_empty_or(value: PossibleValues, default: PossibleValues) -> PossibleValues {
     if value.texts().any(|text| !text.is_empty()) { value } else { default }
 }
 
-fn joined(parts: &[&Value]) -> Value {
-    parts.iter().fold(Value::text(""), |text, part| text.concat(part))
+fn joined(parts: &[&PossibleValues]) -> PossibleValues {
+    parts.iter().fold(PossibleValues::text(""), |text, part| text.concat(part))
 }
 
 /// Drops a slash that is doubled or at either end of a key, as the backends do.
-fn without_extra_slashes(key: &Value) -> Value {
+fn without_extra_slashes(key: &PossibleValues) -> PossibleValues {
     key.map_texts(|key| key.split('/').filter(|name| !name.is_empty()).collect::<Vec<_>>().join("/"))
 }
 
@@ -204,7 +215,7 @@ fn database_name(connection: &str) -> String {
 }
 
 /// The strings that `value` may be, with `ANY_TEXT` as their only placeholder.
-fn comparable_texts(value: &Value) -> Vec<String> {
+fn comparable_texts(value: &PossibleValues) -> Vec<String> {
     let is_placeholder = |letter| [ANY_TEXT, ANY_SUBPATH, REPO_DIR, ROOT_DIR].contains(&letter);
     value
         .texts()
@@ -234,14 +245,14 @@ fn may_equal(one: &str, other: &str) -> bool {
     }
 }
 
-fn from_json(json: &Json) -> Value {
+fn from_json(json: &Json) -> PossibleValues {
     match json {
-        Json::String(text) => Value::text(text),
-        Json::Array(items) => Value::list(Value::one_of(items.iter().map(from_json))),
-        Json::Object(members) => {
-            Value::Object(members.iter().map(|(name, value)| (Value::text(name), from_json(value))).collect())
-        }
-        _ => Value::nothing(),
+        Json::String(text) => PossibleValues::text(text),
+        Json::Array(items) => PossibleValues::list(PossibleValues::one_of(items.iter().map(from_json))),
+        Json::Object(members) => PossibleValues::Object(
+            members.iter().map(|(name, value)| (PossibleValues::text(name), from_json(value))).collect(),
+        ),
+        _ => PossibleValues::nothing(),
     }
 }
 

@@ -10,11 +10,11 @@ mod root_variables;
 mod sensitive_outputs;
 mod usage;
 
-pub use data_sources::state_readings;
-pub use graph::{Dependencies, Dependency, Tie};
+pub use data_sources::state_data_sources;
+pub use graph::{Dependencies, Dependency, DependencyKind};
 pub use location::StateLocation;
-pub use order::{Edge, levels};
-pub use remote_modules::possible_readers;
-pub use root_variables::Surroundings;
+pub use order::{DependencyEdge, dependency_levels};
+pub use remote_modules::roots_with_remote_state_readers;
+pub use root_variables::EvalContext;
 pub use sensitive_outputs::SensitiveOutputs;
-pub use usage::{Used, reader_blocks, unit_dependencies};
+pub use usage::{UsedOutputs, state_reader_blocks, unit_dependencies};

@@ -10,7 +10,7 @@ use crate::names::RootName;
 use crate::text::code_list;
 
 /// One root's dependency on another root.
-pub struct Edge<'a> {
+pub struct DependencyEdge<'a> {
     pub upstream: &'a RootName,
     /// The downstream root.
     pub reader: &'a RootName,
@@ -22,8 +22,8 @@ pub struct Edge<'a> {
 /// is one level above its highest upstream root.
 ///
 /// An edge that is not sure is ignored if it is part of a cycle. A cycle of sure edges is an error.
-pub fn levels(edges: &[Edge<'_>]) -> Result<BTreeMap<RootName, usize>> {
-    let graph_of = |is_kept: &dyn Fn(&Edge<'_>) -> bool| -> DiGraphMap<&RootName, ()> {
+pub fn dependency_levels(edges: &[DependencyEdge<'_>]) -> Result<BTreeMap<RootName, usize>> {
+    let graph_of = |is_kept: &dyn Fn(&DependencyEdge<'_>) -> bool| -> DiGraphMap<&RootName, ()> {
         let kept = edges.iter().filter(|edge| edge.upstream != edge.reader && is_kept(edge));
         kept.map(|edge| (edge.reader, edge.upstream)).collect()
     };

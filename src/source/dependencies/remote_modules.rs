@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::source::affected::Roots;
+use crate::source::affected::RootsWithInputs;
 use crate::source::calls::called_dirs;
 use crate::source::module::{Dialect, Module};
 use crate::source::root::Root;
@@ -11,7 +11,7 @@ use crate::source::tree::Tree;
 const PUBLIC_REGISTRIES: [&str; 2] = ["registry.terraform.io", "registry.opentofu.org"];
 
 /// The roots that call, directly or through local modules, a remote module which may read a state.
-pub fn possible_readers<'a>(roots: &'a Roots, tree: &Tree) -> Vec<&'a Root> {
+pub fn roots_with_remote_state_readers<'a>(roots: &'a RootsWithInputs, tree: &Tree) -> Vec<&'a Root> {
     let mut by_dir = BTreeMap::new();
     let mut found = Vec::new();
     for (root, inputs) in roots.values() {

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::usage::{Traversal, as_traversal};
-use crate::plan::{Reader, Value};
+use crate::plan::{StateReaderKind, Value};
 use crate::source::module::{Dialect, Module};
 use crate::source::syntax::{Block, Expr};
 use crate::source::tree::Tree;
@@ -188,7 +188,7 @@ impl<'a> SecretTrace<'a> {
                 .is_some_and(|(_, local)| self.in_expression(&local.value, module, path)),
             ([Some("var"), path @ ..], Some(at)) => self.in_variable(at, path),
             ([Some("module"), Some(name), path @ ..], Some(at)) => self.in_module_call(at, name, path),
-            ([Some("data"), Some(kind), Some(name), path @ ..], Some(at)) => match Reader::of(kind) {
+            ([Some("data"), Some(kind), Some(name), path @ ..], Some(at)) => match StateReaderKind::of(kind) {
                 Some(reader) => self.in_state(reader, path),
                 None => self.in_resource(at, "data", [kind, name], path),
             },
@@ -198,7 +198,7 @@ impl<'a> SecretTrace<'a> {
     }
 
     /// Searches a data source that reads a state. An instance key can come before the attribute with the outputs.
-    fn in_state(&mut self, reader: Reader, path: &[TraversalStep<'a>]) -> bool {
+    fn in_state(&mut self, reader: StateReaderKind, path: &[TraversalStep<'a>]) -> bool {
         let holds_outputs = |step: &TraversalStep<'_>| step.is_some_and(|name| reader.attributes().contains(&name));
         match path.iter().take(2).position(holds_outputs) {
             Some(at) => self.in_output(&path[at + 1..]),
@@ -220,7 +220,7 @@ impl<'a> SecretTrace<'a> {
     /// outputs is assumed to pass on the argument of the same name, if there is one.
     fn in_module_call(&mut self, module: usize, name: &str, path: &[TraversalStep<'a>]) -> bool {
         let modules = &self.index.modules;
-        let mut calls = modules[module].named("module", &[name]).into_iter().map(|(_, call)| call);
+        let mut calls = modules[module].blocks_named("module", &[name]).into_iter().map(|(_, call)| call);
         let Some(call) = calls.find(|call| call.attribute("source").is_some()) else { return false };
         let Some(dir) = modules[module].local_source(call) else { return self.in_arguments(module, call, path) };
         let (wanted, rest) = split_attribute(call, path);
@@ -237,7 +237,7 @@ impl<'a> SecretTrace<'a> {
 
     /// Searches a resource or a data source.
     fn in_resource(&mut self, module: usize, kind: &str, labels: [&str; 2], path: &[TraversalStep<'a>]) -> bool {
-        let blocks = self.index.modules[module].named(kind, &labels);
+        let blocks = self.index.modules[module].blocks_named(kind, &labels);
         blocks.into_iter().any(|(_, block)| self.in_arguments(module, block, path))
     }
 

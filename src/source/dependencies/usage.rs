@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::plan::Reader;
+use crate::plan::StateReaderKind;
 use crate::source::module::Module;
 use crate::source::syntax::{Block, Expr};
 use crate::source::terragrunt::Unit;
@@ -10,7 +10,7 @@ use crate::source::tree::Tree;
 
 /// The outputs of an upstream root that a downstream root uses.
 #[derive(Clone)]
-pub enum Used {
+pub enum UsedOutputs {
     /// Any output may be used, for example because the outputs are passed on whole or looked up by a computed name.
     All,
     Named(BTreeSet<String>),
@@ -21,17 +21,17 @@ pub struct UnitDependency {
     pub name: String,
     /// The directory of the upstream unit.
     pub dir: String,
-    pub used: Used,
+    pub used: UsedOutputs,
     /// The unit could be read in full, and spells each use of any dependency as `dependency.NAME.outputs` or
     /// `dependency.NAME.config_path`.
-    pub is_plain: bool,
+    pub has_only_direct_uses: bool,
 }
 
 /// The module's data sources that read a state, such as `terraform_remote_state`, each with its type and name.
-pub fn reader_blocks<'a>(module: &Module<'a>) -> impl Iterator<Item = (Reader, &'a str, &'a Block)> {
+pub fn state_reader_blocks<'a>(module: &Module<'a>) -> impl Iterator<Item = (StateReaderKind, &'a str, &'a Block)> {
     module
         .blocks("data")
-        .filter_map(|(_, block)| Some((Reader::of(block.label())?, block.labels.get(1)?.as_str(), block)))
+        .filter_map(|(_, block)| Some((StateReaderKind::of(block.label())?, block.labels.get(1)?.as_str(), block)))
 }
 
 /// The `dependency` blocks through which the unit in `dir` reads outputs. Empty if `dir` is not a unit.
@@ -42,25 +42,30 @@ pub fn unit_dependencies(tree: &Tree, dir: &str) -> Vec<UnitDependency> {
     let unit = Unit::read(tree, dir);
     let uses = traversals(unit.files.iter().map(|(_, syntax)| *syntax));
     let is_indirect_use = |names: &Traversal<'_>| {
-        let is_plain = matches!(names[..], [Some("dependency"), Some(_), Some("outputs" | "config_path"), ..]);
-        names.contains(&Some("dependency")) && !is_plain
+        let has_only_direct_uses =
+            matches!(names[..], [Some("dependency"), Some(_), Some("outputs" | "config_path"), ..]);
+        names.contains(&Some("dependency")) && !has_only_direct_uses
     };
-    let is_plain = !unit.is_opaque && !uses.iter().any(is_indirect_use);
+    let has_only_direct_uses = !unit.is_opaque && !uses.iter().any(is_indirect_use);
 
     let mut found = Vec::new();
-    for (name, dir) in &unit.outputs_read {
-        let used = if is_plain { Used::from_references(&uses, &["dependency", name], &["outputs"]) } else { Used::All };
-        found.push(UnitDependency { name: name.clone(), dir: dir.clone(), used, is_plain });
+    for (name, dir) in &unit.dependency_blocks {
+        let used = if has_only_direct_uses {
+            UsedOutputs::from_references(&uses, &["dependency", name], &["outputs"])
+        } else {
+            UsedOutputs::All
+        };
+        found.push(UnitDependency { name: name.clone(), dir: dir.clone(), used, has_only_direct_uses });
     }
     found
 }
 
-impl Used {
+impl UsedOutputs {
     /// The outputs that `module` uses from its data source of the type `reader` that is called `name`.
-    pub fn of_data_source(module: &Module<'_>, reader: Reader, name: &str) -> Self {
+    pub fn of_data_source(module: &Module<'_>, reader: StateReaderKind, name: &str) -> Self {
         let is_unparsed = |part: &Expr| matches!(part, Expr::Unparsed(_));
         let mut attributes = module.syntax().flat_map(Block::all_attributes);
-        if !module.unreadable.is_empty() || attributes.any(|attribute| attribute.value.any(is_unparsed)) {
+        if !module.unparsable_files.is_empty() || attributes.any(|attribute| attribute.value.any(is_unparsed)) {
             return Self::All;
         }
         Self::from_references(&traversals(module.syntax()), &["data", reader.kind(), name], reader.attributes())

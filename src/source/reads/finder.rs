@@ -1,11 +1,11 @@
 //! Searches a module, a variable file, a Terragrunt file or a template for every place that names a file.
 
 use super::arguments::{is_surely_path, may_be_path, opened_arguments, runs_a_program};
-use super::mention::{Mention, Use};
+use super::mention::{FileMention, MentionKind};
 use super::pattern::glob_as_text;
-use super::scope::{EvalScope, Frame};
-use super::value::{ANY_SUBPATH, ANY_TEXT, REPO_DIR, ROOT_DIR, Value};
-use crate::source::kinds::is_values;
+use super::scope::{EvalFrame, EvalScope};
+use super::value::{ANY_SUBPATH, ANY_TEXT, PossibleValues, REPO_DIR, ROOT_DIR};
+use crate::source::kinds::is_var_file;
 use crate::source::module::Module;
 use crate::source::syntax::{Attribute, Block, Expr};
 use crate::text::{clip, code};
@@ -19,9 +19,9 @@ const MAX_NAME_LENGTH: usize = 200;
 const MAX_TEMPLATE_PARTS: usize = 50;
 
 /// Walks the expressions of one frame, and collects the places that name files.
-pub struct Finder<'a> {
-    frame: &'a Frame<'a>,
-    found: Vec<Mention>,
+pub struct MentionFinder<'a> {
+    frame: &'a EvalFrame<'a>,
+    found: Vec<FileMention>,
     /// The file that is being searched.
     file: &'a str,
     /// The line that is being searched, or 0 in a template, where lines are not known.
@@ -41,12 +41,12 @@ enum StringHandling {
     Ignored,
 }
 
-impl<'a> Finder<'a> {
-    fn new(frame: &'a Frame<'a>, file: &'a str) -> Self {
+impl<'a> MentionFinder<'a> {
+    fn new(frame: &'a EvalFrame<'a>, file: &'a str) -> Self {
         Self { frame, found: Vec::new(), file, line: 1, renders_strings: false }
     }
 
-    pub fn in_module(frame: &'a Frame<'a>, module: &Module<'a>) -> Vec<Mention> {
+    pub fn in_module(frame: &'a EvalFrame<'a>, module: &Module<'a>) -> Vec<FileMention> {
         let mut finder = Self::new(frame, "");
         let texts = frame.tree.module_files(&module.dir).iter().filter_map(|file| frame.tree.contents(file));
         finder.renders_strings = texts
@@ -60,20 +60,20 @@ impl<'a> Finder<'a> {
     }
 
     /// The mentions in a variable file or a backend file.
-    pub fn in_values(frame: &'a Frame<'a>, values: &'a Block) -> Vec<Mention> {
+    pub fn in_variable_file(frame: &'a EvalFrame<'a>, values: &'a Block) -> Vec<FileMention> {
         let mut finder = Self::new(frame, "");
         finder.search_body(values, &frame.scope(None), StringHandling::Paths, &[]);
         finder.found
     }
 
-    pub fn in_template(frame: &'a Frame<'a>, file: &'a str, template: &Expr) -> Vec<Mention> {
+    pub fn in_template(frame: &'a EvalFrame<'a>, file: &'a str, template: &Expr) -> Vec<FileMention> {
         let mut finder = Self { line: 0, ..Self::new(frame, file) };
         finder.search_expr(template, &frame.scope(None), StringHandling::Ignored);
         finder.found
     }
 
     /// The mentions in a Terragrunt unit's own file, or in a file that the unit includes or reads.
-    pub fn in_unit_file(frame: &'a Frame<'a>, file: &'a str, syntax: &'a Block) -> Vec<Mention> {
+    pub fn in_unit_file(frame: &'a EvalFrame<'a>, file: &'a str, syntax: &'a Block) -> Vec<FileMention> {
         let (mut finder, scope) = (Self::new(frame, file), frame.scope(None));
         syntax
             .attributes
@@ -102,16 +102,16 @@ impl<'a> Finder<'a> {
             self.search_body(nested, scope, StringHandling::Paths, &["required_var_files", "optional_var_files"]);
             self.line = nested.line;
             if nested.kind == "before_hook" {
-                self.add("", Use::HidesCode, || format!("the hook {}", code(nested.label())));
+                self.add("", MentionKind::CallsUnseenCode, || format!("the hook {}", code(nested.label())));
             }
             let arguments =
-                nested.value("arguments").map_or_else(Value::nothing, |arguments| scope.evaluate(arguments));
-            for argument in arguments.leaves() {
+                nested.value("arguments").map_or_else(PossibleValues::nothing, |arguments| scope.evaluate(arguments));
+            for argument in arguments.nested_texts() {
                 let (flag, file) = argument.split_once('=').unwrap_or(("", argument));
-                let takes_file = flag.ends_with("-var-file") || flag.ends_with("-backend-config") || is_values(file);
+                let takes_file = flag.ends_with("-var-file") || flag.ends_with("-backend-config") || is_var_file(file);
                 let is_inline_setting = file.contains('=');
                 if takes_file && !is_inline_setting {
-                    self.add(file, Use::Opens, || code("arguments"));
+                    self.add(file, MentionKind::Opens, || code("arguments"));
                 }
             }
         }
@@ -122,7 +122,7 @@ impl<'a> Finder<'a> {
         let (scope, kind, name) = (self.frame.scope(Some(block)), block.kind.as_str(), block.label());
         self.line = block.line;
         if runs_a_program(kind, name) {
-            self.add("", Use::RunsProgram, || format!("the program of {}", code(&block.labels.join("."))));
+            self.add("", MentionKind::RunsProgram, || format!("the program of {}", code(&block.labels.join("."))));
         }
         match kind {
             "locals" => self.search_body(block, &scope, StringHandling::PathsInLocal, &[]),
@@ -137,7 +137,7 @@ impl<'a> Finder<'a> {
 
     /// Searches a `module` block whose source is not a local path.
     fn search_remote_call(&mut self, block: &Block, scope: &EvalScope<'_>) {
-        self.add("", Use::HidesCode, || format!("the remote module {}", code(block.label())));
+        self.add("", MentionKind::CallsUnseenCode, || format!("the remote module {}", code(block.label())));
         let names = block.attributes.iter().map(|argument| argument.name.as_str());
         let paths: Vec<&str> = names.filter(|name| is_surely_path(name)).collect();
         self.search_body(block, scope, StringHandling::Paths, &paths);
@@ -177,15 +177,15 @@ impl<'a> Finder<'a> {
         self.line = *line;
         let site = || code(&format!("{name} = {}", without_literals(value)));
         if opened.contains(&name.as_str()) {
-            for text in scope.evaluate(value).leaves().into_iter().filter(|text| !text.is_empty()) {
-                self.add(&glob_as_text(text), Use::Opens, site);
+            for text in scope.evaluate(value).nested_texts().into_iter().filter(|text| !text.is_empty()) {
+                self.add(&glob_as_text(text), MentionKind::Opens, site);
             }
         } else if strings == StringHandling::Paths && may_be_path(name) {
-            for text in scope.evaluate(value).leaves().into_iter().filter(|text| !text.is_empty()) {
+            for text in scope.evaluate(value).nested_texts().into_iter().filter(|text| !text.is_empty()) {
                 if looks_like_path(text) {
-                    self.add(text, Use::Names, site);
+                    self.add(text, MentionKind::LooksLikePath, site);
                 } else if !text.contains(ANY_TEXT) {
-                    self.add(text, Use::MayName, site);
+                    self.add(text, MentionKind::MayBeFileName, site);
                 }
             }
         }
@@ -209,11 +209,11 @@ impl<'a> Finder<'a> {
                 false
             }
             Expr::Unparsed(text) if text.contains("file") => {
-                self.add(&ANY_TEXT.to_string(), Use::Opens, || "a template that plangate cannot parse".into());
+                self.add(&ANY_TEXT.to_string(), MentionKind::Opens, || "a template that plangate cannot parse".into());
                 false
             }
             Expr::Text(text) if self.renders_strings && text.contains("${") && text.contains("file") => {
-                self.add(&ANY_TEXT.to_string(), Use::Opens, || "a template in a string".into());
+                self.add(&ANY_TEXT.to_string(), MentionKind::Opens, || "a template in a string".into());
                 false
             }
             _ if strings == StringHandling::Ignored => true,
@@ -245,7 +245,7 @@ impl<'a> Finder<'a> {
             _ => return true,
         };
         let value = scope.evaluate(expr);
-        value.leaves().into_iter().for_each(|text| self.record_words(text, strings));
+        value.nested_texts().into_iter().for_each(|text| self.record_words(text, strings));
         // A part that could be evaluated is covered by the whole value. Recording the part again would be too wide,
         // because `path.module` alone names its whole directory.
         let is_wholly_unknown = value.texts().all(|text| text == ANY_TEXT.to_string());
@@ -265,11 +265,15 @@ impl<'a> Finder<'a> {
             let may_be_file_name =
                 has_name_length && text.contains(['.', '/']) && !text.contains([' ', ANY_TEXT, ANY_SUBPATH]);
             if may_be_file_name {
-                self.add(text, Use::MayName, String::new);
+                self.add(text, MentionKind::MayBeFileName, String::new);
             }
             return;
         }
-        let usage = if strings == StringHandling::PathsInLocal { Use::NamesInLocal } else { Use::Names };
+        let usage = if strings == StringHandling::PathsInLocal {
+            MentionKind::LooksLikePathInLocal
+        } else {
+            MentionKind::LooksLikePath
+        };
         let words = text.split(|c: char| c.is_whitespace() || "\"'=".contains(c)).chain([text]);
         for word in words.filter(|word| looks_like_path(word)) {
             self.add(&word.replace(ANY_TEXT, &ANY_SUBPATH.to_string()), usage.clone(), || "a path".into());
@@ -278,16 +282,17 @@ impl<'a> Finder<'a> {
 
     /// Records the files that a function call opens. Returns whether the function is one that opens files.
     fn record_opened_files(&mut self, call: &Expr, name: &str, arguments: &[Expr], scope: &EvalScope<'_>) -> bool {
-        let argument = |at: usize| arguments.get(at).map_or_else(Value::any, |argument| scope.evaluate(argument));
+        let argument =
+            |at: usize| arguments.get(at).map_or_else(PossibleValues::any, |argument| scope.evaluate(argument));
         let (files, usage) = match name {
-            "run_cmd" => (Value::any_name(), Use::RunsProgram),
-            "templatefile" => (argument(0), Use::Renders(argument(1))),
-            "file" if self.renders_strings => (argument(0), Use::Renders(Value::any())),
+            "run_cmd" => (PossibleValues::any_name(), MentionKind::RunsProgram),
+            "templatefile" => (argument(0), MentionKind::Renders(argument(1))),
+            "file" if self.renders_strings => (argument(0), MentionKind::Renders(PossibleValues::any())),
             "fileset" => {
                 let dir = argument(0).map_texts(|dir| format!("{}/", if dir.is_empty() { "." } else { dir }));
-                (dir.concat(&argument(1).map_texts(glob_as_text)), Use::Opens)
+                (dir.concat(&argument(1).map_texts(glob_as_text)), MentionKind::Opens)
             }
-            _ if name.starts_with("file") || FILE_FUNCTIONS.contains(&name) => (argument(0), Use::Opens),
+            _ if name.starts_with("file") || FILE_FUNCTIONS.contains(&name) => (argument(0), MentionKind::Opens),
             _ => return false,
         };
         for file in files.texts().filter(|file| !file.is_empty()) {
@@ -297,8 +302,8 @@ impl<'a> Finder<'a> {
     }
 
     /// Records a mention at the current line. `describe` is only called if the user may need to be told of the mention.
-    fn add(&mut self, text: &str, usage: Use, describe: impl FnOnce() -> String) {
-        let may_match_anywhere = matches!(usage, Use::HidesCode | Use::RunsProgram)
+    fn add(&mut self, text: &str, usage: MentionKind, describe: impl FnOnce() -> String) {
+        let may_match_anywhere = matches!(usage, MentionKind::CallsUnseenCode | MentionKind::RunsProgram)
             || text.contains(ANY_TEXT)
             || (text.contains(ANY_SUBPATH) && text.contains(".."));
         let site = match self.line {
@@ -306,7 +311,7 @@ impl<'a> Finder<'a> {
             0 => format!("{} in {}", describe(), code(self.file)),
             line => format!("{} at {}", describe(), code(&format!("{}:{line}", self.file))),
         };
-        self.found.push(Mention { text: text.to_owned(), usage, site });
+        self.found.push(FileMention { text: text.to_owned(), usage, site });
     }
 }
 

@@ -12,8 +12,8 @@ mod pattern;
 mod scope;
 mod value;
 
-pub use finder::Finder;
-pub use mention::{Mention, Read, Use};
-pub use pattern::Pattern;
-pub use scope::{Frame, Place};
-pub use value::{ANY_SUBPATH, ANY_TEXT, REPO_DIR, ROOT_DIR, Value, is_exact};
+pub use finder::MentionFinder;
+pub use mention::{FileMention, FileRead, MentionKind};
+pub use pattern::PathPattern;
+pub use scope::{EvalFrame, FrameKind};
+pub use value::{ANY_SUBPATH, ANY_TEXT, PossibleValues, REPO_DIR, ROOT_DIR, is_exact};

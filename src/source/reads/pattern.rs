@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::ops::Bound;
 
 use super::value::{ANY_SUBPATH, ANY_TEXT, REPO_DIR, ROOT_DIR};
-use crate::source::kinds::{LOCK_FILE, is_application_code, is_configuration, is_inert, is_read};
+use crate::source::kinds::{LOCK_FILE, configures_engine, is_application_code, is_configuration, is_docs_or_tooling};
 use crate::source::path;
 use crate::source::tree::Tree;
 
 /// A set of paths, given from the top of the repository.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Pattern {
+pub enum PathPattern {
     /// One file, or one directory with everything in it.
     Exact(String),
     /// Every path with this prefix and this suffix, and everything below such a path. An example is `policies/*.json`.
@@ -19,13 +19,13 @@ pub enum Pattern {
     Ending(String),
     /// The files that code which plangate cannot see, such as a remote module, may read. These are all files except
     /// documents, application code and the engines' own files.
-    Data,
+    DataFiles,
     /// The files that an external program may read. These are all files except the configuration and lock files, which
     /// the engines read, and the forge's own files in `.github/`.
-    AllButCode,
+    AllButConfiguration,
 }
 
-impl Pattern {
+impl PathPattern {
     pub const EVERYTHING: Self = Self::Ending(String::new());
 
     /// The paths that `text`, an evaluated string with placeholders, can name when it is opened from `dir`. Returns
@@ -61,11 +61,11 @@ impl Pattern {
     }
 
     /// The file or directory that holds every match, if one is known.
-    pub fn place(&self) -> Option<&str> {
+    pub fn containing_path(&self) -> Option<&str> {
         match self {
             Self::Exact(path) => Some(path),
             Self::Between(start, _) => Some(path::parent(start)),
-            Self::Ending(_) | Self::Data | Self::AllButCode => None,
+            Self::Ending(_) | Self::DataFiles | Self::AllButConfiguration => None,
         }
     }
 
@@ -80,7 +80,7 @@ impl Pattern {
         match self {
             Self::Exact(path) => Some(Self::Exact(inside(path)?)),
             Self::Between(start, end) => Some(Self::Between(inside(start)?, end.clone())),
-            Self::Ending(_) | Self::Data | Self::AllButCode => None,
+            Self::Ending(_) | Self::DataFiles | Self::AllButConfiguration => None,
         }
     }
 
@@ -90,8 +90,8 @@ impl Pattern {
             Self::Exact(path) => path::is_within(file, path),
             Self::Between(start, end) => file.starts_with(start) && ends(end),
             Self::Ending(end) => ends(end),
-            Self::Data => !is_inert(file) && !is_read(file) && !is_application_code(file),
-            Self::AllButCode => {
+            Self::DataFiles => !is_docs_or_tooling(file) && !configures_engine(file) && !is_application_code(file),
+            Self::AllButConfiguration => {
                 !is_configuration(file) && path::name(file) != LOCK_FILE && !file.starts_with(".github/")
             }
         }
@@ -103,24 +103,24 @@ impl Pattern {
         let candidates: Vec<&str> = match self {
             Self::Exact(file) => vec![file],
             Self::Between(start, end) => {
-                tree.files_under(&tree.real(path::parent(start))).filter(|file| file.ends_with(end)).collect()
+                tree.files_under(&tree.real_path(path::parent(start))).filter(|file| file.ends_with(end)).collect()
             }
             Self::Ending(end) if !end.is_empty() => tree.files().filter(|file| file.ends_with(end)).collect(),
             _ => Vec::new(),
         };
-        candidates.into_iter().map(|file| tree.real(file)).filter(|file| tree.entry(file).is_some()).collect()
+        candidates.into_iter().map(|file| tree.real_path(file)).filter(|file| tree.entry(file).is_some()).collect()
     }
 
     /// The first of `files` that matches, or else one that is a symbolic link or a submodule on the way to the matches.
-    pub fn first_of<'a>(&self, files: &BTreeSet<&'a str>) -> Option<&'a str> {
+    pub fn first_match<'a>(&self, files: &BTreeSet<&'a str>) -> Option<&'a str> {
         let start = match self {
             Self::Exact(top) if top == "." => "",
             Self::Exact(start) | Self::Between(start, _) => start,
-            Self::Ending(_) | Self::Data | Self::AllButCode => "",
+            Self::Ending(_) | Self::DataFiles | Self::AllButConfiguration => "",
         };
         let from_start = files.range::<str, _>((Bound::Included(start), Bound::Unbounded)).copied();
         let found = from_start.take_while(|file| file.starts_with(start)).find(|file| self.matches(file));
-        found.or_else(|| path::ancestors(self.place()?).find_map(|above| files.get(above).copied()))
+        found.or_else(|| path::ancestors(self.containing_path()?).find_map(|above| files.get(above).copied()))
     }
 }
 

@@ -22,19 +22,19 @@ const MAX_TEXT_LENGTH: usize = 1 << 16;
 
 /// Every value that an expression may have.
 #[derive(Clone, PartialEq)]
-pub enum Value {
+pub enum PossibleValues {
     /// A string, number or bool, as text that may hold placeholders.
     Text(Rc<str>),
     /// A list or a set, with the values that any one element may have. Order and length are not kept.
-    List(Rc<Value>),
+    List(Rc<PossibleValues>),
     /// An object or a map, as pairs of key and value.
-    Object(Rc<[(Value, Value)]>),
+    Object(Rc<[(PossibleValues, PossibleValues)]>),
     /// Alternatives, such as the branches of a conditional. There are none for `null`, or for an expression that can
     /// only fail.
-    OneOf(Rc<[Value]>),
+    OneOf(Rc<[PossibleValues]>),
 }
 
-impl Value {
+impl PossibleValues {
     pub fn text(text: &str) -> Self {
         if text.len() > MAX_TEXT_LENGTH { Self::any() } else { Self::Text(text.into()) }
     }
@@ -91,7 +91,7 @@ impl Value {
     }
 
     /// The string, if it is the only alternative and has no unknown part.
-    pub fn exact(&self) -> Option<&str> {
+    pub fn exact_text(&self) -> Option<&str> {
         match self.choices() {
             [Self::Text(text)] if is_exact(text) => Some(text),
             _ => None,
@@ -111,12 +111,12 @@ impl Value {
     }
 
     /// The strings at any depth, apart from the keys of objects.
-    pub fn leaves(&self) -> Vec<&str> {
+    pub fn nested_texts(&self) -> Vec<&str> {
         match self {
             Self::Text(text) => vec![text],
-            Self::List(element) => element.leaves(),
-            Self::Object(members) => members.iter().flat_map(|(_, value)| value.leaves()).collect(),
-            Self::OneOf(choices) => choices.iter().flat_map(Self::leaves).collect(),
+            Self::List(element) => element.nested_texts(),
+            Self::Object(members) => members.iter().flat_map(|(_, value)| value.nested_texts()).collect(),
+            Self::OneOf(choices) => choices.iter().flat_map(Self::nested_texts).collect(),
         }
     }
 
@@ -139,7 +139,7 @@ impl Value {
     /// result can climb out of a directory only if one of those strings can.
     pub fn any_rearrangement(&self) -> Self {
         let can_climb =
-            self.leaves().iter().any(|text| text.contains([ANY_TEXT, REPO_DIR, ROOT_DIR]) || text.contains(".."));
+            self.nested_texts().iter().any(|text| text.contains([ANY_TEXT, REPO_DIR, ROOT_DIR]) || text.contains(".."));
         if can_climb { Self::any() } else { Self::any_name() }
     }
 

@@ -7,14 +7,14 @@ use tempfile::TempDir;
 
 use super::Ran;
 use crate::cli::{Cli, Command, Display, Files, Setup};
-use crate::flow::approve::{self, Decided};
+use crate::flow::approve::{self, DecidedReview};
 use crate::flow::publish::{Screen, error_lines};
-use crate::flow::select::{self, PlanFile, Selection, Work};
+use crate::flow::select::{self, PlanFile, PlanSource, Selection};
 use crate::flow::{Reviewed, judge, plan_with_environment, redact};
 use crate::host::ci::CiEnvironment;
 use crate::host::log::LOGGED;
 use crate::names::RootName;
-use crate::output::{View, Voice};
+use crate::output::{ReportKind, View};
 use crate::source::CONFIG_FILE;
 
 pub fn render(plan: &Value, arguments: &[&str]) -> Ran {
@@ -40,7 +40,7 @@ pub fn run_with(config: &str, environment: &[(&str, &str)], command_line: &[&str
             .map(|reviewed| gate(reviewed, &options.labels.labels, &options.files.display)),
         Command::Render(options) => review_files(config, environment, &options, input).map(|reviewed| {
             let code = approve::completeness(&reviewed).exit_code();
-            printed(code, &approve::for_render(reviewed), &options.display, Voice::Plain)
+            printed(code, &approve::for_render(reviewed), &options.display, ReportKind::Plain)
         }),
         _ => panic!("only `check` and `render` take plan files"),
     };
@@ -82,7 +82,7 @@ fn review_selected_files(
         true => vec![PlanFile { name: RootName::new("stdin"), path: piped.path().to_owned(), root: None }],
         false => PlanFile::as_given(&options.plans),
     };
-    let selection = selection.with_work(Work::Files { heads, base: options.base_plan.clone() });
+    let selection = selection.with_work(PlanSource::Files { heads, base: options.base_plan.clone() });
     let variables = environment.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect();
     redact(judge(plan_with_environment(&selection, variables)))
 }
@@ -90,11 +90,11 @@ fn review_selected_files(
 /// Applies the gate with labels from the command line.
 pub(super) fn gate(reviewed: Reviewed, labels: &[String], display: &Display) -> Ran {
     let decided = approve::with_labels(reviewed, labels);
-    printed(decided.verdict.exit_code(), &decided, display, Voice::Gate)
+    printed(decided.verdict.exit_code(), &decided, display, ReportKind::Gate)
 }
 
-pub(super) fn printed(code: u8, decided: &Decided, display: &Display, voice: Voice) -> Ran {
-    let out = Screen::default().format(decided, display, &View { voice, ..View::default() });
+pub(super) fn printed(code: u8, decided: &DecidedReview, display: &Display, report_kind: ReportKind) -> Ran {
+    let out = Screen::default().format(decided, display, &View { report_kind, ..View::default() });
     // The steps run on several threads, so this is the log of all tests together. The steps should log nothing.
     let logged = LOGGED.lock().unwrap().clone();
     Ran { code: code.into(), out, err: logged + &Vec::from_iter(error_lines(&decided.report)).join("\n") }

@@ -7,11 +7,14 @@ use serde_json::Value;
 
 use super::Ran;
 use super::commands::{printed, review_plan, selection_with};
-use crate::approval::{self, Addition, ChangeRequest, Course, Facts, Label, Merge, Occasion, Record, Rights, Run};
+use crate::approval::{
+    self, Label, LabelAddition, LabelerRights, Merge, PublishDecision, PullRequestInfo, PullRequestState, Record,
+    RecordedRun, RunContext,
+};
 use crate::cli::Display;
 use crate::flow::select::Selection;
 use crate::flow::{Reviewed, approve};
-use crate::output::{Voice, comment, verified};
+use crate::output::{ReportKind, comment, verification_markdown};
 use crate::redact::JobOptions;
 use crate::report::Commits;
 
@@ -40,8 +43,8 @@ impl PullRequest {
     }
 
     pub fn add_label(&mut self, name: &str, by: &str) -> &mut Self {
-        let addition = Addition { by: by.to_owned(), at: self.tick() };
-        let rights = Rights { can_write: !by.ends_with("triager"), is_in_named_team: by.starts_with("dba-") };
+        let addition = LabelAddition { by: by.to_owned(), at: self.tick() };
+        let rights = LabelerRights { can_write: !by.ends_with("triager"), is_in_named_team: by.starts_with("dba-") };
         self.labels.insert(name.to_owned(), Label::Added(addition, rights));
         self
     }
@@ -55,32 +58,35 @@ impl PullRequest {
         let commits = Commits { base: "base".into(), head: self.head(), ..Commits::default() };
         let job = JobOptions { id: "default".into(), head: self.head(), ..JobOptions::default() };
         let mut reviewed = review_plan(Selection { job: Some(job), ..self.selection() }, plan);
-        let occasion = Occasion {
+        let run_context = RunContext {
             id: "default",
             commits: &commits,
-            run: Run::default(),
+            run: RecordedRun::default(),
             is_queued: false,
             policy: &self.selection().config.policy,
             label_just_added: None,
             state_options: None,
         };
-        let settlement = approval::settle(&reviewed.report, &occasion, &self.facts());
-        let Course::Write(writes) = settlement.course else { panic!("the review of the newest commit writes nothing") };
+        let settlement = approval::decide_approvals(&reviewed.report, &run_context, &self.pull_request_state());
+        let PublishDecision::Write(writes) = settlement.course else {
+            panic!("the review of the newest commit writes nothing")
+        };
         self.labels.retain(|name, _| !writes.void_labels.contains(name));
-        let record = writes.comment.unwrap().record(comment::record_limit(comment::LIMIT));
+        let record = writes.comment.unwrap().record(comment::record_limit(comment::MAX_LENGTH));
         self.record = Record::read(&format!("{}\n{}", approval::marker("default"), record.line()), self.tick());
 
         reviewed.report.approvals = settlement.approvals;
         let decided = approve::without_labels(reviewed);
-        printed(decided.verdict.exit_code(), &decided, &Display::default(), Voice::Gate)
+        printed(decided.verdict.exit_code(), &decided, &Display::default(), ReportKind::Gate)
     }
 
     /// What `verify` objects to in `plan`, once the pull request is merged. `None` means that it has no objection.
     pub fn objections_after_merge(&self, plan: &Value) -> Option<String> {
         let Reviewed { report, .. } = review_plan(self.selection().after_merge(), plan);
-        let (root, merge) = (&report.roots[0], Merge { commit: "merged".into(), facts: Some(self.facts()) });
+        let (root, merge) =
+            (&report.roots[0], Merge { commit: "merged".into(), pull_request_state: Some(self.pull_request_state()) });
         let objections = approval::objections(&report, root, &merge, &[], &self.selection().config.policy);
-        (!objections.is_empty()).then(|| verified(&root.name, &[NUMBER], &objections))
+        (!objections.is_empty()).then(|| verification_markdown(&root.name, &[NUMBER], &objections))
     }
 
     fn selection(&self) -> Selection {
@@ -96,14 +102,19 @@ impl PullRequest {
         Timestamp::from_second(self.clock).unwrap()
     }
 
-    fn facts(&self) -> Facts {
-        let request = ChangeRequest {
+    fn pull_request_state(&self) -> PullRequestState {
+        let request = PullRequestInfo {
             number: NUMBER,
             head: self.head(),
             author: "author".into(),
             labels: self.labels.keys().cloned().collect(),
-            ..ChangeRequest::default()
+            ..PullRequestInfo::default()
         };
-        Facts { request, has_comment: self.record.is_some(), record: self.record.clone(), labels: self.labels.clone() }
+        PullRequestState {
+            request,
+            has_comment: self.record.is_some(),
+            record: self.record.clone(),
+            labels: self.labels.clone(),
+        }
     }
 }

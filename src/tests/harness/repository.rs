@@ -17,10 +17,11 @@ use crate::judge::moves::Moves;
 use crate::judge::{BasePlan, HeadPlan, PlannedRoot};
 use crate::names::Fingerprint;
 use crate::plan::{Inventory, Plan, read_plans};
-use crate::redact::Learner;
+use crate::redact::SecretCollector;
 use crate::sides::Sides;
 use crate::source::{
-    self, CONFIG_FILE, Contents, Dialect, Entry, Module, Pick, Root, Roots, Source, Tree, is_automatic, path,
+    self, CONFIG_FILE, ChangedRoot, Dialect, FileContents, Module, Root, RootsWithInputs, Source, Tree, TreeEntry,
+    is_auto_var_file, path,
 };
 
 const NEEDS_THE_PROGRAM: &str = "only a test of the built program, in tests/it, can review with";
@@ -143,16 +144,16 @@ impl Repository {
 
     /// Each affected root as "name: reason".
     pub fn reasons(&self) -> Vec<String> {
-        let with_reason = |pick: &Pick| Some(format!("{}: {}", pick.name, pick.reason.as_ref()?));
+        let with_reason = |pick: &ChangedRoot| Some(format!("{}: {}", pick.name, pick.reason.as_ref()?));
         self.pick().1.iter().filter_map(with_reason).collect()
     }
 
     /// Every root of either side, and the two trees with the templates that those roots render.
-    fn pick(&self) -> (Sides<Tree>, Vec<Pick>) {
+    fn pick(&self) -> (Sides<Tree>, Vec<ChangedRoot>) {
         let Sides { base, head } = self.sides.borrow().as_ref().map(find_roots);
         let trees = Sides { base: base.0, head: head.0 };
-        let picks = source::pick(trees.as_ref(), Sides { base: &base.1, head: &head.1 });
-        (trees, picks)
+        let changed_roots = source::find_changed_roots(trees.as_ref(), Sides { base: &base.1, head: &head.1 });
+        (trees, changed_roots)
     }
 
     pub fn report(&self, arguments: &[&str]) -> Ran {
@@ -169,22 +170,27 @@ impl Repository {
             "{NEEDS_THE_PROGRAM} flags other than --label=, --format= and --max-chars="
         );
         let selection = selection_with(&text_of(&self.sides.borrow().base, CONFIG_FILE)).unwrap();
-        let (trees, picks) = self.pick();
-        assert_is_modelled(trees.as_ref(), &picks);
+        let (trees, changed_roots) = self.pick();
+        assert_is_modelled(trees.as_ref(), &changed_roots);
         let mut planned = plan_with_environment(&selection, Vec::new());
-        for pick in picks.iter().filter(|pick| pick.reason.is_some()) {
-            planned.account.roots.push(pick.name.clone());
-            planned.roots.push(self.plan_root(pick, trees.as_ref(), planned.learner));
+        for pick in changed_roots.iter().filter(|pick| pick.reason.is_some()) {
+            planned.coverage.roots.push(pick.name.clone());
+            planned.roots.push(self.plan_root(pick, trees.as_ref(), planned.collector));
         }
         assert!(!planned.roots.is_empty(), "the pull request affects no root");
         gate(redact(judge(planned)), &options.labels.labels, &options.display)
     }
 
-    fn plan_root<'a>(&self, pick: &Pick, trees: Sides<&'a Tree>, learner: &Learner<'_>) -> PlannedRoot<'a> {
+    fn plan_root<'a>(
+        &self,
+        pick: &ChangedRoot,
+        trees: Sides<&'a Tree>,
+        collector: &SecretCollector<'_>,
+    ) -> PlannedRoot<'a> {
         let (files, root) = (self.sides.borrow(), pick.head.as_ref().unwrap());
         let plan = |files: &Files| -> Plan {
             let json = self.engine.borrow_mut().plan(files, &root.dir);
-            read_plans(json.as_bytes(), learner, Inventory::List, |_| Ok(())).unwrap().remove(0).0
+            read_plans(json.as_bytes(), collector, Inventory::List, |_| Ok(())).unwrap().remove(0).0
         };
         let (base, head) = (plan(&files.base), plan(&files.head));
         let proof = Moves::prove(&head, |blocks| {
@@ -195,21 +201,21 @@ impl Repository {
 
         let dialect = if self.engine.borrow().name() == "tofu" { Dialect::OpenTofu } else { Dialect::Terraform };
         let sources = trees.map(|tree| Arc::new(Source::new(tree, root, dialect)));
-        learner.learn_declared(&sources.base, &[], &|_| None);
-        learner.learn_declared(&sources.head, &[], &|_| None);
+        collector.learn_declared(&sources.base, &[], &|_| None);
+        collector.learn_declared(&sources.head, &[], &|_| None);
 
         let mut planned = PlannedRoot::new(pick.name.clone(), HeadPlan::of(head), BasePlan::of(base));
-        for file in trees.base.changes(trees.head).into_iter().filter(|file| sources.head.inputs.opens(file)) {
-            planned.fetched.base.texts.insert(file.to_owned(), text_of(&files.base, file));
-            planned.fetched.head.texts.insert(file.to_owned(), text_of(&files.head, file));
+        for file in trees.base.changed_files(trees.head).into_iter().filter(|file| sources.head.inputs.opens(file)) {
+            planned.fetched.base.edited_files.insert(file.to_owned(), text_of(&files.base, file));
+            planned.fetched.head.edited_files.insert(file.to_owned(), text_of(&files.head, file));
         }
         PlannedRoot { reason: pick.reason.clone(), sources: sources.map(Some), proof, ..planned }
     }
 }
 
 /// A review in process would pass where the real one blocks, if it left out something that only the real one has.
-fn assert_is_modelled(trees: Sides<&Tree>, picks: &[Pick]) {
-    for pick in picks.iter().filter(|pick| pick.reason.is_some()) {
+fn assert_is_modelled(trees: Sides<&Tree>, changed_roots: &[ChangedRoot]) {
+    for pick in changed_roots.iter().filter(|pick| pick.reason.is_some()) {
         let (dir, plain) = (pick.dir(), Some(Root::plain(pick.dir())));
         assert!(
             pick.base == plain && pick.head == plain,
@@ -221,14 +227,15 @@ fn assert_is_modelled(trees: Sides<&Tree>, picks: &[Pick]) {
         }
     }
     for tree in [trees.base, trees.head] {
-        let is_loaded = |file: &str| is_automatic(file) && picks.iter().any(|pick| pick.dir() == path::parent(file));
+        let is_loaded =
+            |file: &str| is_auto_var_file(file) && changed_roots.iter().any(|pick| pick.dir() == path::parent(file));
         let mut unloaded = tree.settings_files().filter(|file| *file != CONFIG_FILE && !is_loaded(file));
         assert_eq!(unloaded.next(), None, "{NEEDS_THE_PROGRAM} a variable or backend file that has to be paired");
         let reads_a_state =
             |file: &str| tree.contents(file).is_some_and(|it| it.text.contains("terraform_remote_state"));
         assert!(!tree.files().any(reads_a_state), "{NEEDS_THE_PROGRAM} a root that reads another");
     }
-    let changed = trees.base.changes(trees.head);
+    let changed = trees.base.changed_files(trees.head);
     assert!(!changed.contains(CONFIG_FILE), "{NEEDS_THE_PROGRAM} a pull request that edits the config");
 }
 
@@ -242,17 +249,18 @@ fn tree_of(files: &Files) -> Tree {
     for (name, file) in files {
         let text = text_of(files, name);
         let id = Fingerprint::of([name, &text]).to_string();
-        contents.insert(id.clone(), Contents::read(name, text.as_bytes()));
-        entries.insert(name.clone(), Entry { is_link: matches!(file, File::Link(_)), ..Entry::plain(id) });
+        contents.insert(id.clone(), FileContents::read(name, text.as_bytes()));
+        entries.insert(name.clone(), TreeEntry { is_link: matches!(file, File::Link(_)), ..TreeEntry::plain(id) });
     }
     Tree::new(Arc::new(entries), Arc::new(contents))
 }
 
 /// One side's roots, by its own files and config.
-fn find_roots(files: &Files) -> (Tree, Roots) {
+fn find_roots(files: &Files) -> (Tree, RootsWithInputs) {
     let (mut tree, settings) = (tree_of(files), selection_with(&text_of(files, CONFIG_FILE)).unwrap().config.roots);
     let dirs = source::discover(&tree);
-    let roots: Vec<_> = dirs.iter().filter(|dir| settings.admits(dir)).flat_map(|dir| settings.roots_in(dir)).collect();
+    let roots: Vec<_> =
+        dirs.iter().filter(|dir| settings.allows_root(dir)).flat_map(|dir| settings.roots_in(dir)).collect();
     loop {
         let roots = source::with_inputs(&tree, &roots);
         let missing = roots.values().flat_map(|(_, inputs)| &inputs.missing_templates);

@@ -4,20 +4,21 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::approval::{self, Draft, Recalled, Record};
-use crate::flow::approve::{Decision, Delivery};
-use crate::flow::job::{Job, Target};
-use crate::flow::threads::Thread;
+use crate::approval::{self, Record, RecordDraft, ReusedReview};
+use crate::flow::approve::{Delivery, PendingDecision};
+use crate::flow::job::{Job, ReviewTarget};
+use crate::flow::job_comments::JobComments;
 use crate::host::ci::CiEnvironment;
-use crate::host::forge::{Forge, Refusal};
+use crate::host::forge::{Forge, WriteRefusal};
 use crate::host::log;
 use crate::output::{self, SMALLEST_BUDGET, View, comment};
 
-pub fn on_request(job: &Job<'_>, decision: &Decision, view: &View) -> Result<Delivery> {
-    let (Some((writes, thread)), Target::Request(event)) = (&decision.to_write, &job.target) else {
+pub fn on_pull_request(job: &Job<'_>, decision: &PendingDecision, view: &View) -> Result<Delivery> {
+    let (Some((writes, thread)), ReviewTarget::PullRequest(event)) = (&decision.to_write, &job.target) else {
         return Ok(Delivery::Done);
     };
-    let writer = Writer { forge: &*job.forge, ci: job.ci, request: event.request.number, id: job.id(), thread };
+    let writer =
+        PullRequestWriter { forge: &*job.forge, ci: job.ci, request: event.pull_request.number, id: job.id(), thread };
     let shown = writer.remove_labels(&writes.void_labels).and_then(|()| match &writes.comment {
         Some(draft) => writer.show(draft, decision, view),
         None => Ok(()),
@@ -30,24 +31,32 @@ pub fn on_request(job: &Job<'_>, decision: &Decision, view: &View) -> Result<Del
     Ok(delivery)
 }
 
-pub fn rewrite_heading(job: &Job<'_>, recalled: &Recalled, thread: &Thread, heading: &str, body: &str) -> Result<()> {
-    let (Target::Request(event), true) = (&job.target, recalled.is_current) else { return Ok(()) };
-    let writer = Writer { forge: &*job.forge, ci: job.ci, request: event.request.number, id: job.id(), thread };
-    let written =
-        writer.remove_labels(&recalled.void_labels).and_then(|()| writer.write(&recalled.record, heading, body));
+pub fn rewrite_heading(
+    job: &Job<'_>,
+    reused_review: &ReusedReview,
+    thread: &JobComments,
+    heading: &str,
+    body: &str,
+) -> Result<()> {
+    let (ReviewTarget::PullRequest(event), true) = (&job.target, reused_review.is_current) else { return Ok(()) };
+    let writer =
+        PullRequestWriter { forge: &*job.forge, ci: job.ci, request: event.pull_request.number, id: job.id(), thread };
+    let written = writer
+        .remove_labels(&reused_review.void_labels)
+        .and_then(|()| writer.write(&reused_review.record, heading, body));
     tolerate_refusal(written).map(drop)
 }
 
 /// Writes one job's comment and labels on one pull request.
-struct Writer<'a> {
+struct PullRequestWriter<'a> {
     forge: &'a dyn Forge,
     ci: &'a CiEnvironment,
     request: u64,
     id: &'a str,
-    thread: &'a Thread,
+    thread: &'a JobComments,
 }
 
-impl Writer<'_> {
+impl PullRequestWriter<'_> {
     fn remove_labels(&self, labels: &[String]) -> Result<()> {
         labels.iter().try_for_each(|label| self.forge.remove_label(self.request, label))
     }
@@ -57,16 +66,16 @@ impl Writer<'_> {
     }
 
     /// Writes the comment, and shortens it for as long as the forge finds it too large.
-    fn show(&self, draft: &Draft, decision: &Decision, view: &View) -> Result<()> {
+    fn show(&self, draft: &RecordDraft, decision: &PendingDecision, view: &View) -> Result<()> {
         let report = decision.report();
-        let mut budget = view.budget.unwrap_or(comment::LIMIT).min(comment::LIMIT);
+        let mut budget = view.budget.unwrap_or(comment::MAX_LENGTH).min(comment::MAX_LENGTH);
         loop {
             let record = draft.record(comment::record_limit(budget));
             let heading = comment::heading(&record, &report.approvals, decision.verdict().outcome());
             let body = comment::body(self.id, &record, report, &View { budget: Some(budget), ..view.clone() });
             match self.write(&record, &heading, &body) {
                 // A forge or a proxy with a lower limit than GitHub's.
-                Err(error) if Refusal::of(&error) == Some(Refusal::TooLarge) && budget > SMALLEST_BUDGET => {
+                Err(error) if WriteRefusal::of(&error) == Some(WriteRefusal::TooLarge) && budget > SMALLEST_BUDGET => {
                     budget = (budget / 2).max(SMALLEST_BUDGET);
                 }
                 result => return result,
@@ -90,15 +99,15 @@ impl Writer<'_> {
     fn is_there_already(&self, record: &Record, text: &str) -> bool {
         let (Some(prior), [old]) = (&self.thread.record, &self.thread.comments[..]) else { return false };
         let link = |id| format!("<{}>", self.ci.url_of_run(id).unwrap_or_default());
-        let old_text = comment::shown_part(&old.body).replace(&link(prior.run.id), &link(record.run.id));
-        *prior == (Record { run: prior.run, ..record.clone() }) && old_text == comment::shown_part(text)
+        let old_text = comment::visible_part(&old.body).replace(&link(prior.run.id), &link(record.run.id));
+        *prior == (Record { run: prior.run, ..record.clone() }) && old_text == comment::visible_part(text)
     }
 }
 
 /// Turns a write that the token may not make into a warning.
 pub fn tolerate_refusal(written: Result<()>) -> Result<Delivery> {
     match written {
-        Err(error) if Refusal::of(&error) == Some(Refusal::Forbidden) => {
+        Err(error) if WriteRefusal::of(&error) == Some(WriteRefusal::Forbidden) => {
             let message = format!(
                 "The token cannot write to the pull request, so the review is only in the job summary. Unless this is a fork, grant `pull-requests: write`. {error:#}"
             );

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-use crate::approval::{Progress, marker};
+use crate::approval::{ApplyProgress, marker};
 use crate::host::forge::{Forge, Issue, LastEdit};
 use crate::text::code;
 
@@ -17,14 +17,14 @@ const LISTING_WAITS: [Duration; 4] =
     [Duration::ZERO, Duration::from_secs(1), Duration::from_secs(3), Duration::from_secs(10)];
 
 /// One apply job's access to the issue that stores which commits have been applied.
-pub struct Logbook<'a> {
+pub struct ProgressIssue<'a> {
     forge: &'a dyn Forge,
     pub issue: Issue,
     /// The job's id and a fingerprint of its directories and states.
     name: String,
 }
 
-impl<'a> Logbook<'a> {
+impl<'a> ProgressIssue<'a> {
     pub fn find(forge: &'a dyn Forge, name: &str) -> Result<Option<Self>> {
         let issue = forge.own_issue(&issue_marker()).context(NEEDS)?;
         Ok(issue.map(|issue| Self { forge, issue, name: name.to_owned() }))
@@ -32,26 +32,26 @@ impl<'a> Logbook<'a> {
 
     /// Finds the issue, or creates and closes it if the repository has none.
     pub fn open(forge: &'a dyn Forge, name: &str) -> Result<Self> {
-        if let Some(logbook) = Self::find(forge, name)? {
-            return Ok(logbook);
+        if let Some(progress_issue) = Self::find(forge, name)? {
+            return Ok(progress_issue);
         }
         forge.open_issue(&issue_marker(), TITLE, &format!("{}\n\n{TEXT}", issue_marker())).context(NEEDS)?;
         for wait in LISTING_WAITS {
             std::thread::sleep(wait);
-            if let Some(mut logbook) = Self::find(forge, name)? {
-                logbook.issue.is_open = false;
-                forge.update_issue(&logbook.issue).context(NEEDS)?;
-                return Ok(logbook);
+            if let Some(mut progress_issue) = Self::find(forge, name)? {
+                progress_issue.issue.is_open = false;
+                forge.update_issue(&progress_issue.issue).context(NEEDS)?;
+                return Ok(progress_issue);
             }
         }
         bail!("the forge does not list the issue that `apply` has just opened. Run the job again")
     }
 
     /// Reads the job's progress, which is `None` before the job's first run.
-    pub fn read(&self) -> Result<Option<Progress>> {
+    pub fn read(&self) -> Result<Option<ApplyProgress>> {
         let comments = self.forge.own_comments(self.issue.number, &self.marker())?;
         let Some(comment) = comments.first() else { return Ok(None) };
-        let why = match (Progress::read(&comment.body), self.forge.last_edit(comment)?) {
+        let why = match (ApplyProgress::read(&comment.body), self.forge.last_edit(comment)?) {
             (Some(progress), LastEdit::Ours) => return Ok(Some(progress)),
             (_, LastEdit::Newer) => {
                 bail!("another run of this job is applying. Give the workflow a `concurrency` group")
@@ -65,7 +65,7 @@ impl<'a> Logbook<'a> {
         )
     }
 
-    pub fn write(&self, progress: &Progress) -> Result<()> {
+    pub fn write(&self, progress: &ApplyProgress) -> Result<()> {
         let applied = progress.since.as_ref().map_or("nothing in full".into(), |commit| format!("all up to {commit}"));
         let mut text =
             format!("{}\n{}\n\nThe job {} has applied {applied}.", self.marker(), progress.line(), code(&self.name));

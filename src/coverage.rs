@@ -6,10 +6,10 @@ use crate::text::{code_list, error_prose};
 
 /// What a review has to cover, and what it is known to miss. The verdict checks the report against this.
 #[derive(Clone, Default)]
-pub struct Account {
+pub struct Coverage {
     /// The roots that have to be in the report. A review that lacks any of them is incomplete.
     pub roots: Vec<RootName>,
-    pub unreviewed: Vec<Unreviewed>,
+    pub unreviewed: Vec<UnreviewedChange>,
     /// Notes about what the review leaves out without blocking.
     pub notes: Vec<String>,
     /// Changed variable files that are assumed to be examples, unless a plan turns out to load them.
@@ -20,39 +20,39 @@ pub struct Account {
 
 /// A changed file whose effect only an engine could judge, but that no plan will include.
 #[derive(Clone)]
-pub struct Unreviewed {
+pub struct UnreviewedChange {
     /// The root that the file belongs to. The name is empty if the root cannot be determined.
     pub root: RootName,
     /// The path from the top of the repository.
     pub file: String,
-    pub gap: Gap,
+    pub gap: CoverageGap,
 }
 
 /// The reason why no plan shows the effect of a changed file.
 #[derive(Clone)]
-pub enum Gap {
+pub enum CoverageGap {
     /// The job was given plan files, and none of them is for this root.
     NoPlan,
     /// The job was given plan files, and none of them is for this root, which the pull request deletes.
     DeletedWithoutPlan,
     /// Base's config lists the file in `setting`, written as `spelling`, and head's config no longer lists the file.
-    Dropped { setting: &'static str, spelling: String },
+    DroppedFromConfig { setting: &'static str, spelling: String },
     /// Head's config adds the later variable file `by`, which sets the same variables.
     Overridden { by: String },
     /// The file is code, and head's config plans it with the variable file `added`, which base's config does not use.
-    OtherValues { added: String },
+    PlannedWithOtherValues { added: String },
     /// The file is a variable or backend file that no root's settings name. `setting` is a setting that would load the
     /// file, and `proposal` is a `root` block that would.
-    Unloaded { setting: String, proposal: Option<String> },
+    NotLoaded { setting: String, proposal: Option<String> },
     /// The file belongs to a stack, or to a module that is deployed by the stack in the file `deployed_by`.
     Stack { deployed_by: Option<String> },
     /// A git submodule points to another commit or was removed, and the checkout lacks its files.
     Submodule,
     /// The file's name is not valid UTF-8.
-    Misnamed,
+    NonUtf8Name,
 }
 
-impl Account {
+impl Coverage {
     pub fn fail(&mut self, error: &anyhow::Error) {
         self.error = Some(error_prose(&format!("{error:#}")));
     }
@@ -72,23 +72,24 @@ impl Account {
     /// Records that a plan loads these files, so they are neither samples nor unreviewed. Select cannot always know
     /// that: sometimes only the root's backend, or the shard that planned the root, can tell which files the root
     /// loads.
-    pub fn cover(&mut self, loaded: &[String]) {
+    pub fn record_loaded_files(&mut self, loaded: &[String]) {
         self.samples.retain(|file| !loaded.contains(file));
-        self.unreviewed.retain(|change| !matches!(change.gap, Gap::Unloaded { .. }) || !loaded.contains(&change.file));
+        self.unreviewed
+            .retain(|change| !matches!(change.gap, CoverageGap::NotLoaded { .. }) || !loaded.contains(&change.file));
     }
 
     /// Drops the `root` blocks that were proposed for the root in `dir`. The caller has a better proposal for that
     /// root, which takes its workspaces into account.
     pub fn withdraw_proposals(&mut self, dir: &str) {
         for change in self.unreviewed.iter_mut().filter(|change| *change.root == *dir) {
-            if let Gap::Unloaded { proposal, .. } = &mut change.gap {
+            if let CoverageGap::NotLoaded { proposal, .. } = &mut change.gap {
                 *proposal = None;
             }
         }
     }
 
     /// Adds a note that the change affects `roots`, which this job does not review.
-    pub fn leave_out<'a>(&mut self, roots: impl IntoIterator<Item = &'a RootName>) {
+    pub fn note_roots_left_out<'a>(&mut self, roots: impl IntoIterator<Item = &'a RootName>) {
         let roots = code_list(roots, 10);
         if !roots.is_empty() {
             self.notes.push(format!("The change also affects {roots}, which this job does not review."));
@@ -96,7 +97,7 @@ impl Account {
     }
 
     /// Adds a note that plans of `roots` may be missing. Any plan file whose root is unknown may belong to one of them.
-    pub fn leave_in_doubt<'a>(&mut self, roots: impl IntoIterator<Item = &'a RootName>) {
+    pub fn note_possibly_missing_plans<'a>(&mut self, roots: impl IntoIterator<Item = &'a RootName>) {
         let roots = code_list(roots, 10);
         if !roots.is_empty() {
             self.notes.push(format!(
@@ -108,11 +109,11 @@ impl Account {
     /// Replaces the plan file called `name` with the several `plans` that it turned out to hold. The roots of those
     /// plans are unknown, so a root that seemed to have no plan may have one after all, and gets a note instead of a
     /// finding.
-    pub fn split_file(&mut self, name: &RootName, plans: impl IntoIterator<Item = RootName>) {
+    pub fn split_plan_file(&mut self, name: &RootName, plans: impl IntoIterator<Item = RootName>) {
         self.roots.retain(|root| root != name);
         self.roots.extend(plans);
-        let unplanned: Vec<Unreviewed> =
-            self.unreviewed.extract_if(.., |change| matches!(change.gap, Gap::NoPlan)).collect();
-        self.leave_in_doubt(unplanned.iter().map(|change| &change.root));
+        let unplanned: Vec<UnreviewedChange> =
+            self.unreviewed.extract_if(.., |change| matches!(change.gap, CoverageGap::NoPlan)).collect();
+        self.note_possibly_missing_plans(unplanned.iter().map(|change| &change.root));
     }
 }

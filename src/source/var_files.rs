@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::kinds::{is_automatic, is_values};
+use super::kinds::{is_auto_var_file, is_var_file};
 use super::module::{Dialect, Module};
 use super::path;
 use super::root::Root;
@@ -13,7 +13,7 @@ use super::tree::Tree;
 
 /// The variable and backend files that may belong to the root in one directory. Every path is relative to the top of
 /// the repository.
-pub struct Environments<'a> {
+pub struct VarFiles<'a> {
     tree: &'a Tree,
     dir: &'a str,
     /// The variable files in the root's directory, at any depth.
@@ -31,16 +31,16 @@ pub struct Environments<'a> {
 }
 
 /// Which variable file belongs to one workspace or environment.
-pub enum Pairing<'a> {
+pub enum VarFileMatch<'a> {
     /// There is no variable file that the workspace could need.
     NoFile,
     /// Exactly this file belongs to the workspace.
     File(&'a str),
     /// The names do not decide the matter. The list holds the files that may belong to the workspace.
-    Unclear(Vec<&'a str>),
+    Ambiguous(Vec<&'a str>),
 }
 
-impl<'a> Environments<'a> {
+impl<'a> VarFiles<'a> {
     pub fn of(tree: &'a Tree, dir: &'a str) -> Self {
         let mut found = Self {
             tree,
@@ -55,16 +55,16 @@ impl<'a> Environments<'a> {
         let owners = path::ancestors(dir).map(Some).chain([None]);
         for (file, owner) in owners.flat_map(|owner| tree.settings_files_of(owner).map(move |file| (file, owner))) {
             let is_own = owner == Some(dir);
-            if is_automatic(file) && owner == Some(path::parent(file)) {
+            if is_auto_var_file(file) && owner == Some(path::parent(file)) {
                 continue;
             }
             match (is_backend_file(tree, file), is_own) {
-                (false, true) if is_values(file) && is_sample(file, owner) => found.samples.push(file),
+                (false, true) if is_var_file(file) && is_sample(file, owner) => found.samples.push(file),
                 _ if is_sample(file, owner) => {}
                 (true, true) => found.backends.push(file),
                 (true, false) => found.outside_backends.push(file),
-                (false, true) if is_values(file) => found.own.push(file),
-                (false, false) if is_values(file) => found.outside.push(file),
+                (false, true) if is_var_file(file) => found.own.push(file),
+                (false, false) if is_var_file(file) => found.outside.push(file),
                 _ => {}
             }
         }
@@ -83,7 +83,8 @@ impl<'a> Environments<'a> {
         }
         self.outside_backends
             .retain(|file| tree.syntax(file).is_some_and(|settings| completes_backend(tree, dir, settings)));
-        let named: Vec<&str> = self.outside_backends.iter().copied().filter(|file| self.names_the_root(file)).collect();
+        let named: Vec<&str> =
+            self.outside_backends.iter().copied().filter(|file| self.is_named_for_root(file)).collect();
         if !named.is_empty() {
             self.outside_backends = named;
         }
@@ -98,9 +99,9 @@ impl<'a> Environments<'a> {
 
     /// Makes one root from `plain` for each of the root's own backend files. The result is empty unless each file names
     /// a different environment.
-    pub fn by_backend(&self, plain: &Root) -> Vec<Root> {
+    pub fn roots_by_backend_file(&self, plain: &Root) -> Vec<Root> {
         let named: Vec<(String, &str)> =
-            self.backends.iter().filter_map(|file| Some((self.name_of(file)?, *file))).collect();
+            self.backends.iter().filter_map(|file| Some((self.environment_of(file)?, *file))).collect();
         let names: Vec<&str> = named.iter().map(|(name, _)| name.as_str()).collect();
         let module = Module::load(self.tree, self.dir, Dialect::Either);
         // If all environments share a file, or two files have the same name, the arguments of `init` are not known.
@@ -110,8 +111,8 @@ impl<'a> Environments<'a> {
         for (name, file) in &named {
             let mut root = plain.clone().in_environment(name);
             root.backend_config.push(path::relative(self.dir, file));
-            if let Pairing::File(var_file) = self.pair(name, &names) {
-                root.load(var_file);
+            if let VarFileMatch::File(var_file) = self.var_file_for(name, &names) {
+                root.add_var_file(var_file);
             }
             roots.push(root);
         }
@@ -126,31 +127,35 @@ impl<'a> Environments<'a> {
 
     /// Finds the variable file of the workspace or environment `name`. `names` are all of the root's workspaces or
     /// environments.
-    pub fn pair(&self, name: &str, names: &[&str]) -> Pairing<'a> {
-        let own_matches: Vec<&str> = self.own.iter().copied().filter(|file| self.bears(file, name)).collect();
-        let mut outside = self.outside_files_of(name);
+    pub fn var_file_for(&self, name: &str, names: &[&str]) -> VarFileMatch<'a> {
+        let own_matches: Vec<&str> = self.own.iter().copied().filter(|file| self.is_named_for(file, name)).collect();
+        let mut outside = self.outside_files_for_state(name);
         outside.retain(|file| self.adds_variables_to(file, &own_matches));
         match own_matches[..] {
-            [] if self.own.is_empty() && outside.is_empty() => Pairing::NoFile,
-            [] if outside.is_empty() => Pairing::Unclear(self.left_over(names)),
+            [] if self.own.is_empty() && outside.is_empty() => VarFileMatch::NoFile,
+            [] if outside.is_empty() => VarFileMatch::Ambiguous(self.unmatched_files(names)),
             [file] if outside.is_empty() => {
-                let mut shared = self.left_over(names);
+                let mut shared = self.unmatched_files(names);
                 shared.retain(|other| self.is_shared(other) || self.set_disjoint_variables(other, file));
                 shared.extend(self.own.iter().filter(|other| self.may_be_base_layer(other, file, name)));
-                if shared.is_empty() { Pairing::File(file) } else { Pairing::Unclear([shared, own_matches].concat()) }
+                if shared.is_empty() {
+                    VarFileMatch::File(file)
+                } else {
+                    VarFileMatch::Ambiguous([shared, own_matches].concat())
+                }
             }
-            _ => Pairing::Unclear([outside, own_matches].concat()),
+            _ => VarFileMatch::Ambiguous([outside, own_matches].concat()),
         }
     }
 
     /// The root's own variable files that are named for none of `names`.
-    pub fn left_over(&self, names: &[&str]) -> Vec<&'a str> {
-        self.own.iter().copied().filter(|file| !names.iter().any(|name| self.bears(file, name))).collect()
+    pub fn unmatched_files(&self, names: &[&str]) -> Vec<&'a str> {
+        self.own.iter().copied().filter(|file| !names.iter().any(|name| self.is_named_for(file, name))).collect()
     }
 
     /// The outside variable files that are named for the root.
-    pub fn outside_files(&self) -> Vec<&'a str> {
-        self.outside.iter().copied().filter(|file| self.names_the_root(file)).collect()
+    pub fn outside_files_for_root(&self) -> Vec<&'a str> {
+        self.outside.iter().copied().filter(|file| self.is_named_for_root(file)).collect()
     }
 
     /// The outside variable files that are named for the root, or that fit it. A file fits if the root declares every
@@ -158,22 +163,23 @@ impl<'a> Environments<'a> {
     pub fn fitting_outside_files(&self, root: &Root) -> Vec<&'a str> {
         let module = Module::load(self.tree, self.dir, Dialect::Either);
         let loaded: Vec<&Block> =
-            root.value_files(self.tree).iter().filter_map(|file| self.tree.syntax(file)).collect();
-        let is_declared = |value: &Attribute| !module.named("variable", &[&value.name]).is_empty();
+            root.loaded_var_files(self.tree).iter().filter_map(|file| self.tree.syntax(file)).collect();
+        let is_declared = |value: &Attribute| !module.blocks_named("variable", &[&value.name]).is_empty();
         let is_new = |value: &Attribute| loaded.iter().all(|file| file.attribute(&value.name).is_none());
         let fits = |values: &Block| values.attributes.iter().all(is_declared) && values.attributes.iter().any(is_new);
         self.outside
             .iter()
             .copied()
-            .filter(|file| self.names_the_root(file) || self.tree.syntax(file).is_some_and(fits))
+            .filter(|file| self.is_named_for_root(file) || self.tree.syntax(file).is_some_and(fits))
             .collect()
     }
 
     /// The outside variable files that are named for the workspace or environment `name`, and for no other root.
-    pub fn outside_files_of(&self, name: &str) -> Vec<&'a str> {
-        let is_for_any_root = |file: &str| self.is_shared(file) || self.name_of(file).is_some_and(|own| own == name);
+    pub fn outside_files_for_state(&self, name: &str) -> Vec<&'a str> {
+        let is_for_any_root =
+            |file: &str| self.is_shared(file) || self.environment_of(file).is_some_and(|own| own == name);
         let belongs_to_state =
-            |file: &&str| self.bears(file, name) && (self.names_the_root(file) || is_for_any_root(file));
+            |file: &&str| self.is_named_for(file, name) && (self.is_named_for_root(file) || is_for_any_root(file));
         self.outside.iter().copied().filter(belongs_to_state).collect()
     }
 
@@ -182,20 +188,20 @@ impl<'a> Environments<'a> {
     }
 
     /// Whether the path of `file` contains the name of the root's directory, as `vars/app.prod.tfvars` does for `app`.
-    pub fn names_the_root(&self, file: &str) -> bool {
+    pub fn is_named_for_root(&self, file: &str) -> bool {
         let name = path::name(self.dir);
         self.dir != "." && self.own_components(file).any(|part| part.split('.').any(|word| word == name))
     }
 
     /// Whether the path of `file` names the workspace or environment `name`, as `env/prod.tfvars` does for `prod`.
-    pub fn bears(&self, file: &str, name: &str) -> bool {
+    pub fn is_named_for(&self, file: &str, name: &str) -> bool {
         self.own_components(file).any(|part| part == name || self.environment_part(part) == name)
-            || self.name_of(file).is_some_and(|own| own == name)
+            || self.environment_of(file).is_some_and(|own| own == name)
     }
 
     /// The environment that a file's path names: `prod` for `env/prod.tfvars` and `prod/terraform.tfvars`, and
     /// `prod-eu` for `prod/eu.tfvars` where `dev` has an `eu` too.
-    pub fn name_of(&self, file: &str) -> Option<String> {
+    pub fn environment_of(&self, file: &str) -> Option<String> {
         if !self.has_nested_names {
             return self.environment_names_in(file).next().map(str::to_owned);
         }
@@ -211,7 +217,7 @@ impl<'a> Environments<'a> {
 
     /// Whether the path of `file` suggests that several environments use it, as with `common.tfvars`.
     pub fn is_shared(&self, file: &str) -> bool {
-        self.is_named_as_shared(file) || self.name_of(file).is_none()
+        self.is_named_as_shared(file) || self.environment_of(file).is_none()
     }
 
     fn is_named_as_shared(&self, file: &str) -> bool {
@@ -245,13 +251,13 @@ impl<'a> Environments<'a> {
         values
             .attributes
             .iter()
-            .any(|value| !module.named("variable", &[&value.name]).is_empty() && !is_set(&value.name))
+            .any(|value| !module.blocks_named("variable", &[&value.name]).is_empty() && !is_set(&value.name))
     }
 
     /// Whether `other` may be loaded underneath `file`, which is the variable file of `name`. For example, `prod-dr`
     /// may also need `prod.tfvars` if `prod-dr.tfvars` leaves some of those variables out.
     fn may_be_base_layer(&self, other: &str, file: &str, name: &str) -> bool {
-        let rest = self.name_of(other).and_then(|start| name.strip_prefix(&start).map(str::to_owned));
+        let rest = self.environment_of(other).and_then(|start| name.strip_prefix(&start).map(str::to_owned));
         let (Some(other), Some(file)) = (self.tree.syntax(other), self.tree.syntax(file)) else { return false };
         rest.is_some_and(|rest| rest.starts_with(['-', '_', '.']))
             && other.attributes.iter().any(|variable| file.attribute(&variable.name).is_none())

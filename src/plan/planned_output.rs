@@ -3,14 +3,14 @@
 use std::fmt::Write;
 
 use super::model::{Output, Plan};
-use super::value::{Spelling, Value};
+use super::value::{JsonLayout, Value};
 
 /// The suffix of a placeholder string that stands in for an unknown value.
 pub const STAND_IN: &str = "known-after-apply";
 
 /// An upstream root's output as it will be after the apply.
 #[derive(Clone, Hash)]
-pub struct Foreseen {
+pub struct PlannedOutput {
     pub name: String,
     /// The planned value; null if the output is removed.
     value: Value,
@@ -21,7 +21,7 @@ pub struct Foreseen {
     pub is_secret: bool,
 }
 
-impl Foreseen {
+impl PlannedOutput {
     /// The new parts of a sensitive output become unknown, because a downstream plan has no sensitivity marks on the
     /// output or on anything derived from it.
     pub fn of(output: &Output) -> Self {
@@ -82,7 +82,7 @@ fn text_of(value: &Value) -> Option<&str> {
     match value {
         Value::Text(text) => Some(text),
         Value::Json(json) => {
-            if let Spelling::Text(text) = &json.spelling {
+            if let JsonLayout::Text(text) = &json.spelling {
                 Some(text)
             } else {
                 None
