@@ -17,6 +17,9 @@ const MAX_DEPTH: usize = 100;
 /// The functions whose result has the same members as their arguments.
 const MEMBER_KEEPING_FUNCTIONS: [&str; 6] = ["merge", "try", "coalesce", "tomap", "nonsensitive", "sensitive"];
 
+/// A key that no object in a configuration has.
+const UNWRITTEN_KEY: &str = "\0";
+
 /// An index of the repository's outputs, which tells whether an output may hold a sensitive value. Outputs are matched
 /// by name alone, so the answer does not depend on knowing whose state a root reads.
 #[derive(Default)]
@@ -162,6 +165,9 @@ impl<'a> SecretTrace<'a> {
 
     fn in_parts_of(&mut self, expr: &'a Expr, module: Option<usize>, path: &[TraversalStep<'a>]) -> bool {
         match (expr, as_traversal(expr)) {
+            (_, Some(names)) if names[0] == Some("each") => {
+                module.is_some_and(|at| self.in_each(at, expr, &[&names[1..], path].concat()))
+            }
             (_, Some(names)) => self.in_reference(&[&names, path].concat(), module),
             (Expr::Object(members), _) => {
                 let (wanted, rest) = path.split_first().unwrap_or((&None, &[]));
@@ -195,6 +201,26 @@ impl<'a> SecretTrace<'a> {
             ([Some(kind), Some(name), path @ ..], Some(at)) => self.in_resource(at, "resource", [kind, name], path),
             _ => false,
         }
+    }
+
+    /// Searches the `for_each` of the block that contains `reference`, which starts with `each`. `path` starts with
+    /// `key` or `value`, or is empty for `each` as a whole.
+    fn in_each(&mut self, module: usize, reference: &Expr, path: &[TraversalStep<'a>]) -> bool {
+        let files = &self.index.modules[module];
+        let contains_reference = |block: &&Block| {
+            block.all_attributes().iter().any(|attribute| attribute.value.any(|part| std::ptr::eq(part, reference)))
+        };
+        let Some(block) = files.syntax().flat_map(|file| &file.blocks).find(contains_reference) else { return false };
+        let path_in_collection = match path {
+            // A key is secret only if the whole collection is, and so even a member that nobody wrote would be.
+            [Some("key"), ..] => vec![Some(UNWRITTEN_KEY)],
+            [Some("value"), rest @ ..] => [&[None], rest].concat(),
+            _ => vec![None],
+        };
+        // An override file can set the `for_each` of a block in another file.
+        let same_blocks = files.blocks(&block.kind).filter(|(_, other)| other.labels == block.labels);
+        let mut collections = same_blocks.filter_map(|(_, other)| other.value("for_each"));
+        collections.any(|collection| self.in_expression(collection, Some(module), &path_in_collection))
     }
 
     /// Searches a data source that reads a state. An instance key can come before the attribute with the outputs.

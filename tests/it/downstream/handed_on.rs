@@ -55,3 +55,44 @@ fn a_sensitive_output_stays_hidden_beyond_a_root_that_hands_it_on() {
         assert_eq!(ran.root_names(), ["down"]);
     }
 }
+
+#[test]
+fn a_sensitive_output_stays_hidden_when_it_is_handed_on_through_for_each() {
+    let up = [
+        output("login", "\"CANARY-login\"; sensitive = true"),
+        output("token", "\"CANARY-token\"; sensitive = true"),
+        output("accounts", "{ first = \"CANARY-account\" }; sensitive = true"),
+        output("members", "[\"CANARY-member\"]; sensitive = true"),
+    ];
+    let key = |name: &str| of("up", name);
+    let sites = format!("{{ plain-key = {{ entry = {}, zone = \"plain-zone\" }} }}", key("login"));
+    let middle = [
+        reading("up"),
+        data("entries", &format!("for_each = {sites}; input = each.value.entry")),
+        data("zones", &format!("for_each = {sites}; input = each.value.zone")),
+        data("names", &format!("for_each = {sites}; input = \"name-of-${{each.key}}\"")),
+        data("accounts", &format!("for_each = {}; input = each.value", key("accounts"))),
+        data("members", &format!("for_each = toset({}); input = each.key", key("members"))),
+        format!(
+            "module \"m\" {{\n  source = \"../modules/echo\"\n  for_each = {{ a = {} }}\n  given = each.value\n}}\n",
+            key("token")
+        ),
+        output("entry", "terraform_data.entries[\"plain-key\"].output"),
+        output("zone", "terraform_data.zones[\"plain-key\"].output"),
+        output("name", "terraform_data.names[\"plain-key\"].output"),
+        output("account", "terraform_data.accounts[\"first\"].output"),
+        output("member", "values(terraform_data.members)[0].output"),
+        output("called", "module.m[\"a\"].echoed"),
+    ];
+    for engine in engines() {
+        let project = Project::new(engine);
+        project.write("modules/echo/main.tf", &("variable \"given\" {}\n".to_owned() + &output("echoed", "var.given")));
+        project.write("up/main.tf", &up.concat()).apply("up");
+        project.write("middle/main.tf", &middle.concat()).apply("middle");
+        project.write("down/main.tf", &reading("middle")).apply("down").branch();
+        project.write("down/more.tf", &data("user", "input = data.terraform_remote_state.middle.outputs"));
+
+        let ran = project.report(&[]).exits(0).omits("CANARY").says("plain-zone").says("name-of-plain-key");
+        assert_eq!(ran.root_names(), ["down"]);
+    }
+}
