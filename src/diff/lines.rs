@@ -82,7 +82,8 @@ pub fn all_with_sign(sign: char, text: &[TextPiece]) -> Vec<String> {
     split_lines(text).iter().map(|line| with_sign(sign, line)).collect()
 }
 
-/// The diff of two texts, in the form of `Edit::lines`.
+/// The diff of two texts, for `Edit::lines`. Each line starts with `+`, `-` or a space, and one line that starts with
+/// `…` stands for a stretch of unchanged lines.
 pub fn compare(before: &[TextPiece], after: &[TextPiece]) -> Vec<String> {
     let (old, new) = (split_lines(before), split_lines(after));
     let same_start = old.iter().zip(&new).take_while(|(a, b)| a == b).count();

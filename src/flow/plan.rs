@@ -49,7 +49,7 @@ pub fn plan(selection: &Selection) -> Planned<'_> {
 /// Secrets are learnt from `variables`, which are the job's environment variables.
 pub fn plan_with_environment(selection: &Selection, variables: Vec<(String, String)>) -> Planned<'_> {
     let mut planned = Planned::new(selection, learner_for(selection, variables));
-    if let Err(error) = planned.do_work() {
+    if let Err(error) = planned.obtain_plans() {
         planned.coverage.fail(&error);
     }
     planned
@@ -81,7 +81,8 @@ impl<'a> Planned<'a> {
         }
     }
 
-    fn do_work(&mut self) -> Result<()> {
+    /// Fills `roots` by planning or by reading plan files, or fills `saved` by merging the reports of shards.
+    fn obtain_plans(&mut self) -> Result<()> {
         let Self { selection, coverage, collector, .. } = self;
         match &selection.work {
             PlanSource::Nothing => {}
@@ -99,14 +100,17 @@ impl<'a> Planned<'a> {
             }
             PlanSource::Saved(paths) => {
                 self.saved = saved::merge(selection, paths);
+                // A shard can choose a directory's state by its options. The other roots there are then not expected.
                 coverage.roots.retain(|root| !self.saved.chosen_otherwise.contains(root));
             }
         }
-        self.account_for_loaded_files();
+        self.update_coverage();
         Ok(())
     }
 
-    fn account_for_loaded_files(&mut self) {
+    /// Marks the files that the plans loaded as reviewed. Also withdraws the `root` blocks that the select step
+    /// proposed for a directory, if one of its roots has a finding with a proposal of its own.
+    fn update_coverage(&mut self) {
         for root in &self.roots {
             self.coverage.record_loaded_files(&root.loaded_files());
             if matches!(root.head, HeadPlan::NotPlanned) && root.conditions.unmatched_files.is_some() {

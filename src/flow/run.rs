@@ -22,6 +22,7 @@ pub struct ApplyRun<'a> {
     /// The id in the marker of this job's own comments.
     pub comment_id: String,
     pub progress_issue: ProgressIssue<'a>,
+    /// The commits that `run_context` reports. Base and head are both the pushed commit.
     commits: Commits,
     /// The progress that this run last read from or wrote to the progress issue.
     saved_progress: RefCell<Option<ApplyProgress>>,
@@ -75,6 +76,8 @@ impl<'a> ApplyRun<'a> {
         Ok(())
     }
 
+    /// Describes this run to the approval code. The `id` is that of this job's own comments, not the reviews' `--id`.
+    /// The fields that only a review has are left empty.
     pub fn run_context<'o>(&'o self, policy: &'o Policy) -> RunContext<'o> {
         RunContext {
             id: &self.comment_id,

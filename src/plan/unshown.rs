@@ -11,8 +11,9 @@ use super::wire::{self, Document, Raw};
 
 /// Receives the unreported parts of a plan as they are read. Keeping them would double the memory that a plan takes.
 pub trait SecretSink: Sync {
-    /// Whether JSON without sensitivity marks is worth parsing.
-    fn may_want(&self, json: &str) -> bool;
+    /// A quick test of whether `text` may point to a secret, so that an object without sensitivity marks is worth
+    /// parsing. `text` is the object's JSON, its resource type or the name of an argument.
+    fn may_want(&self, text: &str) -> bool;
     /// Takes an object of type `kind`. `marks` has the shape of `object`, with `true` at what is sensitive.
     fn take(&self, kind: &str, object: Value, marks: &Value);
     /// Takes a string that is secret as a whole.

@@ -57,7 +57,8 @@ impl<'a> ValueFingerprinter<'a> {
     }
 
     /// Fingerprints the values of one root. `plan` must be redacted, and `state` says where the root's state is,
-    /// without any secret.
+    /// without any secret. Returns the fingerprints to store, and the root's unredacted effects, which are empty unless
+    /// `keep_real_values` ran. It uses up the kept values, so call it once for each root.
     pub(super) fn fingerprint_root(
         &mut self,
         root: &RootName,

@@ -42,7 +42,7 @@ pub enum Expr {
     /// Any other form, as a name and operands. The name is an operator, `?` for a conditional, `...` for an expanded
     /// argument, or `.` for a traversal. Within a traversal, the name is an attribute's, or `*` for a splat.
     Other(CompactString, Vec<Expr>),
-    /// A template that plangate's parser refuses.
+    /// The raw text of a string with `${` or `%{` that did not parse as a template. It counts as a literal.
     Unparsed(String),
 }
 

@@ -43,13 +43,12 @@ pub trait RestDialect {
     /// The URL path segment that identifies a label of the pull request, or `None` if the label is known to be gone.
     fn label_segment(&self, pull_number: u64, label: &str) -> Result<Option<String>>;
     fn has_write_access(&self, login: &str) -> Result<bool>;
+    /// Whether `login` is a member of the team `org/team`.
+    fn is_member(&self, login: &str, org: &str, team: &str) -> Result<bool>;
+
     /// Whether `user` is the token's account. GraphQL leaves `[bot]` off an app's name in some places, so the token's
     /// login also matches with `[bot]` added. No person can have such a name. The reverse is not safe, and does not
     /// match.
-    fn is_member(&self, login: &str, org: &str, team: &str) -> Result<bool>;
-
-    /// GraphQL leaves `[bot]` off an app's name in some places. No person can have an app's name
-    /// with it, so only that direction is forgiven.
     fn is_token_account(&self, user: Option<&wire::User>) -> Result<bool> {
         let Some(user) = user else { return Ok(false) };
         let me = self.login()?;
