@@ -15,14 +15,14 @@ use crate::source::{
 /// Finds changes that an edit to the config hides. Head is planned by its own config, so a pull request could otherwise
 /// choose the values that it is reviewed with.
 pub fn of_settings(trees: Sides<&Tree>, chosen: &SelectedRoots) -> Vec<UnreviewedChange> {
-    let changes = GapFinder::new(trees);
+    let finder = GapFinder::new(trees);
     let mut unreviewed = Vec::new();
     for changed_root in chosen.changed_roots.iter().filter(|changed_root| changed_root.base != changed_root.head) {
         let Some(old) = &changed_root.base else { continue };
         let successors = successors(changed_root, chosen);
-        let mut gaps = [changes.dropped(old, &successors), changes.overridden(old, &successors)].concat();
+        let mut gaps = [finder.dropped(old, &successors), finder.overridden(old, &successors)].concat();
         if gaps.is_empty() {
-            gaps.extend(changes.planned_with_other_values(old, &successors));
+            gaps.extend(finder.planned_with_other_values(old, &successors));
         }
         for (file, gap) in gaps {
             unreviewed.push(UnreviewedChange { root: changed_root.name.clone(), file, gap });
@@ -40,8 +40,8 @@ fn successors<'a>(changed_root: &'a ChangedRoot, chosen: &'a SelectedRoots) -> V
     added.filter_map(|other| other.head.as_ref()).collect()
 }
 
-/// Finds affected roots that have no plan file. This replaces `of_settings`, since the config has no say in how ready
-/// plans were made.
+/// Records in `coverage` each affected root that has no plan file: as unreviewed if its plan is surely missing, and
+/// otherwise as a note. This replaces `of_settings`, since the config has no say in how ready plans were made.
 pub fn of_ready_plans(
     coverage: &mut Coverage,
     trees: Sides<&Tree>,
@@ -60,7 +60,7 @@ pub fn of_ready_plans(
     let has_own_scope = options.job.has_own_id() || planning.workspace.is_some() || !planning.var_files.is_empty();
 
     let (mut in_doubt, mut left_out) = (Vec::new(), Vec::new());
-    let changes = GapFinder::new(trees);
+    let finder = GapFinder::new(trees);
     for changed_root in chosen.changed_roots.iter().filter(|changed_root| changed_root.reason.is_some()) {
         let has_plan = plans_in(changed_root.dir()) > 0;
         if has_plan && is_told(changed_root.dir()) && roots_in(changed_root.dir()) == 1 {
@@ -70,7 +70,7 @@ pub fn of_ready_plans(
         let may_be_untouched = changed_root
             .head
             .as_ref()
-            .is_some_and(|root| trees.head.is_stack(&root.dir) && changes.input_of(root).is_none());
+            .is_some_and(|root| trees.head.is_stack(&root.dir) && finder.input_of(root).is_none());
         if has_plan || !are_all_told || may_be_untouched {
             in_doubt.push(&changed_root.name);
         } else if has_own_scope && planning.dirs.is_empty() {
@@ -78,7 +78,7 @@ pub fn of_ready_plans(
         } else {
             coverage.unreviewed.push(UnreviewedChange {
                 root: changed_root.name.clone(),
-                file: changes.file_to_blame(changed_root),
+                file: finder.file_to_blame(changed_root),
                 gap: if changed_root.head.is_some() { CoverageGap::NoPlan } else { CoverageGap::DeletedWithoutPlan },
             });
         }
@@ -87,7 +87,8 @@ pub fn of_ready_plans(
     coverage.note_roots_left_out(left_out);
 }
 
-/// Whether head only writes down a workspace that base would have found, with the files that bear its name.
+/// Whether base left it to the backend to list the workspaces, while head names one of them and loads every variable
+/// file that is named after it. Those files then do not count as new values.
 fn names_a_found_state(old: &Root, new: &Root, head: &Tree) -> bool {
     let Some(workspace) = new.workspace.as_deref().filter(|name| *name != DEFAULT_WORKSPACE) else { return false };
     let (files, loaded) = (VarFiles::of(head, &old.dir), new.loaded_var_files(head));
@@ -95,7 +96,7 @@ fn names_a_found_state(old: &Root, new: &Root, head: &Tree) -> bool {
     old.workspace_choice == WorkspaceChoice::ToFind && bearing.all(|file| loaded.iter().any(|loaded| loaded == file))
 }
 
-/// The files that differ between base and head.
+/// Finds the changed files that no plan will look at, from both trees and the files that differ between them.
 struct GapFinder<'a> {
     trees: Sides<&'a Tree>,
     files: BTreeSet<&'a str>,
@@ -106,7 +107,8 @@ impl<'a> GapFinder<'a> {
         Self { trees, files: trees.base.changed_files(trees.head) }
     }
 
-    fn has(&self, file: &str) -> bool {
+    /// Whether `file` differs between base and head, or a path that it leads to through symbolic links does.
+    fn is_changed(&self, file: &str) -> bool {
         self.trees.head.aliases(file).iter().any(|alias| self.files.contains(alias.as_str()))
     }
 
@@ -141,7 +143,7 @@ impl<'a> GapFinder<'a> {
         for (setting, spelling) in var_files.chain(backend_files.map(|spelling| ("backend_config", spelling))) {
             let file = path::join(&old.dir, spelling);
             // Other backend settings show in the state that they lead to, which `backend-changed` compares.
-            let matters = self.has(&file) || (setting == "var_files" && self.input_of(old).is_some());
+            let matters = self.is_changed(&file) || (setting == "var_files" && self.input_of(old).is_some());
             if !successors.is_empty() && head.exists(&file) && !loaded.contains(&head.real_path(&file)) && matters {
                 dropped.push((file, CoverageGap::DroppedFromConfig { setting, spelling: spelling.clone() }));
             }
@@ -155,7 +157,7 @@ impl<'a> GapFinder<'a> {
         let before = old.loaded_var_files(head);
         let mut overridden = Vec::new();
         for now in successors.iter().map(|root| root.loaded_var_files(head)) {
-            for file in before.iter().filter(|file| self.has(file)) {
+            for file in before.iter().filter(|file| self.is_changed(file)) {
                 let later = |files: &[String]| {
                     files.iter().skip_while(|other| *other != file).skip(1).cloned().collect::<Vec<_>>()
                 };

@@ -16,7 +16,7 @@ use crate::text::code;
 pub struct Revisions {
     pub commits: Commits,
     pub change: ProposedChange,
-    /// The commit on the forge whose lines match head's best.
+    /// The commit that the report's links to head's files point at: the one on the forge whose lines match head's best.
     pub linked: String,
 }
 
@@ -45,6 +45,7 @@ impl Revisions {
         Ok(Self { linked: head.clone(), commits: Commits { base, base_name, head, ..Commits::default() }, change })
     }
 
+    /// Base alone, with no proposed change, as `drift` needs it.
     pub fn of_branch(repo: &Repo, options: &Planning) -> Result<Self> {
         let (base_name, base) = local_base(repo, options)?;
         Ok(Self {
@@ -80,6 +81,8 @@ impl Revisions {
         }
     }
 
+    /// Compares a pull request with `--base`, or with the tip of its target branch. The change is `--head` if that is
+    /// given, else the files on disk if the checkout is the pull request's code, and else its head commit.
     fn of_request(repo: &Repo, event: &PullRequestEvent, options: &Planning, ci: &CiEnvironment) -> Result<Self> {
         let request = &event.pull_request;
         // The forge's trial merge. On a re-run it is into the base of that day.
@@ -152,6 +155,8 @@ fn tip(repo: &Repo, request: &PullRequestInfo, merged_into: Option<&str>, ci: &C
     known.ok_or(error).with_context(|| format!("cannot fetch the base branch {}", code(branch)))
 }
 
+/// The base to use when the remote lacks the target branch: the tip that the clone knows, or `merged_into`, the trial
+/// merge's first parent, if that is newer or is all there is.
 fn last_known_tip(repo: &Repo, request: &PullRequestInfo, merged_into: Option<&str>) -> Result<Option<String>> {
     match (repo.last_known_tip(&request.target, &request.last_known_base)?, merged_into) {
         (Some(known), Some(merged_into)) if repo.is_known_to_descend(merged_into, &known)? => {
