@@ -8,9 +8,11 @@ mod masking;
 mod policy;
 mod read;
 mod scanner;
+mod severity;
 
 pub use cost::CostSource;
 pub use masking::Masking;
-pub use policy::{Approvers, Policy, PolicyEffect, Severity};
+pub use policy::{Approvers, Policy, PolicyEffect};
 pub use read::Config;
 pub use scanner::{DIR, ExternalProgram, PLAN, Scanner, VAR_FILE};
+pub use severity::Severity;

@@ -7,20 +7,9 @@ use globset::GlobSet;
 use super::attribute::{AttributePatterns, EditedPath};
 use super::cost::CostSettings;
 use super::scanner::{ExternalProgram, PLAN, Scanner};
+use super::severity::Severity;
 use crate::names::{RootName, RuleId};
 use crate::plan::{Action, Address, Change, address};
-
-/// How much a rule's findings weigh. The gravest comes first, so a graver severity compares as smaller.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr, strum::VariantArray)]
-#[strum(serialize_all = "lowercase")]
-pub enum Severity {
-    /// The finding blocks the pull request, and no label approves it.
-    Deny,
-    /// The finding blocks the pull request until the label approves it.
-    Block,
-    Warn,
-    Off,
-}
 
 /// What the gate does about a change or a finding.
 #[derive(Clone, PartialEq)]

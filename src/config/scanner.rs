@@ -3,7 +3,7 @@
 use globset::GlobSet;
 
 use super::fields::{ConfigBlock, ConfigResult, error_at, look_up, variants};
-use super::policy::Severity;
+use super::severity::Severity;
 use crate::names::RuleId;
 use crate::source::{Block, path};
 use crate::text::code;

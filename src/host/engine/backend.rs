@@ -1,5 +1,5 @@
 //! Works out a root's backend and its settings: from the source before `init`, and from what `init` saved afterwards.
-//! The settings can be secrets.
+//! The settings can be secrets. To support another backend, start with the list at the top of `mod.rs`.
 
 use std::fs;
 use std::path::Path;

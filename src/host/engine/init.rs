@@ -9,10 +9,10 @@ use serde_json::Value;
 use walkdir::WalkDir;
 
 use super::backend::{Backend, EMPTY_STATE, SAVED_BACKEND};
-use super::connection::BackendConnection;
+use super::connection::{BackendConnection, WriteGuards};
 use super::providers::{self, InitEnv, ProviderInstaller};
 use super::workdir::{Failure, Workdir, fail, failure_from};
-use super::write_guards::{self, WriteGuards};
+use super::write_guards;
 use crate::host::copy::copy_tree;
 use crate::plan::RawDiagnostic;
 use crate::source::DEFAULT_WORKSPACE;

@@ -15,9 +15,12 @@
 //! - `backend.rs`: the pattern in `Workdir::backend_of_unit` has to match a guarded backend, or its settings are not
 //!   known before `init` in a Terragrunt unit.
 //! - `init.rs`: `Workdir::run_init` names the backends whose default workspace is safe to open.
-//! - `connection.rs`: `Workdir::connect` makes the API look-ups that have to precede `init`, as for HCP Terraform.
-//! - `source/settings_files.rs`, outside this module, lists the settings that a backend file can choose a state by.
-//! - `source/dependencies/location.rs`, also outside, says which settings of a backend identify a state. That is
+//! - `connect.rs`: `Workdir::connect` makes the API look-ups that have to precede `init`, as for HCP Terraform.
+//!
+//! Whether or not a backend writes, two files outside this module have to know how it identifies a state:
+//!
+//! - `source/settings_files.rs` lists the settings that a backend file can choose a state by.
+//! - `source/dependencies/location.rs` says which settings of a backend identify a state. That is
 //!   how a `terraform_remote_state` block is matched to its upstream root.
 
 mod absolute_path;
@@ -25,6 +28,7 @@ mod apply;
 mod backend;
 mod choose;
 mod cli_args;
+mod connect;
 mod connection;
 mod data_dir;
 mod downloaded_modules;

@@ -2,9 +2,8 @@
 //!
 //! To guard another backend, add its case to `Workdir::guards_for`.
 
-use serde_json::Value;
-
 use super::backend::Backend;
+use super::connection::WriteGuards;
 use super::gcs_endpoint;
 use super::workdir::{Failure, Workdir, failure_from};
 use crate::plan::RawDiagnostic;
@@ -13,15 +12,6 @@ const GCS_ENDPOINT: &str = "storage_custom_endpoint";
 const GCS_VARIABLES: [&str; 2] = ["GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", "GOOGLE_STORAGE_CUSTOM_ENDPOINT"];
 /// The settings that keep the `pg` backend from creating its schema, table and index.
 const PG_SKIPS: [&str; 3] = ["skip_schema_creation", "skip_table_creation", "skip_index_creation"];
-
-/// The environment variables and settings that keep a backend from writing.
-#[derive(Clone, Default)]
-pub struct WriteGuards {
-    /// Environment variables. They also reach `terraform_remote_state`, and a backend that Terragrunt generates.
-    pub variables: Vec<(String, String)>,
-    /// Backend settings, which replace the root's own settings of the same name.
-    pub settings: Vec<(&'static str, Value)>,
-}
 
 impl Workdir<'_> {
     /// The write guards for `backend`, which is `None` if the root has no backend or it is not known before `init`. A
