@@ -248,6 +248,9 @@ impl<'a> SecretTrace<'a> {
         let modules = &self.index.modules;
         let mut calls = modules[module].blocks_named("module", &[name]).into_iter().map(|(_, call)| call);
         let Some(call) = calls.find(|call| call.attribute("source").is_some()) else { return false };
+        if self.in_instance_keys(module, call, path) {
+            return true;
+        }
         let Some(dir) = modules[module].local_source(call) else { return self.in_arguments(module, call, path) };
         let (wanted, rest) = split_attribute(call, path);
         for (at, called) in modules.iter().enumerate().filter(|(_, called)| called.dir == dir) {
@@ -264,7 +267,17 @@ impl<'a> SecretTrace<'a> {
     /// Searches a resource or a data source.
     fn in_resource(&mut self, module: usize, kind: &str, labels: [&str; 2], path: &[TraversalStep<'a>]) -> bool {
         let blocks = self.index.modules[module].blocks_named(kind, &labels);
-        blocks.into_iter().any(|(_, block)| self.in_arguments(module, block, path))
+        blocks
+            .into_iter()
+            .any(|(_, block)| self.in_instance_keys(module, block, path) || self.in_arguments(module, block, path))
+    }
+
+    /// Searches the keys that `for_each` gives the instances of `block`, unless `path` leads into an instance.
+    fn in_instance_keys(&mut self, module: usize, block: &'a Block, path: &[TraversalStep<'a>]) -> bool {
+        matches!(path, [] | [Some(UNWRITTEN_KEY)])
+            && block
+                .value("for_each")
+                .is_some_and(|collection| self.in_expression(collection, Some(module), &[Some(UNWRITTEN_KEY)]))
     }
 
     /// Searches the argument of `block` that `path` leads to, or all arguments if `path` names none.

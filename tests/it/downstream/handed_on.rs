@@ -61,6 +61,7 @@ fn a_sensitive_output_stays_hidden_when_it_is_handed_on_through_for_each() {
     let up = [
         output("login", "\"CANARY-login\"; sensitive = true"),
         output("token", "\"CANARY-token\"; sensitive = true"),
+        output("instance", "\"CANARY-instance\"; sensitive = true"),
         output("accounts", "{ first = \"CANARY-account\" }; sensitive = true"),
         output("members", "[\"CANARY-member\"]; sensitive = true"),
     ];
@@ -77,6 +78,11 @@ fn a_sensitive_output_stays_hidden_when_it_is_handed_on_through_for_each() {
             "module \"m\" {{\n  source = \"../modules/echo\"\n  for_each = {{ a = {} }}\n  given = each.value\n}}\n",
             key("token")
         ),
+        format!(
+            "module \"keyed\" {{\n  source = \"../modules/echo\"\n  for_each = toset([{}])\n  given = 1\n}}\n",
+            key("instance")
+        ),
+        output("instances", "keys(module.keyed)"),
         output("entry", "terraform_data.entries[\"plain-key\"].output"),
         output("zone", "terraform_data.zones[\"plain-key\"].output"),
         output("name", "terraform_data.names[\"plain-key\"].output"),
