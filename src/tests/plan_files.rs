@@ -64,8 +64,7 @@ fn older_terragrunt_prefixes_keep_units_apart_and_hide_no_error() {
 
 #[test]
 fn a_base_plan_tells_pending_changes_from_new_ones() {
-    let base = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&base, deleting(&["pending", "spared"]).to_string()).unwrap();
+    let base = TemporaryFile::with(deleting(&["pending", "spared"]).to_string());
     let ran = check(&deleting(&["pending", "new"]), &["--format=json", "--base-plan", base.path().to_str().unwrap()])
         .exits(3);
     assert_eq!(ran.changes(), ["delete aws_s3_bucket.new pull-request", "delete aws_s3_bucket.pending pre-existing"]);

@@ -77,8 +77,7 @@ fn a_rule_holds_for_a_modules_contents_and_for_an_object_that_moves_away() {
 
 #[test]
 fn a_destroy_that_is_pending_on_base_blocks_unless_the_policy_excuses_it_and_does_not_deny_it() {
-    let base = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&base, deleting(&["pending"]).to_string()).unwrap();
+    let base = TemporaryFile::with(deleting(&["pending"]).to_string());
     let check =
         |config: &str| check_with(config, &deleting(&["pending"]), &["--base-plan", base.path().to_str().unwrap()]);
     let excusing = "gate_pre_existing = false\n";

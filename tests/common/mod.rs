@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each of the two suites uses only some of the helpers")]
 
 pub mod comment;
+pub mod files;
 pub mod hcl;
 pub mod plans;
 pub mod programs;

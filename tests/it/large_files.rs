@@ -8,8 +8,7 @@ use crate::support::*;
 
 #[track_caller]
 fn check_both_ways(plan: &str) -> Ran {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, plan).unwrap();
+    let file = TemporaryFile::with(plan);
     let from_file = plangate(&["check"]).arg(file.path()).run();
     let piped = plangate(&["check"]).feed(plan.as_bytes());
     assert_eq!(from_file.code, piped.code, "{}", from_file.all());

@@ -5,7 +5,7 @@ use clap::Parser;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::Ran;
+use super::{Ran, TemporaryFile};
 use crate::cli::{Cli, Command, Display, Files, Setup};
 use crate::flow::approve::{self, DecidedReview};
 use crate::flow::publish::{Screen, error_lines};
@@ -76,8 +76,7 @@ fn review_selected_files(
     options: &Files,
     input: &[u8],
 ) -> Reviewed {
-    let piped = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&piped, input).unwrap();
+    let piped = TemporaryFile::with(input);
     let heads = match options.plans.is_empty() {
         true => vec![PlanFile { name: RootName::new("stdin"), path: piped.path().to_owned(), root: None }],
         false => PlanFile::as_given(&options.plans),

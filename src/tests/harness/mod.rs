@@ -9,6 +9,7 @@ pub use commands::{check, check_with, feed, render, run_with};
 pub use pull_request::{LABEL, PullRequest};
 pub use repository::Repository;
 
+pub use super::common::files::TemporaryFile;
 pub use super::common::hcl::{data, module_call};
 pub use super::common::plans::{FORMATS, change, deleting, fixture, plan};
 pub use super::common::programs::top;

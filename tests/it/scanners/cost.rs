@@ -18,8 +18,7 @@ fn estimate(projects: impl IntoIterator<Item = Value>) -> Value {
 }
 
 fn check_file(settings: &str, estimate: &Value) -> Ran {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, estimate.to_string()).unwrap();
+    let file = TemporaryFile::with(estimate.to_string());
     plans::check_with(&format!("cost {{\nfile = {:?}\n{settings}\n}}\n", file.path()), &plan([]), &[])
 }
 

@@ -64,8 +64,7 @@ fn error(message: &str) -> Value {
 
 /// `check`, with a scanner that prints these bytes.
 fn check_printing(output: impl AsRef<[u8]>, plan: &Value, arguments: &[&str]) -> Ran {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, output).unwrap();
+    let file = TemporaryFile::with(output);
     plans::check_with(&script(&format!("cat {}", file.path().display())), plan, arguments)
 }
 

@@ -35,8 +35,7 @@ fn five_thousand_findings_fit_with_the_destroys_first() {
         change("aws_db_instance.main", "delete", json!({}), Value::Null),
         change("aws_instance.web", "update", json!({ "size": 1 }), json!({ "size": 2 })),
     ]);
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, &log).unwrap();
+    let file = TemporaryFile::with(&log);
     let github = github::GitHub::start();
     github.set_policy(&script(&format!("cat {}", file.path().display())));
     github.job("opened").review(&changes, &[]).exits(3);

@@ -20,5 +20,6 @@ pub use plans::{change, check, fixture, plan};
 pub use project::{Project, unit_generating};
 pub use run::{Ran, Run, plangate, top};
 
+pub use crate::common::files::TemporaryFile;
 pub use crate::common::hcl::data;
 pub use crate::common::tier::{self, BOTH_ENGINES, engines};
