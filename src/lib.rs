@@ -12,6 +12,7 @@ mod flow;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;
+mod hcl;
 mod host;
 mod judge;
 mod names;

@@ -4,7 +4,8 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use strum::VariantArray;
 
 use super::attribute::{AttributePatterns, dotted};
-use crate::source::{Attribute, Block, Expr, path};
+use crate::hcl::{Attribute, Block, Expr};
+use crate::source::path;
 use crate::text::code;
 
 /// An error in the config file.

@@ -12,8 +12,9 @@ use super::masking::Masking;
 use super::policy::{Approvers, Policy, PolicyEffect, RuleBlock};
 use super::scanner::{self, Scanner};
 use super::{cost, env};
+use crate::hcl::{Block, Expr};
 use crate::names::RuleId;
-use crate::source::{Block, FileContents, Root, RootBlock, RootSettings, path};
+use crate::source::{FileContents, Root, RootBlock, RootSettings, path};
 use crate::text::{code, escape_unprintable};
 
 /// The keys that a `root` block and an `environment` block accept.
@@ -150,7 +151,7 @@ fn read_approvers(fields: ConfigBlock<'_>) -> ConfigResult<Approvers> {
 fn read_rule_block(block: &Block, default_label: &str) -> ConfigResult<RuleBlock> {
     let fields =
         ConfigBlock::of(block, &["root", "address", "type", "action", "attribute", "effect", "label", "reason"], &[])?;
-    let empty_list = crate::source::Expr::List(Vec::new());
+    let empty_list = Expr::List(Vec::new());
     if let Some(empty) = block.attributes.iter().find(|attribute| attribute.value == empty_list) {
         return error_at(
             empty.line,

@@ -4,8 +4,9 @@ use globset::GlobSet;
 
 use super::fields::{ConfigBlock, ConfigResult, error_at, look_up, variants};
 use super::severity::Severity;
+use crate::hcl::Block;
 use crate::names::RuleId;
-use crate::source::{Block, path};
+use crate::source::path;
 use crate::text::code;
 
 /// The settings files that scanners look for without being told. Adding such a file changes what a scanner reports, so

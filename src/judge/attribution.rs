@@ -3,8 +3,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::argument_inputs;
 use super::planned::{BasePlan, HeadPlan, PlannedRoot};
-use super::trace;
 use crate::plan::{Action, Address, Change, Digest};
 use crate::report::{Origin, Place};
 
@@ -57,8 +57,8 @@ impl<'a> Origins<'a> {
         let (Some(old), Some(new)) = (self.root.declared_in_base(change), self.root.declared_in_head(change)) else {
             return false;
         };
-        trace::first_function_used(&new, argument, &["plantimestamp"]).is_some()
-            && trace::edit_behind(&old, &new, argument, &|_| false, &[]).is_none()
+        argument_inputs::first_function_used(&new, argument, &["plantimestamp"]).is_some()
+            && argument_inputs::edit_behind(&old, &new, argument, &|_| false, &[]).is_none()
             && old.expressions(argument) == new.expressions(argument)
     }
 

@@ -1,12 +1,13 @@
 //! Explains in one sentence why an object is deleted or replaced, and names the edit behind it if the resource's own
 //! block did not change.
 
+use super::argument_inputs;
 use super::planned::PlannedRoot;
-use super::trace;
 use super::wording::RedactedView;
 use crate::diff::{Edit, EditKind, path_text};
+use crate::hcl::{Block, Expr};
 use crate::plan::{Action, Address, Change, PathStep};
-use crate::source::{Block, Expr, Source};
+use crate::source::Source;
 use crate::text::{clip, code, code_list};
 
 /// The reason for a delete or a replacement. A reason that quotes an address or a value is put into words only after
@@ -188,8 +189,9 @@ pub fn indirect_cause(root: &PlannedRoot<'_>, change: &Change, edited_names: &[&
     let plans = root.base.whole_plan().zip(root.head.plan());
     let root_variable_changed =
         |name: &str| plans.is_some_and(|(old, new)| old.variables.get(name) != new.variables.get(name));
-    if let Some(edit) =
-        arguments.iter().find_map(|name| trace::edit_behind(&base, &head, name, &root_variable_changed, edited_names))
+    if let Some(edit) = arguments
+        .iter()
+        .find_map(|name| argument_inputs::edit_behind(&base, &head, name, &root_variable_changed, edited_names))
     {
         return Some(format!("The block is as it was: {edit} changed."));
     }

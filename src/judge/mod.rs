@@ -4,6 +4,7 @@
 //! Nothing here has side effects. The code reads real addresses and values, and hiding secrets is left to `redact`.
 
 mod access;
+mod argument_inputs;
 mod attribution;
 mod cascade;
 mod cost;
@@ -21,7 +22,6 @@ mod root;
 mod rule;
 mod rules;
 mod scans;
-mod trace;
 mod upstream_chain;
 mod wording;
 

@@ -3,16 +3,17 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use super::argument_inputs;
 use super::attribution::place_of;
 use super::destroy_reason::causing_arguments;
 use super::edits::RootEdits;
 use super::links::PreviewAccuracy;
 use super::planned::PlannedRoot;
-use super::trace;
+use crate::hcl::Expr;
 use crate::names::RootName;
 use crate::plan::{Action, Change};
 use crate::report::Place;
-use crate::source::{Expr, ResourceDeclaration, Source};
+use crate::source::{ResourceDeclaration, Source};
 use crate::text::code;
 
 /// The most roots that a chain passes through. A cycle of roots is refused before any plan, so this only bounds the
@@ -72,7 +73,7 @@ fn chain_before_output(
     let from_upstream = |expressions: &[&Expr]| {
         output_behind(root, expressions).map(|(upstream, output)| chain_to_output(roots, upstream, output, steps_left))
     };
-    let expressions = trace::expressions(&declared, "value");
+    let expressions = argument_inputs::expressions(&declared, "value");
     if let Some(change) = change_behind(root, &expressions) {
         let verb =
             if change.action == Action::Replace { "replaced".into() } else { format!("{}d", change.action.name()) };
@@ -124,7 +125,8 @@ fn causing_expressions<'p>(root: &'p PlannedRoot<'_>, change: &Change) -> Vec<&'
     let call_arguments =
         declared.blocks.iter().flat_map(|(_, block)| &block.attributes).map(|attribute| attribute.name.as_str());
     let names = if declared.is_remote { call_arguments.collect() } else { causing_arguments(change) };
-    let mut expressions: Vec<&Expr> = names.into_iter().flat_map(|name| trace::expressions(&declared, name)).collect();
+    let mut expressions: Vec<&Expr> =
+        names.into_iter().flat_map(|name| argument_inputs::expressions(&declared, name)).collect();
     if !change.action.creates() {
         expressions
             .extend(declared.callers.iter().filter_map(|(_, _, call)| call.value("count").or(call.value("for_each"))));

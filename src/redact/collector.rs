@@ -10,10 +10,11 @@ use super::known_secrets::Secrets;
 use super::scrubber::Scrubber;
 use super::{by_name, declared, rotated_secrets};
 use crate::config::Masking;
+use crate::hcl::Block;
 use crate::judge::JudgedRoot;
 use crate::plan::{Change, Invocation, Plan, SecretSink, SensitivityMarks, StateReaderKind, Value};
 use crate::source::dependencies::SensitiveOutputs;
-use crate::source::{Block, Source, Tree};
+use crate::source::{Source, Tree};
 
 /// Collects secrets from the environment, the source and the plans. Threads that plan different roots can share it.
 pub struct SecretCollector<'a> {

@@ -2,7 +2,8 @@
 //! quote a secret and there are no sensitivity marks to learn from.
 
 use super::known_secrets::Secrets;
-use crate::source::{self, Attribute, Block, Expr, Module, Source, path};
+use crate::hcl::{self, Attribute, Block, Expr};
+use crate::source::{Module, Source, path};
 
 /// Learns the values of sensitive variables, the literals inside `sensitive(...)`, and the settings that have a
 /// secret's name. `from_environment` looks up the value that the environment gives to a variable.
@@ -22,7 +23,7 @@ pub fn learn(
     for text in sensitive.iter().filter_map(|variable| from_environment(variable.label())) {
         secrets.learn(&text);
         // The text can be an HCL list or map, whose elements are secrets too.
-        for attribute in source::parse(&format!("value = {text}\n")).unwrap_or_default().attributes {
+        for attribute in hcl::parse(&format!("value = {text}\n")).unwrap_or_default().attributes {
             learn_literals(&attribute.value, secrets);
         }
     }

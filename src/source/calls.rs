@@ -3,8 +3,8 @@
 use super::module::Module;
 use super::path;
 use super::reads::{EvalFrame, FrameKind, PathPattern};
-use super::syntax::Block;
 use super::tree::Tree;
+use crate::hcl::Block;
 
 /// The directories that `call` may have as its `source`. A computed source such as `"../lib/${var.kind}"` gives every
 /// module in `../lib`.

@@ -7,7 +7,7 @@ use super::kinds::{configures_engine, is_configuration, is_docs_or_tooling, is_s
 use super::module::Module;
 use super::root::Root;
 use super::root_source::Source;
-use super::syntax::{Attribute, Block};
+use crate::hcl::{Attribute, Block};
 use crate::plan::Digest;
 
 impl<'a> Source<'a> {

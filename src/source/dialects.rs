@@ -3,8 +3,8 @@
 
 use super::module::{Dialect, Module, is_tofu_file};
 use super::root_source::Source;
-use super::syntax::{Block, Expr};
 use super::version::VersionPin;
+use crate::hcl::{Block, Expr};
 
 /// Functions that only OpenTofu has.
 const TOFU_FUNCTIONS: [&str; 3] = ["base64gunzip", "cidrcontains", "urldecode"];

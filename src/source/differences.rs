@@ -2,7 +2,7 @@
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::syntax::{Attribute, Block, Expr};
+use crate::hcl::{Attribute, Block, Expr};
 use crate::plan::Digest;
 use crate::sides::Sides;
 

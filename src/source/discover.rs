@@ -7,10 +7,10 @@ use super::kinds::{
     STACK_FILE, UNIT_FILE, generating_stack, is_cache, is_configuration, is_stack_file, is_state_file, is_var_file,
 };
 use super::module::{Dialect, Module};
-use super::syntax::Block;
 use super::terragrunt::Unit;
 use super::tree::Tree;
 use super::{path, stack};
+use crate::hcl::Block;
 
 /// Names of directories that usually hold modules for others to call.
 const LIBRARY_DIRS: [&str; 6] = ["modules", "_modules", "vendor", "vendored", "third_party", "wrappers"];

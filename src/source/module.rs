@@ -1,8 +1,8 @@
 //! Loads one directory of configuration as an engine would.
 
 use super::path;
-use super::syntax::{Attribute, Block, Expr};
 use super::tree::Tree;
+use crate::hcl::{Attribute, Block, Expr};
 
 /// Which engine's rules decide the files that make up a module.
 #[derive(Clone, Copy, Debug, PartialEq)]

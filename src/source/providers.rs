@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::module::Module;
-use super::syntax::{Block, Expr};
+use crate::hcl::{Block, Expr};
 
 /// What a root's modules require of one provider.
 #[derive(Clone, Debug, Hash)]

@@ -8,9 +8,9 @@ use super::module::{Dialect, Module};
 use super::path;
 use super::providers::{self, ProviderRequirement};
 use super::root::Root;
-use super::syntax::{Attribute, Block, Expr};
 use super::terragrunt::Unit;
 use super::tree::Tree;
+use crate::hcl::{Attribute, Block, Expr};
 use crate::plan::{Address, PathStep};
 
 /// The parsed configuration of one root on one side.

@@ -3,8 +3,8 @@
 use super::kinds::{is_auto_var_file, is_var_file, may_be_backend};
 use super::module::{Dialect, Module};
 use super::path;
-use super::syntax::Block;
 use super::tree::Tree;
+use crate::hcl::Block;
 
 /// Words in a file's name that say what kind of file it is, and not which environment it is for.
 const KIND_WORDS: &str = "auto azurerm backend backends cfg conf config configs env environment environments envs gcs \

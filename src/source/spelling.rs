@@ -7,7 +7,7 @@ use hcl::edit::parser;
 use hcl::edit::structure::Body;
 
 use super::differences::SyntaxPart;
-use super::syntax::LineIndex;
+use crate::hcl::LineIndex;
 
 /// A part of a file exactly as it is written, and the line on which it starts.
 pub struct SourceSnippet<'t> {

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::kinds::{STACK_FILE, VALUES_FILE};
 use super::path;
 use super::reads::{EvalFrame, FrameKind, PathPattern};
-use super::syntax::{Block, Expr};
 use super::tree::Tree;
+use crate::hcl::{Block, Expr};
 
 /// The directories that the stack in `dir` copies, at any depth.
 pub fn templates(tree: &Tree, dir: &str) -> BTreeSet<String> {

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::kinds::UNIT_FILE;
 use super::path;
 use super::reads::{EvalFrame, FileMention, FileRead, FrameKind, MentionFinder, PathPattern, PossibleValues};
-use super::syntax::{Attribute, Block};
 use super::tree::Tree;
+use crate::hcl::{Attribute, Block};
 use crate::text::code;
 
 /// What a unit's `terragrunt.hcl`, and the files that it brings in, say about the unit.

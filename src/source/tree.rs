@@ -8,13 +8,12 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use regex::Regex;
 use sha2::{Digest, Sha256};
 
-use super::hcl::SyntaxError;
 use super::kinds::{
     STACK_FILE, UNIT_FILE, configures_engine, is_cache, is_configuration, is_stack_file, is_var_file, is_version_file,
     may_be_backend,
 };
-use super::syntax::{Block, Expr};
-use super::{hcl, json, path};
+use super::path;
+use crate::hcl::{self, Block, Expr, SyntaxError};
 
 /// The most symbolic links that a path may pass through before it counts as a loop.
 const MAX_LINKS: usize = 40;
@@ -46,7 +45,7 @@ impl FileContents {
     pub fn read(file: &str, bytes: &[u8]) -> Self {
         let text = encoding_rs::UTF_8.decode(bytes).0.into_owned();
         let syntax = match file {
-            _ if file.ends_with(".json") => json::parse(&text),
+            _ if file.ends_with(".json") => hcl::parse_json(&text),
             _ if is_version_file(file) => Ok(Block::default()),
             _ => hcl::parse(&text),
         };

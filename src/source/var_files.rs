@@ -8,8 +8,8 @@ use super::module::{Dialect, Module};
 use super::path;
 use super::root::Root;
 use super::settings_files::{completes_backend, is_backend_file, is_sample, is_shared_name, strip_kind_words};
-use super::syntax::{Attribute, Block};
 use super::tree::Tree;
+use crate::hcl::{Attribute, Block};
 
 /// The variable and backend files that may belong to the root in one directory. Every path is relative to the top of
 /// the repository.

@@ -7,8 +7,9 @@ use std::time::SystemTime;
 use walkdir::{DirEntry, WalkDir};
 
 use super::workdir::Workdir;
+use crate::hcl::{Block, Expr};
 use crate::sides::Side;
-use crate::source::{Block, Expr, configures_engine, is_configuration, is_docs_or_tooling, path};
+use crate::source::{configures_engine, is_configuration, is_docs_or_tooling, path};
 
 impl Workdir<'_> {
     /// Whether the root, one of its modules or a unit's `inputs` may use the absolute path of a directory.

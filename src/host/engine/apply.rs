@@ -6,9 +6,10 @@ use std::path::Path;
 use super::plan::PlanAttempt;
 use super::state::WorkspaceScope;
 use super::workdir::{Failure, Workdir, fail, failure_from};
+use crate::hcl::Expr;
 use crate::host::interrupt;
 use crate::plan::RawDiagnostic;
-use crate::source::{Expr, path};
+use crate::source::path;
 
 /// The file in which the engine leaves a state that it could not write to the backend.
 const UNSAVED_STATE: &str = "errored.tfstate";

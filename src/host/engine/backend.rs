@@ -11,9 +11,10 @@ use walkdir::WalkDir;
 
 use super::cli_args::ADDED_FLAGS;
 use super::workdir::Workdir;
+use crate::hcl::{self, Block, Expr};
 use crate::plan::StateRead;
+use crate::source::FileContents;
 use crate::source::dependencies::StateLocation;
-use crate::source::{self, Block, Expr, FileContents};
 
 /// The path of the empty local state that stands in for a backend that has no state yet.
 pub const EMPTY_STATE: &str = ".terraform/none.tfstate";
@@ -199,7 +200,7 @@ impl Workdir<'_> {
 
 /// The backend that the Terraform source `text` declares.
 fn backend_declared_in(text: &str) -> Option<Backend> {
-    let file = source::parse(text).ok()?;
+    let file = hcl::parse(text).ok()?;
     let mut settings = file.blocks("terraform").flat_map(|block| &block.blocks);
     settings.find(|block| matches!(block.kind.as_str(), "backend" | "cloud")).map(Backend::of)
 }

@@ -14,8 +14,9 @@ use regex::bytes::Regex;
 use serde_json::Value;
 
 use super::workdir::Workdir;
+use crate::hcl::Block;
 use crate::plan::{PlannedOutput, StateRead, StateReaderKind, literal};
-use crate::source::{Block, FileContents, is_configuration};
+use crate::source::{FileContents, is_configuration};
 
 const LOCALS_FILE: &str = "zz_plangate_outputs.tf";
 const OVERRIDE_FILE: &str = "zz_plangate_outputs_override.tf";

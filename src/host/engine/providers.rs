@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use super::workdir::{Failure, Workdir};
+use crate::hcl::{self, Block};
 use crate::host::copy::copy_tree;
 use crate::host::environment::variable;
 use crate::plan::Digest;
-use crate::source::{self, Block, LOCK_FILE};
+use crate::source::LOCK_FILE;
 
 /// Shares installed providers among all the `init` commands of a run.
 pub struct ProviderInstaller {
@@ -39,7 +40,7 @@ impl ProviderInstaller {
             .map_or(vec![home.join(".terraformrc"), home.join(".tofurc")], |file| vec![file.into()]);
         let has_own_cache = cli_configs
             .iter()
-            .filter_map(|file| source::parse(&fs::read_to_string(file).ok()?).ok())
+            .filter_map(|file| hcl::parse(&fs::read_to_string(file).ok()?).ok())
             .any(|file| file.attribute("plugin_cache_dir").is_some());
         Self {
             cache: (!has_own_cache && variable("TF_PLUGIN_CACHE_DIR").is_none()).then_some(cache),
@@ -75,7 +76,7 @@ impl ProviderInstaller {
         }
         init(&environment)?;
         let lock =
-            fs::read_to_string(dir.join(LOCK_FILE)).ok().and_then(|lock| source::parse(&lock).ok()).unwrap_or_default();
+            fs::read_to_string(dir.join(LOCK_FILE)).ok().and_then(|lock| hcl::parse(&lock).ok()).unwrap_or_default();
         lock.blocks("provider")
             .for_each(|entry| installed.hashes.entry(provider_and_version(entry)).or_default().extend(hashes(entry)));
         installed.first_dir_by_providers.insert(providers_key, dir);
@@ -107,7 +108,7 @@ impl InstalledProviders {
     /// checksum in common.
     fn with_known_hashes(&self, lock: &str) -> String {
         let mut lines: Vec<String> = lock.split_inclusive('\n').map(str::to_owned).collect();
-        for entry in source::parse(lock).unwrap_or_default().blocks("provider") {
+        for entry in hcl::parse(lock).unwrap_or_default().blocks("provider") {
             let listed = hashes(entry);
             let known = self.hashes.get(&provider_and_version(entry)).filter(|known| !known.is_disjoint(&listed));
             if let Some((known, line)) =

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::source::{Expr, FileContents};
+use crate::hcl::Expr;
+use crate::source::FileContents;
 
 /// The token for `hostname`, from a `TF_TOKEN_*` variable or else from a credentials file.
 pub fn find(hostname: &str, variables: &BTreeMap<String, String>) -> Option<String> {

@@ -3,9 +3,10 @@
 
 use std::collections::HashMap;
 
+use crate::hcl::Block;
 use crate::judge::planned::PlannedRoot;
 use crate::sides::Sides;
-use crate::source::{Block, Dialect, FetchedFiles, Module, Source};
+use crate::source::{Dialect, FetchedFiles, Module, Source};
 
 /// The most modules to load for one side. A module that calls itself has no plan, but its source is still read.
 const MAX_MODULES: usize = 5_000;

@@ -2,9 +2,9 @@
 
 use super::site::EditSite;
 use super::tracer::{EditTracer, Expansion, ValueKind, ValueNode};
+use crate::hcl::Expr;
 use crate::judge::destroy_reason::causing_arguments;
 use crate::plan::{Action, Change, DEFAULTS, ProviderDefaults, Value};
-use crate::source::Expr;
 
 /// The edits that most likely cause `change`, in the root with the index `root`. `pending` is the change that base's
 /// plan has for the same object.

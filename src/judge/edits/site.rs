@@ -3,12 +3,13 @@
 
 use std::collections::HashMap;
 
+use crate::hcl::Expr;
 use crate::plan::Digest;
 use crate::report::Place;
 use crate::sides::Sides;
+use crate::source::Tree;
 use crate::source::differences::{SyntaxDifference, SyntaxPart, align, is_reordered};
 use crate::source::spelling::{ParsedFile, SourceSnippet, common_leading_lines};
-use crate::source::{Expr, Tree};
 
 /// The most differing lines that are taken from one text file.
 const MAX_LINES: usize = 200;

@@ -10,12 +10,13 @@ use std::rc::Rc;
 
 use super::modules::{IndexedModule, RootModules};
 use super::site::EditSite;
+use crate::hcl::{Block, Expr};
 use crate::judge::destroy_reason::causing_arguments;
 use crate::judge::planned::PlannedRoot;
 use crate::plan::{Action, Change, StateReaderKind};
 use crate::sides::Sides;
 use crate::source::differences::{self, SyntaxDifference, SyntaxPart};
-use crate::source::{Block, Expr, Source, Tree, path};
+use crate::source::{Source, Tree, path};
 
 /// The arguments that decide which instances a block has.
 pub const REPETITION: [&str; 2] = ["count", "for_each"];

@@ -3,9 +3,10 @@
 
 use super::site::EditSite;
 use super::tracer::{EditTracer, Expansion, ValueKind, ValueNode, only_in_member, syntax_sites};
+use crate::hcl::{Attribute, Block, Expr};
 use crate::sides::Sides;
+use crate::source::Source;
 use crate::source::differences::{self, SyntaxDifference, SyntaxPart};
-use crate::source::{Attribute, Block, Expr, Source};
 
 /// The file and the attribute that assign a value to a variable, if any do.
 type VariableAssignment<'a> = Option<(&'a str, &'a Attribute)>;

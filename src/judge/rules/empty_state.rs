@@ -4,9 +4,10 @@
 use std::collections::HashSet;
 
 use super::prelude::*;
+use crate::hcl::Expr;
 use crate::judge::planned::{BasePlan, HeadPlan, PlannedRoot};
 use crate::plan::{Action, Change, Plan};
-use crate::source::{Expr, Source};
+use crate::source::Source;
 use crate::text::code_list;
 
 pub static RULE: Rule =

@@ -2,8 +2,8 @@
 
 use super::prelude::*;
 use crate::diff::{brief, path_text};
+use crate::hcl::Block;
 use crate::plan::{Action, PathStep};
-use crate::source::Block;
 
 pub static RULE: Rule =
     Rule { id: RuleId::built_in("omitted-field"), severity: Severity::Warn, checks: &[RuleCheck::NewChange(omitted)] };

@@ -3,10 +3,11 @@
 
 use super::prelude::*;
 use crate::diff::{UnredactedEdit, UnredactedPath};
-use crate::judge::trace;
+use crate::hcl::Expr;
+use crate::judge::argument_inputs;
 use crate::plan::{Action, PathStep, Value};
 use crate::report::Origin;
-use crate::source::{Expr, ResourceDeclaration};
+use crate::source::ResourceDeclaration;
 
 pub static RULE: Rule = Rule {
     id: RuleId::built_in("perpetual-diff"),
@@ -43,7 +44,7 @@ fn volatile(facts: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Vec<Observa
 
 /// The volatile function that feeds the argument `name`, unless `ignore_changes` covers the argument.
 fn volatile_function(declared: &ResourceDeclaration<'_>, name: &str) -> Option<&'static str> {
-    let function = trace::first_function_used(declared, name, &VOLATILE)?;
+    let function = argument_inputs::first_function_used(declared, name, &VOLATILE)?;
     let ignores = |part: &Expr| match part {
         Expr::Reference(names) => names[0] == name || names[0] == "all",
         other => other.as_text().is_some_and(|text| text == name || text == "all"),

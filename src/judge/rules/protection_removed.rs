@@ -3,8 +3,9 @@
 
 use super::prelude::*;
 use crate::diff::{UnredactedEdit, UnredactedPath};
+use crate::hcl::{Block, Expr};
 use crate::plan::{Action, Address, Plan, Value};
-use crate::source::{Block, Expr, Source};
+use crate::source::Source;
 
 pub static RULE: Rule = Rule {
     id: RuleId::built_in("protection-removed"),

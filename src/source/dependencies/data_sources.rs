@@ -4,13 +4,13 @@
 use super::location::StateLocation;
 use super::root_variables::EvalContext;
 use super::usage::{UsedOutputs, state_reader_blocks};
+use crate::hcl::Block;
 use crate::plan::StateReaderKind;
 use crate::source::calls::called_dirs;
 use crate::source::inputs::Inputs;
 use crate::source::module::{Dialect, Module};
 use crate::source::reads::{EvalFrame, FrameKind, PossibleValues};
 use crate::source::root::{DEFAULT_WORKSPACE, Root};
-use crate::source::syntax::Block;
 use crate::source::terragrunt::Unit;
 
 /// A root with more module calls than this is assumed to read any state.

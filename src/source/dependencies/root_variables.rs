@@ -2,11 +2,11 @@
 //! backend.
 
 use super::location::StateLocation;
+use crate::hcl::{Block, Expr};
 use crate::source::module::{Dialect, Module};
 use crate::source::path;
 use crate::source::reads::{EvalFrame, FrameKind, PossibleValues};
 use crate::source::root::{Root, WorkspaceChoice};
-use crate::source::syntax::{Block, Expr};
 use crate::source::terragrunt::Unit;
 use crate::source::tree::Tree;
 use crate::source::var_files::VarFiles;

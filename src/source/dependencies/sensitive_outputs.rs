@@ -4,9 +4,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::usage::{Traversal, as_traversal};
+use crate::hcl::{Block, Expr};
 use crate::plan::{StateReaderKind, Value};
 use crate::source::module::{Dialect, Module};
-use crate::source::syntax::{Block, Expr};
 use crate::source::tree::Tree;
 
 /// A path into a value is cut to this many steps, and then stands for everything below it. Without a limit, outputs

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use crate::hcl::{Block, Expr};
 use crate::plan::StateReaderKind;
 use crate::source::module::Module;
-use crate::source::syntax::{Block, Expr};
 use crate::source::terragrunt::Unit;
 use crate::source::tree::Tree;
 

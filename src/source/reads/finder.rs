@@ -5,9 +5,9 @@ use super::mention::{FileMention, MentionKind};
 use super::pattern::glob_as_text;
 use super::scope::{EvalFrame, EvalScope};
 use super::value::{ANY_SUBPATH, ANY_TEXT, PossibleValues, REPO_DIR, ROOT_DIR};
+use crate::hcl::{Attribute, Block, Expr};
 use crate::source::kinds::is_var_file;
 use crate::source::module::Module;
-use crate::source::syntax::{Attribute, Block, Expr};
 use crate::text::{clip, code};
 
 /// The functions that open a file, besides those whose name starts with `file`.

@@ -4,9 +4,9 @@
 use super::pattern::{PathPattern, glob_as_text};
 use super::scope::{EvalScope, FrameKind};
 use super::value::{ANY_SUBPATH, ANY_TEXT, PossibleValues, REPO_DIR, ROOT_DIR, is_exact};
+use crate::hcl::Expr;
 use crate::source::kinds::UNIT_FILE;
 use crate::source::path;
-use crate::source::syntax::Expr;
 
 impl EvalScope<'_> {
     /// The values that a function call may return, or `None` if plangate cannot tell.

@@ -8,10 +8,10 @@ use std::rc::Rc;
 use compact_str::CompactString;
 
 use super::value::{ANY_TEXT, PossibleValues, ROOT_DIR};
+use crate::hcl::{Block, Expr, For};
 use crate::source::kinds::VALUES_FILE;
 use crate::source::module::{Dialect, Module};
 use crate::source::path;
-use crate::source::syntax::{Block, Expr, For};
 use crate::source::tree::Tree;
 
 /// The most subexpressions that are evaluated for one expression, counting all that it refers to. Any further

@@ -3,7 +3,8 @@
 
 use std::collections::HashSet;
 
-use crate::source::{Attribute, Expr, Module, ResourceDeclaration};
+use crate::hcl::{Attribute, Expr};
+use crate::source::{Module, ResourceDeclaration};
 use crate::text::code;
 
 /// Something that an argument's value comes from. The number is the depth of its module, counted in module calls from

@@ -7,7 +7,7 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::hcl::{SyntaxError, template_text};
+use super::native::{SyntaxError, template_text};
 use super::syntax::{Attribute, Block, Expr, LineIndex};
 
 /// How many labels a block of `kind` has inside a block of kind `parent`. `None` if the member is an attribute.

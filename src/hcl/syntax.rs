@@ -185,7 +185,7 @@ impl Expr {
 }
 
 /// The offsets of a text's newlines, for turning byte offsets into line numbers.
-pub(super) struct LineIndex(Vec<usize>);
+pub struct LineIndex(Vec<usize>);
 
 impl LineIndex {
     pub fn of(text: &str) -> Self {
