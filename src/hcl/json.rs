@@ -47,7 +47,7 @@ impl JsonBlockReader<'_> {
                 Some(depth) => self.blocks(&name, value, Vec::new(), depth, &mut block.blocks),
                 None => {
                     let parsed = serde_json::from_str(value.get()).map_or(Expr::Null, |parsed| convert_expr(&parsed));
-                    block.attributes.push(Attribute { name, line: self.line(value), value: parsed });
+                    block.attributes.push(Attribute { name, line: self.line(value), value: parsed, span: None });
                 }
             }
         }
@@ -71,17 +71,33 @@ impl JsonBlockReader<'_> {
     }
 }
 
+/// Every key and string in a JSON document, at any depth, as a slice of the document with its quotes.
+pub(super) fn string_literals(value: &RawValue) -> Vec<&str> {
+    match serde_json::from_str::<Vec<&RawValue>>(value.get()) {
+        Ok(items) => items.into_iter().flat_map(string_literals).collect(),
+        Err(_) if value.get().starts_with('"') => vec![value.get()],
+        Err(_) => {
+            raw_members(value).into_iter().flat_map(|(key, member)| [key, member]).flat_map(string_literals).collect()
+        }
+    }
+}
+
 /// The members of a JSON object in order, without the `"//"` members, which are comments.
 fn members(object: &RawValue) -> impl Iterator<Item = (CompactString, &RawValue)> {
-    let members = serde_json::Deserializer::from_str(object.get()).deserialize_map(MembersVisitor).unwrap_or_default();
-    members.into_iter().filter(|(name, _)| name != "//")
+    let decoded = |(key, value): (&RawValue, _)| Some((serde_json::from_str::<CompactString>(key.get()).ok()?, value));
+    raw_members(object).into_iter().filter_map(decoded).filter(|(name, _)| name != "//")
+}
+
+/// The keys and values of a JSON object as they are written. Any other JSON value has none.
+fn raw_members(object: &RawValue) -> Vec<(&RawValue, &RawValue)> {
+    serde_json::Deserializer::from_str(object.get()).deserialize_map(MembersVisitor).unwrap_or_default()
 }
 
 /// Reads an object's members and keeps repeated names, because in this syntax a repeated name is one more block.
 struct MembersVisitor;
 
 impl<'a> Visitor<'a> for MembersVisitor {
-    type Value = Vec<(CompactString, &'a RawValue)>;
+    type Value = Vec<(&'a RawValue, &'a RawValue)>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an object")

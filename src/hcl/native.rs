@@ -1,15 +1,18 @@
 //! Parses HCL's native syntax with hcl-rs, and converts the result into the types of `syntax`.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
-use compact_str::{CompactString, ToCompactString};
+use compact_str::ToCompactString;
 use hcl::edit::Span;
 use hcl::edit::expr::{Expression, FuncCall, ObjectKey, Traversal, TraversalOperator};
 use hcl::edit::parser;
 use hcl::edit::structure::Body;
 use hcl::edit::template::{Directive, Element};
 
-use super::syntax::{Attribute, Block, Expr, For, LineIndex};
+use super::syntax::{
+    Accessor, Attribute, AttributeSpan, Block, Conditional, Expr, For, LineIndex, Reference, ValueSpan,
+};
 
 /// The most repeated object keys to work around in one file. Each repeated key costs another pass over the file.
 const MAX_REPEATED_KEYS: usize = 200;
@@ -22,16 +25,17 @@ pub struct SyntaxError {
 
 /// Parses a whole file into a block without a kind or labels.
 pub fn parse(text: &str) -> Result<Block, SyntaxError> {
+    let mut converter = Converter { lines: LineIndex::of(text), insertions: Vec::new() };
     let mut text = Cow::Borrowed(text);
-    let mut repeated_keys = 0;
     loop {
         match parse_body(&text) {
-            Ok(body) => return Ok(convert_block(&body, &LineIndex::of(&text), Block::default())),
+            Ok(body) => return Ok(converter.block(&body, Block::default())),
             // The engines let an object repeat a key, but hcl-rs does not. So the key is made unique by turning it into
-            // a conditional, which `object_key` removes again.
-            Err(error) if is_repeated_key(&error) && repeated_keys < MAX_REPEATED_KEYS => {
-                repeated_keys += 1;
-                text.to_mut().insert_str(error.location().offset(), &format!("{repeated_keys} ? null : "));
+            // a conditional, which `Converter::object_key` removes again.
+            Err(error) if is_repeated_key(&error) && converter.insertions.len() < MAX_REPEATED_KEYS => {
+                let (offset, prefix) = (error.location().offset(), format!("{} ? null : ", converter.insertions.len()));
+                text.to_mut().insert_str(offset, &prefix);
+                converter.insertions.push(offset..offset + prefix.len());
             }
             Err(error) => {
                 return Err(SyntaxError { line: error.location().line(), message: error.message().to_owned() });
@@ -51,18 +55,6 @@ fn parse_body(text: &str) -> Result<Body, parser::Error> {
 
 fn is_repeated_key(error: &parser::Error) -> bool {
     error.message().contains("redefined object key")
-}
-
-/// Converts an object's key, and removes the conditional that `parse` puts around a repeated key.
-fn object_key(key: &ObjectKey) -> Expr {
-    match key {
-        ObjectKey::Ident(name) => Expr::Text(name.as_str().to_owned()),
-        ObjectKey::Expression(Expression::Conditional(wrapped)) if wrapped.cond_expr.is_number() => {
-            let key = &wrapped.false_expr;
-            key.as_variable().map_or_else(|| convert_expr(key), |name| Expr::Text(name.as_str().to_owned()))
-        }
-        ObjectKey::Expression(key) => convert_expr(key),
-    }
 }
 
 /// Joins each line that starts with an operator to the line before. hcl-rs refuses such a line in the value of a `for`
@@ -87,133 +79,178 @@ pub fn template_text(text: &str) -> Expr {
     if !text.contains("${") && !text.contains("%{") {
         return Expr::Text(text.to_owned());
     }
-    parser::parse_template(text)
-        .map_or_else(|_| Expr::Unparsed(text.to_owned()), |parsed| convert_template(parsed.iter()))
+    let converter = Converter { lines: LineIndex::of(text), insertions: Vec::new() };
+    parser::parse_template(text).map_or_else(|_| Expr::Unparsed(text.to_owned()), |parsed| converter.template(&parsed))
 }
 
-/// Fills `header`, which has the block's kind, labels and line, with the contents of `body`.
-fn convert_block(body: &Body, lines: &LineIndex, header: Block) -> Block {
-    let line = |span: Option<std::ops::Range<usize>>| span.map_or(1, |span| lines.at(span.start));
-    let attributes = body.attributes().map(|attribute| Attribute {
-        name: attribute.key.as_str().into(),
-        line: line(attribute.key.span()),
-        value: convert_expr(&attribute.value),
-    });
-    let blocks = body.blocks().map(|nested| {
-        let labels = nested.labels.iter().map(|label| label.as_str().into()).collect();
-        let header =
-            Block { kind: nested.ident.as_str().into(), labels, line: line(nested.ident.span()), ..Block::default() };
-        convert_block(&nested.body, lines, header)
-    });
-    Block { attributes: attributes.collect(), blocks: blocks.collect(), ..header }
+/// Converts the tree that hcl-rs has made of one text.
+struct Converter {
+    lines: LineIndex,
+    /// The pieces that `parse` inserted into the text to make it parse, in the order of their insertion.
+    insertions: Vec<Range<usize>>,
 }
 
-/// Builds an `Expr::Other` from an operator's name and its operands.
-fn other_expr<'a>(name: impl Into<CompactString>, operands: impl IntoIterator<Item = &'a Expression>) -> Expr {
-    Expr::Other(name.into(), operands.into_iter().map(convert_expr).collect())
-}
-
-fn convert_expr(expression: &Expression) -> Expr {
-    match expression {
-        Expression::Null(_) => Expr::Null,
-        Expression::Bool(flag) => Expr::Bool(*flag.value()),
-        Expression::Number(number) => Expr::Number(number.value().to_compact_string()),
-        Expression::String(text) => Expr::Text(text.value().clone()),
-        Expression::Array(items) => Expr::List(items.iter().map(convert_expr).collect()),
-        Expression::Object(members) => {
-            Expr::Object(members.iter().map(|(key, value)| (object_key(key), convert_expr(value.expr()))).collect())
-        }
-        Expression::StringTemplate(parts) => convert_template(parts.iter()),
-        Expression::HeredocTemplate(heredoc) => convert_template(heredoc.template.iter()),
-        Expression::Parenthesis(inner) => convert_expr(inner.inner()),
-        Expression::Variable(name) => Expr::Reference(vec![name.as_str().into()]),
-        Expression::Conditional(choice) => other_expr("?", [&choice.cond_expr, &choice.true_expr, &choice.false_expr]),
-        Expression::FuncCall(written) => convert_call(written),
-        Expression::Traversal(traversal) => convert_traversal(traversal),
-        Expression::UnaryOp(operation) => other_expr(operation.operator.as_str(), [&operation.expr]),
-        Expression::BinaryOp(operation) => {
-            other_expr(operation.operator.as_str(), [&operation.lhs_expr, &operation.rhs_expr])
-        }
-        Expression::ForExpr(each) => Expr::For(Box::new(For {
-            key_name: each.intro.key_var.as_ref().map(|name| name.as_str().into()),
-            value_name: each.intro.value_var.as_str().into(),
-            collection: convert_expr(&each.intro.collection_expr),
-            key: each.key_expr.as_ref().map(convert_expr),
-            value: convert_expr(&each.value_expr),
-            condition: each.cond.as_ref().map(|condition| convert_expr(&condition.expr)),
-            is_grouped: each.grouping,
-        })),
+impl Converter {
+    /// The byte range of `node` in the text as the user wrote it, without the `insertions`.
+    fn bytes(&self, node: &impl Span) -> Range<usize> {
+        let undo = |offset: usize, inserted: &Range<usize>| {
+            offset - (offset.clamp(inserted.start, inserted.end) - inserted.start)
+        };
+        let original = |offset| self.insertions.iter().rev().fold(offset, undo);
+        let parsed = node.span().unwrap_or_default();
+        original(parsed.start)..original(parsed.end)
     }
-}
 
-fn convert_call(call: &FuncCall) -> Expr {
-    let mut arguments: Vec<Expr> = call.args.iter().map(convert_expr).collect();
-    if call.args.expand_final() {
-        let expanded = Vec::from_iter(arguments.pop());
-        arguments.push(Expr::Other("...".into(), expanded));
+    fn line(&self, node: &impl Span) -> usize {
+        self.lines.at(self.bytes(node).start)
     }
-    Expr::Call(call.name.name.as_str().into(), arguments)
-}
 
-/// Converts a traversal. Leading attribute names join the reference, so `a.b[0].c` becomes the operator `.` with the
-/// operands `a.b`, `0` and `c`.
-fn convert_traversal(traversal: &Traversal) -> Expr {
-    let mut start = convert_expr(&traversal.expr);
-    let mut rest = Vec::new();
-    for operator in &traversal.operators {
-        match (operator.value(), &mut start) {
-            (TraversalOperator::GetAttr(name), Expr::Reference(names)) if rest.is_empty() => {
-                names.push(name.as_str().into())
+    /// Fills `header`, which has the block's kind, labels and line, with the contents of `body`.
+    fn block(&self, body: &Body, header: Block) -> Block {
+        let attributes = body.attributes().map(|attribute| Attribute {
+            name: attribute.key.as_str().into(),
+            line: self.line(&attribute.key),
+            value: self.expr(&attribute.value),
+            span: Some(AttributeSpan {
+                start: self.bytes(&attribute.key).start,
+                value: self.value_span(&attribute.value),
+            }),
+        });
+        let blocks = body.blocks().map(|nested| {
+            let labels = nested.labels.iter().map(|label| label.as_str().into()).collect();
+            let line = self.line(&nested.ident);
+            self.block(&nested.body, Block { kind: nested.ident.as_str().into(), labels, line, ..Block::default() })
+        });
+        Block { attributes: attributes.collect(), blocks: blocks.collect(), ..header }
+    }
+
+    fn value_span(&self, expression: &Expression) -> ValueSpan {
+        let parts = match expression {
+            Expression::Array(items) => items.iter().map(|item| self.value_span(item)).collect(),
+            Expression::Object(members) => members.iter().map(|(_, value)| self.value_span(value.expr())).collect(),
+            Expression::FuncCall(call) => call.args.iter().map(|argument| self.value_span(argument)).collect(),
+            Expression::Parenthesis(inner) => self.value_span(inner.inner()).parts,
+            _ => Vec::new(),
+        };
+        ValueSpan { line: self.line(expression), bytes: self.bytes(expression), parts }
+    }
+
+    fn expr(&self, expression: &Expression) -> Expr {
+        match expression {
+            Expression::Null(_) => Expr::Null,
+            Expression::Bool(flag) => Expr::Bool(*flag.value()),
+            Expression::Number(number) => Expr::Number(number.value().to_compact_string()),
+            Expression::String(text) => Expr::Text(text.value().clone()),
+            Expression::Array(items) => Expr::List(items.iter().map(|item| self.expr(item)).collect()),
+            Expression::Object(members) => Expr::Object(
+                members.iter().map(|(key, value)| (self.object_key(key), self.expr(value.expr()))).collect(),
+            ),
+            Expression::StringTemplate(parts) => self.template(parts.iter()),
+            Expression::HeredocTemplate(heredoc) => self.template(&heredoc.template),
+            Expression::Parenthesis(inner) => self.expr(inner.inner()),
+            Expression::Variable(name) => {
+                let spans = vec![self.bytes(name)];
+                Expr::Reference(Box::new(Reference { root: name.as_str().into(), steps: Vec::new(), spans }))
             }
-            (TraversalOperator::GetAttr(name), _) => rest.push(Expr::Other(name.as_str().into(), Vec::new())),
-            (TraversalOperator::Index(index), _) => rest.push(convert_expr(index)),
-            (TraversalOperator::LegacyIndex(index), _) => rest.push(Expr::Number(index.value().to_compact_string())),
-            (TraversalOperator::AttrSplat(_) | TraversalOperator::FullSplat(_), _) => {
-                rest.push(Expr::Other("*".into(), Vec::new()))
+            Expression::Conditional(choice) => Expr::Conditional(Box::new(Conditional {
+                condition: self.expr(&choice.cond_expr),
+                when_true: self.expr(&choice.true_expr),
+                when_false: self.expr(&choice.false_expr),
+            })),
+            Expression::FuncCall(call) => self.call(call),
+            Expression::Traversal(traversal) => self.traversal(traversal),
+            Expression::UnaryOp(operation) => {
+                Expr::Unary(operation.operator.as_str(), Box::new(self.expr(&operation.expr)))
             }
+            Expression::BinaryOp(operation) => {
+                let operands = [self.expr(&operation.lhs_expr), self.expr(&operation.rhs_expr)];
+                Expr::Binary(operation.operator.as_str(), Box::new(operands))
+            }
+            Expression::ForExpr(each) => Expr::For(Box::new(For {
+                key_name: each.intro.key_var.as_ref().map(|name| name.as_str().into()),
+                value_name: each.intro.value_var.as_str().into(),
+                collection: self.expr(&each.intro.collection_expr),
+                key: each.key_expr.as_ref().map(|key| self.expr(key)),
+                value: self.expr(&each.value_expr),
+                condition: each.cond.as_ref().map(|condition| self.expr(&condition.expr)),
+                is_grouped: each.grouping,
+            })),
         }
     }
-    if rest.is_empty() { start } else { Expr::Other(".".into(), [vec![start], rest].concat()) }
-}
 
-/// Converts a template. A template with one part, such as `"${var.a}"`, becomes that part.
-fn convert_template<'a>(elements: impl Iterator<Item = &'a Element>) -> Expr {
-    let part = |element: &Element| match element {
-        Element::Literal(text) => Expr::Text(text.value().clone()),
-        Element::Interpolation(interpolation) => convert_expr(&interpolation.expr),
-        Element::Directive(written) => convert_directive(written),
-    };
-    match <[Expr; 1]>::try_from(elements.map(part).collect::<Vec<_>>()) {
-        Ok([only]) => only,
-        Err(parts) => Expr::Template(parts),
-    }
-}
-
-/// Converts `%{ if }` or `%{ for }` into an expression that gives the same text.
-fn convert_directive(directive: &Directive) -> Expr {
-    let no_text = Expr::Text(String::new());
-    match directive {
-        Directive::If(choice) => {
-            let otherwise =
-                choice.else_expr.as_ref().map_or(no_text, |branch| convert_template(branch.template.iter()));
-            let operands = vec![
-                convert_expr(&choice.if_expr.cond_expr),
-                convert_template(choice.if_expr.template.iter()),
-                otherwise,
-            ];
-            Expr::Other("?".into(), operands)
+    /// Converts an object's key, and removes the conditional that `parse` puts around a repeated key.
+    fn object_key(&self, key: &ObjectKey) -> Expr {
+        match key {
+            ObjectKey::Ident(name) => Expr::Text(name.as_str().to_owned()),
+            ObjectKey::Expression(Expression::Conditional(wrapped)) if wrapped.cond_expr.is_number() => {
+                let key = &wrapped.false_expr;
+                key.as_variable().map_or_else(|| self.expr(key), |name| Expr::Text(name.as_str().to_owned()))
+            }
+            ObjectKey::Expression(key) => self.expr(key),
         }
-        Directive::For(each) => {
-            let each = For {
-                key_name: each.for_expr.key_var.as_ref().map(|name| name.as_str().into()),
-                value_name: each.for_expr.value_var.as_str().into(),
-                collection: convert_expr(&each.for_expr.collection_expr),
-                key: None,
-                value: convert_template(each.for_expr.template.iter()),
-                condition: None,
-                is_grouped: false,
-            };
-            Expr::Call("join".into(), vec![no_text, Expr::For(Box::new(each))])
+    }
+
+    fn call(&self, call: &FuncCall) -> Expr {
+        let mut arguments: Vec<Expr> = call.args.iter().map(|argument| self.expr(argument)).collect();
+        if call.args.expand_final()
+            && let Some(last) = arguments.pop()
+        {
+            arguments.push(Expr::ExpandedArgument(Box::new(last)));
+        }
+        Expr::Call(call.name.name.as_str().into(), arguments)
+    }
+
+    /// Converts a traversal into a reference if it starts with a name, and into an access otherwise.
+    fn traversal(&self, traversal: &Traversal) -> Expr {
+        let steps = Vec::from_iter(traversal.operators.iter().map(|operator| match operator.value() {
+            TraversalOperator::GetAttr(name) => Accessor::Attribute(name.as_str().into()),
+            TraversalOperator::Index(index) => Accessor::Index(self.expr(index)),
+            TraversalOperator::LegacyIndex(index) => Accessor::Index(Expr::Number(index.value().to_compact_string())),
+            TraversalOperator::AttrSplat(_) | TraversalOperator::FullSplat(_) => Accessor::Splat,
+        }));
+        let Some(root) = traversal.expr.as_variable() else {
+            return Expr::Access(Box::new(self.expr(&traversal.expr)), steps);
+        };
+        let root_bytes = self.bytes(&traversal.expr);
+        let step_ends = traversal.operators.iter().map(|operator| self.bytes(operator).end);
+        let spans = [root_bytes.end].into_iter().chain(step_ends).map(|end| root_bytes.start..end).collect();
+        Expr::Reference(Box::new(Reference { root: root.as_str().into(), steps, spans }))
+    }
+
+    /// Converts a template. A template with one part, such as `"${var.a}"`, becomes that part.
+    fn template<'a>(&self, elements: impl IntoIterator<Item = &'a Element>) -> Expr {
+        let part = |element: &Element| match element {
+            Element::Literal(text) => Expr::Text(text.value().clone()),
+            Element::Interpolation(interpolation) => self.expr(&interpolation.expr),
+            Element::Directive(directive) => self.directive(directive),
+        };
+        match <[Expr; 1]>::try_from(Vec::from_iter(elements.into_iter().map(part))) {
+            Ok([only]) => only,
+            Err(parts) => Expr::Template(parts),
+        }
+    }
+
+    /// Converts `%{ if }` or `%{ for }` into an expression that gives the same text.
+    fn directive(&self, directive: &Directive) -> Expr {
+        let no_text = Expr::Text(String::new());
+        match directive {
+            Directive::If(choice) => Expr::Conditional(Box::new(Conditional {
+                condition: self.expr(&choice.if_expr.cond_expr),
+                when_true: self.template(&choice.if_expr.template),
+                when_false: choice.else_expr.as_ref().map_or(no_text, |branch| self.template(&branch.template)),
+            })),
+            Directive::For(each) => {
+                let each = For {
+                    key_name: each.for_expr.key_var.as_ref().map(|name| name.as_str().into()),
+                    value_name: each.for_expr.value_var.as_str().into(),
+                    collection: self.expr(&each.for_expr.collection_expr),
+                    key: None,
+                    value: self.template(&each.for_expr.template),
+                    condition: None,
+                    is_grouped: false,
+                };
+                Expr::Call("join".into(), vec![no_text, Expr::For(Box::new(each))])
+            }
         }
     }
 }

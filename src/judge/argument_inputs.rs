@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use crate::hcl::{Attribute, Expr};
+use crate::hcl::{Attribute, Expr, Referent};
 use crate::source::{Module, ResourceDeclaration};
 use crate::text::code;
 
@@ -59,12 +59,12 @@ fn inputs<'a>(declared: &ResourceDeclaration<'a>, name: &str) -> Vec<ArgumentInp
         declared.expressions(name).into_iter().map(|expr| (expr, declared.callers.len())).collect();
     let (mut inputs, mut seen) = (Vec::new(), HashSet::new());
     while let Some((expr, depth)) = queue.pop_front() {
-        for reference in expr.references() {
-            let input = match (reference[0].as_str(), reference.get(1)) {
-                ("local", Some(name)) => ArgumentInput::Local(depth, name),
-                ("var", Some(name)) => ArgumentInput::Variable(depth, name),
-                ("each", _) => ArgumentInput::Repetition(depth, "for_each"),
-                ("count", _) => ArgumentInput::Repetition(depth, "count"),
+        for used in expr.references() {
+            let input = match used.referent {
+                Referent::Local(name) => ArgumentInput::Local(depth, name),
+                Referent::Variable(name) => ArgumentInput::Variable(depth, name),
+                Referent::Each => ArgumentInput::Repetition(depth, "for_each"),
+                Referent::CountIndex => ArgumentInput::Repetition(depth, "count"),
                 _ => continue,
             };
             if seen.insert(input) {

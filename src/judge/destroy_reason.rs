@@ -5,7 +5,7 @@ use super::argument_inputs;
 use super::planned::PlannedRoot;
 use super::wording::RedactedView;
 use crate::diff::{Edit, EditKind, path_text};
-use crate::hcl::{Block, Expr};
+use crate::hcl::Expr;
 use crate::plan::{Action, Address, Change, PathStep};
 use crate::source::Source;
 use crate::text::{clip, code, code_list};
@@ -105,18 +105,18 @@ fn may_be_disabled(root: &PlannedRoot<'_>, module: &Address) -> bool {
         return false;
     }
     let written = root.head_source().map(|source| source.calls_to(module)).unwrap_or_default();
-    let is_repeated = |call: &&Block| call.attribute("count").or(call.attribute("for_each")).is_some();
     let has_keys = module.parts().iter().any(|part| !part.key.is_empty());
-    let has_enabled = |call: &&Block| call.blocks("lifecycle").any(|rules| rules.attribute("enabled").is_some());
-    !has_keys && !written.iter().any(is_repeated) && written.iter().any(has_enabled)
+    !has_keys && !written.iter().any(|call| call.is_repeated()) && written.iter().any(|call| call.can_be_disabled())
 }
 
 /// The sentence for a replacement that `replace_triggered_by` causes.
 fn trigger_sentence(root: &PlannedRoot<'_>, change: &Change) -> String {
     let declared = root.declared_in_head(change);
     let triggers = declared.iter().filter_map(|declared| declared.lifecycle_attribute("replace_triggered_by"));
-    let names: Vec<String> =
-        triggers.flat_map(|(_, triggers)| triggers.value.references()).map(|names| names.join(".")).collect();
+    let names: Vec<String> = triggers
+        .flat_map(|(_, triggers)| triggers.value.references())
+        .map(|used| used.reference.dotted_name())
+        .collect();
     match names.len() {
         0 => "Something in its `replace_triggered_by` changes.".into(),
         1 => format!("Its `replace_triggered_by` names {}, which changes.", code(&names[0])),

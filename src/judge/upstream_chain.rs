@@ -9,7 +9,7 @@ use super::destroy_reason::causing_arguments;
 use super::edits::RootEdits;
 use super::links::PreviewAccuracy;
 use super::planned::PlannedRoot;
-use crate::hcl::Expr;
+use crate::hcl::{Expr, Referent, ResolvedReference};
 use crate::names::RootName;
 use crate::plan::{Action, Change};
 use crate::report::Place;
@@ -100,8 +100,12 @@ fn declared_output<'s>(source: &'s Source<'_>, name: &str) -> Option<ResourceDec
 
 /// The most severe change among the objects that the expressions refer to, directly or through a module.
 fn change_behind<'p>(root: &'p PlannedRoot<'_>, expressions: &[&Expr]) -> Option<&'p Change> {
-    let references = expressions.iter().flat_map(|expr| expr.references());
-    let named: BTreeSet<String> = references.filter_map(|names| Some(names.get(..2)?.join("."))).collect();
+    let address = |used: ResolvedReference<'_>| match used.referent {
+        Referent::Resource(labels) => Some(labels.join(".")),
+        Referent::ModuleCall(name) => Some(format!("module.{name}")),
+        _ => None,
+    };
+    let named: BTreeSet<String> = expressions.iter().flat_map(|expr| expr.references()).filter_map(address).collect();
     let is_named = |change: &&Change| change.address.parts().first().is_some_and(|part| named.contains(part.name));
     let is_edit =
         |change: &&Change| matches!(change.action, Action::Delete | Action::Replace | Action::Update | Action::Create);
@@ -131,12 +135,15 @@ fn causing_expressions<'p>(root: &'p PlannedRoot<'_>, change: &Change) -> Vec<&'
         expressions
             .extend(declared.callers.iter().filter_map(|(_, _, call)| call.value("count").or(call.value("for_each"))));
     }
-    let variables: Vec<_> =
-        expressions.iter().flat_map(|expr| expr.references()).filter(|names| names[0] == "var").collect();
+    let references = expressions.iter().flat_map(|expr| expr.references());
+    let variables = Vec::from_iter(references.filter_map(|used| match used.referent {
+        Referent::Variable(name) => Some(name),
+        _ => None,
+    }));
     for inputs in
         root.head_source().iter().flat_map(|source| &source.unit_files).filter_map(|(_, file)| file.value("inputs"))
     {
-        expressions.extend(variables.iter().filter_map(|names| inputs.member(names.get(1)?)));
+        expressions.extend(variables.iter().filter_map(|name| inputs.member(name)));
     }
     expressions
 }
@@ -146,25 +153,17 @@ fn output_behind<'p>(root: &'p PlannedRoot<'_>, expressions: &[&Expr]) -> Option
     if !matches!(root.links.accuracy, PreviewAccuracy::Exact | PreviewAccuracy::StandIns(_)) {
         return None;
     }
-    let reads_another_root = |part: &Expr| match part {
-        Expr::Reference(names) => {
-            names[0] == "dependency"
-                || (names[0] == "data"
-                    && names.get(1).is_some_and(|kind| crate::plan::StateReaderKind::of(kind).is_some()))
-        }
-        _ => false,
-    };
-    if !expressions.iter().any(|expr| expr.any(reads_another_root)) {
+    let references = Vec::from_iter(expressions.iter().flat_map(|expr| expr.references()));
+    if !references.iter().any(ResolvedReference::reads_another_root) {
         return None;
     }
-    let names_output = |output: &str, part: &Expr| match part {
-        Expr::Reference(names) => names.iter().skip(2).any(|name| name == output),
-        Expr::Other(name, _) => name == output,
-        other => other.as_text() == Some(output),
+    let is_selected = |output: &str| {
+        references.iter().any(|used| used.selects(output))
+            || expressions.iter().any(|expr| expr.selects_indirectly(output))
     };
     let mut outputs =
         root.links.upstream.iter().flat_map(|upstream| upstream.outputs.iter().map(|output| (&upstream.root, output)));
-    outputs.find(|(_, output)| expressions.iter().any(|expr| expr.any(|part| names_output(output, part))))
+    outputs.find(|(_, output)| is_selected(output))
 }
 
 /// The `file:line` of the first edit that `indexes` selects from `edits.list`.

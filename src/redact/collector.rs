@@ -13,7 +13,7 @@ use crate::config::Masking;
 use crate::hcl::Block;
 use crate::judge::JudgedRoot;
 use crate::plan::{Change, Invocation, Plan, SecretSink, SensitivityMarks, StateReaderKind, Value};
-use crate::source::dependencies::SensitiveOutputs;
+use crate::source::dependencies::{SecretParts, SensitiveOutputs};
 use crate::source::{Source, Tree};
 
 /// Collects secrets from the environment, the source and the plans. Threads that plan different roots can share it.
@@ -164,12 +164,13 @@ impl SecretSink for SecretCollector<'_> {
 
     fn take(&self, kind: &str, mut object: Value, marks: &Value) {
         self.learn(|secrets| {
-            let sensitive_outputs = match StateReaderKind::of(kind) {
+            let SecretParts { values, keys } = match StateReaderKind::of(kind) {
                 Some(reader) => self.sensitive_outputs.in_outputs(object.get(reader.attributes()[0])),
                 None if kind == "var" => self.sensitive_outputs.in_variables(&object),
-                None => Vec::new(),
+                None => SecretParts::default(),
             };
-            sensitive_outputs.into_iter().for_each(|secret| secrets.learn_value(secret));
+            values.into_iter().for_each(|value| secrets.learn_value(value));
+            keys.into_iter().for_each(|key| secrets.learn(key));
             by_marks::hide(kind, &mut object, marks, MarkedOn::ThisSide, secrets);
             by_name::hide(self.masking, kind, &mut object, secrets);
         });

@@ -4,7 +4,7 @@
 use super::module::{Dialect, Module, is_tofu_file};
 use super::root_source::Source;
 use super::version::VersionPin;
-use crate::hcl::{Block, Expr};
+use crate::hcl::{Block, Expr, Referent};
 
 /// Functions that only OpenTofu has.
 const TOFU_FUNCTIONS: [&str; 3] = ["base64gunzip", "cidrcontains", "urldecode"];
@@ -58,7 +58,8 @@ impl<'a> Source<'a> {
     /// Whether a module's `source` or `version` uses a variable, without the `const` variables that Terraform requires.
     fn computes_a_source_as_tofu_does(&self) -> bool {
         let mut calls = self.modules.iter().flat_map(|module| module.blocks("module"));
-        let uses_variable = |setting: &Expr| setting.references().iter().any(|names| names[0] == "var");
+        let uses_variable =
+            |setting: &Expr| setting.references().iter().any(|used| matches!(used.referent, Referent::Variable(_)));
         let is_computed =
             |call: &Block| call.value("source").into_iter().chain(call.value("version")).any(uses_variable);
         !self.has_constant_variables() && calls.any(|(_, call)| is_computed(call))
@@ -67,7 +68,7 @@ impl<'a> Source<'a> {
 
 /// Whether any attribute of `block`, at any depth, contains a reference.
 fn is_computed(block: &Block) -> bool {
-    block.all_attributes().iter().any(|setting| !setting.value.references().is_empty())
+    !block.references().is_empty()
 }
 
 fn has_constant_variables(module: &Module<'_>) -> bool {
@@ -82,7 +83,7 @@ fn has_tofu_syntax(module: &Module<'_>) -> bool {
         || module.blocks("module").any(|(_, call)| is_from_oci(call))
         || lifecycles(module).any(|rules| rules.attribute("enabled").is_some())
         || has_expression(module, |expr| match expr {
-            Expr::Reference(names) => names.starts_with(&["tofu".into(), "workspace".into()]),
+            Expr::Reference(reference) => reference.dotted_name() == "tofu.workspace",
             Expr::Call(name, _) => TOFU_FUNCTIONS.contains(&name.as_str()),
             _ => false,
         })

@@ -2,7 +2,7 @@
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use crate::hcl::{Attribute, Block, Expr};
+use crate::hcl::{Attribute, Block, Expr, ValueSpan};
 use crate::plan::Digest;
 use crate::sides::Sides;
 
@@ -36,6 +36,20 @@ impl<'a> SyntaxPart<'a> {
 
     pub fn expr(&self) -> Option<&'a Expr> {
         if let Self::Value { expr, .. } = self { Some(expr) } else { None }
+    }
+
+    /// The position of the expression in its file. A block has none, and neither has any part of a JSON file.
+    pub fn span(&self) -> Option<&'a ValueSpan> {
+        let Self::Value { attribute, route, .. } = self else { return None };
+        route.iter().try_fold(&attribute.span.as_ref()?.value, |outer, index| outer.parts.get(*index))
+    }
+
+    /// The line on which the part starts. In a JSON file, that is the line of the whole attribute.
+    pub fn line(&self) -> usize {
+        match self {
+            Self::Block(block) => block.line,
+            Self::Value { attribute, .. } => self.span().map_or(attribute.line, |span| span.line),
+        }
     }
 
     /// The part for `expr`, which is this part's child at index `at`.

@@ -21,7 +21,6 @@ mod root;
 mod root_source;
 mod settings;
 mod settings_files;
-pub mod spelling;
 mod stack;
 mod terragrunt;
 mod tree;

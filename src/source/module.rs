@@ -2,7 +2,7 @@
 
 use super::path;
 use super::tree::Tree;
-use crate::hcl::{Attribute, Block, Expr};
+use crate::hcl::{Attribute, Block};
 
 /// Which engine's rules decide the files that make up a module.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -75,9 +75,8 @@ impl<'a> Module<'a> {
 
     /// The `variable` blocks that are, or may be, `sensitive` or `ephemeral`.
     pub fn sensitive_variables(&self) -> impl Iterator<Item = &'a Block> {
-        let is_on = |block: &Block, flag| block.value(flag).is_some_and(|value| *value != Expr::Bool(false));
         let variables = self.blocks("variable").map(|(_, block)| block);
-        variables.filter(move |block| is_on(block, "sensitive") || is_on(block, "ephemeral"))
+        variables.filter(|block| block.may_be_true("sensitive") || block.may_be_true("ephemeral"))
     }
 
     /// The definition of `local.<name>`, with its file.

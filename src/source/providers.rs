@@ -39,7 +39,7 @@ pub fn required<'a>(modules: &[Module<'a>]) -> BTreeMap<String, ProviderRequirem
         for (file, block) in ["provider", "resource", "data", "ephemeral"].iter().flat_map(|kind| module.blocks(kind)) {
             let name = match block.value("provider") {
                 _ if block.kind == "provider" => block.label(),
-                Some(Expr::Reference(names)) => &names[0],
+                Some(Expr::Reference(provider)) => &provider.root,
                 Some(Expr::Text(name)) => name.split('.').next().unwrap_or_default(),
                 _ => block.label().split('_').next().unwrap_or_default(),
             };

@@ -6,7 +6,7 @@ use super::kinds::{STACK_FILE, VALUES_FILE};
 use super::path;
 use super::reads::{EvalFrame, FrameKind, PathPattern};
 use super::tree::Tree;
-use crate::hcl::{Block, Expr};
+use crate::hcl::{Block, Expr, Referent, Scope};
 
 /// The directories that the stack in `dir` copies, at any depth.
 pub fn templates(tree: &Tree, dir: &str) -> BTreeSet<String> {
@@ -37,13 +37,13 @@ pub fn needs_values(tree: &Tree, file: &str) -> bool {
     !has_values && tree.syntax(file).is_some_and(reads_values)
 }
 
-/// Whether `file` refers to `values` outside `try`, `can` and `for` expressions.
+/// Whether `file` refers to `values` outside `try`, `can` and `for` expressions, where they may never be evaluated.
 fn reads_values(file: &Block) -> bool {
     let mut found = false;
     for attribute in file.all_attributes() {
-        attribute.value.walk(&mut |expr| {
-            found |= matches!(expr, Expr::Reference(names) if names[0] == "values");
-            // Inside a `for`, `values` can be the name of the loop's own variable.
+        Scope::default().walk(&attribute.value, &mut |expr, scope| {
+            let referent = expr.as_reference().map(|reference| scope.resolve(reference).referent);
+            found |= matches!(referent, Some(Referent::StackValues));
             !matches!(expr, Expr::For(_)) && !matches!(expr, Expr::Call(name, _) if name == "try" || name == "can")
         });
     }

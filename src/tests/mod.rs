@@ -8,6 +8,7 @@ pub mod common;
 mod diffs;
 mod explain;
 mod failing_closed;
+mod handed_on;
 mod harness;
 mod moves;
 mod noise;

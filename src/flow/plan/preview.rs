@@ -1,7 +1,7 @@
 //! Previews one downstream root: plans it against planned outputs, as closely as its engine allows.
 
 use super::engines::{Previewed, SideRun};
-use crate::host::engine::{OutputOverride, PlanAttempt, Workdir};
+use crate::host::engine::{OutputOverride, OverrideError, PlanAttempt, Workdir};
 use crate::judge::{PreviewAccuracy, PreviewLimit};
 use crate::plan::{Digest, PlannedOutput, RawDiagnostic, StateRead};
 
@@ -51,9 +51,12 @@ fn attempt_with(workdir: &Workdir<'_>, input: &PreviewInput) -> Result<(PlanAtte
     if workdir.runs_remotely() {
         overrides = converted(&overrides, |output| output.clone().without_secrets());
     }
-    let plan = |overrides: &[OutputOverride]| {
-        workdir.override_outputs(overrides, &input.reads).map_err(|_| PreviewLimit::CannotOverride)?;
-        Ok(workdir.init_after_edits().map_or_else(PlanAttempt::failed, |()| workdir.plan()))
+    let plan = |overrides: &[OutputOverride]| match workdir.override_outputs(overrides, &input.reads) {
+        Ok(()) => Ok(workdir.init_after_edits().map_or_else(PlanAttempt::failed, |()| workdir.plan())),
+        Err(error @ OverrideError::Unparsable(_)) => {
+            Ok(PlanAttempt::failed(vec![RawDiagnostic::from_plangate(error.to_string())]))
+        }
+        Err(OverrideError::Unsupported | OverrideError::CannotEdit(_)) => Err(PreviewLimit::CannotOverride),
     };
     let has_unknown = overrides.iter().flat_map(|feed| &feed.outputs).any(PlannedOutput::has_unknown);
 

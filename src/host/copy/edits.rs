@@ -2,12 +2,12 @@
 //! outlive the copy.
 
 use std::fs;
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::sync::PoisonError;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::private_copy::PrivateCopy;
 use crate::host::git::{Repo, TreeListing};
@@ -15,18 +15,29 @@ use crate::host::git::{Repo, TreeListing};
 impl PrivateCopy {
     /// Replaces the contents of `file` with what `edit` returns. `edit` always gets the original contents, so edits do
     /// not accumulate. If `file` is a link, the link is replaced and its target is untouched.
-    pub fn edit(&self, file: &Path, edit: impl FnOnce(&[u8]) -> Vec<u8>) -> Result<()> {
-        let dir = file.parent().context("it is no file")?.canonicalize()?;
-        ensure!(dir.starts_with(&self.repo_root), "it lies outside the repository");
+    pub fn edit<E: From<io::Error>>(
+        &self,
+        file: &Path,
+        edit: impl FnOnce(&[u8]) -> Result<Vec<u8>, E>,
+    ) -> Result<(), E> {
+        let dir = file.parent().unwrap_or(file).canonicalize()?;
+        if !dir.starts_with(&self.repo_root) {
+            return Err(io::Error::other("it lies outside the repository").into());
+        }
         let file = dir.join(file.file_name().unwrap_or_default());
         let mut originals = self.originals.lock().unwrap_or_else(PoisonError::into_inner);
         let original = originals.get(&file).cloned().unwrap_or_else(|| fs::read(&file).ok());
-        let edited = edit(original.as_deref().unwrap_or_default());
+        let edited = edit(original.as_deref().unwrap_or_default())?;
         if fs::read(&file).is_ok_and(|now| now == edited) {
             return Ok(());
         }
         originals.insert(file.clone(), original);
-        replace_atomically(&file, &edited)
+        Ok(replace_atomically(&file, &edited)?)
+    }
+
+    /// Writes a file that [`Self::undo_edits`] will remove again.
+    pub fn add_file(&self, file: &Path, text: &str) -> io::Result<()> {
+        self.edit(file, |_| Ok(text.into()))
     }
 
     /// Restores every file that [`Self::edit`] changed, and removes every file that it added.
@@ -83,7 +94,7 @@ impl PrivateCopy {
 }
 
 /// Replaces `file` atomically, because another root's engine may be reading it.
-fn replace_atomically(file: &Path, bytes: &[u8]) -> Result<()> {
+fn replace_atomically(file: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut new = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file))?;
     new.write_all(bytes)?;
     new.persist(file)?;

@@ -52,7 +52,7 @@ pub use choose::Engine;
 pub use cli_args::ADDED_FLAGS;
 pub use data_dir::DataDir;
 pub use generate::GeneratedFiles;
-pub use output_overrides::{EMPTY_UPSTREAM_STATE_FILE, OutputOverride, OverrideTarget};
+pub use output_overrides::{EMPTY_UPSTREAM_STATE_FILE, OutputOverride, OverrideError, OverrideTarget};
 pub use plan::{AbsolutePathSeen, PlanAttempt, ShowTiming};
 pub use providers::ProviderInstaller;
 pub use saved_plan::show_saved;

@@ -5,16 +5,13 @@
 //! outputs into the data source's value. In a Terragrunt unit, they are merged into `dependency.network.outputs`.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::{fs, io};
 
-use anyhow::{Result, bail};
-use regex::bytes::Regex;
 use serde_json::Value;
 
 use super::workdir::Workdir;
-use crate::hcl::Block;
+use crate::hcl::{self, Accessor, Block, Expr, Referent, ResolvedReference, TextEdit};
 use crate::plan::{PlannedOutput, StateRead, StateReaderKind, literal};
 use crate::source::{FileContents, is_configuration};
 
@@ -24,6 +21,22 @@ const UNIT_OUTPUTS_FILE: &str = "zz_plangate_outputs.hcl";
 /// The name of the empty state file that a data source reads in place of a state that does not exist yet.
 pub const EMPTY_UPSTREAM_STATE_FILE: &str = "zz_plangate_empty.tfstate";
 const EMPTY_STATE_JSON: &str = r#"{"version":4,"serial":1,"lineage":"none","outputs":{},"resources":[]}"#;
+
+/// Why a root could not be edited to read the planned outputs.
+#[derive(Debug, thiserror::Error)]
+pub enum OverrideError {
+    /// The root reads the outputs in a way that no edit can change.
+    #[error("the outputs cannot be overridden")]
+    Unsupported,
+    /// This file may use the outputs. A use that was missed would be planned with today's value, and could hide a
+    /// destroy.
+    #[error("plangate cannot parse {0}, so it cannot preview how that file uses the outputs of other roots.")]
+    Unparsable(String),
+    #[error(transparent)]
+    CannotEdit(#[from] io::Error),
+}
+
+type Result<T> = std::result::Result<T, OverrideError>;
 
 /// The planned outputs that change in one upstream state, and where the downstream root reads them.
 #[derive(Clone, Hash)]
@@ -74,7 +87,7 @@ impl Workdir<'_> {
             if let OverrideTarget::DataSourceInstance(read) = &output_override.target
                 && !rewritten.iter().any(|source| source.matches(read))
             {
-                bail!("plangate cannot parse the file that declares its data source");
+                return Err(OverrideError::Unsupported);
             }
         }
         Ok(())
@@ -98,10 +111,13 @@ impl Workdir<'_> {
         let mut files: Vec<PathBuf> = fs::read_dir(dir)?.flatten().map(|entry| entry.path()).collect();
         files.retain(|file| is_configuration(&file.file_name().unwrap_or_default().to_string_lossy()));
         files.retain(|file| !file.ends_with(LOCALS_FILE) && !file.ends_with(OVERRIDE_FILE));
+        files.retain(|file| {
+            self.engine.is_tofu() || !file.file_name().unwrap_or_default().to_string_lossy().contains(".tofu")
+        });
         files.sort();
 
         let (mut locals, mut override_blocks, mut rewritten) = (String::new(), String::new(), Vec::new());
-        for source in data_sources(&files, self.engine.is_tofu())? {
+        for source in data_sources(&files)? {
             let outputs = if let Some(output_override) =
                 overrides.iter().find(|output_override| self.targets_block(output_override, dir, &source))
             {
@@ -122,12 +138,21 @@ impl Workdir<'_> {
             return Ok(rewritten);
         }
         for file in &files {
-            self.copy
-                .edit(file, |text| rewritten.iter().fold(text.to_vec(), |text, source| source.redirect_uses(&text)))?;
+            self.rewrite(file, |name, contents| redirect_to_locals(name, contents, &rewritten))?;
         }
-        self.copy.edit(&dir.join(LOCALS_FILE), |_| format!("locals {{\n{locals}}}\n").into())?;
-        self.copy.edit(&dir.join(OVERRIDE_FILE), |_| override_blocks.into())?;
+        self.copy.add_file(&dir.join(LOCALS_FILE), &format!("locals {{\n{locals}}}\n"))?;
+        self.copy.add_file(&dir.join(OVERRIDE_FILE), &override_blocks)?;
         Ok(rewritten)
+    }
+
+    /// Applies the edits that `find_edits` asks for to `file`. It is given the file's name and its original contents.
+    fn rewrite(&self, file: &Path, find_edits: impl Fn(&str, &FileContents) -> Result<Vec<TextEdit>>) -> Result<()> {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        self.copy.edit(file, |original| {
+            let contents = FileContents::read(&name, original);
+            let edits = find_edits(&name, &contents)?;
+            Ok(if edits.is_empty() { original.to_vec() } else { hcl::apply_edits(&contents.text, edits).into() })
+        })
     }
 
     /// Whether the override targets the whole block `source` in the directory `module`.
@@ -183,59 +208,91 @@ impl Workdir<'_> {
 
     /// Rewrites a Terragrunt unit. Units share included files, so the outputs go in a separate file beside the unit.
     fn override_in_unit(&self, overrides: &[OutputOverride]) -> Result<()> {
-        static OUTPUTS_USE: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"\bdependency\.([\w-]+)\.outputs\b").expect("a valid pattern"));
-        let unit_outputs = format!(
-            "read_terragrunt_config(\"$${{get_original_terragrunt_dir()}}/{UNIT_OUTPUTS_FILE}\", {{ locals = {{}} }}).locals"
-        );
-        let merged = format!("merge($0, lookup({unit_outputs}, \"$1\", {{}}))");
-
         let mut locals = String::new();
         for output_override in overrides {
             let OverrideTarget::Dependency(name) = &output_override.target else {
-                bail!("Terragrunt runs its module, and that reads the state")
+                // The unit's module reads a state itself, and Terragrunt keeps that module in its own cache.
+                return Err(OverrideError::Unsupported);
             };
             locals += &format!("  {name} = {}\n", outputs_object(output_override.outputs.iter()));
         }
-        self.copy.edit(&self.dir().join(UNIT_OUTPUTS_FILE), |_| format!("locals {{\n{locals}}}\n").into())?;
-        for (file, syntax) in &self.source.unit_files {
-            let edit = |text: &[u8]| OUTPUTS_USE.replace_all(&with_mocks(text, syntax), merged.as_bytes()).into_owned();
-            self.copy.edit(&self.copy.repo_root.join(file), edit)?;
+        self.copy.add_file(&self.dir().join(UNIT_OUTPUTS_FILE), &format!("locals {{\n{locals}}}\n"))?;
+        for (file, _) in &self.source.unit_files {
+            self.rewrite(&self.copy.repo_root.join(file), |name, contents| {
+                let Ok(syntax) = &contents.syntax else { return Err(OverrideError::Unparsable(name.to_owned())) };
+                let mut edits = mock_output_edits(syntax);
+                edits.extend(hcl::reference_edits(name, &contents.text, syntax, &merge_planned_outputs));
+                Ok(edits)
+            })?;
         }
         Ok(())
     }
 }
 
-/// Edits a unit file so that its dependencies have mock outputs that every command may use. Without those, Terragrunt
-/// stops at a dependency that has no outputs yet.
-fn with_mocks(text: &[u8], unit_file: &Block) -> Vec<u8> {
-    let mut lines: Vec<String> = String::from_utf8_lossy(text).split_inclusive('\n').map(str::to_owned).collect();
-    let mut edit = |line: usize, old, new| {
-        if let Some(text) = lines.get_mut(line - 1) {
-            *text = text.replacen(old, new, 1);
-        }
+/// The edits that replace each use of one of `sources` with a use of its local.
+fn redirect_to_locals(name: &str, contents: &FileContents, sources: &[OverriddenDataSource]) -> Result<Vec<TextEdit>> {
+    if !sources.iter().any(|source| contents.text.contains(source.reader.kind())) {
+        return Ok(Vec::new());
+    }
+    let Ok(syntax) = &contents.syntax else { return Err(OverrideError::Unparsable(name.to_owned())) };
+    let is_unparsed_use = |part: &Expr| matches!(part, Expr::Unparsed(text) if sources.iter().any(|source| text.contains(source.reader.kind())));
+    if syntax.all_attributes().iter().any(|attribute| attribute.value.any(is_unparsed_use)) {
+        return Err(OverrideError::Unparsable(name.to_owned()));
+    }
+
+    Ok(hcl::reference_edits(name, &contents.text, syntax, &|used| {
+        let Referent::StateReader(reader, label) = used.referent else { return Vec::new() };
+        let source = sources.iter().find(|source| source.reader == reader && source.name == label);
+        Vec::from_iter(source.map(|source| TextEdit {
+            bytes: used.referent_span(),
+            replacement: format!("local.{}", source.local_name()),
+        }))
+    }))
+}
+
+/// The edits that merge the planned outputs into a use of `dependency.NAME.outputs`.
+fn merge_planned_outputs(used: ResolvedReference<'_>) -> Vec<TextEdit> {
+    let (Referent::Dependency(name), Some("outputs")) = (used.referent, used.rest.first().and_then(Accessor::name))
+    else {
+        return Vec::new();
     };
+    let planned = format!(
+        "read_terragrunt_config(\"${{get_original_terragrunt_dir()}}/{UNIT_OUTPUTS_FILE}\", {{ locals = {{}} }}).locals"
+    );
+    let outputs = used.reference.span(2);
+    vec![
+        TextEdit::insert(outputs.start, "merge("),
+        TextEdit::insert(outputs.end, format!(", lookup({planned}, {}, {{}}))", literal(name))),
+    ]
+}
+
+/// The edits that give a unit's dependencies mock outputs which every command may use. Without those, Terragrunt stops
+/// at a dependency that has no outputs yet.
+fn mock_output_edits(unit_file: &Block) -> Vec<TextEdit> {
+    let mut edits = Vec::new();
     for dependency in unit_file.blocks("dependency") {
-        if let Some(commands) = dependency.attribute("mock_outputs_allowed_terraform_commands") {
-            edit(commands.line, "=", "= true ? [] :");
-        }
-        let is_on_one_line = dependency.attributes.iter().any(|attribute| attribute.line == dependency.line);
-        if dependency.attribute("mock_outputs").is_none() && !is_on_one_line {
-            edit(dependency.line, "{", "{\n  mock_outputs = { zz_plangate = \"\" }\n");
+        // An empty list allows every command. The old value stays in the file, so that no line number changes.
+        let commands = dependency.attribute("mock_outputs_allowed_terraform_commands");
+        let commands = commands.and_then(|commands| commands.span.as_ref());
+        edits.extend(commands.map(|span| TextEdit::insert(span.value.bytes.start, "true ? [] : ")));
+
+        // A block that is written on one line has no room for a second attribute.
+        let first = dependency.attributes.first().filter(|first| first.line > dependency.line);
+        if let Some(span) = first.and_then(|first| first.span.as_ref())
+            && dependency.attribute("mock_outputs").is_none()
+        {
+            edits.push(TextEdit::insert(span.start, "mock_outputs = { zz_plangate = \"\" }\n"));
         }
     }
-    lines.concat().into_bytes()
+    edits
 }
 
 /// The blocks in `files` that read a state. A block that an override file repeats is listed once, with the `count`,
 /// `for_each` or `enabled` of the first declaration that has any.
-fn data_sources(files: &[PathBuf], is_tofu: bool) -> Result<Vec<OverriddenDataSource>> {
+fn data_sources(files: &[PathBuf]) -> Result<Vec<OverriddenDataSource>> {
     let mut found: Vec<OverriddenDataSource> = Vec::new();
     for file in files {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
-        if !is_tofu && name.contains(".tofu") {
-            continue;
-        }
         let syntax = FileContents::read(&name, &fs::read(file)?).syntax.unwrap_or_default();
         for source in syntax.blocks("data").filter_map(OverriddenDataSource::of) {
             match found.iter_mut().find(|known| (known.reader, &known.name) == (source.reader, &source.name)) {
@@ -254,7 +311,7 @@ impl OverriddenDataSource {
             Repetition::Count
         } else if block.attribute("for_each").is_some() {
             Repetition::ForEach
-        } else if block.blocks("lifecycle").any(|rules| rules.attribute("enabled").is_some()) {
+        } else if block.can_be_disabled() {
             Repetition::OneOrNone
         } else {
             Repetition::One
@@ -283,14 +340,6 @@ impl OverriddenDataSource {
             Repetition::ForEach => format!("{{ for key, read in {block} : key => {instance} }}"),
         };
         format!("  {} = {value}\n", self.local_name())
-    }
-
-    /// Replaces each use of this block in `text` with its local. Line numbers do not change.
-    fn redirect_uses(&self, text: &[u8]) -> Vec<u8> {
-        let name = regex::escape(&self.name);
-        let pattern = format!(r#"\bdata\.{}(?:\.{name}([^\w-]|$)|\["{name}"\])"#, self.reader.kind());
-        let uses = Regex::new(&pattern).expect("the name is escaped");
-        uses.replace_all(text, format!("local.{}${{1}}", self.local_name()).as_bytes()).into_owned()
     }
 }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use super::workdir::{Failure, Workdir};
-use crate::hcl::{self, Block};
+use crate::hcl::{self, Block, TextEdit};
 use crate::host::copy::copy_tree;
 use crate::host::environment::variable;
 use crate::plan::Digest;
@@ -107,18 +107,14 @@ impl InstalledProviders {
     /// lets the engine use its cache. An entry gets the checksums of an already verified entry if the two have a
     /// checksum in common.
     fn with_known_hashes(&self, lock: &str) -> String {
-        let mut lines: Vec<String> = lock.split_inclusive('\n').map(str::to_owned).collect();
-        for entry in hcl::parse(lock).unwrap_or_default().blocks("provider") {
+        let add_hashes = |entry: &Block| {
             let listed = hashes(entry);
-            let known = self.hashes.get(&provider_and_version(entry)).filter(|known| !known.is_disjoint(&listed));
-            if let Some((known, line)) =
-                known.zip(entry.attribute("hashes").and_then(|hashes| lines.get_mut(hashes.line - 1)))
-            {
-                let added: String = known.difference(&listed).map(|hash| format!("{hash:?}, ")).collect();
-                *line = line.replacen('[', &format!("[{added}"), 1);
-            }
-        }
-        lines.concat()
+            let known = self.hashes.get(&provider_and_version(entry)).filter(|known| !known.is_disjoint(&listed))?;
+            let first_hash = entry.attribute("hashes")?.span.as_ref()?.value.parts.first()?;
+            let added: String = known.difference(&listed).map(|hash| format!("{hash:?}, ")).collect();
+            Some(TextEdit::insert(first_hash.bytes.start, added))
+        };
+        hcl::apply_edits(lock, hcl::parse(lock).unwrap_or_default().blocks("provider").filter_map(add_hashes).collect())
     }
 }
 

@@ -44,16 +44,10 @@ impl RootEdits {
 pub fn edits(roots: &[PlannedRoot<'_>]) -> Vec<RootEdits> {
     let modules = Vec::from_iter(roots.iter().map(modules::RootModules::of));
     let tracer = EditTracer::new(roots, &modules);
-    let mut describer = site::EditDescriber::default();
-    (0..roots.len()).map(|index| edits_of_root(&tracer, index, roots, &mut describer)).collect()
+    (0..roots.len()).map(|index| edits_of_root(&tracer, index, roots)).collect()
 }
 
-fn edits_of_root<'a>(
-    tracer: &EditTracer<'a>,
-    index: usize,
-    roots: &'a [PlannedRoot<'_>],
-    describer: &mut site::EditDescriber<'a>,
-) -> RootEdits {
+fn edits_of_root<'a>(tracer: &EditTracer<'a>, index: usize, roots: &'a [PlannedRoot<'_>]) -> RootEdits {
     let (root, mut edits) = (&roots[index], RootEdits::default());
     let Some(plan) = root.head.plan().filter(|_| root.base_source().is_some()) else { return edits };
     let mut index_by_site: HashMap<Digest, usize> = HashMap::new();
@@ -61,7 +55,7 @@ fn edits_of_root<'a>(
     let mut add_sites = |sites: Vec<EditSite<'a>>, list: &mut Vec<SourceEdit>| -> Vec<usize> {
         let mut add = |site: &EditSite<'a>| {
             *index_by_site.entry(site.identity()).or_insert_with(|| {
-                list.push(describer.describe(site));
+                list.push(site.describe());
                 list.len() - 1
             })
         };

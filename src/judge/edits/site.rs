@@ -1,15 +1,12 @@
 //! The two forms of a source edit: `EditSite` borrows from the parsed source during the search, and `SourceEdit` is the
 //! description that goes into the report.
 
-use std::collections::HashMap;
-
 use crate::hcl::Expr;
 use crate::plan::Digest;
 use crate::report::Place;
 use crate::sides::Sides;
 use crate::source::Tree;
 use crate::source::differences::{SyntaxDifference, SyntaxPart, align, is_reordered};
-use crate::source::spelling::{ParsedFile, SourceSnippet, common_leading_lines};
 
 /// The most differing lines that are taken from one text file.
 const MAX_LINES: usize = 200;
@@ -95,15 +92,10 @@ impl<'a> EditSite<'a> {
     pub fn difference(&self) -> Option<&SyntaxDifference<'a>> {
         if let Self::Syntax { difference, .. } = self { Some(difference) } else { None }
     }
-}
 
-/// Turns sites into `SourceEdit`s. It caches each parsed file by the address of the file's text.
-#[derive(Default)]
-pub struct EditDescriber<'a>(HashMap<*const u8, ParsedFile<'a>>);
-
-impl<'a> EditDescriber<'a> {
-    pub fn describe(&mut self, site: &EditSite<'a>) -> SourceEdit {
-        let (difference, files, trees, is_sensitive) = match site {
+    /// Describes this edit for the report.
+    pub fn describe(&self) -> SourceEdit {
+        let (difference, files, trees, is_sensitive) = match self {
             EditSite::Syntax { difference, files, trees, is_sensitive } => (difference, files, trees, *is_sensitive),
             EditSite::Text { place, .. } => {
                 let place = place.clone();
@@ -117,7 +109,7 @@ impl<'a> EditDescriber<'a> {
             }
         };
         let Sides { base: old, head: new } = &difference.sides;
-        let (before, after) = (self.spell(trees.base, files.base, old), self.spell(trees.head, files.head, new));
+        let (before, after) = (snippet(trees.base, files.base, old), snippet(trees.head, files.head, new));
         let place = match (&before, &after) {
             (Some(before), Some(after)) => {
                 Place::head((files.head, after.line + common_leading_lines(before.text, after.text)))
@@ -147,13 +139,26 @@ impl<'a> EditDescriber<'a> {
         }
         edit
     }
+}
 
-    /// Finds the text and the line of `part` as it is written in `file`.
-    fn spell(&mut self, tree: &'a Tree, file: &str, part: &Option<SyntaxPart<'_>>) -> Option<SourceSnippet<'a>> {
-        let text = tree.contents(file).map_or("", |contents| &contents.text);
-        let part = part.as_ref()?;
-        Some(self.0.entry(text.as_ptr()).or_insert_with(|| ParsedFile::new(text)).snippet(part))
-    }
+/// A part of a file exactly as it is written, and the line on which it starts.
+struct SourceSnippet<'t> {
+    line: usize,
+    /// The source text, which can hold a secret. It is empty for a block, and for any part of a JSON file.
+    text: &'t str,
+}
+
+/// The text and the line of `part`, which lies in `file`.
+fn snippet<'t>(tree: &'t Tree, file: &str, part: &Option<SyntaxPart<'_>>) -> Option<SourceSnippet<'t>> {
+    let part = part.as_ref()?;
+    let text = part.span().and_then(|span| tree.contents(file)?.text.get(span.bytes.clone()));
+    Some(SourceSnippet { line: part.line(), text: text.unwrap_or_default() })
+}
+
+/// How many lines of `new` come before the first line that differs from `old`. The last line is never counted.
+fn common_leading_lines(old: &str, new: &str) -> usize {
+    let alike = old.lines().zip(new.lines()).take_while(|(old, new)| old.trim() == new.trim()).count();
+    alike.min(new.lines().count().saturating_sub(1))
 }
 
 /// Computes `SourceEdit`'s count of the names that belong to blocks and the argument.
@@ -182,7 +187,8 @@ fn operation(SyntaxDifference { sides, is_element, .. }: &SyntaxDifference<'_>) 
 /// Whether `expr` is a literal, a reference or a list of these.
 fn is_simple(expr: &Expr) -> bool {
     match expr {
-        Expr::Null | Expr::Bool(_) | Expr::Number(_) | Expr::Text(_) | Expr::Reference(_) => true,
+        Expr::Null | Expr::Bool(_) | Expr::Number(_) | Expr::Text(_) => true,
+        Expr::Reference(reference) => !reference.has_index(),
         Expr::List(items) => items.iter().all(is_simple),
         _ => false,
     }

@@ -10,10 +10,10 @@ use std::rc::Rc;
 
 use super::modules::{IndexedModule, RootModules};
 use super::site::EditSite;
-use crate::hcl::{Block, Expr};
+use crate::hcl::{Accessor, Block, Expr, Referent, ResolvedReference, Scope};
 use crate::judge::destroy_reason::causing_arguments;
 use crate::judge::planned::PlannedRoot;
-use crate::plan::{Action, Change, StateReaderKind};
+use crate::plan::{Action, Change};
 use crate::sides::Sides;
 use crate::source::differences::{self, SyntaxDifference, SyntaxPart};
 use crate::source::{Source, Tree, path};
@@ -183,9 +183,7 @@ impl<'a> EditTracer<'a> {
             let files = blocks.map(|block| block.map_or("", |(file, _)| file));
             return self.record(node, vec![SyntaxDifference { names, sides, is_element: false }], files, expansion);
         }
-        let has_enabled = blocks
-            .head
-            .is_some_and(|(_, block)| block.blocks("lifecycle").any(|rules| rules.attribute("enabled").is_some()));
+        let has_enabled = blocks.head.is_some_and(|(_, block)| block.can_be_disabled());
         let names = REPETITION.into_iter().chain(has_enabled.then_some("lifecycle"));
         expansion
             .next
@@ -251,27 +249,20 @@ impl<'a> EditTracer<'a> {
         member: Option<&'a str>,
         expansion: &mut Expansion<'a>,
     ) {
-        match (expr, member) {
-            (Expr::Reference(names), Some(_)) if names.len() == 2 && names[0] == "var" => {
-                expansion.next.push(node.sibling(ValueKind::Variable(&names[1], member)))
-            }
-            (Expr::Reference(names), Some(_)) if names.len() == 2 && names[0] == "local" => {
-                expansion.next.push(node.sibling(ValueKind::Local(&names[1], member)))
-            }
+        let resolved = expr.as_reference().map(|reference| Scope::default().resolve(reference));
+        // If the expression is a whole variable or local, the member is looked for in that variable or local.
+        match resolved.filter(|resolved| resolved.rest.is_empty()).map(|resolved| resolved.referent) {
+            Some(Referent::Variable(name)) => expansion.next.push(node.sibling(ValueKind::Variable(name, member))),
+            Some(Referent::Local(name)) => expansion.next.push(node.sibling(ValueKind::Local(name, member))),
             _ => self.follow(node, member.and_then(|member| expr.member(member)).unwrap_or(expr), expansion),
         }
     }
 
     /// Adds all that `expr` refers to, and the edits of the files that it reads.
     pub fn follow(&self, node: &ValueNode<'a>, expr: &'a Expr, expansion: &mut Expansion<'a>) {
-        expr.walk(&mut |part| {
+        Scope::default().walk(expr, &mut |part, scope| {
             match part {
-                Expr::Reference(names) => self.follow_reference(
-                    node,
-                    &Vec::from_iter(names.iter().map(|name| name.as_str())),
-                    expr,
-                    expansion,
-                ),
+                Expr::Reference(reference) => self.follow_reference(node, scope.resolve(reference), expr, expansion),
                 Expr::Call(function, given) if function.contains("file") => {
                     self.add_file_edits(node, given.first(), expansion)
                 }
@@ -281,26 +272,27 @@ impl<'a> EditTracer<'a> {
         });
     }
 
-    /// Follows one reference, such as `module.db.arn`, whose parts are `names`. `whole` is the expression around the
-    /// reference, which may name a member after an index.
+    /// Follows one reference, such as `module.db.arn`. `whole` is the expression around the reference, which may select
+    /// a member of the reference's value.
     fn follow_reference(
         &self,
         node: &ValueNode<'a>,
-        names: &[&'a str],
+        used: ResolvedReference<'a>,
         whole: &'a Expr,
         expansion: &mut Expansion<'a>,
     ) {
-        let is_named = |member: &str| names.iter().skip(2).any(|name| *name == member) || names_member(whole, member);
-        match *names {
-            ["local", name, ..] => expansion.next.push(node.sibling(ValueKind::Local(name, names.get(2).copied()))),
-            ["var", name, ..] => expansion.next.push(node.sibling(ValueKind::Variable(name, names.get(2).copied()))),
-            ["each" | "count", ..] => {
+        let is_named = |member: &str| used.selects(member) || whole.selects_indirectly(member);
+        let member = used.rest.first().and_then(Accessor::name);
+        match used.referent {
+            Referent::Local(name) => expansion.next.push(node.sibling(ValueKind::Local(name, member))),
+            Referent::Variable(name) => expansion.next.push(node.sibling(ValueKind::Variable(name, member))),
+            Referent::Each => {
                 if let ValueKind::Argument { kind, labels, .. } = &node.item {
-                    let name = if names[0] == "each" { "for_each" } else { return };
-                    expansion.next.push(node.sibling(ValueKind::Argument { kind, labels: labels.clone(), name }));
+                    let for_each = ValueKind::Argument { kind, labels: labels.clone(), name: "for_each" };
+                    expansion.next.push(node.sibling(for_each));
                 }
             }
-            ["module", call, ..] => {
+            Referent::ModuleCall(call) => {
                 let inner = ValueNode { calls: [&node.calls[..], &[call]].concat(), ..node.clone() };
                 let outputs =
                     self.modules_of(&inner).head.into_iter().flat_map(|module| module.module.blocks("output"));
@@ -311,24 +303,24 @@ impl<'a> EditTracer<'a> {
                 outputs.extend(outputs.is_empty().then_some(""));
                 expansion.next.extend(outputs.into_iter().map(|name| inner.sibling(ValueNode::output(0, name).item)));
             }
-            ["dependency", ..] => self.follow_upstream_outputs(node, &is_named, expansion),
-            ["data", kind, ..] if StateReaderKind::of(kind).is_some() => {
+            Referent::Dependency(_) | Referent::StateReader(..) => {
                 self.follow_upstream_outputs(node, &is_named, expansion)
             }
-            ["data", kind, label, ..] => {
+            Referent::DataSource(labels) => {
+                let argument = |name| node.sibling(ValueKind::Argument { kind: "data", labels: labels.to_vec(), name });
                 for (_, block) in
-                    self.modules_of(node).head.into_iter().flat_map(|module| module.named("data", &[kind, label]))
+                    self.modules_of(node).head.into_iter().flat_map(|module| module.named("data", &labels))
                 {
-                    let argument =
-                        |name| node.sibling(ValueKind::Argument { kind: "data", labels: vec![kind, label], name });
                     expansion.next.extend(block.argument_names().into_iter().map(argument));
                 }
             }
-            // Any change of the object sets off `replace_triggered_by`.
-            [kind, label] if matches!(node.item, ValueKind::Argument { name: "lifecycle", .. }) => {
-                self.follow_resource(node, [kind, label], &|_| true, expansion)
+            Referent::Resource(labels) => {
+                // Any change of the object sets off `replace_triggered_by`, unless it names an attribute.
+                let is_in_lifecycle = matches!(node.item, ValueKind::Argument { name: "lifecycle", .. });
+                let is_trigger = is_in_lifecycle && !matches!(used.rest.first(), Some(Accessor::Attribute(_)));
+                self.follow_resource(node, labels, &|name| is_trigger || is_named(name), expansion)
             }
-            [kind, label, ..] => self.follow_resource(node, [kind, label], &is_named, expansion),
+            // A loop's collection is part of `whole`, so it is followed anyway. No edit lies behind the other referents.
             _ => {}
         }
     }
@@ -407,9 +399,4 @@ pub fn syntax_sites<'a>(
 pub fn only_in_member<'a>(mut found: Vec<SyntaxDifference<'a>>, member: Option<&str>) -> Vec<SyntaxDifference<'a>> {
     found.retain(|difference| difference.names.get(1).zip(member).is_none_or(|(name, member)| *name == member));
     found
-}
-
-/// Whether `expr` has `member` as an attribute name or as a string.
-fn names_member(expr: &Expr, member: &str) -> bool {
-    expr.any(|part| matches!(part, Expr::Other(name, _) if name == member) || part.as_text() == Some(member))
 }

@@ -3,7 +3,7 @@
 
 use super::site::EditSite;
 use super::tracer::{EditTracer, Expansion, ValueKind, ValueNode, only_in_member, syntax_sites};
-use crate::hcl::{Attribute, Block, Expr};
+use crate::hcl::{Accessor, Attribute, Block, Expr, Referent};
 use crate::sides::Sides;
 use crate::source::Source;
 use crate::source::differences::{self, SyntaxDifference, SyntaxPart};
@@ -68,8 +68,7 @@ impl<'a> EditTracer<'a> {
         in_type.iter_mut().for_each(|difference| difference.names[0] = name);
         self.record(node, in_type, declared.map(|block| block.map_or("", |(file, _)| file)), expansion);
 
-        let is_declared_sensitive =
-            |(_, block): (&str, &Block)| block.value("sensitive").is_some_and(|flag| *flag != Expr::Bool(false));
+        let is_declared_sensitive = |(_, block): (&str, &Block)| block.may_be_true("sensitive");
         for site in &mut expansion.sites[first_new_site..] {
             if let EditSite::Syntax { is_sensitive, .. } = site {
                 *is_sensitive = declared.base.is_some_and(is_declared_sensitive)
@@ -136,12 +135,17 @@ fn trace_unit_input<'a>(
     let mut next_local = if is_named { locals.len() } else { 0 };
     while next_local < locals.len() || !values.is_empty() {
         for value in std::mem::take(&mut values) {
-            for names in value.references() {
-                match names[0].as_str() {
-                    "dependency" => tracer.follow(node, value, expansion),
-                    _ => locals.extend(Vec::from_iter(
-                        names[1..].iter().map(|name| name.as_str()).filter(|name| !locals[1..].contains(name)),
-                    )),
+            for used in value.references() {
+                if used.reads_another_root() {
+                    tracer.follow(node, value, expansion);
+                    continue;
+                }
+                // In `local.common.locals.size` or `include.root.locals.size`, any step may be a local of another file.
+                let own = if let Referent::Local(name) = used.referent { Some(name) } else { None };
+                for name in own.into_iter().chain(used.rest.iter().filter_map(Accessor::name)) {
+                    if !locals[1..].contains(&name) {
+                        locals.push(name);
+                    }
                 }
             }
         }

@@ -47,7 +47,9 @@ fn empty_state(facts: &RootFacts<'_>) -> Vec<Observation> {
 fn is_moved(root: &PlannedRoot<'_>, block: &str) -> bool {
     let moves = root.head_source().and_then(Source::root_module).into_iter().flat_map(|module| module.blocks("moved"));
     moves.filter_map(|(_, moved)| moved.value("from")).any(|from| match from {
-        Expr::Reference(names) => format!("{block}.").starts_with(&format!("{}.", names.join("."))),
+        Expr::Reference(from) if !from.has_index() => {
+            format!("{block}.").starts_with(&format!("{}.", from.dotted_name()))
+        }
         _ => false,
     })
 }

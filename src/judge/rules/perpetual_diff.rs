@@ -46,7 +46,7 @@ fn volatile(facts: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Vec<Observa
 fn volatile_function(declared: &ResourceDeclaration<'_>, name: &str) -> Option<&'static str> {
     let function = argument_inputs::first_function_used(declared, name, &VOLATILE)?;
     let ignores = |part: &Expr| match part {
-        Expr::Reference(names) => names[0] == name || names[0] == "all",
+        Expr::Reference(argument) => argument.root == name || argument.root == "all",
         other => other.as_text().is_some_and(|text| text == name || text == "all"),
     };
     declared

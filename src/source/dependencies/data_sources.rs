@@ -63,7 +63,7 @@ impl ModuleCallWalk<'_> {
     /// Visits `module` and the local modules that it calls. `is_repeated` says whether a call on the way to `module`
     /// has `count` or `for_each`.
     fn visit(&mut self, frame: &EvalFrame<'_>, module: &Module<'_>, is_repeated: bool) {
-        let repeats = |block: &Block| is_repeated || block.attribute("count").or(block.attribute("for_each")).is_some();
+        let repeats = |block: &Block| is_repeated || block.is_repeated();
         for (reader, name, block) in state_reader_blocks(module) {
             self.data_sources.push(StateDataSource {
                 dir: module.dir.clone(),

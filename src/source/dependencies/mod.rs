@@ -16,5 +16,5 @@ pub use location::StateLocation;
 pub use order::{DependencyEdge, dependency_levels};
 pub use remote_modules::roots_with_remote_state_readers;
 pub use root_variables::EvalContext;
-pub use sensitive_outputs::SensitiveOutputs;
+pub use sensitive_outputs::{SecretParts, SensitiveOutputs};
 pub use usage::{UsedOutputs, state_reader_blocks, unit_dependencies};

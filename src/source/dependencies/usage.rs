@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::hcl::{Block, Expr};
+use crate::hcl::{Accessor, Block, Expr, Referent, ResolvedReference};
 use crate::plan::StateReaderKind;
 use crate::source::module::Module;
 use crate::source::terragrunt::Unit;
@@ -40,24 +40,39 @@ pub fn unit_dependencies(tree: &Tree, dir: &str) -> Vec<UnitDependency> {
         return Vec::new();
     }
     let unit = Unit::read(tree, dir);
-    let uses = traversals(unit.files.iter().map(|(_, syntax)| *syntax));
-    let is_indirect_use = |names: &Traversal<'_>| {
-        let has_only_direct_uses =
-            matches!(names[..], [Some("dependency"), Some(_), Some("outputs" | "config_path"), ..]);
-        names.contains(&Some("dependency")) && !has_only_direct_uses
-    };
-    let has_only_direct_uses = !unit.is_opaque && !uses.iter().any(is_indirect_use);
+    let files = || unit.files.iter().map(|(_, syntax)| *syntax);
+    let references = Vec::from_iter(files().flat_map(Block::references));
+    // `read_terragrunt_config(…).dependency` takes the dependencies of another file.
+    let takes_dependencies_of_a_call = files()
+        .flat_map(Block::all_attributes)
+        .any(|attribute| attribute.value.any(|part| part.accesses("dependency")));
+    let has_only_direct_uses =
+        !unit.is_opaque && !takes_dependencies_of_a_call && !references.iter().any(uses_a_dependency_indirectly);
 
     let mut found = Vec::new();
     for (name, dir) in &unit.dependency_blocks {
         let used = if has_only_direct_uses {
-            UsedOutputs::from_references(&uses, &["dependency", name], &["outputs"])
+            let uses =
+                references.iter().filter(|used| matches!(used.referent, Referent::Dependency(own) if own == name));
+            UsedOutputs::from_uses(uses, &["outputs"])
         } else {
             UsedOutputs::All
         };
         found.push(UnitDependency { name: name.clone(), dir: dir.clone(), used, has_only_direct_uses });
     }
     found
+}
+
+/// Whether a reference reaches a `dependency` block in another way than `dependency.NAME.outputs` or
+/// `dependency.NAME.config_path`.
+fn uses_a_dependency_indirectly(used: &ResolvedReference<'_>) -> bool {
+    match used.referent {
+        Referent::Dependency(_) => {
+            !matches!(used.rest.first().and_then(Accessor::name), Some("outputs" | "config_path"))
+        }
+        Referent::Unknown if used.reference.root == "dependency" => true,
+        _ => used.reference.steps.iter().any(|step| step.name() == Some("dependency")),
+    }
 }
 
 impl UsedOutputs {
@@ -68,20 +83,21 @@ impl UsedOutputs {
         if !module.unparsable_files.is_empty() || attributes.any(|attribute| attribute.value.any(is_unparsed)) {
             return Self::All;
         }
-        Self::from_references(&traversals(module.syntax()), &["data", reader.kind(), name], reader.attributes())
+        let references = Vec::from_iter(module.syntax().flat_map(Block::references));
+        let is_use = |used: &&ResolvedReference<'_>| matches!(used.referent, Referent::StateReader(kind, own) if (kind, own) == (reader, name));
+        Self::from_uses(references.iter().filter(is_use), reader.attributes())
     }
 
-    /// The outputs that the references in `uses` take from the object `start`, such as
-    /// `data.terraform_remote_state.vpc`. `holders` are the attributes of that object which hold the outputs.
-    fn from_references(uses: &[Traversal<'_>], start: &[&str], holders: &[&str]) -> Self {
-        let start: Traversal<'_> = start.iter().copied().map(Some).collect();
-        let is_holder = |name: &Option<&str>| name.is_some_and(|name| holders.contains(&name));
+    /// The outputs that `uses` take from the data source or dependency that they all refer to. `holders` are its
+    /// attributes that hold the outputs.
+    fn from_uses<'a>(uses: impl Iterator<Item = &'a ResolvedReference<'a>>, holders: &[&str]) -> Self {
+        let is_holder = |step: &Accessor| step.name().is_some_and(|name| holders.contains(&name));
         let mut named = BTreeSet::new();
-        for rest in uses.iter().filter_map(|names| names.strip_prefix(&start[..])) {
+        for ResolvedReference { rest, .. } in uses {
             // An instance key can come before the attribute that holds the outputs.
-            match rest.iter().take(2).position(is_holder).and_then(|at| rest.get(at + 1)) {
-                Some(Some(name)) => _ = named.insert((*name).to_owned()),
-                _ => return Self::All,
+            match rest.iter().take(2).position(is_holder).and_then(|holder| rest.get(holder + 1)?.name()) {
+                Some(name) => _ = named.insert(name.to_owned()),
+                None => return Self::All,
             }
         }
         Self::Named(named)
@@ -92,48 +108,5 @@ impl UsedOutputs {
             Self::All => true,
             Self::Named(names) => names.contains(output),
         }
-    }
-}
-
-/// The steps of a reference, with `None` for a step whose name is not known. `local.a[var.key].b` has the steps
-/// `local`, `a`, `None` and `b`.
-pub(super) type Traversal<'a> = Vec<Option<&'a str>>;
-
-/// Every reference in `files`.
-fn traversals<'a>(files: impl Iterator<Item = &'a Block>) -> Vec<Traversal<'a>> {
-    files.flat_map(Block::all_attributes).flat_map(|attribute| traversals_in(&attribute.value)).collect()
-}
-
-/// Every reference in `expr`, including the references within another reference's indexes.
-fn traversals_in(expr: &Expr) -> Vec<Traversal<'_>> {
-    let mut found = Vec::new();
-    expr.walk(&mut |part| {
-        let Some(names) = as_traversal(part) else { return true };
-        found.push(names);
-        if let Expr::Other(_, operands) = part {
-            found.extend(operands[1..].iter().flat_map(traversals_in));
-        }
-        false
-    });
-    found
-}
-
-/// The steps of `expr`, if it is a reference.
-pub(super) fn as_traversal(expr: &Expr) -> Option<Traversal<'_>> {
-    let (names, steps) = match expr {
-        Expr::Reference(names) => (names, &[][..]),
-        Expr::Other(operator, operands) if operator == "." => match &operands[..] {
-            [Expr::Reference(names), steps @ ..] => (names, steps),
-            _ => return None,
-        },
-        _ => return None,
-    };
-    Some(names.iter().map(|name| Some(name.as_str())).chain(steps.iter().map(step_name)).collect())
-}
-
-fn step_name(step: &Expr) -> Option<&str> {
-    match step {
-        Expr::Other(name, operands) if operands.is_empty() && name != "*" => Some(name),
-        step => step.as_text(),
     }
 }

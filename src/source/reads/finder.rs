@@ -5,7 +5,7 @@ use super::mention::{FileMention, MentionKind};
 use super::pattern::glob_as_text;
 use super::scope::{EvalFrame, EvalScope};
 use super::value::{ANY_SUBPATH, ANY_TEXT, PossibleValues, REPO_DIR, ROOT_DIR};
-use crate::hcl::{Attribute, Block, Expr};
+use crate::hcl::{Attribute, Block, Expr, Referent};
 use crate::source::kinds::is_var_file;
 use crate::source::module::Module;
 use crate::text::{clip, code};
@@ -169,7 +169,7 @@ impl<'a> MentionFinder<'a> {
 
     fn search_attribute(
         &mut self,
-        Attribute { name, line, value }: &Attribute,
+        Attribute { name, line, value, .. }: &Attribute,
         scope: &EvalScope<'_>,
         strings: StringHandling,
         opened: &[&str],
@@ -204,7 +204,7 @@ impl<'a> MentionFinder<'a> {
             }
             Expr::For(each) => {
                 self.search_expr(&each.collection, scope, strings);
-                let inner = scope.in_loop(each, &scope.evaluate(&each.collection));
+                let inner = scope.in_for(each, scope.evaluate(&each.collection));
                 each.body().for_each(|part| self.search_expr(part, &inner, strings));
                 false
             }
@@ -228,10 +228,15 @@ impl<'a> MentionFinder<'a> {
                 self.record_words(text, strings);
                 return false;
             }
-            Expr::Reference(names)
-                if names[0] == "path" || (names[0] == "local" && strings == StringHandling::Paths) =>
-            {
-                &[]
+            Expr::Reference(reference) => {
+                let resolved = scope.names.resolve(reference);
+                let is_local = matches!(resolved.referent, Referent::Local(_));
+                if resolved.is_directory() || (is_local && strings == StringHandling::Paths) {
+                    // Whichever member an index selects, the strings of the whole collection cover it.
+                    let collection = scope.evaluate(&Expr::Reference(Box::new(reference.before_first_index())));
+                    collection.nested_texts().into_iter().for_each(|text| self.record_words(text, strings));
+                }
+                return true;
             }
             // So long a template is a whole document, and its parts are searched one by one.
             Expr::Template(parts) if parts.len() > MAX_TEMPLATE_PARTS => return true,
@@ -329,13 +334,14 @@ fn without_literals(expr: &Expr) -> String {
         part => format!("${{{}}}", without_literals(part)),
     };
     let whole = match expr {
-        Expr::Reference(names) => names.join("."),
+        Expr::Reference(reference) if reference.has_index() => format!("{}[…]", reference.dotted_name()),
+        Expr::Reference(reference) => reference.dotted_name(),
         Expr::Template(parts) => format!("\"{}\"", parts.iter().map(in_template).collect::<String>()),
         Expr::Call(name, arguments) => {
             format!("{name}({})", arguments.iter().map(without_literals).collect::<Vec<_>>().join(", "))
         }
         Expr::List(items) => format!("[{}]", items.iter().map(without_literals).collect::<Vec<_>>().join(", ")),
-        Expr::Other(operator, operands) if operator == "." => format!("{}[…]", without_literals(&operands[0])),
+        Expr::Access(start, _) => format!("{}[…]", without_literals(start)),
         _ => "…".to_owned(),
     };
     clip(&whole, 100).into_owned()

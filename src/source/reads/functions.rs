@@ -47,7 +47,7 @@ impl EvalScope<'_> {
             ("basename", [file]) => self.eval(file).map_texts(basename),
             // In a root, `path.module` is ".", and the `dirname` of "." is "." again. So the directory itself is a
             // possible result too.
-            ("dirname", [dir @ Expr::Reference(names)]) if names[0] == "path" => {
+            ("dirname", [dir @ Expr::Reference(reference)]) if self.names.resolve(reference).is_directory() => {
                 PossibleValues::one_of(self.eval(dir).texts().flat_map(|dir| [PossibleValues::text(dir), dirname(dir)]))
             }
             ("dirname", [file]) => PossibleValues::one_of(self.eval(file).texts().map(dirname)),

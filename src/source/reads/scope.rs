@@ -5,10 +5,8 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use compact_str::CompactString;
-
 use super::value::{ANY_TEXT, PossibleValues, ROOT_DIR};
-use crate::hcl::{Block, Expr, For};
+use crate::hcl::{Accessor, Block, Expr, For, LoopRole, Reference, Referent, Scope};
 use crate::source::kinds::VALUES_FILE;
 use crate::source::module::{Dialect, Module};
 use crate::source::path;
@@ -54,11 +52,13 @@ pub struct EvalScope<'a> {
     pub frame: &'a EvalFrame<'a>,
     /// The block whose `for_each` defines `each`.
     block: Option<&'a Block>,
-    /// The variables of the enclosing `for` expressions and `dynamic` blocks, innermost last.
-    bindings: Vec<(CompactString, PossibleValues)>,
+    /// The variables of the enclosing `for` expressions and `dynamic` blocks.
+    pub(super) names: Scope<'a>,
+    /// The collection that each of those loops runs over, outermost first.
+    collections: Vec<PossibleValues>,
 }
 
-/// One step after the start of a reference: `.name` or `[index]`, or else the splat `[*]`.
+/// An [`Accessor`] after evaluation: the keys that `.name` or `[index]` may select, or else the splat `[*]`.
 enum AccessStep {
     Key(PossibleValues),
     Splat,
@@ -100,7 +100,7 @@ impl<'a> EvalFrame<'a> {
 
     /// The scope for the expressions of `block`, or for expressions that cannot use `each`.
     pub fn scope(&'a self, block: Option<&'a Block>) -> EvalScope<'a> {
-        EvalScope { frame: self, block, bindings: Vec::new() }
+        EvalScope { frame: self, block, names: Scope::default(), collections: Vec::new() }
     }
 
     /// Evaluates a named value once, and caches it. A value that refers to itself sees itself as unknown.
@@ -193,7 +193,7 @@ impl<'a> EvalFrame<'a> {
     }
 }
 
-impl EvalScope<'_> {
+impl<'a> EvalScope<'a> {
     /// Every value that `expr` may have. Each call starts with a fresh budget of steps.
     pub fn evaluate(&self, expr: &Expr) -> PossibleValues {
         self.frame.steps_taken.set(0);
@@ -201,25 +201,18 @@ impl EvalScope<'_> {
     }
 
     /// The scope for the body of a `for` expression over `collection`.
-    pub fn in_loop(&self, each: &For, collection: &PossibleValues) -> Self {
-        let mut inner = self.clone();
-        inner.bindings.extend(each.key_name.clone().map(|name| (name, collection.keys())));
-        inner.bindings.push((each.value_name.clone(), collection.elements()));
-        inner
+    pub fn in_for(&self, each: &'a For, collection: PossibleValues) -> Self {
+        self.in_loop(self.names.in_for(each), collection)
     }
 
     /// The scope for the content of a `dynamic` block, in which its iterator is defined.
-    pub fn in_dynamic(&self, block: &Block) -> Self {
-        let name = match block.value("iterator") {
-            Some(Expr::Reference(names)) => names[0].clone(),
-            _ => block.label().into(),
-        };
-        let mut inner = self.clone();
-        inner.bindings.push((
-            name,
-            iterator_object(&block.value("for_each").map_or_else(PossibleValues::any, |each| self.evaluate(each))),
-        ));
-        inner
+    pub fn in_dynamic(&self, block: &'a Block) -> Self {
+        let collection = block.value("for_each").map_or_else(PossibleValues::any, |each| self.evaluate(each));
+        self.in_loop(self.names.in_block(block), collection)
+    }
+
+    fn in_loop(&self, names: Scope<'a>, collection: PossibleValues) -> Self {
+        Self { names, collections: [&self.collections[..], &[collection]].concat(), ..*self }
     }
 
     /// Evaluates a subexpression within the budget of the current [`Self::evaluate`].
@@ -240,23 +233,22 @@ impl EvalScope<'_> {
             Expr::Object(members) => {
                 PossibleValues::Object(members.iter().map(|(key, value)| (self.eval(key), self.eval(value))).collect())
             }
-            Expr::Reference(names) => self.eval_reference(names, &[]),
+            Expr::Reference(reference) => self.eval_reference(reference).unwrap_or_else(PossibleValues::any),
+            Expr::Access(start, steps) => follow_steps(self.eval(start), &self.eval_steps(steps)),
             Expr::Call(name, arguments) => self.eval_call(name, arguments).unwrap_or_else(PossibleValues::any),
             Expr::For(each) => self.eval_for(each),
-            Expr::Other(operator, operands) => match (operator.as_str(), &operands[..]) {
-                (".", [Expr::Reference(names), rest @ ..]) => self.eval_reference(names, rest),
-                (".", [start, rest @ ..]) => follow_steps(self.eval(start), &self.eval_steps(rest)),
-                ("?", [_, branches @ ..]) => PossibleValues::one_of(branches.iter().map(|branch| self.eval(branch))),
-                ("...", [list]) => self.eval(list).elements(),
-                // Every other operator gives a number or a bool.
-                _ => PossibleValues::any_name(),
-            },
+            Expr::ExpandedArgument(list) => self.eval(list).elements(),
+            Expr::Conditional(choice) => {
+                PossibleValues::one_of([self.eval(&choice.when_true), self.eval(&choice.when_false)])
+            }
+            // An operator gives a number or a bool.
+            Expr::Unary(..) | Expr::Binary(..) => PossibleValues::any_name(),
             Expr::Unparsed(_) => PossibleValues::any(),
         }
     }
 
     fn eval_for(&self, each: &For) -> PossibleValues {
-        let inner = self.in_loop(each, &self.eval(&each.collection));
+        let inner = self.in_for(each, self.eval(&each.collection));
         let value = inner.eval(&each.value).unknown_if_too_large();
         match &each.key {
             Some(key) => PossibleValues::Object(
@@ -266,66 +258,60 @@ impl EvalScope<'_> {
         }
     }
 
-    fn eval_steps(&self, written: &[Expr]) -> Vec<AccessStep> {
-        let step = |step: &Expr| match step {
-            Expr::Other(name, operands) if operands.is_empty() && name == "*" => AccessStep::Splat,
-            Expr::Other(name, operands) if operands.is_empty() => AccessStep::Key(PossibleValues::text(name)),
-            index => AccessStep::Key(self.eval(index)),
+    fn eval_steps(&self, written: &[Accessor]) -> Vec<AccessStep> {
+        let step = |step: &Accessor| match step {
+            Accessor::Attribute(name) => AccessStep::Key(PossibleValues::text(name)),
+            Accessor::Index(index) => AccessStep::Key(self.eval(index)),
+            Accessor::Splat => AccessStep::Splat,
         };
         written.iter().map(step).collect()
     }
 
-    /// Evaluates a reference. In `local.a[0].b`, `names` holds `local.a`, and `rest` holds `[0]` and `.b`.
-    fn eval_reference(&self, names: &[CompactString], rest: &[Expr]) -> PossibleValues {
-        let mut steps: Vec<AccessStep> =
-            names[1..].iter().map(|name| AccessStep::Key(PossibleValues::text(name))).collect();
-        steps.extend(self.eval_steps(rest));
-        match self.reference_start(&names[0], &steps) {
-            Some((value, used)) => follow_steps(value, &steps[used..]),
-            None => PossibleValues::any(),
+    /// The values that a reference may have, or `None` if the source does not tell.
+    fn eval_reference(&self, reference: &Reference) -> Option<PossibleValues> {
+        let (frame, resolved) = (self.frame, self.names.resolve(reference));
+        if let FrameKind::Template { variables } = &frame.kind
+            && !matches!(resolved.referent, Referent::Loop(_))
+        {
+            let variable = variables.at(&PossibleValues::text(&reference.root));
+            return Some(follow_steps(variable, &self.eval_steps(&reference.steps)));
         }
-    }
-
-    /// The value that a reference starts from, and how many of `steps` were used to name that value. For `local.a.b`,
-    /// these are the value of `local.a` and 1.
-    fn reference_start(&self, first: &str, steps: &[AccessStep]) -> Option<(PossibleValues, usize)> {
-        let frame = self.frame;
-        if let Some((_, value)) = self.bindings.iter().rfind(|(name, _)| name == first) {
-            return Some((value.clone(), 0));
-        }
-        if let FrameKind::Template { variables } = &frame.kind {
-            return Some((variables.at(&PossibleValues::text(first)), 0));
-        }
-        let name = |at: usize| if let AccessStep::Key(key) = steps.get(at)? { key.exact_text() } else { None };
-        // With `count` or `for_each`, an instance key comes before the attribute.
-        let attribute_at = |blocks: &[&Block], at: usize| {
-            let repeats = blocks.iter().any(|block| block.value("count").or(block.value("for_each")).is_some());
-            if repeats && matches!(steps.get(at)?, AccessStep::Splat) { None } else { Some(at + usize::from(repeats)) }
+        let steps = self.eval_steps(resolved.rest);
+        let all_steps = &steps[..];
+        let argument = |kind, labels: [&str; 2]| {
+            let blocks = frame.blocks(kind, &labels);
+            let (name, rest) = split_attribute(&blocks, all_steps)?;
+            Some((frame.argument(blocks, name)?, rest))
         };
-        Some(match (first, name(0)?) {
-            ("path", "module") => (PossibleValues::in_repository(frame.dir), 1),
-            ("path", "root") => (PossibleValues::text("."), 1),
-            ("path", "cwd") => (PossibleValues::text(&format!("{ROOT_DIR}.")), 1),
-            ("terraform" | "tofu", "workspace") => (frame.workspace.clone(), 1),
-            ("count", "index") => (PossibleValues::any_name(), 1),
-            ("each", _) => (iterator_object(&frame.scope(None).eval(self.block?.value("for_each")?)), 0),
-            ("local", local) => (frame.local(local), 1),
-            ("var", variable) => (frame.variable(variable), 1),
-            ("include", label) => self.included_config(label)?,
-            ("values", name) => (frame.stack_value(name)?, 1),
-            ("module", call) => {
-                let at = attribute_at(&frame.blocks("module", &[call]), 1)?;
-                (frame.output(call, name(at)?)?, at + 1)
+        // A referent that is too large to evaluate whole, such as a resource, also uses the step that names its member.
+        let (value, steps_left) = match resolved.referent {
+            Referent::Local(name) => (frame.local(name), all_steps),
+            Referent::Variable(name) => (frame.variable(name), all_steps),
+            Referent::ModuleCall(call) => {
+                let (name, rest) = split_attribute(&frame.blocks("module", &[call]), all_steps)?;
+                (frame.output(call, name)?, rest)
             }
-            (_, second) => {
-                let (blocks, at) = match first {
-                    "data" => (frame.blocks("data", &[second, name(1)?]), 2),
-                    _ => (frame.blocks("resource", &[first, second]), 1),
-                };
-                let at = attribute_at(&blocks, at)?;
-                (frame.argument(blocks, name(at)?)?, at + 1)
+            Referent::Resource(labels) => argument("resource", labels)?,
+            Referent::DataSource(labels) => argument("data", labels)?,
+            Referent::StateReader(reader, name) => argument("data", [reader.kind(), name])?,
+            Referent::Each => {
+                let collection = frame.scope(None).eval(self.block?.value("for_each")?);
+                (loop_value(LoopRole::Iterator, &collection), all_steps)
             }
-        })
+            Referent::Loop(variable) => (loop_value(variable.role, &self.collections[variable.depth]), all_steps),
+            Referent::CountIndex => (PossibleValues::any_name(), all_steps),
+            Referent::ModulePath => (PossibleValues::in_repository(frame.dir), all_steps),
+            Referent::RootPath => (PossibleValues::text("."), all_steps),
+            Referent::WorkingDir => (PossibleValues::text(&format!("{ROOT_DIR}.")), all_steps),
+            Referent::Workspace => (frame.workspace.clone(), all_steps),
+            Referent::Include => {
+                let (config, label_steps) = self.included_config(steps.first()?.exact_key()?)?;
+                (config, steps.get(label_steps..)?)
+            }
+            Referent::StackValues => (frame.stack_value(steps.first()?.exact_key()?)?, &steps[1..]),
+            Referent::Dependency(_) | Referent::Unknown => return None,
+        };
+        Some(follow_steps(value, steps_left))
     }
 
     /// The file that `include.LABEL` refers to, and the number of steps that name it: 0 if the block has no label.
@@ -340,12 +326,35 @@ impl EvalScope<'_> {
     }
 }
 
-/// The object with `key` and `value` that `each`, or the iterator of a `dynamic` block, stands for.
-fn iterator_object(collection: &PossibleValues) -> PossibleValues {
-    PossibleValues::Object(
-        [(PossibleValues::text("key"), collection.keys()), (PossibleValues::text("value"), collection.elements())]
-            .into(),
-    )
+impl AccessStep {
+    /// The key that the step selects, if it can select only one.
+    fn exact_key(&self) -> Option<&str> {
+        if let Self::Key(key) = self { key.exact_text() } else { None }
+    }
+}
+
+/// Splits the steps into an instance of `blocks` into the attribute that they select and the steps after it. With
+/// `count` or `for_each`, an instance key comes before the attribute.
+fn split_attribute<'s>(blocks: &[&Block], steps: &'s [AccessStep]) -> Option<(&'s str, &'s [AccessStep])> {
+    let is_repeated = blocks.iter().any(|block| block.is_repeated());
+    match (is_repeated, steps) {
+        (true, [AccessStep::Key(_), attribute, rest @ ..]) | (false, [attribute, rest @ ..]) => {
+            Some((attribute.exact_key()?, rest))
+        }
+        _ => None,
+    }
+}
+
+/// The values of a loop variable that runs over `collection`.
+fn loop_value(role: LoopRole, collection: &PossibleValues) -> PossibleValues {
+    match role {
+        LoopRole::Key => collection.keys(),
+        LoopRole::Value => collection.elements(),
+        LoopRole::Iterator => PossibleValues::Object(
+            [(PossibleValues::text("key"), collection.keys()), (PossibleValues::text("value"), collection.elements())]
+                .into(),
+        ),
+    }
 }
 
 /// Applies the attribute accesses, indexes and splats in `steps` to `value`.

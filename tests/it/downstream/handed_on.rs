@@ -102,3 +102,43 @@ fn a_sensitive_output_stays_hidden_when_it_is_handed_on_through_for_each() {
         assert_eq!(ran.root_names(), ["down"]);
     }
 }
+
+#[test]
+fn a_sensitive_output_stays_hidden_when_it_is_handed_on_as_the_key_of_a_map() {
+    // Each secret is a plain word, so only its origin tells it from an ordinary key.
+    let ways = ["module", "looped", "resource", "written", "zipped", "listed", "swapped"];
+    let up = String::from_iter(ways.map(|way| output(way, &format!("\"canary{way}\"; sensitive = true"))));
+    let up = up + &output("database", "{ hostname = \"canaryhost\" }; sensitive = true");
+    let key = |way: &str| of("up", way);
+    let keyed_by = |way: &str| format!("for_each = toset([{}, \"plain-{way}\"])", key(way));
+    let call = |way: &str| format!("module \"{way}\" {{\n  source = \"../modules/fixed\"\n  {}\n}}\n", keyed_by(way));
+    let middle = [
+        reading("up"),
+        call("module"),
+        call("looped"),
+        data("resource", &keyed_by("resource")),
+        output("of_module", "module.module"),
+        output("of_loop", "{ for name, called in module.looped : name => called.fixed }"),
+        output("of_resource", "terraform_data.resource"),
+        output("of_object", &format!("{{ ({}) = 1, plain-written = 2 }}", key("written"))),
+        output("of_zipmap", &format!("zipmap([{}], [1])", key("zipped"))),
+        output("of_list", &format!("[{{ ({}) = 1 }}]", key("listed"))),
+        output("of_swap", &format!("{{ for name, value in {{ a = {} }} : value => name }}", key("swapped"))),
+        output("of_database", &key("database")),
+        output("word", "\"a hostname is no secret\""),
+    ];
+    for engine in engines() {
+        let project = Project::new(engine);
+        project.write("modules/fixed/main.tf", &output("fixed", "\"plain-value\""));
+        project.write("up/main.tf", &up).apply("up");
+        project.write("middle/main.tf", &middle.concat()).apply("middle");
+        project.write("down/main.tf", &reading("middle")).apply("down").branch();
+        project.write("down/more.tf", &data("user", "input = data.terraform_remote_state.middle.outputs"));
+
+        let mut ran = project.report(&[]).exits(0).omits("canary").says("a hostname is no secret");
+        for plain in ["module", "looped", "resource", "written", "value"] {
+            ran = ran.says(&format!("plain-{plain}"));
+        }
+        assert_eq!(ran.root_names(), ["down"]);
+    }
+}

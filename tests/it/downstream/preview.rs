@@ -244,6 +244,27 @@ fn a_sensitive_output_and_its_former_value_stay_hidden_where_only_the_reader_is_
     assert_eq!(project.report(&[]).omits("CANARY").changes().len(), 3);
 }
 
+#[test]
+fn a_string_that_only_spells_a_reference_is_not_changed_by_the_preview() {
+    let reader = [
+        data("note", &format!("triggers_replace = \"see {}\"", of("up", "id"))),
+        data("user", &format!("triggers_replace = <<-E\n    in ${{{}}}\n  E", of("up", "id"))),
+    ];
+    for engine in engines() {
+        let project = pair(engine, &[output("id", "terraform_data.it.id")], &reader);
+        agrees_with_applies(project.edit("up/main.tf", "v1", "v2")).omits("terraform_data.note");
+    }
+}
+
+#[test]
+fn a_use_in_a_file_that_only_the_engine_can_parse_never_passes() {
+    // The engines accept any number of operators in a row, and hcl-rs does not.
+    let sum = format!("triggers_replace = [{}, {}]", of("up", "size"), ["1"; 200].join(" + "));
+    let project = pair("tofu", &[output("size", "\"small\"")], &[]);
+    project.write("down/sum.tf", &data("db", &sum)).apply("down").commit();
+    project.edit("up/main.tf", "small", "large").review(&["--base=HEAD"]).exits(1).says("cannot parse sum.tf");
+}
+
 fn unit(project: &Project, dir: &str, settings: &str, blocks: &str) {
     let backend = format!("terraform {{\n  backend \"local\" {{\n    path = {:?}\n  }}\n}}\n", project.outside(dir));
     project.write(&format!("{dir}/terragrunt.hcl"), settings).write(&format!("{dir}/main.tf"), &(backend + blocks));
@@ -276,6 +297,16 @@ fn one_pull_request_can_add_an_output_and_the_unit_s_use_of_it() {
         project.report(&[]).exits(3).omits("no exact preview").changes_by_root(),
         project.applied_in_order(&["net", "app"])
     );
+}
+
+#[test]
+fn a_dependency_that_is_named_by_an_index_is_previewed() {
+    let project = Project::new("tofu");
+    unit(&project, "net", "", &output("id", "\"one\""));
+    dependent_unit(&project, "", "id");
+    project.edit("app/terragrunt.hcl", "dependency.net", "dependency[\"net\"]").apply("net").apply("app").branch();
+    let ran = project.edit("net/main.tf", "one", "two").report(&[]).exits(3).omits("no exact preview");
+    assert_eq!(ran.changes_by_root(), project.applied_in_order(&["net", "app"]));
 }
 
 #[test]
