@@ -1,11 +1,11 @@
 //! `plangate apply`: after a push to the default branch, applies what was reviewed.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow};
 
 use crate::approval::{self, ApplyProgress, UnappliedMerges};
 use crate::cli::Apply;
 use crate::flow::approve::{self, DecidedReview};
-use crate::flow::select::{self, Checkout, Push, Selection, UnfitCommit};
+use crate::flow::select::{self, ApplyError, Checkout, Push, Selection};
 use crate::flow::{Applied, ApplyRun, Reviewed, apply, merges, publish};
 use crate::host::ci::{BranchEvent, CiEnvironment, WorkflowTrigger};
 use crate::host::{forge, log};
@@ -14,9 +14,9 @@ use crate::output::{ReportKind, ThreadLink, View};
 pub fn run(options: &Apply, ci: &CiEnvironment) -> Result<u8> {
     let mut view = View { report_kind: ReportKind::Apply, full_report_url: ci.run_url(), ..View::default() };
     let decided = match apply_push(options, ci, &mut view) {
-        Ok(Ok(decided)) => decided,
-        Ok(Err(UnfitCommit(why))) => approve::for_apply(Reviewed::with_note(why), true),
-        Err(error) => approve::for_apply(Reviewed::failed(&error), false),
+        Ok(decided) => decided,
+        Err(ApplyError::UnfitCommit(why)) => approve::for_apply(Reviewed::with_note(why), true),
+        Err(ApplyError::Failed(error)) => approve::for_apply(Reviewed::failed(&error), false),
     };
     publish::report(&decided, &options.display, &view, ci)?;
     publish::summary(&decided, &view, ci)?;
@@ -25,24 +25,23 @@ pub fn run(options: &Apply, ci: &CiEnvironment) -> Result<u8> {
 }
 
 /// The whole of `apply`.
-fn apply_push(options: &Apply, ci: &CiEnvironment, view: &mut View) -> Result<Result<DecidedReview, UnfitCommit>> {
+fn apply_push(options: &Apply, ci: &CiEnvironment, view: &mut View) -> Result<DecidedReview, ApplyError> {
     let planning = &options.planning;
-    ensure!(planning.head.is_none(), "`apply` takes no `--head`: it applies the commit that it runs for");
+    if planning.head.is_some() {
+        return Err(anyhow!("`apply` takes no `--head`: it applies the commit that it runs for").into());
+    }
     let event = match WorkflowTrigger::read(ci)? {
         WorkflowTrigger::Branch(event) => event,
         WorkflowTrigger::NoEvent => BranchEvent::default(),
         _ => {
-            return Ok(Err(UnfitCommit(
+            return Err(ApplyError::UnfitCommit(
                 "What is not merged is not applied. Run `apply` on a push to the default branch.".into(),
-            )));
+            ));
         }
     };
     let connection = ci.connection()?;
     let (forge, checkout) = (forge::connect(&connection)?, Checkout::open(ci.token.clone(), ci)?);
-    let push = match Push::of(&checkout.repo, &event, ci)? {
-        Ok(push) => push,
-        Err(unfit) => return Ok(Err(unfit)),
-    };
+    let push = Push::of(&checkout.repo, &event, ci)?;
 
     // Find the unapplied commits. Progress is saved at once, so that the next push does not forget a refusal here.
     let run = ApplyRun::start(&*forge, ci, push, &options.job.id, &select::name_of_apply(planning, &options.job.id))?;
@@ -50,15 +49,12 @@ fn apply_push(options: &Apply, ci: &CiEnvironment, view: &mut View) -> Result<Re
     if let Some(base) = &planning.base {
         progress.since = Some(checkout.repo.resolve(base)?);
     }
-    let range = match run.push.range(&checkout.repo, &progress)? {
-        Ok(range) => range,
-        Err(unfit) => return Ok(Err(unfit)),
-    };
+    let range = run.push.range(&checkout.repo, &progress)?;
     run.save_progress(&progress)?;
     if range.commits.is_empty() {
         let note =
             "This job has applied the commit already. Jobs that differ only in their environment each need an `--id`.";
-        return Ok(Ok(approve::for_apply(Reviewed::with_note(note.into()), false)));
+        return Ok(approve::for_apply(Reviewed::with_note(note.into()), false));
     }
 
     // Read the reviews of those commits, select the roots that they touch, and apply.
@@ -75,7 +71,7 @@ fn apply_push(options: &Apply, ci: &CiEnvironment, view: &mut View) -> Result<Re
     };
     let applied = applied.unwrap_or_else(|error| Applied { reviewed: Reviewed::failed(&error), refusal: None });
     view.links = publish::links(&*forge, &selection, ci);
-    Ok(Ok(report_to_forge(&run, &selection, &unapplied_merges, applied, view)))
+    Ok(report_to_forge(&run, &selection, &unapplied_merges, applied, view))
 }
 
 /// Decides the verdict and posts the results. A forge failure is only logged, so what was applied is always reported.

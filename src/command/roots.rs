@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use crate::approval::ApplyProgress;
 use crate::cli::Roots;
-use crate::flow::select::{self, Checkout, Push, RootFilter, Selection, UnfitCommit, shards};
+use crate::flow::select::{self, ApplyError, Checkout, Push, RootFilter, Selection, shards};
 use crate::flow::{ProgressIssue, publish};
 use crate::host::ci::{BranchEvent, CiEnvironment, WorkflowTrigger};
 use crate::host::{forge, log};
@@ -57,12 +57,17 @@ fn select_pushed(options: &Roots, ci: &CiEnvironment) -> Result<Option<Selection
         return Ok(None);
     };
     let checkout = Checkout::open(ci.workflow_token(), ci)?;
-    let Ok(push) = Push::of(&checkout.repo, &event, ci)? else { return Ok(None) };
+    let push = match Push::of(&checkout.repo, &event, ci) {
+        Ok(push) => push,
+        Err(ApplyError::UnfitCommit(_)) => return Ok(None),
+        Err(ApplyError::Failed(error)) => return Err(error),
+    };
     let noted = noted_progress(options, ci).inspect_err(|error| log::say(&format!("only this push counts: {error:#}")));
     let progress = noted.ok().flatten().unwrap_or_else(|| ApplyProgress::since(push.before.clone()));
-    let range = match push.range(&checkout.repo, &progress)? {
+    let range = match push.range(&checkout.repo, &progress) {
         Ok(range) => range,
-        Err(UnfitCommit(why)) => bail!("{}", without_backticks(&why)),
+        Err(ApplyError::UnfitCommit(why)) => bail!("{}", without_backticks(&why)),
+        Err(ApplyError::Failed(error)) => return Err(error),
     };
     let is_pending = |root: &_| progress.is_pending(root);
     select::for_push(checkout, &push, &range, &options.planning, &options.job, &is_pending).map(Some)

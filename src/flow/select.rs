@@ -29,7 +29,7 @@ use self::files::{CoverageChecker, ReviewScope};
 pub use self::job_options::{name_of_apply, state_options};
 pub use self::plan_files::PlanFile;
 use self::pushed::Pushed;
-pub use self::range::{CommitRange, Push, UnfitCommit};
+pub use self::range::{ApplyError, CommitRange, Push};
 use self::revisions::Revisions;
 pub use self::roots::RootFilter;
 use self::roots::SelectedRoots;

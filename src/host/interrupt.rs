@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
-use tokio::signal::unix::{SignalKind, signal};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
 
 /// How long children may take to stop before they are killed. GitHub Actions kills a cancelled step ten seconds after
 /// its SIGINT, so this has to be shorter.
@@ -82,20 +83,10 @@ impl CleanupRegistry {
 
 /// Starts the thread that handles signals.
 pub fn watch() -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-    let entered = runtime.enter();
-    let (mut interrupt, mut terminate, mut hangup) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
-    drop(entered);
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
     std::thread::spawn(move || {
-        loop {
-            let received = runtime.block_on(async {
-                tokio::select! {
-                    _ = interrupt.recv() => Signal::INT,
-                    _ = terminate.recv() => Signal::TERM,
-                    _ = hangup.recv() => Signal::TERM,
-                }
-            });
+        for number in signals.forever() {
+            let received = if number == SIGINT { Signal::INT } else { Signal::TERM };
             let mut state = registry();
             if !state.is_applying {
                 state.interrupted = true;

@@ -10,6 +10,7 @@ use crate::flow::approve::DecidedReview;
 use crate::flow::job_comments::JobComments;
 use crate::flow::merges;
 use crate::flow::run::ApplyRun;
+use crate::host::forge::ForgeResult;
 use crate::output::{self, Format, View, comment};
 use crate::verdict::ReviewEvidence;
 
@@ -59,7 +60,7 @@ fn refuse(
     refused: &RefusedPlan,
     decided: &DecidedReview,
     view: &View,
-) -> Result<()> {
+) -> ForgeResult<()> {
     refused.void_labels.iter().try_for_each(|label| run.forge.remove_label(refused.place, label))?;
     let record = refused.draft.record(comment::record_limit(comment::MAX_LENGTH));
     write(run, refused.place, thread, Some(&record), decided, view)?;
@@ -75,7 +76,7 @@ fn write(
     record: Option<&Record>,
     decided: &DecidedReview,
     view: &View,
-) -> Result<()> {
+) -> ForgeResult<()> {
     let marker = approval::marker(&run.comment_id);
     let hidden = format!("{marker}\n{}\n\n", record.map(Record::line).unwrap_or_default());
     let budget = view.budget.unwrap_or(comment::MAX_LENGTH).min(comment::MAX_LENGTH - hidden.len());

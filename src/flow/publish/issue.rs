@@ -22,11 +22,13 @@ pub fn keep_issue(
         output::render(report, *verdict, Format::Markdown, &View { budget: Some(comment::MAX_LENGTH - 200), ..view });
     let body = format!("{marker}\n\n{text}");
     match forge.own_issue(&marker)? {
-        None if is_open => {
-            forge.open_issue(&marker, &if id == "default" { TITLE.into() } else { format!("{TITLE} ({id})") }, &body)
-        }
+        None if is_open => Ok(forge.open_issue(
+            &marker,
+            &if id == "default" { TITLE.into() } else { format!("{TITLE} ({id})") },
+            &body,
+        )?),
         Some(old) if old.is_open != is_open || (is_open && old.body.trim() != body.trim()) => {
-            forge.update_issue(&Issue { body, is_open, ..old })
+            Ok(forge.update_issue(&Issue { body, is_open, ..old })?)
         }
         _ => Ok(()),
     }

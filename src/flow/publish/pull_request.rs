@@ -9,7 +9,7 @@ use crate::flow::approve::{Delivery, PendingDecision};
 use crate::flow::job::{Job, ReviewTarget};
 use crate::flow::job_comments::JobComments;
 use crate::host::ci::CiEnvironment;
-use crate::host::forge::{Forge, WriteRefusal};
+use crate::host::forge::{Forge, ForgeResult};
 use crate::host::log;
 use crate::output::{self, SMALLEST_BUDGET, View, comment};
 
@@ -57,16 +57,16 @@ struct PullRequestWriter<'a> {
 }
 
 impl PullRequestWriter<'_> {
-    fn remove_labels(&self, labels: &[String]) -> Result<()> {
+    fn remove_labels(&self, labels: &[String]) -> ForgeResult<()> {
         labels.iter().try_for_each(|label| self.forge.remove_label(self.request, label))
     }
 
-    fn add_labels(&self, labels: &[String]) -> Result<()> {
+    fn add_labels(&self, labels: &[String]) -> ForgeResult<()> {
         labels.iter().try_for_each(|label| self.forge.add_label(self.request, label))
     }
 
     /// Writes the comment, and shortens it for as long as the forge finds it too large.
-    fn show(&self, draft: &RecordDraft, decision: &PendingDecision, view: &View) -> Result<()> {
+    fn show(&self, draft: &RecordDraft, decision: &PendingDecision, view: &View) -> ForgeResult<()> {
         let report = decision.report();
         let mut budget = view.budget.unwrap_or(comment::MAX_LENGTH).min(comment::MAX_LENGTH);
         loop {
@@ -75,7 +75,7 @@ impl PullRequestWriter<'_> {
             let body = comment::body(self.id, &record, report, &View { budget: Some(budget), ..view.clone() });
             match self.write(&record, &heading, &body) {
                 // A forge or a proxy with a lower limit than GitHub's.
-                Err(error) if WriteRefusal::of(&error) == Some(WriteRefusal::TooLarge) && budget > SMALLEST_BUDGET => {
+                Err(error) if error.is_too_large() && budget > SMALLEST_BUDGET => {
                     budget = (budget / 2).max(SMALLEST_BUDGET);
                 }
                 result => return result,
@@ -83,7 +83,7 @@ impl PullRequestWriter<'_> {
         }
     }
 
-    fn write(&self, record: &Record, heading: &str, body: &str) -> Result<()> {
+    fn write(&self, record: &Record, heading: &str, body: &str) -> ForgeResult<()> {
         let text = comment::assemble(self.id, record, heading, body);
         if !self.is_there_already(record, &text) {
             self.forge.write_comment(self.request, &approval::marker(self.id), &self.thread.comments, &text)?;
@@ -105,15 +105,15 @@ impl PullRequestWriter<'_> {
 }
 
 /// Turns a write that the token may not make into a warning.
-pub fn tolerate_refusal(written: Result<()>) -> Result<Delivery> {
+pub fn tolerate_refusal(written: ForgeResult<()>) -> Result<Delivery> {
     match written {
-        Err(error) if WriteRefusal::of(&error) == Some(WriteRefusal::Forbidden) => {
+        Err(error) if error.is_forbidden() => {
             let message = format!(
                 "The token cannot write to the pull request, so the review is only in the job summary. Unless this is a fork, grant `pull-requests: write`. {error:#}"
             );
             log::raw(&output::annotation("warning", "plangate", None, &message));
             Ok(Delivery::Forbidden)
         }
-        written => written.map(|()| Delivery::Done),
+        written => Ok(written.map(|()| Delivery::Done)?),
     }
 }

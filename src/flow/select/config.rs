@@ -67,7 +67,7 @@ impl LoadedConfig {
             Some(_) => return Self::on_disk(setup),
         };
         let commits = Sides { base: &commits.base, head: &commits.head };
-        Self::of_versions(&name, commits.map(|commit| forge.file(commit, name.trim_start_matches("./"))), setup)
+        Self::of_versions(&name, commits.map(|commit| Ok(forge.file(commit, name.trim_start_matches("./"))?)), setup)
     }
 
     /// A file that was named and is in neither commit is one that the job made.

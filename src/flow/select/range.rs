@@ -27,11 +27,18 @@ pub struct CommitRange {
     pub commits: Vec<String>,
 }
 
-/// The reason why a commit must not be applied.
-pub struct UnfitCommit(pub String);
+/// Why `apply` stopped before it planned anything.
+#[derive(Debug, thiserror::Error)]
+pub enum ApplyError {
+    /// The commit must not be applied, for this reason. That is a refusal, and not a failure.
+    #[error("{0}")]
+    UnfitCommit(String),
+    #[error(transparent)]
+    Failed(#[from] anyhow::Error),
+}
 
 impl Push {
-    pub fn of(repo: &Repo, event: &BranchEvent, ci: &CiEnvironment) -> Result<Result<Self, UnfitCommit>> {
+    pub fn of(repo: &Repo, event: &BranchEvent, ci: &CiEnvironment) -> Result<Self, ApplyError> {
         let commit = repo.resolve(&ci.commit.clone().or(event.after.clone()).unwrap_or(repo.checked_out.clone()))?;
         let named = event.reference.as_deref().map(|name| name.strip_prefix("refs/heads/").unwrap_or(name));
         let branch = match (&event.default_branch, named) {
@@ -40,24 +47,27 @@ impl Push {
                 let (name, tip) = repo.default_branch()?;
                 let name = name.strip_prefix("origin/").unwrap_or(&name);
                 if (named.is_none() || name == UNNAMED) && !repo.descends_from(&tip, &commit)? {
-                    return Ok(Err(UnfitCommit(format!("The commit {} is not on the default branch.", code(&commit)))));
+                    return Err(ApplyError::UnfitCommit(format!(
+                        "The commit {} is not on the default branch.",
+                        code(&commit)
+                    )));
                 }
                 named.filter(|_| name == UNNAMED).unwrap_or(name).to_owned()
             }
         };
         if let Some(named) = named.filter(|named| *named != branch) {
-            return Ok(Err(UnfitCommit(format!(
+            return Err(ApplyError::UnfitCommit(format!(
                 "Only {} is applied, and this run is for {}.",
                 code(&branch),
                 code(named)
-            ))));
+            )));
         }
         let before = match &event.before {
             Some(before) if before.bytes().all(|digit| digit == b'0') => None,
             Some(before) => Some(before.clone()),
             None => repo.parents(&commit)?.into_iter().next(),
         };
-        Ok(Ok(Self { branch, commit, before }))
+        Ok(Self { branch, commit, before })
     }
 
     /// Whether the push is to `branch`. A pull request merged into another branch was reviewed against another base.
@@ -65,20 +75,20 @@ impl Push {
         self.branch == branch || self.branch == UNNAMED
     }
 
-    pub fn range(&self, repo: &Repo, progress: &ApplyProgress) -> Result<Result<CommitRange, UnfitCommit>> {
+    pub fn range(&self, repo: &Repo, progress: &ApplyProgress) -> Result<CommitRange, ApplyError> {
         if let Some(newest) = find(repo, progress.newest.as_deref())?
             && !repo.descends_from(&self.commit, &newest)?
         {
             // Else the branch was rewritten, and the newer commit is the one that it has now.
             if repo.descends_from(&newest, &self.commit)? || !repo.descends_from(&self.tip(repo)?, &self.commit)? {
                 let [own, newest] = [&self.commit, &newest].map(|commit| code(commit));
-                return Ok(Err(UnfitCommit(format!(
+                return Err(ApplyError::UnfitCommit(format!(
                     "{own} is older than {newest}, which an apply has reached. Run the newest run. If that is the first apply, give it a `--base` from before this commit."
-                ))));
+                )));
             }
         }
         let Some(since) = find(repo, progress.since.as_deref())? else {
-            return Ok(Ok(CommitRange { since: None, commits: vec![self.commit.clone()] }));
+            return Ok(CommitRange { since: None, commits: vec![self.commit.clone()] });
         };
         let is_rewritten = !repo.descends_from(&self.commit, &since)?;
         let mut commits = repo.first_parents(&self.commit, Some(&since), MOST_COMMITS)?;
@@ -86,7 +96,7 @@ impl Push {
             commits.push(self.commit.clone());
         }
         commits.reverse();
-        Ok(Ok(CommitRange { since: (!is_rewritten).then_some(since), commits }))
+        Ok(CommitRange { since: (!is_rewritten).then_some(since), commits })
     }
 
     fn tip(&self, repo: &Repo) -> Result<String> {

@@ -147,7 +147,7 @@ fn tip(repo: &Repo, request: &PullRequestInfo, merged_into: Option<&str>, ci: &C
         last_known_tip(repo, request, merged_into)?
     } else {
         // git may have no credentials for the remote, and yet have the commit.
-        match ci.connection().and_then(|connection| forge::connect(&connection)?.tip(branch)) {
+        match ci.connection().and_then(|connection| Ok(forge::connect(&connection)?.tip(branch)?)) {
             Ok(tip) => repo.commit(&tip)?,
             Err(_) => None,
         }

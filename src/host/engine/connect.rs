@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::backend::Backend;
 use super::connection::{BackendConnection, WriteGuards};
 use super::workdir::{Failure, Workdir, failure_from};
-use crate::host::hosted::{HostedWorkspaces, MissingWorkspace, WorkspaceQuery};
+use crate::host::hosted::{HostedWorkspaces, LookupError, WorkspaceQuery};
 
 impl Workdir<'_> {
     /// Stores the root's connection. For a backend on HCP Terraform, this first looks the workspaces up through the
@@ -22,7 +22,7 @@ impl Workdir<'_> {
                 belongs_to_another_root: &|dir| self.is_another_root(dir),
             };
             hosted = Some(Arc::new(
-                HostedWorkspaces::find(&query, self.shared.secrets).map_err(|error| failure_from(&error))?,
+                HostedWorkspaces::find(&query, self.shared.secrets).map_err(|error| failure_from(&error.into()))?,
             ));
         }
         self.set_connection(BackendConnection { guards, hosted, lacks_default_state: false });
@@ -48,10 +48,10 @@ impl Workdir<'_> {
                 variables: &self.env_vars(),
                 belongs_to_another_root: &|_| false,
             };
-            if let Err(error) = HostedWorkspaces::find(&query, self.shared.secrets)
-                && error.is::<MissingWorkspace>()
+            if let Err(error @ LookupError::MissingWorkspace { .. }) =
+                HostedWorkspaces::find(&query, self.shared.secrets)
             {
-                return Err(failure_from(&error));
+                return Err(failure_from(&error.into()));
             }
         }
         Ok(())

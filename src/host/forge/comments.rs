@@ -1,16 +1,15 @@
 //! Keeps a single comment for each job on a pull request. The comment is recognised by its marker and its author.
 
-use anyhow::Result;
 use http::Method;
 use serde_json::json;
 
 use super::dialect::RestDialect;
-use super::http::none_on_status;
+use super::error::{ForgeResult, none_on_status};
 use super::interface::Comment;
 use super::wire;
 
 /// Implements `Forge::own_comments`.
-pub fn find(forge: &impl RestDialect, pull_number: u64, marker: &str) -> Result<Vec<Comment>> {
+pub fn find(forge: &impl RestDialect, pull_number: u64, marker: &str) -> ForgeResult<Vec<Comment>> {
     let mut own = Vec::new();
     for comment in forge.list::<wire::CommentJson>(&format!("{}/issues/{pull_number}/comments", forge.http().repo))? {
         if comment.body.lines().next() == Some(marker) && forge.is_token_account(comment.user.as_ref())? {
@@ -24,7 +23,7 @@ pub fn find(forge: &impl RestDialect, pull_number: u64, marker: &str) -> Result<
 }
 
 /// Implements `Forge::write_comment`: edits the oldest comment or creates a comment, then deletes any duplicates.
-pub fn write(forge: &impl RestDialect, pull_number: u64, marker: &str, own: &[Comment], body: &str) -> Result<()> {
+pub fn write(forge: &impl RestDialect, pull_number: u64, marker: &str, own: &[Comment], body: &str) -> ForgeResult<()> {
     let (http, text) = (forge.http(), json!({ "body": body }));
     let path = |comment: &Comment| format!("{}/issues/comments/{}", http.repo, comment.id);
     let edit = |comment: &Comment| http.call(Method::PATCH, &path(comment), Some(&text));

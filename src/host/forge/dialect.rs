@@ -1,11 +1,11 @@
 //! The points at which GitHub's REST API and Gitea's differ.
 
-use anyhow::Result;
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::http::{ForgeClient, encode_segment, none_on_status};
+use super::error::{ForgeResult, none_on_status};
+use super::http::{ForgeClient, encode_segment};
 use super::interface::{Comment, LastEdit, QueueEntry, QueuedPullRequests};
 use super::wire;
 
@@ -28,35 +28,35 @@ pub trait RestDialect {
 
     fn http(&self) -> &ForgeClient;
     /// Reads every page of the list at `path`.
-    fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>>;
+    fn list<T: DeserializeOwned>(&self, path: &str) -> ForgeResult<Vec<T>>;
     /// The login of the account that the token belongs to.
-    fn login(&self) -> Result<&str>;
+    fn login(&self) -> ForgeResult<&str>;
     /// The pull requests that the forge associates with `commit`.
-    fn pulls_with(&self, commit: &str) -> Result<Vec<wire::Pull>>;
+    fn pulls_with(&self, commit: &str) -> ForgeResult<Vec<wire::Pull>>;
     /// The forge's implementation of `Forge::queue`.
-    fn queued_with(&self, entry: &QueueEntry) -> Result<QueuedPullRequests>;
+    fn queued_with(&self, entry: &QueueEntry) -> ForgeResult<QueuedPullRequests>;
     /// The forge's implementation of `Forge::last_edit`.
-    fn editor_of(&self, comment: &Comment) -> Result<LastEdit>;
-    fn label_history(&self, pull_number: u64) -> Result<Vec<LabelEvent>>;
+    fn editor_of(&self, comment: &Comment) -> ForgeResult<LastEdit>;
+    fn label_history(&self, pull_number: u64) -> ForgeResult<Vec<LabelEvent>>;
     /// Creates the label in the repository, if the forge needs that before the label can be added.
-    fn make_label_usable(&self, label: &str) -> Result<()>;
+    fn make_label_usable(&self, label: &str) -> ForgeResult<()>;
     /// The URL path segment that identifies a label of the pull request, or `None` if the label is known to be gone.
-    fn label_segment(&self, pull_number: u64, label: &str) -> Result<Option<String>>;
-    fn has_write_access(&self, login: &str) -> Result<bool>;
+    fn label_segment(&self, pull_number: u64, label: &str) -> ForgeResult<Option<String>>;
+    fn has_write_access(&self, login: &str) -> ForgeResult<bool>;
     /// Whether `login` is a member of the team `org/team`.
-    fn is_member(&self, login: &str, org: &str, team: &str) -> Result<bool>;
+    fn is_member(&self, login: &str, org: &str, team: &str) -> ForgeResult<bool>;
 
     /// Whether `user` is the token's account. GraphQL leaves `[bot]` off an app's name in some places, so the token's
     /// login also matches with `[bot]` added. No person can have such a name. The reverse is not safe, and does not
     /// match.
-    fn is_token_account(&self, user: Option<&wire::User>) -> Result<bool> {
+    fn is_token_account(&self, user: Option<&wire::User>) -> ForgeResult<bool> {
         let Some(user) = user else { return Ok(false) };
         let me = self.login()?;
         Ok(user.login.eq_ignore_ascii_case(me) || user.login.eq_ignore_ascii_case(&format!("{me}[bot]")))
     }
 
     /// Whether the repository's list of collaborators gives the user write access.
-    fn is_writing_collaborator(&self, login: &str) -> Result<bool> {
+    fn is_writing_collaborator(&self, login: &str) -> ForgeResult<bool> {
         let path = format!("{}/collaborators/{}/permission", self.http().repo, encode_segment(login));
         let answer: Value = none_on_status(404, self.http().get(&path))?.unwrap_or_default();
         Ok(matches!(answer["permission"].as_str(), Some("admin" | "owner" | "maintain" | "write")))

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use anyhow::{Context, Result, bail};
+use anyhow::Context;
 use http::Method;
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -10,7 +10,8 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::dialect::{LabelEvent, RestDialect};
-use super::http::{ForgeClient, encode_segment, none_on_status};
+use super::error::{ForgeError, ForgeResult, none_on_status};
+use super::http::{ForgeClient, encode_segment};
 use super::interface::{Comment, LastEdit, QueueEntry, QueuedPullRequests};
 use super::pages::{self, ListEnd, Paging};
 use super::wire::{LabelJson, Pull, User};
@@ -59,11 +60,11 @@ impl RestDialect for Gitea {
         &self.http
     }
 
-    fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+    fn list<T: DeserializeOwned>(&self, path: &str) -> ForgeResult<Vec<T>> {
         pages::list(&self.http, path, &PAGING)
     }
 
-    fn login(&self) -> Result<&str> {
+    fn login(&self) -> ForgeResult<&str> {
         if let Some(login) = self.login.get() {
             return Ok(login);
         }
@@ -71,22 +72,22 @@ impl RestDialect for Gitea {
         Ok(self.login.get_or_init(|| user.login))
     }
 
-    fn pulls_with(&self, commit: &str) -> Result<Vec<Pull>> {
+    fn pulls_with(&self, commit: &str) -> ForgeResult<Vec<Pull>> {
         let pull =
             none_on_status(404, self.http.get(&format!("{}/commits/{}/pull", self.http.repo, encode_segment(commit))))?;
         Ok(Vec::from_iter(pull))
     }
 
-    fn queued_with(&self, _: &QueueEntry) -> Result<QueuedPullRequests> {
-        bail!("this forge has no merge queue")
+    fn queued_with(&self, _: &QueueEntry) -> ForgeResult<QueuedPullRequests> {
+        Err(ForgeError::other("this forge has no merge queue"))
     }
 
     /// Gitea does not say who edited a comment.
-    fn editor_of(&self, _: &Comment) -> Result<LastEdit> {
+    fn editor_of(&self, _: &Comment) -> ForgeResult<LastEdit> {
         Ok(LastEdit::Ours)
     }
 
-    fn label_history(&self, pull_number: u64) -> Result<Vec<LabelEvent>> {
+    fn label_history(&self, pull_number: u64) -> ForgeResult<Vec<LabelEvent>> {
         let path = format!("{}/issues/{pull_number}/timeline", self.http.repo);
         let mut history = Vec::new();
         for entry in pages::list::<TimelineEntry>(&self.http, &path, &TIMELINE_PAGING)? {
@@ -99,7 +100,7 @@ impl RestDialect for Gitea {
     }
 
     /// Asked to add a label that the repository lacks, Gitea answers 200 and does nothing.
-    fn make_label_usable(&self, label: &str) -> Result<()> {
+    fn make_label_usable(&self, label: &str) -> ForgeResult<()> {
         let path = format!("{}/labels", self.http.repo);
         let exists = || Ok(self.list::<LabelJson>(&path)?.iter().any(|known| known.name == label));
         if exists()? {
@@ -108,14 +109,14 @@ impl RestDialect for Gitea {
         self.http.create(&path, &json!({ "name": label, "color": "#ededed" }), exists)
     }
 
-    fn label_segment(&self, pull_number: u64, label: &str) -> Result<Option<String>> {
+    fn label_segment(&self, pull_number: u64, label: &str) -> ForgeResult<Option<String>> {
         let labels: Vec<LabelJson> = self.http.get(&format!("{}/issues/{pull_number}/labels", self.http.repo))?;
         let found = labels.into_iter().find(|known| known.name == label);
         Ok(found.and_then(|found| found.id).map(|id| id.to_string()))
     }
 
     /// Gitea tells only an administrator a user's permission, but lists all who can write as possible assignees.
-    fn has_write_access(&self, login: &str) -> Result<bool> {
+    fn has_write_access(&self, login: &str) -> ForgeResult<bool> {
         if let Some(can_write) = none_on_status(403, self.is_writing_collaborator(login))? {
             return Ok(can_write);
         }
@@ -123,7 +124,7 @@ impl RestDialect for Gitea {
         Ok(assignees.iter().any(|user| user.login == login))
     }
 
-    fn is_member(&self, login: &str, org: &str, team: &str) -> Result<bool> {
+    fn is_member(&self, login: &str, org: &str, team: &str) -> ForgeResult<bool> {
         let teams: Vec<Team> = self.list(&format!("/orgs/{}/teams", encode_segment(org)))?;
         let team = teams.iter().find(|known| known.name.eq_ignore_ascii_case(team)).context("it is not listed")?;
         let path = format!("/teams/{}/members/{}", team.id, encode_segment(login));

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Context;
 use http::Method;
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -10,7 +10,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::dialect::{LabelEvent, RestDialect};
-use super::http::{ForgeClient, encode_path, encode_segment, none_on_status};
+use super::error::{ForgeError, ForgeResult, none_on_status};
+use super::http::{ForgeClient, encode_path, encode_segment};
 use super::interface::{Comment, LastEdit, QueueEntry, QueuedPullRequests};
 use super::pages::{self, ListEnd, Paging};
 use super::wire::{LabelJson, Pull, User};
@@ -39,7 +40,7 @@ impl GitHub {
     }
 
     /// Runs a query and returns its `data`, or `None` if the server has no GraphQL API.
-    fn graphql(&self, query: &str, variables: Value) -> Result<Option<Value>> {
+    fn graphql(&self, query: &str, variables: Value) -> ForgeResult<Option<Value>> {
         let address = format!("{}/graphql", self.http.api.strip_suffix("/v3").unwrap_or(&self.http.api));
         let body = json!({ "query": query, "variables": variables });
         let Some(mut answer) = none_on_status(404, self.http.send_with_retries(&Method::POST, &address, Some(&body)))?
@@ -47,11 +48,14 @@ impl GitHub {
             return Ok(None);
         };
         let errors = &answer.json["errors"];
-        ensure!(errors.is_null(), "GraphQL answered: {}", errors[0]["message"].as_str().unwrap_or("an error"));
+        if !errors.is_null() {
+            let message = errors[0]["message"].as_str().unwrap_or("an error");
+            return Err(ForgeError::other(format!("GraphQL answered: {message}")));
+        }
         Ok(Some(answer.json["data"].take()))
     }
 
-    fn ask_login(&self) -> Result<String> {
+    fn ask_login(&self) -> ForgeResult<String> {
         // `/user` refuses the token of a workflow or an app.
         if let Some(Some(user)) = none_on_status(403, none_on_status(404, self.http.get::<User>("/user")))? {
             return Ok(user.login);
@@ -71,11 +75,11 @@ impl RestDialect for GitHub {
         &self.http
     }
 
-    fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+    fn list<T: DeserializeOwned>(&self, path: &str) -> ForgeResult<Vec<T>> {
         pages::list(&self.http, path, &Paging { size: "per_page=100", end: ListEnd::NoLink })
     }
 
-    fn login(&self) -> Result<&str> {
+    fn login(&self) -> ForgeResult<&str> {
         if let Some(login) = self.login.get() {
             return Ok(login);
         }
@@ -83,11 +87,11 @@ impl RestDialect for GitHub {
         Ok(self.login.get_or_init(|| login))
     }
 
-    fn pulls_with(&self, commit: &str) -> Result<Vec<Pull>> {
+    fn pulls_with(&self, commit: &str) -> ForgeResult<Vec<Pull>> {
         self.list(&format!("{}/commits/{}/pulls", self.http.repo, encode_segment(commit)))
     }
 
-    fn queued_with(&self, entry: &QueueEntry) -> Result<QueuedPullRequests> {
+    fn queued_with(&self, entry: &QueueEntry) -> ForgeResult<QueuedPullRequests> {
         let path =
             format!("{}/git/matching-refs/heads/gh-readonly-queue/{}/", self.http.repo, encode_path(&entry.target));
         let refs: Vec<Value> = self.http.get(&path)?;
@@ -99,14 +103,16 @@ impl RestDialect for GitHub {
         let (own, _) = own.with_context(|| format!("{} is not a merge queue's ref", entry.head_ref))?;
         let mut queue = QueuedPullRequests { numbers: vec![own], base: entry.parent.clone() };
         while let Some((number, parent)) = entry_at(&queue.base) {
-            ensure!(!queue.numbers.contains(&number), "the merge queue's refs form a circle");
+            if queue.numbers.contains(&number) {
+                return Err(ForgeError::other("the merge queue's refs form a circle"));
+            }
             queue.numbers.push(number);
             queue.base = parent.to_owned();
         }
         Ok(queue)
     }
 
-    fn editor_of(&self, comment: &Comment) -> Result<LastEdit> {
+    fn editor_of(&self, comment: &Comment) -> ForgeResult<LastEdit> {
         let Some(data) = self.graphql(EDITOR_QUERY, json!({ "id": comment.global_id }))? else {
             return Ok(LastEdit::Ours);
         };
@@ -123,7 +129,7 @@ impl RestDialect for GitHub {
         Ok(if is_ours { LastEdit::Ours } else { LastEdit::SomeoneElses })
     }
 
-    fn label_history(&self, pull_number: u64) -> Result<Vec<LabelEvent>> {
+    fn label_history(&self, pull_number: u64) -> ForgeResult<Vec<LabelEvent>> {
         let mut history = Vec::new();
         for event in self.list::<IssueEvent>(&format!("{}/issues/{pull_number}/events", self.http.repo))? {
             let Some(label) = event.label else { continue };
@@ -139,19 +145,19 @@ impl RestDialect for GitHub {
     }
 
     /// GitHub creates a missing label by itself.
-    fn make_label_usable(&self, _: &str) -> Result<()> {
+    fn make_label_usable(&self, _: &str) -> ForgeResult<()> {
         Ok(())
     }
 
-    fn label_segment(&self, _: u64, label: &str) -> Result<Option<String>> {
+    fn label_segment(&self, _: u64, label: &str) -> ForgeResult<Option<String>> {
         Ok(Some(encode_segment(label)))
     }
 
-    fn has_write_access(&self, login: &str) -> Result<bool> {
+    fn has_write_access(&self, login: &str) -> ForgeResult<bool> {
         self.is_writing_collaborator(login)
     }
 
-    fn is_member(&self, login: &str, org: &str, team: &str) -> Result<bool> {
+    fn is_member(&self, login: &str, org: &str, team: &str) -> ForgeResult<bool> {
         let team = format!("/orgs/{}/teams/{}", encode_segment(org), encode_segment(team));
         match none_on_status(404, self.http.get::<Value>(&format!("{team}/memberships/{}", encode_segment(login))))? {
             Some(membership) => Ok(membership["state"] == "active"),

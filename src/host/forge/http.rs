@@ -12,6 +12,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::error::{ForgeError, ForgeResult};
 use crate::host::{environment, interrupt, log};
 use crate::text::clip;
 
@@ -30,62 +31,6 @@ pub struct ForgeConnection {
     pub token: String,
 }
 
-/// Why the forge would not take a write.
-#[derive(Clone, Copy, PartialEq)]
-pub enum WriteRefusal {
-    Forbidden,
-    TooLarge,
-}
-
-impl WriteRefusal {
-    /// The refusal that `error` stands for, or `None` for any other failure.
-    pub fn of(error: &anyhow::Error) -> Option<Self> {
-        match final_status(error)? {
-            403 => Some(Self::Forbidden),
-            413 | 422 => Some(Self::TooLarge),
-            _ => None,
-        }
-    }
-}
-
-/// A failed HTTP request.
-#[derive(Debug)]
-struct ApiError {
-    /// The HTTP status, or `None` if no answer came.
-    status: Option<u16>,
-    message: String,
-    /// How long a rate limit asks to wait.
-    wait: Option<Duration>,
-}
-
-impl std::error::Error for ApiError {}
-
-impl std::fmt::Display for ApiError {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl ApiError {
-    /// Whether a retry may succeed: after a rate limit, a server error or no answer.
-    fn is_transient(&self) -> bool {
-        self.wait.is_some() || self.status.is_none_or(|status| status >= 500)
-    }
-}
-
-/// The status of a refusal that trying again will not change.
-fn final_status(error: &anyhow::Error) -> Option<u16> {
-    error.downcast_ref::<ApiError>().filter(|error| !error.is_transient())?.status
-}
-
-/// Turns a failure with the HTTP status `status` into `None`, unless the failure is transient.
-pub fn none_on_status<T>(status: u16, result: Result<T>) -> Result<Option<T>> {
-    match result {
-        Err(error) if final_status(&error) == Some(status) => Ok(None),
-        result => result.map(Some),
-    }
-}
-
 /// Percent-encodes `text` as one segment of a URL path.
 pub fn encode_segment(text: &str) -> String {
     utf8_percent_encode(text, ENCODED_IN_SEGMENT).to_string()
@@ -96,14 +41,11 @@ pub fn encode_path(path: &str) -> String {
     path.split('/').map(encode_segment).collect::<Vec<_>>().join("/")
 }
 
-fn with_retries<T>(attempt: impl FnMut() -> Result<T>) -> Result<T> {
-    let is_worthwhile = |error: &anyhow::Error| {
-        let error = error.downcast_ref::<ApiError>();
-        error.is_some_and(|error| error.is_transient() && error.wait.is_none_or(|wait| wait <= LONGEST_WAIT))
-    };
+fn with_retries<T>(attempt: impl FnMut() -> ForgeResult<T>) -> ForgeResult<T> {
+    let is_worthwhile = |error: &ForgeError| matches!(error, ForgeError::Transient { wait, .. } if wait.is_none_or(|wait| wait <= LONGEST_WAIT));
     // This closure sleeps in place of `backon`, because a rate limit can ask for a longer wait.
-    let wait = |error: &anyhow::Error, pause: Duration| {
-        let wait = error.downcast_ref::<ApiError>().and_then(|error| error.wait).unwrap_or(pause);
+    let wait = |error: &ForgeError, pause: Duration| {
+        let wait = if let ForgeError::Transient { wait: Some(asked), .. } = error { *asked } else { pause };
         log::say(&format!("{error}; trying again in {:.1} s", wait.as_secs_f64()));
         std::thread::sleep(wait);
     };
@@ -163,24 +105,24 @@ impl ForgeClient {
         self.clock.get()
     }
 
-    pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+    pub fn get<T: DeserializeOwned>(&self, path: &str) -> ForgeResult<T> {
         let answer = self.call(Method::GET, path, None)?;
-        serde_json::from_value(answer).with_context(|| format!("the answer to GET {path} is not understood"))
+        Ok(serde_json::from_value(answer).with_context(|| format!("the answer to GET {path} is not understood"))?)
     }
 
     /// Sends a request that is safe to repeat. `path` is relative to the API's path.
-    pub fn call(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value> {
+    pub fn call(&self, method: Method, path: &str, body: Option<&Value>) -> ForgeResult<Value> {
         Ok(self.send_with_retries(&method, &format!("{}{path}", self.api), body)?.json)
     }
 
     /// Sends a request that is safe to repeat. `address` is relative to the origin, so it includes the API's path.
-    pub fn send_with_retries(&self, method: &Method, address: &str, body: Option<&Value>) -> Result<ApiResponse> {
+    pub fn send_with_retries(&self, method: &Method, address: &str, body: Option<&Value>) -> ForgeResult<ApiResponse> {
         with_retries(|| self.send(method, address, body))
     }
 
     /// Creates something exactly once. An attempt that got no answer may still have worked, so `exists` is asked before
     /// each retry.
-    pub fn create(&self, path: &str, body: &Value, exists: impl Fn() -> Result<bool>) -> Result<()> {
+    pub fn create(&self, path: &str, body: &Value, exists: impl Fn() -> ForgeResult<bool>) -> ForgeResult<()> {
         let mut has_tried = false;
         with_retries(|| {
             if has_tried && exists()? {
@@ -192,13 +134,13 @@ impl ForgeClient {
     }
 
     /// Makes one attempt at a request. The token is removed from the forge's error message.
-    fn send(&self, method: &Method, address: &str, body: Option<&Value>) -> Result<ApiResponse> {
+    fn send(&self, method: &Method, address: &str, body: Option<&Value>) -> ForgeResult<ApiResponse> {
         interrupt::halt_if_interrupted();
         let what = format!("{method} {}", address.split('?').next().unwrap_or(address));
         let (status, headers, text) = self.runtime.block_on(self.exchange(method, address, body)).map_err(|error| {
             let cause = anyhow::Chain::new(&error).last().map(ToString::to_string).unwrap_or_default();
             let message = format!("{what} got no answer: {}", cause.lines().next().unwrap_or_default());
-            ApiError { status: None, message, wait: None }
+            ForgeError::Transient { message, wait: None }
         })?;
         if let Some(Ok(date)) = header(&headers, "date").map(jiff::fmt::rfc2822::parse) {
             self.clock.set(Some(date.timestamp()));
@@ -212,8 +154,10 @@ impl ForgeClient {
             [&json["message"], &json["errors"][0]["message"]].into_iter().filter_map(Value::as_str).collect();
         let explanation = explanation.join(": ").replace(&self.token, "(token)");
         let message = format!("{what} answered {} {}", status.as_u16(), clip(&explanation, 200));
-        Err(ApiError { status: Some(status.as_u16()), message, wait: self.rate_limit(status, &headers, &explanation) }
-            .into())
+        Err(match self.rate_limit(status, &headers, &explanation) {
+            None if status.as_u16() < 500 => ForgeError::Refused { status: status.as_u16(), message },
+            wait => ForgeError::Transient { message, wait },
+        })
     }
 
     async fn exchange(

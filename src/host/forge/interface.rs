@@ -1,8 +1,8 @@
 //! The operations that plangate needs from a forge. A forge reads and writes, but makes no decisions.
 
-use anyhow::Result;
 use jiff::Timestamp;
 
+use super::error::ForgeResult;
 use crate::approval::{LabelAddition, PullRequestInfo};
 
 /// One repository on a forge. "Own" comments and issues were written by the token's account, and a `marker` is the
@@ -14,39 +14,39 @@ pub trait Forge {
     fn files_path(&self, commit: &str) -> String;
 
     /// The pull request as it is now. The event of a re-run still has the labels and commit of the first run.
-    fn change_request(&self, number: u64) -> Result<PullRequestInfo>;
+    fn change_request(&self, number: u64) -> ForgeResult<PullRequestInfo>;
     /// The merged pull request that `commit` belongs to. A pull request whose merge commit is `commit` is preferred.
-    fn merged_as(&self, commit: &str) -> Result<Option<PullRequestInfo>>;
+    fn merged_as(&self, commit: &str) -> ForgeResult<Option<PullRequestInfo>>;
     /// The pull requests that a commit in the merge queue contains.
-    fn queue(&self, entry: &QueueEntry) -> Result<QueuedPullRequests>;
+    fn queue(&self, entry: &QueueEntry) -> ForgeResult<QueuedPullRequests>;
     /// The commit that `branch` points to now.
-    fn tip(&self, branch: &str) -> Result<String>;
+    fn tip(&self, branch: &str) -> ForgeResult<String>;
     /// The contents of the file at `path` in `commit`, or `None` if there is no such file.
-    fn file(&self, commit: &str, path: &str) -> Result<Option<Vec<u8>>>;
+    fn file(&self, commit: &str, path: &str) -> ForgeResult<Option<Vec<u8>>>;
 
     /// plangate's comments that start with `marker`, oldest first. There are several only if two first runs raced.
-    fn own_comments(&self, pull_number: u64, marker: &str) -> Result<Vec<Comment>>;
+    fn own_comments(&self, pull_number: u64, marker: &str) -> ForgeResult<Vec<Comment>>;
     /// Who edited the comment last.
-    fn last_edit(&self, comment: &Comment) -> Result<LastEdit>;
+    fn last_edit(&self, comment: &Comment) -> ForgeResult<LastEdit>;
     /// Leaves exactly one comment that starts with `marker`, with `body` as its text. `own` is the earlier result of
     /// `own_comments`.
-    fn write_comment(&self, pull_number: u64, marker: &str, own: &[Comment], body: &str) -> Result<()>;
+    fn write_comment(&self, pull_number: u64, marker: &str, own: &[Comment], body: &str) -> ForgeResult<()>;
 
     /// Who last added a label that is on the pull request, and when. Returns `None` if the history does not say.
-    fn last_addition(&self, pull_number: u64, label: &str) -> Result<Option<LabelAddition>>;
-    fn add_label(&self, pull_number: u64, label: &str) -> Result<()>;
-    fn remove_label(&self, pull_number: u64, label: &str) -> Result<()>;
+    fn last_addition(&self, pull_number: u64, label: &str) -> ForgeResult<Option<LabelAddition>>;
+    fn add_label(&self, pull_number: u64, label: &str) -> ForgeResult<()>;
+    fn remove_label(&self, pull_number: u64, label: &str) -> ForgeResult<()>;
 
     /// Whether the user has write access to the repository.
-    fn can_write(&self, login: &str) -> Result<bool>;
+    fn can_write(&self, login: &str) -> ForgeResult<bool>;
     /// Whether the user is a member of `team`, which is written as `org/name`.
-    fn is_in_team(&self, login: &str, team: &str) -> Result<bool>;
+    fn is_in_team(&self, login: &str, team: &str) -> ForgeResult<bool>;
 
     /// plangate's issue that starts with `marker`, open or closed. If there are several, the oldest is returned.
-    fn own_issue(&self, marker: &str) -> Result<Option<Issue>>;
-    fn open_issue(&self, marker: &str, title: &str, body: &str) -> Result<()>;
+    fn own_issue(&self, marker: &str) -> ForgeResult<Option<Issue>>;
+    fn open_issue(&self, marker: &str, title: &str, body: &str) -> ForgeResult<()>;
     /// Writes the issue's body and whether it is open. The labels are not written.
-    fn update_issue(&self, issue: &Issue) -> Result<()>;
+    fn update_issue(&self, issue: &Issue) -> ForgeResult<()>;
 }
 
 /// A comment that plangate wrote on a pull request.

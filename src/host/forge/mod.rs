@@ -6,13 +6,14 @@
 //! To add a forge:
 //!
 //! 1. Add a module for it. If its API is modelled on GitHub's, implement `RestDialect`, as `gitea.rs` does. Otherwise,
-//!    implement `Forge` directly, and make sure that `WriteRefusal::of` in `http.rs` recognises its errors.
+//!    implement `Forge` directly, and report a missing permission or a comment that is too long as `ForgeError::Refused`.
 //! 2. Recognise its API address in `connect` below.
 //! 3. If its CI runner does not imitate GitHub Actions, teach `host::ci` the runner's variables and events, and
 //!    `host::token` the variables that a plan must not see.
 
 mod comments;
 mod dialect;
+mod error;
 mod gitea;
 mod github;
 mod http;
@@ -23,10 +24,11 @@ pub mod wire;
 
 use anyhow::Result;
 
+pub use error::ForgeResult;
 use gitea::Gitea;
 use github::GitHub;
 use http::ForgeClient;
-pub use http::{ForgeConnection, WriteRefusal};
+pub use http::ForgeConnection;
 pub use interface::{Comment, Forge, Issue, LastEdit, QueueEntry, QueuedPullRequests};
 
 /// Chooses the kind of forge from the API's address, and makes a client for it. No HTTP request is sent yet.

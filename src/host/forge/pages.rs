@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Context, Result, bail};
+use anyhow::Context;
 use http::Method;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::error::{ForgeError, ForgeResult};
 use super::http::ForgeClient;
 
 const MAX_PAGES: usize = 1_000;
@@ -27,7 +28,7 @@ pub enum ListEnd {
 }
 
 /// Every item of the list at `path`. An item whose id was already seen is skipped.
-pub fn list<T: DeserializeOwned>(http: &ForgeClient, path: &str, paging: &Paging) -> Result<Vec<T>> {
+pub fn list<T: DeserializeOwned>(http: &ForgeClient, path: &str, paging: &Paging) -> ForgeResult<Vec<T>> {
     let (mut items, mut seen) = (Vec::new(), HashSet::new());
     let mut empty_pages = 0;
     let separator = if path.contains('?') { '&' } else { '?' };
@@ -37,7 +38,7 @@ pub fn list<T: DeserializeOwned>(http: &ForgeClient, path: &str, paging: &Paging
         let listed = match (answer.json, &paging.end) {
             (Value::Array(listed), _) => listed,
             (Value::Null, ListEnd::EmptyPages(_)) => Vec::new(),
-            _ => bail!("the answer to GET {path} is not a list"),
+            _ => return Err(ForgeError::other(format!("the answer to GET {path} is not a list"))),
         };
         let known = items.len();
         for item in listed.into_iter().filter(|item| item["id"].is_null() || seen.insert(item["id"].to_string())) {
@@ -53,5 +54,5 @@ pub fn list<T: DeserializeOwned>(http: &ForgeClient, path: &str, paging: &Paging
             return Ok(items);
         }
     }
-    bail!("GET {path} has more than {MAX_PAGES} pages")
+    Err(ForgeError::other(format!("GET {path} has more than {MAX_PAGES} pages")))
 }

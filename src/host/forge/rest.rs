@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Context;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use http::Method;
@@ -11,7 +11,8 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::dialect::{LabelEvent, RestDialect};
-use super::http::{encode_path, encode_segment, none_on_status};
+use super::error::{ForgeResult, none_on_status};
+use super::http::{encode_path, encode_segment};
 use super::interface::{Comment, Forge, Issue, LastEdit, QueueEntry, QueuedPullRequests};
 use super::{comments, wire};
 use crate::approval::{LabelAddition, PullRequestInfo};
@@ -28,48 +29,48 @@ impl<D: RestDialect> Forge for D {
         format!("{}/{commit}", D::FILES_PATH)
     }
 
-    fn change_request(&self, number: u64) -> Result<PullRequestInfo> {
+    fn change_request(&self, number: u64) -> ForgeResult<PullRequestInfo> {
         let http = self.http();
         Ok(http.get::<wire::Pull>(&format!("{}/pulls/{number}", http.repo))?.into_request(&http.repository))
     }
 
-    fn merged_as(&self, commit: &str) -> Result<Option<PullRequestInfo>> {
+    fn merged_as(&self, commit: &str) -> ForgeResult<Option<PullRequestInfo>> {
         let merged = self.pulls_with(commit)?.into_iter().filter(|pull| pull.merged_at.is_some());
         let best = merged.min_by_key(|pull| pull.merge_commit_sha.as_deref() != Some(commit));
         Ok(best.map(|pull| pull.into_request(&self.http().repository)))
     }
 
-    fn queue(&self, entry: &QueueEntry) -> Result<QueuedPullRequests> {
+    fn queue(&self, entry: &QueueEntry) -> ForgeResult<QueuedPullRequests> {
         self.queued_with(entry)
     }
 
-    fn tip(&self, branch: &str) -> Result<String> {
+    fn tip(&self, branch: &str) -> ForgeResult<String> {
         let answer: Value = self.http().get(&format!("{}/branches/{}", self.http().repo, encode_path(branch)))?;
         let commit = answer.pointer(D::TIP_POINTER).and_then(Value::as_str);
         Ok(commit.context("the forge does not say which commit the branch is at")?.to_owned())
     }
 
-    fn file(&self, commit: &str, path: &str) -> Result<Option<Vec<u8>>> {
+    fn file(&self, commit: &str, path: &str) -> ForgeResult<Option<Vec<u8>>> {
         let address = format!("{}/contents/{}?ref={}", self.http().repo, encode_path(path), encode_segment(commit));
         let Some(file) = none_on_status(404, self.http().get::<Value>(&address))? else { return Ok(None) };
         let unreadable = || format!("cannot read {path} from the forge");
         let encoded = file["content"].as_str().context("it is not a file").with_context(unreadable)?;
-        BASE64_STANDARD.decode(encoded.replace('\n', "")).map(Some).with_context(unreadable)
+        Ok(BASE64_STANDARD.decode(encoded.replace('\n', "")).map(Some).with_context(unreadable)?)
     }
 
-    fn own_comments(&self, pull_number: u64, marker: &str) -> Result<Vec<Comment>> {
+    fn own_comments(&self, pull_number: u64, marker: &str) -> ForgeResult<Vec<Comment>> {
         comments::find(self, pull_number, marker)
     }
 
-    fn last_edit(&self, comment: &Comment) -> Result<LastEdit> {
+    fn last_edit(&self, comment: &Comment) -> ForgeResult<LastEdit> {
         self.editor_of(comment)
     }
 
-    fn write_comment(&self, pull_number: u64, marker: &str, own: &[Comment], body: &str) -> Result<()> {
+    fn write_comment(&self, pull_number: u64, marker: &str, own: &[Comment], body: &str) -> ForgeResult<()> {
         comments::write(self, pull_number, marker, own, body)
     }
 
-    fn last_addition(&self, pull_number: u64, label: &str) -> Result<Option<LabelAddition>> {
+    fn last_addition(&self, pull_number: u64, label: &str) -> ForgeResult<Option<LabelAddition>> {
         for wait in HISTORY_WAITS {
             std::thread::sleep(wait);
             let events = self.label_history(pull_number)?.into_iter();
@@ -81,30 +82,30 @@ impl<D: RestDialect> Forge for D {
         Ok(None)
     }
 
-    fn add_label(&self, pull_number: u64, label: &str) -> Result<()> {
+    fn add_label(&self, pull_number: u64, label: &str) -> ForgeResult<()> {
         self.make_label_usable(label)?;
         let path = format!("{}/issues/{pull_number}/labels", self.http().repo);
         self.http().call(Method::POST, &path, Some(&json!({ "labels": [label] }))).map(drop)
     }
 
-    fn remove_label(&self, pull_number: u64, label: &str) -> Result<()> {
+    fn remove_label(&self, pull_number: u64, label: &str) -> ForgeResult<()> {
         let Some(segment) = self.label_segment(pull_number, label)? else { return Ok(()) };
         let path = format!("{}/issues/{pull_number}/labels/{segment}", self.http().repo);
         none_on_status(404, self.http().call(Method::DELETE, &path, None)).map(drop)
     }
 
-    fn can_write(&self, login: &str) -> Result<bool> {
+    fn can_write(&self, login: &str) -> ForgeResult<bool> {
         self.has_write_access(login)
     }
 
-    fn is_in_team(&self, login: &str, team: &str) -> Result<bool> {
+    fn is_in_team(&self, login: &str, team: &str) -> ForgeResult<bool> {
         let (org, name) = team.split_once('/').unwrap_or_default();
-        self.is_member(login, org, name).with_context(|| {
+        Ok(self.is_member(login, org, name).with_context(|| {
             format!("cannot see the team {team}: the token must be able to read the organisation's members")
-        })
+        })?)
     }
 
-    fn own_issue(&self, marker: &str) -> Result<Option<Issue>> {
+    fn own_issue(&self, marker: &str) -> ForgeResult<Option<Issue>> {
         let path = format!(
             "{}/issues?state=all&{}={}",
             self.http().repo,
@@ -125,12 +126,12 @@ impl<D: RestDialect> Forge for D {
         Ok(own.into_iter().min_by_key(|issue| issue.number))
     }
 
-    fn open_issue(&self, marker: &str, title: &str, body: &str) -> Result<()> {
+    fn open_issue(&self, marker: &str, title: &str, body: &str) -> ForgeResult<()> {
         let exists = || Ok(self.own_issue(marker)?.is_some());
         self.http().create(&format!("{}/issues", self.http().repo), &json!({ "title": title, "body": body }), exists)
     }
 
-    fn update_issue(&self, issue: &Issue) -> Result<()> {
+    fn update_issue(&self, issue: &Issue) -> ForgeResult<()> {
         let update = json!({ "body": issue.body, "state": if issue.is_open { "open" } else { "closed" } });
         let path = format!("{}/issues/{}", self.http().repo, issue.number);
         self.http().call(Method::PATCH, &path, Some(&update)).map(drop)

@@ -21,16 +21,11 @@ const NOT_ON_REMOTE_PHRASES: [&str; 3] = ["couldn't find remote ref", "not our r
 
 /// The error that there is no remote, or that the remote does not have the commit. Any other failure of a fetch proves
 /// nothing about the commit.
-#[derive(Debug)]
+///
+/// A fetch can happen at many depths of the select step, so this error travels inside an `anyhow::Error`.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct NotOnRemote(String);
-
-impl std::error::Error for NotOnRemote {}
-
-impl std::fmt::Display for NotOnRemote {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
 
 /// How much history a fetch into a shallow clone asks for.
 #[derive(Clone, Copy)]

@@ -6,4 +6,4 @@ mod credentials;
 mod runs;
 mod workspaces;
 
-pub use workspaces::{HostedWorkspace, HostedWorkspaces, MissingWorkspace, WorkspaceQuery};
+pub use workspaces::{HostedWorkspace, HostedWorkspaces, LookupError, WorkspaceQuery};

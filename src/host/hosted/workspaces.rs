@@ -1,7 +1,6 @@
 //! Looks up the workspaces that a `cloud` block or a `remote` backend refers to.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
@@ -59,22 +58,18 @@ impl WorkspaceQuery<'_> {
     }
 }
 
-/// The error for a workspace that the host says does not exist.
-#[derive(Debug)]
-pub struct MissingWorkspace {
-    name: String,
-    organization: String,
-}
-
-impl fmt::Display for MissingWorkspace {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            out,
-            "the workspace {} does not exist in {}, or the token cannot read it. The engine would create it, which a review may not: create it first",
-            code(&self.name),
-            code(&self.organization)
-        )
-    }
+/// Why a root's workspaces could not be looked up.
+#[derive(Debug, thiserror::Error)]
+pub enum LookupError {
+    /// The host says that the workspace does not exist.
+    #[error(
+        "the workspace {} does not exist in {}, or the token cannot read it. The engine would create it, which a review may not: create it first",
+        code(.name),
+        code(.organization)
+    )]
+    MissingWorkspace { name: String, organization: String },
+    #[error(transparent)]
+    Other(#[from] anyhow::Error),
 }
 
 fn non_empty_text(value: &Value) -> Option<&str> {
@@ -83,7 +78,7 @@ fn non_empty_text(value: &Value) -> Option<&str> {
 
 impl HostedWorkspaces {
     /// Finds a token, and asks the host for the root's workspaces. The token is collected as a secret.
-    pub fn find(query: &WorkspaceQuery<'_>, secrets: &dyn SecretSink) -> Result<Self> {
+    pub fn find(query: &WorkspaceQuery<'_>, secrets: &dyn SecretSink) -> Result<Self, LookupError> {
         let hostname = query.setting(&query.settings["hostname"], "TF_CLOUD_HOSTNAME").unwrap_or(DEFAULT_HOST.into());
         let organization = query.setting(&query.settings["organization"], "TF_CLOUD_ORGANIZATION");
         let organization = organization.context("the backend has no `organization`")?;
@@ -145,12 +140,13 @@ impl HostedWorkspace {
 }
 
 /// Fetches the one workspace that the backend, the config or the job names.
-fn fetch_named(api: &HcpApi, organization: &str, query: &WorkspaceQuery<'_>) -> Result<HostedWorkspace> {
+fn fetch_named(api: &HcpApi, organization: &str, query: &WorkspaceQuery<'_>) -> Result<HostedWorkspace, LookupError> {
     let name = non_empty_text(&query.workspaces_block()["name"]).or(query.workspace.as_deref());
     let name = name.context("the backend names no workspace. Name one, with `--workspace` or in the config")?;
     let found = api.get(&["organizations", organization, "workspaces", name])?;
-    let found = found.with_context(|| MissingWorkspace { name: name.into(), organization: organization.into() })?;
-    HostedWorkspace::read(name, &found["data"])
+    let found =
+        found.ok_or_else(|| LookupError::MissingWorkspace { name: name.into(), organization: organization.into() })?;
+    Ok(HostedWorkspace::read(name, &found["data"])?)
 }
 
 /// Lists the workspaces that have the backend's tags or prefix. A workspace whose working directory is another root is
