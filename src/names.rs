@@ -55,6 +55,36 @@ string_newtype! {
     Fingerprint
 }
 
+/// The number of a pull request.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+pub struct PullRequestNumber(pub u64);
+
+/// The number of an issue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+pub struct IssueNumber(pub u64);
+
+/// A pull request or an issue. Both have comments and labels, and a forge numbers them in one sequence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ThreadId {
+    PullRequest(PullRequestNumber),
+    Issue(IssueNumber),
+}
+
+impl ThreadId {
+    pub fn number(self) -> u64 {
+        match self {
+            Self::PullRequest(PullRequestNumber(number)) | Self::Issue(IssueNumber(number)) => number,
+        }
+    }
+}
+
+impl fmt::Display for ThreadId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kind = if let Self::Issue(_) = self { "issue" } else { "pull request" };
+        write!(f, "{kind} {}", self.number())
+    }
+}
+
 impl RootName {
     pub fn new(name: impl AsRef<str>) -> Self {
         Self(name.as_ref().into())

@@ -6,16 +6,29 @@ use jiff::Timestamp;
 
 use super::record::{Record, RecordedRun};
 use crate::config::Policy;
+use crate::names::{PullRequestNumber, ThreadId};
 use crate::report::Commits;
 
-/// Everything on a pull request that an approval depends on.
-#[derive(Clone, Default)]
-pub struct PullRequestState {
-    pub request: PullRequestInfo,
+/// A place where plangate comments and people approve: a pull request, or the issue on which `apply` shows what it
+/// refuses of a direct push.
+#[derive(Clone)]
+pub struct Thread {
+    pub id: ThreadId,
+    /// The commit that a review on this thread has to be for.
+    pub head: String,
+    /// The author of the pull request, or the person who started the apply.
+    pub author: String,
+    pub labels: Vec<String>,
+}
+
+/// Everything on a thread that an approval depends on.
+#[derive(Clone)]
+pub struct ThreadState {
+    pub thread: Thread,
     pub has_comment: bool,
     /// The record in the job's comment, if nobody else has edited the comment.
     pub record: Option<Record>,
-    /// The relevant labels that are on the pull request, by the name that the policy gives them.
+    /// The relevant labels that are on the thread, by the name that the policy gives them.
     pub labels: BTreeMap<String, Label>,
 }
 
@@ -37,7 +50,7 @@ pub struct LabelerRights {
 /// A pull request.
 #[derive(Clone, Debug, Default)]
 pub struct PullRequestInfo {
-    pub number: u64,
+    pub number: PullRequestNumber,
     pub head: String,
     /// The branch that the pull request is to be merged into.
     pub target: String,
@@ -51,14 +64,29 @@ pub struct PullRequestInfo {
     pub is_untrusted: bool,
 }
 
-impl PullRequestState {
-    /// The record, if it holds a complete review of the pull request's last commit.
+impl ThreadState {
+    /// The record, if it holds a complete review of the thread's commit.
     pub fn final_record(&self) -> Option<&Record> {
-        self.record.as_ref().filter(|record| record.is_complete_review_of(&self.request.head))
+        self.record.as_ref().filter(|record| record.is_complete_review_of(&self.thread.head))
     }
 }
 
 impl PullRequestInfo {
+    pub fn thread_id(&self) -> ThreadId {
+        ThreadId::PullRequest(self.number)
+    }
+
+    pub fn thread(&self) -> Thread {
+        Thread {
+            id: self.thread_id(),
+            head: self.head.clone(),
+            author: self.author.clone(),
+            labels: self.labels.clone(),
+        }
+    }
+}
+
+impl Thread {
     /// The label called `name`, as the forge spells it.
     pub fn label(&self, name: &str) -> Option<&str> {
         self.labels.iter().map(String::as_str).find(|label| label.eq_ignore_ascii_case(name))

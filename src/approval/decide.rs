@@ -2,8 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::context::PullRequestState;
-use super::context::RunContext;
+use super::context::{PullRequestInfo, RunContext, ThreadState};
 use super::draft::{NeededLabel, RecordDraft};
 use super::fingerprints;
 use super::label::{self, ApprovalStatus, LabelEvidence};
@@ -22,7 +21,7 @@ const LONGEST_LABEL: usize = 50;
 /// The decision on each label, and what to do on the pull request.
 pub struct ApprovalDecision {
     pub approvals: Vec<Approval>,
-    pub course: PublishDecision,
+    pub to_publish: PublishDecision,
 }
 
 /// What to write on the pull request, or why to write nothing.
@@ -61,50 +60,49 @@ pub struct ResultLabels {
 pub fn decide_approvals(
     report: &Report,
     context: &RunContext<'_>,
-    pull_request_state: &PullRequestState,
+    pull_request: &PullRequestInfo,
+    thread_state: &ThreadState,
 ) -> ApprovalDecision {
     let summary = report.summary();
     // A review that failed may not know its states, and approves nothing by any record.
-    let prior = pull_request_state
+    let prior = thread_state
         .record
         .as_ref()
         .filter(|record| !summary.complete || record.format().is_of_same_states(record, report, context));
     let (needed, void_labels) = match summary.complete {
-        true => decide_labels(report, context, pull_request_state, prior, &context.policy.approvers),
+        true => decide_labels(report, context, thread_state, prior, &context.policy.approvers),
         false => Default::default(),
     };
     let approvals = needed.iter().map(|label| label.approval.clone()).collect();
-    if let Some(course) = reason_not_to_write(context, pull_request_state, prior) {
-        return ApprovalDecision { approvals, course };
+    if let Some(to_publish) = reason_not_to_write(context, pull_request, thread_state, prior) {
+        return ApprovalDecision { approvals, to_publish };
     }
-    let may_lack_record =
-        prior.is_none() && pull_request_state.request.is_untrusted && !context.policy.approvers.bare_label;
+    let may_lack_record = prior.is_none() && pull_request.is_untrusted && !context.policy.approvers.bare_label;
     let has_news = !report.roots.is_empty() || !report.findings.is_empty() || !report.errors.is_empty();
     let writes = PullRequestWrites {
         void_labels,
-        if_read_only: may_lack_record.then(|| without_record(&approvals, context, pull_request_state)),
-        result_labels: result_labels(&summary, context, pull_request_state),
-        comment: (has_news || report.edits_policy || pull_request_state.has_comment)
-            .then(|| RecordDraft::new(report, needed, context, pull_request_state.record.as_ref())),
+        if_read_only: may_lack_record.then(|| without_record(&approvals, context, thread_state)),
+        result_labels: result_labels(&summary, context, thread_state),
+        comment: (has_news || report.edits_policy || thread_state.has_comment)
+            .then(|| RecordDraft::new(report, needed, context, thread_state.record.as_ref())),
     };
-    ApprovalDecision { approvals, course: PublishDecision::Write(writes.into()) }
+    ApprovalDecision { approvals, to_publish: PublishDecision::Write(writes.into()) }
 }
 
 /// Returns each label that `report` needs, and the names of those that are present but approve nothing.
 pub(super) fn decide_labels(
     report: &Report,
     context: &RunContext<'_>,
-    pull_request_state: &PullRequestState,
+    thread_state: &ThreadState,
     prior: Option<&Record>,
     approvers: &Approvers,
 ) -> (Vec<NeededLabel>, Vec<String>) {
     let (mut needed, mut void_labels) = (Vec::new(), Vec::new());
     for (name, groups) in fingerprints::by_label(report) {
         let marks = label::date(&groups, name, context.commits.ids(), prior);
-        let status =
-            label::status(name, marks.iter().flatten(), pull_request_state, approvers, LabelEvidence::of(approvers));
+        let status = label::status(name, marks.iter().flatten(), thread_state, approvers, LabelEvidence::of(approvers));
         if status.is_void() {
-            void_labels.extend(pull_request_state.request.label(name).map(str::to_owned));
+            void_labels.extend(thread_state.thread.label(name).map(str::to_owned));
         }
         let approval = explain(name, &status, &groups.concat(), context, prior);
         needed.push(NeededLabel { marks, approval });
@@ -112,25 +110,27 @@ pub(super) fn decide_labels(
     (needed, void_labels)
 }
 
+/// The decision to leave the pull request alone, if this run is out of date.
 fn reason_not_to_write(
     context: &RunContext<'_>,
-    pull_request_state: &PullRequestState,
+    pull_request: &PullRequestInfo,
+    thread_state: &ThreadState,
     prior: Option<&Record>,
 ) -> Option<PublishDecision> {
-    let (request, commits) = (&pull_request_state.request, context.commits);
+    let commits = context.commits;
     if let Some(prior) = prior
         && prior.head == commits.head
         && prior.run.started.zip(context.run.started).is_some_and(|(theirs, ours)| theirs > ours)
     {
         return Some(PublishDecision::Superseded {
-            newer_passes: label::is_cleared(prior, pull_request_state, &context.policy.approvers),
+            newer_passes: label::is_cleared(prior, thread_state, &context.policy.approvers),
         });
     }
     // After the merge, the record is what `verify` goes by.
-    if request.head != commits.head || request.is_merged {
+    if pull_request.head != commits.head || pull_request.is_merged {
         return Some(PublishDecision::MovedOn);
     }
-    (request.target != commits.base_name).then_some(PublishDecision::Retargeted)
+    (pull_request.target != commits.base_name).then_some(PublishDecision::Retargeted)
 }
 
 /// A refusal stays until the label approves, so that the run which its removal starts still says why it came off.
@@ -172,19 +172,15 @@ fn name_unseen(unseen: &[Fingerprint], findings: &[&Finding], context: &RunConte
 }
 
 /// A read-only token keeps no record, so a label counts only in the run that adding it started.
-fn without_record(
-    needed: &[Approval],
-    context: &RunContext<'_>,
-    pull_request_state: &PullRequestState,
-) -> Vec<Approval> {
+fn without_record(needed: &[Approval], context: &RunContext<'_>, thread_state: &ThreadState) -> Vec<Approval> {
     let mut approvals = Vec::new();
     for Approval { label: name, .. } in needed {
         let started_this_run = context.label_just_added.is_some_and(|added| added.eq_ignore_ascii_case(name));
-        let status = if started_this_run || !pull_request_state.labels.contains_key(name) {
+        let status = if started_this_run || !thread_state.labels.contains_key(name) {
             label::status(
                 name,
                 &[] as &[DatedFingerprint],
-                pull_request_state,
+                thread_state,
                 &context.policy.approvers,
                 LabelEvidence::LabelAlone,
             )
@@ -198,7 +194,7 @@ fn without_record(
     approvals
 }
 
-fn result_labels(summary: &Summary, context: &RunContext<'_>, pull_request_state: &PullRequestState) -> ResultLabels {
+fn result_labels(summary: &Summary, context: &RunContext<'_>, thread_state: &ThreadState) -> ResultLabels {
     let mut labels = ResultLabels::default();
     if !context.policy.result_labels {
         return labels;
@@ -207,7 +203,7 @@ fn result_labels(summary: &Summary, context: &RunContext<'_>, pull_request_state
     let is_quiet = summary.complete && summary.roots > 0 && summary.is_empty();
     for (name, applies) in [("plan:destroy", summary.totals.destroy > 0), ("plan:no-changes", is_quiet)] {
         let name = clip(&format!("{name}{suffix}"), LONGEST_LABEL).into_owned();
-        match (pull_request_state.request.label(&name), applies) {
+        match (thread_state.thread.label(&name), applies) {
             (None, true) => labels.add.push(name),
             (Some(present), false) => labels.remove.push(present.to_owned()),
             _ => {}
@@ -237,12 +233,12 @@ pub fn is_reusable(record: &Record, coverage: &Coverage, commits: &Commits, job:
 pub fn reuse_previous_review(
     prior: &Record,
     coverage: &Coverage,
-    pull_request_state: &PullRequestState,
+    thread_state: &ThreadState,
     approvers: &Approvers,
 ) -> ReusedReview {
     let mut record = prior.clone();
     let (mut approvals, mut void_labels) = (Vec::new(), Vec::new());
-    for (name, status) in label::statuses_of(prior, pull_request_state, approvers) {
+    for (name, status) in label::statuses_of(prior, thread_state, approvers) {
         let mut approval = status.approval(name);
         let gate = record.gates.entry(name.to_owned()).or_default();
         if !matches!(status, ApprovalStatus::Absent) {
@@ -251,9 +247,9 @@ pub fn reuse_previous_review(
         approval.refusal = gate.refusal.clone();
         approvals.push(approval);
         if status.is_void() {
-            void_labels.extend(pull_request_state.request.label(name).map(str::to_owned));
+            void_labels.extend(thread_state.thread.label(name).map(str::to_owned));
         }
     }
     let verdict = Verdict::new(coverage, &record, Gate::Labels(&approvals));
-    ReusedReview { is_current: pull_request_state.request.head == record.head, record, approvals, verdict, void_labels }
+    ReusedReview { is_current: thread_state.thread.head == record.head, record, approvals, verdict, void_labels }
 }

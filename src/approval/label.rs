@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::context::{Label, LabelAddition, LabelerRights, PullRequestState};
+use super::context::{Label, LabelAddition, LabelerRights, ThreadState};
 use super::fingerprints;
 use super::record::Record;
 use super::shown::{DatedFingerprint, ShownFingerprints};
@@ -41,16 +41,16 @@ impl LabelEvidence {
 pub fn status<'a>(
     label: &str,
     needs: impl IntoIterator<Item = &'a DatedFingerprint>,
-    pull_request_state: &PullRequestState,
+    thread_state: &ThreadState,
     approvers: &Approvers,
     trust: LabelEvidence,
 ) -> ApprovalStatus {
-    let (addition, rights) = match pull_request_state.labels.get(label) {
+    let (addition, rights) = match thread_state.labels.get(label) {
         None => return ApprovalStatus::Absent,
         Some(Label::Unattributed) => return ApprovalStatus::Refused("the forge does not say who added it.".into()),
         Some(Label::Added(addition, rights)) => (addition, *rights),
     };
-    if let Some(objection) = objection(&addition.by, rights, &pull_request_state.request.author, approvers) {
+    if let Some(objection) = objection(&addition.by, rights, &thread_state.thread.author, approvers) {
         return ApprovalStatus::Refused(format!("{} {objection}.", code(&addition.by)));
     }
     // A tie does not approve: the clock counts whole seconds.
@@ -97,21 +97,20 @@ impl ApprovalStatus {
 /// The status of each label that `record`'s own review needs.
 pub fn statuses_of<'a>(
     record: &'a Record,
-    pull_request_state: &PullRequestState,
+    thread_state: &ThreadState,
     approvers: &Approvers,
 ) -> Vec<(&'a str, ApprovalStatus)> {
     let mut statuses = Vec::new();
     for (label, gate) in &record.gates {
         let needs: Vec<DatedFingerprint> = gate.shown.entries().collect();
-        statuses
-            .push((label.as_str(), status(label, &needs, pull_request_state, approvers, LabelEvidence::of(approvers))));
+        statuses.push((label.as_str(), status(label, &needs, thread_state, approvers, LabelEvidence::of(approvers))));
     }
     statuses
 }
 
 /// Whether nothing in `record`'s review blocks, as the labels are now.
-pub fn is_cleared(record: &Record, pull_request_state: &PullRequestState, approvers: &Approvers) -> bool {
-    let statuses = statuses_of(record, pull_request_state, approvers);
+pub fn is_cleared(record: &Record, thread_state: &ThreadState, approvers: &Approvers) -> bool {
+    let statuses = statuses_of(record, thread_state, approvers);
     let approvals: Vec<Approval> = statuses.iter().map(|(label, status)| status.approval(label)).collect();
     record.summary.is_cleared_by(&approvals)
 }
@@ -122,19 +121,18 @@ pub fn approved_findings(
     report: &Report,
     record: Option<&Record>,
     base: &str,
-    pull_request_state: &PullRequestState,
+    thread_state: &ThreadState,
     approvers: &Approvers,
 ) -> HashSet<Fingerprint> {
-    let commits = Sides { base, head: &pull_request_state.request.head };
+    let commits = Sides { base, head: &thread_state.thread.head };
     let mut approved = HashSet::new();
     for (name, groups) in fingerprints::by_label(report) {
         let needs = date(&groups, name, commits, record);
-        let unseen =
-            match status(name, needs.iter().flatten(), pull_request_state, approvers, LabelEvidence::of(approvers)) {
-                ApprovalStatus::Absent | ApprovalStatus::Refused(_) => continue,
-                ApprovalStatus::Approves(_) => HashSet::new(),
-                ApprovalStatus::TooEarly(unseen) => HashSet::from_iter(unseen),
-            };
+        let unseen = match status(name, needs.iter().flatten(), thread_state, approvers, LabelEvidence::of(approvers)) {
+            ApprovalStatus::Absent | ApprovalStatus::Refused(_) => continue,
+            ApprovalStatus::Approves(_) => HashSet::new(),
+            ApprovalStatus::TooEarly(unseen) => HashSet::from_iter(unseen),
+        };
         let seen = groups
             .into_iter()
             .flatten()

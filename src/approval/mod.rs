@@ -23,7 +23,9 @@ mod unapplied_merges;
 mod values;
 mod verify;
 
-pub use context::{Label, LabelAddition, LabelerRights, PullRequestInfo, PullRequestState, RunContext, StateOptions};
+pub use context::{
+    Label, LabelAddition, LabelerRights, PullRequestInfo, RunContext, StateOptions, Thread, ThreadState,
+};
 pub use decide::{
     PublishDecision, PullRequestWrites, ReusedReview, decide_approvals, is_reusable, reuse_previous_review,
 };

@@ -112,16 +112,20 @@ fn commits(commit: &Commit) -> Commits {
 }
 
 impl World {
-    fn pull_request_state(&self) -> PullRequestState {
+    fn pull_request(&self) -> PullRequestInfo {
+        PullRequestInfo {
+            head: self.head.number.to_string(),
+            labels: self.label.iter().map(|_| LABEL.to_owned()).collect(),
+            ..PullRequestInfo::default()
+        }
+    }
+
+    fn thread_state(&self) -> ThreadState {
         let trusted = self.comment.as_ref().filter(|comment| !comment.is_forged);
         let labels =
             self.label.iter().map(|(addition, rights)| (LABEL.to_owned(), Label::Added(addition.clone(), *rights)));
-        PullRequestState {
-            request: PullRequestInfo {
-                head: self.head.number.to_string(),
-                labels: self.label.iter().map(|_| LABEL.to_owned()).collect(),
-                ..PullRequestInfo::default()
-            },
+        ThreadState {
+            thread: self.pull_request().thread(),
             has_comment: self.comment.is_some(),
             record: trusted.and_then(|comment| Record::read(&comment.body, time(comment.written))),
             labels: labels.collect(),
@@ -139,9 +143,9 @@ impl World {
             label_just_added: None,
             state_options: None,
         };
-        let settlement = decide_approvals(&report, &context, &self.pull_request_state());
-        let verdict = Verdict::new(&Coverage::default(), &report, Gate::Labels(&settlement.approvals));
-        let PublishDecision::Write(writes) = settlement.course else {
+        let decision = decide_approvals(&report, &context, &self.pull_request(), &self.thread_state());
+        let verdict = Verdict::new(&Coverage::default(), &report, Gate::Labels(&decision.approvals));
+        let PublishDecision::Write(writes) = decision.to_publish else {
             return Decision { verdict, is_complete, removes_label: false, record: None };
         };
         let record = writes.comment.map(|draft| draft.record(self.limit));
@@ -149,16 +153,14 @@ impl World {
     }
 
     fn on_label_event(&self) -> Decision {
-        let (pull_request_state, coverage) = (self.pull_request_state(), Coverage::default());
-        let Some(prior) = pull_request_state
-            .record
-            .as_ref()
-            .filter(|prior| is_reusable(prior, &coverage, &commits(&self.head), &job()))
+        let (thread_state, coverage) = (self.thread_state(), Coverage::default());
+        let Some(prior) =
+            thread_state.record.as_ref().filter(|prior| is_reusable(prior, &coverage, &commits(&self.head), &job()))
         else {
             return self.plan(&self.head, self.now, true);
         };
         let ReusedReview { record, verdict, void_labels, .. } =
-            reuse_previous_review(prior, &coverage, &pull_request_state, &Policy::default().approvers);
+            reuse_previous_review(prior, &coverage, &thread_state, &Policy::default().approvers);
         Decision { verdict, is_complete: true, removes_label: !void_labels.is_empty(), record: Some(record) }
     }
 

@@ -1,6 +1,6 @@
 //! The reasons not to apply a plan, and their wording.
 
-use crate::names::{Fingerprint, RootName, RuleId};
+use crate::names::{Fingerprint, RootName, RuleId, ThreadId};
 use crate::plan::Action;
 use crate::text::code;
 
@@ -20,8 +20,8 @@ pub enum ObjectionReason {
         commit: String,
     },
     NoCompleteReview,
-    /// The pull request with this number was merged while its review blocked.
-    MergedBlocked(u64),
+    /// This pull request was merged while its review blocked.
+    MergedBlocked(ThreadId),
     NotShown(Action),
     AttributeNotShown(String),
     /// A value differs from the reviewed value. The attribute is named if it is known.
@@ -48,8 +48,8 @@ impl Objection {
             ObjectionReason::NoCompleteReview => {
                 "The pull request has no complete review of its last commit, so nothing in this plan was shown.".into()
             }
-            ObjectionReason::MergedBlocked(number) => {
-                format!("Pull request {number} was merged, and its review is not approved.")
+            ObjectionReason::MergedBlocked(pull_request) => {
+                format!("Pull request {} was merged, and its review is not approved.", pull_request.number())
             }
             ObjectionReason::NotShown(Action::NoOp) => format!("The move or import of {address} was not shown."),
             ObjectionReason::NotShown(action) => format!("The {} of {address} was not shown.", action.name()),

@@ -2,25 +2,23 @@
 
 use std::collections::HashSet;
 
-use super::context::PullRequestState;
-use super::context::RunContext;
+use super::context::{RunContext, ThreadState};
 use super::fingerprints;
 use super::label::approved_findings;
 use crate::report::{Approval, Report};
 use crate::text::{clip, code_list};
 
 /// A label approves a queued commit if each finding that needs it was approved on one of `requests`.
-pub fn queue_approvals(report: &Report, context: &RunContext<'_>, requests: &[PullRequestState]) -> Vec<Approval> {
+pub fn queue_approvals(report: &Report, context: &RunContext<'_>, requests: &[ThreadState]) -> Vec<Approval> {
     let mut approved = HashSet::new();
-    for pull_request_state in requests {
-        let record = pull_request_state
-            .final_record()
-            .filter(|record| record.format().is_of_same_states(record, report, context));
+    for thread_state in requests {
+        let record =
+            thread_state.final_record().filter(|record| record.format().is_of_same_states(record, report, context));
         approved.extend(approved_findings(
             report,
             record,
             &context.commits.base,
-            pull_request_state,
+            thread_state,
             &context.policy.approvers,
         ));
     }

@@ -2,32 +2,29 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::context::PullRequestState;
-use super::context::RunContext;
+use super::context::{RunContext, ThreadState};
 use super::decide::decide_labels;
 use super::draft::RecordDraft;
 use super::objection::{Objection, ObjectionReason};
-use crate::names::{Fingerprint, RuleId};
+use crate::names::{Fingerprint, RuleId, ThreadId};
 use crate::report::{Approval, Finding, Report, RootReport};
 
 /// What to write on the thread where a refusal is approved.
 pub struct RefusedPlan {
-    /// The number of that pull request or issue.
-    pub place: u64,
+    pub thread: ThreadId,
     pub approvals: Vec<Approval>,
     pub void_labels: Vec<String>,
     pub draft: RecordDraft,
 }
 
-/// Decides the labels on a refused plan. `report` has been through `gate_objections`. `facts` describe the thread where
-/// the refusal is approved, and hold the previous refusal's record.
-pub fn refuse(report: &Report, context: &RunContext<'_>, pull_request_state: &PullRequestState) -> RefusedPlan {
+/// Decides the labels on a refused plan. `report` has been through `gate_objections`. `thread_state` is of the thread where
+/// the refusal is approved, and holds the previous refusal's record.
+pub fn refuse(report: &Report, context: &RunContext<'_>, thread_state: &ThreadState) -> RefusedPlan {
     let approvers = context.policy.approvers.without_bare_label();
-    let (needed, void_labels) =
-        decide_labels(report, context, pull_request_state, pull_request_state.record.as_ref(), &approvers);
+    let (needed, void_labels) = decide_labels(report, context, thread_state, thread_state.record.as_ref(), &approvers);
     let approvals = needed.iter().map(|label| label.approval.clone()).collect();
     RefusedPlan {
-        place: pull_request_state.request.number,
+        thread: thread_state.thread.id,
         approvals,
         void_labels,
         draft: RecordDraft::new(report, needed, context, None),

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::context::PullRequestState;
+use super::context::ThreadState;
 use super::fingerprints::{self, ChangeName};
 use super::label;
 use super::record::Record;
@@ -28,15 +28,15 @@ pub struct EarlierReview<'a> {
 
 impl<'a> EarlierReview<'a> {
     /// Returns `None` if the pull request has no complete review of its last commit.
-    pub fn new(pull_request_state: &'a PullRequestState, later: &Report, approvers: &Approvers) -> Option<Self> {
-        let record = pull_request_state.final_record()?;
+    pub fn new(thread_state: &'a ThreadState, later: &Report, approvers: &Approvers) -> Option<Self> {
+        let record = thread_state.final_record()?;
         let format = record.format();
         Some(Self {
             record,
-            is_cleared: label::is_cleared(record, pull_request_state, approvers),
+            is_cleared: label::is_cleared(record, thread_state, approvers),
             may_be_applied: false,
             values: record.shown_values(later),
-            approved: label::approved_findings(later, Some(record), &record.base, pull_request_state, approvers),
+            approved: label::approved_findings(later, Some(record), &record.base, thread_state, approvers),
             changes: record
                 .changes
                 .known(fingerprints::of_report(later, &move |root, change| format.name_of(root, change))),

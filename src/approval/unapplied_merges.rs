@@ -1,7 +1,6 @@
 //! Tracks the merges since the last good apply, and checks a plan against their reviews.
 
-use super::context::RunContext;
-use super::context::{PullRequestInfo, PullRequestState};
+use super::context::{RunContext, Thread, ThreadState};
 use super::draft::RecordDraft;
 use super::objection::{Objection, ObjectionReason};
 use super::post_merge_check::PostMergeCheck;
@@ -9,7 +8,7 @@ use super::progress::ApplyProgress;
 use super::review::EarlierReview;
 use super::verify::Merge;
 use crate::config::{Approvers, Policy};
-use crate::names::RootName;
+use crate::names::{RootName, ThreadId};
 use crate::report::{Report, RootReport};
 use crate::verdict::ReviewEvidence;
 
@@ -19,7 +18,7 @@ pub struct UnappliedMerges {
     /// The merges, oldest first.
     pub merges: Vec<Merge>,
     /// The plans that earlier runs refused. Each counts as a review of its own commit once a label approves it.
-    pub refusals: Vec<PullRequestState>,
+    pub refusals: Vec<ThreadState>,
     pub progress: ApplyProgress,
 }
 
@@ -42,18 +41,14 @@ impl UnappliedMerges {
 
     /// Whether a review or an earlier run says that `root` has to be applied, whatever its files say.
     pub fn requires_apply_of(&self, root: &RootName) -> bool {
-        let mut records = self.merges.iter().filter_map(|merge| merge.pull_request_state.as_ref()?.final_record());
+        let mut records = self.merges.iter().filter_map(|merge| merge.thread_state.as_ref()?.final_record());
         self.progress.is_pending(root) || records.any(|record| record.has_root(root))
     }
 
     /// Whether an earlier run applied `root`, and each merge since was reviewed without that root.
     pub fn is_done(&self, root: &RootName) -> bool {
         let was_reviewed_without_root = |merge: &Merge| {
-            merge
-                .pull_request_state
-                .as_ref()
-                .and_then(PullRequestState::final_record)
-                .is_some_and(|record| !record.has_root(root))
+            merge.thread_state.as_ref().and_then(ThreadState::final_record).is_some_and(|record| !record.has_root(root))
         };
         let first_unapplied = self.first_unapplied(root);
         first_unapplied > 0
@@ -62,10 +57,16 @@ impl UnappliedMerges {
     }
 
     /// Lets `report` count as a review for later plans. The report must have no objections and block nothing.
-    pub fn accept(&mut self, report: &Report, context: &RunContext<'_>) {
+    pub fn accept(&mut self, report: &Report, context: &RunContext<'_>, progress_issue: ThreadId) {
         let record = RecordDraft::new(report, Vec::new(), context, None).record(usize::MAX / 4);
-        let request = PullRequestInfo { head: record.head.clone(), ..PullRequestInfo::default() };
-        self.refusals.push(PullRequestState { request, record: Some(record), ..PullRequestState::default() });
+        let thread =
+            Thread { id: progress_issue, head: record.head.clone(), author: String::new(), labels: Vec::new() };
+        self.refusals.push(ThreadState {
+            thread,
+            has_comment: false,
+            record: Some(record),
+            labels: Default::default(),
+        });
     }
 
     /// The reasons not to apply `report`, for all of its roots.
@@ -136,8 +137,8 @@ impl UnappliedMerges {
                 && !indexed.review.is_cleared
                 && indexed.review.record.has_root(&root.name)
         };
-        let request = &self.merges[reviews.iter().find(blocks)?.merge_index].pull_request_state.as_ref()?.request;
-        Some(Objection::new(&root.name, ObjectionReason::MergedBlocked(request.number)))
+        let thread = &self.merges[reviews.iter().find(blocks)?.merge_index].thread_state.as_ref()?.thread;
+        Some(Objection::new(&root.name, ObjectionReason::MergedBlocked(thread.id)))
     }
 
     /// The complete reviews of the merges, followed by the approved refusals.
@@ -145,22 +146,18 @@ impl UnappliedMerges {
         let mut reviews = Vec::new();
         for (merge_index, merge) in self.merges.iter().enumerate() {
             let review = merge
-                .pull_request_state
+                .thread_state
                 .as_ref()
-                .and_then(|pull_request_state| EarlierReview::new(pull_request_state, report, approvers));
+                .and_then(|thread_state| EarlierReview::new(thread_state, report, approvers));
             reviews.extend(review.map(|review| IndexedReview { review, merge_index, is_refusal: false }));
         }
         // A pull request that affects no root gets no comment, and so has no record.
-        let is_reviewed = |pull_request_state: &PullRequestState| {
-            pull_request_state.record.is_none() || pull_request_state.final_record().is_some()
-        };
-        let last_unreviewed = self
-            .merges
-            .iter()
-            .rposition(|merge| !merge.pull_request_state.as_ref().is_some_and(is_reviewed))
-            .unwrap_or(0);
-        for pull_request_state in &self.refusals {
-            if let Some(review) = EarlierReview::new(pull_request_state, report, &approvers.without_bare_label())
+        let is_reviewed =
+            |thread_state: &ThreadState| thread_state.record.is_none() || thread_state.final_record().is_some();
+        let last_unreviewed =
+            self.merges.iter().rposition(|merge| !merge.thread_state.as_ref().is_some_and(is_reviewed)).unwrap_or(0);
+        for thread_state in &self.refusals {
+            if let Some(review) = EarlierReview::new(thread_state, report, &approvers.without_bare_label())
                 .filter(|review| review.is_cleared)
                 && let Some(merge_index) = self.index_of(&review.record.head)
             {

@@ -1,6 +1,6 @@
 //! Checks a plan that the user will apply against the merges that may not have been applied yet.
 
-use super::context::PullRequestState;
+use super::context::ThreadState;
 use super::fingerprints;
 use super::objection::{Objection, ObjectionReason};
 use super::post_merge_check::PostMergeCheck;
@@ -13,7 +13,7 @@ use crate::report::{Report, RootReport};
 #[derive(Clone)]
 pub struct Merge {
     pub commit: String,
-    pub pull_request_state: Option<PullRequestState>,
+    pub thread_state: Option<ThreadState>,
 }
 
 /// The reasons not to apply `root`, the only root of `report`. The `earlier` pull requests were merged before `last`,
@@ -22,17 +22,17 @@ pub fn objections(
     report: &Report,
     root: &RootReport,
     last: &Merge,
-    earlier: &[PullRequestState],
+    earlier: &[ThreadState],
     policy: &Policy,
 ) -> Vec<Objection> {
     if root.changes.iter().all(|change| change.action == Action::Read) {
         return Vec::new();
     }
-    let review = |pull_request_state| EarlierReview::new(pull_request_state, report, &policy.approvers);
-    let mut reviews = Vec::from_iter(last.pull_request_state.as_ref().and_then(review));
+    let review = |thread_state| EarlierReview::new(thread_state, report, &policy.approvers);
+    let mut reviews = Vec::from_iter(last.thread_state.as_ref().and_then(review));
     reviews.extend(earlier.iter().filter_map(review).map(|review| review.perhaps_applied()));
     if reviews.is_empty() {
-        let reason = match last.pull_request_state {
+        let reason = match last.thread_state {
             None => ObjectionReason::NoMergedRequest { commit: last.commit.clone() },
             Some(_) => ObjectionReason::NoCompleteReview,
         };
@@ -42,11 +42,11 @@ pub fn objections(
     let check =
         PostMergeCheck { root, reviews: reviews.iter().collect(), policy, are_all_cleared, follows_failure: false };
     let mut objections = check.objections_to_changes();
-    if let Some(pull_request_state) = &last.pull_request_state
-        && review(pull_request_state)
+    if let Some(thread_state) = &last.thread_state
+        && review(thread_state)
             .is_some_and(|review| !review.is_cleared && review.record.changes.has(&fingerprints::of_lasting_block()))
     {
-        objections.push(Objection::new(&root.name, ObjectionReason::MergedBlocked(pull_request_state.request.number)));
+        objections.push(Objection::new(&root.name, ObjectionReason::MergedBlocked(thread_state.thread.id)));
     }
     objections
 }

@@ -9,6 +9,7 @@ use crate::flow::select::{self, ApplyError, Checkout, Push, Selection};
 use crate::flow::{Applied, ApplyRun, Reviewed, apply, merges, publish};
 use crate::host::ci::{BranchEvent, CiEnvironment, WorkflowTrigger};
 use crate::host::{forge, log};
+use crate::names::ThreadId;
 use crate::output::{ReportKind, ThreadLink, View};
 
 pub fn run(options: &Apply, ci: &CiEnvironment) -> Result<u8> {
@@ -84,13 +85,13 @@ fn report_to_forge(
 ) -> DecidedReview {
     let (Applied { mut reviewed, refusal }, policy) = (applied, &selection.config.policy);
     let refuse = |report| -> Result<_> {
-        let pull_request_state = merges::for_refusal(run, unapplied_merges, report, &policy.approvers)?;
-        Ok(approval::refuse(report, &run.run_context(policy), &pull_request_state))
+        let thread_state = merges::for_refusal(run, unapplied_merges, report, &policy.approvers)?;
+        Ok(approval::refuse(report, &run.run_context(policy), &thread_state))
     };
     let refused = refusal.as_ref().map(refuse).transpose();
     if let Ok(Some(refused)) = &refused {
         reviewed.report.approvals = refused.approvals.clone();
-        view.approve_on = Some(thread(run, refused.place));
+        view.approve_on = Some(thread_link(run, refused.thread));
     }
     let decided = approve::for_apply(reviewed, refusal.is_some());
     if let Err(error) =
@@ -102,9 +103,8 @@ fn report_to_forge(
 }
 
 /// The link to the issue or pull request on which a refusal can be approved.
-fn thread(run: &ApplyRun<'_>, number: u64) -> ThreadLink {
-    let kind = if number == run.progress_issue.issue.number { "issue" } else { "pull request" };
-    // Each forge sends a browser from there on to a pull request.
-    let url = run.ci.repository_url().map(|repository| format!("{repository}/issues/{number}"));
-    ThreadLink { name: format!("{kind} {number}"), url }
+fn thread_link(run: &ApplyRun<'_>, thread: ThreadId) -> ThreadLink {
+    // If the number is a pull request's, each forge redirects this address to the pull request.
+    let url = run.ci.repository_url().map(|repository| format!("{repository}/issues/{}", thread.number()));
+    ThreadLink { name: thread.to_string(), url }
 }

@@ -32,8 +32,8 @@ fn review(options: &Ci, ci: &CiEnvironment) -> Result<u8> {
     let reviewed = redact(judged);
 
     // The labels are read after the plans, which can take long.
-    let threads = job_comments::read(&job, &selection, &reviewed.report);
-    let decision = approve::for_job(&job, &selection, reviewed, threads);
+    let approval_inputs = job_comments::read(&job, &selection, &reviewed.report);
+    let decision = approve::for_job(&job, &selection, reviewed, approval_inputs);
 
     // A comment that could not be written leaves no record, which bears on the verdict.
     let view = publish::view(&job, &selection);

@@ -9,7 +9,7 @@ use crate::flow::{Reviewed, job_comments, judge, merges, plan, publish, redact};
 use crate::host::ci::CiEnvironment;
 use crate::host::engine::DataDir;
 use crate::host::{environment, forge, log};
-use crate::names::RootName;
+use crate::names::{RootName, ThreadId};
 use crate::output;
 use crate::report::{Commits, Report, RootReport};
 use crate::verdict::{Gate, ReviewEvidence, Verdict};
@@ -23,7 +23,7 @@ pub fn run(options: &Verify, ci: &CiEnvironment) -> Result<u8> {
         None => Checkout::without_credentials()?.repo.checked_out.clone(),
     };
     let mut last = merges::read(&*forge, &commit, &options.job.id)?;
-    let record = last.pull_request_state.as_ref().and_then(|pull_request_state| pull_request_state.record.clone());
+    let record = last.thread_state.as_ref().and_then(|thread_state| thread_state.record.clone());
     if let Some(Record { base, head, .. }) = &record {
         let commits =
             Commits { base: base.clone(), head: head.clone(), base_name: String::new(), ..Commits::default() };
@@ -35,26 +35,21 @@ pub fn run(options: &Verify, ci: &CiEnvironment) -> Result<u8> {
     let Reviewed { coverage, report } = redact(judge(plan(&selection)));
     let (root, policy) = (only_root(&report, options)?, &selection.config.policy);
     let read_labels =
-        |pull_request_state| job_comments::read_labels(&*forge, pull_request_state, report.labels(), &policy.approvers);
-    last.pull_request_state.iter_mut().try_for_each(read_labels)?;
+        |thread_state| job_comments::read_labels(&*forge, thread_state, report.labels(), &policy.approvers);
+    last.thread_state.iter_mut().try_for_each(read_labels)?;
     let mut earlier = Vec::new();
     if !approval::objections(&report, root, &last, &[], policy).is_empty() {
         earlier = merges::earlier_reviews(&*forge, &last, &root.name, &options.job.id, ci)?;
-        earlier.iter_mut().try_for_each(|pull_request_state| {
-            job_comments::read_labels(&*forge, pull_request_state, report.labels(), &policy.approvers)
+        earlier.iter_mut().try_for_each(|thread_state| {
+            job_comments::read_labels(&*forge, thread_state, report.labels(), &policy.approvers)
         })?;
     }
     let objections = approval::objections(&report, root, &last, &earlier, policy);
     let verdict = Verdict::new(&coverage, &report, Gate::Objections(objections.len()));
 
-    let requests: Vec<u64> = last
-        .pull_request_state
-        .iter()
-        .chain(&earlier)
-        .rev()
-        .map(|pull_request_state| pull_request_state.request.number)
-        .collect();
-    let text = output::verification_markdown(&root.name, &requests, &objections);
+    let pull_requests: Vec<ThreadId> =
+        last.thread_state.iter().chain(&earlier).rev().map(|thread_state| thread_state.thread.id).collect();
+    let text = output::verification_markdown(&root.name, &pull_requests, &objections);
     publish::out(&text)?;
     ci.write_summary(&text)?;
     publish::outputs(&report.summary(), verdict, ci)?;

@@ -81,7 +81,7 @@ impl Applier<'_, '_> {
         }
         let mut accepted = Report { roots: self.still_to_apply(), ..report.clone() };
         accepted.roots.iter_mut().for_each(|root| root.findings.clear());
-        self.unapplied_merges.accept(&accepted, &self.run.run_context(self.policy));
+        self.unapplied_merges.accept(&accepted, &self.run.run_context(self.policy), self.run.progress_issue.id());
         self.skip_upstreams_of_failed_roots();
         true
     }

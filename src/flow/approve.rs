@@ -72,7 +72,7 @@ pub fn for_job(
     job: &Job<'_>,
     selection: &Selection,
     mut reviewed: Reviewed,
-    threads: Result<ApprovalInputs>,
+    approval_inputs: Result<ApprovalInputs>,
 ) -> PendingDecision {
     let commits = selection.commits().cloned().unwrap_or_else(|| job.commits_of_event());
     let run_context = RunContext {
@@ -90,26 +90,28 @@ pub fn for_job(
         state_options: Some(state_options(job)),
     };
     let mut to_write = None;
-    match threads {
+    match approval_inputs {
         Err(error) => reviewed.report.errors.push(error_prose(&format!("{error:#}"))),
         Ok(ApprovalInputs::NotAsked) => {}
         Ok(ApprovalInputs::Queued(requests)) => {
             reviewed.report.approvals = approval::queue_approvals(&reviewed.report, &run_context, &requests);
         }
-        Ok(ApprovalInputs::PullRequest(thread, pull_request_state)) => {
-            let settlement = approval::decide_approvals(&reviewed.report, &run_context, &pull_request_state);
-            reviewed.report.approvals = settlement.approvals;
-            to_write = follow(settlement.course, &mut reviewed).map(|writes| (writes, *thread));
+        Ok(ApprovalInputs::PullRequest(inputs)) => {
+            let decision =
+                approval::decide_approvals(&reviewed.report, &run_context, &inputs.pull_request, &inputs.state);
+            reviewed.report.approvals = decision.approvals;
+            to_write =
+                writes_or_explanation(decision.to_publish, &mut reviewed).map(|writes| (writes, inputs.own_comments));
         }
     }
     PendingDecision { reviewed, to_write }
 }
 
 /// Returns the writes to make. If the run must write nothing, adds a note or error that says why.
-fn follow(course: PublishDecision, reviewed: &mut Reviewed) -> Option<PullRequestWrites> {
+fn writes_or_explanation(decision: PublishDecision, reviewed: &mut Reviewed) -> Option<PullRequestWrites> {
     let passes = verdict(reviewed).passes();
     let Report { notes, errors, .. } = &mut reviewed.report;
-    match course {
+    match decision {
         PublishDecision::Write(writes) => return Some(*writes),
         // A re-run replays the old event, and must not turn the check of this commit green.
         PublishDecision::Retargeted if passes => errors.push(

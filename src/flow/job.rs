@@ -34,7 +34,7 @@ impl<'a> Job<'a> {
         let target = match trigger {
             WorkflowTrigger::PullRequest(event) => {
                 // The response to this call tells the forge's time.
-                forge.change_request(event.pull_request.number)?;
+                forge.pull_request(event.pull_request.number)?;
                 ReviewTarget::PullRequest(event)
             }
             WorkflowTrigger::MergeQueue(entry) => {

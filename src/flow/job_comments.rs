@@ -6,12 +6,14 @@ use anyhow::{Result, bail};
 
 use super::job::{Job, ReviewTarget};
 use super::select::Selection;
-use crate::approval::{self, Label, LabelerRights, PullRequestInfo, PullRequestState, Record};
+use crate::approval::{self, Label, LabelerRights, PullRequestInfo, Record, Thread, ThreadState};
 use crate::config::Approvers;
 use crate::host::forge::{Comment, Forge, LastEdit};
 use crate::host::log;
+use crate::names::ThreadId;
 use crate::report::Report;
 
+/// How often to read a comment that another run keeps rewriting.
 const MOST_READS: usize = 3;
 
 /// A job's comments on a pull request, and the record in them if it can be trusted.
@@ -24,37 +26,43 @@ pub struct JobComments {
 pub enum ApprovalInputs {
     /// A shard leaves approvals to the job that merges the reports.
     NotAsked,
-    PullRequest(Box<JobComments>, Box<PullRequestState>),
+    PullRequest(Box<PullRequestInputs>),
     /// The state of each pull request in the merge queue's commit.
-    Queued(Vec<PullRequestState>),
+    Queued(Vec<ThreadState>),
 }
 
+/// One pull request as it is now, with the job's comments on it.
+pub struct PullRequestInputs {
+    pub pull_request: PullRequestInfo,
+    pub own_comments: JobComments,
+    pub state: ThreadState,
+}
+
+/// Reads what the approvals of `report` depend on, from the job's pull request or from those in its merge queue.
 pub fn read(job: &Job<'_>, selection: &Selection, report: &Report) -> Result<ApprovalInputs> {
     let (forge, approvers) = (&*job.forge, &selection.config.policy.approvers);
-    let read_one = |number| -> Result<(JobComments, PullRequestState)> {
-        let request = forge.change_request(number)?;
-        let thread = JobComments::read(forge, number, job.id())?;
-        let pull_request_state = thread.pull_request_state(forge, request, report.labels(), approvers)?;
-        Ok((thread, pull_request_state))
+    let read_one = |number| -> Result<PullRequestInputs> {
+        let pull_request = forge.pull_request(number)?;
+        let own_comments = JobComments::read(forge, pull_request.thread_id(), job.id())?;
+        let state = own_comments.thread_state(forge, pull_request.thread(), report.labels(), approvers)?;
+        Ok(PullRequestInputs { pull_request, own_comments, state })
     };
-    match &job.target {
-        _ if job.is_shard() => Ok(ApprovalInputs::NotAsked),
-        ReviewTarget::PullRequest(event) => read_one(event.pull_request.number)
-            .map(|(thread, pull_request_state)| ApprovalInputs::PullRequest(thread.into(), pull_request_state.into())),
-        ReviewTarget::Queued(..) if report.labels().is_empty() => Ok(ApprovalInputs::Queued(Vec::new())),
-        ReviewTarget::Queued(_, queue) => queue
-            .numbers
-            .iter()
-            .map(|number| Ok(read_one(*number)?.1))
-            .collect::<Result<_>>()
-            .map(ApprovalInputs::Queued),
-    }
+    Ok(match &job.target {
+        _ if job.is_shard() => ApprovalInputs::NotAsked,
+        ReviewTarget::PullRequest(event) => ApprovalInputs::PullRequest(read_one(event.pull_request.number)?.into()),
+        ReviewTarget::Queued(..) if report.labels().is_empty() => ApprovalInputs::Queued(Vec::new()),
+        ReviewTarget::Queued(_, queue) => {
+            let states = queue.numbers.iter().map(|number| Ok(read_one(*number)?.state));
+            ApprovalInputs::Queued(states.collect::<Result<_>>()?)
+        }
+    })
 }
 
 impl JobComments {
-    pub fn read(forge: &dyn Forge, request: u64, id: &str) -> Result<Self> {
+    /// Reads the comments of the job whose `--id` is `id`.
+    pub fn read(forge: &dyn Forge, thread: ThreadId, id: &str) -> Result<Self> {
         for _ in 0..MOST_READS {
-            let comments = forge.own_comments(request, &approval::marker(id))?;
+            let comments = forge.own_comments(thread, &approval::marker(id))?;
             let Some(record) = comments.first().and_then(|comment| Record::read(&comment.body, comment.updated_at))
             else {
                 return Ok(Self { comments, record: None });
@@ -72,24 +80,25 @@ impl JobComments {
     }
 
     /// Reads who added the labels that are `needed` now, and the labels that the recorded review needed.
-    pub fn pull_request_state(
+    pub fn thread_state(
         &self,
         forge: &dyn Forge,
-        request: PullRequestInfo,
+        thread: Thread,
         needed: BTreeSet<&str>,
         approvers: &Approvers,
-    ) -> Result<PullRequestState> {
-        let mut pull_request_state = self.without_labels(request);
-        read_labels(forge, &mut pull_request_state, needed, approvers)?;
-        Ok(pull_request_state)
+    ) -> Result<ThreadState> {
+        let mut thread_state = self.without_labels(thread);
+        read_labels(forge, &mut thread_state, needed, approvers)?;
+        Ok(thread_state)
     }
 
-    pub fn without_labels(&self, request: PullRequestInfo) -> PullRequestState {
-        PullRequestState {
-            request,
+    /// The state of `thread`, without the history of its labels.
+    pub fn without_labels(&self, thread: Thread) -> ThreadState {
+        ThreadState {
+            thread,
             has_comment: !self.comments.is_empty(),
             record: self.record.clone(),
-            ..PullRequestState::default()
+            labels: Default::default(),
         }
     }
 }
@@ -97,20 +106,20 @@ impl JobComments {
 /// Looks up who added each needed or recorded label on the pull request, and that user's rights.
 pub fn read_labels(
     forge: &dyn Forge,
-    pull_request_state: &mut PullRequestState,
+    thread_state: &mut ThreadState,
     needed: BTreeSet<&str>,
     approvers: &Approvers,
 ) -> Result<()> {
-    let recorded = pull_request_state.record.iter().flat_map(|record| record.gates.keys()).map(String::as_str);
+    let recorded = thread_state.record.iter().flat_map(|record| record.gates.keys()).map(String::as_str);
     for name in BTreeSet::from_iter(recorded.chain(needed)) {
-        if pull_request_state.request.label(name).is_none() {
+        if thread_state.thread.label(name).is_none() {
             continue;
         }
-        let label = match forge.last_addition(pull_request_state.request.number, name)? {
+        let label = match forge.last_addition(thread_state.thread.id, name)? {
             Some(addition) => Label::Added(addition.clone(), rights(forge, &addition.by, approvers)?),
             None => Label::Unattributed,
         };
-        pull_request_state.labels.insert(name.to_owned(), label);
+        thread_state.labels.insert(name.to_owned(), label);
     }
     Ok(())
 }

@@ -8,12 +8,12 @@ use anyhow::Result;
 use super::job_comments::{self, JobComments};
 use super::run::ApplyRun;
 use super::select::{Checkout, CommitRange};
-use crate::approval::{ApplyProgress, Merge, PullRequestInfo, PullRequestState, UnappliedMerges};
+use crate::approval::{ApplyProgress, Merge, PullRequestInfo, Thread, ThreadState, UnappliedMerges};
 use crate::config::Approvers;
 use crate::host::ci::CiEnvironment;
 use crate::host::forge::Forge;
 use crate::host::log;
-use crate::names::RootName;
+use crate::names::{RootName, ThreadId};
 use crate::report::Report;
 use crate::verdict::ReviewEvidence;
 
@@ -21,9 +21,14 @@ const MOST_EARLIER_COMMITS: usize = 50;
 
 /// Reads the pull request that was merged as `commit`, without its label history. `id` is the review's `--id`.
 pub fn read(forge: &dyn Forge, commit: &str, id: &str) -> Result<Merge> {
-    let mut merge = Merge { commit: commit.to_owned(), pull_request_state: None };
-    if let Some(request) = forge.merged_as(commit)? {
-        merge.pull_request_state = Some(JobComments::read(forge, request.number, id)?.without_labels(request));
+    with_review(forge, commit, forge.merged_as(commit)?, id)
+}
+
+/// The merge of `pull_request` as `commit`, with the record of the review that has the `--id` `id`.
+fn with_review(forge: &dyn Forge, commit: &str, pull_request: Option<PullRequestInfo>, id: &str) -> Result<Merge> {
+    let mut merge = Merge { commit: commit.to_owned(), thread_state: None };
+    if let Some(thread) = pull_request.as_ref().map(PullRequestInfo::thread) {
+        merge.thread_state = Some(JobComments::read(forge, thread.id, id)?.without_labels(thread));
     }
     Ok(merge)
 }
@@ -32,33 +37,36 @@ pub fn read(forge: &dyn Forge, commit: &str, id: &str) -> Result<Merge> {
 pub fn unapplied_merges(run: &ApplyRun<'_>, range: &CommitRange, progress: ApplyProgress) -> Result<UnappliedMerges> {
     let mut unapplied_merges = UnappliedMerges { merges: Vec::new(), refusals: Vec::new(), progress };
     for commit in &range.commits {
-        let mut merge = read(run.forge, commit, run.review_id)?;
-        merge.pull_request_state =
-            merge.pull_request_state.filter(|pull_request_state| run.push.is_on(&pull_request_state.request.target));
-        unapplied_merges.merges.push(merge);
+        let pull_request = run.forge.merged_as(commit)?.filter(|pull_request| run.push.is_on(&pull_request.target));
+        unapplied_merges.merges.push(with_review(run.forge, commit, pull_request, run.review_id)?);
     }
-    for request in comment_targets(run, &unapplied_merges) {
-        let thread = JobComments::read(run.forge, request.number, &run.comment_id)?;
-        if let Some(record) = &thread.record {
-            unapplied_merges
-                .refusals
-                .push(thread.without_labels(PullRequestInfo { head: record.head.clone(), ..request }));
+    for thread in comment_threads(run, &unapplied_merges) {
+        let own_comments = JobComments::read(run.forge, thread.id, &run.comment_id)?;
+        if let Some(record) = &own_comments.record {
+            unapplied_merges.refusals.push(own_comments.without_labels(Thread { head: record.head.clone(), ..thread }));
         }
     }
     Ok(unapplied_merges)
 }
 
 /// Lists where the run's comments can be: the progress issue, then each merged pull request, oldest first.
-pub fn comment_targets(run: &ApplyRun<'_>, unapplied_merges: &UnappliedMerges) -> Vec<PullRequestInfo> {
-    let (number, labels) = (run.progress_issue.issue.number, run.progress_issue.issue.labels.clone());
-    let author = run.ci.actor.clone().unwrap_or_default();
-    let mut places = vec![PullRequestInfo { number, labels, author, ..PullRequestInfo::default() }];
-    places.extend(
-        unapplied_merges.merges.iter().filter_map(|merge| Some(merge.pull_request_state.as_ref()?.request.clone())),
-    );
-    // A rebase gives one request several commits.
-    places.dedup_by_key(|request| request.number);
-    places
+pub fn comment_threads(run: &ApplyRun<'_>, unapplied_merges: &UnappliedMerges) -> Vec<Thread> {
+    let pull_requests = unapplied_merges.merges.iter().filter_map(|merge| merge.thread_state.as_ref());
+    let mut threads = vec![progress_thread(run)];
+    threads.extend(pull_requests.map(|state| state.thread.clone()));
+    // A rebase gives one pull request several commits.
+    threads.dedup_by_key(|thread| thread.id);
+    threads
+}
+
+/// The progress issue, as the place to approve a push that has no pull request.
+fn progress_thread(run: &ApplyRun<'_>) -> Thread {
+    Thread {
+        id: run.progress_issue.id(),
+        head: run.push.commit.clone(),
+        author: run.ci.actor.clone().unwrap_or_default(),
+        labels: run.progress_issue.issue.labels.clone(),
+    }
 }
 
 /// Reads the state of the place for a refusal: the newest merged pull request, or else the progress issue.
@@ -67,34 +75,37 @@ pub fn for_refusal(
     unapplied_merges: &UnappliedMerges,
     refusal: &Report,
     approvers: &Approvers,
-) -> Result<PullRequestState> {
-    let mut request = comment_targets(run, unapplied_merges).pop().unwrap_or_default();
-    if request.is_merged {
-        request = run.forge.change_request(request.number)?;
-    }
-    let mut thread = JobComments::read(run.forge, request.number, &run.comment_id)?;
+) -> Result<ThreadState> {
+    let thread = match comment_threads(run, unapplied_merges).last().map(|newest| newest.id) {
+        Some(ThreadId::PullRequest(number)) => run.forge.pull_request(number)?.thread(),
+        Some(ThreadId::Issue(_)) | None => progress_thread(run),
+    };
+    let mut own_comments = JobComments::read(run.forge, thread.id, &run.comment_id)?;
     // The issue can still hold a record, and its label, for commits that were applied long ago.
-    thread.record = thread.record.filter(|record| unapplied_merges.index_of(&record.head).is_some());
-    thread.pull_request_state(run.forge, request, refusal.labels(), approvers)
+    own_comments.record = own_comments.record.filter(|record| unapplied_merges.index_of(&record.head).is_some());
+    own_comments.thread_state(run.forge, thread, refusal.labels(), approvers)
 }
 
+/// Reads who added the labels of each merged pull request and of each refusal.
 pub fn read_labels(
     run: &ApplyRun<'_>,
     unapplied_merges: &mut UnappliedMerges,
     report: &Report,
     approvers: &Approvers,
 ) -> Result<()> {
-    for pull_request_state in unapplied_merges
+    for thread_state in unapplied_merges
         .merges
         .iter_mut()
-        .filter_map(|merge| merge.pull_request_state.as_mut())
+        .filter_map(|merge| merge.thread_state.as_mut())
         .chain(&mut unapplied_merges.refusals)
     {
-        if pull_request_state.request.is_merged && !pull_request_state.request.labels.is_empty() {
+        if let ThreadId::PullRequest(number) = thread_state.thread.id
+            && !thread_state.thread.labels.is_empty()
+        {
             // A label may have been removed while the plans ran.
-            pull_request_state.request.labels = run.forge.change_request(pull_request_state.request.number)?.labels;
+            thread_state.thread.labels = run.forge.pull_request(number)?.labels;
         }
-        job_comments::read_labels(run.forge, pull_request_state, report.labels(), approvers)?;
+        job_comments::read_labels(run.forge, thread_state, report.labels(), approvers)?;
     }
     Ok(())
 }
@@ -107,13 +118,12 @@ pub fn earlier_reviews(
     root: &RootName,
     id: &str,
     ci: &CiEnvironment,
-) -> Result<Vec<PullRequestState>> {
-    let base_of = |pull_request_state: &PullRequestState| {
-        pull_request_state.final_record().filter(|record| record.has_root(root)).map(|record| record.base.clone())
+) -> Result<Vec<ThreadState>> {
+    let base_of = |thread_state: &ThreadState| {
+        thread_state.final_record().filter(|record| record.has_root(root)).map(|record| record.base.clone())
     };
-    let mut bases: HashSet<String> = last.pull_request_state.iter().filter_map(base_of).collect();
-    let mut numbers: HashSet<u64> =
-        last.pull_request_state.iter().map(|pull_request_state| pull_request_state.request.number).collect();
+    let mut bases: HashSet<String> = last.thread_state.iter().filter_map(base_of).collect();
+    let mut seen: HashSet<ThreadId> = last.thread_state.iter().map(|thread_state| thread_state.thread.id).collect();
     let history = Checkout::open(ci.token.clone(), ci)
         .and_then(|checkout| checkout.repo.first_parents(&last.commit, None, MOST_EARLIER_COMMITS + 1))
         .inspect_err(|error| log::say(&format!("earlier merges are not looked at: {error:#}")));
@@ -123,12 +133,12 @@ pub fn earlier_reviews(
         if bases.contains(commit) {
             break;
         }
-        if let Some(pull_request_state) = read(forge, commit, id)?.pull_request_state
-            && let Some(base) = base_of(&pull_request_state)
-            && numbers.insert(pull_request_state.request.number)
+        if let Some(thread_state) = read(forge, commit, id)?.thread_state
+            && let Some(base) = base_of(&thread_state)
+            && seen.insert(thread_state.thread.id)
         {
             bases.insert(base);
-            found.push(pull_request_state);
+            found.push(thread_state);
         }
     }
     Ok(found)

@@ -18,7 +18,7 @@ pub enum ReuseOutcome {
     NothingToSave,
     Decided {
         reused_review: Box<ReusedReview>,
-        thread: Box<JobComments>,
+        own_comments: Box<JobComments>,
         body: String,
     },
 }
@@ -33,9 +33,9 @@ pub fn reuse_previous_review(job: &Job<'_>, selection: &Selection) -> Result<Opt
     if event.action == PullRequestAction::PlanWanted || options.always_plans || !can_do_without_plans(job, selection) {
         return Ok(None);
     }
-    let (forge, number) = (&*job.forge, event.pull_request.number);
-    let thread = JobComments::read(forge, number, job.id())?;
-    let (Some(record), Some(comment)) = (&thread.record, thread.comments.first()) else { return Ok(None) };
+    let (forge, thread) = (&*job.forge, event.pull_request.thread_id());
+    let own_comments = JobComments::read(forge, thread, job.id())?;
+    let (Some(record), Some(comment)) = (&own_comments.record, own_comments.comments.first()) else { return Ok(None) };
     let Some(body) = comment::body_of(&comment.body).map(str::to_owned) else { return Ok(None) };
     if !approval::is_reusable(record, &selection.coverage, commits, &options.identity()) {
         return Ok(None);
@@ -45,15 +45,18 @@ pub fn reuse_previous_review(job: &Job<'_>, selection: &Selection) -> Result<Opt
     }
 
     let approvers = &selection.config.policy.approvers;
-    let pull_request_state =
-        thread.pull_request_state(forge, forge.change_request(number)?, BTreeSet::new(), approvers)?;
+    let thread_state = own_comments.thread_state(
+        forge,
+        forge.pull_request(event.pull_request.number)?.thread(),
+        BTreeSet::new(),
+        approvers,
+    )?;
     // A review that finished while the labels were being read has the last word.
-    if forge.own_comments(number, &approval::marker(job.id()))?.first().is_none_or(|now| now.body != comment.body) {
+    if forge.own_comments(thread, &approval::marker(job.id()))?.first().is_none_or(|now| now.body != comment.body) {
         return Ok(None);
     }
-    let reused_review =
-        approval::reuse_previous_review(record, &selection.coverage, &pull_request_state, approvers).into();
-    Ok(Some(ReuseOutcome::Decided { reused_review, thread: thread.into(), body }))
+    let reused_review = approval::reuse_previous_review(record, &selection.coverage, &thread_state, approvers).into();
+    Ok(Some(ReuseOutcome::Decided { reused_review, own_comments: own_comments.into(), body }))
 }
 
 fn can_do_without_plans(job: &Job<'_>, selection: &Selection) -> bool {

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::approval::{ApplyProgress, marker};
 use crate::host::forge::{Forge, Issue, LastEdit};
+use crate::names::ThreadId;
 use crate::text::code;
 
 const TITLE: &str = "plangate: what has been applied";
@@ -47,9 +48,13 @@ impl<'a> ProgressIssue<'a> {
         bail!("the forge does not list the issue that `apply` has just opened. Run the job again")
     }
 
+    pub fn id(&self) -> ThreadId {
+        ThreadId::Issue(self.issue.number)
+    }
+
     /// Reads the job's progress, which is `None` before the job's first run.
     pub fn read(&self) -> Result<Option<ApplyProgress>> {
-        let comments = self.forge.own_comments(self.issue.number, &self.marker())?;
+        let comments = self.forge.own_comments(self.id(), &self.marker())?;
         let Some(comment) = comments.first() else { return Ok(None) };
         let why = match (ApplyProgress::read(&comment.body), self.forge.last_edit(comment)?) {
             (Some(progress), LastEdit::Ours) => return Ok(Some(progress)),
@@ -59,10 +64,7 @@ impl<'a> ProgressIssue<'a> {
             (_, LastEdit::SomeoneElses) => "was edited by someone else",
             (None, LastEdit::Ours) => "is damaged, or of a later release",
         };
-        bail!(
-            "this job's comment on issue {} {why}. Delete it, and name the last applied commit with `--base`",
-            self.issue.number
-        )
+        bail!("this job's comment on {} {why}. Delete it, and name the last applied commit with `--base`", self.id())
     }
 
     pub fn write(&self, progress: &ApplyProgress) -> Result<()> {
@@ -72,8 +74,8 @@ impl<'a> ProgressIssue<'a> {
         if let Some(newest) = progress.newest.as_ref().filter(|_| progress.newest != progress.since) {
             text += &format!(" It has begun on {newest}.");
         }
-        let own = self.forge.own_comments(self.issue.number, &self.marker())?;
-        self.forge.write_comment(self.issue.number, &self.marker(), &own, &text).context(NEEDS)
+        let own = self.forge.own_comments(self.id(), &self.marker())?;
+        self.forge.write_comment(self.id(), &self.marker(), &own, &text).context(NEEDS)
     }
 
     fn marker(&self) -> String {

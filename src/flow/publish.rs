@@ -73,13 +73,13 @@ pub fn on_runner(decided: &DecidedReview, options: &Ci, view: &View, ci: &CiEnvi
 
 /// Publishes a previous review that was reused instead of planning, and returns the exit code.
 pub fn reused_review(job: &Job<'_>, recall: ReuseOutcome) -> Result<u8> {
-    let ReuseOutcome::Decided { reused_review, thread, body } = recall else {
+    let ReuseOutcome::Decided { reused_review, own_comments, body } = recall else {
         log::say("base and head are as they were, so the merging job decides from the record and nothing is planned");
         return Ok(0);
     };
     let heading =
         output::comment::heading(&reused_review.record, &reused_review.approvals, reused_review.verdict.outcome());
-    pull_request::rewrite_heading(job, &reused_review, &thread, &heading, &body)?;
+    pull_request::rewrite_heading(job, &reused_review, &own_comments, &heading, &body)?;
     log::say("base and head are as they were, so this is decided from the record, without planning");
     let markdown = format!("{heading}\n{body}");
     let page = output::html_page(&markdown);

@@ -1,19 +1,19 @@
 //! Writes the result of `verify`, which checks a root's plan against what was reviewed.
 
 use crate::approval::Objection;
-use crate::names::RootName;
+use crate::names::{RootName, ThreadId};
 use crate::text::code;
 
 const MAX_LISTED_OBJECTIONS: usize = 1_000;
 
 /// The verdict and its objections, as Markdown. `pull_requests` are those whose reviews the plan was checked against.
-pub fn verification_markdown(root: &RootName, pull_requests: &[u64], objections: &[Objection]) -> String {
+pub fn verification_markdown(root: &RootName, pull_requests: &[ThreadId], objections: &[Objection]) -> String {
     let review = match pull_requests {
         [] => "the review".to_owned(),
-        [number] => format!("the review of pull request {number}"),
+        [only] => format!("the review of {only}"),
         _ => format!(
             "the reviews of pull requests {}",
-            Vec::from_iter(pull_requests.iter().map(u64::to_string)).join(", ")
+            Vec::from_iter(pull_requests.iter().map(|pull_request| pull_request.number().to_string())).join(", ")
         ),
     };
     let root = code(root);

@@ -5,12 +5,13 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::pull_request::tolerate_refusal;
-use crate::approval::{self, PullRequestInfo, Record, RefusedPlan, UnappliedMerges};
+use crate::approval::{self, Record, RefusedPlan, Thread, UnappliedMerges};
 use crate::flow::approve::DecidedReview;
 use crate::flow::job_comments::JobComments;
 use crate::flow::merges;
 use crate::flow::run::ApplyRun;
 use crate::host::forge::ForgeResult;
+use crate::names::ThreadId;
 use crate::output::{self, Format, View, comment};
 use crate::verdict::ReviewEvidence;
 
@@ -22,13 +23,13 @@ pub fn on_merged(
     refused: Option<&RefusedPlan>,
     view: &View,
 ) -> Result<()> {
-    for request in merges::comment_targets(run, unapplied_merges) {
-        let thread = JobComments::read(run.forge, request.number, &run.comment_id)?;
-        let written = match refused.filter(|refused| refused.place == request.number) {
-            Some(refused) => refuse(run, &thread, refused, decided, view),
-            None if !thread.comments.is_empty() || is_concerned(&request, unapplied_merges, decided) => {
+    for Thread { id: thread, .. } in merges::comment_threads(run, unapplied_merges) {
+        let own_comments = JobComments::read(run.forge, thread, &run.comment_id)?;
+        let written = match refused.filter(|refused| refused.thread == thread) {
+            Some(refused) => refuse(run, &own_comments, refused, decided, view),
+            None if !own_comments.comments.is_empty() || is_concerned(thread, unapplied_merges, decided) => {
                 // Its approval still counts for whatever this run has not applied.
-                write(run, request.number, &thread, thread.record.as_ref(), decided, view)
+                write(run, thread, &own_comments, own_comments.record.as_ref(), decided, view)
             }
             None => Ok(()),
         };
@@ -37,33 +38,33 @@ pub fn on_merged(
     Ok(())
 }
 
+/// Whether the apply has something to say about the pull request `thread`.
 fn is_concerned(
-    request: &PullRequestInfo,
+    thread: ThreadId,
     unapplied_merges: &UnappliedMerges,
     DecidedReview { report, .. }: &DecidedReview,
 ) -> bool {
-    let mut reviews = unapplied_merges.merges.iter().filter_map(|merge| merge.pull_request_state.as_ref());
-    let Some(pull_request_state) =
-        reviews.find(|pull_request_state| pull_request_state.request.number == request.number)
-    else {
+    let mut reviews = unapplied_merges.merges.iter().filter_map(|merge| merge.thread_state.as_ref());
+    let Some(thread_state) = reviews.find(|thread_state| thread_state.thread.id == thread) else {
         return false;
     };
-    match pull_request_state.final_record() {
+    match thread_state.final_record() {
         Some(record) if report.errors.is_empty() => report.roots.iter().any(|root| record.has_root(&root.name)),
         _ => !report.roots.is_empty() || !report.errors.is_empty(),
     }
 }
 
+/// Posts a refusal with its record, after removing the labels that do not approve it.
 fn refuse(
     run: &ApplyRun<'_>,
-    thread: &JobComments,
+    own_comments: &JobComments,
     refused: &RefusedPlan,
     decided: &DecidedReview,
     view: &View,
 ) -> ForgeResult<()> {
-    refused.void_labels.iter().try_for_each(|label| run.forge.remove_label(refused.place, label))?;
+    refused.void_labels.iter().try_for_each(|label| run.forge.remove_label(refused.thread, label))?;
     let record = refused.draft.record(comment::record_limit(comment::MAX_LENGTH));
-    write(run, refused.place, thread, Some(&record), decided, view)?;
+    write(run, refused.thread, own_comments, Some(&record), decided, view)?;
     // The forge's clock counts seconds, and a label added once this run has ended must not tie.
     std::thread::sleep(Duration::from_secs(1));
     Ok(())
@@ -71,8 +72,8 @@ fn refuse(
 
 fn write(
     run: &ApplyRun<'_>,
-    number: u64,
-    thread: &JobComments,
+    thread: ThreadId,
+    own_comments: &JobComments,
     record: Option<&Record>,
     decided: &DecidedReview,
     view: &View,
@@ -86,5 +87,5 @@ fn write(
         Format::Markdown,
         &View { budget: Some(budget), ..view.clone() },
     );
-    run.forge.write_comment(number, &marker, &thread.comments, &(hidden + &text))
+    run.forge.write_comment(thread, &marker, &own_comments.comments, &(hidden + &text))
 }

@@ -11,14 +11,20 @@ use crate::flow::job_comments::JobComments;
 use crate::host::ci::CiEnvironment;
 use crate::host::forge::{Forge, ForgeResult};
 use crate::host::log;
+use crate::names::ThreadId;
 use crate::output::{self, SMALLEST_BUDGET, View, comment};
 
 pub fn on_pull_request(job: &Job<'_>, decision: &PendingDecision, view: &View) -> Result<Delivery> {
-    let (Some((writes, thread)), ReviewTarget::PullRequest(event)) = (&decision.to_write, &job.target) else {
+    let (Some((writes, own_comments)), ReviewTarget::PullRequest(event)) = (&decision.to_write, &job.target) else {
         return Ok(Delivery::Done);
     };
-    let writer =
-        PullRequestWriter { forge: &*job.forge, ci: job.ci, request: event.pull_request.number, id: job.id(), thread };
+    let writer = PullRequestWriter {
+        forge: &*job.forge,
+        ci: job.ci,
+        thread: event.pull_request.thread_id(),
+        id: job.id(),
+        own_comments,
+    };
     let shown = writer.remove_labels(&writes.void_labels).and_then(|()| match &writes.comment {
         Some(draft) => writer.show(draft, decision, view),
         None => Ok(()),
@@ -34,13 +40,18 @@ pub fn on_pull_request(job: &Job<'_>, decision: &PendingDecision, view: &View) -
 pub fn rewrite_heading(
     job: &Job<'_>,
     reused_review: &ReusedReview,
-    thread: &JobComments,
+    own_comments: &JobComments,
     heading: &str,
     body: &str,
 ) -> Result<()> {
     let (ReviewTarget::PullRequest(event), true) = (&job.target, reused_review.is_current) else { return Ok(()) };
-    let writer =
-        PullRequestWriter { forge: &*job.forge, ci: job.ci, request: event.pull_request.number, id: job.id(), thread };
+    let writer = PullRequestWriter {
+        forge: &*job.forge,
+        ci: job.ci,
+        thread: event.pull_request.thread_id(),
+        id: job.id(),
+        own_comments,
+    };
     let written = writer
         .remove_labels(&reused_review.void_labels)
         .and_then(|()| writer.write(&reused_review.record, heading, body));
@@ -51,18 +62,18 @@ pub fn rewrite_heading(
 struct PullRequestWriter<'a> {
     forge: &'a dyn Forge,
     ci: &'a CiEnvironment,
-    request: u64,
+    thread: ThreadId,
     id: &'a str,
-    thread: &'a JobComments,
+    own_comments: &'a JobComments,
 }
 
 impl PullRequestWriter<'_> {
     fn remove_labels(&self, labels: &[String]) -> ForgeResult<()> {
-        labels.iter().try_for_each(|label| self.forge.remove_label(self.request, label))
+        labels.iter().try_for_each(|label| self.forge.remove_label(self.thread, label))
     }
 
     fn add_labels(&self, labels: &[String]) -> ForgeResult<()> {
-        labels.iter().try_for_each(|label| self.forge.add_label(self.request, label))
+        labels.iter().try_for_each(|label| self.forge.add_label(self.thread, label))
     }
 
     /// Writes the comment, and shortens it for as long as the forge finds it too large.
@@ -86,7 +97,7 @@ impl PullRequestWriter<'_> {
     fn write(&self, record: &Record, heading: &str, body: &str) -> ForgeResult<()> {
         let text = comment::assemble(self.id, record, heading, body);
         if !self.is_there_already(record, &text) {
-            self.forge.write_comment(self.request, &approval::marker(self.id), &self.thread.comments, &text)?;
+            self.forge.write_comment(self.thread, &approval::marker(self.id), &self.own_comments.comments, &text)?;
         }
         // The forge's clock counts seconds, and a label added once this run has ended must not tie.
         if record.shows_something_new() {
@@ -97,7 +108,7 @@ impl PullRequestWriter<'_> {
 
     /// Whether the existing comment is the same, apart from the run that wrote it.
     fn is_there_already(&self, record: &Record, text: &str) -> bool {
-        let (Some(prior), [old]) = (&self.thread.record, &self.thread.comments[..]) else { return false };
+        let (Some(prior), [old]) = (&self.own_comments.record, &self.own_comments.comments[..]) else { return false };
         let link = |id| format!("<{}>", self.ci.url_of_run(id).unwrap_or_default());
         let old_text = comment::visible_part(&old.body).replace(&link(prior.run.id), &link(record.run.id));
         *prior == (Record { run: prior.run, ..record.clone() }) && old_text == comment::visible_part(text)

@@ -7,11 +7,14 @@ use super::dialect::RestDialect;
 use super::error::{ForgeResult, none_on_status};
 use super::interface::Comment;
 use super::wire;
+use crate::names::ThreadId;
 
 /// Implements `Forge::own_comments`.
-pub fn find(forge: &impl RestDialect, pull_number: u64, marker: &str) -> ForgeResult<Vec<Comment>> {
+pub fn find(forge: &impl RestDialect, thread: ThreadId, marker: &str) -> ForgeResult<Vec<Comment>> {
     let mut own = Vec::new();
-    for comment in forge.list::<wire::CommentJson>(&format!("{}/issues/{pull_number}/comments", forge.http().repo))? {
+    for comment in
+        forge.list::<wire::CommentJson>(&format!("{}/issues/{}/comments", forge.http().repo, thread.number()))?
+    {
         if comment.body.lines().next() == Some(marker) && forge.is_token_account(comment.user.as_ref())? {
             let wire::CommentJson { id, node_id, body, user, updated_at } = comment;
             let author = user.map(|user| user.login).unwrap_or_default();
@@ -23,7 +26,7 @@ pub fn find(forge: &impl RestDialect, pull_number: u64, marker: &str) -> ForgeRe
 }
 
 /// Implements `Forge::write_comment`: edits the oldest comment or creates a comment, then deletes any duplicates.
-pub fn write(forge: &impl RestDialect, pull_number: u64, marker: &str, own: &[Comment], body: &str) -> ForgeResult<()> {
+pub fn write(forge: &impl RestDialect, thread: ThreadId, marker: &str, own: &[Comment], body: &str) -> ForgeResult<()> {
     let (http, text) = (forge.http(), json!({ "body": body }));
     let path = |comment: &Comment| format!("{}/issues/comments/{}", http.repo, comment.id);
     let edit = |comment: &Comment| http.call(Method::PATCH, &path(comment), Some(&text));
@@ -33,9 +36,9 @@ pub fn write(forge: &impl RestDialect, pull_number: u64, marker: &str, own: &[Co
     };
     let mut own = own.to_vec();
     if !was_edited {
-        let exists = || Ok(!find(forge, pull_number, marker)?.is_empty());
-        http.create(&format!("{}/issues/{pull_number}/comments", http.repo), &text, exists)?;
-        own = find(forge, pull_number, marker)?;
+        let exists = || Ok(!find(forge, thread, marker)?.is_empty());
+        http.create(&format!("{}/issues/{}/comments", http.repo, thread.number()), &text, exists)?;
+        own = find(forge, thread, marker)?;
         // Another first run posted before this one did.
         if let Some(first) = own.first().filter(|first| first.body.trim() != body.trim()) {
             edit(first)?;

@@ -8,6 +8,7 @@ use super::error::{ForgeResult, none_on_status};
 use super::http::{ForgeClient, encode_segment};
 use super::interface::{Comment, LastEdit, QueueEntry, QueuedPullRequests};
 use super::wire;
+use crate::names::ThreadId;
 
 /// The addition or removal of a label, in a pull request's history.
 pub struct LabelEvent {
@@ -37,11 +38,11 @@ pub trait RestDialect {
     fn queued_with(&self, entry: &QueueEntry) -> ForgeResult<QueuedPullRequests>;
     /// The forge's implementation of `Forge::last_edit`.
     fn editor_of(&self, comment: &Comment) -> ForgeResult<LastEdit>;
-    fn label_history(&self, pull_number: u64) -> ForgeResult<Vec<LabelEvent>>;
+    fn label_history(&self, thread: ThreadId) -> ForgeResult<Vec<LabelEvent>>;
     /// Creates the label in the repository, if the forge needs that before the label can be added.
     fn make_label_usable(&self, label: &str) -> ForgeResult<()>;
     /// The URL path segment that identifies a label of the pull request, or `None` if the label is known to be gone.
-    fn label_segment(&self, pull_number: u64, label: &str) -> ForgeResult<Option<String>>;
+    fn label_segment(&self, thread: ThreadId, label: &str) -> ForgeResult<Option<String>>;
     fn has_write_access(&self, login: &str) -> ForgeResult<bool>;
     /// Whether `login` is a member of the team `org/team`.
     fn is_member(&self, login: &str, org: &str, team: &str) -> ForgeResult<bool>;

@@ -15,6 +15,7 @@ use super::http::{ForgeClient, encode_segment};
 use super::interface::{Comment, LastEdit, QueueEntry, QueuedPullRequests};
 use super::pages::{self, ListEnd, Paging};
 use super::wire::{LabelJson, Pull, User};
+use crate::names::ThreadId;
 
 /// Gitea ignores paging on some lists, and sends no links on others.
 const PAGING: Paging = Paging { size: "limit=50", end: ListEnd::EmptyPages(1) };
@@ -87,8 +88,8 @@ impl RestDialect for Gitea {
         Ok(LastEdit::Ours)
     }
 
-    fn label_history(&self, pull_number: u64) -> ForgeResult<Vec<LabelEvent>> {
-        let path = format!("{}/issues/{pull_number}/timeline", self.http.repo);
+    fn label_history(&self, thread: ThreadId) -> ForgeResult<Vec<LabelEvent>> {
+        let path = format!("{}/issues/{}/timeline", self.http.repo, thread.number());
         let mut history = Vec::new();
         for entry in pages::list::<TimelineEntry>(&self.http, &path, &TIMELINE_PAGING)? {
             let Some(label) = entry.label else { continue };
@@ -109,8 +110,8 @@ impl RestDialect for Gitea {
         self.http.create(&path, &json!({ "name": label, "color": "#ededed" }), exists)
     }
 
-    fn label_segment(&self, pull_number: u64, label: &str) -> ForgeResult<Option<String>> {
-        let labels: Vec<LabelJson> = self.http.get(&format!("{}/issues/{pull_number}/labels", self.http.repo))?;
+    fn label_segment(&self, thread: ThreadId, label: &str) -> ForgeResult<Option<String>> {
+        let labels: Vec<LabelJson> = self.http.get(&format!("{}/issues/{}/labels", self.http.repo, thread.number()))?;
         let found = labels.into_iter().find(|known| known.name == label);
         Ok(found.and_then(|found| found.id).map(|id| id.to_string()))
     }

@@ -15,6 +15,7 @@ use super::http::{ForgeClient, encode_path, encode_segment};
 use super::interface::{Comment, LastEdit, QueueEntry, QueuedPullRequests};
 use super::pages::{self, ListEnd, Paging};
 use super::wire::{LabelJson, Pull, User};
+use crate::names::{PullRequestNumber, ThreadId};
 
 const EDITOR_QUERY: &str =
     "query($id: ID!) { node(id: $id) { ... on IssueComment { body author { login } editor { login } lastEditedAt } } }";
@@ -129,9 +130,9 @@ impl RestDialect for GitHub {
         Ok(if is_ours { LastEdit::Ours } else { LastEdit::SomeoneElses })
     }
 
-    fn label_history(&self, pull_number: u64) -> ForgeResult<Vec<LabelEvent>> {
+    fn label_history(&self, thread: ThreadId) -> ForgeResult<Vec<LabelEvent>> {
         let mut history = Vec::new();
-        for event in self.list::<IssueEvent>(&format!("{}/issues/{pull_number}/events", self.http.repo))? {
+        for event in self.list::<IssueEvent>(&format!("{}/issues/{}/events", self.http.repo, thread.number()))? {
             let Some(label) = event.label else { continue };
             let by = event.actor.map(|actor| actor.login);
             history.push(LabelEvent {
@@ -149,7 +150,7 @@ impl RestDialect for GitHub {
         Ok(())
     }
 
-    fn label_segment(&self, _: u64, label: &str) -> ForgeResult<Option<String>> {
+    fn label_segment(&self, _: ThreadId, label: &str) -> ForgeResult<Option<String>> {
         Ok(Some(encode_segment(label)))
     }
 
@@ -168,7 +169,7 @@ impl RestDialect for GitHub {
 }
 
 /// The pull request number and the parent commit in a merge queue's ref, which ends in `pr-NUMBER-PARENT`.
-fn number_and_parent(queued_ref: &str) -> Option<(u64, &str)> {
+fn number_and_parent(queued_ref: &str) -> Option<(PullRequestNumber, &str)> {
     let (number, parent) = queued_ref.rsplit_once("/pr-")?.1.split_once('-')?;
-    Some((number.parse().ok()?, parent))
+    Some((PullRequestNumber(number.parse().ok()?), parent))
 }

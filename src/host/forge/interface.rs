@@ -4,6 +4,7 @@ use jiff::Timestamp;
 
 use super::error::ForgeResult;
 use crate::approval::{LabelAddition, PullRequestInfo};
+use crate::names::{IssueNumber, PullRequestNumber, ThreadId};
 
 /// One repository on a forge. "Own" comments and issues were written by the token's account, and a `marker` is the
 /// first line by which plangate recognises them.
@@ -14,7 +15,7 @@ pub trait Forge {
     fn files_path(&self, commit: &str) -> String;
 
     /// The pull request as it is now. The event of a re-run still has the labels and commit of the first run.
-    fn change_request(&self, number: u64) -> ForgeResult<PullRequestInfo>;
+    fn pull_request(&self, number: PullRequestNumber) -> ForgeResult<PullRequestInfo>;
     /// The merged pull request that `commit` belongs to. A pull request whose merge commit is `commit` is preferred.
     fn merged_as(&self, commit: &str) -> ForgeResult<Option<PullRequestInfo>>;
     /// The pull requests that a commit in the merge queue contains.
@@ -25,17 +26,17 @@ pub trait Forge {
     fn file(&self, commit: &str, path: &str) -> ForgeResult<Option<Vec<u8>>>;
 
     /// plangate's comments that start with `marker`, oldest first. There are several only if two first runs raced.
-    fn own_comments(&self, pull_number: u64, marker: &str) -> ForgeResult<Vec<Comment>>;
+    fn own_comments(&self, thread: ThreadId, marker: &str) -> ForgeResult<Vec<Comment>>;
     /// Who edited the comment last.
     fn last_edit(&self, comment: &Comment) -> ForgeResult<LastEdit>;
     /// Leaves exactly one comment that starts with `marker`, with `body` as its text. `own` is the earlier result of
     /// `own_comments`.
-    fn write_comment(&self, pull_number: u64, marker: &str, own: &[Comment], body: &str) -> ForgeResult<()>;
+    fn write_comment(&self, thread: ThreadId, marker: &str, own: &[Comment], body: &str) -> ForgeResult<()>;
 
-    /// Who last added a label that is on the pull request, and when. Returns `None` if the history does not say.
-    fn last_addition(&self, pull_number: u64, label: &str) -> ForgeResult<Option<LabelAddition>>;
-    fn add_label(&self, pull_number: u64, label: &str) -> ForgeResult<()>;
-    fn remove_label(&self, pull_number: u64, label: &str) -> ForgeResult<()>;
+    /// Who last added a label that is on the thread, and when. Returns `None` if the history does not say.
+    fn last_addition(&self, thread: ThreadId, label: &str) -> ForgeResult<Option<LabelAddition>>;
+    fn add_label(&self, thread: ThreadId, label: &str) -> ForgeResult<()>;
+    fn remove_label(&self, thread: ThreadId, label: &str) -> ForgeResult<()>;
 
     /// Whether the user has write access to the repository.
     fn can_write(&self, login: &str) -> ForgeResult<bool>;
@@ -49,7 +50,7 @@ pub trait Forge {
     fn update_issue(&self, issue: &Issue) -> ForgeResult<()>;
 }
 
-/// A comment that plangate wrote on a pull request.
+/// A comment that plangate wrote on a pull request or an issue.
 #[derive(Clone)]
 pub struct Comment {
     pub body: String,
@@ -71,7 +72,7 @@ pub enum LastEdit {
 
 /// An issue that plangate opened.
 pub struct Issue {
-    pub number: u64,
+    pub number: IssueNumber,
     pub body: String,
     pub is_open: bool,
     pub labels: Vec<String>,
@@ -91,7 +92,7 @@ pub struct QueueEntry {
 /// What a commit in a merge queue would merge.
 pub struct QueuedPullRequests {
     /// The numbers of the pull requests that the queued commit contains.
-    pub numbers: Vec<u64>,
+    pub numbers: Vec<PullRequestNumber>,
     /// The commit of the target branch that the pull requests are queued on.
     pub base: String,
 }

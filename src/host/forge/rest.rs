@@ -16,6 +16,7 @@ use super::http::{encode_path, encode_segment};
 use super::interface::{Comment, Forge, Issue, LastEdit, QueueEntry, QueuedPullRequests};
 use super::{comments, wire};
 use crate::approval::{LabelAddition, PullRequestInfo};
+use crate::names::{PullRequestNumber, ThreadId};
 
 /// The pause before each attempt to read the label history, which can lag behind the label itself.
 const HISTORY_WAITS: [Duration; 3] = [Duration::ZERO, Duration::from_millis(250), Duration::from_secs(1)];
@@ -29,9 +30,9 @@ impl<D: RestDialect> Forge for D {
         format!("{}/{commit}", D::FILES_PATH)
     }
 
-    fn change_request(&self, number: u64) -> ForgeResult<PullRequestInfo> {
+    fn pull_request(&self, number: PullRequestNumber) -> ForgeResult<PullRequestInfo> {
         let http = self.http();
-        Ok(http.get::<wire::Pull>(&format!("{}/pulls/{number}", http.repo))?.into_request(&http.repository))
+        Ok(http.get::<wire::Pull>(&format!("{}/pulls/{}", http.repo, number.0))?.into_request(&http.repository))
     }
 
     fn merged_as(&self, commit: &str) -> ForgeResult<Option<PullRequestInfo>> {
@@ -58,22 +59,22 @@ impl<D: RestDialect> Forge for D {
         Ok(BASE64_STANDARD.decode(encoded.replace('\n', "")).map(Some).with_context(unreadable)?)
     }
 
-    fn own_comments(&self, pull_number: u64, marker: &str) -> ForgeResult<Vec<Comment>> {
-        comments::find(self, pull_number, marker)
+    fn own_comments(&self, thread: ThreadId, marker: &str) -> ForgeResult<Vec<Comment>> {
+        comments::find(self, thread, marker)
     }
 
     fn last_edit(&self, comment: &Comment) -> ForgeResult<LastEdit> {
         self.editor_of(comment)
     }
 
-    fn write_comment(&self, pull_number: u64, marker: &str, own: &[Comment], body: &str) -> ForgeResult<()> {
-        comments::write(self, pull_number, marker, own, body)
+    fn write_comment(&self, thread: ThreadId, marker: &str, own: &[Comment], body: &str) -> ForgeResult<()> {
+        comments::write(self, thread, marker, own, body)
     }
 
-    fn last_addition(&self, pull_number: u64, label: &str) -> ForgeResult<Option<LabelAddition>> {
+    fn last_addition(&self, thread: ThreadId, label: &str) -> ForgeResult<Option<LabelAddition>> {
         for wait in HISTORY_WAITS {
             std::thread::sleep(wait);
-            let events = self.label_history(pull_number)?.into_iter();
+            let events = self.label_history(thread)?.into_iter();
             let last = events.filter(|event| event.label.eq_ignore_ascii_case(label)).max_by_key(|event| event.at);
             if let Some(LabelEvent { is_addition: true, by, at, .. }) = last {
                 return Ok(by.map(|by| LabelAddition { by, at }));
@@ -82,15 +83,15 @@ impl<D: RestDialect> Forge for D {
         Ok(None)
     }
 
-    fn add_label(&self, pull_number: u64, label: &str) -> ForgeResult<()> {
+    fn add_label(&self, thread: ThreadId, label: &str) -> ForgeResult<()> {
         self.make_label_usable(label)?;
-        let path = format!("{}/issues/{pull_number}/labels", self.http().repo);
+        let path = format!("{}/issues/{}/labels", self.http().repo, thread.number());
         self.http().call(Method::POST, &path, Some(&json!({ "labels": [label] }))).map(drop)
     }
 
-    fn remove_label(&self, pull_number: u64, label: &str) -> ForgeResult<()> {
-        let Some(segment) = self.label_segment(pull_number, label)? else { return Ok(()) };
-        let path = format!("{}/issues/{pull_number}/labels/{segment}", self.http().repo);
+    fn remove_label(&self, thread: ThreadId, label: &str) -> ForgeResult<()> {
+        let Some(segment) = self.label_segment(thread, label)? else { return Ok(()) };
+        let path = format!("{}/issues/{}/labels/{segment}", self.http().repo, thread.number());
         none_on_status(404, self.http().call(Method::DELETE, &path, None)).map(drop)
     }
 
@@ -133,7 +134,7 @@ impl<D: RestDialect> Forge for D {
 
     fn update_issue(&self, issue: &Issue) -> ForgeResult<()> {
         let update = json!({ "body": issue.body, "state": if issue.is_open { "open" } else { "closed" } });
-        let path = format!("{}/issues/{}", self.http().repo, issue.number);
+        let path = format!("{}/issues/{}", self.http().repo, issue.number.0);
         self.http().call(Method::PATCH, &path, Some(&update)).map(drop)
     }
 }

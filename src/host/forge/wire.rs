@@ -4,11 +4,12 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use crate::approval::PullRequestInfo;
+use crate::names::{IssueNumber, PullRequestNumber};
 
 /// A pull request, as the API and events describe it.
 #[derive(Deserialize)]
 pub struct Pull {
-    number: u64,
+    number: PullRequestNumber,
     head: PullBranch,
     base: PullBranch,
     user: Option<User>,
@@ -57,7 +58,7 @@ pub(super) struct CommentJson {
 
 #[derive(Deserialize)]
 pub(super) struct IssueJson {
-    pub number: u64,
+    pub number: IssueNumber,
     pub body: Option<String>,
     pub state: String,
     pub labels: Option<Vec<LabelJson>>,

@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::Ran;
 use super::commands::{printed, review_plan, selection_with};
 use crate::approval::{
-    self, Label, LabelAddition, LabelerRights, Merge, PublishDecision, PullRequestInfo, PullRequestState, Record,
-    RecordedRun, RunContext,
+    self, Label, LabelAddition, LabelerRights, Merge, PublishDecision, PullRequestInfo, Record, RecordedRun,
+    RunContext, ThreadState,
 };
 use crate::cli::Display;
 use crate::flow::select::Selection;
@@ -67,15 +67,15 @@ impl PullRequest {
             label_just_added: None,
             state_options: None,
         };
-        let settlement = approval::decide_approvals(&reviewed.report, &run_context, &self.pull_request_state());
-        let PublishDecision::Write(writes) = settlement.course else {
+        let decision = approval::decide_approvals(&reviewed.report, &run_context, &self.info(), &self.thread_state());
+        let PublishDecision::Write(writes) = decision.to_publish else {
             panic!("the review of the newest commit writes nothing")
         };
         self.labels.retain(|name, _| !writes.void_labels.contains(name));
         let record = writes.comment.unwrap().record(comment::record_limit(comment::MAX_LENGTH));
         self.record = Record::read(&format!("{}\n{}", approval::marker("default"), record.line()), self.tick());
 
-        reviewed.report.approvals = settlement.approvals;
+        reviewed.report.approvals = decision.approvals;
         let decided = approve::without_labels(reviewed);
         printed(decided.verdict.exit_code(), &decided, &Display::default(), ReportKind::Gate)
     }
@@ -84,9 +84,9 @@ impl PullRequest {
     pub fn objections_after_merge(&self, plan: &Value) -> Option<String> {
         let Reviewed { report, .. } = review_plan(self.selection().after_merge(), plan);
         let (root, merge) =
-            (&report.roots[0], Merge { commit: "merged".into(), pull_request_state: Some(self.pull_request_state()) });
+            (&report.roots[0], Merge { commit: "merged".into(), thread_state: Some(self.thread_state()) });
         let objections = approval::objections(&report, root, &merge, &[], &self.selection().config.policy);
-        (!objections.is_empty()).then(|| verification_markdown(&root.name, &[NUMBER], &objections))
+        (!objections.is_empty()).then(|| verification_markdown(&root.name, &[self.info().thread_id()], &objections))
     }
 
     fn selection(&self) -> Selection {
@@ -102,16 +102,19 @@ impl PullRequest {
         Timestamp::from_second(self.clock).unwrap()
     }
 
-    fn pull_request_state(&self) -> PullRequestState {
-        let request = PullRequestInfo {
-            number: NUMBER,
+    fn info(&self) -> PullRequestInfo {
+        PullRequestInfo {
+            number: crate::names::PullRequestNumber(NUMBER),
             head: self.head(),
             author: "author".into(),
             labels: self.labels.keys().cloned().collect(),
             ..PullRequestInfo::default()
-        };
-        PullRequestState {
-            request,
+        }
+    }
+
+    fn thread_state(&self) -> ThreadState {
+        ThreadState {
+            thread: self.info().thread(),
             has_comment: self.record.is_some(),
             record: self.record.clone(),
             labels: self.labels.clone(),
