@@ -35,6 +35,7 @@ use anyhow::{Context, Result};
 use clap::Parser;
 
 use crate::host::ci::CiEnvironment;
+use crate::host::environment::Environment;
 use crate::host::process::THREAD_STACK_BYTES;
 
 /// Runs the command line of this process.
@@ -67,5 +68,5 @@ fn start(cli: &cli::Cli) -> Result<u8> {
     if let Some(dir) = &cli.directory {
         std::env::set_current_dir(dir).with_context(|| format!("cannot change to {}", dir.display()))?;
     }
-    command::run(&cli.command, &CiEnvironment::read())
+    command::run(&cli.command, &CiEnvironment::new(Environment::read()))
 }

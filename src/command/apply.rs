@@ -45,7 +45,8 @@ fn apply_push(options: &Apply, ci: &CiEnvironment, view: &mut View) -> Result<De
     let push = Push::of(&checkout.repo, &event, ci)?;
 
     // Find the unapplied commits. Progress is saved at once, so that the next push does not forget a refusal here.
-    let run = ApplyRun::start(&*forge, ci, push, &options.job.id, &select::name_of_apply(planning, &options.job.id))?;
+    let name = select::name_of_apply(planning, &options.job.id, &ci.environment);
+    let run = ApplyRun::start(&*forge, ci, push, &options.job.id, &name)?;
     let mut progress = run.saved_progress().unwrap_or_else(|| ApplyProgress::since(run.push.before.clone()));
     if let Some(base) = &planning.base {
         progress.since = Some(checkout.repo.resolve(base)?);
@@ -60,7 +61,7 @@ fn apply_push(options: &Apply, ci: &CiEnvironment, view: &mut View) -> Result<De
 
     // Read the reviews of those commits, select the roots that they touch, and apply.
     let mut unapplied_merges = merges::unapplied_merges(&run, &range, progress)?;
-    let selection = select::for_push(checkout, &run.push, &range, planning, &options.job, &|root| {
+    let selection = select::for_push(checkout, &run.push, &range, planning, &options.job, &ci.environment, &|root| {
         unapplied_merges.requires_apply_of(root)
     });
     let (selection, applied) = match selection {

@@ -7,6 +7,7 @@ use crate::flow::{approve, judge, plan, publish, redact, select};
 use crate::host::ci::CiEnvironment;
 
 pub fn run(options: &Check, ci: &CiEnvironment) -> Result<u8> {
-    let reviewed = redact(judge(plan(&select::files(&options.files, ci)?)));
+    let selection = select::files(&options.files, ci)?;
+    let reviewed = redact(judge(plan(&selection, &ci.environment)));
     publish::locally(&approve::with_labels(reviewed, &options.labels.labels), &options.files.display, ci)
 }

@@ -27,7 +27,7 @@ fn review(options: &Ci, ci: &CiEnvironment) -> Result<u8> {
     }
 
     // Real addresses and values go no further than `redact`.
-    let planned = plan(&selection);
+    let planned = plan(&selection, &ci.environment);
     let judged = judge(planned);
     let reviewed = redact(judged);
 

@@ -10,9 +10,10 @@ use anyhow::{Context, Result, ensure};
 use crate::cli::{Demo, Planning, Review, Setup};
 use crate::host::ci::CiEnvironment;
 use crate::host::engine::Engine;
+use crate::host::environment::Environment;
 use crate::host::git::Repo;
 use crate::host::scratch::ScratchDir;
-use crate::host::{environment, log, process};
+use crate::host::{log, process};
 
 /// A root of the demo repository.
 struct DemoRoot {
@@ -41,7 +42,7 @@ pub fn run(options: &Demo, ci: &CiEnvironment) -> Result<u8> {
     for root in &ROOTS {
         fs::create_dir(repo.join(root.dir))?;
         fs::write(repo.join(root.dir).join("main.tf"), root.text)?;
-        apply(&engine, &repo.join(root.dir))?;
+        apply(&engine, &repo.join(root.dir), &ci.environment)?;
     }
 
     let git = |arguments: &[&str]| Repo::run_setup_command(&repo, arguments);
@@ -66,9 +67,9 @@ pub fn run(options: &Demo, ci: &CiEnvironment) -> Result<u8> {
     Ok(code)
 }
 
-fn apply(engine: &Engine, dir: &Path) -> Result<()> {
+fn apply(engine: &Engine, dir: &Path, environment: &Environment) -> Result<()> {
     let mut apply = Command::new(&engine.program);
-    for (name, _) in environment::variables().filter(|(name, _)| name.starts_with("TF_")) {
+    for (name, _) in environment.variables().filter(|(name, _)| name.starts_with("TF_")) {
         apply.env_remove(name);
     }
     apply.args(["apply", "-auto-approve", "-input=false", "-no-color"]).current_dir(dir).env("CHECKPOINT_DISABLE", "1");

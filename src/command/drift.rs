@@ -14,7 +14,7 @@ pub fn run(options: &Drift, ci: &CiEnvironment) -> Result<u8> {
     let token = connection.as_ref().map(|connection| connection.token.clone());
     let selection =
         select::branch(&options.planning, options.job.has_own_id(), token, ci).unwrap_or_else(Selection::failed);
-    let reviewed = redact(judge(plan(&selection)));
+    let reviewed = redact(judge(plan(&selection, &ci.environment)));
     let completeness = approve::completeness(&reviewed);
     let decided = approve::without_labels(reviewed);
 

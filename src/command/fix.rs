@@ -27,7 +27,7 @@ pub fn run(Fix { planning: options }: &Fix, ci: &CiEnvironment) -> Result<u8> {
         .map(|changed_root| ChangedRoot { base: None, workspaces: WorkspaceFilter::All, ..changed_root.clone() })
         .collect();
     let selection = Selection { downstream: Default::default(), ..selection }.with_work(PlanSource::Roots(heads));
-    let report = redact(judge(plan(&selection))).report;
+    let report = redact(judge(plan(&selection, &ci.environment))).report;
     publish::root_logs(&report, ci);
     if let Some(error) = report.errors.first() {
         bail!("{}", without_backticks(error));

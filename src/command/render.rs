@@ -8,7 +8,8 @@ use crate::host::ci::CiEnvironment;
 use crate::output::View;
 
 pub fn run(options: &Files, ci: &CiEnvironment) -> Result<u8> {
-    let reviewed = redact(judge(plan(&select::files(options, ci)?.without_scanners())));
+    let selection = select::files(options, ci)?.without_scanners();
+    let reviewed = redact(judge(plan(&selection, &ci.environment)));
     let code = approve::completeness(&reviewed).exit_code();
     let decided = approve::for_render(reviewed);
     publish::report(&decided, &options.display, &View::default(), ci)?;

@@ -9,6 +9,6 @@ use crate::host::ci::CiEnvironment;
 
 pub fn run(options: &Review, ci: &CiEnvironment) -> Result<u8> {
     let selection = select::local(&options.planning, RootFilter::Affected, ci).unwrap_or_else(Selection::failed);
-    let reviewed = redact(judge(plan(&selection)));
+    let reviewed = redact(judge(plan(&selection, &ci.environment)));
     publish::locally(&approve::with_labels(reviewed, &options.labels.labels), &options.display, ci)
 }

@@ -70,12 +70,12 @@ fn select_pushed(options: &Roots, ci: &CiEnvironment) -> Result<Option<Selection
         Err(ApplyError::Failed(error)) => return Err(error),
     };
     let is_pending = |root: &_| progress.is_pending(root);
-    select::for_push(checkout, &push, &range, &options.planning, &options.job, &is_pending).map(Some)
+    select::for_push(checkout, &push, &range, &options.planning, &options.job, &ci.environment, &is_pending).map(Some)
 }
 
 fn noted_progress(options: &Roots, ci: &CiEnvironment) -> Result<Option<ApplyProgress>> {
     let forge = forge::connect(&ci.connection()?)?;
-    let name = select::name_of_apply(&options.planning, &options.job.id);
+    let name = select::name_of_apply(&options.planning, &options.job.id, &ci.environment);
     ProgressIssue::find(&*forge, &name)?.map_or(Ok(None), |progress_issue| progress_issue.read())
 }
 

@@ -8,7 +8,8 @@ use crate::flow::select::{self, Checkout, PlanFile, PlanSource, path_in_reposito
 use crate::flow::{Reviewed, job_comments, judge, merges, plan, publish, redact};
 use crate::host::ci::CiEnvironment;
 use crate::host::engine::DataDir;
-use crate::host::{environment, forge, log};
+use crate::host::environment::Environment;
+use crate::host::{forge, log};
 use crate::names::{RootName, ThreadId};
 use crate::output;
 use crate::report::{Commits, Report, RootReport};
@@ -30,9 +31,11 @@ pub fn run(options: &Verify, ci: &CiEnvironment) -> Result<u8> {
         select::hide_as_reviewed(&mut selection, &*forge, &commits);
     }
 
-    let selection =
-        selection.with_work(PlanSource::Files { heads: vec![plan_file(options, record.as_ref())?], base: None });
-    let Reviewed { coverage, report } = redact(judge(plan(&selection)));
+    let selection = selection.with_work(PlanSource::Files {
+        heads: vec![plan_file(options, record.as_ref(), &ci.environment)?],
+        base: None,
+    });
+    let Reviewed { coverage, report } = redact(judge(plan(&selection, &ci.environment)));
     let (root, policy) = (only_root(&report, options)?, &selection.config.policy);
     let read_labels =
         |thread_state| job_comments::read_labels(&*forge, thread_state, report.labels(), &policy.approvers);
@@ -64,11 +67,12 @@ pub fn run(options: &Verify, ci: &CiEnvironment) -> Result<u8> {
 
 /// Names the plan as the review named its root. A plan outside any root's directory is assumed to be for the review's
 /// only root.
-fn plan_file(options: &Verify, record: Option<&Record>) -> Result<PlanFile> {
+fn plan_file(options: &Verify, record: Option<&Record>, environment: &Environment) -> Result<PlanFile> {
     let mut file = PlanFile::in_roots(std::slice::from_ref(&options.plan)).pop().context("there is no plan")?;
     let by_path = path_in_repository(&file.path).map(RootName::new);
-    let workspace =
-        environment::variable("TF_WORKSPACE").or_else(|| DataDir::of(file.path.parent()?).selected_workspace());
+    let workspace = environment
+        .variable("TF_WORKSPACE")
+        .or_else(|| DataDir::of(file.path.parent()?, environment).selected_workspace());
     let by_workspace = file.root.as_ref().zip(workspace).map(|(root, workspace)| root.in_workspace(&workspace).name);
     let in_record = |name: &RootName| record.is_some_and(|record| record.has_root(name));
     match (&options.root, record, by_workspace.filter(in_record).or(by_path)) {

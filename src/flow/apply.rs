@@ -47,7 +47,7 @@ pub fn apply<'a>(
     unapplied_merges: &'a mut UnappliedMerges,
 ) -> Result<Applied> {
     let policy = &selection.config.policy;
-    let (rollout, planned) = Rollout::preview(selection, unapplied_merges)?;
+    let (rollout, planned) = Rollout::preview(selection, &run.ci.environment, unapplied_merges)?;
     let reviewed = redact(judge(planned));
     ensure!(reviewed.report.errors.is_empty(), "{}", reviewed.report.errors.join(" "));
     merges::read_labels(run, unapplied_merges, &reviewed.report, &policy.approvers)?;

@@ -19,8 +19,6 @@ pub use apply::{Applied, apply};
 pub use job::Job;
 pub use judge::judge;
 pub use plan::plan;
-#[cfg(test)]
-pub use plan::plan_with_environment;
 pub use previous_review::reuse_previous_review;
 pub use progress_issue::ProgressIssue;
 pub use redact::{Reviewed, redact};

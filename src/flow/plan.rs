@@ -25,7 +25,7 @@ use self::planner::Planner;
 use self::saved::SavedReports;
 use super::select::{PlanSource, Selection};
 use crate::coverage::Coverage;
-use crate::host::environment;
+use crate::host::environment::Environment;
 use crate::judge::{HeadPlan, PlannedRoot};
 use crate::plan::SecretSink;
 use crate::redact::SecretCollector;
@@ -42,29 +42,24 @@ pub struct Planned<'a> {
 }
 
 /// Plans the selected roots. A failure that belongs to no single root is recorded in the coverage.
-pub fn plan(selection: &Selection) -> Planned<'_> {
-    plan_with_environment(selection, environment::variables().collect())
-}
-
-/// Secrets are learnt from `variables`, which are the job's environment variables.
-pub fn plan_with_environment(selection: &Selection, variables: Vec<(String, String)>) -> Planned<'_> {
-    let mut planned = Planned::new(selection, learner_for(selection, variables));
-    if let Err(error) = planned.obtain_plans() {
+pub fn plan<'a>(selection: &'a Selection, environment: &'a Environment) -> Planned<'a> {
+    let mut planned = Planned::new(selection, learner_for(selection, environment));
+    if let Err(error) = planned.obtain_plans(environment) {
         planned.coverage.fail(&error);
     }
     planned
 }
 
 /// Makes the secret collector. It is leaked because the engines' set-ups borrow it until the program ends.
-fn learner_for(selection: &Selection, variables: Vec<(String, String)>) -> &SecretCollector<'_> {
+fn learner_for<'a>(selection: &'a Selection, environment: &Environment) -> &'a SecretCollector<'a> {
     let collector = Box::leak(Box::new(SecretCollector::new(&selection.config.masking)));
-    collector.learn_settings(variables);
+    collector.learn_settings(environment.variables());
     if let Some(comparison) = &selection.comparison {
         collector.learn_sensitive_outputs(&comparison.trees.base);
         collector.learn_sensitive_outputs(&comparison.trees.head);
     }
     // Every root's programs can see them, not only those of the root that is given them.
-    for value in selection.config.roots.env_from_names().into_iter().filter_map(environment::variable) {
+    for value in selection.config.roots.env_from_names().into_iter().filter_map(|name| environment.variable(name)) {
         collector.take_text(&value);
     }
     collector
@@ -82,12 +77,12 @@ impl<'a> Planned<'a> {
     }
 
     /// Fills `roots` by planning or by reading plan files, or fills `saved` by merging the reports of shards.
-    fn obtain_plans(&mut self) -> Result<()> {
+    fn obtain_plans(&mut self, environment: &'a Environment) -> Result<()> {
         let Self { selection, coverage, collector, .. } = self;
         match &selection.work {
             PlanSource::Nothing => {}
             PlanSource::Roots(changed_roots) => {
-                let mut planner = Planner::new(selection, collector)?;
+                let mut planner = Planner::new(selection, environment, collector)?;
                 planner.add(changed_roots)?;
                 planner.follow_outputs()?;
                 planner.prove_moves_and_read_lineages();
@@ -96,7 +91,7 @@ impl<'a> Planned<'a> {
                 scanned.unwrap_or_else(|error| coverage.fail(&error));
             }
             PlanSource::Files { heads, base } => {
-                self.roots = files::read(selection, heads, base.as_deref(), coverage, collector)?
+                self.roots = files::read(selection, environment, heads, base.as_deref(), coverage, collector)?
             }
             PlanSource::Saved(paths) => {
                 self.saved = saved::merge(selection, paths);

@@ -23,8 +23,8 @@ use anyhow::{Result, ensure};
 pub use self::checkout::{Checkout, find_repo_root, path_in_repository};
 pub use self::comparison::Comparison;
 use self::config::{ConfigSource, LoadedConfig};
+pub use self::downstream::Downstream;
 use self::downstream::DownstreamMode;
-pub use self::downstream::{Downstream, is_set_by_job};
 use self::files::{CoverageChecker, ReviewScope};
 pub use self::job_options::{name_of_apply, state_options};
 pub use self::plan_files::PlanFile;
@@ -38,6 +38,7 @@ use self::states::StateChoices;
 use super::job::{Job, ReviewTarget};
 use crate::cli::{self, Files, Planning, Setup};
 use crate::host::ci::{CiEnvironment, PullRequestEvent, WorkflowTrigger};
+use crate::host::environment::Environment;
 use crate::host::forge::{self, Forge};
 use crate::host::git::NotOnRemote;
 use crate::names::RootName;
@@ -48,8 +49,8 @@ use crate::source::generating_stack;
 pub fn local(options: &Planning, which: RootFilter, ci: &CiEnvironment) -> Result<Selection> {
     let checkout = Checkout::open(ci.workflow_token(), ci)?;
     let revisions = Revisions::local(&checkout.repo, options)?;
-    let (selection, _) = in_checkout(checkout, revisions, &SelectionRequest::new(options, which))?;
-    Ok(Selection { job: Some(job_options::of_review(&selection)), ..selection })
+    let (selection, _) = in_checkout(checkout, revisions, &SelectionRequest::new(options, &ci.environment, which))?;
+    Ok(Selection { job: Some(job_options::of_review(&selection, &ci.environment)), ..selection })
 }
 
 /// Selects every root of one branch, for `drift`.
@@ -58,8 +59,8 @@ pub fn branch(options: &Planning, has_id: bool, forge_token: Option<String>, ci:
     let checkout = Checkout::open(forge_token, ci)?;
     let revisions = Revisions::of_branch(&checkout.repo, options)?;
     let request = SelectionRequest {
-        choices: StateChoices { options, has_id },
-        ..SelectionRequest::new(options, RootFilter::All)
+        choices: StateChoices { options, environment: &ci.environment, has_id },
+        ..SelectionRequest::new(options, &ci.environment, RootFilter::All)
     };
     let (selection, _) = in_checkout(checkout, revisions, &request)?;
     ensure!(!selection.changed_roots().is_empty(), "the branch has no root to plan");
@@ -82,7 +83,7 @@ pub fn for_matrix(options: &Planning, which: RootFilter, ci: &CiEnvironment) -> 
     Ok(in_checkout(
         checkout,
         revisions,
-        &SelectionRequest { source: ConfigSource::Commits, ..SelectionRequest::new(options, which) },
+        &SelectionRequest { source: ConfigSource::Commits, ..SelectionRequest::new(options, &ci.environment, which) },
     )?
     .0)
 }
@@ -94,11 +95,12 @@ pub fn for_push(
     range: &CommitRange,
     options: &Planning,
     job: &cli::Job,
+    environment: &Environment,
     is_named: &dyn Fn(&RootName) -> bool,
 ) -> Result<Selection> {
-    let choices = StateChoices { options, has_id: job.has_own_id() };
+    let choices = StateChoices { options, environment, has_id: job.has_own_id() };
     let selection = pushed::select(checkout, Pushed { push, range, choices, is_named })?;
-    Ok(Selection { job: Some(job_options::of_review(&selection)), ..selection })
+    Ok(Selection { job: Some(job_options::of_review(&selection, environment)), ..selection })
 }
 
 /// Selects plan files that the user made. There is no git change whose coverage could be checked.
@@ -184,7 +186,7 @@ fn in_checkout_of(job: &Job<'_>) -> Result<(Selection, SelectedRoots)> {
     let options = &job.options.planning;
     let revisions = Revisions::of_target(&checkout.repo, &job.target, options, job.ci)?;
     let request = SelectionRequest {
-        choices: StateChoices { options, has_id: job.options.job.has_own_id() },
+        choices: StateChoices { options, environment: &job.ci.environment, has_id: job.options.job.has_own_id() },
         has_ready_plans: !job.options.plans.is_empty(),
         source: ConfigSource::Commits,
         which: RootFilter::Affected,
@@ -201,9 +203,9 @@ struct SelectionRequest<'a> {
 }
 
 impl<'a> SelectionRequest<'a> {
-    fn new(options: &'a Planning, which: RootFilter) -> Self {
+    fn new(options: &'a Planning, environment: &'a Environment, which: RootFilter) -> Self {
         Self {
-            choices: StateChoices { options, has_id: false },
+            choices: StateChoices { options, environment, has_id: false },
             which,
             source: ConfigSource::AsGiven,
             has_ready_plans: false,
@@ -246,7 +248,7 @@ fn in_checkout(
         coverage.notes.extend(policy_files::unmatched_notes(&comparison, &selection.config.policy));
         let previews = selection.config.policy.downstream && !has_ready_plans;
         let reach = if previews { DownstreamMode::Readers } else { DownstreamMode::Names };
-        selection.downstream = Downstream::find(&comparison, &chosen, &[], &dirs, reach)?;
+        selection.downstream = Downstream::find(&comparison, &chosen, &[], &dirs, reach, choices.environment)?;
     }
     selection.comparison = Some(comparison);
     Ok((selection.with_work(PlanSource::Roots(chosen.changed_roots.clone())), chosen))

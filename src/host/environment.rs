@@ -1,11 +1,40 @@
-//! Reads this process's environment variables.
+//! This process's environment variables. They are read once, when plangate starts, and then passed down.
 
-/// The value of a variable. An empty variable counts as unset.
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
+use std::collections::BTreeMap;
+
+use super::added_flags::AddedFlags;
+
+/// The environment variables that plangate was started with.
+#[derive(Default)]
+pub struct Environment {
+    variables: BTreeMap<String, String>,
+    /// The engine flags in the `TF_CLI_ARGS` variables.
+    pub added_flags: AddedFlags,
 }
 
-/// Every variable whose name and value are valid UTF-8.
-pub fn variables() -> impl Iterator<Item = (String, String)> {
-    std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+impl Environment {
+    /// Reads every variable whose name and value are valid UTF-8.
+    pub fn read() -> Self {
+        Self::of(std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())))
+    }
+
+    pub fn of(variables: impl IntoIterator<Item = (String, String)>) -> Self {
+        let variables = variables.into_iter().collect();
+        Self { added_flags: AddedFlags::parse(&variables), variables }
+    }
+
+    /// The value of a variable. An empty variable counts as unset.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        self.variables.get(name).filter(|value| !value.is_empty()).cloned()
+    }
+
+    /// The name and value of every variable.
+    pub fn variables(&self) -> impl Iterator<Item = (String, String)> {
+        self.variables.iter().map(|(name, value)| (name.clone(), value.clone()))
+    }
+
+    /// Whether the job gives the input variable `name` a value, through `TF_VAR_` or a `-var` flag.
+    pub fn sets_input_variable(&self, name: &str) -> bool {
+        self.variable(&format!("TF_VAR_{name}")).is_some() || self.added_flags.variable_names().any(|set| set == name)
+    }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::environment;
+use super::environment::Environment;
 use crate::text::escape_unprintable;
 
 /// All that any thread has logged, so that a test in process can search the log for secrets.
@@ -28,8 +28,8 @@ pub fn say(message: &str) {
 pub struct ProgressDisplay(Option<ProgressBar>);
 
 impl ProgressDisplay {
-    pub fn new(steps: usize) -> Self {
-        if !std::io::stderr().is_terminal() || environment::variable("CI").is_some() {
+    pub fn new(steps: usize, environment: &Environment) -> Self {
+        if !std::io::stderr().is_terminal() || environment.variable("CI").is_some() {
             return Self(None);
         }
         let style =

@@ -1,5 +1,6 @@
 //! Everything with a side effect: processes, files, git, the engines, the forge and the CI runner.
 
+pub mod added_flags;
 pub mod ci;
 pub mod copy;
 pub mod engine;

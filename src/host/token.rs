@@ -2,16 +2,19 @@
 
 use std::process::Command;
 
+use super::environment::Environment;
+
 /// The variables that can hold the token. The first variable that is set is used.
 const VARIABLES: [&str; 4] = ["PLANGATE_TOKEN", "GITHUB_TOKEN", "GH_TOKEN", "GITEA_TOKEN"];
 /// The variables with which a plan could write the job's outputs, summary, caches and later steps' environment.
 const RUNNER_ACCESS: [&str; 6] =
     ["ACTIONS_RUNTIME_TOKEN", "GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY"];
 
-pub fn find() -> Option<String> {
+/// The first token that the job gives.
+pub fn find(environment: &Environment) -> Option<String> {
     VARIABLES
         .iter()
-        .filter_map(|name| std::env::var(name).ok())
+        .filter_map(|name| environment.variable(name))
         .map(|token| token.trim().to_owned())
         .find(|token| !token.is_empty())
 }
@@ -19,6 +22,7 @@ pub fn find() -> Option<String> {
 /// Removes the token, under whatever name it has, and the `RUNNER_ACCESS` variables from the command's environment. A
 /// different token, such as one for the GitHub provider, stays.
 pub fn withhold(token: Option<&str>, command: &mut Command) {
+    // The command inherits the process's own variables, including any that are not valid UTF-8.
     for (name, value) in std::env::vars_os() {
         if is_withheld(token, &name.to_string_lossy(), &value.to_string_lossy()) {
             command.env_remove(name);

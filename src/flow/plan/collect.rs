@@ -1,7 +1,8 @@
 //! Turns what the engines gave for a root into what is judged.
 
 use super::engines::{RootRun, SideRun};
-use crate::host::engine::{ADDED_FLAGS, AbsolutePathSeen, Workdir};
+use crate::host::engine::{AbsolutePathSeen, Workdir};
+use crate::host::environment::Environment;
 use crate::judge::moves::MoveProof;
 use crate::judge::{BasePlan, HeadPlan, LogEntry, PlannedRoot, PreviewAccuracy, TerragruntGap};
 use crate::plan::RawDiagnostic;
@@ -10,7 +11,12 @@ use crate::sides::{Side, Sides};
 use crate::source::{ChangedRoot, FetchedFiles, FileContents, Root, WorkspaceChoice};
 
 /// Moves the plans and diagnostics out of `run` into a root that can be judged.
-pub fn collect<'a>(run: &mut RootRun<'a>, compares: bool, collector: &SecretCollector<'_>) -> PlannedRoot<'a> {
+pub fn collect<'a>(
+    run: &mut RootRun<'a>,
+    compares: bool,
+    environment: &Environment,
+    collector: &SecretCollector<'_>,
+) -> PlannedRoot<'a> {
     let RootRun { changed_root, sources, sides, proof, lineage, left_over, links, scans, .. } = run;
     let mut root = PlannedRoot::new(changed_root.name.clone(), HeadPlan::Deleted, BasePlan::New);
     (root.reason, root.sources, root.proof) =
@@ -22,7 +28,7 @@ pub fn collect<'a>(run: &mut RootRun<'a>, compares: bool, collector: &SecretColl
     root.conditions.lineage = lineage.take();
     root.conditions.stale_build_files = left_over.to_vec();
     root.conditions.found_in = changed_root.root().and_then(Root::found_in).cloned();
-    root.conditions.refresh_disabled = ADDED_FLAGS.disables_refresh();
+    root.conditions.refresh_disabled = environment.added_flags.disables_refresh();
     root.conditions.planned_at_other_path =
         sides.as_ref().map(|run| run.as_ref().is_some_and(|run| run.attempt.own_path == AbsolutePathSeen::InCopy));
     for (side, run) in [(Side::Head, &sides.head), (Side::Base, &sides.base)] {

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::task::{Copies, PlanTask, SideSetup};
 use crate::flow::select::{Comparison, Mode, Selection};
 use crate::host::copy::{CopyExtent, NeededFiles, PrivateCopy};
+use crate::host::environment::Environment;
 use crate::host::process::in_parallel;
 use crate::sides::Side;
 use crate::source::Source;
@@ -29,7 +30,12 @@ impl Copying {
     }
 }
 
-pub fn make(comparison: &Comparison, tasks: &[PlanTask<'_>], copying: Copying) -> Result<Copies> {
+pub fn make(
+    comparison: &Comparison,
+    tasks: &[PlanTask<'_>],
+    copying: Copying,
+    environment: &Environment,
+) -> Result<Copies> {
     let mut inputs: BTreeMap<(Side, usize), Vec<_>> = BTreeMap::new();
     // The sources of both sides count, since a plan also opens the files of the objects that it destroys.
     let mut sources: BTreeMap<usize, Vec<&Source<'_>>> = BTreeMap::new();
@@ -51,8 +57,9 @@ pub fn make(comparison: &Comparison, tasks: &[PlanTask<'_>], copying: Copying) -
             && sources.iter().all(|source| names_its_files(source))
             && !NeededFiles::are_unknown(sources, &repo.repo_root)
     });
-    let needs =
-        BTreeMap::from_iter(sources.iter().map(|(layer, sources)| (layer, NeededFiles::of(sources, &repo.repo_root))));
+    let needs = BTreeMap::from_iter(
+        sources.iter().map(|(layer, sources)| (layer, NeededFiles::of(sources, &repo.repo_root, environment))),
+    );
 
     let make = |((side, layer), inputs): ((Side, usize), Vec<_>)| {
         let extent = needs.get(&layer).map_or(CopyExtent::Whole, CopyExtent::Only);

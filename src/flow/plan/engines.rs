@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use super::empty_base::{self, ShowRole};
 use crate::host::engine::{Failure, PlanAttempt, ProviderInstaller, Workdir, Workspace, WorkspaceScope};
+use crate::host::environment::Environment;
 use crate::host::log::ProgressDisplay;
 use crate::host::process::in_parallel;
 use crate::judge::moves::{MoveProof, Moves};
@@ -239,12 +240,12 @@ impl<'a> RootRun<'a> {
     }
 }
 
-fn progress(roots: &mut [RootRun<'_>]) -> ProgressDisplay {
-    ProgressDisplay::new(roots.iter_mut().flat_map(RootRun::each_side).count())
+fn progress(roots: &mut [RootRun<'_>], environment: &Environment) -> ProgressDisplay {
+    ProgressDisplay::new(roots.iter_mut().flat_map(RootRun::each_side).count(), environment)
 }
 
-pub fn init_all(roots: &mut [RootRun<'_>], providers: &ProviderInstaller, jobs: usize) {
-    let progress = progress(roots);
+pub fn init_all(roots: &mut [RootRun<'_>], providers: &ProviderInstaller, jobs: usize, environment: &Environment) {
+    let progress = progress(roots, environment);
     let mut own_inits = Vec::new();
     for root in roots.iter_mut() {
         if root.shares_init() {
@@ -259,8 +260,14 @@ pub fn init_all(roots: &mut [RootRun<'_>], providers: &ProviderInstaller, jobs: 
 }
 
 /// Plans every side of every root. `changed` are the files in which the sides differ.
-pub fn plan_all(roots: &mut [RootRun<'_>], changed: &BTreeSet<&str>, secrets: &dyn SecretSink, jobs: usize) {
-    let progress = progress(roots);
+pub fn plan_all(
+    roots: &mut [RootRun<'_>],
+    changed: &BTreeSet<&str>,
+    secrets: &dyn SecretSink,
+    jobs: usize,
+    environment: &Environment,
+) {
+    let progress = progress(roots, environment);
     let mut plans = Vec::new();
     for root in roots.iter_mut() {
         let parts =

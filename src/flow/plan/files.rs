@@ -10,7 +10,7 @@ use super::file_scans::{self, ReadRoot};
 use crate::coverage::Coverage;
 use crate::flow::select::{PlanFile, Selection};
 use crate::host::engine::{self, Failure, failure_from};
-use crate::host::environment;
+use crate::host::environment::Environment;
 use crate::host::scratch::{PlanJsonFile, ScratchDir};
 use crate::judge::{BasePlan, HeadPlan, PlannedRoot};
 use crate::names::RootName;
@@ -30,6 +30,7 @@ struct PlanFileReader<'a> {
 
 pub fn read<'a>(
     selection: &'a Selection,
+    environment: &Environment,
     heads: &'a [PlanFile],
     base: Option<&Path>,
     coverage: &mut Coverage,
@@ -56,7 +57,12 @@ pub fn read<'a>(
             }
             Err(errors) => (HeadPlan::Failed { errors, partial: None }, None),
         };
-        roots.push(ReadRoot { root: root_of(file, head, selection, collector), file, json, base_json: None });
+        roots.push(ReadRoot {
+            root: root_of(file, head, selection, environment, collector),
+            file,
+            json,
+            base_json: None,
+        });
     }
     if let Some(path) = base {
         reader.compare_with(path, &mut roots)?;
@@ -71,6 +77,7 @@ fn root_of<'a>(
     file: &PlanFile,
     head: HeadPlan,
     selection: &'a Selection,
+    environment: &Environment,
     collector: &SecretCollector<'_>,
 ) -> PlannedRoot<'a> {
     let mut root = PlannedRoot::new(file.name.clone(), head, BasePlan::Absent);
@@ -78,7 +85,7 @@ fn root_of<'a>(
         root.sources =
             comparison.trees.as_ref().map(|tree| Some(Arc::new(Source::new(tree, in_repo, Dialect::Either))));
         for source in [&root.sources.base, &root.sources.head].into_iter().flatten() {
-            collector.learn_declared(source, &[], &|name| environment::variable(&format!("TF_VAR_{name}")));
+            collector.learn_declared(source, &[], &|name| environment.variable(&format!("TF_VAR_{name}")));
         }
     }
     if let Some(plan) = root.head.plan() {

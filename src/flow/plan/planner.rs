@@ -12,6 +12,7 @@ use super::task::{self, Copies, PlanTask, SideSetup};
 use super::workspaces::{Division, DivisionOutcome};
 use crate::flow::select::{Comparison, Selection};
 use crate::host::engine::{EngineContext, ProviderInstaller};
+use crate::host::environment::Environment;
 use crate::host::log;
 use crate::host::process::in_parallel;
 use crate::judge::{PlannedRoot, UnmatchedFiles};
@@ -36,16 +37,21 @@ pub struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(selection: &'a Selection, collector: &'a SecretCollector<'a>) -> Result<Self> {
+    pub fn new(
+        selection: &'a Selection,
+        environment: &'a Environment,
+        collector: &'a SecretCollector<'a>,
+    ) -> Result<Self> {
         let comparison = selection.comparison.as_ref().context("there is no checkout to plan in")?;
         let shared = Box::leak(Box::new(EngineContext {
             secrets: collector,
+            environment,
             token: comparison.checkout.token.as_deref(),
             timeout: selection.timeout(),
             keeps_json: selection.config.policy.needs_plan_json(),
             scratch: &comparison.checkout.scratch,
         }));
-        let providers = ProviderInstaller::new(shared.scratch.dir("plugins")?);
+        let providers = ProviderInstaller::new(shared.scratch.dir("plugins")?, environment);
         let (runs, unplanned, ambiguous_files) = Default::default();
         Ok(Self { selection, comparison, collector, shared, providers, runs, unplanned, ambiguous_files })
     }
@@ -68,14 +74,16 @@ impl<'a> Planner<'a> {
             return Ok(Vec::new());
         }
         let jobs = self.selection.jobs();
-        let mut tasks = task::tasks(self.comparison.trees.as_ref(), changed_roots, self.selection);
-        let copies: &'a Copies = Box::leak(Box::new(copies::make(self.comparison, &tasks, copying)?));
+        let mut tasks =
+            task::tasks(self.comparison.trees.as_ref(), changed_roots, self.selection, self.shared.environment);
+        let copies: &'a Copies =
+            Box::leak(Box::new(copies::make(self.comparison, &tasks, copying, self.shared.environment)?));
         let mut division = Division::default();
         self.generate(&mut tasks, copies);
         let tasks: &'a [PlanTask<'a>] = self.divide_stacks(tasks, &mut division).leak();
 
         let mut started: Vec<RootRun<'a>> = tasks.iter().map(|task| task.start(copies, self.shared)).collect();
-        engines::init_all(&mut started, &self.providers, jobs);
+        engines::init_all(&mut started, &self.providers, jobs, self.shared.environment);
         let surveys = in_parallel(jobs, started.iter_mut().collect(), RootRun::list_workspaces);
         let mut runs = Vec::new();
         for (run, found) in started.into_iter().zip(surveys) {
@@ -85,7 +93,13 @@ impl<'a> Planner<'a> {
             }
         }
         let trees = &self.comparison.trees;
-        engines::plan_all(&mut runs, &trees.base.changed_files(&trees.head), self.collector, jobs);
+        engines::plan_all(
+            &mut runs,
+            &trees.base.changed_files(&trees.head),
+            self.collector,
+            jobs,
+            self.shared.environment,
+        );
         let again: Vec<ChangedRoot> =
             runs.extract_if(.., |run| run.may_miss_a_file()).map(|run| run.changed_root.clone()).collect();
         division.ambiguous_files.retain(|(name, _)| again.iter().all(|changed_root| changed_root.name != *name));
@@ -129,7 +143,8 @@ impl<'a> Planner<'a> {
     }
 
     pub fn take_root(&mut self, at: usize) -> PlannedRoot<'a> {
-        let mut root = collect(&mut self.runs[at], self.selection.plans_base(), self.collector);
+        let mut root =
+            collect(&mut self.runs[at], self.selection.plans_base(), self.shared.environment, self.collector);
         let doubt = self.ambiguous_files.iter().position(|(name, _)| *name == root.name);
         root.conditions.unmatched_files = doubt.map(|at| self.ambiguous_files.swap_remove(at).1);
         root
@@ -141,7 +156,7 @@ impl<'a> Planner<'a> {
         in_parallel(self.selection.jobs(), tasks.iter_mut().collect(), |task| {
             let generate = |side| task.generate(side, comparison, copies, shared, collector);
             let generated = Sides { head: generate(Side::Head), base: generate(Side::Base) };
-            task.take_generated(generated, selection.options.setup.engine.as_deref());
+            task.take_generated(generated, selection.options.setup.engine.as_deref(), shared.environment);
         });
     }
 
@@ -150,7 +165,7 @@ impl<'a> Planner<'a> {
         let is_stack = |task: &PlanTask<'_>| task.sides.base.iter().chain(&task.sides.head).any(SideSetup::is_stack);
         let (stacks, mut tasks): (Vec<_>, Vec<_>) = tasks.into_iter().partition(is_stack);
         for stack in stacks {
-            let units = stacks::divide(&stack, self.comparison.trees.as_ref(), self.selection);
+            let units = stacks::divide(&stack, self.comparison.trees.as_ref(), self.selection, self.shared.environment);
             // Generated files can be committed too, and out of date.
             tasks.retain(|task| units.tasks.iter().all(|unit| unit.changed_root.name != task.changed_root.name));
             tasks.extend(units.tasks);

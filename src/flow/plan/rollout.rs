@@ -11,7 +11,7 @@ use super::{Planned, learner_for};
 use crate::approval::UnappliedMerges;
 use crate::flow::select::Selection;
 use crate::host::engine::{Failure, PlanAttempt, failure_from};
-use crate::host::environment;
+use crate::host::environment::Environment;
 use crate::judge::{OutputLinks, PlannedRoot};
 use crate::names::RootName;
 use crate::report::Diagnostic;
@@ -39,8 +39,12 @@ pub struct RolloutStep {
 
 impl<'a> Rollout<'a> {
     /// Plans every root and orders the steps, without writing anything or taking a lock.
-    pub fn preview(selection: &'a Selection, unapplied_merges: &UnappliedMerges) -> Result<(Self, Planned<'a>)> {
-        let mut planner = Planner::new(selection, learner_for(selection, environment::variables().collect()))?;
+    pub fn preview(
+        selection: &'a Selection,
+        environment: &'a Environment,
+        unapplied_merges: &UnappliedMerges,
+    ) -> Result<(Self, Planned<'a>)> {
+        let mut planner = Planner::new(selection, environment, learner_for(selection, environment))?;
         planner.add(selection.changed_roots())?;
         planner.add_candidate_readers(&selection.downstream.named)?;
         planner.runs.retain(|run| run.changed_root.head.is_some());

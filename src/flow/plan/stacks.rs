@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::task::{PlanTask, SideSetup};
 use crate::flow::select::Selection;
+use crate::host::environment::Environment;
 use crate::judge::{BasePlan, HeadPlan, PlannedRoot, TerragruntGap};
 use crate::sides::Sides;
 use crate::source::{
@@ -20,7 +21,12 @@ pub struct Units<'a> {
 }
 
 /// Makes a task for each unit that needs a plan. `commits` are the two sides before anything was generated.
-pub fn divide<'a>(task: &PlanTask<'a>, commits: Sides<&'a Tree>, selection: &Selection) -> Units<'a> {
+pub fn divide<'a>(
+    task: &PlanTask<'a>,
+    commits: Sides<&'a Tree>,
+    selection: &Selection,
+    environment: &Environment,
+) -> Units<'a> {
     let Sides { base, head } = task.sides.as_ref().map(Option::as_ref);
     let failure = |setup: Option<&SideSetup<'_>>| setup?.engine.as_ref().err().cloned();
     if let Some(errors) = failure(head.or(base)) {
@@ -44,7 +50,7 @@ pub fn divide<'a>(task: &PlanTask<'a>, commits: Sides<&'a Tree>, selection: &Sel
     for mut changed_root in changed_roots.into_iter().filter(|changed_root| wants_all || changed_root.reason.is_some())
     {
         changed_root.workspaces = WorkspaceFilter::All;
-        let unit = PlanTask::new(trees, changed_root, selection.options.setup.engine.as_deref());
+        let unit = PlanTask::new(trees, changed_root, selection.options.setup.engine.as_deref(), environment);
         units.tasks.push(PlanTask { layer: task.layer, plans_base: task.plans_base, ..unit });
     }
     let unseen = failure(base).map(|_| TerragruntGap::BaseUnitsNotGenerated);

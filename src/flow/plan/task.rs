@@ -8,6 +8,7 @@ use super::engines::{RootRun, SideRun};
 use crate::flow::select::{Comparison, Mode, Selection};
 use crate::host::copy::PrivateCopy;
 use crate::host::engine::{Engine, EngineContext, Failure, GeneratedFiles, Workdir, failure_from};
+use crate::host::environment::Environment;
 use crate::judge::OutputLinks;
 use crate::judge::moves::MoveProof;
 use crate::plan::RawDiagnostic;
@@ -38,14 +39,19 @@ pub struct SideSetup<'a> {
     left_over: Vec<String>,
 }
 
-pub fn tasks<'a>(trees: Sides<&'a Tree>, changed_roots: &[ChangedRoot], selection: &Selection) -> Vec<PlanTask<'a>> {
+pub fn tasks<'a>(
+    trees: Sides<&'a Tree>,
+    changed_roots: &[ChangedRoot],
+    selection: &Selection,
+    environment: &Environment,
+) -> Vec<PlanTask<'a>> {
     let engine = selection.options.setup.engine.as_deref();
     // Change detection can miss an input, so only the absence of any change shows that the two sides are the same.
     let any_file_differs = !trees.base.changed_files(trees.head).is_empty();
     let mut layers: BTreeMap<&str, usize> = BTreeMap::new();
     let mut tasks = Vec::new();
     for (at, changed_root) in changed_roots.iter().enumerate() {
-        let mut task = PlanTask::new(trees, changed_root.clone(), engine);
+        let mut task = PlanTask::new(trees, changed_root.clone(), engine, environment);
         let shared_layer = *layers.entry(changed_root.dir()).and_modify(|layer| *layer += 1).or_default();
         let is_reader = !selection.downstream.graph.of(&changed_root.name).is_empty();
         task.layer = if task.generates() || (is_reader && task.reads_states_in_a_module()) {
@@ -60,12 +66,18 @@ pub fn tasks<'a>(trees: Sides<&'a Tree>, changed_roots: &[ChangedRoot], selectio
 }
 
 impl<'a> SideSetup<'a> {
-    fn new(tree: &'a Tree, root: &Root, requested: Option<&str>, other_side: Option<&Self>) -> Self {
+    fn new(
+        tree: &'a Tree,
+        root: &Root,
+        requested: Option<&str>,
+        environment: &Environment,
+        other_side: Option<&Self>,
+    ) -> Self {
         let source = Source::new(tree, root, Dialect::Either);
         let is_terragrunts = tree.is_unit(&root.dir) || tree.is_stack(&root.dir);
         let engine = match other_side.map(|other| &other.engine) {
             Some(Ok(engine)) if engine.terragrunt.is_some() == is_terragrunts => Ok(engine.clone()),
-            _ => Engine::choose(requested, &source).map_err(|error| failure_from(&error)),
+            _ => Engine::choose(requested, &source, environment).map_err(|error| failure_from(&error)),
         };
         let dialect = engine.as_ref().map_or(Dialect::Either, Engine::dialect);
         Self { source: Arc::new(source.in_dialect(dialect)), engine, left_over: Vec::new() }
@@ -75,13 +87,17 @@ impl<'a> SideSetup<'a> {
         &mut self,
         generated: Result<GeneratedFiles, Failure>,
         requested: Option<&str>,
+        environment: &Environment,
         other_side: Option<&Self>,
     ) {
         let root = self.source.root.clone();
         match generated {
             // Like the commits' own trees, it is read until the report is made.
             Ok(GeneratedFiles { tree, left_over }) if tree.is_plannable(&root.dir) || tree.is_stack(&root.dir) => {
-                *self = Self { left_over, ..Self::new(Box::leak(Box::new(tree)), &root, requested, other_side) };
+                *self = Self {
+                    left_over,
+                    ..Self::new(Box::leak(Box::new(tree)), &root, requested, environment, other_side)
+                };
             }
             Ok(_) => {
                 self.engine = Err(vec![RawDiagnostic::from_plangate(
@@ -102,9 +118,15 @@ impl<'a> SideSetup<'a> {
 }
 
 impl<'a> PlanTask<'a> {
-    pub fn new(trees: Sides<&'a Tree>, changed_root: ChangedRoot, engine: Option<&str>) -> Self {
-        let head = changed_root.head.as_ref().map(|root| SideSetup::new(trees.head, root, engine, None));
-        let base = changed_root.base.as_ref().map(|root| SideSetup::new(trees.base, root, engine, head.as_ref()));
+    pub fn new(
+        trees: Sides<&'a Tree>,
+        changed_root: ChangedRoot,
+        engine: Option<&str>,
+        environment: &Environment,
+    ) -> Self {
+        let head = changed_root.head.as_ref().map(|root| SideSetup::new(trees.head, root, engine, environment, None));
+        let base =
+            changed_root.base.as_ref().map(|root| SideSetup::new(trees.base, root, engine, environment, head.as_ref()));
         Self { changed_root, sides: Sides { base, head }, layer: 0, plans_base: true }
     }
 
@@ -157,13 +179,14 @@ impl<'a> PlanTask<'a> {
         &mut self,
         generated: Sides<Option<Result<GeneratedFiles, Failure>>>,
         requested: Option<&str>,
+        environment: &Environment,
     ) {
         let Sides { base, head } = &mut self.sides;
         if let Some((setup, generated)) = head.as_mut().zip(generated.head) {
-            setup.take_generated(generated, requested, None);
+            setup.take_generated(generated, requested, environment, None);
         }
         if let Some((setup, generated)) = base.as_mut().zip(generated.base) {
-            setup.take_generated(generated, requested, head.as_ref());
+            setup.take_generated(generated, requested, environment, head.as_ref());
         }
     }
 

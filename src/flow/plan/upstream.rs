@@ -1,7 +1,6 @@
 //! Works out, from the plans so far, which states a root reads and which of their outputs change.
 
 use super::engines::{RootRun, SideRun};
-use crate::flow::select::is_set_by_job;
 use crate::host::engine::{EMPTY_UPSTREAM_STATE_FILE, OutputOverride, OverrideTarget, Workdir};
 use crate::plan::{Action, Output, PlannedOutput, StateRead};
 use crate::sides::Side;
@@ -85,6 +84,7 @@ fn to_new_states(workdir: &Workdir<'_>, new_states: &[(usize, &RootRun<'_>)], si
         return Vec::new();
     }
     let (source, top) = (workdir.source, workdir.copy.checkout.to_string_lossy());
+    let is_set_by_job = |name: &str| workdir.environment().sets_input_variable(name);
     let around = EvalContext { tree: source.tree, repo_root: &top, is_set_by_job: &is_set_by_job };
     let mut root = source.root.clone();
     root.workspace = workdir.workspace().or(Some(crate::source::DEFAULT_WORKSPACE.into()));

@@ -7,8 +7,7 @@ use anyhow::Result;
 
 use super::comparison::Comparison;
 use super::roots::SelectedRoots;
-use crate::host::engine::ADDED_FLAGS;
-use crate::host::environment;
+use crate::host::environment::Environment;
 use crate::names::RootName;
 use crate::source::dependencies::{Dependencies, EvalContext, dependency_levels, roots_with_remote_state_readers};
 use crate::source::{ChangedRoot, WorkspaceFilter, path};
@@ -49,10 +48,12 @@ impl Downstream {
         more: &[ChangedRoot],
         dirs: &[String],
         reach: DownstreamMode,
+        environment: &Environment,
     ) -> Result<Self> {
         let start: Vec<&RootName> =
             chosen.changed_roots.iter().chain(more).map(|changed_root| &changed_root.name).collect();
         let top = comparison.checkout.repo.repo_root.to_string_lossy();
+        let is_set_by_job = |name: &str| environment.sets_input_variable(name);
         let around = EvalContext { tree: &comparison.trees.head, repo_root: &top, is_set_by_job: &is_set_by_job };
         let graph = Dependencies::downstream_of(&start, chosen.roots.as_ref(), around)?;
         let mut found = Self { graph, previews: reach != DownstreamMode::Names, ..Self::default() };
@@ -118,9 +119,4 @@ impl Downstream {
 
 pub fn is_in_scope(changed_root: &ChangedRoot, dirs: &[String]) -> bool {
     dirs.is_empty() || dirs.iter().any(|dir| path::is_within(changed_root.dir(), dir))
-}
-
-pub fn is_set_by_job(variable: &str) -> bool {
-    environment::variable(&format!("TF_VAR_{variable}")).is_some()
-        || ADDED_FLAGS.values("var").any(|assignment| assignment.split('=').next() == Some(variable))
 }

@@ -12,8 +12,8 @@ use crate::approval::StateOptions;
 use crate::cli::Planning;
 use crate::config::Masking;
 use crate::flow::job::Job;
-use crate::host::engine::{ADDED_FLAGS, DataDir, is_steering_variable, steering_variables};
-use crate::host::environment;
+use crate::host::engine::{DataDir, is_steering_variable, steering_variables};
+use crate::host::environment::Environment;
 use crate::names::Fingerprint;
 use crate::output::Format;
 use crate::redact::{JobOptions, SecretCollector, is_secret_name};
@@ -33,57 +33,63 @@ pub fn of_job(job: &Job<'_>, selection: &Selection) -> JobOptions {
         always_plans: has_files_of_its_own(selection)
             || is_steered_by_a_secret(selection)
             || (!options.reports.is_empty() && options.display.format.is_some_and(Format::needs_plans)),
-        ..steering(&options.planning, selection.comparison.as_ref())
+        ..steering(&options.planning, &job.ci.environment, selection.comparison.as_ref())
     }
 }
 
 /// The options of a local review, whose JSON report can be passed to `ci --reports`.
-pub fn of_review(selection: &Selection) -> JobOptions {
+pub fn of_review(selection: &Selection, environment: &Environment) -> JobOptions {
     JobOptions {
         id: "default".into(),
         always_plans: true,
-        ..steering(&selection.options, selection.comparison.as_ref())
+        ..steering(&selection.options, environment, selection.comparison.as_ref())
     }
 }
 
 /// A name that distinguishes one apply job from another, and stays the same from commit to commit.
-pub fn name_of_apply(options: &Planning, id: &str) -> String {
+pub fn name_of_apply(options: &Planning, id: &str, environment: &Environment) -> String {
     let masking = Masking::default();
     let collector = SecretCollector::new(&masking);
-    collector.learn_settings(environment::variables());
-    let states = steering(options, None).fingerprints(&collector.scrubber(), &[]).states;
+    collector.learn_settings(environment.variables());
+    let states = steering(options, environment, None).fingerprints(&collector.scrubber(), &[]).states;
     let dirs = options.dirs.iter().map(|dir| path_in_repository(dir).unwrap_or_default());
     format!("{id}:{}", Fingerprint::of(dirs.chain([states.to_string()])))
 }
 
 /// Collects the options and environment variables that decide which state and values a plan uses.
-fn steering(options: &Planning, comparison: Option<&Comparison>) -> JobOptions {
+fn steering(options: &Planning, environment: &Environment, comparison: Option<&Comparison>) -> JobOptions {
     let trees: Vec<&Tree> = comparison.into_iter().flat_map(|both| [&both.trees.base, &both.trees.head]).collect();
-    let with_added =
-        |given: &[String], flag| given.iter().cloned().chain(ADDED_FLAGS.values(flag).map(str::to_owned)).collect();
+    let with_added = |given: &[String], flag| {
+        given.iter().cloned().chain(environment.added_flags.values(flag).map(str::to_owned)).collect()
+    };
     let mut found = JobOptions {
         var_files: with_added(&options.var_files, "var-file"),
         backend: with_added(&options.backend_config, "backend-config"),
-        workspace: workspace(options),
+        workspace: workspace(options, environment),
         config: options.setup.config.as_ref().map(|file| file.to_string_lossy().into_owned()),
-        environment: steering_variables(&trees.iter().flat_map(|tree| tree.get_env_names()).collect::<Vec<_>>()),
+        environment: steering_variables(
+            environment,
+            &trees.iter().flat_map(|tree| tree.get_env_names()).collect::<Vec<_>>(),
+        ),
         ..JobOptions::default()
     };
     if let Some(comparison) = comparison {
-        add_choices_by_hand(&mut found, comparison);
+        add_choices_by_hand(&mut found, comparison, environment);
     }
     let candidates = found.environment.keys();
-    found.sensitive_variables =
-        candidates.filter(|name| variables_set_by(name).any(|set| is_sensitive(set, &trees))).cloned().collect();
+    found.sensitive_variables = candidates
+        .filter(|name| variables_set_by(name, environment).any(|set| is_sensitive(set, &trees)))
+        .cloned()
+        .collect();
     found
 }
 
 /// An earlier step can choose the state with `workspace select` or `init -backend-config`.
-fn add_choices_by_hand(job: &mut JobOptions, comparison: &Comparison) {
+fn add_choices_by_hand(job: &mut JobOptions, comparison: &Comparison, environment: &Environment) {
     let (mut workspaces, mut settings) = (BTreeSet::new(), BTreeSet::new());
     let tree = &comparison.trees.head;
     for dir in tree.module_dirs() {
-        let data_dir = DataDir::of(&comparison.checkout.repo.repo_root.join(dir));
+        let data_dir = DataDir::of(&comparison.checkout.repo.repo_root.join(dir), environment);
         workspaces.extend(data_dir.selected_workspace());
         for setting in data_dir.backend_settings() {
             let block = Module::load(tree, dir, Dialect::Either).backend().map(|(_, block)| block);
@@ -131,21 +137,23 @@ pub fn state_options<'a>(job: &Job<'a>) -> StateOptions<'a> {
     StateOptions {
         var_files: &planning.var_files,
         backend_config: &planning.backend_config,
-        workspace: workspace(planning),
+        workspace: workspace(planning, &job.ci.environment),
         merges_reports: !job.options.reports.is_empty(),
     }
 }
 
-fn workspace(options: &Planning) -> Option<String> {
-    options.workspace.clone().or_else(|| environment::variable("TF_WORKSPACE"))
+/// The workspace that the options or the environment name.
+fn workspace(options: &Planning, environment: &Environment) -> Option<String> {
+    options.workspace.clone().or_else(|| environment.variable("TF_WORKSPACE"))
 }
 
 /// The input variables that an environment variable gives a value.
-fn variables_set_by(name: &str) -> impl Iterator<Item = &str> {
-    let assignments = ADDED_FLAGS.values("var").filter(move |_| name.starts_with("TF_CLI_ARGS"));
-    name.strip_prefix("TF_VAR_").into_iter().chain(assignments.filter_map(|assignment| assignment.split('=').next()))
+fn variables_set_by<'a>(name: &'a str, environment: &'a Environment) -> impl Iterator<Item = &'a str> {
+    let by_flags = environment.added_flags.variable_names().filter(move |_| name.starts_with("TF_CLI_ARGS"));
+    name.strip_prefix("TF_VAR_").into_iter().chain(by_flags)
 }
 
+/// Whether the input variable has a secret's name, or any module declares it as sensitive.
 fn is_sensitive(variable: &str, trees: &[&Tree]) -> bool {
     let mut modules =
         trees.iter().flat_map(|tree| tree.module_dirs().map(|dir| Module::load(tree, dir, Dialect::Either)));

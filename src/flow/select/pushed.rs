@@ -62,7 +62,7 @@ pub fn select(checkout: Checkout, Pushed { push, range, choices, is_named }: Pus
             .notes
             .push(format!("The branch no longer has {names}, so nothing is applied or destroyed under that name."));
     }
-    selection.downstream = Downstream::find(&comparison, &chosen, &named, &dirs, reach)?;
+    selection.downstream = Downstream::find(&comparison, &chosen, &named, &dirs, reach, choices.environment)?;
     selection.downstream.named = named;
     selection.comparison = Some(comparison);
     Ok(selection.with_work(PlanSource::Roots(chosen.changed_roots)))

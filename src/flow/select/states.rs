@@ -5,14 +5,15 @@ use std::path::Path;
 
 use super::comparison::Comparison;
 use crate::cli::Planning;
-use crate::host::engine::{ADDED_FLAGS, DataDir};
-use crate::host::environment;
+use crate::host::engine::DataDir;
+use crate::host::environment::Environment;
 use crate::source::{Root, Tree, VarFiles, WorkspaceChoice, is_backend_file, path};
 
 /// The job's options that choose a state, such as a workspace or backend settings.
 #[derive(Clone, Copy)]
 pub struct StateChoices<'a> {
     pub options: &'a Planning,
+    pub environment: &'a Environment,
     /// Whether the job has an `--id`. Such a job is one of several, and an earlier step may have chosen its state.
     pub has_id: bool,
 }
@@ -25,11 +26,11 @@ impl<'a> StateChoices<'a> {
 
     /// Whether the job passes variable files of its own.
     pub fn names_var_files(self) -> bool {
-        !self.options.var_files.is_empty() || ADDED_FLAGS.values("var-file").next().is_some()
+        !self.options.var_files.is_empty() || self.environment.added_flags.values("var-file").next().is_some()
     }
 
     pub fn workspace(self) -> Option<String> {
-        self.options.workspace.clone().or_else(|| environment::variable("TF_WORKSPACE"))
+        self.options.workspace.clone().or_else(|| self.environment.variable("TF_WORKSPACE"))
     }
 
     pub fn backend_files(self) -> impl Iterator<Item = &'a str> {
@@ -37,13 +38,17 @@ impl<'a> StateChoices<'a> {
     }
 
     fn backend_settings(self) -> impl Iterator<Item = &'a str> {
-        self.options.backend_config.iter().map(String::as_str).chain(ADDED_FLAGS.values("backend-config"))
+        self.options
+            .backend_config
+            .iter()
+            .map(String::as_str)
+            .chain(self.environment.added_flags.values("backend-config"))
     }
 }
 
 /// Applies the job's options to a root from the config. The result can be several roots, one for each backend file.
 pub fn choose_states(mut root: Root, tree: &Tree, comparison: &Comparison, choices: StateChoices<'_>) -> Vec<Root> {
-    let data_dir = || DataDir::of(&comparison.checkout.repo.repo_root.join(&root.dir));
+    let data_dir = || DataDir::of(&comparison.checkout.repo.repo_root.join(&root.dir), choices.environment);
     let by_config = root.environment().is_some() || root.workspace.is_some();
     let by_hand = choices.has_id && data_dir().selected_workspace().is_some();
     let is_chosen =
@@ -52,7 +57,7 @@ pub fn choose_states(mut root: Root, tree: &Tree, comparison: &Comparison, choic
         || choices.backend_settings().next().is_some()
         || (choices.has_id && !data_dir().backend_settings().is_empty());
 
-    apply_options(&mut root, comparison, choices.options);
+    apply_options(&mut root, comparison, choices);
     if is_chosen {
         return vec![root];
     }
@@ -69,13 +74,17 @@ pub fn choose_states(mut root: Root, tree: &Tree, comparison: &Comparison, choic
     if by_backend.is_empty() { vec![root] } else { by_backend }
 }
 
-fn apply_options(root: &mut Root, comparison: &Comparison, options: &Planning) {
+fn apply_options(
+    root: &mut Root,
+    comparison: &Comparison,
+    StateChoices { options, environment, .. }: StateChoices<'_>,
+) {
     let locate = |given: &str| from_root(&root.dir, given, comparison);
     root.var_files.extend(options.var_files.iter().map(|file| locate(file)));
     for setting in &options.backend_config {
         root.backend_config.push(if setting.contains('=') { setting.clone() } else { locate(setting) });
     }
-    for file in ADDED_FLAGS.files() {
+    for file in environment.added_flags.files() {
         root.implied_files.push(if Path::new(file).is_relative() { file.to_owned() } else { locate(file) });
     }
     if options.workspace.is_some() {

@@ -1,8 +1,8 @@
-//! The environment variables with which a runner describes its job. They are read once, when plangate starts.
+//! The environment variables with which a runner describes its job.
 
 use anyhow::{Context, Result};
 
-use crate::host::environment::variable;
+use crate::host::environment::Environment;
 use crate::host::forge::ForgeConnection;
 use crate::host::git::GitCredentials;
 use crate::host::token;
@@ -10,6 +10,8 @@ use crate::host::token;
 /// What the runner says about the job. Outside a workflow, most of these are unset.
 #[derive(Default)]
 pub struct CiEnvironment {
+    /// All of the job's variables, including those that are meant for the engine.
+    pub environment: Environment,
     /// Whether plangate runs in a GitHub or Gitea Actions workflow.
     pub is_workflow: bool,
     /// The token for the forge's API.
@@ -38,12 +40,13 @@ pub struct CiEnvironment {
 }
 
 impl CiEnvironment {
-    pub fn read() -> Self {
+    pub fn new(environment: Environment) -> Self {
+        let variable = |name| environment.variable(name);
         let job_name =
             ["GITHUB_WORKFLOW", "GITHUB_JOB", "GITHUB_ACTION"].map(|name| variable(name).unwrap_or_default());
         Self {
             is_workflow: variable("GITHUB_ACTIONS").as_deref() == Some("true"),
-            token: token::find(),
+            token: token::find(&environment),
             commit: variable("GITHUB_SHA"),
             actor: variable("GITHUB_ACTOR"),
             job_name: job_name.join("\n"),
@@ -57,6 +60,7 @@ impl CiEnvironment {
             is_rerun: variable("GITHUB_RUN_ATTEMPT").is_some_and(|attempt| attempt != "1"),
             summary_file: variable("GITHUB_STEP_SUMMARY"),
             outputs_file: variable("GITHUB_OUTPUT"),
+            environment,
         }
     }
 
@@ -72,6 +76,7 @@ impl CiEnvironment {
             token: self.token.clone().context("there is no token: set GITHUB_TOKEN")?,
             repository: self.repository.clone().context("GITHUB_REPOSITORY is not set: it takes OWNER/NAME")?,
             api_url: self.api_url.clone().unwrap_or_else(|| "https://api.github.com".into()),
+            timeout_seconds: self.environment.variable("PLANGATE_HTTP_TIMEOUT"),
         })
     }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use walkdir::WalkDir;
 
-use crate::host::environment;
+use crate::host::environment::Environment;
 use crate::source::{
     EnvValue, Inputs, Source, VERSION_FILES, configures_engine, is_configuration, is_state_file, path,
 };
@@ -51,7 +51,7 @@ impl<'a> NeededFiles<'a> {
         false
     }
 
-    pub fn of(sources: &[&'a Source<'_>], checkout: &Path) -> Self {
+    pub fn of(sources: &[&'a Source<'_>], checkout: &Path, environment: &Environment) -> Self {
         let mut needs = Self::default();
         let modules: BTreeSet<&String> = sources.iter().flat_map(|source| &source.inputs.dirs).collect();
         for dir in modules.into_iter().filter(|dir| is_small(&checkout.join(dir))) {
@@ -69,7 +69,7 @@ impl<'a> NeededFiles<'a> {
             }
 
             // Any word in these values can be a path, as in `KUBECONFIG` or the `path=` of a local backend.
-            let mut settings: Vec<String> = environment::variables().map(|(_, value)| value).collect();
+            let mut settings: Vec<String> = environment.variables().map(|(_, value)| value).collect();
             settings.extend_from_slice(&root.backend_config);
             for value in root.env.values() {
                 if let EnvValue::Text(text) = value {

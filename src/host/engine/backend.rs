@@ -9,7 +9,6 @@ use regex::Regex;
 use serde_json::{Map, Value};
 use walkdir::WalkDir;
 
-use super::cli_args::ADDED_FLAGS;
 use super::workdir::Workdir;
 use crate::hcl::{self, Block, Expr};
 use crate::plan::StateRead;
@@ -110,8 +109,12 @@ impl Workdir<'_> {
     pub(super) fn backend_as_written(&self) -> Option<Backend> {
         let in_module = || self.source.backend().map(|(_, block)| Backend::of(block));
         let mut backend = self.backend_of_unit().or_else(in_module)?;
-        for setting in
-            ADDED_FLAGS.values("backend-config").chain(self.source.root.backend_config.iter().map(String::as_str))
+        for setting in self
+            .shared
+            .environment
+            .added_flags
+            .values("backend-config")
+            .chain(self.source.root.backend_config.iter().map(String::as_str))
         {
             match setting.split_once('=') {
                 Some((key, value)) => backend.settings[key] = value.into(),

@@ -9,7 +9,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::cli_args;
-use crate::host::{environment, process, token};
+use crate::host::environment::Environment;
+use crate::host::{process, token};
 use crate::source::{Dialect, Source, VersionPin, allows};
 use crate::text::code;
 
@@ -47,8 +48,8 @@ fn file_name_contains(program: &Path, name: &str) -> bool {
 }
 
 /// Runs `version -json`. The command `engine` must have no arguments yet.
-pub(super) fn ask_version(engine: &mut Command) -> Option<String> {
-    cli_args::withhold_from(engine);
+pub(super) fn ask_version(engine: &mut Command, environment: &Environment) -> Option<String> {
+    cli_args::withhold_from(engine, environment);
     let output = process::run(engine.args(["version", "-json"]), Vec::new(), Duration::from_secs(60)).ok()?;
     let answer: serde_json::Value = serde_json::from_slice(&output.stdout).ok()?;
     Some(answer["terraform_version"].as_str()?.to_owned())
@@ -72,7 +73,7 @@ impl Engine {
     }
 
     /// Chooses the engine of a root. An engine that is named wins, then a `.tofu` file, then a version manager's file.
-    pub fn choose(requested: Option<&str>, source: &Source<'_>) -> Result<Self> {
+    pub fn choose(requested: Option<&str>, source: &Source<'_>, environment: &Environment) -> Result<Self> {
         let requested = requested.or(source.root.engine.as_deref());
         let (wrapper, requested) = match requested {
             Some(name) if file_name_contains(Path::new(name), "terragrunt") => (name, None),
@@ -80,7 +81,7 @@ impl Engine {
         };
         let needs_terragrunt = source.tree.is_unit(&source.root.dir) || source.tree.is_stack(&source.root.dir);
         let wrapper = needs_terragrunt.then(|| require_executable(wrapper, "")).transpose()?;
-        let from_tg_tf_path = if wrapper.is_some() { environment::variable("TG_TF_PATH") } else { None };
+        let from_tg_tf_path = if wrapper.is_some() { environment.variable("TG_TF_PATH") } else { None };
         let from_unit = source
             .unit_files
             .iter()
@@ -95,16 +96,16 @@ impl Engine {
                 if pin.is_tofu { "tofu" } else { "terraform" },
                 &format!(", which {} asks for", code(&pin.file)),
             )?,
-            (None, None, None) => Self::likeliest_program(source, wrapper.is_some())?,
+            (None, None, None) => Self::likeliest_program(source, wrapper.is_some(), environment)?,
         };
         Ok(Self { program, terragrunt: wrapper, is_named: named.is_some() })
     }
 
     /// Guesses the engine. Syntax or encryption that only one engine supports decides. Otherwise the engine that wrote
     /// the lock file is chosen, unless only the other engine meets `required_version`.
-    fn likeliest_program(source: &Source<'_>, is_unit: bool) -> Result<PathBuf> {
+    fn likeliest_program(source: &Source<'_>, is_unit: bool, environment: &Environment) -> Result<PathBuf> {
         let mut engines = Self::candidates(None)?;
-        let is_encrypted = environment::variable(ENCRYPTION).is_some() || source.root.env.contains_key(ENCRYPTION);
+        let is_encrypted = environment.variable(ENCRYPTION).is_some() || source.root.env.contains_key(ENCRYPTION);
         let dialect = match source.dialect_by_syntax() {
             Dialect::Either if is_encrypted => Dialect::OpenTofu,
             dialect => dialect,
@@ -117,7 +118,9 @@ impl Engine {
         engines.sort_by_key(|engine| engine.is_tofu() != prefers_tofu);
         let constraints = source.required_versions();
         let meets_constraints = |engine: &&Self| {
-            engine.version().is_some_and(|version| constraints.iter().all(|constraint| allows(constraint, &version)))
+            engine
+                .version(environment)
+                .is_some_and(|version| constraints.iter().all(|constraint| allows(constraint, &version)))
         };
         let constraints_can_decide = engines.len() > 1 && !constraints.is_empty();
         let fitting = if constraints_can_decide { engines.iter().find(meets_constraints) } else { None };
@@ -137,12 +140,12 @@ impl Engine {
     }
 
     /// The engine's version outside any root, where a version manager gives its default.
-    fn version(&self) -> Option<String> {
+    fn version(&self, environment: &Environment) -> Option<String> {
         static VERSIONS: Mutex<BTreeMap<PathBuf, Option<String>>> = Mutex::new(BTreeMap::new());
         let ask = || {
             let mut command = Command::new(&self.program);
-            token::withhold(token::find().as_deref(), &mut command);
-            ask_version(command.current_dir("/").env("CHECKPOINT_DISABLE", "1"))
+            token::withhold(token::find(environment).as_deref(), &mut command);
+            ask_version(command.current_dir("/").env("CHECKPOINT_DISABLE", "1"), environment)
         };
         VERSIONS.lock().unwrap_or_else(PoisonError::into_inner).entry(self.program.clone()).or_insert_with(ask).clone()
     }

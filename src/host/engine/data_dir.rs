@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::host::environment::Environment;
+
 /// A root's `.terraform` directory in the checkout, or the directory that `TF_DATA_DIR` names instead.
 pub struct DataDir(PathBuf);
 
 impl DataDir {
-    pub fn of(root: &Path) -> Self {
-        Self(root.join(std::env::var_os("TF_DATA_DIR").unwrap_or(".terraform".into())))
+    pub fn of(root: &Path, environment: &Environment) -> Self {
+        Self(root.join(environment.variable("TF_DATA_DIR").unwrap_or(".terraform".into())))
     }
 
     /// The workspace that `workspace select` chose, or `None` for the default workspace.

@@ -49,7 +49,6 @@ mod workdir;
 mod write_guards;
 
 pub use choose::Engine;
-pub use cli_args::ADDED_FLAGS;
 pub use data_dir::DataDir;
 pub use generate::GeneratedFiles;
 pub use output_overrides::{EMPTY_UPSTREAM_STATE_FILE, OutputOverride, OverrideError, OverrideTarget};

@@ -10,7 +10,7 @@ use std::sync::{Mutex, PoisonError};
 use super::workdir::{Failure, Workdir};
 use crate::hcl::{self, Block, TextEdit};
 use crate::host::copy::copy_tree;
-use crate::host::environment::variable;
+use crate::host::environment::Environment;
 use crate::plan::Digest;
 use crate::source::LOCK_FILE;
 
@@ -34,8 +34,9 @@ struct InstalledProviders {
 pub(super) type InitEnv<'a> = &'a [(&'a str, &'a Path)];
 
 impl ProviderInstaller {
-    pub fn new(cache: PathBuf) -> Self {
-        let home = PathBuf::from(std::env::var_os("HOME").unwrap_or_default());
+    pub fn new(cache: PathBuf, environment: &Environment) -> Self {
+        let variable = |name| environment.variable(name);
+        let home = PathBuf::from(variable("HOME").unwrap_or_default());
         let cli_configs = variable("TF_CLI_CONFIG_FILE")
             .map_or(vec![home.join(".terraformrc"), home.join(".tofurc")], |file| vec![file.into()]);
         let has_own_cache = cli_configs

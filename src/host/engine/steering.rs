@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::host::environment;
+use crate::host::environment::Environment;
 
 const PREFIXES: [&str; 5] = ["TF_VAR_", "TF_CLI_ARGS", "TF_CLOUD_", "TG_", "TERRAGRUNT_"];
 /// Variables that choose an account, a region or a state. Credentials are left out, since they differ from run to run.
@@ -27,8 +27,8 @@ const NAMES: [&str; 17] = [
 ];
 
 /// The job's variables that steer a plan. `read` adds the names that the configuration itself reads.
-pub fn steering_variables(read: &[&str]) -> BTreeMap<String, String> {
-    environment::variables().filter(|(name, _)| is_steering_variable(name) || read.contains(&name.as_str())).collect()
+pub fn steering_variables(environment: &Environment, read: &[&str]) -> BTreeMap<String, String> {
+    environment.variables().filter(|(name, _)| is_steering_variable(name) || read.contains(&name.as_str())).collect()
 }
 
 /// Whether the environment variable `name` is known to affect what a plan does.

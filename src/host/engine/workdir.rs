@@ -9,13 +9,14 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::choose::{Engine, ask_version};
-use super::cli_args::{self, ADDED_FLAGS};
+use super::cli_args;
 use super::connection::BackendConnection;
 use super::data_dir::DataDir;
 use super::root_env;
 use crate::host::copy::PrivateCopy;
+use crate::host::environment::Environment;
 use crate::host::scratch::ScratchDir;
-use crate::host::{environment, process, token};
+use crate::host::{process, token};
 use crate::plan::{RawDiagnostic, SecretSink};
 use crate::sides::Side;
 use crate::source::{Source, path};
@@ -51,6 +52,7 @@ pub struct EngineContext<'a> {
     /// Collects the secrets that are found in plans, states and settings.
     pub secrets: &'a dyn SecretSink,
     pub scratch: &'a ScratchDir,
+    pub environment: &'a Environment,
     /// The forge's token, which is withheld from every program that is started.
     pub token: Option<&'a str>,
     /// The time limit for all the engine commands of one root on one side, taken together.
@@ -94,8 +96,8 @@ impl<'a> Workdir<'a> {
         shared: &'a EngineContext<'a>,
     ) -> Result<Self, Failure> {
         let temp_dir = shared.scratch.fresh_dir().map_err(|error| failure_from(&error))?;
-        let added_env =
-            root_env::resolve(&source.root, shared.token, shared.secrets).map_err(|error| failure_from(&error))?;
+        let added_env = root_env::resolve(&source.root, shared.environment, shared.token, shared.secrets)
+            .map_err(|error| failure_from(&error))?;
         Ok(Self {
             engine,
             side,
@@ -114,6 +116,10 @@ impl<'a> Workdir<'a> {
 
     pub(super) fn may_write(&self) -> bool {
         self.may_write.load(Ordering::Relaxed)
+    }
+
+    pub fn environment(&self) -> &'a Environment {
+        self.shared.environment
     }
 
     pub fn keeps_json(&self) -> bool {
@@ -140,17 +146,22 @@ impl<'a> Workdir<'a> {
 
     /// The value of an environment variable as the root's programs see it.
     pub fn env_var(&self, name: &str) -> Option<String> {
-        self.added_env.get(name).cloned().or_else(|| environment::variable(name))
+        self.added_env.get(name).cloned().or_else(|| self.shared.environment.variable(name))
     }
 
     /// The job's and the config's environment variables, without those that are empty.
     pub(super) fn env_vars(&self) -> BTreeMap<String, String> {
-        environment::variables().chain(self.added_env.clone()).filter(|(_, value)| !value.is_empty()).collect()
+        self.shared
+            .environment
+            .variables()
+            .chain(self.added_env.clone())
+            .filter(|(_, value)| !value.is_empty())
+            .collect()
     }
 
     /// The `.terraform` directory of the same root in the user's checkout.
     pub(super) fn users_data_dir(&self) -> DataDir {
-        DataDir::of(&self.copy.checkout.join(&self.source.root.dir))
+        DataDir::of(&self.copy.checkout.join(&self.source.root.dir), self.shared.environment)
     }
 
     /// The workspace that a plan by hand would use, or `None` for the default workspace.
@@ -169,7 +180,7 @@ impl<'a> Workdir<'a> {
 
     /// The workspace that the config or the job names.
     pub(super) fn requested_workspace(&self) -> Option<String> {
-        let name = self.source.root.workspace.clone().or_else(|| environment::variable("TF_WORKSPACE"))?;
+        let name = self.source.root.workspace.clone().or_else(|| self.shared.environment.variable("TF_WORKSPACE"))?;
         Some(name.trim().to_owned())
     }
 
@@ -194,7 +205,9 @@ impl<'a> Workdir<'a> {
 
     /// The engine's version. It is asked in the root's directory, because a version manager chooses by directory.
     pub(super) fn version(&self) -> Option<&str> {
-        self.version.get_or_init(|| ask_version(&mut self.program_command(&self.engine.program))).as_deref()
+        self.version
+            .get_or_init(|| ask_version(&mut self.program_command(&self.engine.program), self.shared.environment))
+            .as_deref()
     }
 
     /// A command for any program, with the root's directory and environment.
@@ -208,7 +221,7 @@ impl<'a> Workdir<'a> {
             ("TF_INPUT", "0"),
             ("CHECKPOINT_DISABLE", "1"),
         ]);
-        command.envs(ADDED_FLAGS.rewritten_for_copy(self.copy));
+        command.envs(cli_args::rewritten_for_copy(self.shared.environment, self.copy));
         if let Some(dir) = self.env_var(JOB_DIR_VARIABLE).and_then(|dir| self.copy.counterpart_of(Path::new(&dir))) {
             command.env(JOB_DIR_VARIABLE, dir);
         }
@@ -232,10 +245,12 @@ impl<'a> Workdir<'a> {
         let mut command = self.program_command(self.engine.terragrunt.as_ref().unwrap_or(&self.engine.program));
         command.envs(self.connection().guards.variables);
         if !matches!(arguments[0], "init" | "plan") {
-            cli_args::withhold_from(&mut command);
+            cli_args::withhold_from(&mut command, self.shared.environment);
         }
         if arguments[0] == "apply" {
-            command.envs(environment::variable(APPLY_FLAGS_VARIABLE).map(|flags| (APPLY_FLAGS_VARIABLE, flags)));
+            command.envs(
+                self.shared.environment.variable(APPLY_FLAGS_VARIABLE).map(|flags| (APPLY_FLAGS_VARIABLE, flags)),
+            );
         }
         if self.engine.terragrunt.is_some() {
             command
@@ -250,7 +265,7 @@ impl<'a> Workdir<'a> {
     /// Runs `command` within the time limit, and returns its output whatever its exit code. `step` names the command in
     /// logs and errors. The step `apply` has no time limit.
     pub(super) fn run(&self, step: &str, command: &mut Command) -> Result<Output, Failure> {
-        if let Some(refusal) = ADDED_FLAGS.refusal() {
+        if let Some(refusal) = self.shared.environment.added_flags.refusal() {
             return fail(refusal);
         }
         let spent: Duration = self.timed_steps().iter().map(|(_, took)| *took).sum();

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::error::{ForgeError, ForgeResult};
-use crate::host::{environment, interrupt, log};
+use crate::host::{interrupt, log};
 use crate::text::clip;
 
 const RETRY_BACKOFF: ExponentialBuilder =
@@ -29,6 +29,8 @@ pub struct ForgeConnection {
     /// The repository's name, as `OWNER/NAME`.
     pub repository: String,
     pub token: String,
+    /// The time limit for one request, as the user wrote it.
+    pub timeout_seconds: Option<String>,
 }
 
 /// Percent-encodes `text` as one segment of a URL path.
@@ -73,12 +75,12 @@ pub struct ForgeClient {
 }
 
 impl ForgeClient {
-    pub fn new(ForgeConnection { api_url, repository, token }: &ForgeConnection) -> Result<Self> {
+    pub fn new(ForgeConnection { api_url, repository, token, timeout_seconds }: &ForgeConnection) -> Result<Self> {
         ensure!(
             token.bytes().all(|byte| byte.is_ascii_graphic()),
             "the token holds a space, a line break or another character that no token has"
         );
-        let seconds = environment::variable("PLANGATE_HTTP_TIMEOUT").map_or(Ok(30), |seconds| seconds.parse());
+        let seconds = timeout_seconds.as_ref().map_or(Ok(30), |seconds| seconds.parse());
         let timeout = Duration::from_secs(seconds.context("PLANGATE_HTTP_TIMEOUT takes whole seconds")?);
         let url = reqwest::Url::parse(api_url).ok().filter(|url| url.has_host());
         let url = url.context("GITHUB_API_URL is not a URL")?;

@@ -10,8 +10,9 @@ use crate::cli::{Cli, Command, Display, Files, Setup};
 use crate::flow::approve::{self, DecidedReview};
 use crate::flow::publish::{Screen, error_lines};
 use crate::flow::select::{self, PlanFile, PlanSource, Selection};
-use crate::flow::{Reviewed, judge, plan_with_environment, redact};
+use crate::flow::{Reviewed, judge, plan, redact};
 use crate::host::ci::CiEnvironment;
+use crate::host::environment::Environment;
 use crate::host::log::LOGGED;
 use crate::names::RootName;
 use crate::output::{ReportKind, View};
@@ -82,8 +83,9 @@ fn review_selected_files(
         false => PlanFile::as_given(&options.plans),
     };
     let selection = selection.with_work(PlanSource::Files { heads, base: options.base_plan.clone() });
-    let variables = environment.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect();
-    redact(judge(plan_with_environment(&selection, variables)))
+    let environment =
+        Environment::of(environment.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())));
+    redact(judge(plan(&selection, &environment)))
 }
 
 /// Applies the gate with labels from the command line.

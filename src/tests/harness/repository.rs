@@ -12,7 +12,8 @@ use super::Ran;
 use super::commands::{gate, parse, selection_with};
 use super::recording::RecordedEngine;
 use crate::cli::Command;
-use crate::flow::{judge, plan_with_environment, redact};
+use crate::flow::{judge, plan, redact};
+use crate::host::environment::Environment;
 use crate::judge::moves::Moves;
 use crate::judge::{BasePlan, HeadPlan, PlannedRoot};
 use crate::names::Fingerprint;
@@ -172,7 +173,8 @@ impl Repository {
         let selection = selection_with(&text_of(&self.sides.borrow().base, CONFIG_FILE)).unwrap();
         let (trees, changed_roots) = self.pick();
         assert_is_modelled(trees.as_ref(), &changed_roots);
-        let mut planned = plan_with_environment(&selection, Vec::new());
+        let environment = Environment::default();
+        let mut planned = plan(&selection, &environment);
         for pick in changed_roots.iter().filter(|pick| pick.reason.is_some()) {
             planned.coverage.roots.push(pick.name.clone());
             planned.roots.push(self.plan_root(pick, trees.as_ref(), planned.collector));
