@@ -39,7 +39,8 @@ macro_rules! string_newtype {
 }
 
 string_newtype! {
-    /// The name of a root: `DIR`, `DIR:ENVIRONMENT`, or the name of a plan file.
+    /// The name of a root: the text that `RootId` makes, such as `DIR:ENVIRONMENT`, or the name of a plan file. Reports and
+    /// records store a root by this name.
     RootName
 }
 
@@ -90,13 +91,18 @@ impl RootName {
         Self(name.as_ref().into())
     }
 
-    /// The name without its `:ENVIRONMENT` suffix.
+    /// The root's directory. Where the `Root` is at hand, ask it instead.
     pub fn dir(&self) -> &str {
-        self.rsplit_once(':').map_or(self, |(dir, _)| dir)
+        self.split().0
     }
 
-    pub fn environment(&self) -> Option<&str> {
-        self.rsplit_once(':').map(|(_, environment)| environment)
+    /// The environment or workspace that follows the directory.
+    pub fn suffix(&self) -> Option<&str> {
+        self.split().1
+    }
+
+    fn split(&self) -> (&str, Option<&str>) {
+        self.rsplit_once(':').map_or((self, None), |(dir, suffix)| (dir, Some(suffix)))
     }
 }
 

@@ -34,7 +34,7 @@ pub fn run(ci: &CiEnvironment) -> Result<u8> {
     let mut remarks = Remarks::default();
     let mut said = vec![match roots.len() {
         0 => "Found no root. If there is one, give it a `root` block.".to_owned(),
-        found => format!("Found {}: {}.", count(found, "root"), code_list(roots.iter().map(|root| &root.name), 20)),
+        found => format!("Found {}: {}.", count(found, "root"), code_list(roots.iter().map(|root| root.name()), 20)),
     }];
 
     let workflow = workflow::text(tree, &roots, &mut remarks);

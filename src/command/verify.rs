@@ -73,7 +73,8 @@ fn plan_file(options: &Verify, record: Option<&Record>, environment: &Environmen
     let workspace = environment
         .variable("TF_WORKSPACE")
         .or_else(|| DataDir::of(file.path.parent()?, environment).selected_workspace());
-    let by_workspace = file.root.as_ref().zip(workspace).map(|(root, workspace)| root.in_workspace(&workspace).name);
+    let by_workspace =
+        file.root.as_ref().zip(workspace).map(|(root, workspace)| root.id.in_workspace(&workspace).name().clone());
     let in_record = |name: &RootName| record.is_some_and(|record| record.has_root(name));
     match (&options.root, record, by_workspace.filter(in_record).or(by_path)) {
         (Some(name), ..) => file.name = RootName::new(name),

@@ -14,7 +14,7 @@ use super::scanner::{self, Scanner};
 use super::{cost, env};
 use crate::hcl::{Block, Expr};
 use crate::names::RuleId;
-use crate::source::{FileContents, Root, RootBlock, RootSettings, path};
+use crate::source::{FileContents, RootBlock, RootSettings, RootsConfig, path};
 use crate::text::{code, escape_unprintable};
 
 /// The keys that a `root` block and an `environment` block accept.
@@ -28,7 +28,7 @@ const MAX_LABEL_LENGTH: usize = 50;
 pub struct Config {
     pub policy: Policy,
     pub masking: Masking,
-    pub roots: RootSettings,
+    pub roots: RootsConfig,
     /// The value of `timeout_minutes`.
     pub timeout: Option<Duration>,
 }
@@ -73,7 +73,7 @@ fn read_config(file: &Block, rules: &[RuleId]) -> ConfigResult<Config> {
         masking: top
             .block("secrets", &["patterns", "attributes", "exempt", "hide_all"])?
             .map_or(Ok(Masking::default()), read_masking)?,
-        roots: RootSettings {
+        roots: RootsConfig {
             include: top.path_globs("include")?,
             exclude: top.path_globs("exclude")?,
             blocks: read_root_blocks(file)?,
@@ -243,7 +243,7 @@ fn root_glob(label: &str) -> Option<GlobMatcher> {
 }
 
 /// Reads the settings of a `root` or `environment` block, into a root that has no name or directory yet.
-fn read_root_settings(fields: &ConfigBlock<'_>) -> ConfigResult<Root> {
+fn read_root_settings(fields: &ConfigBlock<'_>) -> ConfigResult<RootSettings> {
     let engines = ["terraform", "tofu", "terragrunt"].map(|name| (name, name.to_owned()));
     let engine =
         fields.text("engine")?.map(|name| look_up("engine", &name, &engines, fields.line("engine"))).transpose()?;
@@ -251,7 +251,7 @@ fn read_root_settings(fields: &ConfigBlock<'_>) -> ConfigResult<Root> {
     if reads.iter().any(|glob| glob.starts_with(['/', '~'])) {
         return error_at(fields.line("reads"), "`reads` takes paths that are relative to the root");
     }
-    Ok(Root {
+    Ok(RootSettings {
         workspace: fields.text("workspace")?,
         var_files: fields.texts("var_files")?,
         backend_config: fields.texts("backend_config")?,
@@ -260,6 +260,6 @@ fn read_root_settings(fields: &ConfigBlock<'_>) -> ConfigResult<Root> {
         prepare: fields.texts("prepare")?,
         env: env::read(fields)?,
         depends_on: fields.texts("depends_on")?,
-        ..Root::default()
+        implied_files: Vec::new(),
     })
 }

@@ -9,7 +9,7 @@ use crate::names::RootName;
 use crate::plan::{Address, Change, Plan, RawDiagnostic, StateObject};
 use crate::scan::RootScans;
 use crate::sides::{Side, Sides};
-use crate::source::{FetchedFiles, ResourceDeclaration, Source, is_var_file};
+use crate::source::{FetchedFiles, ResourceDeclaration, RootKind, Source, is_var_file};
 
 /// The names of directories that hold copies of other people's modules.
 const VENDORED: [&str; 3] = ["vendor", "vendored", "third_party"];
@@ -240,7 +240,7 @@ impl<'a> PlannedRoot<'a> {
         let Some(head) = self.head_source() else { return Vec::new() };
         let mut files: Vec<String> = head.root.named_files().flat_map(|file| head.tree.aliases(&file)).collect();
         // The variable files that a stack's unit opens are known only now that the unit has been generated.
-        if head.root.found_in().is_some() && head.tree.is_unit(&head.root.dir) {
+        if head.root.found_in().is_some() && head.kind == RootKind::Unit {
             files.extend(
                 head.inputs
                     .exact_paths()

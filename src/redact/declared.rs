@@ -63,7 +63,7 @@ fn secret_expressions<'a>(source: &'a Source<'_>, sensitive: &[&'a Block], var_f
 
 /// The attributes of the `.tfvars` files in the root's directory, of `var_files`, and of the backend block.
 fn settings<'a>(source: &'a Source<'_>, var_files: &'a [Block]) -> impl Iterator<Item = &'a Attribute> {
-    let dir = &source.root.dir;
+    let dir = source.root.dir();
     let files_in_root =
         source.tree.files_under(dir).filter(move |file| path::parent(file) == dir && file.contains(".tfvars"));
     let backend = source.backend().map(|(_, block)| block);

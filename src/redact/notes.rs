@@ -9,7 +9,7 @@ use crate::diff;
 use crate::judge::moves::MoveProof;
 use crate::judge::{BasePlan, HeadPlan, MissingFileKind, PlannedRoot, PreviewAccuracy, UnmatchedFiles};
 use crate::plan::{Invocation, Plan};
-use crate::source::{WorkspaceChoice, path};
+use crate::source::{RootKind, WorkspaceChoice, path};
 use crate::text::{code, code_list, count};
 
 const MAX_INVOCATIONS: usize = 10;
@@ -104,9 +104,9 @@ fn planning_notes(root: &PlannedRoot<'_>) -> Vec<String> {
     let mut notes = Vec::new();
     let found =
         root.head_source().map(|source| &source.root).filter(|root| root.workspace_choice != WorkspaceChoice::Chosen);
-    let loaded_files = found
-        .into_iter()
-        .flat_map(|root| root.backend_files().chain(root.var_files.iter().map(|file| path::join(&root.dir, file))));
+    let loaded_files = found.into_iter().flat_map(|root| {
+        root.backend_files().chain(root.settings.var_files.iter().map(|file| path::join(root.dir(), file)))
+    });
     let files = code_list(loaded_files, 5);
     match (&root.conditions.workspace, files.is_empty()) {
         (Some(workspace), true) => notes.push(format!("It was planned in the workspace {}.", code(workspace))),
@@ -142,7 +142,7 @@ fn planning_notes(root: &PlannedRoot<'_>) -> Vec<String> {
 fn var_files_note(root: &PlannedRoot<'_>) -> Option<String> {
     match (&root.head, &root.conditions.unmatched_files) {
         (HeadPlan::NotPlanned, None) if root.conditions.terragrunt_gap.is_none() && root.links.upstream.is_empty() => {
-            let is_stack = root.head_source().is_some_and(|source| source.tree.is_stack(&source.root.dir));
+            let is_stack = root.head_source().is_some_and(|source| source.kind == RootKind::Stack);
             let parts = if is_stack { "units reads" } else { "states loads" };
             Some(format!("It was not planned, since none of its {parts} what changed."))
         }

@@ -53,14 +53,14 @@ impl ChangedRoot {
     }
 
     pub fn dir(&self) -> &str {
-        self.root().map_or(".", |root| &root.dir)
+        self.root().map_or(".", |root| root.dir())
     }
 }
 
 /// Works out the inputs of each of `roots`.
 pub fn with_inputs(tree: &Tree, roots: &[Root]) -> RootsWithInputs {
     let graph = ModuleGraph::new(tree);
-    roots.iter().map(|root| (root.name.clone(), (root.clone(), graph.inputs(root)))).collect()
+    roots.iter().map(|root| (root.name().clone(), (root.clone(), graph.inputs(root)))).collect()
 }
 
 /// Lists every root of either side, each with the reason to plan it if there is one.
@@ -71,7 +71,7 @@ pub fn find_changed_roots(trees: Sides<&Tree>, roots: Sides<&RootsWithInputs>) -
         let (old, new) = (roots.base.get(name), roots.head.get(name));
         let reason = match (old, new) {
             (None, _) => Some("it is new".to_owned()),
-            (Some((root, _)), None) if root.environment().is_none() && has_resources(trees.head, &root.dir) => {
+            (Some((root, _)), None) if root.environment().is_none() && has_resources(trees.head, root.dir()) => {
                 Some("it is no longer a root".to_owned())
             }
             (_, None) => Some("it was deleted".to_owned()),
@@ -118,12 +118,13 @@ fn add_roots_that_may_share_var_files(
         return;
     }
     for ChangedRoot { head, reason, .. } in candidates.iter_mut().filter(|candidate| candidate.reason.is_none()) {
-        let Some(root) =
-            head.as_ref().filter(|root| root.workspace_choice == WorkspaceChoice::ToFind && root.var_files.is_empty())
+        let Some(root) = head
+            .as_ref()
+            .filter(|root| root.workspace_choice == WorkspaceChoice::ToFind && root.settings.var_files.is_empty())
         else {
             continue;
         };
-        let fitting = VarFiles::of(tree, &root.dir).fitting_outside_files(root);
+        let fitting = VarFiles::of(tree, root.dir()).fitting_outside_files(root);
         *reason = shared
             .iter()
             .find(|file| fitting.contains(file))
@@ -179,8 +180,8 @@ impl DataFile<'_> {
     /// Whether unseen code in `root` may read this file. Such code knows the repository only by convention, so distant
     /// files count only if nothing else explains them. Counting every file would plan most roots every time.
     fn may_be_read_by(&self, root: &Root) -> bool {
-        let neighbourhood = path::parent(path::parent(&root.dir));
-        let belongs_to_another_root = self.owner.is_some_and(|owner| !path::is_within(&root.dir, owner));
+        let neighbourhood = path::parent(path::parent(root.dir()));
+        let belongs_to_another_root = self.owner.is_some_and(|owner| !path::is_within(root.dir(), owner));
         !belongs_to_another_root && (self.is_unexplained || path::is_within(self.file, neighbourhood))
     }
 }
@@ -223,7 +224,7 @@ impl<'a> ChangedFiles<'a> {
 
     /// Why the changes affect `root`, as prose. A known read is preferred to a guessed read.
     fn reason_to_plan(&self, root: &Root, inputs: &Inputs) -> Option<String> {
-        if let Some(file) = self.changed_in_dir.get(root.dir.as_str()) {
+        if let Some(file) = self.changed_in_dir.get(root.dir()) {
             return Some(format!("{} changed", code(file)));
         }
         if let Some(dir) = inputs.dirs.iter().find(|dir| self.changed_in_dir.contains_key(dir.as_str())) {

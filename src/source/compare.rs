@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::kinds::{configures_engine, is_configuration, is_docs_or_tooling, is_state_file};
 use super::module::Module;
-use super::root::Root;
+use super::root::RootSettings;
 use super::root_source::Source;
 use crate::hcl::{Attribute, Block};
 use crate::plan::Digest;
@@ -26,13 +26,13 @@ impl<'a> Source<'a> {
         // Any file may set the values that a computed or unparsable backend depends on.
         let all_files =
             (self.has_computed_backend() || self.unparsable_files().next().is_some()).then(|| self.files_digest());
-        let Root { workspace, backend_config, env, .. } = &self.root;
+        let RootSettings { workspace, backend_config, env, .. } = &self.root.settings;
         Digest::of(&(backend, backend_file_ids, unit_backend_blocks, all_files, workspace, backend_config, env))
     }
 
     /// A digest of every file under the root's directory, and of the files that the root's settings name.
     fn files_digest(&self) -> Digest {
-        let files = self.tree.files_under(&self.root.dir).map(str::to_owned).chain(self.root.named_files());
+        let files = self.tree.files_under(self.root.dir()).map(str::to_owned).chain(self.root.named_files());
         Digest::of(&files.map(|file| self.tree.entry(&file).map(|entry| &entry.id)).collect::<Vec<_>>())
     }
 
@@ -43,7 +43,7 @@ impl<'a> Source<'a> {
         let calls = self.calls().filter(|(module, call)| module.local_source(call).is_none());
         let remote: Vec<_> = calls.map(|(_, call)| (call.value("source"), call.value("version"))).collect();
         let lock = self.tree.contents(&self.lock_file()).map(|contents| &contents.text);
-        let unreadable = self.unparsable_files().next().map(|_| (&self.root.name, self.files_digest()));
+        let unreadable = self.unparsable_files().next().map(|_| (self.root.name(), self.files_digest()));
         Digest::of(&(required, remote, lock, unreadable))
     }
 
@@ -60,7 +60,7 @@ impl<'a> Source<'a> {
             self.providers_digest(),
             calls,
             files_if_source_is_computed,
-            &self.root.engine,
+            &self.root.settings.engine,
         ))
     }
 
@@ -92,7 +92,7 @@ impl Source<'_> {
         let loads_unchanged_files =
             || self.root.loaded_files(self.tree).iter().all(|file| !changed.contains(file.as_str()));
         self.root == head.root
-            && self.root.prepare.is_empty()
+            && self.root.settings.prepare.is_empty()
             && is_fully_parsed()
             && loads_unchanged_files()
             && changed.iter().all(|file| is_harmless(file) || !may_be_read(file))

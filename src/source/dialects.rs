@@ -12,7 +12,7 @@ const TOFU_FUNCTIONS: [&str; 3] = ["base64gunzip", "cidrcontains", "urldecode"];
 impl<'a> Source<'a> {
     /// The engine that the root's nearest version file names, or else the engine whose registry is in the lock file.
     pub fn declared_dialect(&self) -> Option<Dialect> {
-        let by_pin = VersionPin::applying_in(self.tree, &self.root.dir).first().map(|pin| pin.is_tofu);
+        let by_pin = VersionPin::applying_in(self.tree, self.root.dir()).first().map(|pin| pin.is_tofu);
         let is_tofu = by_pin.or_else(|| Some(self.locked_providers().values().next()?.label().contains("opentofu")))?;
         Some(if is_tofu { Dialect::OpenTofu } else { Dialect::Terraform })
     }

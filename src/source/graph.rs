@@ -54,18 +54,18 @@ impl<'a> ModuleGraph<'a> {
     /// Everything in the repository that the plan of `root` can depend on.
     pub fn inputs(&self, root: &Root) -> Inputs {
         let tree = self.tree;
-        let unit = if tree.is_unit(&root.dir) { Unit::read(tree, &root.dir) } else { Unit::default() };
+        let unit = Unit::in_dir(tree, root.dir()).unwrap_or_default();
         // Terragrunt runs the engine in a copy of both the unit's directory and its module.
-        let top_dirs: Vec<&str> = [&root.dir].into_iter().chain(&unit.module).map(String::as_str).collect();
+        let top_dirs: Vec<&str> = [root.dir()].into_iter().chain(unit.module.as_deref()).collect();
         let mut inputs = Inputs { upstream: unit.dependencies, ..Inputs::default() };
         let mut reads = unit.reads;
         reads.extend(root.named_files().map(FileRead::certain));
-        if tree.is_stack(&root.dir) {
-            reads.extend(self.stack_reads(&root.dir));
+        if tree.is_stack(root.dir()) {
+            reads.extend(self.stack_reads(root.dir()));
         } else {
             reads.extend(self.add_modules(&top_dirs, &mut inputs));
         }
-        if !root.prepare.is_empty() {
+        if !root.settings.prepare.is_empty() {
             reads.push(FileRead::of_anything("its `prepare` commands".into()));
         }
 
@@ -78,15 +78,15 @@ impl<'a> ModuleGraph<'a> {
             mentions.extend(top_dirs.iter().map(|dir| (mention.clone(), (*dir).to_owned())));
         }
         reads.extend(self.resolve_mentions(mentions, &mut inputs));
-        reads.extend(version::files_read(tree, &root.dir).into_iter().map(FileRead::certain));
+        reads.extend(version::files_read(tree, root.dir()).into_iter().map(FileRead::certain));
 
-        if let Some(globs) = &root.reads {
+        if let Some(globs) = &root.settings.reads {
             let patterns: Vec<PathPattern> =
-                globs.iter().filter_map(|glob| PathPattern::of_glob(glob, &root.dir)).collect();
+                globs.iter().filter_map(|glob| PathPattern::of_glob(glob, root.dir())).collect();
             // The `reads` setting replaces the guessed reads only if each of its patterns matches a file. A pattern
             // that matches nothing may be a typo, and then changes to the very files that were meant would be missed.
             // A stack keeps its guessed reads, because its units are selected by what each of them reads.
-            if patterns.iter().all(|pattern| self.has_match(pattern)) && !tree.is_stack(&root.dir) {
+            if patterns.iter().all(|pattern| self.has_match(pattern)) && !tree.is_stack(root.dir()) {
                 reads.retain(|read| read.guess_reason.is_none());
             }
             reads.extend(patterns.into_iter().map(FileRead::maybe));
@@ -152,7 +152,7 @@ impl<'a> ModuleGraph<'a> {
         let auto_var_files = top_dirs.iter().flat_map(|dir| {
             self.tree.files_under(dir).filter(move |file| is_auto_var_file(file) && path::parent(file) == *dir)
         });
-        let frame = EvalFrame::new(self.tree, &root.dir, FrameKind::Template { variables: PossibleValues::any() });
+        let frame = EvalFrame::new(self.tree, root.dir(), FrameKind::Template { variables: PossibleValues::any() });
         for file in auto_var_files.map(str::to_owned).chain(root.named_files()) {
             mentions.extend(
                 self.tree.syntax(&file).into_iter().flat_map(|values| MentionFinder::in_variable_file(&frame, values)),

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::path;
-use super::root::DEFAULT_WORKSPACE;
+use super::root_id::DEFAULT_WORKSPACE;
 use super::var_files::VarFiles;
 use crate::text::quoted;
 

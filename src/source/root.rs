@@ -4,25 +4,32 @@ use std::collections::BTreeMap;
 
 use super::kinds::is_auto_var_file;
 use super::path;
+use super::root_id::RootId;
 use super::tree::Tree;
 use crate::names::RootName;
 
-pub const DEFAULT_WORKSPACE: &str = "default";
-
 /// A directory to plan, with the settings that select one state and its variables.
-#[derive(Clone, Default, PartialEq, Hash)]
+#[derive(Clone, PartialEq, Hash)]
 pub struct Root {
-    pub name: RootName,
-    pub dir: String,
+    pub id: RootId,
+    pub settings: RootSettings,
+    pub workspace_choice: WorkspaceChoice,
+    /// Whether the config or the job has given the root's backend settings.
+    pub is_backend_chosen: bool,
+}
+
+/// What the config and the job's options say about how to plan a root.
+#[derive(Clone, Default, PartialEq, Hash)]
+pub struct RootSettings {
     pub workspace: Option<String>,
-    /// The variable files to pass to the engine, relative to `dir`.
+    /// The variable files to pass to the engine, relative to the root's directory.
     pub var_files: Vec<String>,
-    /// The `-backend-config` arguments. Each is `key=value`, or a file relative to `dir`.
+    /// The `-backend-config` arguments. Each is `key=value`, or a file relative to the root's directory.
     pub backend_config: Vec<String>,
     pub engine: Option<String>,
-    /// The variable and backend files that `TF_CLI_ARGS` passes to the engine, relative to `dir`.
+    /// The variable and backend files that `TF_CLI_ARGS` passes to the engine, relative to the root's directory.
     pub implied_files: Vec<String>,
-    /// The config's `reads` patterns, relative to `dir`. They replace every read that plangate could not work out.
+    /// The config's `reads` patterns, relative to the root's directory. They replace every read that plangate could not work out.
     pub reads: Option<Vec<String>>,
     /// Shell commands that run before `init`.
     pub prepare: Vec<String>,
@@ -30,9 +37,6 @@ pub struct Root {
     pub env: BTreeMap<String, EnvValue>,
     /// The names of the roots that are applied before this root.
     pub depends_on: Vec<String>,
-    pub workspace_choice: WorkspaceChoice,
-    /// Whether the config or the job has given the root's backend settings.
-    pub is_backend_chosen: bool,
 }
 
 /// The value of an environment variable that the config sets for a root.
@@ -44,67 +48,19 @@ pub enum EnvValue {
 }
 
 /// How a root's workspace and variable files are chosen.
-#[derive(Clone, Default, PartialEq, Hash)]
+#[derive(Clone, PartialEq, Hash)]
 pub enum WorkspaceChoice {
     /// The config or the job's options choose them.
-    #[default]
     Chosen,
     /// No workspace was named, so the backend is asked which workspaces exist.
     ToFind,
-    /// The root is one of the workspaces that were found for the root with this name.
+    /// The root is one of the workspaces, or of the stack's units, that were found for the root with this name.
     FoundIn(RootName),
 }
 
-impl Root {
-    /// A root without any settings, named after its directory.
-    pub fn plain(dir: &str) -> Self {
-        Self { name: RootName::new(dir), dir: dir.to_owned(), ..Self::default() }
-    }
-
-    /// Renames the root to `dir:name`.
-    pub fn in_environment(self, name: &str) -> Self {
-        Self { name: RootName::new(format!("{}:{name}", self.dir)), ..self }
-    }
-
-    /// The name of the root's environment, which the config declares or a backend file stands for. A workspace that was
-    /// found by asking the backend is not an environment.
-    pub fn environment(&self) -> Option<&str> {
-        let name = if let WorkspaceChoice::FoundIn(root) = &self.workspace_choice { root } else { &self.name };
-        name.strip_prefix(&self.dir)?.strip_prefix(':')
-    }
-
-    /// The root that the select step listed, if this root is one of its workspaces and has a different name.
-    pub fn found_in(&self) -> Option<&RootName> {
-        match &self.workspace_choice {
-            WorkspaceChoice::FoundIn(root) if *root != self.name => Some(root),
-            _ => None,
-        }
-    }
-
-    /// The root for one workspace that was found in this root's backend. The default workspace keeps the root's name.
-    pub fn in_workspace(&self, workspace: &str) -> Self {
-        let name = match self.environment() {
-            _ if workspace == DEFAULT_WORKSPACE => self.name.clone(),
-            Some(_) => RootName::new(format!("{}/{workspace}", self.name)),
-            None => RootName::new(format!("{}:{workspace}", self.name)),
-        };
-        Self {
-            name,
-            workspace: Some(workspace.to_owned()),
-            workspace_choice: WorkspaceChoice::FoundIn(self.name.clone()),
-            ..self.clone()
-        }
-    }
-
-    /// Adds a variable file, unless the settings already name it. `file` is relative to the top of the repository.
-    pub fn add_var_file(&mut self, file: &str) {
-        if self.named_files().all(|named| named != file) {
-            self.var_files.push(path::relative(&self.dir, file));
-        }
-    }
-
+impl RootSettings {
     /// Adds the settings of `more`. Lists are extended, and single values are replaced.
-    pub fn add_settings(&mut self, more: &Self) {
+    pub fn extend(&mut self, more: &Self) {
         self.workspace = more.workspace.clone().or(self.workspace.take());
         self.engine = more.engine.clone().or(self.engine.take());
         self.var_files.extend_from_slice(&more.var_files);
@@ -116,33 +72,89 @@ impl Root {
             self.reads.get_or_insert_default().extend_from_slice(reads);
         }
     }
+}
+
+impl Root {
+    /// A root without any settings, named after its directory.
+    pub fn plain(dir: &str) -> Self {
+        Self {
+            id: RootId::of_dir(dir),
+            settings: RootSettings::default(),
+            workspace_choice: WorkspaceChoice::Chosen,
+            is_backend_chosen: false,
+        }
+    }
+
+    pub fn name(&self) -> &RootName {
+        self.id.name()
+    }
+
+    pub fn dir(&self) -> &str {
+        self.id.dir()
+    }
+
+    pub fn environment(&self) -> Option<&str> {
+        self.id.environment()
+    }
+
+    /// The same settings, for the environment `name` of the root's directory.
+    pub fn in_environment(self, name: &str) -> Self {
+        Self { id: self.id.in_environment(name), ..self }
+    }
+
+    /// The root that the select step listed, if this root is one of its workspaces and has a different name.
+    pub fn found_in(&self) -> Option<&RootName> {
+        match &self.workspace_choice {
+            WorkspaceChoice::FoundIn(root) if root != self.name() => Some(root),
+            _ => None,
+        }
+    }
+
+    /// The root for one workspace that was found in this root's backend. The default workspace keeps the root's name.
+    pub fn in_workspace(&self, workspace: &str) -> Self {
+        Self {
+            id: self.id.in_workspace(workspace),
+            settings: RootSettings { workspace: Some(workspace.to_owned()), ..self.settings.clone() },
+            workspace_choice: WorkspaceChoice::FoundIn(self.name().clone()),
+            is_backend_chosen: self.is_backend_chosen,
+        }
+    }
+
+    /// Adds a variable file, unless the settings already name it. `file` is relative to the top of the repository.
+    pub fn add_var_file(&mut self, file: &str) {
+        if self.named_files().all(|named| named != file) {
+            self.settings.var_files.push(path::relative(self.dir(), file));
+        }
+    }
 
     /// The backend files that the settings name, relative to the top of the repository.
     pub fn backend_files(&self) -> impl Iterator<Item = String> {
-        self.backend_config
+        self.settings
+            .backend_config
             .iter()
             .filter(|setting| !setting.contains('='))
-            .chain(self.implied_files.iter().filter(|file| !file.contains(".tfvars")))
-            .map(|file| path::join(&self.dir, file))
+            .chain(self.settings.implied_files.iter().filter(|file| !file.contains(".tfvars")))
+            .map(|file| path::join(self.dir(), file))
     }
 
     /// The variable files that the plan loads, in the engine's order, in which a later file wins.
     pub fn loaded_var_files(&self, tree: &Tree) -> Vec<String> {
         let automatic =
-            tree.files_under(&self.dir).filter(|file| is_auto_var_file(file) && path::parent(file) == self.dir);
+            tree.files_under(self.dir()).filter(|file| is_auto_var_file(file) && path::parent(file) == self.dir());
         let mut files: Vec<String> = automatic.map(str::to_owned).collect();
         files.sort_by_key(|file| file.contains(".auto.tfvars"));
-        let implied = self.implied_files.iter().filter(|file| file.contains(".tfvars"));
-        files.extend(implied.chain(&self.var_files).map(|file| path::join(&self.dir, file)));
+        let implied = self.settings.implied_files.iter().filter(|file| file.contains(".tfvars"));
+        files.extend(implied.chain(&self.settings.var_files).map(|file| path::join(self.dir(), file)));
         files
     }
 
     /// The variable and backend files that the settings name, relative to the top of the repository.
     pub fn named_files(&self) -> impl Iterator<Item = String> {
-        self.var_files
+        self.settings
+            .var_files
             .iter()
-            .chain(&self.implied_files)
-            .map(|file| path::join(&self.dir, file))
+            .chain(&self.settings.implied_files)
+            .map(|file| path::join(self.dir(), file))
             .chain(self.backend_files())
     }
 

@@ -8,6 +8,7 @@ use super::module::{Dialect, Module};
 use super::path;
 use super::providers::{self, ProviderRequirement};
 use super::root::Root;
+use super::root_id::RootKind;
 use super::terragrunt::Unit;
 use super::tree::Tree;
 use crate::hcl::{Attribute, Block, Expr};
@@ -17,6 +18,7 @@ use crate::plan::{Address, PathStep};
 pub struct Source<'a> {
     pub tree: &'a Tree,
     pub root: Root,
+    pub kind: RootKind,
     /// The root module and its local modules.
     pub modules: Vec<Module<'a>>,
     pub inputs: Inputs,
@@ -28,15 +30,16 @@ pub struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub fn new(tree: &'a Tree, root: &Root, dialect: Dialect) -> Self {
-        let unit = if tree.is_unit(&root.dir) { Unit::read(tree, &root.dir) } else { Unit::default() };
+        let unit = Unit::in_dir(tree, root.dir()).unwrap_or_default();
         let inputs = Inputs::of(tree, root);
         let modules = inputs.dirs.iter().map(|dir| Module::load(tree, dir, dialect)).collect();
         Self {
             tree,
             root: root.clone(),
+            kind: tree.kind_of(root.dir()),
             modules,
             inputs,
-            module_dir: unit.module.unwrap_or_else(|| root.dir.clone()),
+            module_dir: unit.module.unwrap_or_else(|| root.dir().to_owned()),
             unit_files: unit.files,
         }
     }
@@ -149,7 +152,7 @@ impl<'a> Source<'a> {
 
     /// The path of the root's lock file, whether or not the file exists.
     pub fn lock_file(&self) -> String {
-        path::join(&self.root.dir, LOCK_FILE)
+        path::join(self.root.dir(), LOCK_FILE)
     }
 
     /// The `provider` blocks of the lock file, by `namespace/type`.

@@ -40,6 +40,12 @@ struct UnitFile<'a> {
 }
 
 impl<'a> Unit<'a> {
+    /// The unit in `dir`, or `None` if the directory is not a unit.
+    pub fn in_dir(tree: &'a Tree, dir: &str) -> Option<Self> {
+        tree.is_unit(dir).then(|| Self::read(tree, dir))
+    }
+
+    /// Reads the unit in `dir`, with every file that it includes or reads.
     pub fn read(tree: &'a Tree, dir: &str) -> Self {
         let mut unit = Self::default();
         let mut queue = std::collections::VecDeque::from([(path::join(dir, UNIT_FILE), dir.to_owned())]);

@@ -13,6 +13,7 @@ use super::kinds::{
     may_be_backend,
 };
 use super::path;
+use super::root_id::RootKind;
 use crate::hcl::{self, Block, Expr, SyntaxError};
 
 /// The most symbolic links that a path may pass through before it counts as a loop.
@@ -238,6 +239,16 @@ impl Tree {
         self.modules.get(dir).or_else(|| self.modules.get(&self.real_path(dir))).map_or(&[], Vec::as_slice)
     }
 
+    /// How the root in `dir` is planned.
+    pub fn kind_of(&self, dir: &str) -> RootKind {
+        match (self.is_unit(dir), self.is_stack(dir)) {
+            (true, _) => RootKind::Unit,
+            (_, true) => RootKind::Stack,
+            _ => RootKind::Plain,
+        }
+    }
+
+    /// Whether `dir` has a `terragrunt.hcl`.
     pub fn is_unit(&self, dir: &str) -> bool {
         self.entries.contains_key(&path::join(dir, UNIT_FILE))
     }

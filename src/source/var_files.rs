@@ -110,7 +110,7 @@ impl<'a> VarFiles<'a> {
         let mut roots = Vec::new();
         for (name, file) in &named {
             let mut root = plain.clone().in_environment(name);
-            root.backend_config.push(path::relative(self.dir, file));
+            root.settings.backend_config.push(path::relative(self.dir, file));
             if let VarFileMatch::File(var_file) = self.var_file_for(name, &names) {
                 root.add_var_file(var_file);
             }

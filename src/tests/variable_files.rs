@@ -23,7 +23,9 @@ fn file_of(name: &str, workspaces: &[&str], files: &[(&str, &str)]) -> String {
 /// Each root that the backend files make, with its backend files and then its variable files.
 fn roots_by_backend(files: &[(&str, &str)]) -> Vec<String> {
     let roots = VarFiles::of(&tree_with(files), "app").roots_by_backend_file(&Root::plain("app"));
-    let describe = |root: Root| [vec![root.name.to_string()], root.backend_config, root.var_files].concat().join(" ");
+    let describe = |root: Root| {
+        [vec![root.name().to_string()], root.settings.backend_config, root.settings.var_files].concat().join(" ")
+    };
     roots.into_iter().map(describe).collect()
 }
 

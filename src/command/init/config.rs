@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Remarks;
 use crate::source::{
-    Dialect, Inputs, Module, Root, RootBlockProposal, RootSettings, Tree, VarFileMatch, VarFiles, WorkspaceChoice,
+    Dialect, Inputs, Module, Root, RootBlockProposal, RootsConfig, Tree, VarFileMatch, VarFiles, WorkspaceChoice,
     is_backend_file, is_sample, is_stack_file, is_var_file, path, with_inputs,
 };
 use crate::text::{code, code_list};
@@ -28,12 +28,12 @@ struct Survey<'a> {
 }
 
 /// The text of the proposed config, or `None` if no config is needed.
-pub fn text(tree: &Tree, roots: &[&Root], settings: &RootSettings, remarks: &mut Remarks) -> Option<String> {
+pub fn text(tree: &Tree, roots: &[&Root], settings: &RootsConfig, remarks: &mut Remarks) -> Option<String> {
     let inputs = with_inputs(tree, &roots.iter().copied().cloned().collect::<Vec<_>>());
     let inputs: Vec<&(Root, Inputs)> = inputs.values().collect();
     let mut by_dir: BTreeMap<&str, Vec<&Root>> = BTreeMap::new();
     for root in roots {
-        by_dir.entry(&root.dir).or_default().push(root);
+        by_dir.entry(root.dir()).or_default().push(root);
     }
     let mut survey = Survey { unplaced: unloaded_files(tree, &inputs, settings), ..Survey::default() };
     for (dir, roots) in &by_dir {
@@ -122,7 +122,7 @@ impl<'a> Survey<'a> {
     }
 }
 
-fn unloaded_files<'a>(tree: &'a Tree, roots: &[&(Root, Inputs)], settings: &RootSettings) -> BTreeSet<&'a str> {
+fn unloaded_files<'a>(tree: &'a Tree, roots: &[&(Root, Inputs)], settings: &RootsConfig) -> BTreeSet<&'a str> {
     let loaded: BTreeSet<String> = roots.iter().flat_map(|(root, _)| root.loaded_files(tree)).collect();
     let is_for_an_engine = |file: &&str| is_var_file(file) || is_stack_file(file) || is_backend_file(tree, file);
     let is_covered = |file: &str| {
@@ -154,7 +154,7 @@ fn unresolved_read_warnings(roots: &[&(Root, Inputs)]) -> Vec<String> {
     let say = |(root, doubt): &(&Root, &str)| {
         format!(
             "{} may read other files through {doubt}, so it is planned for any that changes. `reads` narrows that.",
-            code(&root.name)
+            code(root.name())
         )
     };
     let mut remarks: Vec<String> = open.iter().take(MOST_NAMED).map(say).collect();

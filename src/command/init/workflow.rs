@@ -35,7 +35,7 @@ pub fn text(tree: &Tree, roots: &[&Root], remarks: &mut Remarks) -> String {
         }
         steps.push(format!("      - uses: {}", setup.action));
         let pins = users.iter().filter_map(|root| {
-            VersionPin::applying_in(tree, &root.dir).into_iter().find(|pin| pin.is_tofu == setup.is_tofu)
+            VersionPin::applying_in(tree, root.dir()).into_iter().find(|pin| pin.is_tofu == setup.is_tofu)
         });
         let mut versions: Vec<String> = pins.map(|pin| pin.version).collect();
         versions.sort();
@@ -52,7 +52,7 @@ pub fn text(tree: &Tree, roots: &[&Root], remarks: &mut Remarks) -> String {
             )),
         }
     }
-    if roots.iter().any(|root| tree.is_unit(&root.dir)) {
+    if roots.iter().any(|root| tree.is_unit(root.dir())) {
         steps.push("      # Install Terragrunt here.".into());
         remarks.steps.push("Add a step to the workflow that installs Terragrunt.".into());
     }
@@ -64,10 +64,10 @@ pub fn text(tree: &Tree, roots: &[&Root], remarks: &mut Remarks) -> String {
 fn uses_tofu(tree: &Tree, root: &Root) -> bool {
     let source = Source::new(tree, root, Dialect::Terraform);
     let binary = source.unit_files.iter().find_map(|(_, file)| file.text("terraform_binary"));
-    if let Some(engine) = root.engine.as_deref().filter(|engine| *engine != "terragrunt").or(binary) {
+    if let Some(engine) = root.settings.engine.as_deref().filter(|engine| *engine != "terragrunt").or(binary) {
         return engine.ends_with("tofu");
     }
     let dialect = source.declared_dialect().unwrap_or_else(|| source.dialect_by_syntax());
-    let is_unit = tree.is_unit(&root.dir) || tree.is_stack(&root.dir);
+    let is_unit = tree.kind_of(root.dir()).uses_terragrunt();
     source.deciding_tofu_file().is_some() || dialect == Dialect::OpenTofu || (dialect == Dialect::Either && is_unit)
 }

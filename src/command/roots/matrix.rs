@@ -10,8 +10,8 @@ pub fn of(shards: &[Vec<ChangedRoot>], downstream: &Downstream) -> Value {
     let levels = downstream.levels().ok();
     let member = |changed_root: &ChangedRoot| {
         let order = levels.as_ref().map(|levels| levels.get(&changed_root.name).copied().unwrap_or(1));
-        let workspace = changed_root.root().and_then(|root| root.workspace.as_ref());
-        let var_files = changed_root.root().map_or(&[][..], |root| &root.var_files);
+        let workspace = changed_root.root().and_then(|root| root.settings.workspace.as_ref());
+        let var_files = changed_root.root().map_or(&[][..], |root| &root.settings.var_files);
         json!({
             "name": changed_root.name, "dir": changed_root.dir(), "reason": changed_root.reason,
             "order": order, "workspace": workspace, "var_files": var_files,

@@ -73,8 +73,8 @@ fn collect_head(run: &mut SideRun<'_>, root: &mut PlannedRoot<'_>) {
     if let Some(workdir) = &run.workdir {
         let top = workdir.copy.checkout.to_string_lossy();
         root.conditions.state_location = run.location.as_ref().map(|location| location.identity(&top));
-        let Root { dir, workspace_choice, .. } = &workdir.source.root;
-        if *root.name == **dir || *workspace_choice != WorkspaceChoice::Chosen {
+        let Root { id, workspace_choice, .. } = &workdir.source.root;
+        if id.is_only_a_dir() || *workspace_choice != WorkspaceChoice::Chosen {
             root.conditions.workspace = workdir.workspace();
         }
         let engine = &workdir.engine;
@@ -116,14 +116,15 @@ pub fn learn_secrets(workdir: &Workdir<'_>, collector: &SecretCollector<'_>) {
     let root = &workdir.source.root;
     let read = |file: &String| FileContents::read(file, &std::fs::read(workdir.dir().join(file)).ok()?).syntax.ok();
     let named = root
+        .settings
         .var_files
         .iter()
-        .chain(&root.backend_config)
-        .chain(&root.implied_files)
+        .chain(&root.settings.backend_config)
+        .chain(&root.settings.implied_files)
         .chain(workdir.borrowed_var_file.get());
     let files: Vec<_> = named.filter_map(read).collect();
     collector.learn_declared(workdir.source, &files, &|name| workdir.env_var(&format!("TF_VAR_{name}")));
     collector.learn_settings(workdir.added_env.clone());
-    let settings = root.backend_config.iter().filter_map(|setting| setting.split_once('='));
+    let settings = root.settings.backend_config.iter().filter_map(|setting| setting.split_once('='));
     collector.learn_settings(settings.map(|(key, value)| (key.into(), value.into())));
 }

@@ -75,9 +75,8 @@ pub fn make(
 /// Whether the source names every file that its plan needs. Terragrunt reads other units, and HCP Terraform can be told
 /// to plan in any directory of what it is sent.
 fn names_its_files(source: &Source<'_>) -> bool {
-    let Source { tree, root, inputs, .. } = source;
-    let is_terragrunts = tree.is_unit(&root.dir) || tree.is_stack(&root.dir);
+    let Source { root, kind, inputs, .. } = source;
     let is_hosted = source.backend().is_some_and(|(_, block)| block.kind == "cloud" || block.label() == "remote");
-    let runs_programs = inputs.runs_a_program || !root.prepare.is_empty();
-    inputs.unresolved_reads().next().is_none() && !runs_programs && !is_terragrunts && !is_hosted
+    let runs_programs = inputs.runs_a_program || !root.settings.prepare.is_empty();
+    inputs.unresolved_reads().next().is_none() && !runs_programs && !kind.uses_terragrunt() && !is_hosted
 }

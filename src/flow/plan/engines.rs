@@ -115,8 +115,8 @@ fn plan(workdir: &Workdir<'_>, part: &ShowRole) -> (PlanAttempt, Option<Vec<Stat
 /// Lists the objects in the state of a root that head deletes.
 fn list_deleted(workdir: &Workdir<'_>) -> (PlanAttempt, Option<Vec<StateObject>>) {
     let root = &workdir.source.root;
-    let is_whole_directory =
-        root.workspace_choice == WorkspaceChoice::ToFind || (root.workspace.is_none() && *root.name == root.dir);
+    let is_whole_directory = root.workspace_choice == WorkspaceChoice::ToFind
+        || (root.settings.workspace.is_none() && root.id.is_only_a_dir());
     match workdir.list_state(if is_whole_directory { WorkspaceScope::All } else { WorkspaceScope::Selected }) {
         Ok(objects) => (PlanAttempt::default(), Some(objects)),
         Err(errors) => (PlanAttempt::failed(errors), None),
@@ -147,7 +147,7 @@ impl<'a> RootRun<'a> {
     fn shares_init(&self) -> bool {
         let workdirs = self.sides.as_ref().map(|run| run.as_ref()?.workdir.as_ref());
         let Sides { base: Some(base), head: Some(head) } = workdirs else { return false };
-        let is_prepared = [head, base].iter().any(|side| !side.source.root.prepare.is_empty());
+        let is_prepared = [head, base].iter().any(|side| !side.source.root.settings.prepare.is_empty());
         head.engine.terragrunt.is_none() && !is_prepared && head.source.init_digest() == base.source.init_digest()
     }
 

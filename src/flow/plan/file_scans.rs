@@ -39,7 +39,7 @@ pub fn scan(selection: &Selection, scratch: &ScratchDir, roots: &mut [ReadRoot<'
             }
             _ => Baseline::Unknown,
         };
-        subjects.push(ScanSubject { name: read.file.root.as_ref().map(|root| &root.name), head, base });
+        subjects.push(ScanSubject { name: read.file.root.as_ref().map(|root| root.name()), head, base });
     }
     let runner = ScannerRunner { scratch, token: selection.workflow_token.as_deref(), timeout: selection.timeout() };
     let scans = scans::scan_all(selection, &runner, &subjects);

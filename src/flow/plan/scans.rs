@@ -70,8 +70,8 @@ fn estimates_in(file: &str, subjects: &[ScanSubject<'_>]) -> Vec<ProgramRun<Cost
         let whole = files.entry(path.clone()).or_insert_with(|| read_estimate(&top, &path));
         let own = whole.clone().map(|whole: CostEstimate| match name {
             None if subjects.len() == 1 => whole,
-            _ if file.contains(DIR) => whole.of_environment(name.and_then(RootName::environment)),
-            _ => whole.of_dir(head.dir).of_environment(name.and_then(RootName::environment)),
+            _ if file.contains(DIR) => whole.of_environment(name.and_then(RootName::suffix)),
+            _ => whole.of_dir(head.dir).of_environment(name.and_then(RootName::suffix)),
         });
         runs.push(ProgramRun { head: own.and_then(check_estimate), base: Baseline::Unknown });
     }
@@ -180,7 +180,7 @@ fn target<'r>(side: &'r SideRun<'_>) -> Option<ScanTarget<'r>> {
     let workdir = side.workdir.as_ref()?;
     Some(ScanTarget {
         repo_root: &workdir.copy.repo_root,
-        dir: &workdir.source.root.dir,
+        dir: workdir.source.root.dir(),
         plan: side.attempt.json.as_ref(),
         source: Some(workdir.source),
     })

@@ -8,8 +8,8 @@ use crate::host::environment::Environment;
 use crate::judge::{BasePlan, HeadPlan, PlannedRoot, TerragruntGap};
 use crate::sides::Sides;
 use crate::source::{
-    self, ChangedRoot, Root, RootsWithInputs, STACK_FILE, Tree, UNIT_FILE, WorkspaceChoice, WorkspaceFilter, is_cache,
-    path,
+    self, ChangedRoot, Root, RootSettings, RootsWithInputs, STACK_FILE, Tree, UNIT_FILE, WorkspaceChoice,
+    WorkspaceFilter, is_cache, path,
 };
 
 /// The tasks into which a stack was divided.
@@ -39,7 +39,8 @@ pub fn divide<'a>(
     };
     let roots = Sides { base: units(base, commits.base, selection), head: units(head, commits.head, selection) };
     // What `prepare` writes outside the stack is not known, so then no unit is skipped.
-    let is_prepared = task.changed_root.head.iter().chain(&task.changed_root.base).any(|root| !root.prepare.is_empty());
+    let is_prepared =
+        task.changed_root.head.iter().chain(&task.changed_root.base).any(|root| !root.settings.prepare.is_empty());
     let wants_all = task.changed_root.workspaces != WorkspaceFilter::AffectedUnits || is_prepared;
 
     let mut units = Units::default();
@@ -82,8 +83,8 @@ fn units(setup: Option<&SideSetup<'_>>, commit: &Tree, selection: &Selection) ->
     let is_written_stack =
         |dir: &&str| source::generating_stack(dir).is_none() && commit.exists(&path::join(dir, STACK_FILE));
     let mut units = Vec::new();
-    for dir in tree.files_under(&stack.dir).filter(is_generated).map(path::parent) {
-        if path::ancestors(dir).find(is_written_stack) == Some(&stack.dir) && !selection.config.roots.excludes(dir) {
+    for dir in tree.files_under(stack.dir()).filter(is_generated).map(path::parent) {
+        if path::ancestors(dir).find(is_written_stack) == Some(stack.dir()) && !selection.config.roots.excludes(dir) {
             units.push(unit_of(stack, dir));
         }
     }
@@ -96,19 +97,20 @@ fn unit_of(stack: &Root, dir: &str) -> Root {
         if file.starts_with('/') || file.contains('=') {
             file.clone()
         } else {
-            path::relative(dir, &path::join(&stack.dir, file))
+            path::relative(dir, &path::join(stack.dir(), file))
         }
     };
-    let unit = Root {
-        workspace: stack.workspace.clone(),
-        engine: stack.engine.clone(),
-        env: stack.env.clone(),
-        var_files: stack.var_files.iter().map(from_unit).collect(),
-        backend_config: stack.backend_config.iter().map(from_unit).collect(),
-        implied_files: stack.implied_files.clone(),
-        workspace_choice: WorkspaceChoice::FoundIn(stack.name.clone()),
-        ..Root::plain(dir)
+    let of_stack = &stack.settings;
+    let settings = RootSettings {
+        workspace: of_stack.workspace.clone(),
+        engine: of_stack.engine.clone(),
+        env: of_stack.env.clone(),
+        var_files: of_stack.var_files.iter().map(from_unit).collect(),
+        backend_config: of_stack.backend_config.iter().map(from_unit).collect(),
+        implied_files: of_stack.implied_files.clone(),
+        ..RootSettings::default()
     };
+    let unit = Root { settings, workspace_choice: WorkspaceChoice::FoundIn(stack.name().clone()), ..Root::plain(dir) };
     match stack.environment() {
         Some(name) => unit.in_environment(name),
         None => unit,

@@ -15,7 +15,7 @@ use crate::plan::RawDiagnostic;
 use crate::redact::SecretCollector;
 use crate::sides::{Side, Sides};
 use crate::source::dependencies::state_reader_blocks;
-use crate::source::{ChangedRoot, Dialect, Root, Source, Tree};
+use crate::source::{ChangedRoot, Dialect, Root, RootKind, Source, Tree};
 
 /// The private copies, keyed by side and by `PlanTask::layer`.
 pub type Copies = BTreeMap<(Side, usize), PrivateCopy>;
@@ -74,7 +74,7 @@ impl<'a> SideSetup<'a> {
         other_side: Option<&Self>,
     ) -> Self {
         let source = Source::new(tree, root, Dialect::Either);
-        let is_terragrunts = tree.is_unit(&root.dir) || tree.is_stack(&root.dir);
+        let is_terragrunts = tree.kind_of(root.dir()).uses_terragrunt();
         let engine = match other_side.map(|other| &other.engine) {
             Some(Ok(engine)) if engine.terragrunt.is_some() == is_terragrunts => Ok(engine.clone()),
             _ => Engine::choose(requested, &source, environment).map_err(|error| failure_from(&error)),
@@ -93,7 +93,7 @@ impl<'a> SideSetup<'a> {
         let root = self.source.root.clone();
         match generated {
             // Like the commits' own trees, it is read until the report is made.
-            Ok(GeneratedFiles { tree, left_over }) if tree.is_plannable(&root.dir) || tree.is_stack(&root.dir) => {
+            Ok(GeneratedFiles { tree, left_over }) if tree.is_plannable(root.dir()) || tree.is_stack(root.dir()) => {
                 *self = Self {
                     left_over,
                     ..Self::new(Box::leak(Box::new(tree)), &root, requested, environment, other_side)
@@ -109,11 +109,11 @@ impl<'a> SideSetup<'a> {
     }
 
     pub fn is_stack(&self) -> bool {
-        self.source.tree.is_stack(&self.source.root.dir)
+        self.source.kind == RootKind::Stack
     }
 
     fn generates(&self) -> bool {
-        !self.source.root.prepare.is_empty() || self.is_stack()
+        !self.source.root.settings.prepare.is_empty() || self.is_stack()
     }
 }
 

@@ -57,7 +57,7 @@ pub fn links(runs: &[RootRun<'_>], at: usize, side: Side) -> Vec<UpstreamLink> {
         let new_states: Vec<_> = others().filter(unread).collect();
         links.extend(to_new_states(workdir, &new_states, side));
     }
-    for unit in unit_dependencies(workdir.source.tree, &workdir.source.root.dir) {
+    for unit in unit_dependencies(workdir.source.tree, workdir.source.root.dir()) {
         let environment =
             |run: &RootRun<'_>| run.changed_root.root().and_then(|root| root.environment().map(str::to_owned));
         let in_dir = others().filter(|(_, other)| other.changed_root.dir() == unit.dir);
@@ -87,7 +87,7 @@ fn to_new_states(workdir: &Workdir<'_>, new_states: &[(usize, &RootRun<'_>)], si
     let is_set_by_job = |name: &str| workdir.environment().sets_input_variable(name);
     let around = EvalContext { tree: source.tree, repo_root: &top, is_set_by_job: &is_set_by_job };
     let mut root = source.root.clone();
-    root.workspace = workdir.workspace().or(Some(crate::source::DEFAULT_WORKSPACE.into()));
+    root.settings.workspace = workdir.workspace().or(Some(crate::source::DEFAULT_WORKSPACE.into()));
     root.workspace_choice = crate::source::WorkspaceChoice::Chosen;
     let readings = state_data_sources(around, &root, &source.inputs);
 

@@ -18,7 +18,7 @@ pub struct VarFileMatcher<'s> {
 impl<'s> VarFileMatcher<'s> {
     pub fn new(source: &'s Source<'s>, found: &[Workspace]) -> Self {
         let (tree, root) = (source.tree, &source.root);
-        let mut files = VarFiles::of(tree, &root.dir);
+        let mut files = VarFiles::of(tree, root.dir());
         // Unless the default workspace is in use, a `default.tfvars` holds every workspace's defaults.
         let in_use = found.iter().filter(|workspace| workspace.has_state || workspace.name != DEFAULT_WORKSPACE);
         let mut names: Vec<String> = in_use.map(|workspace| workspace.name.clone()).collect();
@@ -79,7 +79,7 @@ impl<'s> VarFileMatcher<'s> {
 
     /// Reports that `files` may belong to one of `workspaces`, and proposes config that would say which.
     pub fn unpaired(&self, files: &[&str], workspaces: &[&str]) -> UnmatchedFiles {
-        let (dir, environment) = (&self.root.dir, self.root.environment());
+        let (dir, environment) = (self.root.dir(), self.root.environment());
         let proposal = match (environment, workspaces) {
             (Some(_), _) => RootBlockProposal::from_file_names(dir, &self.files, &[], true),
             (None, [DEFAULT_WORKSPACE]) => RootBlockProposal::for_default_workspace(dir, &self.files, files),
@@ -96,7 +96,7 @@ impl<'s> VarFileMatcher<'s> {
             return None;
         }
         let are_several = self.files.backends.iter().any(|file| self.files.environment_of(file).is_some());
-        let proposal = RootBlockProposal::from_file_names(&self.root.dir, &self.files, &[], false).to_hcl();
+        let proposal = RootBlockProposal::from_file_names(self.root.dir(), &self.files, &[], false).to_hcl();
         Some(UnmatchedFiles::new(
             if are_several { MissingFileKind::SeveralBackends } else { MissingFileKind::Backend },
             &backends,
@@ -106,7 +106,7 @@ impl<'s> VarFileMatcher<'s> {
 
     /// The variable files that `workspace` may have been applied with, where it is planned with none.
     pub fn unmatched_var_files(&self, workspace: &str, workspaces: &[&str]) -> Option<UnmatchedFiles> {
-        if !self.root.var_files.is_empty() || !matches!(self.var_file_for(workspace), VarFileMatch::NoFile) {
+        if !self.root.settings.var_files.is_empty() || !matches!(self.var_file_for(workspace), VarFileMatch::NoFile) {
             return None;
         }
         let mut files = [self.files.own.clone(), self.files.fitting_outside_files(self.root)].concat();

@@ -67,7 +67,7 @@ impl<'a> Division<'a> {
         };
         let workspaces = divider.workspaces();
         for workspace in &workspaces {
-            let name = divider.head.root.in_workspace(workspace).name;
+            let name = divider.head.root.id.in_workspace(workspace).name().clone();
             let doubt =
                 divider.head.unused_backends().or_else(|| divider.head.unmatched_var_files(workspace, &workspaces));
             self.ambiguous_files.extend(doubt.map(|doubt| (name, doubt)));
@@ -99,7 +99,7 @@ fn dropped(changed_root: &ChangedRoot, kept: Option<&str>, found: &[Workspace]) 
     let reason = Some("the config no longer has it planned".to_owned());
     roots
         .map(|root| ChangedRoot {
-            name: root.name.clone(),
+            name: root.name().clone(),
             base: Some(root),
             head: None,
             reason: reason.clone(),
@@ -179,7 +179,7 @@ impl Divider<'_> {
     /// Whether `workspace` belongs to a sibling root. `envs/dev` and `envs/prod` can share a backend, each with the
     /// workspace of its own name.
     fn is_another_roots(&self, workspace: &str) -> bool {
-        let (tree, dir) = (self.head.tree, &self.head.root.dir);
+        let (tree, dir) = (self.head.tree, self.head.root.dir());
         let backend =
             |dir: &str| Module::load(tree, dir, Dialect::Either).backend().map(|(_, block)| Digest::of(block));
         let mut own_names = self
@@ -194,11 +194,11 @@ impl Divider<'_> {
 
     fn pick_of(&self, workspace: &str, reason: Option<String>) -> ChangedRoot {
         let (base, head) = (self.base.as_ref().map(|base| base.root_in(workspace)), self.head.root_in(workspace));
-        ChangedRoot { name: head.name.clone(), base, head: Some(head), reason, workspaces: WorkspaceFilter::All }
+        ChangedRoot { name: head.name().clone(), base, head: Some(head), reason, workspaces: WorkspaceFilter::All }
     }
 
     fn not_planned<'a>(&self, root: &Root) -> PlannedRoot<'a> {
-        let mut planned = PlannedRoot::new(root.name.clone(), HeadPlan::NotPlanned, BasePlan::Absent);
+        let mut planned = PlannedRoot::new(root.name().clone(), HeadPlan::NotPlanned, BasePlan::Absent);
         planned.reason.clone_from(&self.changed_root.reason);
         planned.conditions.found_in = root.found_in().cloned();
         planned
@@ -208,7 +208,7 @@ impl Divider<'_> {
     fn is_set_up_for(&self, changed_roots: &[ChangedRoot]) -> bool {
         let [only] = changed_roots else { return false };
         let has_files_of = |root: &Option<Root>, picked: &Option<Root>| {
-            root.as_ref().map(|root| &root.var_files) == picked.as_ref().map(|root| &root.var_files)
+            root.as_ref().map(|root| &root.settings.var_files) == picked.as_ref().map(|root| &root.settings.var_files)
         };
         only.name == self.changed_root.name
             && self.selected.is_none()

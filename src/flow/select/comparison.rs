@@ -8,7 +8,7 @@ use super::checkout::Checkout;
 use super::revisions::{ProposedChange, Revisions};
 use crate::host::git::{NewFiles, Repo, TreeListing};
 use crate::sides::Sides;
-use crate::source::{self, Root, RootSettings, RootsWithInputs, Tree, path};
+use crate::source::{self, Root, RootsConfig, RootsWithInputs, Tree, path};
 use crate::text::code;
 
 /// The files of both sides. Head is the result of merging the change into base.
@@ -69,7 +69,7 @@ impl Comparison {
     }
 
     /// Excludes the settings files that `settings` exclude, on both sides.
-    pub(super) fn exclude_settings_files(&mut self, settings: &RootSettings) {
+    pub(super) fn exclude_settings_files(&mut self, settings: &RootsConfig) {
         for tree in [&mut self.trees.base, &mut self.trees.head] {
             tree.exclude_settings_files(|file| settings.excludes(file));
         }

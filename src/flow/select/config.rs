@@ -12,7 +12,7 @@ use crate::host::forge::Forge;
 use crate::judge::configurable_rules;
 use crate::report::Commits;
 use crate::sides::Sides;
-use crate::source::{CONFIG_FILE, FileContents, RootSettings};
+use crate::source::{CONFIG_FILE, FileContents, RootsConfig};
 use crate::text::code;
 
 /// The config in force, with the parts of head's config that are also needed.
@@ -20,7 +20,7 @@ pub struct LoadedConfig {
     /// Base's config, with the masking rules of both sides.
     pub config: Config,
     /// Head is planned with the roots and environments that it declares.
-    pub head_roots: RootSettings,
+    pub head_roots: RootsConfig,
     head_policy: Policy,
     /// The file's name in messages.
     pub name: String,

@@ -62,7 +62,7 @@ impl Downstream {
         }
         found.unseen = roots_with_remote_state_readers(&chosen.roots.head, around.tree)
             .iter()
-            .map(|root| root.name.clone())
+            .map(|root| root.name().clone())
             .collect();
 
         let is_reader =

@@ -10,7 +10,7 @@ use crate::coverage::{Coverage, CoverageGap, UnreviewedChange};
 use crate::names::RootName;
 use crate::sides::Sides;
 use crate::source::{
-    self, Inputs, Root, RootBlockProposal, RootSettings, Tree, VarFiles, WorkspaceChoice, is_auto_var_file,
+    self, Inputs, Root, RootBlockProposal, RootsConfig, Tree, VarFiles, WorkspaceChoice, is_auto_var_file,
     is_backend_file, is_cache, is_configuration, is_docs_or_tooling, is_sample, is_stack_file, is_var_file, path,
 };
 use crate::text::code_list;
@@ -27,7 +27,7 @@ pub struct CoverageChecker<'a> {
     comparison: &'a Comparison,
     trees: Sides<&'a Tree>,
     /// The root settings from base's config.
-    settings: &'a RootSettings,
+    settings: &'a RootsConfig,
     chosen: &'a SelectedRoots,
     scope: &'a ReviewScope<'a>,
     changed: BTreeSet<&'a str>,
@@ -71,7 +71,7 @@ impl CoverageNote {
 impl<'a> CoverageChecker<'a> {
     pub fn new(
         comparison: &'a Comparison,
-        settings: &'a RootSettings,
+        settings: &'a RootsConfig,
         chosen: &'a SelectedRoots,
         scope: &'a ReviewScope<'a>,
     ) -> Self {
@@ -151,7 +151,7 @@ impl<'a> CoverageChecker<'a> {
     }
 
     fn is_root(&self, dir: &str) -> bool {
-        self.all_roots().any(|(root, _)| root.dir == dir)
+        self.all_roots().any(|(root, _)| root.dir() == dir)
     }
 
     fn all_roots(&self) -> impl Iterator<Item = &'a (Root, Inputs)> + use<'a> {
@@ -203,7 +203,7 @@ impl<'a> CoverageChecker<'a> {
             head.entry(file).is_none() && base.owner_dir(file).is_some_and(|dir| !head.is_plannable(dir));
         let reads = |(root, inputs): &(Root, Inputs)| {
             let is_in_units_module =
-                head.is_unit(&root.dir) && is_auto_var_file(file) && inputs.dirs.contains(path::parent(file));
+                head.is_unit(root.dir()) && is_auto_var_file(file) && inputs.dirs.contains(path::parent(file));
             let is_named = root.named_files().any(|named| named == file);
             is_in_units_module || (!is_named && inputs.opens(file))
         };
@@ -213,7 +213,7 @@ impl<'a> CoverageChecker<'a> {
     /// The root that the file lies in or is named after, or else the only root.
     fn root_of(&self, file: &str) -> Option<&'a str> {
         let head = self.trees.head;
-        let dirs: BTreeSet<&str> = self.chosen.roots.head.values().map(|(root, _)| root.dir.as_str()).collect();
+        let dirs: BTreeSet<&str> = self.chosen.roots.head.values().map(|(root, _)| root.dir()).collect();
         let is_named_after =
             |dir: &&str| file.split(['/', '.']).any(|word| word == path::name(dir)) && !path::is_within(file, dir);
         let named: Vec<&str> = dirs.iter().copied().filter(is_named_after).collect();
@@ -238,7 +238,7 @@ impl<'a> CoverageChecker<'a> {
         let head = self.trees.head;
         let files = VarFiles::of(head, dir);
         let roots: Vec<&Root> =
-            self.chosen.roots.head.values().map(|(root, _)| root).filter(|root| root.dir == dir).collect();
+            self.chosen.roots.head.values().map(|(root, _)| root).filter(|root| root.dir() == dir).collect();
         if roots.iter().all(|root| root.workspace_choice == WorkspaceChoice::ToFind)
             && !self.settings.has_block_for(dir)
         {

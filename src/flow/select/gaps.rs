@@ -70,7 +70,7 @@ pub fn of_ready_plans(
         let may_be_untouched = changed_root
             .head
             .as_ref()
-            .is_some_and(|root| trees.head.is_stack(&root.dir) && finder.input_of(root).is_none());
+            .is_some_and(|root| trees.head.is_stack(root.dir()) && finder.input_of(root).is_none());
         if has_plan || !are_all_told || may_be_untouched {
             in_doubt.push(&changed_root.name);
         } else if has_own_scope && planning.dirs.is_empty() {
@@ -90,8 +90,10 @@ pub fn of_ready_plans(
 /// Whether base left it to the backend to list the workspaces, while head names one of them and loads every variable
 /// file that is named after it. Those files then do not count as new values.
 fn names_a_found_state(old: &Root, new: &Root, head: &Tree) -> bool {
-    let Some(workspace) = new.workspace.as_deref().filter(|name| *name != DEFAULT_WORKSPACE) else { return false };
-    let (files, loaded) = (VarFiles::of(head, &old.dir), new.loaded_var_files(head));
+    let Some(workspace) = new.settings.workspace.as_deref().filter(|name| *name != DEFAULT_WORKSPACE) else {
+        return false;
+    };
+    let (files, loaded) = (VarFiles::of(head, old.dir()), new.loaded_var_files(head));
     let mut bearing = files.own.iter().filter(|file| files.is_named_for(file, workspace));
     old.workspace_choice == WorkspaceChoice::ToFind && bearing.all(|file| loaded.iter().any(|loaded| loaded == file))
 }
@@ -118,7 +120,7 @@ impl<'a> GapFinder<'a> {
         let is_named =
             |file: &str| inputs.base.paths().chain(inputs.head.paths()).any(|named| path::is_within(file, named));
         let read = self.files.iter().copied().filter(|file| !is_docs_or_tooling(file) && is_named(file));
-        read.min_by_key(|file| path::parent(file) != root.dir)
+        read.min_by_key(|file| path::parent(file) != root.dir())
     }
 
     /// The changed file to name as the reason that a root is affected.
@@ -137,11 +139,11 @@ impl<'a> GapFinder<'a> {
             .flat_map(|root| root.loaded_var_files(head).into_iter().chain(root.backend_files()))
             .map(|file| head.real_path(&file))
             .collect();
-        let var_files = old.var_files.iter().map(|spelling| ("var_files", spelling));
-        let backend_files = old.backend_config.iter().filter(|setting| !setting.contains('='));
+        let var_files = old.settings.var_files.iter().map(|spelling| ("var_files", spelling));
+        let backend_files = old.settings.backend_config.iter().filter(|setting| !setting.contains('='));
         let mut dropped = Vec::new();
         for (setting, spelling) in var_files.chain(backend_files.map(|spelling| ("backend_config", spelling))) {
-            let file = path::join(&old.dir, spelling);
+            let file = path::join(old.dir(), spelling);
             // Other backend settings show in the state that they lead to, which `backend-changed` compares.
             let matters = self.is_changed(&file) || (setting == "var_files" && self.input_of(old).is_some());
             if !successors.is_empty() && head.exists(&file) && !loaded.contains(&head.real_path(&file)) && matters {

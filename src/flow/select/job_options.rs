@@ -128,7 +128,7 @@ fn is_steered_by_a_secret(selection: &Selection) -> bool {
         .changed_roots()
         .iter()
         .filter_map(|changed_root| changed_root.head.as_ref())
-        .flat_map(|root| &root.env);
+        .flat_map(|root| &root.settings.env);
     settings.any(|(name, value)| matches!(value, EnvValue::FromJob(_)) && is_steering_variable(name))
 }
 

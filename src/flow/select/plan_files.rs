@@ -47,7 +47,7 @@ impl PlanFile {
             if let Some(root) = &file.root
                 && roots.iter().flatten().filter(|other| *other == root).count() == 1
             {
-                file.name = root.name.clone();
+                file.name = root.name().clone();
             }
         }
         files
@@ -67,7 +67,7 @@ impl PlanFile {
 
     /// The directory of the plan's root, if known. A plan from standard input can belong to any root.
     pub fn dir(&self) -> Option<&str> {
-        if self.is_standard_input() { None } else { Some(&self.root.as_ref()?.dir) }
+        if self.is_standard_input() { None } else { Some(self.root.as_ref()?.dir()) }
     }
 }
 

@@ -9,7 +9,7 @@ use super::config::LoadedConfig;
 use super::states::{self, StateChoices};
 use crate::sides::Sides;
 use crate::source::{
-    self, ChangedRoot, Dialect, Module, Root, RootSettings, RootsWithInputs, Tree, WorkspaceChoice, WorkspaceFilter,
+    self, ChangedRoot, Dialect, Module, Root, RootsConfig, RootsWithInputs, Tree, WorkspaceChoice, WorkspaceFilter,
     path,
 };
 use crate::text::{code, escape_unprintable};
@@ -78,7 +78,7 @@ pub fn choose(
                 .push(ChangedRoot { workspaces: WorkspaceFilter::Named(workspaces), ..changed_root.clone() });
         } else if is_in_scope && changed_root.reason.is_some() {
             let workspaces = match &changed_root.head {
-                Some(root) if comparison.trees.head.is_stack(&root.dir) => WorkspaceFilter::AffectedUnits,
+                Some(root) if comparison.trees.head.is_stack(root.dir()) => WorkspaceFilter::AffectedUnits,
                 _ if may_get_values_from_job(changed_root, comparison, choices) => WorkspaceFilter::All,
                 _ => changed_root.workspaces.clone(),
             };
@@ -102,9 +102,7 @@ fn is_named(changed_root: &ChangedRoot, name: &str) -> bool {
 
 /// The workspace in a name such as `app:prod`, if only the backend of `app` can tell whether that workspace exists.
 fn workspace_named(changed_root: &ChangedRoot, name: &str, all: &[ChangedRoot]) -> Option<String> {
-    let workspace = name
-        .strip_prefix(&*changed_root.name)?
-        .strip_prefix(if *changed_root.name == *changed_root.dir() { ':' } else { '/' })?;
+    let workspace = changed_root.root()?.id.workspace_named(name)?;
     let can_be_found = changed_root.root()?.workspace_choice == WorkspaceChoice::ToFind
         && !all.iter().any(|other| *other.name == *name);
     can_be_found.then(|| workspace.to_owned())
@@ -155,13 +153,13 @@ fn check_blocks(loaded: &LoadedConfig, found: Sides<&RootDirs<'_>>, named: &[&st
 /// One side's directories of roots.
 struct RootDirs<'a> {
     tree: &'a Tree,
-    settings: &'a RootSettings,
+    settings: &'a RootsConfig,
     /// The discovered root directories, including any that the config excludes.
     discovered: BTreeSet<String>,
 }
 
 impl<'a> RootDirs<'a> {
-    fn new(tree: &'a Tree, settings: &'a RootSettings) -> Self {
+    fn new(tree: &'a Tree, settings: &'a RootsConfig) -> Self {
         Self { tree, settings, discovered: source::discover(tree) }
     }
 

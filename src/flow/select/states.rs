@@ -48,12 +48,11 @@ impl<'a> StateChoices<'a> {
 
 /// Applies the job's options to a root from the config. The result can be several roots, one for each backend file.
 pub fn choose_states(mut root: Root, tree: &Tree, comparison: &Comparison, choices: StateChoices<'_>) -> Vec<Root> {
-    let data_dir = || DataDir::of(&comparison.checkout.repo.repo_root.join(&root.dir), choices.environment);
-    let by_config = root.environment().is_some() || root.workspace.is_some();
+    let data_dir = || DataDir::of(&comparison.checkout.repo.repo_root.join(root.dir()), choices.environment);
+    let by_config = root.environment().is_some() || root.settings.workspace.is_some();
     let by_hand = choices.has_id && data_dir().selected_workspace().is_some();
-    let is_chosen =
-        by_config || by_hand || choices.name_a_state() || tree.is_unit(&root.dir) || tree.is_stack(&root.dir);
-    let has_backend = !root.backend_config.is_empty()
+    let is_chosen = by_config || by_hand || choices.name_a_state() || tree.kind_of(root.dir()).uses_terragrunt();
+    let has_backend = !root.settings.backend_config.is_empty()
         || choices.backend_settings().next().is_some()
         || (choices.has_id && !data_dir().backend_settings().is_empty());
 
@@ -62,10 +61,10 @@ pub fn choose_states(mut root: Root, tree: &Tree, comparison: &Comparison, choic
         return vec![root];
     }
     (root.workspace_choice, root.is_backend_chosen) = (WorkspaceChoice::ToFind, has_backend);
-    if has_backend || !tree.settings_files_of(Some(&root.dir)).any(|file| is_backend_file(tree, file)) {
+    if has_backend || !tree.settings_files_of(Some(root.dir())).any(|file| is_backend_file(tree, file)) {
         return vec![root];
     }
-    let mut files = VarFiles::of(tree, &root.dir);
+    let mut files = VarFiles::of(tree, root.dir());
     if root.named_files().any(|file| !files.is_shared(&file)) {
         return vec![root];
     }
@@ -79,16 +78,16 @@ fn apply_options(
     comparison: &Comparison,
     StateChoices { options, environment, .. }: StateChoices<'_>,
 ) {
-    let locate = |given: &str| from_root(&root.dir, given, comparison);
-    root.var_files.extend(options.var_files.iter().map(|file| locate(file)));
+    let locate = |given: &str| from_root(root.id.dir(), given, comparison);
+    root.settings.var_files.extend(options.var_files.iter().map(|file| locate(file)));
     for setting in &options.backend_config {
-        root.backend_config.push(if setting.contains('=') { setting.clone() } else { locate(setting) });
+        root.settings.backend_config.push(if setting.contains('=') { setting.clone() } else { locate(setting) });
     }
     for file in environment.added_flags.files() {
-        root.implied_files.push(if Path::new(file).is_relative() { file.to_owned() } else { locate(file) });
+        root.settings.implied_files.push(if Path::new(file).is_relative() { file.to_owned() } else { locate(file) });
     }
     if options.workspace.is_some() {
-        root.workspace.clone_from(&options.workspace);
+        root.settings.workspace.clone_from(&options.workspace);
     }
 }
 

@@ -63,22 +63,22 @@ impl<'a> NeededFiles<'a> {
             needs
                 .whole
                 .extend(inputs.exact_paths().map(str::to_owned).chain(inputs.possible_untracked_files.iter().cloned()));
-            needs.whole.insert(path::join(&root.dir, WORKSPACES_DIR));
-            for above in path::ancestors(&root.dir) {
+            needs.whole.insert(path::join(root.dir(), WORKSPACES_DIR));
+            for above in path::ancestors(root.dir()) {
                 needs.whole.extend(VERSION_FILES.map(|name| path::join(above, name)));
             }
 
             // Any word in these values can be a path, as in `KUBECONFIG` or the `path=` of a local backend.
             let mut settings: Vec<String> = environment.variables().map(|(_, value)| value).collect();
-            settings.extend_from_slice(&root.backend_config);
-            for value in root.env.values() {
+            settings.extend_from_slice(&root.settings.backend_config);
+            for value in root.settings.env.values() {
                 if let EnvValue::Text(text) = value {
                     settings.push(text.clone());
                 }
             }
             let words = settings.iter().flat_map(|text| text.split([' ', '=', ':', '"', '\'']).chain([text.as_str()]));
             let relative = words.filter(|word| !word.is_empty() && !word.starts_with('/'));
-            let named = relative.map(|word| path::join(&root.dir, word));
+            let named = relative.map(|word| path::join(root.dir(), word));
             needs.whole.extend(named.filter(|file| checkout.join(file).symlink_metadata().is_ok()));
         }
         let named = needs.inputs.iter().flat_map(|inputs| inputs.paths()).chain(needs.whole.iter().map(String::as_str));

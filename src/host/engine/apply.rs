@@ -90,13 +90,13 @@ impl Workdir<'_> {
             in_checkout.is_ok_and(|old| fs::read(old).ok() != fs::read(file).ok())
         };
         let unsaved = files.filter(|file| file.file_name() == UNSAVED_STATE).find(|file| is_new(file.path()))?;
-        let root_in_checkout = self.copy.checkout.join(&self.source.root.dir);
+        let root_in_checkout = self.copy.checkout.join(self.source.root.dir());
         let name = (1..)
             .map(|number| format!("errored-{number}.tfstate"))
             .find(|name| !root_in_checkout.join(name).exists())?;
         let kept =
             fs::create_dir_all(&root_in_checkout).and_then(|()| fs::copy(unsaved.path(), root_in_checkout.join(&name)));
-        let file = path::join(&self.source.root.dir, &name);
+        let file = path::join(self.source.root.dir(), &name);
         Some(RawDiagnostic::from_plangate(match kept {
             Ok(_) => format!(
                 "The backend did not take the new state. It is in {file} in the checkout: save that file, and `state push` it before any other apply."

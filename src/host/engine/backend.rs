@@ -114,7 +114,7 @@ impl Workdir<'_> {
             .environment
             .added_flags
             .values("backend-config")
-            .chain(self.source.root.backend_config.iter().map(String::as_str))
+            .chain(self.source.root.settings.backend_config.iter().map(String::as_str))
         {
             match setting.split_once('=') {
                 Some((key, value)) => backend.settings[key] = value.into(),
@@ -178,12 +178,12 @@ impl Workdir<'_> {
     }
 
     fn locate(&self, kind: &str, settings: &Value, workspace: Option<&str>) -> StateLocation {
-        let dir = &self.source.root.dir;
+        let dir = self.source.root.dir();
         // Terragrunt runs the engine several levels below the unit, and a relative state path starts from there.
         let dir = if self.engine.terragrunt.is_some() {
             format!("{dir}/.terragrunt-cache/review/unit/source")
         } else {
-            dir.clone()
+            dir.to_owned()
         };
         StateLocation::resolved(kind, settings, workspace, &self.copy.checkout.to_string_lossy(), &dir)
     }

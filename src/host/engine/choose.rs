@@ -74,12 +74,12 @@ impl Engine {
 
     /// Chooses the engine of a root. An engine that is named wins, then a `.tofu` file, then a version manager's file.
     pub fn choose(requested: Option<&str>, source: &Source<'_>, environment: &Environment) -> Result<Self> {
-        let requested = requested.or(source.root.engine.as_deref());
+        let requested = requested.or(source.root.settings.engine.as_deref());
         let (wrapper, requested) = match requested {
             Some(name) if file_name_contains(Path::new(name), "terragrunt") => (name, None),
             other => ("terragrunt", other),
         };
-        let needs_terragrunt = source.tree.is_unit(&source.root.dir) || source.tree.is_stack(&source.root.dir);
+        let needs_terragrunt = source.kind.uses_terragrunt();
         let wrapper = needs_terragrunt.then(|| require_executable(wrapper, "")).transpose()?;
         let from_tg_tf_path = if wrapper.is_some() { environment.variable("TG_TF_PATH") } else { None };
         let from_unit = source
@@ -87,7 +87,7 @@ impl Engine {
             .iter()
             .find_map(|(_, file)| file.text("terraform_binary"))
             .filter(|name| !name.contains('/'));
-        let pin = VersionPin::applying_in(source.tree, &source.root.dir).into_iter().next();
+        let pin = VersionPin::applying_in(source.tree, source.root.dir()).into_iter().next();
         let named = requested.or(from_tg_tf_path.as_deref()).or(from_unit);
         let program = match (named, pin, source.deciding_tofu_file()) {
             (Some(name), ..) => require_executable(name, "")?,
@@ -105,7 +105,8 @@ impl Engine {
     /// the lock file is chosen, unless only the other engine meets `required_version`.
     fn likeliest_program(source: &Source<'_>, is_unit: bool, environment: &Environment) -> Result<PathBuf> {
         let mut engines = Self::candidates(None)?;
-        let is_encrypted = environment.variable(ENCRYPTION).is_some() || source.root.env.contains_key(ENCRYPTION);
+        let is_encrypted =
+            environment.variable(ENCRYPTION).is_some() || source.root.settings.env.contains_key(ENCRYPTION);
         let dialect = match source.dialect_by_syntax() {
             Dialect::Either if is_encrypted => Dialect::OpenTofu,
             dialect => dialect,
@@ -152,7 +153,7 @@ impl Engine {
 
     /// A message, if `version` of this engine does not meet the root's version file or `required_version`.
     pub fn version_mismatch(&self, version: &str, source: &Source<'_>) -> Option<String> {
-        let pin = VersionPin::applying_in(source.tree, &source.root.dir)
+        let pin = VersionPin::applying_in(source.tree, source.root.dir())
             .into_iter()
             .find(|pin| pin.is_tofu == self.is_tofu());
         let by_file =

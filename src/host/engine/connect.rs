@@ -66,6 +66,6 @@ impl Workdir<'_> {
     /// top of the repository that the workspace is connected to.
     fn is_another_root(&self, dir: &str) -> bool {
         let tree = self.source.tree;
-        tree.is_plannable(dir) && tree.real_path(dir) != tree.real_path(&self.source.root.dir)
+        tree.is_plannable(dir) && tree.real_path(dir) != tree.real_path(self.source.root.dir())
     }
 }

@@ -24,24 +24,24 @@ impl Workdir<'_> {
     pub fn generate(&self, tracked: &TreeListing) -> Result<GeneratedFiles, Failure> {
         let (tree, root) = (self.source.tree, &self.source.root);
         let copied = self.copy.snapshot();
-        if !root.prepare.is_empty() {
+        if !root.settings.prepare.is_empty() {
             Repo::create_index(&self.copy.repo_root).map_err(|error| failure_from(&error))?;
             self.copy.relocate_python_environments(&copied);
         }
         self.copy.backdate(&copied, tracked);
         let before = self.copy.snapshot();
         let mut left_over = Vec::new();
-        if !root.prepare.is_empty() {
+        if !root.settings.prepare.is_empty() {
             self.remove_generated_resources(tracked)?;
-            for (number, script) in (1..).zip(&root.prepare) {
+            for (number, script) in (1..).zip(&root.settings.prepare) {
                 self.run_prepare_command(number, script)?;
             }
             left_over = self.copy.left_over(&before, tracked);
         }
-        if tree.is_stack(&root.dir) {
+        if tree.is_stack(root.dir()) {
             self.generate_units()?;
         }
-        let written = self.copy.written_since(&before, &root.dir).map_err(|error| failure_from(&error))?;
+        let written = self.copy.written_since(&before, root.dir()).map_err(|error| failure_from(&error))?;
         Ok(GeneratedFiles { tree: tree.with_generated(written), left_over })
     }
 
@@ -49,7 +49,7 @@ impl Workdir<'_> {
     /// file for each input would otherwise leave the file of an input that was deleted.
     fn remove_generated_resources(&self, tracked: &TreeListing) -> Result<(), Failure> {
         for entry in fs::read_dir(self.dir()).into_iter().flatten().flatten() {
-            let file = path::join(&self.source.root.dir, &entry.file_name().to_string_lossy());
+            let file = path::join(self.source.root.dir(), &entry.file_name().to_string_lossy());
             if !is_configuration(&file) || is_override(&file) || tracked.entries.contains_key(&file) {
                 continue;
             }

@@ -117,7 +117,7 @@ impl Workdir<'_> {
         }
         let backend = self.backend_as_written();
         let guards = self.guards_for(backend.as_ref())?;
-        let mut settings = self.source.root.backend_config.clone();
+        let mut settings = self.source.root.settings.backend_config.clone();
         for (key, value) in &guards.settings {
             settings.push(format!("{key}={}", value.as_str().map_or(value.to_string(), str::to_owned)));
         }
@@ -140,7 +140,7 @@ impl Workdir<'_> {
     fn init_with_users_settings(&self, environment: InitEnv<'_>) -> Option<()> {
         let (root, users_record) = (&self.source.root, self.users_data_dir().backend_file());
         let (_, block) = self.source.backend()?;
-        if !root.backend_config.is_empty() || root.environment().is_some() {
+        if !root.settings.backend_config.is_empty() || root.environment().is_some() {
             return None;
         }
         // A `cloud` block has no label, and takes no such settings.
@@ -240,7 +240,7 @@ impl Workdir<'_> {
     /// Copies the state of a Terragrunt unit without a backend into the private copy. Such a unit keeps its state in
     /// Terragrunt's cache, which is otherwise not copied.
     fn recover_unit_state(&self) {
-        let cache = self.copy.checkout.join(&self.source.root.dir).join(".terragrunt-cache");
+        let cache = self.copy.checkout.join(self.source.root.dir()).join(".terragrunt-cache");
         let files = WalkDir::new(cache)
             .max_depth(8)
             .into_iter()

@@ -33,7 +33,7 @@ impl Workdir<'_> {
 
     /// Whether `file` is in the checkout but not in the copy. A relative path starts from the root's directory.
     fn leaves_out(&self, file: &str) -> bool {
-        let exists_under = |top: &Path| top.join(&self.source.root.dir).join(file).exists();
+        let exists_under = |top: &Path| top.join(self.source.root.dir()).join(file).exists();
         self.copy.is_partial && exists_under(&self.copy.checkout) && !exists_under(&self.copy.repo_root)
     }
 }

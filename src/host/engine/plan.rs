@@ -94,7 +94,7 @@ impl Workdir<'_> {
         if !has_changes || !self.reads_own_path() {
             return attempt;
         }
-        let is_prepared = !self.source.root.prepare.is_empty();
+        let is_prepared = !self.source.root.settings.prepare.is_empty();
         if self.engine.terragrunt.is_some()
             || is_prepared
             || self.wrote_since(start)
@@ -122,7 +122,7 @@ impl Workdir<'_> {
             self.engine_command(&["plan", "-input=false", &lock, "-json", &format!("-out={}", file.display())]);
         command.envs(self.workspace().map(|name| ("TF_WORKSPACE", name)));
         if own_path == AbsolutePathSeen::InCheckout {
-            command.env("PWD", self.copy.pwd_as_in_checkout(&self.source.root.dir));
+            command.env("PWD", self.copy.pwd_as_in_checkout(self.source.root.dir()));
         }
         let output = match self.run("plan", &mut command) {
             Ok(output) => output,

@@ -17,7 +17,7 @@ pub fn resolve(
     secrets: &dyn SecretSink,
 ) -> Result<BTreeMap<String, String>> {
     let mut variables = BTreeMap::new();
-    for (name, value) in &root.env {
+    for (name, value) in &root.settings.env {
         let value = match value {
             EnvValue::Text(text) => text.clone(),
             EnvValue::FromJob(source) => {

@@ -10,7 +10,7 @@ impl Workdir<'_> {
     /// reads the job's flags from `TF_CLI_ARGS`.
     pub(super) fn variable_flags(&self, subcommand: &[&str]) -> Vec<String> {
         let flag = |file: &String| format!("-var-file={}", self.dir().join(file).display());
-        let root_files: Vec<String> = self.source.root.var_files.iter().map(flag).collect();
+        let root_files: Vec<String> = self.source.root.settings.var_files.iter().map(flag).collect();
         match subcommand.first() {
             Some(&"plan") => return root_files,
             Some(&"apply") if self.has_ephemeral_variables() || self.accepts_variable_flags(subcommand) => {
@@ -39,8 +39,8 @@ impl Workdir<'_> {
         {
             return false;
         }
-        let files = VarFiles::of(self.source.tree, &root.dir).own;
-        files.first().is_some_and(|file| self.borrowed_var_file.set(path::relative(&root.dir, file)).is_ok())
+        let files = VarFiles::of(self.source.tree, root.dir()).own;
+        files.first().is_some_and(|file| self.borrowed_var_file.set(path::relative(root.dir(), file)).is_ok())
     }
 
     /// Whether the engine accepts variable flags for `subcommand`. Older engines refuse them.

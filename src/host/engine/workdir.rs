@@ -132,7 +132,7 @@ impl<'a> Workdir<'a> {
 
     /// The root's directory in the private copy.
     pub fn dir(&self) -> PathBuf {
-        self.copy.repo_root.join(&self.source.root.dir)
+        self.copy.repo_root.join(self.source.root.dir())
     }
 
     /// The directory in which Terragrunt downloads the unit's source and runs the engine.
@@ -161,7 +161,7 @@ impl<'a> Workdir<'a> {
 
     /// The `.terraform` directory of the same root in the user's checkout.
     pub(super) fn users_data_dir(&self) -> DataDir {
-        DataDir::of(&self.copy.checkout.join(&self.source.root.dir), self.shared.environment)
+        DataDir::of(&self.copy.checkout.join(self.source.root.dir()), self.shared.environment)
     }
 
     /// The workspace that a plan by hand would use, or `None` for the default workspace.
@@ -180,7 +180,8 @@ impl<'a> Workdir<'a> {
 
     /// The workspace that the config or the job names.
     pub(super) fn requested_workspace(&self) -> Option<String> {
-        let name = self.source.root.workspace.clone().or_else(|| self.shared.environment.variable("TF_WORKSPACE"))?;
+        let name =
+            self.source.root.settings.workspace.clone().or_else(|| self.shared.environment.variable("TF_WORKSPACE"))?;
         Some(name.trim().to_owned())
     }
 
@@ -320,7 +321,7 @@ impl<'a> Workdir<'a> {
             let file = match Path::new(file).strip_prefix(&self.copy.checkout) {
                 Ok(inside) => path::join(".", &inside.to_string_lossy()),
                 Err(_) => {
-                    let module_dir = self.source.root_module().map_or(&self.source.root.dir, |module| &module.dir);
+                    let module_dir = self.source.root_module().map_or(self.source.root.dir(), |module| &module.dir);
                     path::join(module_dir, file)
                 }
             };

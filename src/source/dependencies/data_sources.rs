@@ -10,7 +10,8 @@ use crate::source::calls::called_dirs;
 use crate::source::inputs::Inputs;
 use crate::source::module::{Dialect, Module};
 use crate::source::reads::{EvalFrame, FrameKind, PossibleValues};
-use crate::source::root::{DEFAULT_WORKSPACE, Root};
+use crate::source::root::Root;
+use crate::source::root_id::DEFAULT_WORKSPACE;
 use crate::source::terragrunt::Unit;
 
 /// A root with more module calls than this is assumed to read any state.
@@ -42,8 +43,8 @@ pub fn state_data_sources(context: EvalContext<'_>, root: &Root, inputs: &Inputs
         }
     }
     if has_readers {
-        let source = if tree.is_unit(&root.dir) { Unit::read(tree, &root.dir).module } else { None };
-        for dir in source.iter().chain([&root.dir]) {
+        let source = Unit::in_dir(tree, root.dir()).and_then(|unit| unit.module);
+        for dir in source.as_deref().into_iter().chain([root.dir()]) {
             let module = Module::load(tree, &tree.real_path(dir), Dialect::Either);
             walk.visit(&context.frame(root, &module), &module, false);
         }
@@ -110,7 +111,7 @@ impl ModuleCallWalk<'_> {
             &settings,
             &workspace,
             self.context.repo_root,
-            &self.root.dir,
+            self.root.dir(),
         )
     }
 

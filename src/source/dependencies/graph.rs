@@ -92,9 +92,9 @@ impl Dependencies {
                 }
                 let dependencies =
                     kinds_and_outputs.into_iter().map(|(kind, used)| Dependency { upstream: name.clone(), kind, used });
-                found.by_reader.entry(reader.root.name.clone()).or_default().extend(dependencies);
-                if reached.insert(&reader.root.name) {
-                    waiting.push(&reader.root.name);
+                found.by_reader.entry(reader.root.name().clone()).or_default().extend(dependencies);
+                if reached.insert(reader.root.name()) {
+                    waiting.push(reader.root.name());
                 }
             }
         }
@@ -126,16 +126,23 @@ impl<'a> DownstreamCandidate<'a> {
         context: EvalContext<'_>,
     ) -> Option<Self> {
         let declared = roots.map(|side| {
-            let names = side.get(&root.name).into_iter().flat_map(|(own, _)| &own.depends_on);
-            names.flat_map(|name| roots_named_by(name, root, roots.head)).collect::<BTreeSet<_>>()
+            let names = side.get(root.name()).into_iter().flat_map(|(own, _)| &own.settings.depends_on);
+            names.flat_map(|name| roots_named_by(name, Some(root), roots.head)).collect::<BTreeSet<_>>()
         });
         let data_sources = state_data_sources(context, root, inputs);
-        let is_stack = context.tree.is_stack(&root.dir);
+        let is_stack = context.tree.is_stack(root.dir());
         let is_declared = !declared.head.is_empty() || !declared.base.is_empty();
         if data_sources.is_empty() && inputs.upstream.is_empty() && !is_declared && !is_stack {
             return None;
         }
-        Some(Self { root, inputs, data_sources, units: unit_dependencies(context.tree, &root.dir), declared, is_stack })
+        Some(Self {
+            root,
+            inputs,
+            data_sources,
+            units: unit_dependencies(context.tree, root.dir()),
+            declared,
+            is_stack,
+        })
     }
 
     /// Every way in which this root depends on `upstream`, whose state is at `location`.
@@ -154,22 +161,22 @@ impl<'a> DownstreamCandidate<'a> {
             ));
         }
 
-        let is_upstream = |dir: &str| generating_stack(dir).unwrap_or(dir) == upstream.dir;
+        let is_upstream = |dir: &str| generating_stack(dir).unwrap_or(dir) == upstream.dir();
         if self.inputs.upstream.iter().any(|dir| is_upstream(dir)) {
             // A unit outside a stack can depend on one of the stack's units, while another of those depends on the
             // outside unit. That is no real cycle, so a dependency on a whole stack does not count as sure.
-            let tie = if tree.is_stack(&upstream.dir) { DependencyKind::MayRead } else { DependencyKind::Unit };
+            let tie = if tree.is_stack(upstream.dir()) { DependencyKind::MayRead } else { DependencyKind::Unit };
             kinds_and_outputs.push((tie, UsedOutputs::Named(BTreeSet::new())));
             kinds_and_outputs
                 .extend(self.units.iter().filter(|unit| is_upstream(&unit.dir)).map(|unit| (tie, unit.used.clone())));
         }
-        if self.is_stack && (tree.is_unit(&upstream.dir) || tree.is_stack(&upstream.dir)) {
+        if self.is_stack && tree.kind_of(upstream.dir()).uses_terragrunt() {
             kinds_and_outputs.push((DependencyKind::MayRead, UsedOutputs::Named(BTreeSet::new())));
         }
 
-        if self.declared.head.contains(&upstream.name) {
+        if self.declared.head.contains(upstream.name()) {
             kinds_and_outputs.push((DependencyKind::Declared, UsedOutputs::All));
-        } else if self.declared.base.contains(&upstream.name) {
+        } else if self.declared.base.contains(upstream.name()) {
             kinds_and_outputs.push((DependencyKind::WasDeclared, UsedOutputs::All));
         }
         kinds_and_outputs
@@ -178,29 +185,29 @@ impl<'a> DownstreamCandidate<'a> {
 
 /// The roots that `name` stands for in the `depends_on` of `reader`. A directory with several environments stands for
 /// the environment that is named like the reader's own, or else for all of them.
-fn roots_named_by<'a>(name: &str, reader: &Root, roots: &'a RootsWithInputs) -> Vec<&'a RootName> {
+fn roots_named_by<'a>(name: &str, reader: Option<&Root>, roots: &'a RootsWithInputs) -> Vec<&'a RootName> {
     let name = RootName::new(path::join(".", name));
     let is_named = |root: &&Root| {
-        root.name == name
-            || root.dir == *name
-            || (root.workspace_choice == WorkspaceChoice::ToFind && *root.name == *name.dir())
+        *root.name() == name
+            || *root.dir() == *name
+            || (root.workspace_choice == WorkspaceChoice::ToFind && **root.name() == *name.dir())
     };
     let mut named: Vec<&Root> = roots.values().map(|(root, _)| root).filter(is_named).collect();
-    if named.iter().any(|root| root.environment() == reader.environment()) {
-        named.retain(|root| root.environment() == reader.environment());
+    let environment = reader.and_then(Root::environment);
+    if named.iter().any(|root| root.environment() == environment) {
+        named.retain(|root| root.environment() == environment);
     }
-    named.into_iter().map(|root| &root.name).filter(|name| **name != reader.name).collect()
+    named.into_iter().map(Root::name).filter(|name| Some(*name) != reader.map(Root::name)).collect()
 }
 
 /// Fails if an entry of `depends_on` names no root. A typo would otherwise let two roots be applied in any order.
 fn check_depends_on(root: &Root, roots: Sides<&RootsWithInputs>, tree: &Tree) -> Result<()> {
-    for name in &root.depends_on {
-        let is_root =
-            [roots.head, roots.base].iter().any(|side| !roots_named_by(name, &Root::default(), side).is_empty());
+    for name in &root.settings.depends_on {
+        let is_root = [roots.head, roots.base].iter().any(|side| !roots_named_by(name, None, side).is_empty());
         if !is_root && !tree.is_plannable(&path::join(".", name)) {
             bail!(
                 "`depends_on` of {} has {}, which is no root. Name it as `plangate roots --all` does",
-                code(&root.name),
+                code(root.name()),
                 code(name)
             );
         }

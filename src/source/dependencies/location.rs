@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 
 use crate::source::path;
 use crate::source::reads::{ANY_SUBPATH, ANY_TEXT, PossibleValues, REPO_DIR, ROOT_DIR, is_exact};
-use crate::source::root::DEFAULT_WORKSPACE;
+use crate::source::root_id::DEFAULT_WORKSPACE;
 
 /// The location of a state, as far as it is known. Each field lists the values that it may have, and an unknown part of
 /// a value is the placeholder `ANY_TEXT`.

@@ -7,6 +7,7 @@ use crate::source::module::{Dialect, Module};
 use crate::source::path;
 use crate::source::reads::{EvalFrame, FrameKind, PossibleValues};
 use crate::source::root::{Root, WorkspaceChoice};
+use crate::source::root_id::RootKind;
 use crate::source::terragrunt::Unit;
 use crate::source::tree::Tree;
 use crate::source::var_files::VarFiles;
@@ -28,13 +29,13 @@ impl<'a> EvalContext<'a> {
         let is_hosted = module.backend().is_some_and(|(_, block)| block.kind == "cloud" || block.label() == "remote");
         // Terragrunt's inputs and the variables of a hosted workspace cannot be seen here, so all variables are
         // unknown.
-        if is_hosted || self.tree.is_unit(&root.dir) {
+        if is_hosted || self.tree.is_unit(root.dir()) {
             return frame.with_root_values(Vec::new(), workspace(root));
         }
         let loaded = root.loaded_var_files(self.tree);
         let mut possible = Vec::new();
         if root.workspace_choice == WorkspaceChoice::ToFind {
-            let files = VarFiles::of(self.tree, &root.dir);
+            let files = VarFiles::of(self.tree, root.dir());
             possible.extend([files.own, files.samples, files.outside].concat().into_iter().map(str::to_owned));
         }
         let mut variables = Vec::new();
@@ -50,7 +51,7 @@ impl<'a> EvalContext<'a> {
         let name = declared.label();
         let is_optional = |kind: &Expr| matches!(kind, Expr::Call(name, _) if name == "optional");
         if (self.is_set_by_job)(name)
-            || root.env.contains_key(&format!("TF_VAR_{name}"))
+            || root.settings.env.contains_key(&format!("TF_VAR_{name}"))
             || declared.value("type").is_some_and(|kind| kind.any(is_optional))
         {
             return PossibleValues::any();
@@ -73,24 +74,24 @@ impl<'a> EvalContext<'a> {
 
     /// A location that covers every state which the root may have.
     pub(super) fn location(&self, root: &Root) -> StateLocation {
-        if self.tree.is_stack(&root.dir) || !root.prepare.is_empty() {
-            return StateLocation::anywhere();
+        match self.tree.kind_of(root.dir()) {
+            _ if !root.settings.prepare.is_empty() => return StateLocation::anywhere(),
+            RootKind::Stack => return StateLocation::anywhere(),
+            RootKind::Unit => return self.location_of_unit(root).unwrap_or_else(StateLocation::anywhere),
+            RootKind::Plain => {}
         }
-        if self.tree.is_unit(&root.dir) {
-            return self.location_of_unit(root).unwrap_or_else(StateLocation::anywhere);
-        }
-        let module = Module::load(self.tree, &root.dir, Dialect::Either);
+        let module = Module::load(self.tree, root.dir(), Dialect::Either);
         if !module.unparsable_files.is_empty() {
             return StateLocation::anywhere();
         }
-        let frame = EvalFrame::new(self.tree, &root.dir, FrameKind::Module { module: &module, caller: None });
+        let frame = EvalFrame::new(self.tree, root.dir(), FrameKind::Module { module: &module, caller: None });
         let (kind, mut settings) = match module.backend() {
             Some((_, block)) if block.kind == "cloud" => ("cloud", members(block, &frame)),
             Some((_, block)) => (block.label(), members(block, &frame)),
             None => ("local", Vec::new()),
         };
         for (key, value) in
-            root.backend_config.iter().flat_map(|setting| self.backend_config_settings(root, setting, &frame))
+            root.settings.backend_config.iter().flat_map(|setting| self.backend_config_settings(root, setting, &frame))
         {
             settings.retain(|(known, _)| *known != key);
             settings.push((key, value));
@@ -99,7 +100,7 @@ impl<'a> EvalContext<'a> {
         // every setting is unknown.
         let is_partial_backend = settings.is_empty() && module.backend().is_some();
         let settings = if is_partial_backend { PossibleValues::any() } else { PossibleValues::Object(settings.into()) };
-        StateLocation::new(&PossibleValues::text(kind), &settings, &workspace(root), self.repo_root, &root.dir)
+        StateLocation::new(&PossibleValues::text(kind), &settings, &workspace(root), self.repo_root, root.dir())
     }
 
     /// The backend settings from one entry of `backend_config`, which is either `key=value` or a backend file.
@@ -109,7 +110,7 @@ impl<'a> EvalContext<'a> {
         setting: &str,
         frame: &EvalFrame<'_>,
     ) -> Vec<(PossibleValues, PossibleValues)> {
-        match (setting.split_once('='), self.tree.syntax(&path::join(&root.dir, setting))) {
+        match (setting.split_once('='), self.tree.syntax(&path::join(root.dir(), setting))) {
             (Some((key, value)), _) => vec![(PossibleValues::text(key), PossibleValues::text(value))],
             (None, Some(file)) => members(file, frame),
             (None, None) => vec![(PossibleValues::any(), PossibleValues::any())],
@@ -118,21 +119,24 @@ impl<'a> EvalContext<'a> {
 
     /// The location from the `remote_state` block of a unit, or of a file that the unit includes.
     fn location_of_unit(&self, root: &Root) -> Option<StateLocation> {
-        let unit = Unit::read(self.tree, &root.dir);
-        let is_own = |file: &String| path::parent(file) == root.dir || unit.includes.contains(file);
+        let unit = Unit::read(self.tree, root.dir());
+        let is_own = |file: &String| path::parent(file) == root.dir() || unit.includes.contains(file);
         let mut own_files = unit.files.iter().filter(|(file, _)| is_own(file));
         let (file, syntax) = own_files.find(|(_, syntax)| syntax.blocks("remote_state").next().is_some())?;
         let block = syntax.blocks("remote_state").next()?;
-        let frame =
-            EvalFrame::new(self.tree, path::parent(file), FrameKind::Unit { unit: &root.dir, here: &root.dir, syntax });
+        let frame = EvalFrame::new(
+            self.tree,
+            path::parent(file),
+            FrameKind::Unit { unit: root.dir(), here: root.dir(), syntax },
+        );
         let value = |name| Some(frame.scope(None).evaluate(block.value(name)?));
-        Some(StateLocation::new(&value("backend")?, &value("config")?, &workspace(root), self.repo_root, &root.dir))
+        Some(StateLocation::new(&value("backend")?, &value("config")?, &workspace(root), self.repo_root, root.dir()))
     }
 }
 
 /// The root's workspace, or an unknown name if none is set.
 fn workspace(root: &Root) -> PossibleValues {
-    root.workspace.as_deref().map_or_else(PossibleValues::any_name, PossibleValues::text)
+    root.settings.workspace.as_deref().map_or_else(PossibleValues::any_name, PossibleValues::text)
 }
 
 /// Evaluates the attributes and nested blocks of `block` to pairs of key and value.

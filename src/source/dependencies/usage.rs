@@ -36,10 +36,7 @@ pub fn state_reader_blocks<'a>(module: &Module<'a>) -> impl Iterator<Item = (Sta
 
 /// The `dependency` blocks through which the unit in `dir` reads outputs. Empty if `dir` is not a unit.
 pub fn unit_dependencies(tree: &Tree, dir: &str) -> Vec<UnitDependency> {
-    if !tree.is_unit(dir) {
-        return Vec::new();
-    }
-    let unit = Unit::read(tree, dir);
+    let Some(unit) = Unit::in_dir(tree, dir) else { return Vec::new() };
     let files = || unit.files.iter().map(|(_, syntax)| *syntax);
     let references = Vec::from_iter(files().flat_map(Block::references));
     // `read_terragrunt_config(…).dependency` takes the dependencies of another file.

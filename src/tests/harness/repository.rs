@@ -191,13 +191,13 @@ impl Repository {
     ) -> PlannedRoot<'a> {
         let (files, root) = (self.sides.borrow(), pick.head.as_ref().unwrap());
         let plan = |files: &Files| -> Plan {
-            let json = self.engine.borrow_mut().plan(files, &root.dir);
+            let json = self.engine.borrow_mut().plan(files, root.dir());
             read_plans(json.as_bytes(), collector, Inventory::List, |_| Ok(())).unwrap().remove(0).0
         };
         let (base, head) = (plan(&files.base), plan(&files.head));
         let proof = Moves::prove(&head, |blocks| {
             let mut with_blocks = files.head.clone();
-            with_blocks.insert(path::join(&root.dir, "suggested.tf"), File::Text(blocks.to_owned()));
+            with_blocks.insert(path::join(root.dir(), "suggested.tf"), File::Text(blocks.to_owned()));
             Some(plan(&with_blocks))
         });
 

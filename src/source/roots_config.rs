@@ -3,11 +3,11 @@
 use globset::{GlobMatcher, GlobSet};
 
 use super::path;
-use super::root::{EnvValue, Root};
+use super::root::{EnvValue, Root, RootSettings};
 
 /// The config's `include` and `exclude` patterns, and its `root` blocks.
 #[derive(Default)]
-pub struct RootSettings {
+pub struct RootsConfig {
     pub include: GlobSet,
     pub exclude: GlobSet,
     pub blocks: Vec<RootBlock>,
@@ -20,10 +20,10 @@ pub struct RootBlock {
     /// The compiled `label`, if the label is a pattern.
     pub pattern: Option<GlobMatcher>,
     pub line: usize,
-    /// The settings that all environments share. The `name` and `dir` of a `Root` are unused here and in
-    /// `environments`.
-    pub shared: Root,
-    pub environments: Vec<(String, Root)>,
+    /// The settings that all environments share.
+    pub shared: RootSettings,
+    /// The name and the own settings of each `environment` block.
+    pub environments: Vec<(String, RootSettings)>,
 }
 
 impl RootBlock {
@@ -31,12 +31,12 @@ impl RootBlock {
         self.label == dir || self.pattern.as_ref().is_some_and(|pattern| pattern.is_match(dir))
     }
 
-    fn environment(&self, name: &str) -> Option<&Root> {
+    fn environment(&self, name: &str) -> Option<&RootSettings> {
         self.environments.iter().find(|(own, _)| own == name).map(|(_, settings)| settings)
     }
 }
 
-impl RootSettings {
+impl RootsConfig {
     /// One root for each configured environment of `dir`, or a single root if `dir` has no environments. More specific
     /// blocks are applied later, so their settings win.
     pub fn roots_in(&self, dir: &str) -> Vec<Root> {
@@ -51,7 +51,7 @@ impl RootSettings {
         for block in exact {
             for root in combine(dir, &[&patterns[..], &[block]].concat()) {
                 let block_declares_it = root.environment().is_some_and(|name| block.environment(name).is_some());
-                match roots.iter_mut().find(|known| known.name == root.name) {
+                match roots.iter_mut().find(|known| known.name() == root.name()) {
                     Some(known) if block_declares_it => *known = root,
                     Some(_) => {}
                     None => roots.push(root),
@@ -69,15 +69,15 @@ impl RootSettings {
     /// Whether a block's label is exactly `dir`, and every root there has `prepare` commands. Those commands can
     /// generate all of the root's configuration.
     pub fn has_prepare_block_for(&self, dir: &str) -> bool {
-        self.has_block_for(dir) && self.roots_in(dir).iter().all(|root| !root.prepare.is_empty())
+        self.has_block_for(dir) && self.roots_in(dir).iter().all(|root| !root.settings.prepare.is_empty())
     }
 
     /// The names of the job's environment variables that `env_from` passes on.
     pub fn env_from_names(&self) -> Vec<&str> {
         let mut names = Vec::new();
         for block in &self.blocks {
-            let roots = block.environments.iter().map(|(_, settings)| settings).chain([&block.shared]);
-            for value in roots.flat_map(|root| root.env.values()) {
+            let all_settings = block.environments.iter().map(|(_, settings)| settings).chain([&block.shared]);
+            for value in all_settings.flat_map(|settings| settings.env.values()) {
                 if let EnvValue::FromJob(name) = value {
                     names.push(name.as_str());
                 }
@@ -105,14 +105,14 @@ fn matches_self_or_ancestor(globs: &GlobSet, path: &str) -> bool {
 /// shared settings of all blocks.
 fn combine(dir: &str, blocks: &[&RootBlock]) -> Vec<Root> {
     let mut shared = Root::plain(dir);
-    blocks.iter().for_each(|block| shared.add_settings(&block.shared));
+    blocks.iter().for_each(|block| shared.settings.extend(&block.shared));
     let mut roots: Vec<Root> = Vec::new();
     for (name, settings) in blocks.iter().flat_map(|block| &block.environments) {
         let at = roots.iter().position(|root| root.environment() == Some(name)).unwrap_or(roots.len());
         if at == roots.len() {
             roots.push(shared.clone().in_environment(name));
         }
-        roots[at].add_settings(settings);
+        roots[at].settings.extend(settings);
     }
     if roots.is_empty() { vec![shared] } else { roots }
 }
