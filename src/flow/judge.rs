@@ -2,6 +2,7 @@
 //! policy.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::plan::Planned;
 use super::plan::saved::SavedReports;
@@ -19,7 +20,7 @@ pub struct Judged<'a> {
     pub saved: SavedReports,
     /// The findings that concern the whole review rather than one root.
     pub findings: Vec<JudgedFinding>,
-    pub collector: &'a SecretCollector<'a>,
+    pub collector: Arc<SecretCollector<'a>>,
 }
 
 pub fn judge(Planned { selection, coverage, roots, saved, collector }: Planned<'_>) -> Judged<'_> {

@@ -1,23 +1,33 @@
 //! Step 2 of a review: plans the head and the base of each root. Each side ends up planned, failed or absent.
 //! This step must write neither to state nor to the checkout.
+//!
+//! On its way through this step, a root has four shapes:
+//!
+//! 1. `ChangedRoot`, from the select step, has the root's settings on both sides.
+//! 2. `RootSetup` adds each side's source and engine.
+//! 3. `RootRun` adds each side's working directory, and collects what the engines give.
+//! 4. `PlannedRoot` is the result, for the judge step.
 
 mod collect;
 mod copies;
 mod downstream;
 mod empty_base;
-mod engines;
+mod expand;
 mod file_scans;
 mod files;
 mod planner;
 mod preview;
 pub(super) mod rollout;
+mod runs;
 pub(super) mod saved;
 mod scans;
+mod setup;
 mod stacks;
-mod task;
 mod upstream;
 mod var_file_matcher;
 mod workspaces;
+
+use std::sync::Arc;
 
 use anyhow::Result;
 
@@ -38,35 +48,35 @@ pub struct Planned<'a> {
     pub roots: Vec<PlannedRoot<'a>>,
     pub saved: SavedReports,
     /// The collector, which has seen the secrets in everything that was read and not kept.
-    pub collector: &'a SecretCollector<'a>,
+    pub collector: Arc<SecretCollector<'a>>,
 }
 
 /// Plans the selected roots. A failure that belongs to no single root is recorded in the coverage.
 pub fn plan<'a>(selection: &'a Selection, environment: &'a Environment) -> Planned<'a> {
-    let mut planned = Planned::new(selection, learner_for(selection, environment));
+    let mut planned = Planned::new(selection, new_collector(selection, environment));
     if let Err(error) = planned.obtain_plans(environment) {
         planned.coverage.fail(&error);
     }
     planned
 }
 
-/// Makes the secret collector. It is leaked because the engines' set-ups borrow it until the program ends.
-fn learner_for<'a>(selection: &'a Selection, environment: &Environment) -> &'a SecretCollector<'a> {
-    let collector = Box::leak(Box::new(SecretCollector::new(&selection.config.masking)));
+/// Makes the secret collector, and teaches it the secrets that are known before any plan.
+fn new_collector<'a>(selection: &'a Selection, environment: &Environment) -> Arc<SecretCollector<'a>> {
+    let mut collector = SecretCollector::new(&selection.config.masking);
     collector.learn_settings(environment.variables());
     if let Some(comparison) = &selection.comparison {
         collector.learn_sensitive_outputs(&comparison.trees.base);
         collector.learn_sensitive_outputs(&comparison.trees.head);
     }
-    // Every root's programs can see them, not only those of the root that is given them.
+    // A variable that `env_from` passes on is a secret. Every root's programs inherit it, so it is learnt for all roots.
     for value in selection.config.roots.env_from_names().into_iter().filter_map(|name| environment.variable(name)) {
         collector.take_text(&value);
     }
-    collector
+    Arc::new(collector)
 }
 
 impl<'a> Planned<'a> {
-    fn new(selection: &'a Selection, collector: &'a SecretCollector<'a>) -> Self {
+    fn new(selection: &'a Selection, collector: Arc<SecretCollector<'a>>) -> Self {
         Self {
             selection,
             coverage: selection.coverage.clone(),
@@ -82,11 +92,11 @@ impl<'a> Planned<'a> {
         match &selection.work {
             PlanSource::Nothing => {}
             PlanSource::Roots(changed_roots) => {
-                let mut planner = Planner::new(selection, environment, collector)?;
+                let mut planner = Planner::new(selection, environment, Arc::clone(collector))?;
                 planner.add(changed_roots)?;
                 planner.follow_outputs()?;
                 planner.prove_moves_and_read_lineages();
-                let scanned = planner.scan(0..planner.runs.len());
+                let scanned = planner.scan(|_| true);
                 self.roots = planner.take_roots();
                 scanned.unwrap_or_else(|error| coverage.fail(&error));
             }

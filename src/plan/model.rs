@@ -196,6 +196,11 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// Whether the plan changes any object or output.
+    pub fn has_work(&self) -> bool {
+        !self.changes.is_empty() || !self.outputs.is_empty()
+    }
+
     pub(super) fn append_changes(&mut self, later: Self) {
         self.changes.extend(later.changes);
         self.unchanged.extend(later.unchanged);

@@ -10,7 +10,7 @@ use super::value::Value;
 use super::wire::{self, Document, Raw};
 
 /// Receives the unreported parts of a plan as they are read. Keeping them would double the memory that a plan takes.
-pub trait SecretSink: Sync {
+pub trait SecretSink: Send + Sync {
     /// A quick test of whether `text` may point to a secret, so that an object without sensitivity marks is worth
     /// parsing. `text` is the object's JSON, its resource type or the name of an argument.
     fn may_want(&self, text: &str) -> bool;

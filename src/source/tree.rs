@@ -263,6 +263,11 @@ impl Tree {
         !self.module_files(dir).is_empty() || self.is_unit(dir)
     }
 
+    /// Whether `dir` has something to plan, or is a stack that generates something to plan.
+    pub fn can_be_root(&self, dir: &str) -> bool {
+        self.is_plannable(dir) || self.is_stack(dir)
+    }
+
     /// The files that were added, removed or edited between two trees.
     pub fn changed_files<'a>(&'a self, other: &'a Tree) -> BTreeSet<&'a str> {
         let compare = || differing_files(&self.entries, &other.entries);

@@ -1,16 +1,19 @@
 //! Makes the private copies that plans run in. A copy holds what its roots need, or the whole checkout.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::task::{Copies, PlanTask, SideSetup};
-use crate::flow::select::{Comparison, Mode, Selection};
+use super::setup::{Copies, CopyId, PlanContext, RootSetup, SideSetup};
+use crate::flow::select::{Mode, Selection};
 use crate::host::copy::{CopyExtent, NeededFiles, PrivateCopy};
-use crate::host::environment::Environment;
 use crate::host::process::in_parallel;
 use crate::sides::Side;
-use crate::source::Source;
+use crate::source::{Inputs, Source};
+
+/// How many copies are made at the same time.
+const PARALLEL_COPIES: usize = 4;
 
 /// How much of the checkout goes into a private copy.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,46 +33,44 @@ impl Copying {
     }
 }
 
-pub fn make(
-    comparison: &Comparison,
-    tasks: &[PlanTask<'_>],
-    copying: Copying,
-    environment: &Environment,
-) -> Result<Copies> {
-    let mut inputs: BTreeMap<(Side, usize), Vec<_>> = BTreeMap::new();
+/// Makes each copy in which some side of `setups` will run an engine.
+pub fn make(context: &PlanContext<'_>, setups: &[RootSetup<'_>], copying: Copying) -> Result<Copies> {
+    let mut inputs: BTreeMap<(Side, &CopyId), Vec<&Inputs>> = BTreeMap::new();
     // The sources of both sides count, since a plan also opens the files of the objects that it destroys.
-    let mut sources: BTreeMap<usize, Vec<&Source<'_>>> = BTreeMap::new();
-    for task in tasks {
-        let setups = task.sides.base.iter().chain(&task.sides.head);
-        sources.entry(task.layer).or_default().extend(setups.map(|setup| &*setup.source));
+    let mut sources: BTreeMap<&CopyId, Vec<&Source<'_>>> = BTreeMap::new();
+    for setup in setups {
+        sources.entry(&setup.copy).or_default().extend(setup.each_side().map(|side| &*side.source));
         for side in [Side::Head, Side::Base] {
-            if let Some(SideSetup { source, engine: Ok(_), .. }) = task.to_run(side) {
-                inputs.entry((side, task.layer)).or_default().push(&source.inputs);
+            if let Some(SideSetup { source, engine: Ok(_), .. }) = setup.to_run(side) {
+                inputs.entry((side, &setup.copy)).or_default().push(&source.inputs);
             }
         }
     }
     if inputs.is_empty() {
         return Ok(Copies::new());
     }
+    let comparison = context.comparison;
     let (repo, commits) = (&comparison.checkout.repo, comparison.commits_of_sides()?);
-    sources.retain(|_, sources| {
+    let can_be_partial = |sources: &[&Source<'_>]| {
         copying == Copying::AsNeeded
             && sources.iter().all(|source| names_its_files(source))
             && !NeededFiles::are_unknown(sources, &repo.repo_root)
-    });
-    let needs = BTreeMap::from_iter(
-        sources.iter().map(|(layer, sources)| (layer, NeededFiles::of(sources, &repo.repo_root, environment))),
-    );
+    };
+    let partial_copies: BTreeMap<&CopyId, NeededFiles<'_>> = sources
+        .iter()
+        .filter(|(_, sources)| can_be_partial(sources))
+        .map(|(id, sources)| (*id, NeededFiles::of(sources, &repo.repo_root, context.engines.environment)))
+        .collect();
 
-    let make = |((side, layer), inputs): ((Side, usize), Vec<_>)| {
-        let extent = needs.get(&layer).map_or(CopyExtent::Whole, CopyExtent::Only);
+    let make = |((side, id), inputs): ((Side, &CopyId), Vec<&Inputs>)| {
+        let extent = partial_copies.get(id).map_or(CopyExtent::Whole, CopyExtent::Only);
         let place = comparison.checkout.scratch.fresh_dir()?;
         let copy =
             PrivateCopy::make(repo, &comparison.on_disk, comparison.listings.get(side), &inputs, extent, &place)?;
         repo.mark_as_checkout(&copy.repo_root, commits.get(side))?;
-        Ok(((side, layer), copy))
+        Ok(((side, id.clone()), Arc::new(copy)))
     };
-    in_parallel(4, inputs.into_iter().collect(), make).into_iter().collect()
+    in_parallel(PARALLEL_COPIES, inputs.into_iter().collect(), make).into_iter().collect()
 }
 
 /// Whether the source names every file that its plan needs. Terragrunt reads other units, and HCP Terraform can be told

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 
-use super::engines::RootRun;
 use super::planner::Planner;
 use super::preview::{PreviewInput, preview};
+use super::runs::RootRun;
 use super::upstream::{self, UpstreamLink};
 use crate::host::log;
 use crate::host::process::in_parallel;
@@ -23,7 +23,7 @@ const MOST_ROUNDS_FOR_A_ROOT: usize = 4;
 impl<'a> Planner<'a> {
     /// Previews downstream roots until no plan is out of date, then drops the candidate readers that are unaffected.
     pub fn follow_outputs(&mut self) -> Result<()> {
-        let downstream = &self.selection.downstream;
+        let downstream = &self.context.selection.downstream;
         let mut waiting: Vec<&ChangedRoot> = downstream.candidate_readers.iter().collect();
         let mut rounds = 0;
         while downstream.previews && (self.plan_affected_readers(&mut waiting)? || self.preview_next()?) {
@@ -33,41 +33,40 @@ impl<'a> Planner<'a> {
                 "the plans downstream do not settle. Set `downstream = false`"
             );
         }
-        for at in 0..self.runs.len() {
-            self.runs[at].links = self.describe_links(at);
-        }
-        let doubts = &self.ambiguous_files;
-        self.runs.retain(|run| {
-            !run.is_candidate_reader || is_touched(run, doubts.iter().any(|(name, _)| *name == run.changed_root.name))
-        });
+        let links = Vec::from_iter(self.runs.values().map(|run| self.describe_links(run)));
+        self.runs.values_mut().zip(links).for_each(|(run, links)| run.links = links);
+        self.runs
+            .retain(|name, run| !run.is_candidate_reader || is_affected(run, self.unmatched_files.contains_key(name)));
         Ok(())
     }
 
     /// Plans the waiting roots that may read a changed output. Returns false if there are none.
     fn plan_affected_readers(&mut self, waiting: &mut Vec<&ChangedRoot>) -> Result<bool> {
-        let woken: Vec<ChangedRoot> =
-            waiting.extract_if(.., |changed_root| !self.changed_for(&changed_root.name).is_empty()).cloned().collect();
-        if !woken.is_empty() {
-            self.add_candidate_readers(&woken)?;
+        let affected: Vec<ChangedRoot> = waiting
+            .extract_if(.., |changed_root| !self.changed_upstreams(&changed_root.name).is_empty())
+            .cloned()
+            .collect();
+        if !affected.is_empty() {
+            self.add_candidate_readers(&affected)?;
         }
-        Ok(!woken.is_empty())
+        Ok(!affected.is_empty())
     }
 
     /// Plans roots that stay in the review only if changed outputs turn out to affect them.
     pub fn add_candidate_readers(&mut self, changed_roots: &[ChangedRoot]) -> Result<()> {
-        let known = self.runs.len();
+        let known: BTreeSet<RootName> = self.runs.keys().cloned().collect();
         self.add(&Vec::from_iter(
             changed_roots.iter().map(|changed_root| ChangedRoot { reason: None, ..changed_root.clone() }),
         ))?;
-        self.runs[known..].iter_mut().for_each(|run| run.is_candidate_reader = true);
+        self.runs.values_mut().filter(|run| !known.contains(run.name())).for_each(|run| run.is_candidate_reader = true);
         Ok(())
     }
 
     /// Each run that `reader` depends on according to the source, with the changed outputs that `reader` may use.
-    fn changed_for(&self, reader: &RootName) -> Vec<(&Dependency, &RootRun<'a>, Vec<String>)> {
+    fn changed_upstreams(&self, reader: &RootName) -> Vec<(&Dependency, &RootRun<'a>, Vec<String>)> {
         let mut found = Vec::new();
-        for dependency in self.selection.downstream.graph.of(reader) {
-            for run in self.runs.iter().filter(|run| *run.listed_name() == dependency.upstream) {
+        for dependency in self.context.selection.downstream.graph.of(reader) {
+            for run in self.runs.values().filter(|run| *run.selected_name() == dependency.upstream) {
                 let outputs = run.plan(Side::Head).map(|plan| changed_outputs(plan, dependency)).unwrap_or_default();
                 if !outputs.is_empty() {
                     found.push((dependency, run, outputs));
@@ -81,20 +80,20 @@ impl<'a> Planner<'a> {
     fn preview_next(&mut self) -> Result<bool> {
         let levels = self.levels()?;
         let mut stale = BTreeMap::new();
-        for at in 0..self.runs.len() {
+        for (name, run) in &self.runs {
             for side in [Side::Head, Side::Base] {
-                stale.extend(self.new_input(at, side).map(|input| ((at, side), input)));
+                stale.extend(self.new_input(run, side).map(|input| ((name.clone(), side), input)));
             }
         }
-        let level = |at: usize| levels.get(&self.runs[at].changed_root.name).copied().unwrap_or(1);
-        let Some(first) = stale.keys().map(|(at, _)| level(*at)).min() else { return Ok(false) };
-        stale.retain(|(at, _), _| level(*at) == first);
+        let level = |name: &RootName| levels.get(name).copied().unwrap_or(1);
+        let Some(earliest) = stale.keys().map(|(name, _)| level(name)).min() else { return Ok(false) };
+        stale.retain(|(name, _), _| level(name) == earliest);
 
-        let jobs = self.selection.jobs();
+        let jobs = self.context.selection.jobs();
         let mut work = Vec::new();
-        for (at, run) in self.runs.iter_mut().enumerate() {
+        for (name, run) in &mut self.runs {
             for (side, run) in [(Side::Head, &mut run.sides.head), (Side::Base, &mut run.sides.base)] {
-                work.extend(run.as_mut().zip(stale.remove(&(at, side))));
+                work.extend(run.as_mut().zip(stale.remove(&(name.clone(), side))));
             }
         }
         in_parallel(jobs, work, |(run, input)| {
@@ -105,34 +104,32 @@ impl<'a> Planner<'a> {
     }
 
     /// The input for a side's next preview, or `None` if its current plan already had that input.
-    fn new_input(&self, at: usize, side: Side) -> Option<PreviewInput> {
-        let run = self.runs[at].sides.get(side).as_ref()?;
-        self.runs[at].changed_root.head.as_ref()?;
-        let overrides = upstream::overrides(&upstream::links(&self.runs, at, side), &self.runs, side);
+    fn new_input(&self, reader: &RootRun<'a>, side: Side) -> Option<PreviewInput> {
+        // A deleted root has no plan to preview.
+        let run = reader.sides.get(side).as_ref().filter(|_| reader.changed_root.head.is_some())?;
+        let overrides = upstream::overrides(&upstream::links(reader, &self.runs, side), &self.runs, side);
         let input = PreviewInput { overrides, reads: upstream::reads_of(run) };
-        let is_new = match &run.previewed {
-            Some(previewed) => previewed.input != input.digest(),
+        let is_new = match &run.preview {
+            Some(earlier) => earlier.input != input.digest(),
             None => input.overrides.as_ref().is_none_or(|overrides| !overrides.is_empty()),
         };
         is_new.then_some(input)
     }
 
-    /// The indexes of the runs that must be applied before the run at index `at`.
-    pub fn waits_for(&self, at: usize) -> BTreeSet<usize> {
-        let run = &self.runs[at];
-        let mut earlier: BTreeSet<usize> =
-            upstream::links(&self.runs, at, Side::Head).iter().map(|link| link.upstream).collect();
-        let (graph, dirs) =
-            (&self.selection.downstream.graph, run.sources.head.iter().flat_map(|head| &head.inputs.upstream));
-        let dirs: BTreeSet<&str> = dirs.map(String::as_str).collect();
+    /// The planned roots that must be applied before `run`.
+    pub fn waits_for(&self, run: &RootRun<'a>) -> BTreeSet<&RootName> {
+        let links = upstream::links(run, &self.runs, Side::Head);
+        let graph = &self.context.selection.downstream.graph;
+        let unit_dirs = run.sources.head.iter().flat_map(|head| &head.inputs.upstream);
+        let unit_dirs: BTreeSet<&str> = unit_dirs.map(String::as_str).collect();
 
         // The config's order holds through roots that are not planned. A plan that failed does not tell what it reads.
         let has_failed = run.plan(Side::Head).is_none();
-        let (mut named, mut next) = (BTreeSet::new(), vec![run.listed_name()]);
+        let (mut named, mut next) = (BTreeSet::new(), vec![run.selected_name()]);
         while let Some(reader) = next.pop() {
-            let counts = |tie: DependencyKind| {
-                matches!(tie, DependencyKind::Declared | DependencyKind::Unit)
-                    || (has_failed && tie == DependencyKind::Reads)
+            let counts = |kind: DependencyKind| {
+                matches!(kind, DependencyKind::Declared | DependencyKind::Unit)
+                    || (has_failed && kind == DependencyKind::Reads)
             };
             for Dependency { upstream, .. } in graph.of(reader).iter().filter(|dependency| counts(dependency.kind)) {
                 if named.insert(upstream) {
@@ -140,85 +137,72 @@ impl<'a> Planner<'a> {
                 }
             }
         }
-        named.remove(run.listed_name());
-        let is_named =
-            |other: &RootRun<'_>| named.contains(other.listed_name()) || dirs.contains(other.changed_root.dir());
-        earlier.extend((0..self.runs.len()).filter(|other| *other != at && is_named(&self.runs[*other])));
-        earlier
+        named.remove(run.selected_name());
+        let comes_first = |other: &&RootRun<'_>| {
+            links.iter().any(|link| link.upstream == *other.name())
+                || named.contains(other.selected_name())
+                || unit_dirs.contains(other.changed_root.dir())
+        };
+        self.runs.values().filter(|other| other.name() != run.name()).filter(comes_first).map(RootRun::name).collect()
     }
 
     /// The dependency level of each planned root. Lower levels are applied first.
     pub fn levels(&self) -> Result<BTreeMap<RootName, usize>> {
         let mut edges = Vec::new();
-        for (at, run) in self.runs.iter().enumerate() {
-            let edge = |upstream: usize| DependencyEdge {
-                upstream: &self.runs[upstream].changed_root.name,
-                reader: &run.changed_root.name,
-                is_sure: true,
-            };
-            edges.extend(self.waits_for(at).into_iter().map(edge));
+        for (reader, run) in &self.runs {
+            let edge = |upstream| DependencyEdge { upstream, reader, is_sure: true };
+            edges.extend(self.waits_for(run).into_iter().map(edge));
         }
         dependency_levels(&edges)
     }
 
     /// Describes, for the report, which changed outputs a run reads and how accurate its preview is.
-    fn describe_links(&self, at: usize) -> OutputLinks {
-        let (run, downstream) = (&self.runs[at], &self.selection.downstream);
+    fn describe_links(&self, run: &RootRun<'a>) -> OutputLinks {
+        let downstream = &self.context.selection.downstream;
         let mut links = OutputLinks::default();
         if let Some(plan) = run.plan(Side::Head) {
-            links.readers_left_out = self.selection.readers_left_out(run.listed_name(), plan);
+            links.readers_left_out = self.context.selection.readers_left_out(run.selected_name(), plan);
             if plan.outputs.iter().any(|output| output.action != Action::Create) {
                 links.possible_remote_readers = self.unseen_readers();
             }
         }
         let (Some(head), true) = (&run.sides.head, downstream.previews) else { return links };
-        for link in upstream::links(&self.runs, at, Side::Head) {
-            links.add(self.describe(&link));
+        let seen_links = upstream::links(run, &self.runs, Side::Head);
+        for link in &seen_links {
+            links.add(self.describe(link));
         }
-        if let Some(previewed) = head.previewed.as_ref().filter(|_| !links.upstream.is_empty()) {
-            links.accuracy = previewed.basis;
+        if let Some(preview) = head.preview.as_ref().filter(|_| !links.upstream.is_empty()) {
+            links.accuracy = preview.accuracy;
             return links;
         }
 
         // No plan has shown a link to an output that changes, though the source has one.
-        let has_failed = head.attempt.has_failed();
-        let is_unresolved =
-            run.is_candidate_reader && (has_failed || head.attempt.plan.as_ref().is_some_and(defers_a_read));
-        for (Dependency { kind, .. }, upstream, outputs) in self.changed_for(run.listed_name()) {
-            let basis = match kind {
-                _ if upstream.changed_root.name == run.changed_root.name => continue,
+        let has_failed = head.attempt.plan().is_none();
+        let is_unresolved = run.is_candidate_reader && (has_failed || head.attempt.plan().is_some_and(defers_a_read));
+        for (Dependency { kind, .. }, upstream, outputs) in self.changed_upstreams(run.selected_name()) {
+            let is_read = seen_links.iter().any(|link| link.upstream == *upstream.name());
+            let accuracy = match kind {
+                _ if upstream.name() == run.name() => continue,
                 DependencyKind::Reads | DependencyKind::Unit if has_failed => PreviewAccuracy::Exact,
                 DependencyKind::Reads | DependencyKind::MayRead if is_unresolved => PreviewAccuracy::TargetUnknown,
-                DependencyKind::Declared | DependencyKind::WasDeclared if !self.reads(at, upstream) => {
-                    PreviewAccuracy::OrderOnly
-                }
+                DependencyKind::Declared | DependencyKind::WasDeclared if !is_read => PreviewAccuracy::OrderOnly,
                 _ => continue,
             };
-            links.accuracy = if links.upstream.is_empty() { basis } else { links.accuracy.combine(basis) };
-            links.add(UpstreamOutputs {
-                root: upstream.changed_root.name.clone(),
-                outputs,
-                ..UpstreamOutputs::default()
-            });
+            links.accuracy = if links.upstream.is_empty() { accuracy } else { links.accuracy.combine(accuracy) };
+            links.add(UpstreamOutputs { root: upstream.name().clone(), outputs, ..UpstreamOutputs::default() });
         }
         links
     }
 
     /// The roots whose modules may read a state unnoticed. Planned roots are left out, since a plan shows what is read.
     fn unseen_readers(&self) -> Vec<RootName> {
-        let is_planned = |name: &RootName| self.runs.iter().any(|run| run.listed_name() == name);
-        self.selection.downstream.unseen.iter().filter(|name| !is_planned(name)).cloned().collect()
+        let is_planned = |name: &RootName| self.runs.values().any(|run| run.selected_name() == name);
+        self.context.selection.downstream.unseen.iter().filter(|name| !is_planned(name)).cloned().collect()
     }
 
-    fn reads(&self, at: usize, other: &RootRun<'_>) -> bool {
-        upstream::links(&self.runs, at, Side::Head)
-            .iter()
-            .any(|link| self.runs[link.upstream].changed_root.name == other.changed_root.name)
-    }
-
+    /// The changing outputs that `link` passes on.
     fn describe(&self, link: &UpstreamLink) -> UpstreamOutputs {
-        let mut upstream =
-            UpstreamOutputs { root: self.runs[link.upstream].changed_root.name.clone(), ..UpstreamOutputs::default() };
+        let mut upstream = UpstreamOutputs { root: link.upstream.clone(), ..UpstreamOutputs::default() };
         for output in link.outputs(&self.runs, Side::Head) {
             upstream.has_secret |= output.is_secret;
             if output.has_unknown() {
@@ -230,6 +214,7 @@ impl<'a> Planner<'a> {
     }
 }
 
+/// The names of the outputs that `plan` changes and that the reader of `dependency` may use.
 fn changed_outputs(plan: &Plan, dependency: &Dependency) -> Vec<String> {
     let changed = plan.outputs.iter().filter(|output| output.may_differ_for_readers());
     changed.map(|output| output.name.clone()).filter(|name| dependency.used.has(name)).collect()
@@ -240,15 +225,15 @@ fn defers_a_read(plan: &Plan) -> bool {
     plan.changes.iter().any(|change| change.action == Action::Read && StateReaderKind::of(&change.kind).is_some())
 }
 
-/// Whether the changed outputs affect a root, or may. `has_doubt` says that the root's variable files are ambiguous.
-fn is_touched(run: &RootRun<'_>, has_doubt: bool) -> bool {
+/// Whether the changed outputs affect a root, or may. If the root has unmatched variable files, its plan may be of the
+/// wrong values, so any change in it counts.
+fn is_affected(run: &RootRun<'_>, has_unmatched_files: bool) -> bool {
     let Some(head) = &run.sides.head else { return false };
-    let today =
-        head.previewed.as_ref().and_then(|previewed| previewed.today.as_ref()).filter(|today| !today.has_failed());
-    match (today.and_then(|today| today.plan.as_ref()), run.plan(Side::Head)) {
-        (_, Some(plan)) if has_doubt && !plan.changes.is_empty() => true,
+    let on_current_outputs = head.preview.as_ref().and_then(|preview| preview.on_current_outputs.as_ref()?.plan());
+    match (on_current_outputs, head.attempt.plan()) {
+        (_, Some(plan)) if has_unmatched_files && !plan.changes.is_empty() => true,
         _ if run.links.upstream.is_empty() => false,
-        (Some(today), Some(plan)) if run.links.accuracy == PreviewAccuracy::Exact => !plan.does_the_same_as(today),
+        (Some(current), Some(plan)) if run.links.accuracy == PreviewAccuracy::Exact => !plan.does_the_same_as(current),
         _ => true,
     }
 }

@@ -1,16 +1,16 @@
-//! Sets each changed root up in a private copy, runs the engines, and keeps their working directories.
+//! Plans roots in two passes: `expand` turns them into the states to plan, and then every state is planned.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
 use super::collect::collect;
-use super::copies::{self, Copying};
-use super::engines::{self, RootRun};
-use super::stacks;
-use super::task::{self, Copies, PlanTask, SideSetup};
-use super::workspaces::{Division, DivisionOutcome};
-use crate::flow::select::{Comparison, Selection};
+use super::copies::Copying;
+use super::expand::{Expansion, expand};
+use super::runs::{self, RootRun, Runs};
+use super::setup::PlanContext;
+use crate::flow::select::Selection;
 use crate::host::engine::{EngineContext, ProviderInstaller};
 use crate::host::environment::Environment;
 use crate::host::log;
@@ -18,159 +18,96 @@ use crate::host::process::in_parallel;
 use crate::judge::{PlannedRoot, UnmatchedFiles};
 use crate::names::RootName;
 use crate::redact::SecretCollector;
-use crate::sides::{Side, Sides};
-use crate::source::ChangedRoot;
+use crate::source::{ChangedRoot, WorkspaceChoice};
 
-/// The state of all engine runs. Roots are added as they turn out to need a plan, and each borrows its set-up.
-/// Like the commits' trees, those set-ups are kept until the program ends.
+/// All roots that have been planned so far. More can be added, as a changed output shows that they need a plan.
 pub struct Planner<'a> {
-    pub selection: &'a Selection,
-    pub comparison: &'a Comparison,
-    pub collector: &'a SecretCollector<'a>,
-    shared: &'a EngineContext<'a>,
+    pub context: PlanContext<'a>,
     providers: ProviderInstaller,
-    pub runs: Vec<RootRun<'a>>,
-    /// The roots that get no engine run.
-    pub unplanned: Vec<PlannedRoot<'a>>,
-    /// The roots that are planned without a variable or backend file, each with the files that it may need.
-    pub ambiguous_files: Vec<(RootName, UnmatchedFiles)>,
+    pub runs: Runs<'a>,
+    /// The roots that are in the review although no engine plans them.
+    unplanned: BTreeMap<RootName, PlannedRoot<'a>>,
+    /// For each root that is planned without a variable or backend file, the files that it may need.
+    pub unmatched_files: BTreeMap<RootName, UnmatchedFiles>,
 }
 
 impl<'a> Planner<'a> {
     pub fn new(
         selection: &'a Selection,
         environment: &'a Environment,
-        collector: &'a SecretCollector<'a>,
+        collector: Arc<SecretCollector<'a>>,
     ) -> Result<Self> {
         let comparison = selection.comparison.as_ref().context("there is no checkout to plan in")?;
-        let shared = Box::leak(Box::new(EngineContext {
-            secrets: collector,
+        let engines = EngineContext {
+            secrets: Arc::clone(&collector) as _,
             environment,
             token: comparison.checkout.token.as_deref(),
             timeout: selection.timeout(),
             keeps_json: selection.config.policy.needs_plan_json(),
             scratch: &comparison.checkout.scratch,
-        }));
-        let providers = ProviderInstaller::new(shared.scratch.dir("plugins")?, environment);
-        let (runs, unplanned, ambiguous_files) = Default::default();
-        Ok(Self { selection, comparison, collector, shared, providers, runs, unplanned, ambiguous_files })
+        };
+        Ok(Self {
+            providers: ProviderInstaller::new(engines.scratch.dir("plugins")?, environment),
+            context: PlanContext { selection, comparison, collector, engines },
+            runs: Runs::new(),
+            unplanned: BTreeMap::new(),
+            unmatched_files: BTreeMap::new(),
+        })
     }
 
-    /// Plans each root, or the workspaces that it turns out to have, on the current outputs of other roots.
-    pub fn add(&mut self, changed_roots: &[ChangedRoot]) -> Result<()> {
-        let copying = Copying::of(self.selection);
-        let mut workspaces = self.round(changed_roots, copying)?;
-        workspaces.retain(|changed_root| !self.has(&changed_root.name));
-        self.round(&workspaces, copying).map(drop)
-    }
-
-    fn has(&self, name: &RootName) -> bool {
-        self.runs.iter().any(|run| run.changed_root.name == *name)
-    }
-
-    /// Initialises and plans `changed_roots`. Returns the workspaces into which some were divided, which still need a plan.
-    fn round(&mut self, changed_roots: &[ChangedRoot], copying: Copying) -> Result<Vec<ChangedRoot>> {
-        if changed_roots.is_empty() {
-            return Ok(Vec::new());
-        }
-        let jobs = self.selection.jobs();
-        let mut tasks =
-            task::tasks(self.comparison.trees.as_ref(), changed_roots, self.selection, self.shared.environment);
-        let copies: &'a Copies =
-            Box::leak(Box::new(copies::make(self.comparison, &tasks, copying, self.shared.environment)?));
-        let mut division = Division::default();
-        self.generate(&mut tasks, copies);
-        let tasks: &'a [PlanTask<'a>] = self.divide_stacks(tasks, &mut division).leak();
-
-        let mut started: Vec<RootRun<'a>> = tasks.iter().map(|task| task.start(copies, self.shared)).collect();
-        engines::init_all(&mut started, &self.providers, jobs, self.shared.environment);
-        let surveys = in_parallel(jobs, started.iter_mut().collect(), RootRun::list_workspaces);
-        let mut runs = Vec::new();
-        for (run, found) in started.into_iter().zip(surveys) {
-            if matches!(division.add(&run, &found), DivisionOutcome::PlanAsPicked) && !self.has(&run.changed_root.name)
-            {
-                runs.push(run);
+    /// Plans each root, or the workspaces and units that it turns out to have, on the current outputs of other roots. A
+    /// state that has a plan already keeps that plan.
+    pub fn add(&mut self, roots: &[ChangedRoot]) -> Result<()> {
+        let to_repeat = self.expand_and_plan(roots, Copying::of(self.context.selection))?;
+        for root in &to_repeat {
+            log::say(&format!("{}: planning again with the whole checkout, in case a file was missing", root.name));
+            // Such a root is expanded again, which may settle the doubt about its files.
+            if root.head.as_ref().is_some_and(|head| head.workspace_choice == WorkspaceChoice::ToFind) {
+                self.unmatched_files.remove(&root.name);
             }
         }
-        let trees = &self.comparison.trees;
-        engines::plan_all(
-            &mut runs,
-            &trees.base.changed_files(&trees.head),
-            self.collector,
-            jobs,
-            self.shared.environment,
-        );
-        let again: Vec<ChangedRoot> =
-            runs.extract_if(.., |run| run.may_miss_a_file()).map(|run| run.changed_root.clone()).collect();
-        division.ambiguous_files.retain(|(name, _)| again.iter().all(|changed_root| changed_root.name != *name));
+        self.expand_and_plan(&to_repeat, Copying::Everything).map(drop)
+    }
 
-        let known: BTreeSet<RootName> = self.unplanned.iter().map(|root| root.name.clone()).collect();
-        self.unplanned.extend(division.unplanned.into_iter().filter(|root| !known.contains(&root.name)));
-        self.runs.append(&mut runs);
-        self.ambiguous_files.append(&mut division.ambiguous_files);
-        for changed_root in &again {
-            log::say(&format!(
-                "{}: planning again with the whole checkout, in case a file was missing",
-                changed_root.name
-            ));
+    /// Runs both passes. Returns the roots whose plans are dropped, because their partial copy may have lacked a file.
+    fn expand_and_plan(&mut self, roots: &[ChangedRoot], copying: Copying) -> Result<Vec<ChangedRoot>> {
+        let Expansion { mut runs, unplanned, unmatched_files } =
+            expand(&self.context, &self.providers, roots, copying, &self.runs)?;
+        runs::plan_all(&mut runs, &self.context);
+
+        let (to_repeat, planned): (Runs<'a>, Runs<'a>) = runs.into_iter().partition(|(_, run)| run.may_miss_a_file());
+        self.runs.extend(planned);
+        for root in unplanned {
+            self.unplanned.entry(root.name.clone()).or_insert(root);
         }
-        for changed_root in self.round(&again, Copying::Everything)? {
-            if division.changed_roots.iter().all(|known| known.name != changed_root.name) {
-                division.changed_roots.push(changed_root);
-            }
+        for (name, files) in unmatched_files {
+            self.unmatched_files.entry(name).or_insert(files);
         }
-        Ok(division.changed_roots)
+        Ok(to_repeat.into_values().map(|run| run.changed_root).collect())
     }
 
     /// Proves moves and, where needed, reads each state's lineage. Call this once the plans are final.
     pub fn prove_moves_and_read_lineages(&mut self) {
-        let jobs = self.selection.jobs();
-        in_parallel(jobs, self.runs.iter_mut().collect(), RootRun::prove_moves);
-        if let Some(job) = &self.selection.job
-            && job.hides_backend(&self.collector.scrubber())
-        {
-            in_parallel(jobs, self.runs.iter_mut().collect(), RootRun::read_lineage);
+        let PlanContext { selection, collector, .. } = &self.context;
+        in_parallel(selection.jobs(), self.runs.values_mut().collect(), RootRun::prove_moves);
+        if selection.job.as_ref().is_some_and(|job| job.hides_backend(&collector.scrubber())) {
+            in_parallel(selection.jobs(), self.runs.values_mut().collect(), RootRun::read_lineage);
         }
     }
 
-    /// Takes every plan that has been made.
+    /// Takes the result of every root, in order of their names. The working directories stay, for `apply`.
     pub fn take_roots(&mut self) -> Vec<PlannedRoot<'a>> {
-        let mut roots: Vec<PlannedRoot<'a>> = (0..self.runs.len()).map(|at| self.take_root(at)).collect();
-        let unplanned = std::mem::take(&mut self.unplanned);
-        roots.extend(unplanned.into_iter().filter(|root| !self.has(&root.name)));
-        roots.sort_by(|one, other| one.name.cmp(&other.name));
-        roots
-    }
-
-    pub fn take_root(&mut self, at: usize) -> PlannedRoot<'a> {
-        let mut root =
-            collect(&mut self.runs[at], self.selection.plans_base(), self.shared.environment, self.collector);
-        let doubt = self.ambiguous_files.iter().position(|(name, _)| *name == root.name);
-        root.conditions.unmatched_files = doubt.map(|at| self.ambiguous_files.swap_remove(at).1);
-        root
-    }
-
-    /// Runs `prepare` and `stack generate` for the tasks that have them.
-    fn generate(&self, tasks: &mut [PlanTask<'a>], copies: &Copies) {
-        let Self { selection, comparison, shared, collector, .. } = *self;
-        in_parallel(self.selection.jobs(), tasks.iter_mut().collect(), |task| {
-            let generate = |side| task.generate(side, comparison, copies, shared, collector);
-            let generated = Sides { head: generate(Side::Head), base: generate(Side::Base) };
-            task.take_generated(generated, selection.options.setup.engine.as_deref(), shared.environment);
-        });
-    }
-
-    /// Replaces each stack's task with the tasks of its units.
-    fn divide_stacks(&self, tasks: Vec<PlanTask<'a>>, division: &mut Division<'a>) -> Vec<PlanTask<'a>> {
-        let is_stack = |task: &PlanTask<'_>| task.sides.base.iter().chain(&task.sides.head).any(SideSetup::is_stack);
-        let (stacks, mut tasks): (Vec<_>, Vec<_>) = tasks.into_iter().partition(is_stack);
-        for stack in stacks {
-            let units = stacks::divide(&stack, self.comparison.trees.as_ref(), self.selection, self.shared.environment);
-            // Generated files can be committed too, and out of date.
-            tasks.retain(|task| units.tasks.iter().all(|unit| unit.changed_root.name != task.changed_root.name));
-            tasks.extend(units.tasks);
-            division.unplanned.extend(units.stack);
+        let mut roots = std::mem::take(&mut self.unplanned);
+        for name in Vec::from_iter(self.runs.keys().cloned()) {
+            roots.extend(self.take_root(&name).map(|root| (name, root)));
         }
-        tasks
+        roots.into_values().collect()
+    }
+
+    /// Takes the result of one root, or returns `None` if no engine has run for that root.
+    pub fn take_root(&mut self, name: &RootName) -> Option<PlannedRoot<'a>> {
+        let mut root = collect(self.runs.get_mut(name)?, &self.context);
+        root.conditions.unmatched_files = self.unmatched_files.remove(name);
+        Some(root)
     }
 }

@@ -1,11 +1,11 @@
 //! Previews one downstream root: plans it against planned outputs, as closely as its engine allows.
 
-use super::engines::{Previewed, SideRun};
-use crate::host::engine::{OutputOverride, OverrideError, PlanAttempt, Workdir};
+use super::runs::{Preview, SideRun};
+use crate::host::engine::{OutputOverride, OverrideError, PlanAttempt, PlanOutcome, Workdir};
 use crate::judge::{PreviewAccuracy, PreviewLimit};
 use crate::plan::{Digest, PlannedOutput, RawDiagnostic, StateRead};
 
-/// What the engines say of a value that has to be known in a plan.
+/// The phrases with which the engines say that a value has to be known during a plan.
 const NEEDS_A_VALUE: [&str; 7] = [
     "until apply",
     "only after apply",
@@ -33,16 +33,16 @@ impl PreviewInput {
 pub fn preview(run: &mut SideRun<'_>, input: PreviewInput) {
     let Some(workdir) = &run.workdir else { return };
     let last = std::mem::take(&mut run.attempt);
-    let today = run.previewed.take().and_then(|previewed| previewed.today).unwrap_or(last);
-    let (attempt, today, basis) = match attempt_with(workdir, &input) {
-        Ok((attempt, basis)) => (attempt, Some(today), basis),
-        Err(obstacle) => (today, None, PreviewAccuracy::CurrentValues(obstacle)),
+    let on_current_outputs = run.preview.take().and_then(|earlier| earlier.on_current_outputs).unwrap_or(last);
+    let (attempt, on_current_outputs, accuracy) = match attempt_with(workdir, &input) {
+        Ok((attempt, accuracy)) => (attempt, Some(on_current_outputs), accuracy),
+        Err(limit) => (on_current_outputs, None, PreviewAccuracy::CurrentValues(limit)),
     };
-    if run.location.is_none() && !attempt.has_failed() {
+    if run.location.is_none() && attempt.plan().is_some() {
         run.location = Some(workdir.state_location());
     }
     run.attempt = attempt;
-    run.previewed = Some(Previewed { today, input: input.digest(), reads: input.reads, basis });
+    run.preview = Some(Preview { on_current_outputs, input: input.digest(), reads: input.reads, accuracy });
 }
 
 /// Plans with the overrides, and falls back on stand-in values where unknown values cannot be planned.
@@ -58,39 +58,42 @@ fn attempt_with(workdir: &Workdir<'_>, input: &PreviewInput) -> Result<(PlanAtte
         }
         Err(OverrideError::Unsupported | OverrideError::CannotEdit(_)) => Err(PreviewLimit::CannotOverride),
     };
-    let has_unknown = overrides.iter().flat_map(|feed| &feed.outputs).any(PlannedOutput::has_unknown);
+    let has_unknown = overrides.iter().flat_map(|each| &each.outputs).any(PlannedOutput::has_unknown);
 
-    let obstacle = if workdir.engine.terragrunt.is_some() && has_unknown {
+    let limit = if workdir.source.kind.uses_terragrunt() && has_unknown {
         PreviewLimit::TerragruntInputs
     } else {
         let attempt = plan(&overrides)?;
-        let needs_a_value =
-            |said: &RawDiagnostic| said.is_error && NEEDS_A_VALUE.iter().any(|words| said.mentions(words));
+        let needs_a_value = |diagnostic: &RawDiagnostic| {
+            diagnostic.is_error && NEEDS_A_VALUE.iter().any(|words| diagnostic.mentions(words))
+        };
         if !has_unknown || !attempt.diagnostics.iter().any(needs_a_value) {
             return Ok((attempt, PreviewAccuracy::Exact));
         }
         PreviewLimit::NeedsValue
     };
     let mut attempt = plan(&converted(&overrides, PlannedOutput::with_stand_ins))?;
-    if attempt.has_failed() {
-        // A proof of moves plans again, and has to see what the report shows.
-        let _ = workdir.override_outputs(&converted_to_nothing(&overrides), &input.reads);
-        return Err(obstacle);
-    }
-    attempt.plan.iter_mut().for_each(|plan| plan.forget_stand_ins());
-    Ok((attempt, PreviewAccuracy::StandIns(obstacle)))
+    let PlanOutcome::Planned(shown) = &mut attempt.outcome else {
+        // The report will show the plan on the current outputs. A proof of moves plans again, so it must see them too.
+        let _ = workdir.override_outputs(&without_outputs(&overrides), &input.reads);
+        return Err(limit);
+    };
+    shown.plan.forget_stand_ins();
+    Ok((attempt, PreviewAccuracy::StandIns(limit)))
 }
 
+/// The same overrides, with `convert` applied to each output.
 fn converted(overrides: &[OutputOverride], convert: impl Fn(&PlannedOutput) -> PlannedOutput) -> Vec<OutputOverride> {
     overrides
         .iter()
-        .map(|feed| OutputOverride {
-            target: feed.target.clone(),
-            outputs: feed.outputs.iter().map(&convert).collect(),
+        .map(|each| OutputOverride {
+            target: each.target.clone(),
+            outputs: each.outputs.iter().map(&convert).collect(),
         })
         .collect()
 }
 
-fn converted_to_nothing(overrides: &[OutputOverride]) -> Vec<OutputOverride> {
-    overrides.iter().map(|feed| OutputOverride { target: feed.target.clone(), outputs: Vec::new() }).collect()
+/// Overrides of the same targets that change no output, which undo the effect of `overrides`.
+fn without_outputs(overrides: &[OutputOverride]) -> Vec<OutputOverride> {
+    overrides.iter().map(|each| OutputOverride { target: each.target.clone(), outputs: Vec::new() }).collect()
 }

@@ -2,18 +2,20 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::engines::RootRun;
 use super::planner::Planner;
-use super::{Planned, learner_for};
+use super::runs::RootRun;
+use super::{Planned, new_collector};
 use crate::approval::UnappliedMerges;
 use crate::flow::select::Selection;
 use crate::host::engine::{Failure, PlanAttempt, failure_from};
 use crate::host::environment::Environment;
 use crate::judge::{OutputLinks, PlannedRoot};
 use crate::names::RootName;
+use crate::plan::Plan;
 use crate::report::Diagnostic;
 use crate::sides::Side;
 
@@ -33,8 +35,6 @@ pub struct RolloutStep {
     pub waits_for: Vec<RootName>,
     /// The roots in `waits_for` whose changing outputs this root reads.
     pub fed_by: Vec<RootName>,
-    /// The root's index among the planner's runs.
-    run: usize,
 }
 
 impl<'a> Rollout<'a> {
@@ -44,54 +44,54 @@ impl<'a> Rollout<'a> {
         environment: &'a Environment,
         unapplied_merges: &UnappliedMerges,
     ) -> Result<(Self, Planned<'a>)> {
-        let mut planner = Planner::new(selection, environment, learner_for(selection, environment))?;
+        let mut planner = Planner::new(selection, environment, new_collector(selection, environment))?;
         planner.add(selection.changed_roots())?;
         planner.add_candidate_readers(&selection.downstream.named)?;
-        planner.runs.retain(|run| run.changed_root.head.is_some());
+        planner.runs.retain(|_, run| run.changed_root.head.is_some());
         let mut done = Vec::new();
-        for run in &mut planner.runs {
-            let name = &run.changed_root.name;
+        for (name, run) in &mut planner.runs {
             run.is_candidate_reader = unapplied_merges.is_done(name)
                 || (run.is_candidate_reader && !unapplied_merges.requires_apply_of(name));
             done.extend(unapplied_merges.is_done(name).then(|| name.clone()));
         }
         planner.follow_outputs()?;
-        planner.runs.iter_mut().for_each(check_can_apply);
+        planner.runs.values_mut().for_each(check_can_apply);
 
         let steps = steps(&planner)?;
         done.retain(|name| steps.iter().all(|step| step.root != *name));
-        planner.scan(0..planner.runs.len())?;
+        planner.scan(|_| true)?;
         let roots = planner.take_roots();
         let rollout = Self { planner, steps, done };
         let planned = rollout.planned(roots);
         Ok((rollout, planned))
     }
 
+    /// Plans one root again, with the state lock and on the real outputs of its upstream roots.
     pub fn plan_with_lock(&mut self, step: &RolloutStep) -> Result<Planned<'a>> {
-        self.planner.comparison.checkout.scratch.keep_if_killed();
-        let attempt = match (self.link_local_states(), self.planner.runs[step.run].head_workdir()) {
+        self.planner.context.comparison.checkout.scratch.keep_if_killed();
+        let attempt = match (self.link_local_states(), self.planner.runs[&step.root].head_workdir()) {
             (Ok(()), Some(workdir)) => workdir.plan_with_lock(),
             (linked, _) => PlanAttempt::failed(linked.err().unwrap_or_default()),
         };
-        let run = &mut self.planner.runs[step.run];
+        let run = self.planner.runs.get_mut(&step.root).context("the root has no preview")?;
         run.links = OutputLinks::default();
         if let Some(head) = &mut run.sides.head {
             head.attempt = attempt;
         }
-        self.planner.scan([step.run])?;
-        let root = self.planner.take_root(step.run);
-        Ok(self.planned(vec![root]))
+        self.planner.scan(|name| *name == step.root)?;
+        let root = self.planner.take_root(&step.root);
+        Ok(self.planned(Vec::from_iter(root)))
     }
 
     /// Applies the file that `plan_with_lock` has saved. Returns the errors, masked.
     pub fn apply(&self, step: &RolloutStep) -> Result<Vec<Diagnostic>> {
-        let run = &self.planner.runs[step.run];
+        let run = &self.planner.runs[&step.root];
         let Some(workdir) = run.head_workdir() else { anyhow::bail!("{} has no engine", step.root) };
         let mut errors = self.link_local_states().and_then(|()| workdir.apply()).err().unwrap_or_default();
         if let Some(Err(error)) = local_state(run).map(|file| workdir.copy.write_back(&file)) {
             errors.extend(failure_from(&error.context("its new state could not be saved")));
         }
-        let scrubber = self.planner.collector.scrubber();
+        let scrubber = self.planner.context.collector.scrubber();
         Ok(errors.iter().map(|error| scrubber.diagnostic(error)).collect())
     }
 
@@ -100,48 +100,47 @@ impl<'a> Rollout<'a> {
     fn link_local_states(&self) -> Result<(), Failure> {
         let runs = &self.planner.runs;
         let mut linked = BTreeSet::new();
-        for copy in runs.iter().filter_map(RootRun::head_workdir).map(|workdir| workdir.copy) {
+        for copy in runs.values().filter_map(RootRun::head_workdir).map(|workdir| &workdir.copy) {
             if linked.insert(&copy.repo_root) {
-                let mut files = runs.iter().filter_map(local_state);
+                let mut files = runs.values().filter_map(local_state);
                 files.try_for_each(|file| copy.link_to_real_file(&file)).map_err(|error| failure_from(&error))?;
             }
         }
         Ok(())
     }
 
+    /// Wraps `roots` as the result of a plan step that was to cover just these roots.
     fn planned(&self, roots: Vec<PlannedRoot<'a>>) -> Planned<'a> {
-        let mut planned = Planned::new(self.planner.selection, self.planner.collector);
+        let mut planned = Planned::new(self.planner.context.selection, Arc::clone(&self.planner.context.collector));
         planned.coverage.roots = roots.iter().map(|root| root.name.clone()).collect();
         Planned { roots, ..planned }
     }
 }
 
+/// The file that holds the root's state, if its backend is local.
 fn local_state(run: &RootRun<'_>) -> Option<PathBuf> {
     run.sides.head.as_ref()?.location.as_ref()?.file().map(Path::new).map(Path::to_owned)
 }
 
+/// Fails a root that has changes and is known to be impossible to apply from here.
 fn check_can_apply(run: &mut RootRun<'_>) {
-    let has_work = run.plan(Side::Head).is_some_and(|plan| !plan.changes.is_empty() || !plan.outputs.is_empty());
+    let has_work = run.plan(Side::Head).is_some_and(Plan::has_work);
     if let Some(head) = run.sides.head.as_mut().filter(|_| has_work)
         && let Some(Err(errors)) = head.workdir.as_ref().map(|workdir| workdir.check_can_apply())
     {
-        head.attempt.diagnostics.extend(errors);
+        head.attempt.fail(errors);
     }
 }
 
+/// One step for each planned root, with upstream roots first.
 fn steps(planner: &Planner<'_>) -> Result<Vec<RolloutStep>> {
     let levels = planner.levels()?;
     let mut steps = Vec::new();
-    for (at, run) in planner.runs.iter().enumerate() {
+    for (name, run) in &planner.runs {
         steps.push(RolloutStep {
-            root: run.changed_root.name.clone(),
-            waits_for: planner
-                .waits_for(at)
-                .into_iter()
-                .map(|other| planner.runs[other].changed_root.name.clone())
-                .collect(),
+            root: name.clone(),
+            waits_for: planner.waits_for(run).into_iter().cloned().collect(),
             fed_by: run.links.upstream.iter().map(|upstream| upstream.root.clone()).collect(),
-            run: at,
         });
     }
     steps.sort_by_key(|step| (levels.get(&step.root).copied().unwrap_or(1), step.root.clone()));

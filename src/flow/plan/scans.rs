@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 
-use super::engines::{RootRun, SideRun};
 use super::planner::Planner;
+use super::runs::{RootRun, SideRun};
 use crate::config::{CostSource, DIR, ExternalProgram, PLAN};
 use crate::flow::select::{self, Mode, Selection};
 use crate::host::copy::PrivateCopy;
@@ -37,8 +37,7 @@ pub enum ScannableBase<'a> {
 
 /// Whether a plan is to be scanned. After a merge, a root that has nothing to apply needs no verdict.
 pub fn is_wanted(selection: &Selection, plan: &Plan) -> bool {
-    let has_work = !plan.changes.is_empty() || !plan.outputs.is_empty();
-    selection.config.policy.has_scanners_or_cost() && (has_work || selection.mode != Mode::AfterMerge)
+    selection.config.policy.has_scanners_or_cost() && (plan.has_work() || selection.mode != Mode::AfterMerge)
 }
 
 /// Runs every scanner and the cost estimate. The results are in the order of `subjects`.
@@ -62,12 +61,12 @@ pub fn scan_all(selection: &Selection, runner: &ScannerRunner<'_>, subjects: &[S
 
 /// Reads cost estimates from a file. Such a file holds its own past costs, so there is no base run.
 fn estimates_in(file: &str, subjects: &[ScanSubject<'_>]) -> Vec<ProgramRun<CostEstimate>> {
-    let top = select::find_repo_root().unwrap_or_default();
+    let repo_root = select::find_repo_root().unwrap_or_default();
     let mut files = BTreeMap::new();
     let mut runs = Vec::new();
     for ScanSubject { name, head, .. } in subjects {
         let path = file.replace(DIR, head.dir);
-        let whole = files.entry(path.clone()).or_insert_with(|| read_estimate(&top, &path));
+        let whole = files.entry(path.clone()).or_insert_with(|| read_estimate(&repo_root, &path));
         let own = whole.clone().map(|whole: CostEstimate| match name {
             None if subjects.len() == 1 => whole,
             _ if file.contains(DIR) => whole.of_environment(name.and_then(RootName::suffix)),
@@ -78,6 +77,7 @@ fn estimates_in(file: &str, subjects: &[ScanSubject<'_>]) -> Vec<ProgramRun<Cost
     runs
 }
 
+/// Calls `run` for the head and the base of each subject, in parallel. The results are in the order of `subjects`.
 fn on_both_sides<T: Send>(
     selection: &Selection,
     program: &ExternalProgram,
@@ -107,6 +107,7 @@ enum ScanJob<'a, T> {
     Base(Baseline<ScannableBase<'a>>, &'a mut Baseline<Result<T, RawDiagnostic>>),
 }
 
+/// Runs `program` on base, if enough of base is known for what that program reads.
 fn baseline<T>(
     program: &ExternalProgram,
     base: Baseline<ScannableBase<'_>>,
@@ -130,29 +131,35 @@ fn baseline<T>(
 }
 
 impl Planner<'_> {
-    /// Scans the runs at these indexes. This undoes the previews' edits, so no later plan may need them.
-    pub fn scan(&mut self, places: impl IntoIterator<Item = usize>) -> Result<()> {
-        let selection = self.selection;
-        let is_due = |at: &usize| self.runs[*at].plan(Side::Head).is_some_and(|plan| is_wanted(selection, plan));
-        let (places, subjects): (Vec<usize>, Vec<ScanSubject<'_>>) =
-            places.into_iter().filter(is_due).filter_map(|at| Some((at, subject(&self.runs[at], selection)?))).unzip();
+    /// Scans the roots that `is_asked_for` accepts. This undoes the previews' edits, so no later plan may need them.
+    pub fn scan(&mut self, is_asked_for: impl Fn(&RootName) -> bool) -> Result<()> {
+        let selection = self.context.selection;
+        let is_due = |run: &&RootRun<'_>| {
+            is_asked_for(run.name()) && run.plan(Side::Head).is_some_and(|plan| is_wanted(selection, plan))
+        };
+        let (due, subjects): (Vec<&RootRun<'_>>, Vec<ScanSubject<'_>>) =
+            self.runs.values().filter(is_due).filter_map(|run| Some((run, subject(run, selection)?))).unzip();
 
-        let sides = places.iter().flat_map(|at| [&self.runs[*at].sides.head, &self.runs[*at].sides.base]).flatten();
-        let copies =
-            sides.filter_map(|side| side.workdir.as_ref()).map(|workdir| (&workdir.copy.repo_root, workdir.copy));
+        let workdirs = due.iter().flat_map(|run| run.each_side()).filter_map(|side| side.workdir.as_ref());
+        let copies = workdirs.map(|workdir| (&workdir.copy.repo_root, &workdir.copy));
         for copy in BTreeMap::from_iter(copies).into_values() {
             copy.undo_edits()?;
             put_policy_into(copy, selection)?;
         }
 
-        let checkout = &self.comparison.checkout;
+        let checkout = &self.context.comparison.checkout;
         let runner = ScannerRunner {
             scratch: &checkout.scratch,
             token: checkout.token.as_deref(),
             timeout: selection.timeout(),
         };
-        let scans = scan_all(selection, &runner, &subjects);
-        places.into_iter().zip(scans).for_each(|(at, scans)| self.runs[at].scans = scans);
+        let names = due.iter().map(|run| run.name().clone());
+        let mut scans = BTreeMap::from_iter(names.zip(scan_all(selection, &runner, &subjects)));
+        for (name, run) in &mut self.runs {
+            if let Some(scans) = scans.remove(name) {
+                run.scans = scans;
+            }
+        }
         Ok(())
     }
 }
@@ -164,6 +171,7 @@ pub fn put_policy_into(copy: &PrivateCopy, selection: &Selection) -> Result<()> 
         .context("cannot give the scanners base's files")
 }
 
+/// What the scanners are given of a root, or `None` if head has no working directory.
 fn subject<'r>(run: &'r RootRun<'_>, selection: &Selection) -> Option<ScanSubject<'r>> {
     let base = match run.sides.base.as_ref().map(target) {
         _ if !selection.plans_base() => Baseline::Unknown,
@@ -181,7 +189,7 @@ fn target<'r>(side: &'r SideRun<'_>) -> Option<ScanTarget<'r>> {
     Some(ScanTarget {
         repo_root: &workdir.copy.repo_root,
         dir: workdir.source.root.dir(),
-        plan: side.attempt.json.as_ref(),
-        source: Some(workdir.source),
+        plan: side.attempt.json(),
+        source: Some(&workdir.source),
     })
 }

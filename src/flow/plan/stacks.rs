@@ -1,10 +1,7 @@
 //! Divides a Terragrunt stack into the units that it has generated, on either side.
 
-use std::sync::Arc;
-
-use super::task::{PlanTask, SideSetup};
+use super::setup::{PlanContext, RootSetup, SideSetup};
 use crate::flow::select::Selection;
-use crate::host::environment::Environment;
 use crate::judge::{BasePlan, HeadPlan, PlannedRoot, TerragruntGap};
 use crate::sides::Sides;
 use crate::source::{
@@ -12,62 +9,63 @@ use crate::source::{
     WorkspaceFilter, is_cache, path,
 };
 
-/// The tasks into which a stack was divided.
-#[derive(Default)]
-pub struct Units<'a> {
-    pub tasks: Vec<PlanTask<'a>>,
-    /// The stack itself, where there is something to say of it or no unit answers for it.
+/// What a stack is divided into.
+pub struct StackDivision<'a> {
+    /// The units that need a plan.
+    pub units: Vec<RootSetup<'a>>,
+    /// The stack itself, if generating it has failed, or if none of its units is there to stand for it in the review.
     pub stack: Option<PlannedRoot<'a>>,
 }
 
-/// Makes a task for each unit that needs a plan. `commits` are the two sides before anything was generated.
-pub fn divide<'a>(
-    task: &PlanTask<'a>,
-    commits: Sides<&'a Tree>,
-    selection: &Selection,
-    environment: &Environment,
-) -> Units<'a> {
-    let Sides { base, head } = task.sides.as_ref().map(Option::as_ref);
-    let failure = |setup: Option<&SideSetup<'_>>| setup?.engine.as_ref().err().cloned();
-    if let Some(errors) = failure(head.or(base)) {
-        return Units { stack: Some(as_a_whole(task, HeadPlan::Failed { errors, partial: None })), ..Units::default() };
+/// Sets up each unit of `stack` that needs a plan. The stack's generators must have run.
+pub fn divide<'a>(stack: &RootSetup<'a>, context: &PlanContext<'a>) -> StackDivision<'a> {
+    let (selection, committed) = (context.selection, context.comparison.trees.as_ref());
+    let Sides { base, head } = stack.sides.as_ref().map(Option::as_ref);
+    let errors_of = |side: Option<&SideSetup<'_>>| side?.engine.as_ref().err().cloned();
+    if let Some(errors) = errors_of(head.or(base)) {
+        let failed = as_one_root(stack, HeadPlan::Failed { errors, partial: None });
+        return StackDivision { units: Vec::new(), stack: Some(failed) };
     }
-    let base = if task.plans_base { base } else { head };
-    let trees = Sides {
-        base: base.map_or(commits.base, |setup| setup.source.tree),
-        head: head.map_or(commits.head, |setup| setup.source.tree),
+    // A base that is not planned has not been generated either, so head stands in for it.
+    let base = if stack.plans_base { base } else { head };
+    let generated = Sides {
+        base: base.map_or(committed.base, |side| side.source.tree),
+        head: head.map_or(committed.head, |side| side.source.tree),
     };
-    let roots = Sides { base: units(base, commits.base, selection), head: units(head, commits.head, selection) };
-    // What `prepare` writes outside the stack is not known, so then no unit is skipped.
-    let is_prepared =
-        task.changed_root.head.iter().chain(&task.changed_root.base).any(|root| !root.settings.prepare.is_empty());
-    let wants_all = task.changed_root.workspaces != WorkspaceFilter::AffectedUnits || is_prepared;
+    let roots = Sides { base: units(base, committed.base, selection), head: units(head, committed.head, selection) };
+    let mut changed_units = source::find_changed_roots(generated, roots.as_ref());
+    let other_changed_dirs = selection.changed_roots().iter().map(ChangedRoot::dir);
+    let other_changed_dirs = Vec::from_iter(other_changed_dirs.filter(|dir| *dir != stack.changed_root.dir()));
+    source::add_dependents(&mut changed_units, roots.as_ref(), &other_changed_dirs);
 
-    let mut units = Units::default();
-    let mut changed_roots = source::find_changed_roots(trees, roots.as_ref());
-    let outside: Vec<&str> =
-        selection.changed_roots().iter().map(ChangedRoot::dir).filter(|dir| *dir != task.changed_root.dir()).collect();
-    source::add_dependents(&mut changed_roots, roots.as_ref(), &outside);
-    for mut changed_root in changed_roots.into_iter().filter(|changed_root| wants_all || changed_root.reason.is_some())
-    {
-        changed_root.workspaces = WorkspaceFilter::All;
-        let unit = PlanTask::new(trees, changed_root, selection.options.setup.engine.as_deref(), environment);
-        units.tasks.push(PlanTask { layer: task.layer, plans_base: task.plans_base, ..unit });
+    // What `prepare` writes outside the stack is not known, so then no unit is skipped.
+    let is_prepared = stack.each_side().any(|side| !side.source.root.settings.prepare.is_empty());
+    if stack.changed_root.workspaces == WorkspaceFilter::AffectedUnits && !is_prepared {
+        changed_units.retain(|unit| unit.reason.is_some());
     }
-    let unseen = failure(base).map(|_| TerragruntGap::BaseUnitsNotGenerated);
-    if units.tasks.is_empty() || unseen.is_some() {
-        let mut stack = as_a_whole(task, HeadPlan::NotPlanned);
-        stack.conditions.terragrunt_gap = unseen;
-        units.stack = Some(stack);
-    }
-    units
+    let units = Vec::from_iter(changed_units.into_iter().map(|unit| RootSetup {
+        sides: SideSetup::of_both_sides(context, generated, &unit),
+        changed_root: ChangedRoot { workspaces: WorkspaceFilter::All, ..unit },
+        copy: stack.copy.clone(),
+        plans_base: stack.plans_base,
+    }));
+
+    let gap = errors_of(base).map(|_| TerragruntGap::BaseUnitsNotGenerated);
+    let itself = (units.is_empty() || gap.is_some()).then(|| {
+        let mut root = as_one_root(stack, HeadPlan::NotPlanned);
+        root.conditions.terragrunt_gap = gap;
+        root
+    });
+    StackDivision { units, stack: itself }
 }
 
-fn as_a_whole<'a>(task: &PlanTask<'a>, head: HeadPlan) -> PlannedRoot<'a> {
-    let mut root = PlannedRoot::new(task.changed_root.name.clone(), head, BasePlan::Absent);
-    root.reason.clone_from(&task.changed_root.reason);
-    root.sources = task.sides.as_ref().map(|setup| Some(Arc::clone(&setup.as_ref()?.source)));
-    root
+/// The whole stack as a root of the review, with `head` as its result.
+fn as_one_root<'a>(stack: &RootSetup<'a>, head: HeadPlan) -> PlannedRoot<'a> {
+    PlannedRoot {
+        reason: stack.changed_root.reason.clone(),
+        sources: stack.sources(),
+        ..PlannedRoot::new(stack.changed_root.name.clone(), head, BasePlan::Absent)
+    }
 }
 
 /// The units that one side of a stack generated. If the directory is an ordinary root on that side, returns that root.

@@ -1,15 +1,18 @@
 //! Works out, from the plans so far, which states a root reads and which of their outputs change.
 
-use super::engines::{RootRun, SideRun};
+use super::runs::{RootRun, Runs, SideRun};
 use crate::host::engine::{EMPTY_UPSTREAM_STATE_FILE, OutputOverride, OverrideTarget, Workdir};
+use crate::names::RootName;
 use crate::plan::{Action, Output, PlannedOutput, StateRead};
 use crate::sides::Side;
-use crate::source::dependencies::{EvalContext, UsedOutputs, state_data_sources, unit_dependencies};
+use crate::source::dependencies::{
+    EvalContext, StateDataSource, StateLocation, UsedOutputs, state_data_sources, unit_dependencies,
+};
+use crate::source::{DEFAULT_WORKSPACE, Root, WorkspaceChoice};
 
 /// One way in which a root reads another's state.
 pub struct UpstreamLink {
-    /// The upstream root's index among the runs.
-    pub upstream: usize,
+    pub upstream: RootName,
     /// Where to override the outputs, or `None` if no edit can stand in for them.
     pub via: Option<OverrideTarget>,
     pub used: UsedOutputs,
@@ -17,8 +20,8 @@ pub struct UpstreamLink {
 
 /// The states that any plan of this side has read.
 pub fn reads_of(run: &SideRun<'_>) -> Vec<StateRead> {
-    let mut reads = run.previewed.as_ref().map(|previewed| previewed.reads.clone()).unwrap_or_default();
-    for read in run.attempt.plan.iter().flat_map(|plan| &plan.state_reads) {
+    let mut reads = run.preview.as_ref().map(|preview| preview.reads.clone()).unwrap_or_default();
+    for read in run.attempt.even_partial_plan().into_iter().flat_map(|plan| &plan.state_reads) {
         if !reads.contains(read) && !read.identity().contains(EMPTY_UPSTREAM_STATE_FILE) {
             reads.push(read.clone());
         }
@@ -26,50 +29,68 @@ pub fn reads_of(run: &SideRun<'_>) -> Vec<StateRead> {
     reads
 }
 
-/// Finds the upstream roots that one side of the run at index `at` reads.
-pub fn links(runs: &[RootRun<'_>], at: usize, side: Side) -> Vec<UpstreamLink> {
-    let Some(run @ SideRun { workdir: Some(workdir), .. }) = runs[at].sides.get(side) else { return Vec::new() };
-    // Only a unit's `init` can fail for want of an output.
-    if run.location.is_none() && workdir.engine.terragrunt.is_none() {
+/// Finds the roots among `runs` that one side of `reader` reads.
+pub fn links(reader: &RootRun<'_>, runs: &Runs<'_>, side: Side) -> Vec<UpstreamLink> {
+    let Some(run @ SideRun { workdir: Some(workdir), .. }) = reader.sides.get(side) else { return Vec::new() };
+    // A failed `init` leaves nothing to preview, except in a unit, whose `init` can fail for want of an output.
+    if run.location.is_none() && !workdir.source.kind.uses_terragrunt() {
         return Vec::new();
     }
-    let others = || runs.iter().enumerate().filter(|(other, _)| *other != at);
+    let others = Vec::from_iter(runs.values().filter(|other| other.name() != reader.name()));
+    let mut links = to_states_that_were_read(run, workdir, &others, side);
+    if run.preview.is_some() || run.attempt.plan().is_none() {
+        let is_unread = |other: &&RootRun<'_>| links.iter().all(|link| link.upstream != *other.name());
+        let new_states = Vec::from_iter(others.iter().copied().filter(is_unread).filter(|other| is_new(other, side)));
+        links.extend(to_new_states(workdir, &new_states, side));
+    }
+    links.extend(to_unit_dependencies(workdir, &others));
+    links
+}
+
+/// The links to the states that the side's plans have read through data sources.
+fn to_states_that_were_read(
+    run: &SideRun<'_>,
+    workdir: &Workdir<'_>,
+    others: &[&RootRun<'_>],
+    side: Side,
+) -> Vec<UpstreamLink> {
     let mut links = Vec::new();
     for read in reads_of(run) {
         let target = workdir.location_of(&read);
         let declared = workdir.source.declaration_of(&read.address).filter(|declared| !declared.is_remote);
         let used = declared
             .map_or(UsedOutputs::All, |block| UsedOutputs::of_data_source(block.module, read.reader, &read.name()));
-        for (upstream, other) in others() {
-            if other.sides.get(side).iter().flat_map(|other| &other.location).any(|state| target.may_be(state)) {
-                links.push(UpstreamLink {
-                    upstream,
-                    via: Some(OverrideTarget::DataSourceInstance(read.clone())),
-                    used: used.clone(),
-                });
-            }
+        for upstream in others.iter().filter(|other| location(other, side).is_some_and(|state| target.may_be(state))) {
+            let via = Some(OverrideTarget::DataSourceInstance(read.clone()));
+            links.push(UpstreamLink { upstream: upstream.name().clone(), via, used: used.clone() });
         }
     }
-    if run.previewed.is_some() || run.attempt.has_failed() {
-        let unread = |(other, run): &(usize, &RootRun<'_>)| {
-            is_new(run, side) && links.iter().all(|link| link.upstream != *other)
-        };
-        let new_states: Vec<_> = others().filter(unread).collect();
-        links.extend(to_new_states(workdir, &new_states, side));
-    }
-    for unit in unit_dependencies(workdir.source.tree, workdir.source.root.dir()) {
-        let environment =
-            |run: &RootRun<'_>| run.changed_root.root().and_then(|root| root.environment().map(str::to_owned));
-        let in_dir = others().filter(|(_, other)| other.changed_root.dir() == unit.dir);
-        if let Some((upstream, _)) = in_dir.min_by_key(|(_, other)| environment(other) != environment(&runs[at])) {
+    links
+}
+
+/// The links that a Terragrunt unit's `dependency` blocks make. If the upstream directory has several environments, the
+/// one that is named like the reader's own is preferred.
+fn to_unit_dependencies(workdir: &Workdir<'_>, others: &[&RootRun<'_>]) -> Vec<UpstreamLink> {
+    let reader = &workdir.source.root;
+    let is_in_another_environment =
+        |other: &&&RootRun<'_>| other.changed_root.root().and_then(Root::environment) != reader.environment();
+    let mut links = Vec::new();
+    for dependency in unit_dependencies(workdir.source.tree, reader.dir()) {
+        let in_dir = others.iter().filter(|other| other.changed_root.dir() == dependency.dir);
+        if let Some(upstream) = in_dir.min_by_key(is_in_another_environment) {
             links.push(UpstreamLink {
-                upstream,
-                via: unit.has_only_direct_uses.then_some(OverrideTarget::Dependency(unit.name)),
-                used: unit.used,
+                upstream: upstream.name().clone(),
+                via: dependency.has_only_direct_uses.then_some(OverrideTarget::Dependency(dependency.name)),
+                used: dependency.used,
             });
         }
     }
     links
+}
+
+/// Where one side of `run` stores its state, if its `init` has succeeded.
+fn location<'r>(run: &'r RootRun<'_>, side: Side) -> Option<&'r StateLocation> {
+    run.sides.get(side).as_ref()?.location.as_ref()
 }
 
 /// Whether nothing has been applied to the root yet.
@@ -79,27 +100,27 @@ fn is_new(run: &RootRun<'_>, side: Side) -> bool {
 }
 
 /// Finds links to states that do not exist yet. A data source fails on such a state, so only the source can tell.
-fn to_new_states(workdir: &Workdir<'_>, new_states: &[(usize, &RootRun<'_>)], side: Side) -> Vec<UpstreamLink> {
+fn to_new_states(workdir: &Workdir<'_>, new_states: &[&RootRun<'_>], side: Side) -> Vec<UpstreamLink> {
     if new_states.is_empty() {
         return Vec::new();
     }
-    let (source, top) = (workdir.source, workdir.copy.checkout.to_string_lossy());
+    let (source, checkout) = (&workdir.source, workdir.copy.checkout.to_string_lossy());
     let is_set_by_job = |name: &str| workdir.environment().sets_input_variable(name);
-    let around = EvalContext { tree: source.tree, repo_root: &top, is_set_by_job: &is_set_by_job };
-    let mut root = source.root.clone();
-    root.settings.workspace = workdir.workspace().or(Some(crate::source::DEFAULT_WORKSPACE.into()));
-    root.workspace_choice = crate::source::WorkspaceChoice::Chosen;
-    let readings = state_data_sources(around, &root, &source.inputs);
+    let context = EvalContext { tree: source.tree, repo_root: &checkout, is_set_by_job: &is_set_by_job };
+    let mut root = Root { workspace_choice: WorkspaceChoice::Chosen, ..source.root.clone() };
+    root.settings.workspace = workdir.workspace().or(Some(DEFAULT_WORKSPACE.into()));
+    let data_sources = state_data_sources(context, &root, &source.inputs);
 
+    // An override replaces the whole block, so a block in a module that is called twice cannot be overridden.
+    let is_read_once = |block: &&StateDataSource| {
+        data_sources.iter().filter(|other| (&other.dir, &other.name) == (&block.dir, &block.name)).count() == 1
+    };
     let mut links = Vec::new();
-    for reading in &readings {
-        let is_alone =
-            readings.iter().filter(|other| (&other.dir, &other.name) == (&reading.dir, &reading.name)).count() == 1;
-        for (upstream, run) in new_states.iter().filter(|_| is_alone) {
-            let location = run.sides.get(side).as_ref().and_then(|run| run.location.as_ref());
-            if location.is_some_and(|state| reading.target.is_surely_among(state)) {
-                let via = OverrideTarget::RemoteStateBlock { dir: reading.dir.clone(), name: reading.name.clone() };
-                links.push(UpstreamLink { upstream: *upstream, via: Some(via), used: reading.used.clone() });
+    for block in data_sources.iter().filter(is_read_once) {
+        for upstream in new_states {
+            if location(upstream, side).is_some_and(|state| block.target.is_surely_among(state)) {
+                let via = Some(OverrideTarget::RemoteStateBlock { dir: block.dir.clone(), name: block.name.clone() });
+                links.push(UpstreamLink { upstream: upstream.name().clone(), via, used: block.used.clone() });
             }
         }
     }
@@ -108,8 +129,8 @@ fn to_new_states(workdir: &Workdir<'_>, new_states: &[(usize, &RootRun<'_>)], si
 
 impl UpstreamLink {
     /// The upstream outputs that change and that the downstream root may use.
-    pub fn outputs(&self, runs: &[RootRun<'_>], side: Side) -> Vec<PlannedOutput> {
-        let outputs = runs[self.upstream].plan(side).into_iter().flat_map(|plan| &plan.outputs);
+    pub fn outputs(&self, runs: &Runs<'_>, side: Side) -> Vec<PlannedOutput> {
+        let outputs = runs[&self.upstream].plan(side).into_iter().flat_map(|plan| &plan.outputs);
         outputs
             .filter(|output| output.may_differ_for_readers() && self.used.has(&output.name))
             .map(PlannedOutput::of)
@@ -118,7 +139,7 @@ impl UpstreamLink {
 }
 
 /// The overrides for a preview, or `None` if a changed output reaches the root in a way that cannot be overridden.
-pub fn overrides(links: &[UpstreamLink], runs: &[RootRun<'_>], side: Side) -> Option<Vec<OutputOverride>> {
+pub fn overrides(links: &[UpstreamLink], runs: &Runs<'_>, side: Side) -> Option<Vec<OutputOverride>> {
     let mut overrides = Vec::new();
     for link in links {
         let outputs = link.outputs(runs, side);

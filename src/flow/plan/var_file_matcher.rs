@@ -11,7 +11,7 @@ pub struct VarFileMatcher<'s> {
     files: VarFiles<'s>,
     /// The names of all the states in the root's directory.
     names: Vec<String>,
-    /// The config's variable files that are one environment's, though it names no workspace for them.
+    /// The variable files of a single environment that the config passes to the root without naming a workspace.
     pub chosen: Vec<&'s str>,
 }
 
@@ -78,7 +78,7 @@ impl<'s> VarFileMatcher<'s> {
     }
 
     /// Reports that `files` may belong to one of `workspaces`, and proposes config that would say which.
-    pub fn unpaired(&self, files: &[&str], workspaces: &[&str]) -> UnmatchedFiles {
+    pub fn unmatched(&self, files: &[&str], workspaces: &[&str]) -> UnmatchedFiles {
         let (dir, environment) = (self.root.dir(), self.root.environment());
         let proposal = match (environment, workspaces) {
             (Some(_), _) => RootBlockProposal::from_file_names(dir, &self.files, &[], true),
@@ -111,6 +111,6 @@ impl<'s> VarFileMatcher<'s> {
         }
         let mut files = [self.files.own.clone(), self.files.fitting_outside_files(self.root)].concat();
         files.retain(|file| !self.names.iter().any(|name| self.files.is_named_for(file, name)));
-        if files.is_empty() { None } else { Some(self.unpaired(&files, workspaces)) }
+        if files.is_empty() { None } else { Some(self.unmatched(&files, workspaces)) }
     }
 }

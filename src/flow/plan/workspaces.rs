@@ -1,7 +1,7 @@
 //! Divides a root into the workspaces that its backend has, each with the variable file that bears its name.
 //! It does not guess: a workspace whose file is unclear gets no plan.
 
-use super::engines::RootRun;
+use super::runs::RootRun;
 use super::var_file_matcher::VarFileMatcher;
 use crate::host::engine::Workspace;
 use crate::judge::{BasePlan, HeadPlan, PlannedRoot, UnmatchedFiles};
@@ -13,19 +13,17 @@ use crate::source::{
 };
 use crate::text::code;
 
-/// What the first round of plans leaves to be done.
+/// What one selected root is divided into.
 #[derive(Default)]
-pub struct Division<'a> {
-    pub changed_roots: Vec<ChangedRoot>,
+pub struct WorkspaceDivision<'a> {
+    /// Whether the root's own run is dropped, because `states` and `unplanned` stand for the root.
+    pub replaces_root: bool,
+    /// The workspaces that need a run of their own.
+    pub states: Vec<ChangedRoot>,
+    /// The workspaces that get no plan, or the root itself if the change affects none of its workspaces.
     pub unplanned: Vec<PlannedRoot<'a>>,
-    /// The roots that are planned without a variable or backend file, each with the files that it may need.
-    pub ambiguous_files: Vec<(RootName, UnmatchedFiles)>,
-}
-
-/// Whether a root is planned as it was selected, or was divided into workspaces.
-pub enum DivisionOutcome {
-    PlanAsPicked,
-    Divided,
+    /// The states that will be planned without a variable or backend file, each with the files that it may need.
+    pub unmatched_files: Vec<(RootName, UnmatchedFiles)>,
 }
 
 /// Divides one root into its workspaces.
@@ -33,62 +31,60 @@ struct Divider<'s> {
     changed_root: &'s ChangedRoot,
     head: VarFileMatcher<'s>,
     base: Option<VarFileMatcher<'s>>,
+    /// The workspaces that the backend lists.
     found: &'s [Workspace],
     /// The workspace that was selected by hand in the checkout.
     selected: Option<String>,
 }
 
-impl<'a> Division<'a> {
-    /// Divides a root if it needs that. `found` is empty where the root has only its default workspace.
-    pub fn add(&mut self, run: &RootRun<'a>, found: &[Workspace]) -> DivisionOutcome {
-        let Some(workdir) = run.ready(Side::Head) else {
-            // The root's `init` may have failed for want of a backend or variable file.
-            let source =
-                run.sources.head.as_deref().filter(|source| source.root.workspace_choice == WorkspaceChoice::ToFind);
-            let mut errors = run.sides.head.iter().flat_map(|head| &head.attempt.diagnostics);
-            let pairs = source.map(|source| VarFileMatcher::new(source, found));
-            let mut doubt = pairs.as_ref().and_then(VarFileMatcher::unused_backends);
-            if doubt.is_none() && errors.any(RawDiagnostic::may_lack_a_variable) {
-                doubt = pairs.and_then(|pairs| pairs.unmatched_var_files(DEFAULT_WORKSPACE, &[DEFAULT_WORKSPACE]));
-            }
-            self.ambiguous_files.extend(doubt.map(|doubt| (run.changed_root.name.clone(), doubt)));
-            return DivisionOutcome::PlanAsPicked;
-        };
-        if workdir.source.root.workspace_choice != WorkspaceChoice::ToFind {
-            self.changed_roots.extend(dropped(run.changed_root, workdir.workspace().as_deref(), found));
-            return DivisionOutcome::PlanAsPicked;
-        }
-        let divider = Divider {
-            changed_root: run.changed_root,
-            head: VarFileMatcher::new(workdir.source, found),
-            base: run.sources.base.as_deref().map(|source| VarFileMatcher::new(source, found)),
-            found,
-            selected: workdir.workspace(),
-        };
-        let workspaces = divider.workspaces();
-        for workspace in &workspaces {
-            let name = divider.head.root.id.in_workspace(workspace).name().clone();
-            let doubt =
-                divider.head.unused_backends().or_else(|| divider.head.unmatched_var_files(workspace, &workspaces));
-            self.ambiguous_files.extend(doubt.map(|doubt| (name, doubt)));
-        }
-        if workdir.is_hosted() && found.is_empty() && !matches!(run.changed_root.workspaces, WorkspaceFilter::Named(_))
-        {
-            return DivisionOutcome::PlanAsPicked;
-        }
-        let (changed_roots, unplanned) = divider.divide(&workspaces);
-        if unplanned.is_empty() && divider.is_set_up_for(&changed_roots) {
-            return DivisionOutcome::PlanAsPicked;
-        }
-        self.changed_roots.extend(changed_roots);
-        self.unplanned.extend(unplanned);
-        DivisionOutcome::Divided
+/// Divides an initialised root. `found` are its workspaces, and is empty if it has only its default workspace.
+pub fn divide<'a>(run: &RootRun<'a>, found: &[Workspace]) -> WorkspaceDivision<'a> {
+    let mut division = WorkspaceDivision::default();
+    let Some(workdir) = run.ready(Side::Head) else {
+        division.unmatched_files.extend(files_that_init_may_lack(run).map(|files| (run.name().clone(), files)));
+        return division;
+    };
+    if workdir.source.root.workspace_choice != WorkspaceChoice::ToFind {
+        division.states = dropped_workspaces(&run.changed_root, workdir.workspace().as_deref(), found);
+        return division;
     }
+    let divider = Divider {
+        changed_root: &run.changed_root,
+        head: VarFileMatcher::new(&workdir.source, found),
+        base: run.sources.base.as_deref().map(|source| VarFileMatcher::new(source, found)),
+        found,
+        selected: workdir.workspace(),
+    };
+    let workspaces = divider.workspaces_in_use();
+    for workspace in &workspaces {
+        let name = divider.head.root.id.in_workspace(workspace).name().clone();
+        let files = divider.head.unused_backends().or_else(|| divider.head.unmatched_var_files(workspace, &workspaces));
+        division.unmatched_files.extend(files.map(|files| (name, files)));
+    }
+    let has_one_hosted_workspace = workdir.is_hosted() && found.is_empty();
+    if has_one_hosted_workspace && !matches!(run.changed_root.workspaces, WorkspaceFilter::Named(_)) {
+        return division;
+    }
+    let (states, unplanned) = divider.divide(&workspaces);
+    if unplanned.is_empty() && divider.is_set_up_for(&states) {
+        return division;
+    }
+    WorkspaceDivision { replaces_root: true, states, unplanned, ..division }
+}
+
+/// The backend or variable files for want of which the root's `init` may have failed.
+fn files_that_init_may_lack(run: &RootRun<'_>) -> Option<UnmatchedFiles> {
+    let source = run.sources.head.as_deref().filter(|head| head.root.workspace_choice == WorkspaceChoice::ToFind)?;
+    let matcher = VarFileMatcher::new(source, &[]);
+    let mut errors = run.sides.head.iter().flat_map(|head| &head.attempt.diagnostics);
+    let may_lack_a_variable = errors.any(RawDiagnostic::may_lack_a_variable);
+    let var_files = || matcher.unmatched_var_files(DEFAULT_WORKSPACE, &[DEFAULT_WORKSPACE]);
+    matcher.unused_backends().or_else(|| var_files().filter(|_| may_lack_a_variable))
 }
 
 /// The workspaces that head stops planning, as deleted roots.
 /// Where head's config chooses one of the workspaces that base has, no plan will look at the others again.
-fn dropped(changed_root: &ChangedRoot, kept: Option<&str>, found: &[Workspace]) -> Vec<ChangedRoot> {
+fn dropped_workspaces(changed_root: &ChangedRoot, kept: Option<&str>, found: &[Workspace]) -> Vec<ChangedRoot> {
     let is_dropped = |workspace: &&Workspace| {
         workspace.has_state && workspace.name != DEFAULT_WORKSPACE && Some(workspace.name.as_str()) != kept
     };
@@ -109,7 +105,8 @@ fn dropped(changed_root: &ChangedRoot, kept: Option<&str>, found: &[Workspace]) 
 }
 
 impl Divider<'_> {
-    fn workspaces(&self) -> Vec<&str> {
+    /// The workspaces that the user asked for, or else those that have a state or are about to get one.
+    fn workspaces_in_use(&self) -> Vec<&str> {
         if let WorkspaceFilter::Named(asked) = &self.changed_root.workspaces {
             return asked.iter().map(String::as_str).collect();
         }
@@ -125,30 +122,32 @@ impl Divider<'_> {
         if names.is_empty() { vec![DEFAULT_WORKSPACE] } else { names }
     }
 
-    /// The workspace that the config's variable files imply, if any.
-    /// A config that gives one environment's values means the selected workspace, if its state bears that out.
+    /// The selected workspace, if it has a state and the config passes one environment's variable file without naming a
+    /// workspace. The other workspaces must not be planned with that file.
     fn chosen_by_values(&self) -> Option<&str> {
-        let has_chosen = |pairs: &VarFileMatcher<'_>| !pairs.chosen.is_empty();
+        let has_chosen = |matcher: &VarFileMatcher<'_>| !matcher.chosen.is_empty();
         let selected = self.selected.as_deref().unwrap_or(DEFAULT_WORKSPACE);
         let has_state = self.found.iter().any(|found| found.name == selected && found.has_state);
         (has_chosen(&self.head) && self.base.as_ref().is_none_or(has_chosen) && has_state).then_some(selected)
     }
 
+    /// Sorts `workspaces` into those to plan and those whose variable file is unclear. A workspace that the change does
+    /// not affect is in neither list.
     fn divide<'a>(&self, workspaces: &[&str]) -> (Vec<ChangedRoot>, Vec<PlannedRoot<'a>>) {
         let (mut changed_roots, mut unplanned) = (Vec::new(), Vec::new());
         let is_whole_root_affected = self.changed_root.workspaces != WorkspaceFilter::WithChangedVarFiles;
         for workspace in workspaces {
-            match self.pair(workspace) {
+            match self.var_file_for(workspace) {
                 VarFileMatch::Ambiguous(files) => {
                     let mut root = self.not_planned(&self.head.root.in_workspace(workspace));
-                    root.conditions.unmatched_files = Some(self.head.unpaired(&files, workspaces));
+                    root.conditions.unmatched_files = Some(self.head.unmatched(&files, workspaces));
                     unplanned.push(root);
                 }
                 _ if is_whole_root_affected => {
-                    changed_roots.push(self.pick_of(workspace, self.changed_root.reason.clone()))
+                    changed_roots.push(self.changed_workspace(workspace, self.changed_root.reason.clone()))
                 }
                 VarFileMatch::File(file) if self.has_changed(file) => {
-                    changed_roots.push(self.pick_of(workspace, Some(format!("{} changed", code(file)))));
+                    changed_roots.push(self.changed_workspace(workspace, Some(format!("{} changed", code(file)))));
                 }
                 _ => {}
             }
@@ -159,7 +158,8 @@ impl Divider<'_> {
         (changed_roots, unplanned)
     }
 
-    fn pair(&self, workspace: &str) -> VarFileMatch<'_> {
+    /// The variable file of `workspace`, judged by both sides.
+    fn var_file_for(&self, workspace: &str) -> VarFileMatch<'_> {
         let exists = workspace == DEFAULT_WORKSPACE || self.found.iter().any(|found| found.name == workspace);
         match (self.head.var_file_for(workspace), self.base.as_ref().map(|base| base.var_file_for(workspace))) {
             // The root's `init` will report the missing workspace.
@@ -167,10 +167,11 @@ impl Divider<'_> {
             _ if self.chosen_by_values() == Some(workspace) => VarFileMatch::NoFile,
             // The workspace's state was made with a file that is gone.
             (VarFileMatch::NoFile, Some(VarFileMatch::File(_))) => VarFileMatch::Ambiguous(Vec::new()),
-            (pairing, _) => pairing,
+            (at_head, _) => at_head,
         }
     }
 
+    /// Whether the pull request edits `file`, or a link on the way to it.
     fn has_changed(&self, file: &str) -> bool {
         let (Some(base), head) = (&self.base, self.head.tree) else { return false };
         head.aliases(file).iter().any(|file| base.tree.entry(file) != head.entry(file))
@@ -192,7 +193,7 @@ impl Divider<'_> {
         })
     }
 
-    fn pick_of(&self, workspace: &str, reason: Option<String>) -> ChangedRoot {
+    fn changed_workspace(&self, workspace: &str, reason: Option<String>) -> ChangedRoot {
         let (base, head) = (self.base.as_ref().map(|base| base.root_in(workspace)), self.head.root_in(workspace));
         ChangedRoot { name: head.name().clone(), base, head: Some(head), reason, workspaces: WorkspaceFilter::All }
     }
@@ -207,8 +208,8 @@ impl Divider<'_> {
     /// Whether the existing private copy already suits `changed_roots`, as it does for most roots, which have one state.
     fn is_set_up_for(&self, changed_roots: &[ChangedRoot]) -> bool {
         let [only] = changed_roots else { return false };
-        let has_files_of = |root: &Option<Root>, picked: &Option<Root>| {
-            root.as_ref().map(|root| &root.settings.var_files) == picked.as_ref().map(|root| &root.settings.var_files)
+        let has_files_of = |root: &Option<Root>, selected: &Option<Root>| {
+            root.as_ref().map(|root| &root.settings.var_files) == selected.as_ref().map(|root| &root.settings.var_files)
         };
         only.name == self.changed_root.name
             && self.selected.is_none()

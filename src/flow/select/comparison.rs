@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
+use elsa::sync::FrozenVec;
 
 use super::checkout::Checkout;
 use super::revisions::{ProposedChange, Revisions};
@@ -24,6 +25,8 @@ pub struct Comparison {
     pub untracked_var_files: Vec<String>,
     /// The id of head's tree, as a commit would have it.
     merged: String,
+    /// The trees that `prepare` commands and stacks have generated. They live as long as `trees` do.
+    generated: FrozenVec<Box<Tree>>,
 }
 
 impl Comparison {
@@ -55,7 +58,17 @@ impl Comparison {
         let listings = Sides { base: repo.with_submodules(base)?, head: repo.with_submodules(head)? };
         let trees = repo.load(listings.as_ref(), &untracked)?;
         let untracked_var_files = working_tree.untracked_var_files;
-        Ok(Self { checkout, revisions, trees, listings, on_disk, has_uncommitted_edits, untracked_var_files, merged })
+        Ok(Self {
+            checkout,
+            revisions,
+            trees,
+            listings,
+            on_disk,
+            has_uncommitted_edits,
+            untracked_var_files,
+            merged,
+            generated: FrozenVec::new(),
+        })
     }
 
     /// Finds the inputs of each side's roots, and loads the templates that the roots render.
@@ -73,6 +86,11 @@ impl Comparison {
         for tree in [&mut self.trees.base, &mut self.trees.head] {
             tree.exclude_settings_files(|file| settings.excludes(file));
         }
+    }
+
+    /// Keeps a tree with generated files, so that a root's source can borrow from it as it does from a side's own tree.
+    pub fn keep_generated(&self, tree: Tree) -> &Tree {
+        self.generated.push_get(Box::new(tree))
     }
 
     /// A commit with each side's files.

@@ -164,7 +164,7 @@ impl<'a> RootDirs<'a> {
     }
 
     fn can_be_root(&self, dir: &str) -> bool {
-        self.tree.is_plannable(dir) || self.tree.is_stack(dir) || self.settings.has_prepare_block_for(dir)
+        self.tree.can_be_root(dir) || self.settings.has_prepare_block_for(dir)
     }
 
     /// The root directories according to this side's own config.

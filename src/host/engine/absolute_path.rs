@@ -14,7 +14,7 @@ use crate::source::{configures_engine, is_configuration, is_docs_or_tooling, pat
 impl Workdir<'_> {
     /// Whether the root, one of its modules or a unit's `inputs` may use the absolute path of a directory.
     pub(super) fn reads_own_path(&self) -> bool {
-        let (source, tree) = (self.source, self.source.tree);
+        let (source, tree) = (&self.source, self.source.tree);
         let mut local = source.modules.iter().flat_map(|module| tree.module_files(&module.dir));
         let downloaded = WalkDir::new(self.dir().join(".terraform/modules")).into_iter().flatten();
         let mut downloaded = downloaded.filter(|entry| is_configuration(&entry.file_name().to_string_lossy()));

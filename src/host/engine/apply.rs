@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use super::plan::PlanAttempt;
+use super::attempt::PlanAttempt;
 use super::state::WorkspaceScope;
 use super::workdir::{Failure, Workdir, fail, failure_from};
 use crate::hcl::Expr;

@@ -110,7 +110,7 @@ impl Workdir<'_> {
         let in_module = || self.source.backend().map(|(_, block)| Backend::of(block));
         let mut backend = self.backend_of_unit().or_else(in_module)?;
         for setting in self
-            .shared
+            .context
             .environment
             .added_flags
             .values("backend-config")

@@ -22,7 +22,7 @@ impl Workdir<'_> {
                 belongs_to_another_root: &|dir| self.is_another_root(dir),
             };
             hosted = Some(Arc::new(
-                HostedWorkspaces::find(&query, self.shared.secrets).map_err(|error| failure_from(&error.into()))?,
+                HostedWorkspaces::find(&query, &*self.context.secrets).map_err(|error| failure_from(&error.into()))?,
             ));
         }
         self.set_connection(BackendConnection { guards, hosted, lacks_default_state: false });
@@ -49,7 +49,7 @@ impl Workdir<'_> {
                 belongs_to_another_root: &|_| false,
             };
             if let Err(error @ LookupError::MissingWorkspace { .. }) =
-                HostedWorkspaces::find(&query, self.shared.secrets)
+                HostedWorkspaces::find(&query, &*self.context.secrets)
             {
                 return Err(failure_from(&error.into()));
             }

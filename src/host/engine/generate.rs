@@ -15,7 +15,7 @@ pub struct GeneratedFiles {
     /// The side's files, including the generated files.
     pub tree: Tree,
     /// Outputs of an earlier build in the checkout, which this build neither wrote again nor removed.
-    pub left_over: Vec<String>,
+    pub stale_build_files: Vec<String>,
 }
 
 impl Workdir<'_> {
@@ -30,19 +30,19 @@ impl Workdir<'_> {
         }
         self.copy.backdate(&copied, tracked);
         let before = self.copy.snapshot();
-        let mut left_over = Vec::new();
+        let mut stale_build_files = Vec::new();
         if !root.settings.prepare.is_empty() {
             self.remove_generated_resources(tracked)?;
             for (number, script) in (1..).zip(&root.settings.prepare) {
                 self.run_prepare_command(number, script)?;
             }
-            left_over = self.copy.left_over(&before, tracked);
+            stale_build_files = self.copy.left_over(&before, tracked);
         }
         if tree.is_stack(root.dir()) {
             self.generate_units()?;
         }
         let written = self.copy.written_since(&before, root.dir()).map_err(|error| failure_from(&error))?;
-        Ok(GeneratedFiles { tree: tree.with_generated(written), left_over })
+        Ok(GeneratedFiles { tree: tree.with_generated(written), stale_build_files })
     }
 
     /// Removes the root's untracked configuration files that declare resources or modules. A generator that writes one

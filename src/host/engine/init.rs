@@ -262,7 +262,7 @@ impl Workdir<'_> {
         if !errors.iter().any(|error| error.mentions("Core version")) {
             return errors;
         }
-        let why = self.version().and_then(|version| self.engine.version_mismatch(version, self.source));
+        let why = self.version().and_then(|version| self.engine.version_mismatch(version, &self.source));
         why.map(RawDiagnostic::error).into_iter().chain(errors).collect()
     }
 }

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use super::plan::PlanAttempt;
+use super::attempt::PlanAttempt;
 use super::workdir::{Failure, TIMED_OUT, Workdir, fail};
 use crate::plan::RawDiagnostic;
 
@@ -25,7 +25,7 @@ impl Workdir<'_> {
     /// Whether the result of `attempt` may be due to a file that the copy left out.
     pub fn may_miss_a_file(&self, attempt: &PlanAttempt) -> bool {
         // A provider reports an object as deleted when the object's file is missing.
-        let mut vanished_arguments = attempt.plan.iter().flat_map(|plan| &plan.texts_of_vanished);
+        let mut vanished_arguments = attempt.even_partial_plan().into_iter().flat_map(|plan| &plan.texts_of_vanished);
         self.copy.is_partial
             && (attempt.diagnostics.iter().any(suggests_missing_file)
                 || vanished_arguments.any(|text| self.leaves_out(text)))

@@ -25,6 +25,7 @@
 
 mod absolute_path;
 mod apply;
+mod attempt;
 mod backend;
 mod choose;
 mod cli_args;
@@ -48,11 +49,12 @@ mod variable_flags;
 mod workdir;
 mod write_guards;
 
+pub use attempt::{AbsolutePathSeen, PlanAttempt, PlanOutcome};
 pub use choose::Engine;
 pub use data_dir::DataDir;
 pub use generate::GeneratedFiles;
 pub use output_overrides::{EMPTY_UPSTREAM_STATE_FILE, OutputOverride, OverrideError, OverrideTarget};
-pub use plan::{AbsolutePathSeen, PlanAttempt, ShowTiming};
+pub use plan::ShowTiming;
 pub use providers::ProviderInstaller;
 pub use saved_plan::show_saved;
 pub use state::{Workspace, WorkspaceScope};

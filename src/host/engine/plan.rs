@@ -1,75 +1,22 @@
 //! Runs `plan`, and reads the saved plan with `show -json`.
 
 use std::fs;
-use std::process::Output;
 use std::time::SystemTime;
 
 use anyhow::anyhow;
 
+use super::attempt::{AbsolutePathSeen, PlanAttempt, PlanOutcome, ShownPlan};
 use super::workdir::{Failure, Workdir, failure_from};
-use crate::host::scratch::PlanJsonFile;
 use crate::plan::{Inventory, Plan, PlanEvents, RawDiagnostic, read_plans};
 
 /// The temporary file for blocks that are tested by planning again, such as suggested `moved` blocks.
 const PROOF_FILE: &str = "zz_plangate_proof.tf";
-
-/// The result of trying to plan one side of a root: a plan, errors, or both.
-#[derive(Default)]
-pub struct PlanAttempt {
-    pub plan: Option<Plan>,
-    /// The plan's JSON as a file. It is kept only when a scanner needs it.
-    pub json: Option<PlanJsonFile>,
-    pub diagnostics: Vec<RawDiagnostic>,
-    /// Whether Terragrunt used mock values for a dependency's outputs.
-    pub used_mocks: bool,
-    pub own_path: AbsolutePathSeen,
-    /// Whether an `exclude` block kept Terragrunt from running the engine.
-    pub is_excluded: bool,
-    /// Whether HCP Terraform ran the plan, with the engine version of its workspace.
-    pub is_remote: bool,
-    /// Whether the plan is saved but has not been read with `show` yet.
-    pub awaits_show: bool,
-}
 
 /// When to run `show` on a saved plan. Putting it off can save time, because `show` loads every provider again.
 #[derive(PartialEq)]
 pub enum ShowTiming {
     Now,
     Later,
-}
-
-/// The absolute path that a root saw for its own directory during a plan.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum AbsolutePathSeen {
-    /// The root does not read its absolute path, or its plan has no changes.
-    #[default]
-    Irrelevant,
-    /// The root saw the checkout's path, as it would in a plan by hand.
-    InCheckout,
-    /// The root saw the private copy's path, which may be the cause of some planned changes.
-    InCopy,
-}
-
-impl PlanAttempt {
-    pub fn failed(diagnostics: Failure) -> Self {
-        Self { diagnostics, ..Self::default() }
-    }
-
-    /// An attempt that has the diagnostics of a `plan` command, but no plan yet.
-    pub(super) fn of(output: &Output, mut diagnostics: Vec<RawDiagnostic>) -> Self {
-        // OpenTofu's JSON does not say that a plan is targeted; this warning does.
-        for diagnostic in &mut diagnostics {
-            diagnostic.is_error |= diagnostic.mentions("Resource targeting is in effect");
-        }
-        let used_mocks = memchr::memmem::find(&output.stderr, b"mock outputs").is_some();
-        Self { diagnostics, used_mocks, ..Self::default() }
-    }
-
-    /// Whether the plan is missing or partial, or came with an error.
-    pub fn has_failed(&self) -> bool {
-        self.plan.as_ref().is_none_or(|plan| plan.partial.is_some())
-            || self.diagnostics.iter().any(|diagnostic| diagnostic.is_error)
-    }
 }
 
 impl Workdir<'_> {
@@ -89,8 +36,7 @@ impl Workdir<'_> {
         }
         let start = SystemTime::now();
         let attempt = self.plan_once(AbsolutePathSeen::Irrelevant, decide);
-        let has_changes =
-            attempt.plan.as_ref().is_some_and(|plan| !plan.changes.is_empty() || !plan.outputs.is_empty());
+        let has_changes = attempt.even_partial_plan().is_some_and(Plan::has_work);
         if !has_changes || !self.reads_own_path() {
             return attempt;
         }
@@ -111,7 +57,7 @@ impl Workdir<'_> {
         fs::write(&file, format!("{blocks}\n")).ok()?;
         let attempt = self.plan_remotely().unwrap_or_else(|| self.plan_once(earlier, &|_| ShowTiming::Now));
         let _ = fs::remove_file(file);
-        if attempt.has_failed() { None } else { attempt.plan }
+        if let PlanOutcome::Planned(shown) = attempt.outcome { Some(shown.plan) } else { None }
     }
 
     fn plan_once(&self, own_path: AbsolutePathSeen, decide: &dyn Fn(PlanEvents) -> ShowTiming) -> PlanAttempt {
@@ -133,31 +79,30 @@ impl Workdir<'_> {
         self.withhold_ephemeral_values(&mut diagnostics);
         let mut attempt = PlanAttempt { own_path, ..PlanAttempt::of(&output, diagnostics) };
         if output.status.success() && !file.exists() && self.has_exclude_block() {
-            return PlanAttempt { is_excluded: true, ..attempt };
+            return PlanAttempt { outcome: PlanOutcome::Excluded, ..attempt };
         }
         // Exit code 2 means success with changes, if `TF_CLI_ARGS` adds `-detailed-exitcode`.
         let succeeded = output.status.success() || (output.status.code() == Some(2) && file.exists());
-        if !succeeded && !attempt.diagnostics.iter().any(|diagnostic| diagnostic.is_error) {
-            attempt.diagnostics.extend(self.errors_of("plan", &output));
-        }
-        if !succeeded && file.exists() {
-            (attempt.plan, attempt.json) = self.show_plan().map_or((None, None), |(plan, json)| (Some(plan), json));
-        }
         if succeeded {
-            attempt.awaits_show = true;
+            attempt.outcome = PlanOutcome::Saved;
             if decide(PlanEvents::read(&events)) == ShowTiming::Now {
                 self.show(&mut attempt);
             }
+            return attempt;
         }
-        attempt
+        if !attempt.has_errors() {
+            attempt.diagnostics.extend(self.errors_of("plan", &output));
+        }
+        // A plan that fails can still leave a file, with the changes that were planned before the error.
+        let partial = if file.exists() { self.show_plan().ok().map(|shown| shown.plan) } else { None };
+        PlanAttempt { outcome: PlanOutcome::Failed { partial }, ..attempt }
     }
 
     /// Reads the saved plan into `attempt`.
     pub fn show(&self, attempt: &mut PlanAttempt) {
-        attempt.awaits_show = false;
         match self.show_plan() {
-            Ok((plan, json)) => (attempt.plan, attempt.json) = (Some(plan), json),
-            Err(errors) => attempt.diagnostics.extend(errors),
+            Ok(shown) => attempt.set_plan(shown),
+            Err(errors) => attempt.fail(errors),
         }
     }
 
@@ -176,19 +121,19 @@ impl Workdir<'_> {
         self.source.unit_files.iter().any(|(_, file)| file.blocks("exclude").next().is_some())
     }
 
-    fn show_plan(&self) -> Result<(Plan, Option<PlanJsonFile>), Failure> {
+    fn show_plan(&self) -> Result<ShownPlan, Failure> {
         let mut command = self.engine_command(&["show", "-json"]);
         command.arg(self.plan_file()).envs(self.workspace().map(|name| ("TF_WORKSPACE", name)));
         self.read_plan(self.without_hook_output(&self.run_checked("show", &mut command)?))
     }
 
     /// Parses the output of `show -json`, with the copy's paths turned into the checkout's, and collects its secrets.
-    pub(super) fn read_plan(&self, json: &[u8]) -> Result<(Plan, Option<PlanJsonFile>), Failure> {
+    pub(super) fn read_plan(&self, json: &[u8]) -> Result<ShownPlan, Failure> {
         let json = self.copy.restore_paths(&String::from_utf8_lossy(json));
-        let keep_json = |json: &str| self.shared.keeps_json.then(|| self.shared.scratch.plan_file(json)).transpose();
-        let plans = read_plans(json.as_bytes(), self.shared.secrets, Inventory::List, keep_json);
+        let keep_json = |json: &str| self.context.keeps_json.then(|| self.context.scratch.plan_file(json)).transpose();
+        let plans = read_plans(json.as_bytes(), &*self.context.secrets, Inventory::List, keep_json);
         let only = plans.and_then(|plans| <[_; 1]>::try_from(plans).map_err(|_| anyhow!("it holds several plans")));
-        only.map(|[plan]| plan)
+        only.map(|[(plan, json)]| ShownPlan { plan, json })
             .map_err(|error| failure_from(&error.context("the output of `show -json` is not understood")))
     }
 }

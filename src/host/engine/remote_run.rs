@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::plan::PlanAttempt;
+use super::attempt::PlanAttempt;
 use super::workdir::{Failure, Workdir, fail, failure_from};
 use crate::host::hosted::{HostedWorkspace, HostedWorkspaces};
 use crate::plan::{RawDiagnostic, without_colour};
@@ -63,9 +63,10 @@ impl Workdir<'_> {
             return Err(errors);
         }
         let Some(run) = run else { return fail("The engine did not say which run it started.") };
-        let json = hosted.plan_of_run(&run, remote, self.shared.secrets).map_err(|error| failure_from(&error))?;
-        let (plan, json) = self.read_plan(&json)?;
-        Ok(PlanAttempt { plan: Some(plan), json, is_remote: true, ..PlanAttempt::of(&output, warnings_in(&log)) })
+        let json = hosted.plan_of_run(&run, remote, &*self.context.secrets).map_err(|error| failure_from(&error))?;
+        let mut attempt = PlanAttempt::of(&output, warnings_in(&log));
+        attempt.set_plan(self.read_plan(&json)?);
+        Ok(attempt)
     }
 
     /// Tries to collect the secrets of a failed run, and returns whether all are known. An error can quote a sensitive
@@ -78,7 +79,7 @@ impl Workdir<'_> {
     ) -> bool {
         let collect_secrets = |json: Vec<u8>| self.read_plan(&json).is_ok();
         hosted.sensitive_variables(remote).is_ok_and(|names| names.is_empty())
-            || hosted.plan_of_run(failed_run, remote, self.shared.secrets).is_ok_and(collect_secrets)
+            || hosted.plan_of_run(failed_run, remote, &*self.context.secrets).is_ok_and(collect_secrets)
     }
 }
 

@@ -14,13 +14,13 @@ impl Workdir<'_> {
         match subcommand.first() {
             Some(&"plan") => return root_files,
             Some(&"apply") if self.has_ephemeral_variables() || self.accepts_variable_flags(subcommand) => {
-                return [plan_variable_flags(self.shared.environment, self.copy), root_files].concat();
+                return [plan_variable_flags(self.context.environment, &self.copy), root_files].concat();
             }
             _ => {}
         }
         let flags = [
             Vec::from_iter(self.borrowed_var_file.get().map(flag)),
-            plan_variable_flags(self.shared.environment, self.copy),
+            plan_variable_flags(self.context.environment, &self.copy),
             root_files,
         ]
         .concat();

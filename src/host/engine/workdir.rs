@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::choose::{Engine, ask_version};
@@ -48,9 +48,10 @@ pub(super) const TIMED_OUT: &str = "timed out: the root took more than";
 pub type Failure = Vec<RawDiagnostic>;
 
 /// The settings and services that every root of a run shares.
+#[derive(Clone)]
 pub struct EngineContext<'a> {
     /// Collects the secrets that are found in plans, states and settings.
-    pub secrets: &'a dyn SecretSink,
+    pub secrets: Arc<dyn SecretSink + 'a>,
     pub scratch: &'a ScratchDir,
     pub environment: &'a Environment,
     /// The forge's token, which is withheld from every program that is started.
@@ -65,9 +66,9 @@ pub struct EngineContext<'a> {
 pub struct Workdir<'a> {
     pub engine: Engine,
     pub side: Side,
-    pub source: &'a Source<'a>,
-    pub copy: &'a PrivateCopy,
-    pub(super) shared: &'a EngineContext<'a>,
+    pub source: Arc<Source<'a>>,
+    pub copy: Arc<PrivateCopy>,
+    pub(super) context: EngineContext<'a>,
     /// A directory outside the copy for this root's plan file and temporary files.
     pub(super) temp_dir: PathBuf,
     /// The environment variables that the config adds for this root.
@@ -91,19 +92,19 @@ impl<'a> Workdir<'a> {
     pub fn new(
         engine: Engine,
         side: Side,
-        source: &'a Source<'a>,
-        copy: &'a PrivateCopy,
-        shared: &'a EngineContext<'a>,
+        source: Arc<Source<'a>>,
+        copy: Arc<PrivateCopy>,
+        context: EngineContext<'a>,
     ) -> Result<Self, Failure> {
-        let temp_dir = shared.scratch.fresh_dir().map_err(|error| failure_from(&error))?;
-        let added_env = root_env::resolve(&source.root, shared.environment, shared.token, shared.secrets)
+        let temp_dir = context.scratch.fresh_dir().map_err(|error| failure_from(&error))?;
+        let added_env = root_env::resolve(&source.root, context.environment, context.token, &*context.secrets)
             .map_err(|error| failure_from(&error))?;
         Ok(Self {
             engine,
             side,
             source,
             copy,
-            shared,
+            context,
             temp_dir,
             added_env,
             borrowed_var_file: OnceLock::new(),
@@ -119,11 +120,11 @@ impl<'a> Workdir<'a> {
     }
 
     pub fn environment(&self) -> &'a Environment {
-        self.shared.environment
+        self.context.environment
     }
 
     pub fn keeps_json(&self) -> bool {
-        self.shared.keeps_json
+        self.context.keeps_json
     }
 
     pub(super) fn plan_file(&self) -> PathBuf {
@@ -146,12 +147,12 @@ impl<'a> Workdir<'a> {
 
     /// The value of an environment variable as the root's programs see it.
     pub fn env_var(&self, name: &str) -> Option<String> {
-        self.added_env.get(name).cloned().or_else(|| self.shared.environment.variable(name))
+        self.added_env.get(name).cloned().or_else(|| self.context.environment.variable(name))
     }
 
     /// The job's and the config's environment variables, without those that are empty.
     pub(super) fn env_vars(&self) -> BTreeMap<String, String> {
-        self.shared
+        self.context
             .environment
             .variables()
             .chain(self.added_env.clone())
@@ -161,7 +162,7 @@ impl<'a> Workdir<'a> {
 
     /// The `.terraform` directory of the same root in the user's checkout.
     pub(super) fn users_data_dir(&self) -> DataDir {
-        DataDir::of(&self.copy.checkout.join(self.source.root.dir()), self.shared.environment)
+        DataDir::of(&self.copy.checkout.join(self.source.root.dir()), self.context.environment)
     }
 
     /// The workspace that a plan by hand would use, or `None` for the default workspace.
@@ -180,8 +181,13 @@ impl<'a> Workdir<'a> {
 
     /// The workspace that the config or the job names.
     pub(super) fn requested_workspace(&self) -> Option<String> {
-        let name =
-            self.source.root.settings.workspace.clone().or_else(|| self.shared.environment.variable("TF_WORKSPACE"))?;
+        let name = self
+            .source
+            .root
+            .settings
+            .workspace
+            .clone()
+            .or_else(|| self.context.environment.variable("TF_WORKSPACE"))?;
         Some(name.trim().to_owned())
     }
 
@@ -207,14 +213,14 @@ impl<'a> Workdir<'a> {
     /// The engine's version. It is asked in the root's directory, because a version manager chooses by directory.
     pub(super) fn version(&self) -> Option<&str> {
         self.version
-            .get_or_init(|| ask_version(&mut self.program_command(&self.engine.program), self.shared.environment))
+            .get_or_init(|| ask_version(&mut self.program_command(&self.engine.program), self.context.environment))
             .as_deref()
     }
 
     /// A command for any program, with the root's directory and environment.
     pub(super) fn program_command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
-        token::withhold(self.shared.token, &mut command);
+        token::withhold(self.context.token, &mut command);
         command.envs(&self.added_env);
         REMOVED_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
         command.current_dir(self.dir()).env("PWD", self.dir()).envs([
@@ -222,7 +228,7 @@ impl<'a> Workdir<'a> {
             ("TF_INPUT", "0"),
             ("CHECKPOINT_DISABLE", "1"),
         ]);
-        command.envs(cli_args::rewritten_for_copy(self.shared.environment, self.copy));
+        command.envs(cli_args::rewritten_for_copy(self.context.environment, &self.copy));
         if let Some(dir) = self.env_var(JOB_DIR_VARIABLE).and_then(|dir| self.copy.counterpart_of(Path::new(&dir))) {
             command.env(JOB_DIR_VARIABLE, dir);
         }
@@ -246,11 +252,11 @@ impl<'a> Workdir<'a> {
         let mut command = self.program_command(self.engine.terragrunt.as_ref().unwrap_or(&self.engine.program));
         command.envs(self.connection().guards.variables);
         if !matches!(arguments[0], "init" | "plan") {
-            cli_args::withhold_from(&mut command, self.shared.environment);
+            cli_args::withhold_from(&mut command, self.context.environment);
         }
         if arguments[0] == "apply" {
             command.envs(
-                self.shared.environment.variable(APPLY_FLAGS_VARIABLE).map(|flags| (APPLY_FLAGS_VARIABLE, flags)),
+                self.context.environment.variable(APPLY_FLAGS_VARIABLE).map(|flags| (APPLY_FLAGS_VARIABLE, flags)),
             );
         }
         if self.engine.terragrunt.is_some() {
@@ -266,21 +272,21 @@ impl<'a> Workdir<'a> {
     /// Runs `command` within the time limit, and returns its output whatever its exit code. `step` names the command in
     /// logs and errors. The step `apply` has no time limit.
     pub(super) fn run(&self, step: &str, command: &mut Command) -> Result<Output, Failure> {
-        if let Some(refusal) = self.shared.environment.added_flags.refusal() {
+        if let Some(refusal) = self.context.environment.added_flags.refusal() {
             return fail(refusal);
         }
         let spent: Duration = self.timed_steps().iter().map(|(_, took)| *took).sum();
         let start = Instant::now();
         let output = match step {
             "apply" => process::run_without_killing(command, &self.temp_dir, Duration::MAX),
-            _ if self.may_write() => process::run_without_killing(command, &self.temp_dir, self.shared.timeout),
-            _ => process::run(command, Vec::new(), self.shared.timeout.saturating_sub(spent)),
+            _ if self.may_write() => process::run_without_killing(command, &self.temp_dir, self.context.timeout),
+            _ => process::run(command, Vec::new(), self.context.timeout.saturating_sub(spent)),
         };
         self.timed_steps().push((step.to_owned(), start.elapsed()));
         output.or_else(|error| match error.kind() {
             ErrorKind::TimedOut => fail(format!(
                 "{step} {TIMED_OUT} {} s. Raise --timeout if it needs longer.",
-                self.shared.timeout.as_secs()
+                self.context.timeout.as_secs()
             )),
             ErrorKind::Interrupted => fail(format!("{step} was not started, since the job was interrupted.")),
             _ => fail(format!("cannot run {}: {error}", Path::new(command.get_program()).display())),

@@ -10,7 +10,7 @@ mod root_variables;
 mod sensitive_outputs;
 mod usage;
 
-pub use data_sources::state_data_sources;
+pub use data_sources::{StateDataSource, state_data_sources};
 pub use graph::{Dependencies, Dependency, DependencyKind};
 pub use location::StateLocation;
 pub use order::{DependencyEdge, dependency_levels};

@@ -177,7 +177,7 @@ impl Repository {
         let mut planned = plan(&selection, &environment);
         for pick in changed_roots.iter().filter(|pick| pick.reason.is_some()) {
             planned.coverage.roots.push(pick.name.clone());
-            planned.roots.push(self.plan_root(pick, trees.as_ref(), planned.collector));
+            planned.roots.push(self.plan_root(pick, trees.as_ref(), &planned.collector));
         }
         assert!(!planned.roots.is_empty(), "the pull request affects no root");
         gate(redact(judge(planned)), &options.labels.labels, &options.display)

@@ -1,0 +1,315 @@
+//! Runs the engines: every `init` first, so that no download meets a running provider, then every plan.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::empty_base::{self, ShowRole};
+use super::setup::{Copies, PlanContext, RootSetup};
+use crate::host::engine::{Failure, PlanAttempt, PlanOutcome, ProviderInstaller, Workdir, Workspace, WorkspaceScope};
+use crate::host::log::ProgressDisplay;
+use crate::host::process::in_parallel;
+use crate::judge::moves::{MoveProof, Moves};
+use crate::judge::{OutputLinks, PreviewAccuracy};
+use crate::names::RootName;
+use crate::plan::{Digest, Plan, RawDiagnostic, StateObject, StateRead};
+use crate::scan::RootScans;
+use crate::sides::{Side, Sides};
+use crate::source::dependencies::StateLocation;
+use crate::source::{ChangedRoot, Root, Source, WorkspaceChoice};
+
+/// The runs of several roots, by the name of each root.
+pub type Runs<'a> = BTreeMap<RootName, RootRun<'a>>;
+
+/// The engine runs of one root, and all that they have found out so far.
+pub struct RootRun<'a> {
+    pub changed_root: ChangedRoot,
+    pub sources: Sides<Option<Arc<Source<'a>>>>,
+    /// The run of each side that needs an engine.
+    pub sides: Sides<Option<SideRun<'a>>>,
+    pub proof: MoveProof,
+    /// The random id of the root's state, if it was needed.
+    pub lineage: Option<String>,
+    /// The files of an earlier build that head's `prepare` commands did not write again.
+    pub stale_build_files: Vec<String>,
+    /// Whether the root is planned only because it may read a changed output. If it is unaffected, it is dropped again.
+    pub is_candidate_reader: bool,
+    pub links: OutputLinks,
+    pub scans: RootScans,
+}
+
+/// The engine run for one side of a root.
+pub struct SideRun<'a> {
+    /// The root and the side, for the log.
+    pub title: String,
+    /// The working directory, or `None` if no engine could be set up for this side.
+    pub workdir: Option<Workdir<'a>>,
+    /// The latest attempt to plan. If `init` has failed, the attempt has those errors.
+    pub attempt: PlanAttempt,
+    /// The objects in the state, for a base that has no plan.
+    pub state: Option<Vec<StateObject>>,
+    /// Where the state is stored, or `None` if `init` has failed.
+    pub location: Option<StateLocation>,
+    /// The latest preview, or `None` while `attempt` rests on the current outputs of other roots.
+    pub preview: Option<Preview>,
+}
+
+/// What is remembered of a side's latest preview.
+pub struct Preview {
+    /// The attempt on the current outputs, or `None` if that attempt is still the side's result.
+    pub on_current_outputs: Option<PlanAttempt>,
+    /// The digest of the preview's input.
+    pub input: Digest,
+    /// The states that any of the side's plans has read.
+    pub reads: Vec<StateRead>,
+    pub accuracy: PreviewAccuracy,
+}
+
+impl<'a> SideRun<'a> {
+    fn new(root: &RootName, side: Side, workdir: Result<Workdir<'a>, Failure>) -> Self {
+        let (workdir, attempt) = match workdir {
+            Ok(workdir) => (Some(workdir), PlanAttempt::default()),
+            Err(errors) => (None, PlanAttempt::failed(errors)),
+        };
+        Self { title: format!("{root} ({side})"), workdir, attempt, state: None, location: None, preview: None }
+    }
+
+    /// The working directory, if nothing has failed and nothing has been planned in it yet.
+    fn ready(&self) -> Option<&Workdir<'a>> {
+        self.workdir.as_ref().filter(|_| matches!(self.attempt.outcome, PlanOutcome::NotRun))
+    }
+
+    fn init(&mut self, providers: &ProviderInstaller, progress: &ProgressDisplay) {
+        let Some(workdir) = &self.workdir else { return };
+        progress.start(&format!("init {}", self.title));
+        if let Err(errors) = workdir.init(providers) {
+            self.attempt = PlanAttempt::failed(errors);
+        }
+    }
+
+    /// Plans this side. For a root that head deletes, it lists the objects in the state instead.
+    fn plan(&mut self, is_deleted: bool, role: &ShowRole, progress: &ProgressDisplay) {
+        if self.workdir.is_none() {
+            return;
+        }
+        progress.start(&format!("plan {}", self.title));
+        let start = Instant::now();
+        if let Some(workdir) = self.ready() {
+            let location = workdir.state_location();
+            (self.attempt, self.state) = if is_deleted { list_deleted(workdir) } else { plan(workdir, role) };
+            self.location = Some(location);
+        }
+        let is_planned = matches!(self.attempt.outcome, PlanOutcome::Planned(_) | PlanOutcome::Saved);
+        let is_done = if is_deleted { self.state.is_some() } else { is_planned };
+        let verb = if is_done { "done" } else { "failed" };
+        progress.finish(&format!("{}: {verb} in {:.1} s", self.title, start.elapsed().as_secs_f64()));
+    }
+}
+
+/// Plans one side. If base has no plan, the objects in its state are returned too.
+fn plan(workdir: &Workdir<'_>, role: &ShowRole) -> (PlanAttempt, Option<Vec<StateObject>>) {
+    let mut attempt = workdir.plan_and_maybe_show(&|events| role.decide(events));
+    match (workdir.side, &attempt.outcome) {
+        (Side::Base, PlanOutcome::Planned(_) | PlanOutcome::Saved) => {}
+        (Side::Base, _) => return (attempt, workdir.list_state(WorkspaceScope::Selected).ok()),
+        // HCP Terraform plans with the engine version of its workspace.
+        (Side::Head, _) if workdir.runs_remotely() => {}
+        (Side::Head, _) => {
+            let version = attempt.even_partial_plan().and_then(|plan| plan.engine_version.as_deref());
+            if let Some(mismatch) =
+                version.and_then(|version| workdir.engine.version_mismatch(version, &workdir.source))
+            {
+                attempt.fail(vec![RawDiagnostic::from_plangate(mismatch)]);
+            }
+        }
+    }
+    (attempt, None)
+}
+
+/// Lists the objects in the state of a root that head deletes.
+fn list_deleted(workdir: &Workdir<'_>) -> (PlanAttempt, Option<Vec<StateObject>>) {
+    let root = &workdir.source.root;
+    let is_whole_directory = root.workspace_choice == WorkspaceChoice::ToFind
+        || (root.settings.workspace.is_none() && root.id.is_only_a_dir());
+    match workdir.list_state(if is_whole_directory { WorkspaceScope::All } else { WorkspaceScope::Selected }) {
+        Ok(objects) => (PlanAttempt::default(), Some(objects)),
+        Err(errors) => (PlanAttempt::failed(errors), None),
+    }
+}
+
+impl<'a> RootRun<'a> {
+    pub fn new(setup: RootSetup<'a>, context: &PlanContext<'a>, copies: &Copies) -> Self {
+        let start = |side| Some(SideRun::new(&setup.changed_root.name, side, setup.workdir(side, context, copies)?));
+        Self {
+            sources: setup.sources(),
+            sides: Sides { head: start(Side::Head), base: start(Side::Base) },
+            proof: MoveProof::NotTried,
+            lineage: None,
+            is_candidate_reader: false,
+            links: OutputLinks::default(),
+            scans: RootScans::default(),
+            stale_build_files: setup.sides.head.map(|head| head.stale_build_files).unwrap_or_default(),
+            changed_root: setup.changed_root,
+        }
+    }
+
+    pub fn name(&self) -> &RootName {
+        &self.changed_root.name
+    }
+
+    /// The root's name in the selection, before any division into workspaces or units.
+    pub fn selected_name(&self) -> &RootName {
+        self.changed_root.root().and_then(Root::found_in).unwrap_or(self.name())
+    }
+
+    /// The run of each side that has one, head first.
+    pub fn each_side(&self) -> impl Iterator<Item = &SideRun<'a>> {
+        self.sides.head.iter().chain(&self.sides.base)
+    }
+
+    fn each_side_mut(&mut self) -> impl Iterator<Item = &mut SideRun<'a>> {
+        self.sides.head.iter_mut().chain(&mut self.sides.base)
+    }
+
+    pub fn head_workdir(&self) -> Option<&Workdir<'a>> {
+        self.sides.head.as_ref()?.workdir.as_ref()
+    }
+
+    /// The working directory of a side whose `init` has succeeded, and which has not been planned yet.
+    pub fn ready(&self, side: Side) -> Option<&Workdir<'a>> {
+        self.sides.get(side).as_ref()?.ready()
+    }
+
+    /// The complete plan of one side.
+    pub fn plan(&self, side: Side) -> Option<&Plan> {
+        self.sides.get(side).as_ref()?.attempt.plan()
+    }
+
+    /// Whether base can take over what `init` makes for head.
+    fn shares_init(&self) -> bool {
+        let workdirs = self.sides.as_ref().map(|run| run.as_ref()?.workdir.as_ref());
+        let Sides { base: Some(base), head: Some(head) } = workdirs else { return false };
+        let is_prepared = [head, base].iter().any(|side| !side.source.root.settings.prepare.is_empty());
+        !head.source.kind.uses_terragrunt() && !is_prepared && head.source.init_digest() == base.source.init_digest()
+    }
+
+    /// Gives base the result of head's `init`, or the errors of that `init`.
+    fn reuse_heads_init(&mut self) {
+        let Sides { base: Some(base), head: Some(head) } = &mut self.sides else { return };
+        let reused = match (&base.workdir, head.ready()) {
+            (Some(base), Some(head)) => base.reuse_init_of(head),
+            _ => Err(head.attempt.diagnostics.clone()),
+        };
+        if let Err(errors) = reused {
+            base.attempt = PlanAttempt::failed(errors);
+        }
+    }
+
+    /// The workspaces of a root for which nobody has chosen one. The list is empty if the root has only its default
+    /// workspace. If the backend cannot list its workspaces, the root is recorded as failed.
+    pub fn list_workspaces(&mut self) -> Vec<Workspace> {
+        if self.ready(Side::Head).is_none() {
+            return Vec::new();
+        }
+        let to_ask =
+            |side| self.ready(side).filter(|workdir| workdir.source.root.workspace_choice == WorkspaceChoice::ToFind);
+        let (mut base, head) = (to_ask(Side::Base), to_ask(Side::Head));
+        // Base is asked too only if its backend may have workspaces that head's does not.
+        if base.zip(head).is_some_and(|(base, head)| base.source.backend_digest() == head.source.backend_digest()) {
+            base = None;
+        }
+        let listed: Result<Vec<_>, Failure> = head.into_iter().chain(base).map(Workdir::list_workspaces).collect();
+        let mut workspaces = match listed {
+            Ok(listed) => listed.concat(),
+            Err(errors) => {
+                self.sides.head.iter_mut().for_each(|head| head.attempt.fail(errors.clone()));
+                return Vec::new();
+            }
+        };
+        // If the sides disagree about a workspace, the one that found a state wins.
+        workspaces.sort_by(|one, other| (&one.name, !one.has_state).cmp(&(&other.name, !other.has_state)));
+        workspaces.dedup_by(|next, first| next.name == first.name);
+        workspaces
+    }
+
+    /// Whether the result of either side may be due to a file that its partial copy left out.
+    pub fn may_miss_a_file(&self) -> bool {
+        self.each_side().any(|run| run.workdir.as_ref().is_some_and(|workdir| workdir.may_miss_a_file(&run.attempt)))
+    }
+
+    /// Fills in an empty base plan whose `show` was skipped: from head's plan if there is one, or else by running
+    /// `show`.
+    fn complete_base(&mut self) {
+        let Sides { base: Some(SideRun { workdir: Some(workdir), attempt, state, .. }), head } = &mut self.sides else {
+            return;
+        };
+        if !matches!(attempt.outcome, PlanOutcome::Saved) {
+            return;
+        }
+        match head.as_ref().and_then(|head| head.attempt.plan()) {
+            Some(heads_plan) => attempt.set_plan(heads_plan.no_op_copy().into()),
+            None => workdir.show(attempt),
+        }
+        if attempt.plan().is_none() {
+            *state = workdir.list_state(WorkspaceScope::Selected).ok();
+        }
+    }
+
+    /// Reads the lineage of head's state, or of base's if the root is deleted.
+    pub fn read_lineage(&mut self) {
+        let Some(SideRun { workdir: Some(workdir), attempt, .. }) = self.each_side_mut().next() else { return };
+        if attempt.has_errors() {
+            return;
+        }
+        match workdir.lineage() {
+            Ok(lineage) => self.lineage = lineage,
+            Err(errors) => attempt.fail(errors),
+        }
+    }
+
+    /// Checks proposed `moved` blocks by planning head again with them.
+    pub fn prove_moves(&mut self) {
+        if let Some(SideRun { workdir: Some(workdir), attempt, .. }) = &self.sides.head
+            && let Some(plan) = attempt.plan()
+        {
+            self.proof = Moves::prove(plan, |blocks| workdir.plan_with_extra_blocks(blocks, attempt.own_path));
+        }
+    }
+}
+
+/// Initialises every side of every root.
+pub fn init_all(runs: &mut [RootRun<'_>], providers: &ProviderInstaller, context: &PlanContext<'_>) {
+    let progress = ProgressDisplay::new(runs.iter().flat_map(RootRun::each_side).count(), context.engines.environment);
+    let mut own_inits = Vec::new();
+    for run in runs.iter_mut() {
+        if run.shares_init() {
+            own_inits.extend(&mut run.sides.head);
+        } else {
+            own_inits.extend(run.each_side_mut());
+        }
+    }
+    in_parallel(context.selection.jobs(), own_inits, |side| side.init(providers, &progress));
+    // This has to happen before any plan, because a plan can write into the modules that base copies from head.
+    runs.iter_mut().filter(|run| run.shares_init()).for_each(RootRun::reuse_heads_init);
+}
+
+/// The second pass of planning: plans every side of every root.
+pub fn plan_all(runs: &mut Runs<'_>, context: &PlanContext<'_>) {
+    if runs.is_empty() {
+        return;
+    }
+    let progress =
+        ProgressDisplay::new(runs.values().flat_map(RootRun::each_side).count(), context.engines.environment);
+    let (trees, jobs) = (&context.comparison.trees, context.selection.jobs());
+    let changed_files = trees.base.changed_files(&trees.head);
+    let mut plans = Vec::new();
+    for run in runs.values_mut() {
+        let workdirs = Sides { base: run.ready(Side::Base), head: run.ready(Side::Head) };
+        let roles = empty_base::roles(workdirs, &changed_files, &*context.collector);
+        let is_deleted = run.changed_root.head.is_none();
+        plans.extend(run.sides.head.as_mut().map(|side| (side, is_deleted, roles.head)));
+        plans.extend(run.sides.base.as_mut().map(|side| (side, is_deleted, roles.base)));
+    }
+    in_parallel(jobs, plans, |(side, is_deleted, role)| side.plan(is_deleted, &role, &progress));
+    in_parallel(jobs, runs.values_mut().collect(), RootRun::complete_base);
+}
