@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::attempt::PlanAttempt;
 use super::state::WorkspaceScope;
+use super::terragrunt::USUAL_CACHE;
 use super::workdir::{Failure, Workdir, fail, failure_from};
 use crate::hcl::Expr;
 use crate::host::interrupt;
@@ -25,7 +26,7 @@ impl Workdir<'_> {
                 "HCP Terraform runs this root's plans, so it has to apply them too. Leave the root out of `apply`.",
             );
         }
-        if self.state_location().file().is_some_and(|file| file.contains("/.terragrunt-cache/")) {
+        if self.state_location().file().is_some_and(|file| file.split('/').any(|name| name == USUAL_CACHE)) {
             return fail("Its state is a file in Terragrunt's cache, which would be lost. Give the unit a backend.");
         }
         Ok(())

@@ -7,7 +7,6 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::{Map, Value};
-use walkdir::WalkDir;
 
 use super::workdir::Workdir;
 use crate::hcl::{self, Block, Expr};
@@ -109,13 +108,8 @@ impl Workdir<'_> {
     pub(super) fn backend_as_written(&self) -> Option<Backend> {
         let in_module = || self.source.backend().map(|(_, block)| Backend::of(block));
         let mut backend = self.backend_of_unit().or_else(in_module)?;
-        for setting in self
-            .context
-            .environment
-            .added_flags
-            .values("backend-config")
-            .chain(self.source.root.settings.backend_config.iter().map(String::as_str))
-        {
+        let of_config = self.source.root.settings.backend_config.iter().map(String::as_str);
+        for setting in self.environment().added_flags.values("backend-config").chain(of_config) {
             match setting.split_once('=') {
                 Some((key, value)) => backend.settings[key] = value.into(),
                 None => {
@@ -137,9 +131,7 @@ impl Workdir<'_> {
         if !texts.any(|contents| MAY_WRITE.is_match(&contents.text)) {
             return None;
         }
-        let mut render = self.program_command(self.engine.terragrunt.as_ref()?);
-        let json = self.run_checked("render", render.args(["render", "--json", "--non-interactive"])).ok()?;
-        let unit: Value = serde_json::from_slice(&json).ok()?;
+        let unit = self.terragrunt()?.render()?;
         let mut generated = unit["generate"].as_object().into_iter().flat_map(Map::values);
         let in_generated = generated.find_map(|file| {
             if file["disable"] == true { None } else { backend_declared_in(file["contents"].as_str()?) }
@@ -179,25 +171,17 @@ impl Workdir<'_> {
 
     fn locate(&self, kind: &str, settings: &Value, workspace: Option<&str>) -> StateLocation {
         let dir = self.source.root.dir();
-        // Terragrunt runs the engine several levels below the unit, and a relative state path starts from there.
-        let dir = if self.engine.terragrunt.is_some() {
-            format!("{dir}/.terragrunt-cache/review/unit/source")
-        } else {
-            dir.to_owned()
-        };
+        let dir = self.terragrunt().map_or(dir.to_owned(), |terragrunt| terragrunt.start_of_relative_paths());
         StateLocation::resolved(kind, settings, workspace, &self.copy.checkout.to_string_lossy(), &dir)
     }
 
-    /// The backend that `init` recorded. Terragrunt runs `init` in its cache, so for a unit the record is sought there.
+    /// The backend that `init` recorded.
     pub(super) fn backend_in_use(&self) -> Option<Backend> {
-        if self.engine.terragrunt.is_none() {
-            return Backend::saved_in(&self.dir().join(SAVED_BACKEND));
-        }
-        // The unit's dependencies are initialised in the same cache, but earlier, so the newest record is the unit's.
-        let dirs = WalkDir::new(self.unit_cache()).into_iter().filter_entry(|dir| dir.file_name() != ".terraform");
-        let saved = dirs.flatten().map(|dir| dir.path().join(SAVED_BACKEND)).chain([self.dir().join(SAVED_BACKEND)]);
-        let (_, newest) = saved.filter_map(|file| Some((file.metadata().ok()?.modified().ok()?, file))).max()?;
-        Backend::saved_in(&newest)
+        let record = match self.terragrunt() {
+            Some(terragrunt) => terragrunt.written_by_init(SAVED_BACKEND)?,
+            None => self.dir().join(SAVED_BACKEND),
+        };
+        Backend::saved_in(&record)
     }
 }
 

@@ -5,7 +5,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use walkdir::WalkDir;
 
 use super::workdir::Workdir;
 use crate::source::{FetchedFiles, Tree, is_configuration};
@@ -33,7 +32,7 @@ impl Workdir<'_> {
     /// Reads the configuration of the downloaded modules, and the contents of the files `texts`, which are relative to
     /// the top of the repository. Anything that cannot be read is left out.
     pub fn read_downloaded_modules(&self, texts: &BTreeSet<&str>) -> FetchedFiles {
-        let dir = self.engine_dir();
+        let dir = self.terragrunt().and_then(|terragrunt| terragrunt.engine_dir()).unwrap_or_else(|| self.dir());
         let manifest: ModuleManifest =
             serde_json::from_slice(&fs::read(dir.join(MANIFEST)).unwrap_or_default()).unwrap_or_default();
         let mut modules: Vec<(Vec<String>, PathBuf)> = Vec::new();
@@ -61,18 +60,6 @@ impl Workdir<'_> {
             .filter_map(|file| Some(((*file).to_owned(), read_text(&self.copy.repo_root.join(file))?)))
             .collect();
         fetched
-    }
-
-    /// The directory in which the engine ran. Terragrunt runs the engine in its cache, and sets up the unit's directory
-    /// there after those of its dependencies, so the newest directory is the unit's.
-    fn engine_dir(&self) -> PathBuf {
-        let dirs = WalkDir::new(self.unit_cache()).into_iter().filter_entry(|dir| dir.file_name() != ".terraform");
-        let version_files = dirs.flatten().filter(|file| file.file_name() == ".terragrunt-source-version");
-        let newest =
-            version_files.filter_map(|file| Some((file.metadata().ok()?.modified().ok()?, file.into_path()))).max();
-        let Some(download) = newest.as_ref().and_then(|(_, file)| file.parent()) else { return self.dir() };
-        let units = WalkDir::new(download).into_iter().flatten().filter(|file| file.file_name() == "terragrunt.hcl");
-        units.filter_map(|file| Some(file.path().parent()?.to_owned())).next().unwrap_or(download.to_owned())
     }
 }
 

@@ -3,12 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use walkdir::WalkDir;
-
 use super::workdir::{Failure, Workdir, failure_from};
 use crate::host::git::{Repo, TreeListing};
 use crate::plan::{RawDiagnostic, last_lines};
-use crate::source::{FileContents, STACK_DIR, Tree, is_configuration, is_override, is_state_file, path};
+use crate::source::{FileContents, RootKind, Tree, is_configuration, is_override, path};
 
 /// The result of running a root's generators on one side.
 pub struct GeneratedFiles {
@@ -38,8 +36,8 @@ impl Workdir<'_> {
             }
             stale_build_files = self.copy.left_over(&before, tracked);
         }
-        if tree.is_stack(root.dir()) {
-            self.generate_units()?;
+        if let Some(terragrunt) = self.terragrunt().filter(|_| self.source.kind == RootKind::Stack) {
+            terragrunt.generate_units()?;
         }
         let written = self.copy.written_since(&before, root.dir()).map_err(|error| failure_from(&error))?;
         Ok(GeneratedFiles { tree: tree.with_generated(written), stale_build_files })
@@ -75,19 +73,5 @@ impl Workdir<'_> {
         let summary = format!("`prepare` command {number} failed ({})", output.status);
         let detail = last_lines(&[output.stdout, output.stderr].concat());
         Err(self.with_checkout_paths(vec![RawDiagnostic { detail, ..RawDiagnostic::error(summary) }]))
-    }
-
-    /// Runs `terragrunt stack generate`. Earlier generated files are removed first, except for local state, because
-    /// Terragrunt leaves a unit in place that the stack no longer has.
-    fn generate_units(&self) -> Result<(), Failure> {
-        for entry in WalkDir::new(self.dir().join(STACK_DIR)).into_iter().flatten() {
-            let is_kept = entry.file_type().is_dir() || is_state_file(&entry.file_name().to_string_lossy());
-            if !is_kept {
-                fs::remove_file(entry.path()).map_err(|error| failure_from(&error.into()))?;
-            }
-        }
-        let mut command = self.program_command(self.engine.terragrunt.as_ref().unwrap_or(&self.engine.program));
-        self.run_checked("stack generate", command.args(["stack", "generate", "--non-interactive", "--no-color"]))
-            .map(drop)
     }
 }

@@ -44,7 +44,7 @@ impl Workdir<'_> {
     /// Initialises a Terragrunt unit again after a preview has edited it, because Terragrunt treats an edited unit as a
     /// new source. Other roots need no second `init`.
     pub fn init_after_edits(&self) -> Result<(), Failure> {
-        if self.engine.terragrunt.is_none() {
+        if !self.source.kind.uses_terragrunt() {
             return Ok(());
         }
         self.without_local_state(|| self.init_backend(&[]))?;
@@ -55,7 +55,8 @@ impl Workdir<'_> {
     /// backend's settings, where they could discard a write, so that record is removed first.
     pub(super) fn init_for_writing(&self) -> Result<(), Failure> {
         self.may_write.store(true, Ordering::Relaxed);
-        let in_cache = WalkDir::new(self.unit_cache()).into_iter().flatten().map(walkdir::DirEntry::into_path);
+        let cache = self.terragrunt().map(|terragrunt| terragrunt.cache());
+        let in_cache = cache.into_iter().flat_map(WalkDir::new).flatten().map(walkdir::DirEntry::into_path);
         let in_root = [SAVED_BACKEND, SELECTED_WORKSPACE, BACKEND_OVERRIDE_FILE].map(|file| self.dir().join(file));
         for file in in_cache.filter(|file| file.ends_with(SAVED_BACKEND)).chain(in_root).filter(|file| file.exists()) {
             fs::remove_file(file).map_err(|error| failure_from(&error.into()))?;
@@ -173,7 +174,7 @@ impl Workdir<'_> {
             command.envs(self.workspace().or_else(first_workspace).map(|name| ("TF_WORKSPACE", name)));
         } else if let Some(workspace) = self.workspace()
             && backend.is_some_and(|block| !matches!(block.label(), "local" | "s3"))
-            && self.engine.terragrunt.is_none()
+            && !self.source.kind.uses_terragrunt()
         {
             return self.init_in_workspace(&workspace, command.env("TF_WORKSPACE", &workspace));
         }
@@ -234,25 +235,6 @@ impl Workdir<'_> {
             Ok(())
         } else {
             no_such_workspace(&workspace)
-        }
-    }
-
-    /// Copies the state of a Terragrunt unit without a backend into the private copy. Such a unit keeps its state in
-    /// Terragrunt's cache, which is otherwise not copied.
-    fn recover_unit_state(&self) {
-        let cache = self.copy.checkout.join(self.source.root.dir()).join(".terragrunt-cache");
-        let files = WalkDir::new(cache)
-            .max_depth(8)
-            .into_iter()
-            .filter_entry(|entry| entry.file_name() != ".terraform")
-            .flatten();
-        let newest = files
-            .filter(|entry| entry.file_name() == LOCAL_STATE[0])
-            .max_by_key(|entry| entry.metadata().ok().and_then(|metadata| metadata.modified().ok()));
-        let has_backend = self.source.unit_files.iter().any(|(_, file)| file.blocks("remote_state").next().is_some());
-        let has_state = has_backend || self.source.backend().is_some() || self.dir().join(LOCAL_STATE[0]).exists();
-        if !has_state && let Some(state) = newest {
-            let _ = fs::copy(state.path(), self.dir().join(LOCAL_STATE[0]));
         }
     }
 

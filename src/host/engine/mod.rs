@@ -1,7 +1,8 @@
 //! Runs Terraform, OpenTofu and Terragrunt so that they take no lock and write no state. Only `apply` may do either.
 //!
 //! The central type is [`Workdir`]: one root on one side, in a private copy. Most files here add one stage to it. In
-//! order, the stages are `choose` (the engine), `generate`, `init`, `plan` and `apply`.
+//! order, the stages are `choose` (the engine), `generate`, `init`, `plan` and `apply`. `terragrunt` has what is
+//! different when Terragrunt runs the engine.
 //!
 //! # Adding support for a state backend
 //!
@@ -37,7 +38,7 @@ mod gcs_endpoint;
 mod generate;
 mod init;
 mod missing_files;
-mod output_overrides;
+mod overrides;
 mod plan;
 mod providers;
 mod remote_run;
@@ -45,6 +46,7 @@ mod root_env;
 mod saved_plan;
 mod state;
 mod steering;
+mod terragrunt;
 mod variable_flags;
 mod workdir;
 mod write_guards;
@@ -53,7 +55,7 @@ pub use attempt::{AbsolutePathSeen, PlanAttempt, PlanOutcome};
 pub use choose::Engine;
 pub use data_dir::DataDir;
 pub use generate::GeneratedFiles;
-pub use output_overrides::{EMPTY_UPSTREAM_STATE_FILE, OutputOverride, OverrideError, OverrideTarget};
+pub use overrides::{EMPTY_UPSTREAM_STATE_FILE, OutputOverride, OverrideError, OverrideTarget};
 pub use plan::ShowTiming;
 pub use providers::ProviderInstaller;
 pub use saved_plan::show_saved;

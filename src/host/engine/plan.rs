@@ -41,7 +41,7 @@ impl Workdir<'_> {
             return attempt;
         }
         let is_prepared = !self.source.root.settings.prepare.is_empty();
-        if self.engine.terragrunt.is_some()
+        if self.source.kind.uses_terragrunt()
             || is_prepared
             || self.wrote_since(start)
             || self.data_differs_from_checkout()
@@ -78,7 +78,8 @@ impl Workdir<'_> {
         let mut diagnostics = self.with_checkout_paths(RawDiagnostic::from_events(&events));
         self.withhold_ephemeral_values(&mut diagnostics);
         let mut attempt = PlanAttempt { own_path, ..PlanAttempt::of(&output, diagnostics) };
-        if output.status.success() && !file.exists() && self.has_exclude_block() {
+        let may_be_excluded = self.terragrunt().is_some_and(|terragrunt| terragrunt.has_exclude_block());
+        if output.status.success() && !file.exists() && may_be_excluded {
             return PlanAttempt { outcome: PlanOutcome::Excluded, ..attempt };
         }
         // Exit code 2 means success with changes, if `TF_CLI_ARGS` adds `-detailed-exitcode`.
@@ -117,14 +118,10 @@ impl Workdir<'_> {
         }
     }
 
-    fn has_exclude_block(&self) -> bool {
-        self.source.unit_files.iter().any(|(_, file)| file.blocks("exclude").next().is_some())
-    }
-
     fn show_plan(&self) -> Result<ShownPlan, Failure> {
         let mut command = self.engine_command(&["show", "-json"]);
         command.arg(self.plan_file()).envs(self.workspace().map(|name| ("TF_WORKSPACE", name)));
-        self.read_plan(self.without_hook_output(&self.run_checked("show", &mut command)?))
+        self.read_plan(self.json_in(&self.run_checked("show", &mut command)?))
     }
 
     /// Parses the output of `show -json`, with the copy's paths turned into the checkout's, and collects its secrets.

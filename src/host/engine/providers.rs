@@ -55,7 +55,7 @@ impl ProviderInstaller {
         workdir: &Workdir<'_>,
         init: impl Fn(InitEnv<'_>) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
-        let (dir, is_unit) = (workdir.dir(), workdir.engine.terragrunt.is_some());
+        let (dir, is_unit) = (workdir.dir(), workdir.source.kind.uses_terragrunt());
         let providers_key = Digest::of(&(workdir.source.providers_digest(), &workdir.engine.program, is_unit));
         let mut installed = self.installed.lock().unwrap_or_else(PoisonError::into_inner);
         if !is_unit && let Some(first) = installed.first_dir_by_providers.get(&providers_key).cloned() {

@@ -105,7 +105,7 @@ impl Workdir<'_> {
             return Ok(ShownState::default());
         }
         let json = self.run_checked("show", &mut self.command_in_workspace(&["show", "-json"], workspace))?;
-        read_state(self.without_hook_output(&json), &*self.context.secrets).map_err(|error| failure_from(&error))
+        read_state(self.json_in(&json), &*self.context.secrets).map_err(|error| failure_from(&error))
     }
 
     fn command_in_workspace(&self, arguments: &[&str], workspace: Option<&str>) -> Command {

@@ -136,15 +136,6 @@ impl<'a> Workdir<'a> {
         self.copy.repo_root.join(self.source.root.dir())
     }
 
-    /// The directory in which Terragrunt downloads the unit's source and runs the engine.
-    ///
-    /// It is below the unit, so that a version manager finds the same files as in a run by hand. It is not the usual
-    /// `.terragrunt-cache` itself, or a dependency would be initialised in its own cache while being planned there. It
-    /// is inside that directory, or the engine's writes would count as edits of the unit's source.
-    pub(super) fn unit_cache(&self) -> PathBuf {
-        self.dir().join(".terragrunt-cache/review")
-    }
-
     /// The value of an environment variable as the root's programs see it.
     pub fn env_var(&self, name: &str) -> Option<String> {
         self.added_env.get(name).cloned().or_else(|| self.context.environment.variable(name))
@@ -238,18 +229,18 @@ impl<'a> Workdir<'a> {
         // mise reads a `mise.toml` only under a path that it trusts, and each copy has a new path.
         let trusted = self.env_var(MISE_TRUSTED).map_or(String::new(), |paths| format!(":{paths}"));
         command.env(MISE_TRUSTED, format!("{}{trusted}", self.copy.repo_root.display()));
-        if self.engine.terragrunt.is_some() {
-            command
-                .env("TG_TF_PATH", &self.engine.program)
-                .env("TG_DOWNLOAD_DIR", self.unit_cache())
-                .env("TG_TF_FORWARD_STDOUT", "true");
+        if let Some(terragrunt) = self.terragrunt() {
+            terragrunt.add_variables(&mut command);
         }
         command
     }
 
     /// An engine command with the write guards and variable flags. For a unit, the command goes through Terragrunt.
     pub(super) fn engine_command(&self, arguments: &[&str]) -> Command {
-        let mut command = self.program_command(self.engine.terragrunt.as_ref().unwrap_or(&self.engine.program));
+        let mut command = match self.terragrunt() {
+            Some(terragrunt) => terragrunt.engine_command(arguments[0]),
+            None => self.program_command(&self.engine.program),
+        };
         command.envs(self.connection().guards.variables);
         if !matches!(arguments[0], "init" | "plan") {
             cli_args::withhold_from(&mut command, self.context.environment);
@@ -258,12 +249,6 @@ impl<'a> Workdir<'a> {
             command.envs(
                 self.context.environment.variable(APPLY_FLAGS_VARIABLE).map(|flags| (APPLY_FLAGS_VARIABLE, flags)),
             );
-        }
-        if self.engine.terragrunt.is_some() {
-            command
-                .args(["run", "--non-interactive", "--no-color"])
-                .args((arguments[0] != "init").then_some("--no-auto-init"))
-                .arg("--");
         }
         command.args(arguments).args(self.variable_flags(arguments));
         command
@@ -299,16 +284,9 @@ impl<'a> Workdir<'a> {
         if output.status.success() { Ok(output.stdout) } else { Err(self.errors_of(step, &output)) }
     }
 
-    /// The JSON that `show -json` printed, without what Terragrunt hooks printed around it. The whole output is
-    /// returned unless it holds exactly one JSON document.
-    pub(super) fn without_hook_output<'o>(&self, output: &'o [u8]) -> &'o [u8] {
-        let lines = output.split(|byte| *byte == b'\n');
-        let documents: Vec<&[u8]> =
-            lines.filter_map(|line| Some(&line[memchr::memmem::find(line, b"{\"format_version\":")?..])).collect();
-        match documents[..] {
-            [only] if self.engine.terragrunt.is_some() => only,
-            _ => output,
-        }
+    /// The JSON in the output of `show -json`, around which a unit's hooks can print.
+    pub(super) fn json_in<'o>(&self, output: &'o [u8]) -> &'o [u8] {
+        self.terragrunt().and_then(|terragrunt| terragrunt.without_hook_output(output)).unwrap_or(output)
     }
 
     /// The errors that a failed command printed on standard error, or a general error if it printed none.

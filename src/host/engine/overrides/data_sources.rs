@@ -1,60 +1,23 @@
-//! Prepares a preview: rewrites a downstream root in its private copy so that it reads the planned outputs of its
-//! upstream roots instead of their current outputs.
-//!
-//! Each use of `data.terraform_remote_state.network` becomes a use of a generated local, which merges the planned
-//! outputs into the data source's value. In a Terragrunt unit, they are merged into `dependency.network.outputs`.
+//! Overrides the outputs that a data source reads. Each use of `data.terraform_remote_state.network` becomes a use of a
+//! generated local, which merges the planned outputs into the data source's value.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use serde_json::Value;
 
-use super::workdir::Workdir;
-use crate::hcl::{self, Accessor, Block, Expr, Referent, ResolvedReference, TextEdit};
+use super::output_override::{OutputOverride, OverrideError, OverrideTarget, Result, outputs_object};
+use crate::hcl::{self, Block, Expr, Referent, TextEdit};
+use crate::host::engine::workdir::Workdir;
 use crate::plan::{PlannedOutput, StateRead, StateReaderKind, literal};
 use crate::source::{FileContents, is_configuration};
 
 const LOCALS_FILE: &str = "zz_plangate_outputs.tf";
 const OVERRIDE_FILE: &str = "zz_plangate_outputs_override.tf";
-const UNIT_OUTPUTS_FILE: &str = "zz_plangate_outputs.hcl";
 /// The name of the empty state file that a data source reads in place of a state that does not exist yet.
 pub const EMPTY_UPSTREAM_STATE_FILE: &str = "zz_plangate_empty.tfstate";
 const EMPTY_STATE_JSON: &str = r#"{"version":4,"serial":1,"lineage":"none","outputs":{},"resources":[]}"#;
-
-/// Why a root could not be edited to read the planned outputs.
-#[derive(Debug, thiserror::Error)]
-pub enum OverrideError {
-    /// The root reads the outputs in a way that no edit can change.
-    #[error("the outputs cannot be overridden")]
-    Unsupported,
-    /// This file may use the outputs. A use that was missed would be planned with today's value, and could hide a
-    /// destroy.
-    #[error("plangate cannot parse {0}, so it cannot preview how that file uses the outputs of other roots.")]
-    Unparsable(String),
-    #[error(transparent)]
-    CannotEdit(#[from] io::Error),
-}
-
-type Result<T> = std::result::Result<T, OverrideError>;
-
-/// The planned outputs that change in one upstream state, and where the downstream root reads them.
-#[derive(Clone, Hash)]
-pub struct OutputOverride {
-    pub target: OverrideTarget,
-    pub outputs: Vec<PlannedOutput>,
-}
-
-/// The place in a downstream root that reads an upstream root's outputs.
-#[derive(Clone, Hash)]
-pub enum OverrideTarget {
-    /// One instance of a data source, as a plan recorded it.
-    DataSourceInstance(StateRead),
-    /// The `terraform_remote_state` block `name` of the module in `dir`. The state that it reads does not exist yet.
-    RemoteStateBlock { dir: String, name: String },
-    /// Terragrunt's `dependency` block with this name.
-    Dependency(String),
-}
 
 /// A `data` block that reads another state's outputs: `terraform_remote_state` or `tfe_outputs`.
 struct OverriddenDataSource {
@@ -73,24 +36,16 @@ enum Repetition {
 }
 
 impl Workdir<'_> {
-    /// Edits the private copy so that the next plan sees the given outputs. `reads` lists every state that the root's
+    /// Rewrites every module that reads an overridden state. `reads` lists every state that the root's
     /// plans have read so far. An instance of an overridden block that is not among `reads` gets unknown outputs.
-    pub fn override_outputs(&self, overrides: &[OutputOverride], reads: &[StateRead]) -> Result<()> {
-        if self.engine.terragrunt.is_some() {
-            return self.override_in_unit(overrides);
-        }
+    pub(super) fn override_in_modules(&self, overrides: &[OutputOverride], reads: &[StateRead]) -> Result<()> {
         let mut rewritten = Vec::new();
         for dir in self.module_dirs() {
             rewritten.extend(self.override_in_module(&dir, overrides, reads)?);
         }
-        for output_override in overrides {
-            if let OverrideTarget::DataSourceInstance(read) = &output_override.target
-                && !rewritten.iter().any(|source| source.matches(read))
-            {
-                return Err(OverrideError::Unsupported);
-            }
-        }
-        Ok(())
+        let is_rewritten = |read| rewritten.iter().any(|source| source.matches(read));
+        let mut overridden_reads = overrides.iter().filter_map(OutputOverride::data_source_instance);
+        if overridden_reads.all(is_rewritten) { Ok(()) } else { Err(OverrideError::Unsupported) }
     }
 
     /// The root's directory, and the directories of the modules that `init` installed.
@@ -118,15 +73,12 @@ impl Workdir<'_> {
 
         let (mut locals, mut override_blocks, mut rewritten) = (String::new(), String::new(), Vec::new());
         for source in data_sources(&files)? {
-            let outputs = if let Some(output_override) =
-                overrides.iter().find(|output_override| self.targets_block(output_override, dir, &source))
-            {
+            let of_whole_block = overrides.iter().find(|each| self.targets_block(each, dir, &source));
+            let mut overridden_reads = overrides.iter().filter_map(OutputOverride::data_source_instance);
+            let outputs = if let Some(of_whole_block) = of_whole_block {
                 override_blocks += &self.empty_state_override(&source)?;
-                output_attributes(source.reader, &output_override.outputs)
-            } else if overrides
-                .iter()
-                .any(|output_override| matches!(&output_override.target, OverrideTarget::DataSourceInstance(read) if source.matches(read)))
-            {
+                output_attributes(source.reader, &of_whole_block.outputs)
+            } else if overridden_reads.any(|read| source.matches(read)) {
                 self.attributes_by_instance(&source, overrides, reads)
             } else {
                 continue;
@@ -143,16 +95,6 @@ impl Workdir<'_> {
         self.copy.add_file(&dir.join(LOCALS_FILE), &format!("locals {{\n{locals}}}\n"))?;
         self.copy.add_file(&dir.join(OVERRIDE_FILE), &override_blocks)?;
         Ok(rewritten)
-    }
-
-    /// Applies the edits that `find_edits` asks for to `file`. It is given the file's name and its original contents.
-    fn rewrite(&self, file: &Path, find_edits: impl Fn(&str, &FileContents) -> Result<Vec<TextEdit>>) -> Result<()> {
-        let name = file.file_name().unwrap_or_default().to_string_lossy();
-        self.copy.edit(file, |original| {
-            let contents = FileContents::read(&name, original);
-            let edits = find_edits(&name, &contents)?;
-            Ok(if edits.is_empty() { original.to_vec() } else { hcl::apply_edits(&contents.text, edits).into() })
-        })
     }
 
     /// Whether the override targets the whole block `source` in the directory `module`.
@@ -184,11 +126,13 @@ impl Workdir<'_> {
     ) -> String {
         let mut table = std::collections::BTreeMap::new();
         for read in reads.iter().filter(|read| source.matches(read)) {
-            let targets_read = |output_override: &&OutputOverride| matches!(&output_override.target, OverrideTarget::DataSourceInstance(target) if target.identity() == read.identity());
+            let targets_read = |each: &&OutputOverride| {
+                each.data_source_instance().is_some_and(|target| target.identity() == read.identity())
+            };
             let outputs = overrides
                 .iter()
                 .find(targets_read)
-                .map_or("{}".into(), |output_override| output_attributes(source.reader, &output_override.outputs));
+                .map_or("{}".into(), |each| output_attributes(source.reader, &each.outputs));
             table.insert(read.identity(), outputs);
         }
         let row = |(arguments, outputs): (&String, &String)| {
@@ -205,37 +149,16 @@ impl Workdir<'_> {
             source.reader.attributes().iter().map(|name| format!("{name} = jsondecode(uuid())")).collect();
         format!("merge({{ ({key}) = {{ {} }} }}, {{ {} }})[{key}]", unknown.join(", "), rows.join(", "))
     }
-
-    /// Rewrites a Terragrunt unit. Units share included files, so the outputs go in a separate file beside the unit.
-    fn override_in_unit(&self, overrides: &[OutputOverride]) -> Result<()> {
-        let mut locals = String::new();
-        for output_override in overrides {
-            let OverrideTarget::Dependency(name) = &output_override.target else {
-                // The unit's module reads a state itself, and Terragrunt keeps that module in its own cache.
-                return Err(OverrideError::Unsupported);
-            };
-            locals += &format!("  {name} = {}\n", outputs_object(output_override.outputs.iter()));
-        }
-        self.copy.add_file(&self.dir().join(UNIT_OUTPUTS_FILE), &format!("locals {{\n{locals}}}\n"))?;
-        for (file, _) in &self.source.unit_files {
-            self.rewrite(&self.copy.repo_root.join(file), |name, contents| {
-                let Ok(syntax) = &contents.syntax else { return Err(OverrideError::Unparsable(name.to_owned())) };
-                let mut edits = mock_output_edits(syntax);
-                edits.extend(hcl::reference_edits(name, &contents.text, syntax, &merge_planned_outputs));
-                Ok(edits)
-            })?;
-        }
-        Ok(())
-    }
 }
 
 /// The edits that replace each use of one of `sources` with a use of its local.
 fn redirect_to_locals(name: &str, contents: &FileContents, sources: &[OverriddenDataSource]) -> Result<Vec<TextEdit>> {
-    if !sources.iter().any(|source| contents.text.contains(source.reader.kind())) {
+    let mentions_a_source = |text: &str| sources.iter().any(|source| text.contains(source.reader.kind()));
+    if !mentions_a_source(&contents.text) {
         return Ok(Vec::new());
     }
     let Ok(syntax) = &contents.syntax else { return Err(OverrideError::Unparsable(name.to_owned())) };
-    let is_unparsed_use = |part: &Expr| matches!(part, Expr::Unparsed(text) if sources.iter().any(|source| text.contains(source.reader.kind())));
+    let is_unparsed_use = |part: &Expr| matches!(part, Expr::Unparsed(text) if mentions_a_source(text));
     if syntax.all_attributes().iter().any(|attribute| attribute.value.any(is_unparsed_use)) {
         return Err(OverrideError::Unparsable(name.to_owned()));
     }
@@ -248,43 +171,6 @@ fn redirect_to_locals(name: &str, contents: &FileContents, sources: &[Overridden
             replacement: format!("local.{}", source.local_name()),
         }))
     }))
-}
-
-/// The edits that merge the planned outputs into a use of `dependency.NAME.outputs`.
-fn merge_planned_outputs(used: ResolvedReference<'_>) -> Vec<TextEdit> {
-    let (Referent::Dependency(name), Some("outputs")) = (used.referent, used.rest.first().and_then(Accessor::name))
-    else {
-        return Vec::new();
-    };
-    let planned = format!(
-        "read_terragrunt_config(\"${{get_original_terragrunt_dir()}}/{UNIT_OUTPUTS_FILE}\", {{ locals = {{}} }}).locals"
-    );
-    let outputs = used.reference.span(2);
-    vec![
-        TextEdit::insert(outputs.start, "merge("),
-        TextEdit::insert(outputs.end, format!(", lookup({planned}, {}, {{}}))", literal(name))),
-    ]
-}
-
-/// The edits that give a unit's dependencies mock outputs which every command may use. Without those, Terragrunt stops
-/// at a dependency that has no outputs yet.
-fn mock_output_edits(unit_file: &Block) -> Vec<TextEdit> {
-    let mut edits = Vec::new();
-    for dependency in unit_file.blocks("dependency") {
-        // An empty list allows every command. The old value stays in the file, so that no line number changes.
-        let commands = dependency.attribute("mock_outputs_allowed_terraform_commands");
-        let commands = commands.and_then(|commands| commands.span.as_ref());
-        edits.extend(commands.map(|span| TextEdit::insert(span.value.bytes.start, "true ? [] : ")));
-
-        // A block that is written on one line has no room for a second attribute.
-        let first = dependency.attributes.first().filter(|first| first.line > dependency.line);
-        if let Some(span) = first.and_then(|first| first.span.as_ref())
-            && dependency.attribute("mock_outputs").is_none()
-        {
-            edits.push(TextEdit::insert(span.start, "mock_outputs = { zz_plangate = \"\" }\n"));
-        }
-    }
-    edits
 }
 
 /// The blocks in `files` that read a state. A block that an override file repeats is listed once, with the `count`,
@@ -370,11 +256,4 @@ fn output_attributes(reader: StateReaderKind, outputs: &[PlannedOutput]) -> Stri
 /// An expression for `read.<attribute>` without the keys `names`, which are already quoted.
 fn without_keys(attribute: &str, names: &[String]) -> String {
     format!("{{ for name, value in read.{attribute} : name => value if !contains([{}], name) }}", names.join(", "))
-}
-
-/// An object expression that maps each output's name to its planned value.
-fn outputs_object<'a>(outputs: impl Iterator<Item = &'a PlannedOutput>) -> String {
-    let members: Vec<String> =
-        outputs.map(|output| format!("{} = {}", literal(&output.name), output.expression())).collect();
-    format!("{{ {} }}", members.join(", "))
 }
