@@ -48,7 +48,7 @@ fn as_sarif(bytes: &[u8], collector: &SecretCollector<'_>, config: &Config) {
     render(root, collector, config);
 }
 
-/// It is edited in one resource, and a part of it is a secret in another.
+/// The text is edited in one resource, and a part of it is a secret in another.
 fn as_text(text: &str, config: &Config) {
     let (first, second) = text.split_once("\n---\n").unwrap_or((text, ""));
     let update = |name: &str, before: &str, after: &str, is_marked: bool| {

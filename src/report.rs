@@ -12,6 +12,9 @@ use crate::names::{Fingerprint, RootName, RuleId};
 use crate::plan::{Action, HIDDEN, STAND_IN, address};
 use crate::sides::Sides;
 
+/// The start of the message for an object whose module is removed or disabled. The comment groups such deletes by it.
+pub const LOST_MODULE: &str = "Its module,";
+
 /// The version of the report's JSON format.
 pub const SCHEMA_VERSION: u32 = 1;
 

@@ -64,7 +64,7 @@ pub fn decide_approvals(
     thread_state: &ThreadState,
 ) -> ApprovalDecision {
     let summary = report.summary();
-    // A review that failed may not know its states, and approves nothing by any record.
+    // A review that failed may not know which states it is for. It keeps the old record, but no label approves it.
     let prior = thread_state
         .record
         .as_ref()

@@ -2,7 +2,7 @@
 
 use super::context::RunContext;
 use super::fingerprints::{self, ChangeName};
-use super::record::{LabelRecord, Record, Scope, VERSION};
+use super::record::{LabelRecord, Record, RecordScope, VERSION};
 use super::shown::{DatedFingerprint, ShownFingerprints};
 use super::values::ValueDraft;
 use crate::names::Fingerprint;
@@ -39,7 +39,7 @@ impl RecordDraft {
             version: VERSION,
             head: commits.head.clone(),
             base: commits.base.clone(),
-            scope: Scope { states: job.states_at(&commits.head), roots: job.roots, jobs: Some(job.reusable_by) },
+            scope: RecordScope { states: job.states_at(&commits.head), roots: job.roots, jobs: Some(job.reusable_by) },
             run: context.run,
             summary: report.summary(),
             gates: Default::default(),

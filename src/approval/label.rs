@@ -53,7 +53,7 @@ pub fn status<'a>(
     if let Some(objection) = objection(&addition.by, rights, &thread_state.thread.author, approvers) {
         return ApprovalStatus::Refused(format!("{} {objection}.", code(&addition.by)));
     }
-    // A tie does not approve: the clock counts whole seconds.
+    // The clock counts whole seconds, so a label from the same second as a finding does not approve that finding.
     let unseen = needs.into_iter().filter(|need| need.shown_at.is_none_or(|shown| shown >= addition.at));
     let unseen: Vec<Fingerprint> = unseen.map(|need| need.fingerprint.clone()).collect();
     if unseen.is_empty() || trust == LabelEvidence::LabelAlone {

@@ -144,7 +144,8 @@ impl<'a> PostMergeCheck<'a> {
         let Some(reviews) = shown_by else {
             return self.reviews.iter().any(|review| review.approved.contains(&finding.fingerprint));
         };
-        // A cause can read otherwise once it is known, but then the values were compared.
+        // A finding's fingerprint can change once unknown values are known. A review that passed still covers the
+        // finding if its values could be compared.
         let vouches = |review: &EarlierReview<'_>| match self.policy.gate_pre_existing {
             true => review.values.can_be_compared(),
             false => self.are_all_cleared,
@@ -160,7 +161,7 @@ impl<'a> PostMergeCheck<'a> {
         let has_passed = |review: &&EarlierReview<'_>| {
             review.approved.contains(&finding.fingerprint) || (review.is_cleared && review.has(&finding.fingerprint))
         };
-        // A scanner that the merge has added judges the pull requests after it.
+        // A scanner that this merge adds has no review to compare with, so it only judges later pull requests.
         let (root, scan) = (fingerprints::of_root(&self.root.name), fingerprints::of_scan(&self.root.name, scanner));
         let of_root: Vec<_> = self.reviews.iter().filter(|review| review.has(&root)).collect();
         let is_new_scanner = !of_root.is_empty() && of_root.iter().all(|review| !review.has(&scan));

@@ -27,7 +27,7 @@ pub struct Record {
     pub version: u32,
     pub head: String,
     pub base: String,
-    pub scope: Scope,
+    pub scope: RecordScope,
     pub run: RecordedRun,
     pub summary: Summary,
     /// The findings that need each label, by the label's name.
@@ -43,7 +43,7 @@ pub struct Record {
 
 /// Fingerprints of the options that a review ran with.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Scope {
+pub struct RecordScope {
     /// The options that choose the states. With other options, the same address is another object.
     pub states: Fingerprint,
     /// The options that choose which roots are reviewed.

@@ -69,7 +69,7 @@ impl<'a> EarlierReview<'a> {
         let mut names = vec![own.clone()];
         if self.values.can_be_compared() {
             match change.action {
-                // A value that was unknown has turned out as it is today.
+                // The review showed a replacement for an unknown value, and that value has turned out not to change.
                 Action::Update => names.push(with_action(Action::Replace)),
                 Action::Create => names.extend([
                     with_action(Action::Replace),

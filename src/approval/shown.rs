@@ -80,7 +80,7 @@ impl ShownFingerprints {
     }
 
     fn of(entries: Vec<DatedFingerprint>) -> Self {
-        // Oldest first, and the undated last.
+        // The oldest batch comes first, and the findings without a date come last.
         let mut by_time: BTreeMap<_, Vec<Fingerprint>> = BTreeMap::new();
         for DatedFingerprint { fingerprint, shown_at } in entries {
             by_time.entry((shown_at.is_none(), shown_at)).or_default().push(fingerprint);

@@ -18,7 +18,7 @@ pub fn run(options: &Ci, ci: &CiEnvironment) -> Result<u8> {
 fn review(options: &Ci, ci: &CiEnvironment) -> Result<u8> {
     let job = Job::start(options, ci)?;
 
-    // Which roots need a plan, and what no plan will look at.
+    // This finds the roots that need a plan, and the changes that no plan will look at.
     let selection = select::for_job(&job);
 
     // Where only a label has changed, the job's own record of these commits stands in for the plans.
@@ -35,7 +35,7 @@ fn review(options: &Ci, ci: &CiEnvironment) -> Result<u8> {
     let approval_inputs = job_comments::read(&job, &selection, &reviewed.report);
     let decision = approve::for_job(&job, &selection, reviewed, approval_inputs);
 
-    // A comment that could not be written leaves no record, which bears on the verdict.
+    // A comment that could not be written leaves no record, which can change the verdict.
     let view = publish::view(&job, &selection);
     let delivery = publish::on_pull_request(&job, &decision, &view);
     publish::on_runner(&decision.finalize(delivery), options, &view, ci)

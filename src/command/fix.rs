@@ -21,7 +21,7 @@ const FILE: &str = "moved.tf";
 pub fn run(Fix { planning: options }: &Fix, ci: &CiEnvironment) -> Result<u8> {
     ensure!(options.head.is_none(), "`fix` edits the working tree, so it takes no `--head`");
     let selection = select::local(options, RootFilter::Affected, ci)?.without_scanners();
-    // Only head's plan bears on a move.
+    // Only head's plan can show a move, so base is not planned.
     let with_head = selection.changed_roots().iter().filter(|changed_root| changed_root.head.is_some());
     let heads = with_head
         .map(|changed_root| ChangedRoot { base: None, workspaces: WorkspaceFilter::All, ..changed_root.clone() })
@@ -32,7 +32,7 @@ pub fn run(Fix { planning: options }: &Fix, ci: &CiEnvironment) -> Result<u8> {
     if let Some(error) = report.errors.first() {
         bail!("{}", without_backticks(error));
     }
-    let top = &selection.comparison.as_ref().context("there is no checkout")?.checkout.repo.repo_root;
+    let repo_root = &selection.comparison.as_ref().context("there is no checkout")?.checkout.repo.repo_root;
     let mut by_dir: BTreeMap<&str, Vec<&RootReport>> = BTreeMap::new();
     for changed_root in selection.changed_roots() {
         by_dir
@@ -41,13 +41,13 @@ pub fn run(Fix { planning: options }: &Fix, ci: &CiEnvironment) -> Result<u8> {
             .extend(report.roots.iter().filter(|root| root.covers(&changed_root.name)));
     }
 
-    let mut said = String::new();
+    let mut message = String::new();
     for (dir, environments) in by_dir {
         let blocks = agreed_blocks(&environments);
         if !blocks.is_empty() {
             let file = path::join(dir, FILE);
-            append(&top.join(&file), &blocks).with_context(|| format!("cannot write {file}"))?;
-            said += &format!(
+            append(&repo_root.join(&file), &blocks).with_context(|| format!("cannot write {file}"))?;
+            message += &format!(
                 "Added {} to {}. Check that each pair is meant to be one object:\n\n{}\n\n",
                 count(blocks.len(), "moved block"),
                 escape_unprintable(&file),
@@ -55,11 +55,12 @@ pub fn run(Fix { planning: options }: &Fix, ci: &CiEnvironment) -> Result<u8> {
             );
         }
     }
-    publish::out(if said.is_empty() { "No move was proven, so nothing was written.\n" } else { &said })?;
+    publish::out(if message.is_empty() { "No move was proven, so nothing was written.\n" } else { &message })?;
     report.roots.iter().for_each(say_what_is_left);
     Ok(u8::from(report.roots.iter().any(RootReport::has_failed)))
 }
 
+/// Logs the errors of a root, and any fix that `moved` blocks alone cannot make.
 fn say_what_is_left(root: &RootReport) {
     for error in root.errors() {
         log::say(&format!("{}: {}\n{}", root.name, error.summary, error.detail));

@@ -21,46 +21,48 @@ const WORKFLOW_FILE: &str = ".github/workflows/plangate.yml";
 #[derive(Default)]
 struct Remarks {
     /// The things that `init` could not work out, or had to assume.
-    doubts: Vec<String>,
-    steps: Vec<String>,
+    to_check: Vec<String>,
+    /// The things that the user has to do next.
+    next_steps: Vec<String>,
 }
 
 pub fn run(ci: &CiEnvironment) -> Result<u8> {
     let selection = select::local(&Planning { base: Some("HEAD".into()), ..Planning::default() }, RootFilter::All, ci)?;
     let comparison = selection.comparison.as_ref().context("there is no checkout")?;
-    let (top, tree) = (&comparison.checkout.repo.repo_root, &comparison.trees.head);
+    let (repo_root, tree) = (&comparison.checkout.repo.repo_root, &comparison.trees.head);
     let roots: Vec<&Root> =
         selection.changed_roots().iter().filter_map(|changed_root| changed_root.head.as_ref()).collect();
     let mut remarks = Remarks::default();
-    let mut said = vec![match roots.len() {
+    let mut lines = vec![match roots.len() {
         0 => "Found no root. If there is one, give it a `root` block.".to_owned(),
         found => format!("Found {}: {}.", count(found, "root"), code_list(roots.iter().map(|root| root.name()), 20)),
     }];
 
     let workflow = workflow::text(tree, &roots, &mut remarks);
-    said.push(outcome(WORKFLOW_FILE, create(top, WORKFLOW_FILE, &workflow)?));
+    lines.push(outcome(WORKFLOW_FILE, create(repo_root, WORKFLOW_FILE, &workflow)?));
     match config::text(tree, &roots, &selection.config.roots, &mut remarks) {
-        None if top.join(CONFIG_FILE).exists() => said.push(outcome(CONFIG_FILE, Written::LeftAlone)),
-        None => said.push(format!("Wrote no {}: nothing that plangate can see needs one.", code(CONFIG_FILE))),
-        Some(config) => match create(top, CONFIG_FILE, &config)? {
-            Written::New => said.push(outcome(CONFIG_FILE, Written::New)),
+        None if repo_root.join(CONFIG_FILE).exists() => lines.push(outcome(CONFIG_FILE, Written::LeftAlone)),
+        None => lines.push(format!("Wrote no {}: nothing that plangate can see needs one.", code(CONFIG_FILE))),
+        Some(config) => match create(repo_root, CONFIG_FILE, &config)? {
+            Written::New => lines.push(outcome(CONFIG_FILE, Written::New)),
             Written::LeftAlone => {
-                said.push(format!("{} It lacks this:\n\n{config}", outcome(CONFIG_FILE, Written::LeftAlone)))
+                lines.push(format!("{} It lacks this:\n\n{config}", outcome(CONFIG_FILE, Written::LeftAlone)))
             }
         },
     }
 
-    remarks.steps.push(format!(
+    remarks.next_steps.push(format!(
         "Create the label {}, and make `plangate` a required check.",
         code(&selection.config.policy.label)
     ));
-    for (title, lines) in [("Check what plangate could not work out:", remarks.doubts), ("Then:", remarks.steps)] {
-        if !lines.is_empty() {
-            said.push(format!("\n{title}"));
-            said.extend(lines.iter().map(|line| format!("- {line}")));
+    for (title, items) in [("Check what plangate could not work out:", remarks.to_check), ("Then:", remarks.next_steps)]
+    {
+        if !items.is_empty() {
+            lines.push(format!("\n{title}"));
+            lines.extend(items.iter().map(|line| format!("- {line}")));
         }
     }
-    publish::out(&(said.join("\n") + "\n"))?;
+    publish::out(&(lines.join("\n") + "\n"))?;
     Ok(0)
 }
 
@@ -69,10 +71,11 @@ enum Written {
     LeftAlone,
 }
 
-fn create(top: &Path, file: &str, text: &str) -> Result<Written> {
-    let path = top.join(file);
+/// Writes `file` unless it exists.
+fn create(repo_root: &Path, file: &str, text: &str) -> Result<Written> {
+    let path = repo_root.join(file);
     let write = || {
-        std::fs::create_dir_all(path.parent().unwrap_or(top))?;
+        std::fs::create_dir_all(path.parent().unwrap_or(repo_root))?;
         match std::fs::File::create_new(&path) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(Written::LeftAlone),
             created => created?.write_all(text.as_bytes()).map(|()| Written::New),
@@ -81,6 +84,7 @@ fn create(top: &Path, file: &str, text: &str) -> Result<Written> {
     write().with_context(|| format!("cannot write {file}"))
 }
 
+/// The sentence that tells the user what became of `file`.
 fn outcome(file: &str, written: Written) -> String {
     match written {
         Written::New => format!("Wrote {}.", code(file)),

@@ -13,7 +13,7 @@ pub fn run(options: &Files, ci: &CiEnvironment) -> Result<u8> {
     let code = approve::completeness(&reviewed).exit_code();
     let decided = approve::for_render(reviewed);
     publish::report(&decided, &options.display, &View::default(), ci)?;
-    // The process is about to end, which frees it faster.
+    // Freeing a large report is slow, and the process is about to end.
     std::mem::forget(decided);
     Ok(code)
 }

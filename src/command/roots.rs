@@ -15,14 +15,14 @@ use crate::source::{ChangedRoot, WorkspaceChoice, path};
 use crate::text::{code, count, escape_unprintable, without_backticks};
 
 pub fn run(options: &Roots, ci: &CiEnvironment) -> Result<u8> {
-    let most = options.max_shards.into();
+    let max_shards = options.max_shards.into();
     let (selection, changed_roots, shards);
     if let Some(pushed) = select_pushed(options, ci)? {
         selection = pushed;
         changed_roots = selection.downstream.with_readers(selection.changed_roots())?;
         ensure!(
-            changed_roots.len() <= most || options.format != Some(Format::Json),
-            "{} do not fit a matrix of {most}, and each needs a job of its own. Use `plangate apply`",
+            changed_roots.len() <= max_shards || options.format != Some(Format::Json),
+            "{} do not fit a matrix of {max_shards}, and each needs a job of its own. Use `plangate apply`",
             count(changed_roots.len(), "root")
         );
         shards = changed_roots.iter().map(|changed_root| vec![changed_root.clone()]).collect();
@@ -33,9 +33,9 @@ pub fn run(options: &Roots, ci: &CiEnvironment) -> Result<u8> {
             ci,
         )?;
         changed_roots = selection.changed_roots().to_vec();
-        shards = shards::split(&changed_roots, &selection.downstream, most);
+        shards = shards::split(&changed_roots, &selection.downstream, max_shards);
     }
-    warn(&selection);
+    log_warnings(&selection);
 
     if options.format == Some(Format::Json) {
         let matrix = json::escape_for_log(matrix::of(&shards, &selection.downstream).to_string());
@@ -62,8 +62,8 @@ fn select_pushed(options: &Roots, ci: &CiEnvironment) -> Result<Option<Selection
         Err(ApplyError::UnfitCommit(_)) => return Ok(None),
         Err(ApplyError::Failed(error)) => return Err(error),
     };
-    let noted = noted_progress(options, ci).inspect_err(|error| log::say(&format!("only this push counts: {error:#}")));
-    let progress = noted.ok().flatten().unwrap_or_else(|| ApplyProgress::since(push.before.clone()));
+    let saved = saved_progress(options, ci).inspect_err(|error| log::say(&format!("only this push counts: {error:#}")));
+    let progress = saved.ok().flatten().unwrap_or_else(|| ApplyProgress::since(push.before.clone()));
     let range = match push.range(&checkout.repo, &progress) {
         Ok(range) => range,
         Err(ApplyError::UnfitCommit(why)) => bail!("{}", without_backticks(&why)),
@@ -73,24 +73,26 @@ fn select_pushed(options: &Roots, ci: &CiEnvironment) -> Result<Option<Selection
     select::for_push(checkout, &push, &range, &options.planning, &options.job, &ci.environment, &is_pending).map(Some)
 }
 
-fn noted_progress(options: &Roots, ci: &CiEnvironment) -> Result<Option<ApplyProgress>> {
+/// The progress that the apply job with the same options has saved, if any.
+fn saved_progress(options: &Roots, ci: &CiEnvironment) -> Result<Option<ApplyProgress>> {
     let forge = forge::connect(&ci.connection()?)?;
     let name = select::name_of_apply(&options.planning, &options.job.id, &ci.environment);
     ProgressIssue::find(&*forge, &name)?.map_or(Ok(None), |progress_issue| progress_issue.read())
 }
 
-fn warn(selection: &Selection) {
+/// Logs what a review of this selection would note or block on.
+fn log_warnings(selection: &Selection) {
     for note in &selection.coverage.all_notes() {
         log::say(note);
     }
-    // A root's own files may turn out to be those of its workspaces.
-    let may_be_paired = |file: &str| {
+    // A file in a root's directory may turn out to be the variable file of one of its workspaces.
+    let may_be_of_a_workspace = |file: &str| {
         selection.changed_roots().iter().any(|changed_root| {
             changed_root.root().is_some_and(|root| root.workspace_choice == WorkspaceChoice::ToFind)
                 && path::is_within(file, changed_root.dir())
         })
     };
-    for found in selection.coverage.unreviewed.iter().filter(|found| !may_be_paired(&found.file)) {
+    for found in selection.coverage.unreviewed.iter().filter(|found| !may_be_of_a_workspace(&found.file)) {
         log::say(&format!(
             "{} changed, and no root is known to load it; a review blocks unless one does",
             code(&found.file)
@@ -101,6 +103,8 @@ fn warn(selection: &Selection) {
     }
 }
 
+/// One line of the text format: the name, a tab and the reason. A `::` is escaped, so that it cannot start a workflow
+/// command.
 fn line(changed_root: &ChangedRoot) -> String {
     let name = escape_unprintable(&changed_root.name).replace("::", ":\\u003a");
     format!("{name}\t{}\n", changed_root.reason.as_deref().unwrap_or("not affected"))

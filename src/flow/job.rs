@@ -33,7 +33,7 @@ impl<'a> Job<'a> {
         let forge = forge::connect(&ci.connection()?)?;
         let target = match trigger {
             WorkflowTrigger::PullRequest(event) => {
-                // The response to this call tells the forge's time.
+                // The answer to this call carries the forge's time, which is when this run counts as started.
                 forge.pull_request(event.pull_request.number)?;
                 ReviewTarget::PullRequest(event)
             }

@@ -14,7 +14,7 @@ use crate::names::ThreadId;
 use crate::report::Report;
 
 /// How often to read a comment that another run keeps rewriting.
-const MOST_READS: usize = 3;
+const MAX_READS: usize = 3;
 
 /// A job's comments on a pull request, and the record in them if it can be trusted.
 pub struct JobComments {
@@ -61,7 +61,7 @@ pub fn read(job: &Job<'_>, selection: &Selection, report: &Report) -> Result<App
 impl JobComments {
     /// Reads the comments of the job whose `--id` is `id`.
     pub fn read(forge: &dyn Forge, thread: ThreadId, id: &str) -> Result<Self> {
-        for _ in 0..MOST_READS {
+        for _ in 0..MAX_READS {
             let comments = forge.own_comments(thread, &approval::marker(id))?;
             let Some(record) = comments.first().and_then(|comment| Record::read(&comment.body, comment.updated_at))
             else {

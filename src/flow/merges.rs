@@ -17,7 +17,7 @@ use crate::names::{RootName, ThreadId};
 use crate::report::Report;
 use crate::verdict::ReviewEvidence;
 
-const MOST_EARLIER_COMMITS: usize = 50;
+const MAX_EARLIER_COMMITS: usize = 50;
 
 /// Reads the pull request that was merged as `commit`, without its label history. `id` is the review's `--id`.
 pub fn read(forge: &dyn Forge, commit: &str, id: &str) -> Result<Merge> {
@@ -125,7 +125,7 @@ pub fn earlier_reviews(
     let mut bases: HashSet<String> = last.thread_state.iter().filter_map(base_of).collect();
     let mut seen: HashSet<ThreadId> = last.thread_state.iter().map(|thread_state| thread_state.thread.id).collect();
     let history = Checkout::open(ci.token.clone(), ci)
-        .and_then(|checkout| checkout.repo.first_parents(&last.commit, None, MOST_EARLIER_COMMITS + 1))
+        .and_then(|checkout| checkout.repo.first_parents(&last.commit, None, MAX_EARLIER_COMMITS + 1))
         .inspect_err(|error| log::say(&format!("earlier merges are not looked at: {error:#}")));
 
     let mut found = Vec::new();

@@ -106,7 +106,7 @@ impl<'a> Planned<'a> {
             PlanSource::Saved(paths) => {
                 self.saved = saved::merge(selection, paths);
                 // A shard can choose a directory's state by its options. The other roots there are then not expected.
-                coverage.roots.retain(|root| !self.saved.chosen_otherwise.contains(root));
+                coverage.roots.retain(|root| !self.saved.replaced_by_options.contains(root));
             }
         }
         self.update_coverage();

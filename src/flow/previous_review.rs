@@ -59,6 +59,7 @@ pub fn reuse_previous_review(job: &Job<'_>, selection: &Selection) -> Result<Opt
     Ok(Some(ReuseOutcome::Decided { reused_review, own_comments: own_comments.into(), body }))
 }
 
+/// Whether the job's work and output format allow it to go by the record.
 fn can_do_without_plans(job: &Job<'_>, selection: &Selection) -> bool {
     match &selection.work {
         _ if job.options.display.format.is_some_and(Format::needs_plans) => false,

@@ -43,14 +43,16 @@ pub fn bare_view(options: &Ci, ci: &CiEnvironment) -> View {
     }
 }
 
+/// The display settings of a `ci` job.
 pub fn view(job: &Job<'_>, selection: &Selection) -> View {
     View { links: links(&*job.forge, selection, job.ci), ..bare_view(job.options, job.ci) }
 }
 
+/// The addresses of head's and base's files on the forge.
 pub fn links(forge: &dyn Forge, selection: &Selection, ci: &CiEnvironment) -> Option<ForgeFileUrls> {
     let (url, revisions) = (ci.repository_url()?, &selection.comparison.as_ref()?.revisions);
     let files_of = |commit| format!("{url}/{}", forge.files_path(commit));
-    Some(ForgeFileUrls { head: files_of(&revisions.linked), base: files_of(&revisions.commits.base) })
+    Some(ForgeFileUrls { head: files_of(&revisions.linked_commit), base: files_of(&revisions.commits.base) })
 }
 
 /// Writes a job's log, files, summary and outputs, and returns the exit code.
@@ -62,7 +64,7 @@ pub fn on_runner(decided: &DecidedReview, options: &Ci, view: &View, ci: &CiEnvi
     }
     if let Some(file) = &options.save {
         write(file, &render(Format::Json))?;
-        // The job that merges applies the gate.
+        // A shard fails only if its review is incomplete. The job that merges the shards' reports applies the gate.
         return Ok(u8::from(decided.verdict.outcome() == Outcome::Incomplete));
     }
     log::raw(&output::annotations(&decided.report));
@@ -72,8 +74,8 @@ pub fn on_runner(decided: &DecidedReview, options: &Ci, view: &View, ci: &CiEnvi
 }
 
 /// Publishes a previous review that was reused instead of planning, and returns the exit code.
-pub fn reused_review(job: &Job<'_>, recall: ReuseOutcome) -> Result<u8> {
-    let ReuseOutcome::Decided { reused_review, own_comments, body } = recall else {
+pub fn reused_review(job: &Job<'_>, outcome: ReuseOutcome) -> Result<u8> {
+    let ReuseOutcome::Decided { reused_review, own_comments, body } = outcome else {
         log::say("base and head are as they were, so the merging job decides from the record and nothing is planned");
         return Ok(0);
     };
@@ -83,7 +85,11 @@ pub fn reused_review(job: &Job<'_>, recall: ReuseOutcome) -> Result<u8> {
     log::say("base and head are as they were, so this is decided from the record, without planning");
     let markdown = format!("{heading}\n{body}");
     let page = output::html_page(&markdown);
-    out(&if job.options.display.format == Some(Format::Html) { page.clone() } else { inert(&markdown) })?;
+    out(&if job.options.display.format == Some(Format::Html) {
+        page.clone()
+    } else {
+        without_workflow_commands(&markdown)
+    })?;
     if let Some(file) = &job.options.html {
         write(file, &page)?;
     }
@@ -94,7 +100,7 @@ pub fn reused_review(job: &Job<'_>, recall: ReuseOutcome) -> Result<u8> {
 
 /// Escapes lines that a runner would take for workflow commands. The comment may have been edited in a way that the
 /// forge cannot detect.
-fn inert(markdown: &str) -> String {
+fn without_workflow_commands(markdown: &str) -> String {
     let mut text = String::new();
     for line in markdown.lines().map(escape_unprintable) {
         text += &if line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line.into_owned() };

@@ -13,7 +13,7 @@ use crate::redact::{
 use crate::report::{Commits, JobFingerprints, Report};
 
 /// The number of job fingerprints that a record has room for.
-const MOST_REUSERS: usize = 8;
+const MAX_REUSING_JOBS: usize = 8;
 
 /// A redacted report and its coverage, ready for a verdict.
 pub struct Reviewed {
@@ -41,15 +41,16 @@ impl Reviewed {
     }
 }
 
+/// Hides the secrets in every root, and words the findings.
 fn report(judged: &mut Judged<'_>) -> Report {
     let Judged { selection, coverage, roots, saved, findings, collector } = judged;
-    let mut marking = ValueFingerprinter::new(&selection.config.policy.volatile);
+    let mut fingerprinter = ValueFingerprinter::new(&selection.config.policy.volatile);
     if selection.mode == Mode::AfterMerge {
-        marking.keep_real_values(roots);
+        fingerprinter.keep_real_values(roots);
     }
     let scrubber = collector.learn_from_plans(roots);
-    let needs_marks = selection.job.is_some() || selection.mode == Mode::AfterMerge;
-    let reported = report_roots(roots, &scrubber, needs_marks.then_some(marking));
+    let needs_fingerprints = selection.job.is_some() || selection.mode == Mode::AfterMerge;
+    let reported = report_roots(roots, &scrubber, needs_fingerprints.then_some(fingerprinter));
     let lineages: Vec<&str> = roots.iter().filter_map(|root| root.planned.conditions.lineage.as_deref()).collect();
     let mut report = Report {
         roots: reported,
@@ -95,6 +96,7 @@ fn with_shards(mut job: JobFingerprints, shards: &[Option<JobFingerprints>]) -> 
         known().flat_map(|shard| &shard.reusable_by).chain(&job.reusable_by).cloned().collect();
     let can_all_reuse = !job.reusable_by.is_empty()
         && shards.iter().all(|shard| shard.as_ref().is_some_and(|shard| !shard.reusable_by.is_empty()));
-    job.reusable_by = if can_all_reuse && reusers.len() <= MOST_REUSERS { Vec::from_iter(reusers) } else { Vec::new() };
+    job.reusable_by =
+        if can_all_reuse && reusers.len() <= MAX_REUSING_JOBS { Vec::from_iter(reusers) } else { Vec::new() };
     job
 }

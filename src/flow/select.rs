@@ -28,7 +28,7 @@ use self::downstream::DownstreamMode;
 use self::files::{CoverageChecker, ReviewScope};
 pub use self::job_options::{name_of_apply, state_options};
 pub use self::plan_files::PlanFile;
-use self::pushed::Pushed;
+use self::pushed::PushRequest;
 pub use self::range::{ApplyError, CommitRange, Push};
 use self::revisions::Revisions;
 pub use self::roots::RootFilter;
@@ -46,10 +46,10 @@ use crate::report::Commits;
 use crate::source::generating_stack;
 
 /// Selects roots by comparing the working tree or `--head` with `--base`.
-pub fn local(options: &Planning, which: RootFilter, ci: &CiEnvironment) -> Result<Selection> {
+pub fn local(options: &Planning, filter: RootFilter, ci: &CiEnvironment) -> Result<Selection> {
     let checkout = Checkout::open(ci.workflow_token(), ci)?;
     let revisions = Revisions::local(&checkout.repo, options)?;
-    let (selection, _) = in_checkout(checkout, revisions, &SelectionRequest::new(options, &ci.environment, which))?;
+    let (selection, _) = in_checkout(checkout, revisions, &SelectionRequest::new(options, &ci.environment, filter))?;
     Ok(Selection { job: Some(job_options::of_review(&selection, &ci.environment)), ..selection })
 }
 
@@ -68,7 +68,7 @@ pub fn branch(options: &Planning, has_id: bool, forge_token: Option<String>, ci:
 }
 
 /// Selects roots for `plangate roots`. In a workflow, compares the same two commits as the `ci` jobs.
-pub fn for_matrix(options: &Planning, which: RootFilter, ci: &CiEnvironment) -> Result<Selection> {
+pub fn for_matrix(options: &Planning, filter: RootFilter, ci: &CiEnvironment) -> Result<Selection> {
     let trigger = if options.base.is_none() { WorkflowTrigger::read(ci)? } else { WorkflowTrigger::NoEvent };
     let target = match trigger {
         WorkflowTrigger::PullRequest(event) => ReviewTarget::PullRequest(event),
@@ -76,14 +76,14 @@ pub fn for_matrix(options: &Planning, which: RootFilter, ci: &CiEnvironment) -> 
             let queue = forge::connect(&ci.connection()?)?.queue(&entry)?;
             ReviewTarget::Queued(entry, queue)
         }
-        WorkflowTrigger::Branch(_) | WorkflowTrigger::NoEvent => return local(options, which, ci),
+        WorkflowTrigger::Branch(_) | WorkflowTrigger::NoEvent => return local(options, filter, ci),
     };
     let checkout = Checkout::open(ci.workflow_token(), ci)?;
     let revisions = Revisions::of_target(&checkout.repo, &target, options, ci)?;
     Ok(in_checkout(
         checkout,
         revisions,
-        &SelectionRequest { source: ConfigSource::Commits, ..SelectionRequest::new(options, &ci.environment, which) },
+        &SelectionRequest { source: ConfigSource::Commits, ..SelectionRequest::new(options, &ci.environment, filter) },
     )?
     .0)
 }
@@ -99,7 +99,7 @@ pub fn for_push(
     is_named: &dyn Fn(&RootName) -> bool,
 ) -> Result<Selection> {
     let choices = StateChoices { options, environment, has_id: job.has_own_id() };
-    let selection = pushed::select(checkout, Pushed { push, range, choices, is_named })?;
+    let selection = pushed::select(checkout, PushRequest { push, range, choices, is_named })?;
     Ok(Selection { job: Some(job_options::of_review(&selection, environment)), ..selection })
 }
 
@@ -115,9 +115,10 @@ pub fn on_disk(setup: &Setup, ci: &CiEnvironment) -> Result<Selection> {
     Ok(Selection { workflow_token: ci.workflow_token(), ..Selection::new(LoadedConfig::on_disk(setup)?, &options) })
 }
 
-/// Also hides what the review of these commits hid, so that both know an object by one name.
+/// Adds the masking rules that the review of `commits` had, so that both give an object with a hidden key the same
+/// name.
 pub fn hide_as_reviewed(selection: &mut Selection, forge: &dyn Forge, commits: &Commits) {
-    // Without that config a hidden object only fails to match, which is a refusal.
+    // Without the review's config, a hidden object does not match its review and is refused, which is safe.
     let Ok(reviewed) = LoadedConfig::from_forge(forge, commits, &selection.options.setup) else { return };
     if reviewed.is_edited {
         let on_disk = std::mem::replace(&mut selection.config.masking, reviewed.config.masking);
@@ -132,6 +133,7 @@ pub fn for_job(job: &Job<'_>) -> Selection {
     Selection { job: Some(job_options::of_job(job, &selection)), mode, ..selection }
 }
 
+/// Selects what a `ci` job works on: ready plans, saved reports, one shard's roots, or all affected roots.
 fn try_for_job(job: &Job<'_>) -> Result<Selection> {
     let options = job.options;
     if !options.plans.is_empty() {
@@ -146,23 +148,30 @@ fn try_for_job(job: &Job<'_>) -> Result<Selection> {
     }
     let (selection, _) = in_checkout_of(job)?;
     let work = match options.shard {
-        Some(shard) => PlanSource::Roots(shards::share(selection.changed_roots(), &selection.downstream, shard)),
+        Some(shard) => PlanSource::Roots(shards::roots_of(selection.changed_roots(), &selection.downstream, shard)),
         None if !options.reports.is_empty() => PlanSource::Saved(options.reports.clone()),
         None => return Ok(selection),
     };
     Ok(selection.with_work(work))
 }
 
+/// Selects the plan files that the job was given. With a checkout, it also checks that every affected root has one.
 fn with_ready_plans(job: &Job<'_>) -> Result<Selection> {
     let files = PlanFile::in_roots(&job.options.plans);
     let selection = match checkout::find_repo_root().map(|_| in_checkout_of(job)) {
         None => without_checkout(job)?,
-        // It is another repository's checkout.
+        // The remote lacks the pull request's commits, so this is a checkout of another repository.
         Some(Err(error)) if error.is::<NotOnRemote>() => without_checkout(job)?,
         Some(found) => {
-            let (mut selection, chosen) = found?;
+            let (mut selection, selected) = found?;
             if let Some(comparison) = &selection.comparison {
-                gaps::of_ready_plans(&mut selection.coverage, comparison.trees.as_ref(), &chosen, &files, job.options);
+                gaps::of_ready_plans(
+                    &mut selection.coverage,
+                    comparison.trees.as_ref(),
+                    &selected,
+                    &files,
+                    job.options,
+                );
             }
             selection
         }
@@ -171,6 +180,7 @@ fn with_ready_plans(job: &Job<'_>) -> Result<Selection> {
     Ok(Selection { workflow_token: job.ci.workflow_token(), ..selection.with_work(work) })
 }
 
+/// An empty selection with the config from the forge, for a job that has no checkout of the pull request.
 fn without_checkout(job: &Job<'_>) -> Result<Selection> {
     let options = &job.options.planning;
     let mut selection =
@@ -181,6 +191,7 @@ fn without_checkout(job: &Job<'_>) -> Result<Selection> {
     Ok(selection)
 }
 
+/// Selects the roots that the job's pull request or queued commit affects.
 fn in_checkout_of(job: &Job<'_>) -> Result<(Selection, SelectedRoots)> {
     let checkout = Checkout::open(job.ci.token.clone(), job.ci)?;
     let options = &job.options.planning;
@@ -189,7 +200,7 @@ fn in_checkout_of(job: &Job<'_>) -> Result<(Selection, SelectedRoots)> {
         choices: StateChoices { options, environment: &job.ci.environment, has_id: job.options.job.has_own_id() },
         has_ready_plans: !job.options.plans.is_empty(),
         source: ConfigSource::Commits,
-        which: RootFilter::Affected,
+        filter: RootFilter::Affected,
     };
     in_checkout(checkout, revisions, &request)
 }
@@ -197,16 +208,16 @@ fn in_checkout_of(job: &Job<'_>) -> Result<(Selection, SelectedRoots)> {
 /// The options by which a command selects roots.
 struct SelectionRequest<'a> {
     choices: StateChoices<'a>,
-    which: RootFilter,
+    filter: RootFilter,
     source: ConfigSource,
     has_ready_plans: bool,
 }
 
 impl<'a> SelectionRequest<'a> {
-    fn new(options: &'a Planning, environment: &'a Environment, which: RootFilter) -> Self {
+    fn new(options: &'a Planning, environment: &'a Environment, filter: RootFilter) -> Self {
         Self {
             choices: StateChoices { options, environment, has_id: false },
-            which,
+            filter,
             source: ConfigSource::AsGiven,
             has_ready_plans: false,
         }
@@ -219,44 +230,45 @@ fn in_checkout(
     revisions: Revisions,
     request: &SelectionRequest<'_>,
 ) -> Result<(Selection, SelectedRoots)> {
-    let SelectionRequest { choices, which, source, has_ready_plans } = *request;
+    let SelectionRequest { choices, filter, source, has_ready_plans } = *request;
     let options = choices.options;
     let dirs = dirs_in(&checkout, options)?;
     let mut comparison = Comparison::load(checkout, revisions, &dirs)?;
     let loaded = LoadedConfig::from_trees(&comparison, &options.setup, source)?;
     comparison.exclude_settings_files(&loaded.config.roots);
-    let chosen = roots::choose(&mut comparison, &loaded, choices, &dirs, which)?;
+    let selected = roots::choose(&mut comparison, &loaded, choices, &dirs, filter)?;
 
     let mut selection = Selection::new(loaded, options);
     let coverage = &mut selection.coverage;
-    coverage.notes.extend_from_slice(&chosen.notes);
+    coverage.notes.extend_from_slice(&selected.notes);
     coverage.note_roots_left_out(
-        chosen
+        selected
             .others
             .iter()
             .filter(|changed_root| changed_root.reason.is_some())
             .map(|changed_root| &changed_root.name),
     );
     if !has_ready_plans {
-        coverage.unreviewed = gaps::of_settings(comparison.trees.as_ref(), &chosen);
+        coverage.unreviewed = gaps::of_settings(comparison.trees.as_ref(), &selected);
     }
     let scope = ReviewScope { choices, dirs: &dirs, has_ready_plans };
-    CoverageChecker::new(&comparison, &selection.config.roots, &chosen, &scope).add_to(coverage);
+    CoverageChecker::new(&comparison, &selection.config.roots, &selected, &scope).add_to(coverage);
     if comparison.compares() {
         selection.policy_files = policy_files::find(&comparison, &selection.config.policy);
-        coverage.notes.extend(policy_files::note(&comparison, &selection.policy_files));
+        coverage.notes.extend(policy_files::edit_note(&comparison, &selection.policy_files));
         coverage.notes.extend(policy_files::unmatched_notes(&comparison, &selection.config.policy));
         let previews = selection.config.policy.downstream && !has_ready_plans;
-        let reach = if previews { DownstreamMode::Readers } else { DownstreamMode::Names };
-        selection.downstream = Downstream::find(&comparison, &chosen, &[], &dirs, reach, choices.environment)?;
+        let downstream_mode = if previews { DownstreamMode::PlanReaders } else { DownstreamMode::OnlyName };
+        selection.downstream =
+            Downstream::find(&comparison, &selected, &[], &dirs, downstream_mode, choices.environment)?;
     }
     selection.comparison = Some(comparison);
-    Ok((selection.with_work(PlanSource::Roots(chosen.changed_roots.clone())), chosen))
+    Ok((selection.with_work(PlanSource::Roots(selected.changed_roots.clone())), selected))
 }
 
 /// The `DIR` arguments, relative to the repository root.
 fn dirs_in(checkout: &Checkout, options: &Planning) -> Result<Vec<String>> {
     let dirs: Vec<String> = options.dirs.iter().map(|dir| checkout.path_of(dir)).collect::<Result<_>>()?;
-    // The checkout's generated units are one side's at best.
+    // A generated unit in the checkout can be out of date, so the stack that generates it is selected instead.
     Ok(dirs.iter().map(|dir| generating_stack(dir).unwrap_or(dir).to_owned()).collect())
 }

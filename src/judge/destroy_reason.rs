@@ -7,6 +7,7 @@ use super::wording::RedactedView;
 use crate::diff::{Edit, EditKind, path_text};
 use crate::hcl::Expr;
 use crate::plan::{Action, Address, Change, PathStep};
+use crate::report::LOST_MODULE;
 use crate::source::Source;
 use crate::text::{clip, code, code_list};
 
@@ -79,9 +80,9 @@ impl DestroyReason {
     pub fn sentence(&self, shown: &RedactedView<'_>) -> String {
         match self {
             Self::Sentence(sentence) => sentence.clone(),
-            Self::ModuleRemoved(module) => format!("Its module, {}, was removed.", code(&(shown.address)(module))),
+            Self::ModuleRemoved(module) => format!("{LOST_MODULE} {}, was removed.", code(&(shown.address)(module))),
             Self::ModuleDisabled(module) => {
-                format!("Its module, {}, is no longer enabled.", code(&(shown.address)(module)))
+                format!("{LOST_MODULE} {}, is no longer enabled.", code(&(shown.address)(module)))
             }
             Self::ForcedByAttributes => {
                 forced_sentence(shown.change.map_or(&[], |change| &change.replace_paths), shown.diff)

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use crate::plan::{Action, address};
-use crate::report::{ChangeReport, EditReport, Finding, Origin, Report, RootReport};
+use crate::report::{ChangeReport, EditReport, Finding, LOST_MODULE, Origin, Report, RootReport};
 
 /// With no edit to name, fewer destroys than this read better one by one.
 const MIN_GROUPED_DESTROYS: usize = 4;
@@ -103,9 +103,7 @@ fn cause_key<'a>(
         _ if root.shifts.iter().any(|shift| shift.resource == resource) => resource,
         Some(Finding { caused_by: Some(leader), .. }) => leader,
         Some(_) if leaders.contains(&*change.address) => &change.address,
-        Some(Finding { message, .. }) if change.action == Action::Delete && message.starts_with("Its module") => {
-            message
-        }
+        Some(Finding { message, .. }) if change.action == Action::Delete && message.starts_with(LOST_MODULE) => message,
         _ => return None,
     };
     Some(CauseKey::InRoot(&root.name, change.origin, shared_cause))

@@ -88,7 +88,7 @@ pub fn each_plan(text: &str, each: &mut impl FnMut(Document<'_>, &str) -> Result
         rest = after;
     }
     for (_, output) in &units {
-        // One level only: a unit's output carries no prefixes of its own.
+        // Only one prefix is removed, because a unit's output carries no prefixes of its own.
         if !output.trim_start().starts_with('{') {
             bail!("{}. {REMEDY}", describe(output, 1));
         }

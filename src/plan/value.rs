@@ -80,7 +80,7 @@ impl Value {
     /// The member called `key`, or null.
     pub fn get(&self, key: &str) -> &Value {
         let entries = self.entries();
-        // Comparing lengths first is quicker than a search while there are few.
+        // For a few entries, comparing each is quicker than a binary search.
         let found = match entries.len() {
             ..=32 => entries.iter().position(|(name, _)| name.len() == key.len() && name == key),
             _ => entries.binary_search_by(|(name, _)| name.as_str().cmp(key)).ok(),

@@ -12,9 +12,8 @@ use super::scrubber::Scrubber;
 use super::value_fingerprints::ValueFingerprinter;
 use super::{fixes, notes, scans, scrub_plan};
 use crate::diff::{self, Edit};
-use crate::judge::PlannedRoot;
 use crate::judge::moves::{self, IndexShift};
-use crate::judge::{BasePlan, HeadPlan, JudgedRoot, LogEntry, RedactedView};
+use crate::judge::{BasePlan, HeadPlan, JudgedRoot, LogEntry, PlannedRoot, RedactedView};
 use crate::plan::{Action, Address, Change, Digest, Plan, RawDiagnostic, Value};
 use crate::report::{
     ChangeReport, Diagnostic, DifferenceReport, Finding, Origin, Place, RootReport, RootStatus, ShiftReport, Totals,

@@ -238,9 +238,11 @@ impl<'a> ChangedFiles<'a> {
         };
         let found =
             inputs.reads.iter().filter_map(|read| Some((&read.guess_reason, first_changed_file(&read.pattern)?)));
-        Some(match found.min_by_key(|(doubt, _)| doubt.is_some())? {
+        Some(match found.min_by_key(|(guess_reason, _)| guess_reason.is_some())? {
             (None, file) => format!("it reads {}, which changed", code(file)),
-            (Some(doubt), file) => format!("{} changed, and it may read that through {doubt}", code(file)),
+            (Some(guess_reason), file) => {
+                format!("{} changed, and it may read that through {guess_reason}", code(file))
+            }
         })
     }
 }

@@ -106,6 +106,12 @@ impl<'a> Module<'a> {
     }
 }
 
+/// Whether a `backend` or `cloud` block keeps the state on HCP Terraform or Terraform Enterprise.
+pub fn is_hosted_backend(block: &Block) -> bool {
+    block.kind == "cloud" || block.label() == "remote"
+}
+
+/// Whether the blocks of `file` override those of the module's other files.
 pub fn is_override(file: &str) -> bool {
     path::name(file).split_once('.').is_some_and(|(stem, _)| stem == "override" || stem.ends_with("_override"))
 }

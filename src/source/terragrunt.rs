@@ -89,8 +89,8 @@ impl<'a> Unit<'a> {
         match (&read.pattern, read.guess_reason) {
             (PathPattern::Exact(file), _) if file.ends_with(".hcl") => vec![file.clone()],
             (PathPattern::Between(_, end), _) if end.ends_with(".hcl") => read.pattern.files(tree),
-            (PathPattern::Ending(end), Some(doubt)) if end.ends_with(".hcl") => {
-                self.reads.push(FileRead::of_anything(doubt));
+            (PathPattern::Ending(end), Some(reason)) if end.ends_with(".hcl") => {
+                self.reads.push(FileRead::of_anything(reason));
                 Vec::new()
             }
             _ => Vec::new(),
@@ -128,8 +128,8 @@ impl<'a> Unit<'a> {
     fn read_source(&mut self, source: &PossibleValues, attribute: &Attribute, file: &UnitFile<'_>) {
         self.has_source = true;
         if !source.may_be_local_source() {
-            let doubt = format!("the remote module at {}", file.site(attribute));
-            return self.reads.push(FileRead { guess_reason: Some(doubt), ..FileRead::maybe(PathPattern::DataFiles) });
+            let reason = format!("the remote module at {}", file.site(attribute));
+            return self.reads.push(FileRead { guess_reason: Some(reason), ..FileRead::maybe(PathPattern::DataFiles) });
         }
         match <[String; 1]>::try_from(self.paths(source, attribute, file)) {
             Ok([dir]) => self.module = Some(dir),

@@ -1,29 +1,32 @@
-//! The `root` blocks for the variable and backend files that a review would not find by itself.
+//! Proposes `root` blocks for the variable and backend files that a review would not find by itself.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Remarks;
 use crate::source::{
     Dialect, Inputs, Module, Root, RootBlockProposal, RootsConfig, Tree, VarFileMatch, VarFiles, WorkspaceChoice,
-    is_backend_file, is_sample, is_stack_file, is_var_file, path, with_inputs,
+    is_backend_file, is_hosted_backend, is_sample, is_stack_file, is_var_file, path, with_inputs,
 };
 use crate::text::{code, code_list};
 
 const HEADING: &str =
     "# `plangate init` guessed these from the names of files. Check them against how each root is applied.\n";
-const MOST_NAMED: usize = 10;
+const MAX_NAMES_LISTED: usize = 10;
 
 /// What has been found out so far, root by root.
 #[derive(Default)]
-struct Survey<'a> {
+struct ConfigSurvey<'a> {
     /// The variable, backend and stack files that nothing is known to load.
-    unplaced: BTreeSet<&'a str>,
+    unloaded: BTreeSet<&'a str>,
+    /// The proposed `root` blocks, as HCL.
     blocks: Vec<String>,
-    /// The roots whose blocks take these workspaces to exist.
-    assumed: BTreeMap<Vec<String>, Vec<&'a str>>,
-    /// The roots whose files a review pairs by itself.
-    paired_later: Vec<&'a str>,
+    /// For each list of workspaces that a proposed block assumes to exist, the directories of those blocks.
+    assumed_workspaces: BTreeMap<Vec<String>, Vec<&'a str>>,
+    /// The roots whose variable files a review matches to their workspaces without any config.
+    matched_by_review: Vec<&'a str>,
+    /// The roots whose backend needs settings that no file of theirs gives.
     lacking_backend: Vec<&'a str>,
+    /// The roots that may need a variable file from outside their directory.
     lacking_values: Vec<&'a str>,
 }
 
@@ -35,16 +38,16 @@ pub fn text(tree: &Tree, roots: &[&Root], settings: &RootsConfig, remarks: &mut 
     for root in roots {
         by_dir.entry(root.dir()).or_default().push(root);
     }
-    let mut survey = Survey { unplaced: unloaded_files(tree, &inputs, settings), ..Survey::default() };
+    let mut survey = ConfigSurvey { unloaded: unloaded_files(tree, &inputs, settings), ..ConfigSurvey::default() };
     for (dir, roots) in &by_dir {
         survey.add(tree, dir, roots, by_dir.len() == 1);
     }
-    remarks.doubts.extend(survey.doubts());
-    remarks.doubts.extend(unresolved_read_warnings(&inputs));
+    remarks.to_check.extend(survey.warnings());
+    remarks.to_check.extend(unresolved_read_warnings(&inputs));
     if survey.blocks.is_empty() { None } else { Some(format!("{HEADING}\n{}\n", survey.blocks.join("\n\n"))) }
 }
 
-impl<'a> Survey<'a> {
+impl<'a> ConfigSurvey<'a> {
     /// Proposes a block for `dir` or records a warning. `roots` are the roots that a review finds in `dir`.
     fn add(&mut self, tree: &'a Tree, dir: &'a str, roots: &[&Root], is_only_root: bool) {
         let backend = Module::load(tree, dir, Dialect::Either).backend().map(|(_, block)| block);
@@ -52,54 +55,57 @@ impl<'a> Survey<'a> {
             root.workspace_choice == WorkspaceChoice::Chosen
                 || (root.environment().is_none() && root.named_files().next().is_some())
         };
-        if roots.iter().any(is_configured)
-            || backend.is_some_and(|block| block.kind == "cloud" || block.label() == "remote")
-        {
+        if roots.iter().any(is_configured) || backend.is_some_and(is_hosted_backend) {
             return;
         }
         let mut files = VarFiles::of(tree, dir);
-        let is_paired = |file: &str| roots.iter().any(|root| root.named_files().any(|named| named == file));
-        files.own.retain(|file| self.unplaced.contains(file) || is_paired(file));
-        let is_its = |file: &&str| {
+        let is_named_by_a_root = |file: &str| roots.iter().any(|root| root.named_files().any(|named| named == file));
+        files.own.retain(|file| self.unloaded.contains(file) || is_named_by_a_root(file));
+        let is_for_this_root = |file: &&str| {
             !path::is_within(file, dir) && !is_stack_file(file) && (is_only_root || files.is_named_for_root(file))
         };
-        let outside: Vec<&str> = self.unplaced.iter().copied().filter(is_its).collect();
+        let outside: Vec<&str> = self.unloaded.iter().copied().filter(is_for_this_root).collect();
 
         if !outside.is_empty() || needs_block(&files, roots) {
             let has_workspaces = tree.exists(&path::join(dir, "terraform.tfstate.d"));
             let proposal = RootBlockProposal::from_file_names(dir, &files, &outside, has_workspaces);
             if proposal.workspaces().next().is_some() {
-                self.assumed.entry(proposal.workspaces().map(str::to_owned).collect()).or_default().push(dir);
+                self.assumed_workspaces
+                    .entry(proposal.workspaces().map(str::to_owned).collect())
+                    .or_default()
+                    .push(dir);
             }
-            self.unplaced.retain(|file| !proposal.names_file(file) && !files.own.contains(file));
+            self.unloaded.retain(|file| !proposal.names_file(file) && !files.own.contains(file));
             self.blocks.push(proposal.to_hcl());
             return;
         }
         let [root] = roots else { return };
-        let is_bare = backend.is_some_and(|block| block.attributes.is_empty() && block.label() != "local");
-        if root.environment().is_none() && (is_bare || !files.outside_backends.is_empty()) {
+        let has_empty_backend_block =
+            backend.is_some_and(|block| block.attributes.is_empty() && block.label() != "local");
+        if root.environment().is_none() && (has_empty_backend_block || !files.outside_backends.is_empty()) {
             self.lacking_backend.push(dir);
         }
         if !files.own.is_empty() && root.environment().is_none() {
-            self.paired_later.push(dir);
-            self.unplaced.retain(|file| !files.own.contains(file));
+            self.matched_by_review.push(dir);
+            self.unloaded.retain(|file| !files.own.contains(file));
         } else if !files.fitting_outside_files(root).is_empty() {
             self.lacking_values.push(dir);
         }
     }
 
-    fn doubts(&self) -> Vec<String> {
-        let mut doubts = Vec::new();
-        for (workspaces, dirs) in &self.assumed {
-            let (dirs, workspaces) = (code_list(dirs, MOST_NAMED), code_list(workspaces, MOST_NAMED));
-            doubts.push(format!(
+    /// The sentences that tell the user what to check.
+    fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for (workspaces, dirs) in &self.assumed_workspaces {
+            let (dirs, workspaces) = (code_list(dirs, MAX_NAMES_LISTED), code_list(workspaces, MAX_NAMES_LISTED));
+            warnings.push(format!(
                 "Only the backend knows the workspaces of {dirs}. The config takes them to be {workspaces}."
             ));
         }
-        let unplaced = Vec::from_iter(self.unplaced.iter().copied());
+        let unloaded = Vec::from_iter(self.unloaded.iter().copied());
         let lists = [
             (
-                &self.paired_later,
+                &self.matched_by_review,
                 "Each workspace of {} gets the variable file that bears its name. A file that none bears needs a `root` block.",
             ),
             (
@@ -111,17 +117,18 @@ impl<'a> Survey<'a> {
                 "Variable files elsewhere have values for {}. If they are meant for it, name them in a `root` block.",
             ),
             (
-                &unplaced,
+                &unloaded,
                 "No plan would load {}, so a change there is `unreviewed`. Name each in a `root` block, or under `exclude`.",
             ),
         ];
         for (paths, sentence) in lists.into_iter().filter(|(paths, _)| !paths.is_empty()) {
-            doubts.push(sentence.replacen("{}", &code_list(paths, MOST_NAMED), 1));
+            warnings.push(sentence.replacen("{}", &code_list(paths, MAX_NAMES_LISTED), 1));
         }
-        doubts
+        warnings
     }
 }
 
+/// The variable, backend and stack files that no root loads.
 fn unloaded_files<'a>(tree: &'a Tree, roots: &[&(Root, Inputs)], settings: &RootsConfig) -> BTreeSet<&'a str> {
     let loaded: BTreeSet<String> = roots.iter().flat_map(|(root, _)| root.loaded_files(tree)).collect();
     let is_for_an_engine = |file: &&str| is_var_file(file) || is_stack_file(file) || is_backend_file(tree, file);
@@ -140,7 +147,8 @@ fn needs_block(files: &VarFiles<'_>, roots: &[&Root]) -> bool {
         files.own.iter().chain(&files.backends).filter_map(|file| files.environment_of(file)).collect();
     let names: Vec<&str> = names.iter().map(String::as_str).collect();
     let is_unclear = |name: &&str| matches!(files.var_file_for(name, &names), VarFileMatch::Ambiguous(_));
-    // Files that no backend file goes with are those of its workspaces.
+    // Each backend file already makes an environment. A variable file that matches none of them is taken to be a
+    // workspace's, so only a shared file needs a block.
     if roots.iter().any(|root| root.environment().is_some()) {
         return files.own.iter().any(|file| files.is_shared(file));
     }
@@ -149,17 +157,17 @@ fn needs_block(files: &VarFiles<'_>, roots: &[&Root]) -> bool {
 
 /// Warns about roots that read files through paths which plangate cannot work out.
 fn unresolved_read_warnings(roots: &[&(Root, Inputs)]) -> Vec<String> {
-    let open: Vec<(&Root, &str)> =
+    let with_unresolved_reads: Vec<(&Root, &str)> =
         roots.iter().filter_map(|(root, inputs)| Some((root, inputs.unresolved_reads().next()?))).collect();
-    let say = |(root, doubt): &(&Root, &str)| {
+    let warning = |(root, expression): &(&Root, &str)| {
         format!(
-            "{} may read other files through {doubt}, so it is planned for any that changes. `reads` narrows that.",
+            "{} may read other files through {expression}, so it is planned for any that changes. `reads` narrows that.",
             code(root.name())
         )
     };
-    let mut remarks: Vec<String> = open.iter().take(MOST_NAMED).map(say).collect();
-    if open.len() > MOST_NAMED {
-        remarks.push(format!("The same holds for {} more roots.", open.len() - MOST_NAMED));
+    let mut remarks: Vec<String> = with_unresolved_reads.iter().take(MAX_NAMES_LISTED).map(warning).collect();
+    if with_unresolved_reads.len() > MAX_NAMES_LISTED {
+        remarks.push(format!("The same holds for {} more roots.", with_unresolved_reads.len() - MAX_NAMES_LISTED));
     }
     remarks
 }

@@ -1,4 +1,4 @@
-//! The workflow, with a step for each engine that the roots' files ask for.
+//! Writes the workflow, with a step for each engine that the roots' files ask for.
 
 use super::Remarks;
 use crate::source::{Dialect, Root, Source, Tree, VersionPin};
@@ -26,6 +26,7 @@ const SETUPS: [EngineSetupAction; 2] = [
     },
 ];
 
+/// The text of the workflow file.
 pub fn text(tree: &Tree, roots: &[&Root], remarks: &mut Remarks) -> String {
     let mut steps = Vec::new();
     for setup in SETUPS {
@@ -45,7 +46,7 @@ pub fn text(tree: &Tree, roots: &[&Root], remarks: &mut Remarks) -> String {
             [only] if only.chars().all(|c| c.is_ascii_digit() || c == '.') => {
                 steps.push(format!("        with:\n          {}: \"{only}\"", setup.version_input));
             }
-            _ => remarks.doubts.push(format!(
+            _ => remarks.to_check.push(format!(
                 "The version files ask for {}. Set {} in the workflow.",
                 code_list(&versions, 5),
                 code(setup.version_input)
@@ -54,9 +55,9 @@ pub fn text(tree: &Tree, roots: &[&Root], remarks: &mut Remarks) -> String {
     }
     if roots.iter().any(|root| tree.is_unit(root.dir())) {
         steps.push("      # Install Terragrunt here.".into());
-        remarks.steps.push("Add a step to the workflow that installs Terragrunt.".into());
+        remarks.next_steps.push("Add a step to the workflow that installs Terragrunt.".into());
     }
-    remarks.steps.push("In the workflow, replace `OWNER` with the account that hosts plangate, and sign in to your cloud with a role that can only read.".into());
+    remarks.next_steps.push("In the workflow, replace `OWNER` with the account that hosts plangate, and sign in to your cloud with a role that can only read.".into());
     TEMPLATE.replace("VERSION", env!("CARGO_PKG_VERSION")).replace("ENGINES", &steps.join("\n"))
 }
 

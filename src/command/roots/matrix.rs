@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::flow::select::Downstream;
 use crate::source::ChangedRoot;
 
+/// The matrix with one entry for each shard.
 pub fn of(shards: &[Vec<ChangedRoot>], downstream: &Downstream) -> Value {
     // A circle is an error only where something depends on the order.
     let levels = downstream.levels().ok();

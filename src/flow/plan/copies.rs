@@ -10,7 +10,7 @@ use crate::flow::select::{Mode, Selection};
 use crate::host::copy::{CopyExtent, NeededFiles, PrivateCopy};
 use crate::host::process::in_parallel;
 use crate::sides::Side;
-use crate::source::{Inputs, Source};
+use crate::source::{Inputs, Source, is_hosted_backend};
 
 /// How many copies are made at the same time.
 const PARALLEL_COPIES: usize = 4;
@@ -77,7 +77,7 @@ pub fn make(context: &PlanContext<'_>, setups: &[RootSetup<'_>], copying: Copyin
 /// to plan in any directory of what it is sent.
 fn names_its_files(source: &Source<'_>) -> bool {
     let Source { root, kind, inputs, .. } = source;
-    let is_hosted = source.backend().is_some_and(|(_, block)| block.kind == "cloud" || block.label() == "remote");
+    let is_hosted = source.backend().is_some_and(|(_, block)| is_hosted_backend(block));
     let runs_programs = inputs.runs_a_program || !root.settings.prepare.is_empty();
     inputs.unresolved_reads().next().is_none() && !runs_programs && !kind.uses_terragrunt() && !is_hosted
 }

@@ -18,7 +18,7 @@ use crate::source::ChangedRoot;
 use crate::source::dependencies::{Dependency, DependencyEdge, DependencyKind, dependency_levels};
 
 /// A root is planned again for each upstream plan that changes, and for each state that it then turns out to read.
-const MOST_ROUNDS_FOR_A_ROOT: usize = 4;
+const MAX_PREVIEWS_PER_ROOT: usize = 4;
 
 impl<'a> Planner<'a> {
     /// Previews downstream roots until no plan is out of date, then drops the candidate readers that are unaffected.
@@ -29,7 +29,7 @@ impl<'a> Planner<'a> {
         while downstream.previews && (self.plan_affected_readers(&mut waiting)? || self.preview_next()?) {
             rounds += 1;
             ensure!(
-                rounds <= MOST_ROUNDS_FOR_A_ROOT * self.runs.len(),
+                rounds <= MAX_PREVIEWS_PER_ROOT * self.runs.len(),
                 "the plans downstream do not settle. Set `downstream = false`"
             );
         }
@@ -163,7 +163,7 @@ impl<'a> Planner<'a> {
         if let Some(plan) = run.plan(Side::Head) {
             links.readers_left_out = self.context.selection.readers_left_out(run.selected_name(), plan);
             if plan.outputs.iter().any(|output| output.action != Action::Create) {
-                links.possible_remote_readers = self.unseen_readers();
+                links.possible_remote_readers = self.possible_remote_readers();
             }
         }
         let (Some(head), true) = (&run.sides.head, downstream.previews) else { return links };
@@ -195,9 +195,16 @@ impl<'a> Planner<'a> {
     }
 
     /// The roots whose modules may read a state unnoticed. Planned roots are left out, since a plan shows what is read.
-    fn unseen_readers(&self) -> Vec<RootName> {
+    fn possible_remote_readers(&self) -> Vec<RootName> {
         let is_planned = |name: &RootName| self.runs.values().any(|run| run.selected_name() == name);
-        self.context.selection.downstream.unseen.iter().filter(|name| !is_planned(name)).cloned().collect()
+        self.context
+            .selection
+            .downstream
+            .possible_remote_readers
+            .iter()
+            .filter(|name| !is_planned(name))
+            .cloned()
+            .collect()
     }
 
     /// The changing outputs that `link` passes on.

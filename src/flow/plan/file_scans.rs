@@ -22,17 +22,18 @@ pub struct ReadRoot<'a> {
     pub base_json: Option<PlanJsonFile>,
 }
 
+/// Scans each root that has a complete plan, and stores the results in the root.
 pub fn scan(selection: &Selection, scratch: &ScratchDir, roots: &mut [ReadRoot<'_>]) -> Result<()> {
     let is_due = |read: &&mut ReadRoot<'_>| matches!(&read.root.head, HeadPlan::Planned(plan) if scans::is_wanted(selection, plan));
     let mut due: Vec<&mut ReadRoot<'_>> = roots.iter_mut().filter(is_due).collect();
     if due.is_empty() {
         return Ok(());
     }
-    let top = place_to_run(selection, scratch)?;
+    let repo_root = place_to_run(selection, scratch)?;
     let dirs: Vec<String> = due.iter().map(|read| read.file.dir_to_scan()).collect();
     let mut subjects = Vec::new();
     for (read, dir) in due.iter().zip(&dirs) {
-        let head = ScanTarget { repo_root: &top, dir, plan: read.json.as_ref(), source: None };
+        let head = ScanTarget { repo_root: &repo_root, dir, plan: read.json.as_ref(), source: None };
         let base = match &read.base_json {
             Some(json) if read.root.base.whole_plan().is_some() => {
                 Baseline::Known(ScannableBase::PlanOnly(ScanTarget { plan: Some(json), ..head }))

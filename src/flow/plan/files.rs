@@ -28,6 +28,7 @@ struct PlanFileReader<'a> {
     keep_in: Option<&'a ScratchDir>,
 }
 
+/// Reads the plan files `heads`, each as one root, and runs the scanners on them. `base` is the `--base-plan` file.
 pub fn read<'a>(
     selection: &'a Selection,
     environment: &Environment,
@@ -73,6 +74,7 @@ pub fn read<'a>(
     Ok(roots.into_iter().map(|read| read.root).collect())
 }
 
+/// The root for one plan file, with its source if the file lies in a root of the checkout.
 fn root_of<'a>(
     file: &PlanFile,
     head: HeadPlan,
@@ -110,6 +112,7 @@ fn numbered<'a>(
     roots
 }
 
+/// The contents of a plan file, or of standard input for `-`.
 fn bytes(path: &Path) -> Result<Vec<u8>> {
     let too_large = || format!("the file is larger than the limit of {} MiB", MAX_BYTES >> 20);
     let (input, size): (Box<dyn Read>, u64) = if path == Path::new("-") {
@@ -131,6 +134,7 @@ fn bytes(path: &Path) -> Result<Vec<u8>> {
 }
 
 impl PlanFileReader<'_> {
+    /// The plans in one file. A saved binary plan is given to an engine first.
     fn plans_in(&self, path: &Path, inventory: Inventory) -> Result<Vec<(Plan, Option<PlanJsonFile>)>, Failure> {
         let mut bytes = bytes(path).map_err(|error| failure_from(&error))?;
         if needs_engine(&bytes) {
@@ -151,8 +155,8 @@ impl PlanFileReader<'_> {
             Ok(plans) => plans,
             Err(errors) => {
                 let scrubber = self.collector.scrubber();
-                let said: Vec<String> = errors.iter().map(|error| scrubber.diagnostic(error).summary).collect();
-                bail!("--base-plan {}: {}", base.display(), said.join("\n"))
+                let summaries: Vec<String> = errors.iter().map(|error| scrubber.diagnostic(error).summary).collect();
+                bail!("--base-plan {}: {}", base.display(), summaries.join("\n"))
             }
         };
         let (Ok([(plan, json)]), [read]) = (<[_; 1]>::try_from(plans), roots) else {

@@ -19,7 +19,7 @@ const STALE: &str = "Its saved report is stale: it is of another base or head co
 const OF_TWO_JOBS: &str = "It has saved reports of two jobs, with other variable files, workspaces or backends. Give each job its own `--id`.";
 
 /// Prefixes of environment variables that may differ, since a shard can have its own region or role.
-const OF_A_SHARDS_OWN: [&str; 5] = ["ARM_", "AWS_", "CLOUDSDK_", "GOOGLE_", "KUBE_"];
+const PREFIXES_THAT_MAY_DIFFER: [&str; 5] = ["ARM_", "AWS_", "CLOUDSDK_", "GOOGLE_", "KUBE_"];
 
 /// The merged reports of all shards.
 #[derive(Default)]
@@ -28,10 +28,11 @@ pub struct SavedReports {
     pub errors: Vec<String>,
     /// The job fingerprints of each accepted report; `None` for a report from release 0.1.
     pub shards: Vec<Option<JobFingerprints>>,
-    /// Roots that stand for backend files, in a directory whose shard had options that chose its state instead.
-    pub chosen_otherwise: Vec<RootName>,
+    /// The expected roots that no shard planned, because a shard's own options chose the state of their directory.
+    pub replaced_by_options: Vec<RootName>,
 }
 
+/// Collects the reports one by one.
 #[derive(Default)]
 struct ReportMerger {
     saved: SavedReports,
@@ -40,9 +41,10 @@ struct ReportMerger {
     refused: BTreeMap<RootName, String>,
 }
 
+/// Reads the reports in `paths`, which are files or directories. An expected root without a report counts as failed.
 pub fn merge(selection: &Selection, paths: &[PathBuf]) -> SavedReports {
     let mut merge = ReportMerger::default();
-    for file in files(paths) {
+    for file in report_files(paths) {
         match read(&file) {
             Ok(report) => merge.add(report, selection),
             Err(error) => merge.saved.errors.push(error_prose(&format!("{}: {error:#}", file.display()))),
@@ -54,15 +56,15 @@ pub fn merge(selection: &Selection, paths: &[PathBuf]) -> SavedReports {
         if roots.values().any(|(root, _)| root.covers(name)) {
             continue;
         }
-        let whole = RootName::new(name.dir());
-        if !expected.contains(&whole)
-            && roots.get(&whole).is_some_and(|(_, job)| job.as_ref().is_none_or(chooses_state))
+        let whole_dir = RootName::new(name.dir());
+        if !expected.contains(&whole_dir)
+            && roots.get(&whole_dir).is_some_and(|(_, job)| job.as_ref().is_none_or(chooses_state))
         {
-            saved.chosen_otherwise.push(name.clone());
+            saved.replaced_by_options.push(name.clone());
         } else {
             roots.insert(
                 name.clone(),
-                (failed(name, refused.get(name).or(refused.get(&whole)).map_or(MISSING, String::as_str)), None),
+                (failed(name, refused.get(name).or(refused.get(&whole_dir)).map_or(MISSING, String::as_str)), None),
             );
         }
     }
@@ -70,11 +72,13 @@ pub fn merge(selection: &Selection, paths: &[PathBuf]) -> SavedReports {
     SavedReports { roots: roots.into_values().map(|(root, _)| root).collect(), ..saved }
 }
 
+/// Whether a shard was given an option that chooses the state to plan.
 fn chooses_state(job: &JobFingerprints) -> bool {
     ["--backend-config", "--var-file", "--workspace"].iter().any(|option| job.options.contains_key(*option))
 }
 
-fn files(paths: &[PathBuf]) -> Vec<PathBuf> {
+/// The files that `paths` name, and the JSON files under the directories that they name.
+fn report_files(paths: &[PathBuf]) -> Vec<PathBuf> {
     let entries = paths.iter().flat_map(|path| WalkDir::new(path).sort_by_file_name()).flatten();
     let named_or_json =
         entries.filter(|entry| entry.depth() == 0 || entry.path().extension().is_some_and(|end| end == "json"));
@@ -90,6 +94,7 @@ fn failed(name: &RootName, why: &str) -> RootReport {
 }
 
 impl ReportMerger {
+    /// Takes a report if it is of the same job and the same commits.
     fn add(&mut self, report: Report, selection: &Selection) {
         if let (Some(ours), Some(theirs)) = (&selection.job, &report.job)
             && let Some(option) = differing_option(ours, theirs)
@@ -113,19 +118,20 @@ impl ReportMerger {
         self.saved.shards.push(report.job);
     }
 
+    /// Remembers why the report's roots were not taken.
     fn refuse(&mut self, report: Report, why: &str) {
         self.refused.extend(report.roots.into_iter().map(|root| (root.found_in.unwrap_or(root.name), why.to_owned())));
     }
 
-    /// Adds a root's report. Of two reports from the same job, the graver one is kept.
+    /// Adds a root's report. Of two reports from the same job, the one that fails or blocks more is kept.
     fn add_root(&mut self, mut root: RootReport, job: Option<JobFingerprints>) {
-        let gravity =
+        let severity =
             |root: &RootReport| (root.has_failed(), root.findings.iter().filter(|finding| finding.blocking).count());
         if let Some((known, known_job)) = self.roots.get(&root.name) {
             if known_job.as_ref().zip(job.as_ref()).is_some_and(|(one, other)| one.options != other.options) {
                 root = failed(&root.name, OF_TWO_JOBS);
             }
-            if gravity(&root) <= gravity(known) {
+            if severity(&root) <= severity(known) {
                 return;
             }
         }
@@ -139,10 +145,10 @@ fn differing_option(ours: &JobOptions, theirs: &JobFingerprints) -> Option<Strin
     if theirs.id != ours.id && theirs.id != "default" {
         return Some("--id".into());
     }
-    for (name, mark) in ours.option_fingerprints() {
+    for (name, fingerprint) in ours.option_fingerprints() {
         let differs = match theirs.options.get(&name) {
-            _ if OF_A_SHARDS_OWN.iter().any(|prefix| name.starts_with(prefix)) => false,
-            Some(Some(theirs)) => *theirs != mark,
+            _ if PREFIXES_THAT_MAY_DIFFER.iter().any(|prefix| name.starts_with(prefix)) => false,
+            Some(Some(theirs)) => *theirs != fingerprint,
             // A hidden setting cannot be compared, so only the id can vouch for it.
             Some(None) if name == "--backend-config" && theirs.id != ours.id => return Some("--id".into()),
             Some(None) => false,

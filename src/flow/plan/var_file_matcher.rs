@@ -36,9 +36,10 @@ impl<'s> VarFileMatcher<'s> {
         let is_named = |file: &str| root.named_files().any(|named| named == file);
         let mut chosen = [files.own.clone(), files.outside.clone()].concat();
         chosen.retain(|file| root.environment().is_none() && is_named(file) && !files.is_shared(file));
-        let is_settled = |file: &str| if is_named(file) { files.is_shared(file) } else { source.inputs.opens(file) };
-        let [own, outside] =
-            [&files.own, &files.outside].map(|files| files.iter().copied().filter(|file| !is_settled(file)).collect());
+        let is_always_loaded =
+            |file: &str| if is_named(file) { files.is_shared(file) } else { source.inputs.opens(file) };
+        let [own, outside] = [&files.own, &files.outside]
+            .map(|files| files.iter().copied().filter(|file| !is_always_loaded(file)).collect());
         (files.own, files.outside) = (own, outside);
         Self { tree, root, files, names, chosen }
     }
@@ -49,7 +50,7 @@ impl<'s> VarFileMatcher<'s> {
 
     pub fn var_file_for(&self, workspace: &str) -> VarFileMatch<'s> {
         let names: Vec<&str> = self.names.iter().map(String::as_str).collect();
-        let pair = |name| self.files.var_file_for(name, &names);
+        let file_for = |name| self.files.var_file_for(name, &names);
         let has_file = |name| self.own_files().any(|file| self.files.is_named_for(file, name));
         match (self.root.environment(), workspace) {
             (None, DEFAULT_WORKSPACE) if !self.chosen.is_empty() => VarFileMatch::NoFile,
@@ -57,14 +58,16 @@ impl<'s> VarFileMatcher<'s> {
             // A plan by hand that names no workspace need not name a file either.
             // `unmatched_var_files` reports the files that it may have used.
             (None, DEFAULT_WORKSPACE) if !has_file(workspace) => VarFileMatch::NoFile,
-            (Some(environment), _) if workspace == DEFAULT_WORKSPACE || workspace == environment => pair(environment),
+            (Some(environment), _) if workspace == DEFAULT_WORKSPACE || workspace == environment => {
+                file_for(environment)
+            }
             (Some(environment), _) if has_file(environment) => {
-                let bears_either = |file: &&str| {
+                let is_named_for_either = |file: &&str| {
                     self.files.is_named_for(file, environment) || self.files.is_named_for(file, workspace)
                 };
-                VarFileMatch::Ambiguous(self.own_files().filter(bears_either).collect())
+                VarFileMatch::Ambiguous(self.own_files().filter(is_named_for_either).collect())
             }
-            _ => pair(workspace),
+            _ => file_for(workspace),
         }
     }
 

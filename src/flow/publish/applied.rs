@@ -28,7 +28,8 @@ pub fn on_merged(
         let written = match refused.filter(|refused| refused.thread == thread) {
             Some(refused) => refuse(run, &own_comments, refused, decided, view),
             None if !own_comments.comments.is_empty() || is_concerned(thread, unapplied_merges, decided) => {
-                // Its approval still counts for whatever this run has not applied.
+                // The record of an earlier refusal is kept, because its approval still counts for whatever is not
+                // applied.
                 write(run, thread, &own_comments, own_comments.record.as_ref(), decided, view)
             }
             None => Ok(()),
@@ -65,7 +66,8 @@ fn refuse(
     refused.void_labels.iter().try_for_each(|label| run.forge.remove_label(refused.thread, label))?;
     let record = refused.draft.record(comment::record_limit(comment::MAX_LENGTH));
     write(run, refused.thread, own_comments, Some(&record), decided, view)?;
-    // The forge's clock counts seconds, and a label added once this run has ended must not tie.
+    // The forge's clock counts whole seconds. A label that is added after this run must get a later time than the
+    // comment.
     std::thread::sleep(Duration::from_secs(1));
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! The one issue that reports drift.
+//! Keeps the one issue that reports drift.
 
 use anyhow::Result;
 

@@ -13,6 +13,7 @@ use crate::report::{Report, Summary};
 use crate::text::without_backticks;
 use crate::verdict::Verdict;
 
+/// GitHub's limit on the size of a job summary.
 const SUMMARY_BYTES: usize = 1 << 20;
 
 /// Prints to standard output. A closed pipe, as with `head`, does not change the exit code.
@@ -25,6 +26,7 @@ pub fn out(text: &str) -> Result<()> {
     }
 }
 
+/// Logs each root's engine steps and diagnostics, in a group that the runner can fold.
 pub fn root_logs(report: &Report, ci: &CiEnvironment) {
     for root in report.roots.iter().filter(|root| !root.log.is_empty()) {
         ci.log_group(&root.name, &root.log);
@@ -57,11 +59,12 @@ impl Screen {
     }
 }
 
+/// Prints the report on standard output, and logs the roots' steps.
 pub fn report(decided: &DecidedReview, display: &Display, view: &View, ci: &CiEnvironment) -> Result<()> {
     let (report, screen) = (&decided.report, Screen::of_standard_output());
     root_logs(report, ci);
     out(&screen.format(decided, display, view))?;
-    // Where the report goes to a file, the cause must still be seen.
+    // If the report goes to a file, the user would not see why it is incomplete, so the errors are logged too.
     if !screen.is_terminal {
         error_lines(report).for_each(|line| log::say(&line));
     }
@@ -75,6 +78,7 @@ pub fn error_lines(report: &Report) -> impl Iterator<Item = String> {
     report.errors.iter().map(|error| without_backticks(error).to_string()).chain(of_roots)
 }
 
+/// Writes the report as the job summary, shortened to fit.
 pub fn summary(DecidedReview { report, verdict }: &DecidedReview, view: &View, ci: &CiEnvironment) -> Result<()> {
     let fitted =
         |budget| output::render(report, *verdict, Format::Markdown, &View { budget: Some(budget), ..view.clone() });
@@ -86,6 +90,7 @@ pub fn summary(DecidedReview { report, verdict }: &DecidedReview, view: &View, c
     ci.write_summary(&text)
 }
 
+/// Sets the Action's step outputs.
 pub fn outputs(summary: &Summary, verdict: Verdict, ci: &CiEnvironment) -> Result<()> {
     let totals = summary.totals;
     ci.write_outputs(&[

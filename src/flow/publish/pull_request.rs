@@ -14,6 +14,7 @@ use crate::host::log;
 use crate::names::ThreadId;
 use crate::output::{self, SMALLEST_BUDGET, View, comment};
 
+/// Removes the labels that approve nothing, writes the comment, and updates the result labels.
 pub fn on_pull_request(job: &Job<'_>, decision: &PendingDecision, view: &View) -> Result<Delivery> {
     let (Some((writes, own_comments)), ReviewTarget::PullRequest(event)) = (&decision.to_write, &job.target) else {
         return Ok(Delivery::Done);
@@ -37,6 +38,7 @@ pub fn on_pull_request(job: &Job<'_>, decision: &PendingDecision, view: &View) -
     Ok(delivery)
 }
 
+/// Rewrites the comment of a reused review with a new `heading` and the same `body`.
 pub fn rewrite_heading(
     job: &Job<'_>,
     reused_review: &ReusedReview,
@@ -85,7 +87,7 @@ impl PullRequestWriter<'_> {
             let heading = comment::heading(&record, &report.approvals, decision.verdict().outcome());
             let body = comment::body(self.id, &record, report, &View { budget: Some(budget), ..view.clone() });
             match self.write(&record, &heading, &body) {
-                // A forge or a proxy with a lower limit than GitHub's.
+                // The forge, or a proxy, has a lower limit than GitHub's.
                 Err(error) if error.is_too_large() && budget > SMALLEST_BUDGET => {
                     budget = (budget / 2).max(SMALLEST_BUDGET);
                 }
@@ -99,7 +101,8 @@ impl PullRequestWriter<'_> {
         if !self.is_there_already(record, &text) {
             self.forge.write_comment(self.thread, &approval::marker(self.id), &self.own_comments.comments, &text)?;
         }
-        // The forge's clock counts seconds, and a label added once this run has ended must not tie.
+        // The forge's clock counts whole seconds. A label that is added after this run must get a later time than the
+        // comment.
         if record.shows_something_new() {
             std::thread::sleep(Duration::from_secs(1));
         }

@@ -1,4 +1,4 @@
-//! The user's repository, and paths in it.
+//! Opens the user's repository, and turns the paths that the user gives into paths within it.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -18,6 +18,7 @@ pub struct Checkout {
 }
 
 impl Checkout {
+    /// Opens the repository around the current directory. git fetches with `token` if it has no other credentials.
     pub fn open(token: Option<String>, ci: &CiEnvironment) -> Result<Self> {
         let scratch = ScratchDir::new()?;
         Ok(Self { repo: Repo::open(&scratch, ci.git_access(token.as_deref()))?, scratch, token })
@@ -28,8 +29,10 @@ impl Checkout {
         Self::open(None, &CiEnvironment::default())
     }
 
+    /// The path that the user gave, from the top of the repository.
     pub fn path_of(&self, given: &Path) -> Result<String> {
-        within(&self.repo.repo_root, given).with_context(|| format!("{} is outside the repository", given.display()))
+        relative_to(&self.repo.repo_root, given)
+            .with_context(|| format!("{} is outside the repository", given.display()))
     }
 }
 
@@ -38,15 +41,16 @@ pub fn find_repo_root() -> Option<PathBuf> {
     std::env::current_dir().ok()?.ancestors().find(|dir| dir.join(".git").exists()).map(Path::to_owned)
 }
 
+/// Like [`Checkout::path_of`], for a command that opens no checkout.
 pub fn path_in_repository(given: &Path) -> Option<String> {
-    within(&find_repo_root()?, given)
+    relative_to(&find_repo_root()?, given)
 }
 
-/// Makes a path that the user gave relative to `top`. The path need not exist: a root may have been deleted.
-pub fn within(top: &Path, given: &Path) -> Option<String> {
+/// Makes a path that the user gave relative to `repo_root`. The path need not exist: a root may have been deleted.
+pub fn relative_to(repo_root: &Path, given: &Path) -> Option<String> {
     let absolute = given.canonicalize().or_else(|_| std::path::absolute(given)).ok()?;
     let names =
         absolute.components().filter(|part| *part != Component::RootDir).map(|part| part.as_os_str().to_string_lossy());
     let tidy = PathBuf::from("/").join(path::join(".", &names.collect::<Vec<_>>().join("/")));
-    Some(path::join(".", &tidy.strip_prefix(top).ok()?.to_string_lossy()))
+    Some(path::join(".", &tidy.strip_prefix(repo_root).ok()?.to_string_lossy()))
 }

@@ -1,4 +1,4 @@
-//! The files of base, and of the change merged into it.
+//! Loads the files of base, and of the change merged into base.
 
 use std::collections::BTreeSet;
 
@@ -18,7 +18,9 @@ pub struct Comparison {
     pub revisions: Revisions,
     /// The files of each side, with the checkout's untracked configuration and variable files.
     pub trees: Sides<Tree>,
+    /// The files that git has on each side.
     pub listings: Sides<TreeListing>,
+    /// The files of the checkout.
     pub on_disk: TreeListing,
     pub has_uncommitted_edits: bool,
     /// Variable files that git neither tracks nor ignores.
@@ -72,11 +74,11 @@ impl Comparison {
     }
 
     /// Finds the inputs of each side's roots, and loads the templates that the roots render.
-    pub fn follow(&mut self, roots: Sides<&[Root]>) -> Result<Sides<RootsWithInputs>> {
+    pub fn find_inputs(&mut self, roots: Sides<&[Root]>) -> Result<Sides<RootsWithInputs>> {
         let (repo, listings, Sides { base, head }) = (&self.checkout.repo, &self.listings, &mut self.trees);
         let (base, head) = rayon::join(
-            || follow(repo, &listings.base, base, roots.base),
-            || follow(repo, &listings.head, head, roots.head),
+            || find_inputs(repo, &listings.base, base, roots.base),
+            || find_inputs(repo, &listings.head, head, roots.head),
         );
         Ok(Sides { base: base?, head: head? })
     }
@@ -111,14 +113,15 @@ impl Comparison {
 }
 
 impl Drop for Comparison {
-    /// The process is about to end, which frees a large repository's lists faster.
+    /// Skips freeing the lists of a large repository, because the process is about to end.
     fn drop(&mut self) {
         use std::mem::{forget, take};
         forget((take(&mut self.trees), take(&mut self.listings), take(&mut self.on_disk)));
     }
 }
 
-/// git leaves a submodule at its old commit until told otherwise, which would read as an edit that undoes the bump.
+/// Fails if a submodule is not at the commit that the branch gives it. git leaves a submodule at its old commit until
+/// told otherwise, which would read as an edit that undoes the update.
 fn check_submodules(repo: &Repo, base: &TreeListing, on_disk: &TreeListing) -> Result<()> {
     if on_disk.submodules.is_empty() {
         return Ok(());
@@ -135,20 +138,22 @@ fn check_submodules(repo: &Repo, base: &TreeListing, on_disk: &TreeListing) -> R
     Ok(())
 }
 
-fn follow(repo: &Repo, listing: &TreeListing, tree: &mut Tree, roots: &[Root]) -> Result<RootsWithInputs> {
-    let mut followed = source::with_inputs(tree, roots);
+/// Finds the inputs of one side's roots. A template can name more files, so this repeats until every template is
+/// loaded.
+fn find_inputs(repo: &Repo, listing: &TreeListing, tree: &mut Tree, roots: &[Root]) -> Result<RootsWithInputs> {
+    let mut found = source::with_inputs(tree, roots);
     loop {
-        let waiting = || followed.values().filter(|(_, inputs)| !inputs.missing_templates.is_empty());
+        let waiting = || found.values().filter(|(_, inputs)| !inputs.missing_templates.is_empty());
         let files: BTreeSet<&str> =
             waiting().flat_map(|(_, inputs)| &inputs.missing_templates).map(String::as_str).collect();
         let templates = repo.read_all(listing, &Vec::from_iter(files))?;
         if templates.is_empty() {
-            return Ok(followed);
+            return Ok(found);
         }
         for (file, bytes) in templates {
             tree.add_template(file.to_owned(), &bytes);
         }
-        let again: Vec<Root> = waiting().map(|(root, _)| root.clone()).collect();
-        followed.extend(source::with_inputs(tree, &again));
+        let to_repeat: Vec<Root> = waiting().map(|(root, _)| root.clone()).collect();
+        found.extend(source::with_inputs(tree, &to_repeat));
     }
 }

@@ -1,4 +1,4 @@
-//! Where the config comes from. The policy is base's, so that a pull request cannot relax its own gate.
+//! Loads the config of both sides. The policy is base's, so that a pull request cannot relax its own gate.
 
 use std::path::Path;
 
@@ -19,7 +19,7 @@ use crate::text::code;
 pub struct LoadedConfig {
     /// Base's config, with the masking rules of both sides.
     pub config: Config,
-    /// Head is planned with the roots and environments that it declares.
+    /// The roots and environments of head's config, which head is planned with.
     pub head_roots: RootsConfig,
     head_policy: Policy,
     /// The file's name in messages.
@@ -31,7 +31,9 @@ pub struct LoadedConfig {
 /// Where a `--config` file in the repository is read. The default one is always read from the commits.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ConfigSource {
+    /// The file is read from disk, as the user has it.
     AsGiven,
+    /// The file is read from base and head.
     Commits,
 }
 
@@ -47,6 +49,7 @@ impl LoadedConfig {
         Self::of(&name, Sides { base: bytes.clone(), head: bytes })
     }
 
+    /// Reads the config from the files of base and head.
     pub fn from_trees(comparison: &Comparison, setup: &Setup, source: ConfigSource) -> Result<Self> {
         let Comparison { checkout, listings, .. } = comparison;
         let name = match &setup.config {
@@ -60,6 +63,7 @@ impl LoadedConfig {
         Self::of_versions(&name, versions, setup)
     }
 
+    /// Reads the config of both commits through the forge's API, for a job that has no checkout.
     pub fn from_forge(forge: &dyn Forge, commits: &Commits, setup: &Setup) -> Result<Self> {
         let name = match &setup.config {
             None => CONFIG_FILE.into(),
@@ -70,7 +74,8 @@ impl LoadedConfig {
         Self::of_versions(&name, commits.map(|commit| Ok(forge.file(commit, name.trim_start_matches("./"))?)), setup)
     }
 
-    /// A file that was named and is in neither commit is one that the job made.
+    /// Parses the versions of the file on both sides. If `--config` names a file that neither commit has, the job made
+    /// that file, so it is read from disk.
     fn of_versions(name: &str, versions: Sides<Result<Option<Vec<u8>>>>, setup: &Setup) -> Result<Self> {
         match (versions.base?, versions.head?) {
             (None, None) if setup.config.is_some() => Self::on_disk(setup),
@@ -78,8 +83,9 @@ impl LoadedConfig {
         }
     }
 
+    /// Parses both versions. A side without the file has the default config.
     fn of(name: &str, versions: Sides<Option<Vec<u8>>>) -> Result<Self> {
-        // Head's is checked too, or a mistake would be merged and then fail every review.
+        // Head's config is parsed too, or a mistake in it would be merged and then fail every review.
         let head = parse(name, versions.head.as_deref())?;
         let mut config = parse(name, versions.base.as_deref()).context("in the base branch")?;
         let is_edited = versions.base != versions.head;
@@ -90,11 +96,12 @@ impl LoadedConfig {
     }
 
     /// Puts head's policy in force, because head is now on the default branch.
-    pub fn merged(mut self) -> Self {
+    pub fn after_merge(mut self) -> Self {
         std::mem::swap(&mut self.config.policy, &mut self.head_policy);
         self
     }
 
+    /// The note for a pull request that edits the config.
     pub fn note(&self) -> Option<String> {
         let name = code(&self.name);
         self.is_edited.then(|| {

@@ -24,7 +24,7 @@ pub struct Downstream {
     /// The readers that this job will not plan against a changed output.
     pub left_out: BTreeSet<RootName>,
     /// The roots whose remote modules may read any state. Only a plan of their own would tell.
-    pub unseen: Vec<RootName>,
+    pub possible_remote_readers: Vec<RootName>,
     /// Whether downstream roots are planned against the planned outputs of their upstream roots.
     pub previews: bool,
 }
@@ -32,57 +32,58 @@ pub struct Downstream {
 /// How far a job follows outputs into downstream roots.
 #[derive(Clone, Copy, PartialEq)]
 pub enum DownstreamMode {
-    /// Follow outputs into every root within `DIR`.
-    Readers,
-    /// Apply only the selected roots, but in dependency order.
-    Picks,
-    /// Only name the downstream roots.
-    Names,
+    /// Outputs are followed into every root within the directories that the job was given.
+    PlanReaders,
+    /// Only the selected roots are applied, but in dependency order.
+    OnlyOrder,
+    /// The downstream roots are only named in the report.
+    OnlyName,
 }
 
 impl Downstream {
-    /// Finds the downstream roots. `more` are roots that may be planned though the change does not affect them.
+    /// Finds the downstream roots. `also_named` are roots that may be planned although the change does not affect them.
     pub fn find(
         comparison: &Comparison,
-        chosen: &SelectedRoots,
-        more: &[ChangedRoot],
+        selected: &SelectedRoots,
+        also_named: &[ChangedRoot],
         dirs: &[String],
-        reach: DownstreamMode,
+        downstream_mode: DownstreamMode,
         environment: &Environment,
     ) -> Result<Self> {
         let start: Vec<&RootName> =
-            chosen.changed_roots.iter().chain(more).map(|changed_root| &changed_root.name).collect();
-        let top = comparison.checkout.repo.repo_root.to_string_lossy();
+            selected.changed_roots.iter().chain(also_named).map(|changed_root| &changed_root.name).collect();
+        let repo_root = comparison.checkout.repo.repo_root.to_string_lossy();
         let is_set_by_job = |name: &str| environment.sets_input_variable(name);
-        let around = EvalContext { tree: &comparison.trees.head, repo_root: &top, is_set_by_job: &is_set_by_job };
-        let graph = Dependencies::downstream_of(&start, chosen.roots.as_ref(), around)?;
-        let mut found = Self { graph, previews: reach != DownstreamMode::Names, ..Self::default() };
+        let context =
+            EvalContext { tree: &comparison.trees.head, repo_root: &repo_root, is_set_by_job: &is_set_by_job };
+        let graph = Dependencies::downstream_of(&start, selected.roots.as_ref(), context)?;
+        let mut found = Self { graph, previews: downstream_mode != DownstreamMode::OnlyName, ..Self::default() };
         if found.previews {
             found.levels()?;
         }
-        found.unseen = roots_with_remote_state_readers(&chosen.roots.head, around.tree)
+        found.possible_remote_readers = roots_with_remote_state_readers(&selected.roots.head, context.tree)
             .iter()
             .map(|root| root.name().clone())
             .collect();
 
         let is_reader =
             |changed_root: &&ChangedRoot| !found.graph.of(&changed_root.name).is_empty() && changed_root.head.is_some();
-        let in_full =
+        let with_all_workspaces =
             |changed_root: &ChangedRoot| ChangedRoot { workspaces: WorkspaceFilter::All, ..changed_root.clone() };
-        for changed_root in chosen.changed_roots.iter().filter(is_reader) {
-            match (reach, &changed_root.workspaces) {
-                (DownstreamMode::Names, _) => _ = found.left_out.insert(changed_root.name.clone()),
-                // Its other workspaces read them too.
-                (DownstreamMode::Readers, WorkspaceFilter::WithChangedVarFiles) => {
-                    found.candidate_readers.push(in_full(changed_root))
+        for changed_root in selected.changed_roots.iter().filter(is_reader) {
+            match (downstream_mode, &changed_root.workspaces) {
+                (DownstreamMode::OnlyName, _) => _ = found.left_out.insert(changed_root.name.clone()),
+                // Only some workspaces of this root are selected, and the others read the same outputs.
+                (DownstreamMode::PlanReaders, WorkspaceFilter::WithChangedVarFiles) => {
+                    found.candidate_readers.push(with_all_workspaces(changed_root))
                 }
                 _ => {}
             }
         }
-        for changed_root in chosen.others.iter().filter(is_reader) {
-            if reach == DownstreamMode::Readers && is_in_scope(changed_root, dirs) {
-                found.candidate_readers.push(in_full(changed_root));
-            } else if more.iter().all(|named| named.name != changed_root.name) {
+        for changed_root in selected.others.iter().filter(is_reader) {
+            if downstream_mode == DownstreamMode::PlanReaders && is_in_scope(changed_root, dirs) {
+                found.candidate_readers.push(with_all_workspaces(changed_root));
+            } else if also_named.iter().all(|named| named.name != changed_root.name) {
                 found.left_out.insert(changed_root.name.clone());
             }
         }
@@ -117,6 +118,7 @@ impl Downstream {
     }
 }
 
+/// Whether the root lies in one of the directories that the job was given. Without any, every root does.
 pub fn is_in_scope(changed_root: &ChangedRoot, dirs: &[String]) -> bool {
     dirs.is_empty() || dirs.iter().any(|dir| path::is_within(changed_root.dir(), dir))
 }

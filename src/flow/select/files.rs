@@ -18,7 +18,9 @@ use crate::text::code_list;
 /// What a job was asked to review.
 pub struct ReviewScope<'a> {
     pub choices: StateChoices<'a>,
+    /// The directories that the job was given, from the top of the repository.
     pub dirs: &'a [String],
+    /// Whether the job reviews plan files that an earlier step made.
     pub has_ready_plans: bool,
 }
 
@@ -28,11 +30,13 @@ pub struct CoverageChecker<'a> {
     trees: Sides<&'a Tree>,
     /// The root settings from base's config.
     settings: &'a RootsConfig,
-    chosen: &'a SelectedRoots,
+    selected: &'a SelectedRoots,
     scope: &'a ReviewScope<'a>,
+    /// The files that differ between base and head.
     changed: BTreeSet<&'a str>,
     notes: BTreeMap<CoverageNote, BTreeSet<&'a str>>,
     unreviewed: Vec<UnreviewedChange>,
+    /// The changed variable files that are only examples, such as `example.tfvars`.
     samples: Vec<String>,
 }
 
@@ -43,12 +47,13 @@ enum CoverageNote {
     Unused,
     Excluded,
     Untracked,
-    BaseUnseen,
-    Empty,
+    BaseSubmoduleMissing,
+    EmptySubmodule,
 }
 
 impl CoverageNote {
-    fn say(self, paths: &str) -> String {
+    /// The note, for the list of `paths`.
+    fn sentence(self, paths: &str) -> String {
         match self {
             Self::OutOfScope => format!("The change also edits {paths}, which this job does not review."),
             Self::Unused => format!("No root uses {paths}, so nothing was planned for the changes there."),
@@ -58,10 +63,10 @@ impl CoverageNote {
             Self::Untracked => format!(
                 "git does not track {paths}, so it counts as no change and picks no root. If it is part of the change, add it."
             ),
-            Self::Empty => {
+            Self::EmptySubmodule => {
                 format!("The submodule {paths} is not checked out, so the plans lack its files and may be wrong.")
             }
-            Self::BaseUnseen => format!(
+            Self::BaseSubmoduleMissing => format!(
                 "The checkout lacks base's commit of the submodule {paths}, so a root that was deleted there is not seen."
             ),
         }
@@ -72,7 +77,7 @@ impl<'a> CoverageChecker<'a> {
     pub fn new(
         comparison: &'a Comparison,
         settings: &'a RootsConfig,
-        chosen: &'a SelectedRoots,
+        selected: &'a SelectedRoots,
         scope: &'a ReviewScope<'a>,
     ) -> Self {
         let trees = comparison.trees.as_ref();
@@ -82,7 +87,7 @@ impl<'a> CoverageChecker<'a> {
             comparison,
             trees,
             settings,
-            chosen,
+            selected,
             scope,
             changed,
             notes: BTreeMap::new(),
@@ -91,19 +96,21 @@ impl<'a> CoverageChecker<'a> {
         }
     }
 
+    /// Runs every check, and adds the results to `coverage`.
     pub fn add_to(mut self, coverage: &mut Coverage) {
-        self.settings_files();
-        self.modules();
-        self.unseen();
+        self.check_settings_files();
+        self.check_modules();
+        self.check_unreadable_paths();
         if self.scope.dirs.is_empty() {
             let is_planned = |file: &str| {
-                self.chosen.changed_roots.iter().any(|changed_root| changed_root.dir() == path::parent(file))
+                self.selected.changed_roots.iter().any(|changed_root| changed_root.dir() == path::parent(file))
             };
-            let loose = self.comparison.untracked_var_files.iter().map(String::as_str).filter(|file| !is_planned(file));
-            self.notes.insert(CoverageNote::Untracked, loose.collect());
+            let untracked =
+                self.comparison.untracked_var_files.iter().map(String::as_str).filter(|file| !is_planned(file));
+            self.notes.insert(CoverageNote::Untracked, untracked.collect());
         }
         let notes = self.notes.iter().filter(|(_, paths)| !paths.is_empty());
-        coverage.notes.extend(notes.map(|(note, paths)| note.say(&code_list(paths, 5))));
+        coverage.notes.extend(notes.map(|(note, paths)| note.sentence(&code_list(paths, 5))));
         self.unreviewed.retain(|found| coverage.unreviewed.iter().all(|known| known.file != found.file));
         coverage.unreviewed.append(&mut self.unreviewed);
         coverage.samples = self.samples;
@@ -115,7 +122,7 @@ impl<'a> CoverageChecker<'a> {
 
     /// Reports `file` as unreviewed, unless it is excluded or out of scope. `root` is the root that the file seems to
     /// be for.
-    fn flag(&mut self, file: &'a str, root: Option<&str>, gap: CoverageGap) {
+    fn report_unreviewed(&mut self, file: &'a str, root: Option<&str>, gap: CoverageGap) {
         let owner = self.trees.head.owner_dir(file).or(self.trees.base.owner_dir(file));
         if self.settings.excludes(file)
             || owner.is_some_and(|dir| !self.settings.allows_root(dir) && !self.is_root(dir))
@@ -132,6 +139,8 @@ impl<'a> CoverageChecker<'a> {
         }
     }
 
+    /// Whether `file` is for another job to review: it lies outside the directories that this job was given, or it may
+    /// belong to a state that this job does not plan.
     fn is_out_of_scope(&self, file: &str, root: Option<&str>) -> bool {
         let ReviewScope { choices, dirs, has_ready_plans } = self.scope;
         let is_asked_for = |path: &str| dirs.iter().any(|dir| path::is_within(path, dir));
@@ -146,8 +155,9 @@ impl<'a> CoverageChecker<'a> {
             .filter_map(|backend| files.environment_of(&path::join(root.unwrap_or("."), backend)));
         let states: Vec<String> = choices.workspace().into_iter().chain(by_backend).collect();
         let is_one_of_several = choices.has_id || choices.names_var_files() || !states.is_empty();
-        let is_forgotten = !choices.names_var_files() && states.iter().any(|state| files.is_named_for(file, state));
-        may_be_in_a_plan || (is_one_of_several && !is_forgotten)
+        let is_for_this_state =
+            !choices.names_var_files() && states.iter().any(|state| files.is_named_for(file, state));
+        may_be_in_a_plan || (is_one_of_several && !is_for_this_state)
     }
 
     fn is_root(&self, dir: &str) -> bool {
@@ -155,11 +165,11 @@ impl<'a> CoverageChecker<'a> {
     }
 
     fn all_roots(&self) -> impl Iterator<Item = &'a (Root, Inputs)> + use<'a> {
-        self.chosen.roots.head.values().chain(self.chosen.roots.base.values())
+        self.selected.roots.head.values().chain(self.selected.roots.base.values())
     }
 
     /// Checks the changed variable, backend and stack files.
-    fn settings_files(&mut self) {
+    fn check_settings_files(&mut self) {
         let Sides { base, head } = self.trees;
         let is_backend = |file: &str| is_backend_file(head, file) || is_backend_file(base, file);
         let files: Vec<&str> = self
@@ -171,33 +181,34 @@ impl<'a> CoverageChecker<'a> {
         if files.is_empty() {
             return;
         }
-        let loaded = self.loaded();
+        let loaded_files = self.loaded_files();
         for file in files {
             let root = head.owner_dir(file).or(base.owner_dir(file)).filter(|dir| self.is_root(dir));
-            if loaded.contains(file) || self.is_read_otherwise(file) {
+            if loaded_files.contains(file) || self.is_covered_otherwise(file) {
                 continue;
             }
             if is_sample(file, root) {
                 self.samples.push(file.to_owned());
             } else if is_stack_file(file) {
-                self.flag(file, None, CoverageGap::Stack { deployed_by: None });
+                self.report_unreviewed(file, None, CoverageGap::Stack { deployed_by: None });
             } else {
                 let root = self.root_of(file);
                 let key = if is_backend(file) { "backend_config" } else { "var_files" };
-                self.flag(file, root, self.unloaded(file, key, root));
+                self.report_unreviewed(file, root, self.not_loaded_gap(file, key, root));
             }
         }
     }
 
     /// The files that a root of head loads, and the deleted files that a root of base loaded.
-    fn loaded(&self) -> BTreeSet<String> {
+    fn loaded_files(&self) -> BTreeSet<String> {
         let Sides { base, head } = self.trees;
-        let by_head = self.chosen.roots.head.values().flat_map(|(root, _)| root.loaded_files(head));
-        let by_base = self.chosen.roots.base.values().flat_map(|(root, _)| root.loaded_files(base));
+        let by_head = self.selected.roots.head.values().flat_map(|(root, _)| root.loaded_files(head));
+        let by_base = self.selected.roots.base.values().flat_map(|(root, _)| root.loaded_files(base));
         by_head.chain(by_base.filter(|file| head.entry(file).is_none())).collect()
     }
 
-    fn is_read_otherwise(&self, file: &str) -> bool {
+    /// Whether `file` needs no `root` block: it is deleted together with its root, or a root reads it by itself.
+    fn is_covered_otherwise(&self, file: &str) -> bool {
         let Sides { base, head } = self.trees;
         let goes_with_its_root =
             head.entry(file).is_none() && base.owner_dir(file).is_some_and(|dir| !head.is_plannable(dir));
@@ -213,7 +224,7 @@ impl<'a> CoverageChecker<'a> {
     /// The root that the file lies in or is named after, or else the only root.
     fn root_of(&self, file: &str) -> Option<&'a str> {
         let head = self.trees.head;
-        let dirs: BTreeSet<&str> = self.chosen.roots.head.values().map(|(root, _)| root.dir()).collect();
+        let dirs: BTreeSet<&str> = self.selected.roots.head.values().map(|(root, _)| root.dir()).collect();
         let is_named_after =
             |dir: &&str| file.split(['/', '.']).any(|word| word == path::name(dir)) && !path::is_within(file, dir);
         let named: Vec<&str> = dirs.iter().copied().filter(is_named_after).collect();
@@ -226,7 +237,8 @@ impl<'a> CoverageChecker<'a> {
         }
     }
 
-    fn unloaded(&self, file: &str, key: &'static str, root: Option<&str>) -> CoverageGap {
+    /// The gap for a file that no root loads. `key` is the setting of a `root` block that would load the file.
+    fn not_loaded_gap(&self, file: &str, key: &'static str, root: Option<&str>) -> CoverageGap {
         let setting = source::file_list_setting(key, &[path::relative(root.unwrap_or("."), file)]);
         let proposal = root.filter(|_| self.trees.head.entry(file).is_some()).and_then(|dir| self.proposal(file, dir));
         CoverageGap::NotLoaded { setting, proposal: proposal.map(|proposal| proposal.to_hcl()) }
@@ -238,7 +250,7 @@ impl<'a> CoverageChecker<'a> {
         let head = self.trees.head;
         let files = VarFiles::of(head, dir);
         let roots: Vec<&Root> =
-            self.chosen.roots.head.values().map(|(root, _)| root).filter(|root| root.dir() == dir).collect();
+            self.selected.roots.head.values().map(|(root, _)| root).filter(|root| root.dir() == dir).collect();
         if roots.iter().all(|root| root.workspace_choice == WorkspaceChoice::ToFind)
             && !self.settings.has_block_for(dir)
         {
@@ -254,7 +266,7 @@ impl<'a> CoverageChecker<'a> {
     }
 
     /// Checks changed modules that a stack deploys or that no selected root uses.
-    fn modules(&mut self) {
+    fn check_modules(&mut self) {
         let Sides { base, head } = self.trees;
         let mut deployed = BTreeSet::new();
         for tree in [head, base] {
@@ -268,13 +280,13 @@ impl<'a> CoverageChecker<'a> {
                 };
                 for file in self.changed.iter().copied().filter(is_input).collect::<Vec<_>>() {
                     deployed.insert(file);
-                    self.flag(file, None, CoverageGap::Stack { deployed_by: Some(stack.to_owned()) });
+                    self.report_unreviewed(file, None, CoverageGap::Stack { deployed_by: Some(stack.to_owned()) });
                 }
             }
         }
         // Which modules a Terragrunt stack uses is not known yet.
         if !self.scope.dirs.is_empty()
-            || self.chosen.changed_roots.iter().any(|changed_root| head.is_stack(changed_root.dir()))
+            || self.selected.changed_roots.iter().any(|changed_root| head.is_stack(changed_root.dir()))
         {
             return;
         }
@@ -284,8 +296,11 @@ impl<'a> CoverageChecker<'a> {
             .copied()
             .filter(|file| is_configuration(file) && head.entry(file).is_some() && !deployed.contains(file));
         let mut dirs: BTreeSet<&str> = edited.map(path::parent).collect();
-        for (_, inputs) in
-            self.chosen.changed_roots.iter().filter_map(|changed_root| self.chosen.roots.head.get(&changed_root.name))
+        for (_, inputs) in self
+            .selected
+            .changed_roots
+            .iter()
+            .filter_map(|changed_root| self.selected.roots.head.get(&changed_root.name))
         {
             dirs.retain(|dir| {
                 !inputs.paths().any(|used| used == *dir || (path::parent(used) == *dir && is_configuration(used)))
@@ -297,31 +312,35 @@ impl<'a> CoverageChecker<'a> {
     }
 
     /// Checks what cannot be looked into: submodules, and files whose names are not UTF-8.
-    fn unseen(&mut self) {
+    fn check_unreadable_paths(&mut self) {
         let Sides { base, head } = &self.comparison.listings;
         for dir in head.submodules.iter().filter(|dir| self.changed.contains(dir.as_str())).collect::<Vec<_>>() {
-            self.flag(dir, None, CoverageGap::Submodule);
+            self.report_unreviewed(dir, None, CoverageGap::Submodule);
         }
         for dir in base.submodules.iter().filter(|dir| !head.submodules.contains(dir)) {
             if self.trees.head.exists(dir) {
-                self.note(CoverageNote::BaseUnseen, dir);
+                self.note(CoverageNote::BaseSubmoduleMissing, dir);
             } else {
-                self.flag(dir, None, CoverageGap::Submodule);
+                self.report_unreviewed(dir, None, CoverageGap::Submodule);
             }
         }
-        let picked = || {
-            self.chosen.changed_roots.iter().filter_map(|changed_root| self.chosen.roots.head.get(&changed_root.name))
+        let selected_inputs = || {
+            self.selected
+                .changed_roots
+                .iter()
+                .filter_map(|changed_root| self.selected.roots.head.get(&changed_root.name))
         };
-        let is_needed =
-            |dir: &&String| picked().any(|(_, inputs)| inputs.paths().any(|named| path::is_within(named, dir)));
+        let is_needed = |dir: &&String| {
+            selected_inputs().any(|(_, inputs)| inputs.paths().any(|named| path::is_within(named, dir)))
+        };
         for dir in head.submodules.iter().filter(is_needed).collect::<Vec<_>>() {
-            self.note(CoverageNote::Empty, dir);
+            self.note(CoverageNote::EmptySubmodule, dir);
         }
-        let misnamed: BTreeSet<&str> =
+        let non_utf8_files: BTreeSet<&str> =
             base.non_utf8_files.symmetric_difference(&head.non_utf8_files).map(|(file, _)| file.as_str()).collect();
-        for file in misnamed {
+        for file in non_utf8_files {
             if self.all_roots().any(|(_, inputs)| inputs.may_read(file)) {
-                self.flag(file, None, CoverageGap::NonUtf8Name);
+                self.report_unreviewed(file, None, CoverageGap::NonUtf8Name);
             }
         }
     }

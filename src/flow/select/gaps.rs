@@ -1,4 +1,4 @@
-//! Finds the changes that the chosen plans will not look at.
+//! Finds the changes that the plans of the selected roots will not look at.
 
 use std::collections::BTreeSet;
 
@@ -14,13 +14,13 @@ use crate::source::{
 
 /// Finds changes that an edit to the config hides. Head is planned by its own config, so a pull request could otherwise
 /// choose the values that it is reviewed with.
-pub fn of_settings(trees: Sides<&Tree>, chosen: &SelectedRoots) -> Vec<UnreviewedChange> {
+pub fn of_settings(trees: Sides<&Tree>, selected: &SelectedRoots) -> Vec<UnreviewedChange> {
     let finder = GapFinder::new(trees);
     let mut unreviewed = Vec::new();
-    for changed_root in chosen.changed_roots.iter().filter(|changed_root| changed_root.base != changed_root.head) {
+    for changed_root in selected.changed_roots.iter().filter(|changed_root| changed_root.base != changed_root.head) {
         let Some(old) = &changed_root.base else { continue };
-        let successors = successors(changed_root, chosen);
-        let mut gaps = [finder.dropped(old, &successors), finder.overridden(old, &successors)].concat();
+        let successors = successors(changed_root, selected);
+        let mut gaps = [finder.dropped_from_config(old, &successors), finder.overridden(old, &successors)].concat();
         if gaps.is_empty() {
             gaps.extend(finder.planned_with_other_values(old, &successors));
         }
@@ -32,11 +32,11 @@ pub fn of_settings(trees: Sides<&Tree>, chosen: &SelectedRoots) -> Vec<Unreviewe
 }
 
 /// The roots that replace this root in head. A renamed environment appears as one deleted root and one new root.
-fn successors<'a>(changed_root: &'a ChangedRoot, chosen: &'a SelectedRoots) -> Vec<&'a Root> {
+fn successors<'a>(changed_root: &'a ChangedRoot, selected: &'a SelectedRoots) -> Vec<&'a Root> {
     if let Some(new) = &changed_root.head {
         return vec![new];
     }
-    let added = chosen.changed_roots.iter().filter(|other| other.base.is_none() && other.dir() == changed_root.dir());
+    let added = selected.changed_roots.iter().filter(|other| other.base.is_none() && other.dir() == changed_root.dir());
     added.filter_map(|other| other.head.as_ref()).collect()
 }
 
@@ -45,34 +45,35 @@ fn successors<'a>(changed_root: &'a ChangedRoot, chosen: &'a SelectedRoots) -> V
 pub fn of_ready_plans(
     coverage: &mut Coverage,
     trees: Sides<&Tree>,
-    chosen: &SelectedRoots,
+    selected: &SelectedRoots,
     files: &[PlanFile],
     options: &Ci,
 ) {
     let roots_in = |dir: &str| {
-        chosen.changed_roots.iter().chain(&chosen.others).filter(|changed_root| changed_root.dir() == dir).count()
+        selected.changed_roots.iter().chain(&selected.others).filter(|changed_root| changed_root.dir() == dir).count()
     };
     let plans_in = |dir: &str| files.iter().filter(|file| file.dir() == Some(dir)).count();
-    // The top of the repository is also where plans of any root are put.
-    let is_told = |dir: &str| roots_in(dir) > 0 && (dir != "." || plans_in(dir) == 1);
-    let are_all_told = files.iter().all(|file| file.dir().is_some_and(is_told));
+    // A plan belongs to the root of its directory. Plans of any root are often saved at the top of the repository, so
+    // several plans there do not say which roots they are for.
+    let identifies_a_root = |dir: &str| roots_in(dir) > 0 && (dir != "." || plans_in(dir) == 1);
+    let are_all_identified = files.iter().all(|file| file.dir().is_some_and(identifies_a_root));
     let planning = &options.planning;
     let has_own_scope = options.job.has_own_id() || planning.workspace.is_some() || !planning.var_files.is_empty();
 
-    let (mut in_doubt, mut left_out) = (Vec::new(), Vec::new());
+    let (mut possibly_missing, mut left_out) = (Vec::new(), Vec::new());
     let finder = GapFinder::new(trees);
-    for changed_root in chosen.changed_roots.iter().filter(|changed_root| changed_root.reason.is_some()) {
+    for changed_root in selected.changed_roots.iter().filter(|changed_root| changed_root.reason.is_some()) {
         let has_plan = plans_in(changed_root.dir()) > 0;
-        if has_plan && is_told(changed_root.dir()) && roots_in(changed_root.dir()) == 1 {
+        if has_plan && identifies_a_root(changed_root.dir()) && roots_in(changed_root.dir()) == 1 {
             continue;
         }
-        // Any change selects a stack, and only its generated units could show which it reaches.
+        // Any change selects a stack, and only its generated units could show whether the change affects one.
         let may_be_untouched = changed_root
             .head
             .as_ref()
             .is_some_and(|root| trees.head.is_stack(root.dir()) && finder.input_of(root).is_none());
-        if has_plan || !are_all_told || may_be_untouched {
-            in_doubt.push(&changed_root.name);
+        if has_plan || !are_all_identified || may_be_untouched {
+            possibly_missing.push(&changed_root.name);
         } else if has_own_scope && planning.dirs.is_empty() {
             left_out.push(&changed_root.name);
         } else {
@@ -83,7 +84,7 @@ pub fn of_ready_plans(
             });
         }
     }
-    coverage.note_possibly_missing_plans(in_doubt);
+    coverage.note_possibly_missing_plans(possibly_missing);
     coverage.note_roots_left_out(left_out);
 }
 
@@ -94,8 +95,9 @@ fn names_a_found_state(old: &Root, new: &Root, head: &Tree) -> bool {
         return false;
     };
     let (files, loaded) = (VarFiles::of(head, old.dir()), new.loaded_var_files(head));
-    let mut bearing = files.own.iter().filter(|file| files.is_named_for(file, workspace));
-    old.workspace_choice == WorkspaceChoice::ToFind && bearing.all(|file| loaded.iter().any(|loaded| loaded == file))
+    let mut named_for_it = files.own.iter().filter(|file| files.is_named_for(file, workspace));
+    old.workspace_choice == WorkspaceChoice::ToFind
+        && named_for_it.all(|file| loaded.iter().any(|loaded| loaded == file))
 }
 
 /// Finds the changed files that no plan will look at, from both trees and the files that differ between them.
@@ -132,7 +134,7 @@ impl<'a> GapFinder<'a> {
 
     /// Finds files that base's config names and that still exist, but that head's config no longer names. A pull
     /// request that only edits the config changes nothing that these files could show.
-    fn dropped(&self, old: &Root, successors: &[&Root]) -> Vec<(String, CoverageGap)> {
+    fn dropped_from_config(&self, old: &Root, successors: &[&Root]) -> Vec<(String, CoverageGap)> {
         let head = self.trees.head;
         let loaded: Vec<String> = successors
             .iter()
@@ -141,16 +143,18 @@ impl<'a> GapFinder<'a> {
             .collect();
         let var_files = old.settings.var_files.iter().map(|spelling| ("var_files", spelling));
         let backend_files = old.settings.backend_config.iter().filter(|setting| !setting.contains('='));
-        let mut dropped = Vec::new();
+        let mut dropped_from_config = Vec::new();
         for (setting, spelling) in var_files.chain(backend_files.map(|spelling| ("backend_config", spelling))) {
             let file = path::join(old.dir(), spelling);
-            // Other backend settings show in the state that they lead to, which `backend-changed` compares.
+            // A dropped backend file that is unchanged shows in the state that is planned, which `backend-changed`
+            // compares.
             let matters = self.is_changed(&file) || (setting == "var_files" && self.input_of(old).is_some());
             if !successors.is_empty() && head.exists(&file) && !loaded.contains(&head.real_path(&file)) && matters {
-                dropped.push((file, CoverageGap::DroppedFromConfig { setting, spelling: spelling.clone() }));
+                dropped_from_config
+                    .push((file, CoverageGap::DroppedFromConfig { setting, spelling: spelling.clone() }));
             }
         }
-        dropped
+        dropped_from_config
     }
 
     /// Finds edited variable files whose values head overrides with a later file that base did not load after them.
@@ -177,7 +181,8 @@ impl<'a> GapFinder<'a> {
         let head = self.trees.head;
         let before = old.loaded_var_files(head);
         let inputs = Inputs::of(head, old);
-        let code = self.files.iter().find(|file| is_configuration(file) && inputs.dirs.contains(path::parent(file)))?;
+        let edited_configuration =
+            self.files.iter().find(|file| is_configuration(file) && inputs.dirs.contains(path::parent(file)))?;
         let renamed = before.iter().filter(|file| !head.exists(file)).count();
         let is_added = |file: &String| {
             !before.contains(file) && head.syntax(file).is_none_or(|values| !values.attributes.is_empty())
@@ -189,7 +194,7 @@ impl<'a> GapFinder<'a> {
             }
             added = Some(root.loaded_var_files(head).into_iter().filter(is_added).nth(renamed)?);
         }
-        Some(((*code).to_owned(), CoverageGap::PlannedWithOtherValues { added: added? }))
+        Some(((*edited_configuration).to_owned(), CoverageGap::PlannedWithOtherValues { added: added? }))
     }
 
     /// Whether two variable files set the same variable. A file that cannot be parsed may set any variable.

@@ -19,6 +19,7 @@ use crate::output::Format;
 use crate::redact::{JobOptions, SecretCollector, is_secret_name};
 use crate::source::{Dialect, EnvValue, LOCK_FILE, Module, Root, Tree, configures_engine, path};
 
+/// The options of a `ci` job.
 pub fn of_job(job: &Job<'_>, selection: &Selection) -> JobOptions {
     let options = job.options;
     let Planning { dirs, base, head, setup, .. } = &options.planning;
@@ -31,9 +32,9 @@ pub fn of_job(job: &Job<'_>, selection: &Selection) -> JobOptions {
         roots: Fingerprint::of([json!([here, dirs, base, head, setup.config, options.plans]).to_string()]),
         name: json!([job.ci.job_name, setup.engine, job.is_shard(), options.reports.is_empty()]).to_string(),
         always_plans: has_files_of_its_own(selection)
-            || is_steered_by_a_secret(selection)
+            || is_state_chosen_by_a_secret(selection)
             || (!options.reports.is_empty() && options.display.format.is_some_and(Format::needs_plans)),
-        ..steering(&options.planning, &job.ci.environment, selection.comparison.as_ref())
+        ..state_choosing_options(&options.planning, &job.ci.environment, selection.comparison.as_ref())
     }
 }
 
@@ -42,7 +43,7 @@ pub fn of_review(selection: &Selection, environment: &Environment) -> JobOptions
     JobOptions {
         id: "default".into(),
         always_plans: true,
-        ..steering(&selection.options, environment, selection.comparison.as_ref())
+        ..state_choosing_options(&selection.options, environment, selection.comparison.as_ref())
     }
 }
 
@@ -51,13 +52,17 @@ pub fn name_of_apply(options: &Planning, id: &str, environment: &Environment) ->
     let masking = Masking::default();
     let collector = SecretCollector::new(&masking);
     collector.learn_settings(environment.variables());
-    let states = steering(options, environment, None).fingerprints(&collector.scrubber(), &[]).states;
+    let states = state_choosing_options(options, environment, None).fingerprints(&collector.scrubber(), &[]).states;
     let dirs = options.dirs.iter().map(|dir| path_in_repository(dir).unwrap_or_default());
     format!("{id}:{}", Fingerprint::of(dirs.chain([states.to_string()])))
 }
 
 /// Collects the options and environment variables that decide which state and values a plan uses.
-fn steering(options: &Planning, environment: &Environment, comparison: Option<&Comparison>) -> JobOptions {
+fn state_choosing_options(
+    options: &Planning,
+    environment: &Environment,
+    comparison: Option<&Comparison>,
+) -> JobOptions {
     let trees: Vec<&Tree> = comparison.into_iter().flat_map(|both| [&both.trees.base, &both.trees.head]).collect();
     let with_added = |given: &[String], flag| {
         given.iter().cloned().chain(environment.added_flags.values(flag).map(str::to_owned)).collect()
@@ -74,7 +79,7 @@ fn steering(options: &Planning, environment: &Environment, comparison: Option<&C
         ..JobOptions::default()
     };
     if let Some(comparison) = comparison {
-        add_choices_by_hand(&mut found, comparison, environment);
+        add_choices_of_earlier_steps(&mut found, comparison, environment);
     }
     let candidates = found.environment.keys();
     found.sensitive_variables = candidates
@@ -84,8 +89,8 @@ fn steering(options: &Planning, environment: &Environment, comparison: Option<&C
     found
 }
 
-/// An earlier step can choose the state with `workspace select` or `init -backend-config`.
-fn add_choices_by_hand(job: &mut JobOptions, comparison: &Comparison, environment: &Environment) {
+/// Adds the state that an earlier step chose with `workspace select` or `init -backend-config`.
+fn add_choices_of_earlier_steps(job: &mut JobOptions, comparison: &Comparison, environment: &Environment) {
     let (mut workspaces, mut settings) = (BTreeSet::new(), BTreeSet::new());
     let tree = &comparison.trees.head;
     for dir in tree.module_dirs() {
@@ -122,8 +127,9 @@ fn has_files_of_its_own(selection: &Selection) -> bool {
     comparison.has_uncommitted_edits || generated.any(is_own) || named.any(|file| is_own(&file))
 }
 
-/// What `env_from` hands on counts as a secret, so no record holds it.
-fn is_steered_by_a_secret(selection: &Selection) -> bool {
+/// Whether `env_from` passes on a variable that chooses the state or the values. Such a variable counts as a secret, so
+/// no record can hold it.
+fn is_state_chosen_by_a_secret(selection: &Selection) -> bool {
     let mut settings = selection
         .changed_roots()
         .iter()
@@ -132,6 +138,7 @@ fn is_steered_by_a_secret(selection: &Selection) -> bool {
     settings.any(|(name, value)| matches!(value, EnvValue::FromJob(_)) && is_steering_variable(name))
 }
 
+/// The job's own options that choose a state, for comparing with a record.
 pub fn state_options<'a>(job: &Job<'a>) -> StateOptions<'a> {
     let planning = &job.options.planning;
     StateOptions {

@@ -1,4 +1,4 @@
-//! Plans that already exist, and the root that each is of.
+//! Names the plan files that a user gives, and finds the root that each belongs to.
 
 use std::path::{Path, PathBuf};
 
@@ -29,15 +29,15 @@ impl PlanFile {
 
     /// Names each plan after the root that it lies in, as a review that planned the root would.
     pub fn in_roots(paths: &[PathBuf]) -> Vec<Self> {
-        let top = checkout::find_repo_root().or_else(|| std::env::current_dir().ok()).unwrap_or_default();
+        let repo_root = checkout::find_repo_root().or_else(|| std::env::current_dir().ok()).unwrap_or_default();
         let mut files = Self::as_given(paths);
         for file in &mut files {
             let dir = Path::new(".").join(&file.path).parent().map(Path::to_owned).unwrap_or_default();
             if has_configuration(&dir) {
-                file.root = checkout::within(&top, &dir).as_deref().map(Root::plain);
+                file.root = checkout::relative_to(&repo_root, &dir).as_deref().map(Root::plain);
             }
             if !file.is_standard_input()
-                && let Some(from_top) = checkout::within(&top, &file.path)
+                && let Some(from_top) = checkout::relative_to(&repo_root, &file.path)
             {
                 file.name = RootName::new(from_top);
             }
@@ -57,7 +57,7 @@ impl PlanFile {
         self.path == Path::new("-")
     }
 
-    /// What a scanner gets as `{dir}`: the configuration that it lies beside, or else the current directory.
+    /// The directory that a scanner gets as `{dir}`: the plan's own if it has configuration, or else the current one.
     pub fn dir_to_scan(&self) -> String {
         let beside = self.path.parent().map(|dir| Path::new(".").join(dir)).filter(|dir| has_configuration(dir));
         let in_repository =

@@ -18,7 +18,7 @@ pub fn find(comparison: &Comparison, policy: &Policy) -> Vec<String> {
     all.retain(|file| !listings.base.submodules.contains(file) && !listings.head.submodules.contains(file));
 
     let mut found: BTreeSet<&String> = all.iter().copied().filter(|file| is_named(file)).collect();
-    // What a link of the policy leads to is policy too.
+    // If a policy file is a symbolic link, or lies behind one, the real file belongs to the policy too.
     for (link, _) in base.links_under(".") {
         let target = base.real_path(link);
         for file in all.iter().filter(|file| target != "." && path::is_within(file, &target)) {
@@ -30,7 +30,8 @@ pub fn find(comparison: &Comparison, policy: &Policy) -> Vec<String> {
     found.into_iter().cloned().collect()
 }
 
-pub fn note(comparison: &Comparison, files: &[String]) -> Option<String> {
+/// The note for a pull request that edits any of the policy `files`.
+pub fn edit_note(comparison: &Comparison, files: &[String]) -> Option<String> {
     let listings = &comparison.listings;
     let edited: Vec<&String> =
         files.iter().filter(|file| listings.base.entries.get(*file) != listings.head.entries.get(*file)).collect();

@@ -1,4 +1,4 @@
-//! The roots that merges have left to be applied.
+//! Selects the roots to apply after a push to the default branch.
 
 use anyhow::Result;
 
@@ -16,35 +16,41 @@ use crate::source::{ChangedRoot, WorkspaceFilter};
 use crate::text::code_list;
 
 /// The inputs for selecting roots after a push to the default branch.
-pub struct Pushed<'a> {
+pub struct PushRequest<'a> {
     pub push: &'a Push,
     pub range: &'a CommitRange,
     pub choices: StateChoices<'a>,
-    /// Whether something other than its files says that a root has to be applied.
+    /// Whether a review or an earlier apply says that a root has to be applied, whatever its files say.
     pub is_named: &'a dyn Fn(&RootName) -> bool,
 }
 
-pub fn select(checkout: Checkout, Pushed { push, range, choices, is_named }: Pushed<'_>) -> Result<Selection> {
+/// Selects the roots that the commits in the range affect. A deleted root is left out, with a note.
+pub fn select(
+    checkout: Checkout,
+    PushRequest { push, range, choices, is_named }: PushRequest<'_>,
+) -> Result<Selection> {
     let options = choices.options;
     let revisions = Revisions::of_push(&checkout.repo, push, range);
     let dirs = super::dirs_in(&checkout, options)?;
     let mut comparison = Comparison::load(checkout, revisions, &dirs)?;
-    let loaded = LoadedConfig::from_trees(&comparison, &options.setup, ConfigSource::Commits)?.merged();
+    let loaded = LoadedConfig::from_trees(&comparison, &options.setup, ConfigSource::Commits)?.after_merge();
     comparison.exclude_settings_files(&loaded.head_roots);
-    let which = if range.since.is_some() { RootFilter::Affected } else { RootFilter::All };
-    let mut chosen = roots::choose(&mut comparison, &loaded, choices, &dirs, which)?;
+    let filter = if range.since.is_some() { RootFilter::Affected } else { RootFilter::All };
+    let mut selected = roots::choose(&mut comparison, &loaded, choices, &dirs, filter)?;
 
     let deleted: Vec<ChangedRoot> =
-        chosen.changed_roots.extract_if(.., |changed_root| changed_root.head.is_none()).collect();
-    let is_kept = |changed_root: &ChangedRoot| {
+        selected.changed_roots.extract_if(.., |changed_root| changed_root.head.is_none()).collect();
+    let is_allowed_by_config = |changed_root: &ChangedRoot| {
         loaded.head_roots.allows_root(changed_root.dir())
             || loaded.head_roots.has_block_for(changed_root.dir())
             || dirs.iter().any(|dir| dir == changed_root.dir())
     };
-    chosen.changed_roots.retain(is_kept);
-    chosen.others.retain(|changed_root| changed_root.head.is_some() && is_kept(changed_root));
-    let in_part = chosen.changed_roots.iter().filter(|changed_root| changed_root.workspaces != WorkspaceFilter::All);
-    let candidates = in_part.chain(chosen.others.iter().filter(|changed_root| is_in_scope(changed_root, &dirs)));
+    selected.changed_roots.retain(is_allowed_by_config);
+    selected.others.retain(|changed_root| changed_root.head.is_some() && is_allowed_by_config(changed_root));
+    let partly_selected =
+        selected.changed_roots.iter().filter(|changed_root| changed_root.workspaces != WorkspaceFilter::All);
+    let candidates =
+        partly_selected.chain(selected.others.iter().filter(|changed_root| is_in_scope(changed_root, &dirs)));
     let named: Vec<ChangedRoot> = candidates
         .filter(|changed_root| {
             is_named(&changed_root.name) && !matches!(changed_root.workspaces, WorkspaceFilter::Named(_))
@@ -52,7 +58,8 @@ pub fn select(checkout: Checkout, Pushed { push, range, choices, is_named }: Pus
         .map(|changed_root| ChangedRoot { workspaces: WorkspaceFilter::All, ..changed_root.clone() })
         .collect();
 
-    let reach = if loaded.config.policy.downstream { DownstreamMode::Readers } else { DownstreamMode::Picks };
+    let downstream_mode =
+        if loaded.config.policy.downstream { DownstreamMode::PlanReaders } else { DownstreamMode::OnlyOrder };
     let mut selection = Selection { edits_policy: false, ..Selection::new(loaded, options) }.after_merge();
     selection.coverage.notes.clear();
     if !deleted.is_empty() {
@@ -62,8 +69,9 @@ pub fn select(checkout: Checkout, Pushed { push, range, choices, is_named }: Pus
             .notes
             .push(format!("The branch no longer has {names}, so nothing is applied or destroyed under that name."));
     }
-    selection.downstream = Downstream::find(&comparison, &chosen, &named, &dirs, reach, choices.environment)?;
+    selection.downstream =
+        Downstream::find(&comparison, &selected, &named, &dirs, downstream_mode, choices.environment)?;
     selection.downstream.named = named;
     selection.comparison = Some(comparison);
-    Ok(selection.with_work(PlanSource::Roots(chosen.changed_roots)))
+    Ok(selection.with_work(PlanSource::Roots(selected.changed_roots)))
 }

@@ -1,4 +1,4 @@
-//! Which commits of the default branch an apply covers.
+//! Works out which commits of the default branch an apply covers.
 
 use anyhow::Result;
 
@@ -8,8 +8,9 @@ use crate::host::git::{NotOnRemote, Repo};
 use crate::text::code;
 
 /// The limit on commits to read, as each costs calls to the forge. Changes of older commits count as not reviewed.
-const MOST_COMMITS: usize = 500;
-const UNNAMED: &str = "HEAD";
+const MAX_COMMITS: usize = 500;
+/// The name of the default branch if git knows its commit but not its name.
+const UNNAMED_BRANCH: &str = "HEAD";
 
 /// The commit on the default branch that a run is for.
 pub struct Push {
@@ -38,6 +39,7 @@ pub enum ApplyError {
 }
 
 impl Push {
+    /// The push that `event` describes. A commit that is not on the default branch is unfit.
     pub fn of(repo: &Repo, event: &BranchEvent, ci: &CiEnvironment) -> Result<Self, ApplyError> {
         let commit = repo.resolve(&ci.commit.clone().or(event.after.clone()).unwrap_or(repo.checked_out.clone()))?;
         let named = event.reference.as_deref().map(|name| name.strip_prefix("refs/heads/").unwrap_or(name));
@@ -46,13 +48,13 @@ impl Push {
             _ => {
                 let (name, tip) = repo.default_branch()?;
                 let name = name.strip_prefix("origin/").unwrap_or(&name);
-                if (named.is_none() || name == UNNAMED) && !repo.descends_from(&tip, &commit)? {
+                if (named.is_none() || name == UNNAMED_BRANCH) && !repo.descends_from(&tip, &commit)? {
                     return Err(ApplyError::UnfitCommit(format!(
                         "The commit {} is not on the default branch.",
                         code(&commit)
                     )));
                 }
-                named.filter(|_| name == UNNAMED).unwrap_or(name).to_owned()
+                named.filter(|_| name == UNNAMED_BRANCH).unwrap_or(name).to_owned()
             }
         };
         if let Some(named) = named.filter(|named| *named != branch) {
@@ -72,14 +74,16 @@ impl Push {
 
     /// Whether the push is to `branch`. A pull request merged into another branch was reviewed against another base.
     pub fn is_on(&self, branch: &str) -> bool {
-        self.branch == branch || self.branch == UNNAMED
+        self.branch == branch || self.branch == UNNAMED_BRANCH
     }
 
+    /// The commits from the last applied one up to this push. A push that is older than an earlier apply is unfit.
     pub fn range(&self, repo: &Repo, progress: &ApplyProgress) -> Result<CommitRange, ApplyError> {
         if let Some(newest) = find(repo, progress.newest.as_deref())?
             && !repo.descends_from(&self.commit, &newest)?
         {
-            // Else the branch was rewritten, and the newer commit is the one that it has now.
+            // This commit does not contain the newest one that an apply has reached. That is allowed only if the branch
+            // was rewritten, and this commit is part of its new history.
             if repo.descends_from(&newest, &self.commit)? || !repo.descends_from(&self.tip(repo)?, &self.commit)? {
                 let [own, newest] = [&self.commit, &newest].map(|commit| code(commit));
                 return Err(ApplyError::UnfitCommit(format!(
@@ -91,7 +95,7 @@ impl Push {
             return Ok(CommitRange { since: None, commits: vec![self.commit.clone()] });
         };
         let is_rewritten = !repo.descends_from(&self.commit, &since)?;
-        let mut commits = repo.first_parents(&self.commit, Some(&since), MOST_COMMITS)?;
+        let mut commits = repo.first_parents(&self.commit, Some(&since), MAX_COMMITS)?;
         if is_rewritten && commits.is_empty() {
             commits.push(self.commit.clone());
         }
@@ -99,8 +103,9 @@ impl Push {
         Ok(CommitRange { since: (!is_rewritten).then_some(since), commits })
     }
 
+    /// The commit that the branch is at now.
     fn tip(&self, repo: &Repo) -> Result<String> {
-        if self.branch == UNNAMED { Ok(repo.default_branch()?.1) } else { repo.fetch_tip(&self.branch) }
+        if self.branch == UNNAMED_BRANCH { Ok(repo.default_branch()?.1) } else { repo.fetch_tip(&self.branch) }
     }
 }
 

@@ -17,12 +17,12 @@ pub struct Revisions {
     pub commits: Commits,
     pub change: ProposedChange,
     /// The commit that the report's links to head's files point at: the one on the forge whose lines match head's best.
-    pub linked: String,
+    pub linked_commit: String,
 }
 
 /// The change that is to be merged into base.
 pub enum ProposedChange {
-    /// The files on disk, which grew out of this commit.
+    /// The files on disk, which are the commit `parent` with any edits.
     WorkingTree {
         parent: String,
         new_files: NewFiles,
@@ -33,6 +33,7 @@ pub enum ProposedChange {
 }
 
 impl Revisions {
+    /// Compares `--head`, or else the working tree, with `--base` or the default branch.
     pub fn local(repo: &Repo, options: &Planning) -> Result<Self> {
         let (base_name, base) = local_base(repo, options)?;
         let (head, change) = match &options.head {
@@ -42,38 +43,44 @@ impl Revisions {
             }
             None => (repo.checked_out.clone(), on_disk(&repo.checked_out, NewFiles::Count)),
         };
-        Ok(Self { linked: head.clone(), commits: Commits { base, base_name, head, ..Commits::default() }, change })
+        Ok(Self {
+            linked_commit: head.clone(),
+            commits: Commits { base, base_name, head, ..Commits::default() },
+            change,
+        })
     }
 
     /// Base alone, with no proposed change, as `drift` needs it.
     pub fn of_branch(repo: &Repo, options: &Planning) -> Result<Self> {
         let (base_name, base) = local_base(repo, options)?;
         Ok(Self {
-            linked: base.clone(),
+            linked_commit: base.clone(),
             commits: Commits { head: base.clone(), base, base_name, ..Commits::default() },
             change: ProposedChange::Nothing,
         })
     }
 
+    /// Compares the pushed commit with the last applied commit.
     pub fn of_push(repo: &Repo, push: &Push, range: &CommitRange) -> Self {
         let head = push.commit.clone();
         let base = range.since.clone().unwrap_or(head.clone());
         let change = of_commit(repo, &head);
         Self {
-            linked: head.clone(),
+            linked_commit: head.clone(),
             commits: Commits { base, base_name: push.branch.clone(), head, ..Commits::default() },
             change,
         }
     }
 
+    /// Compares what a `ci` job reviews: a pull request, or a commit in the merge queue.
     pub fn of_target(repo: &Repo, target: &ReviewTarget, options: &Planning, ci: &CiEnvironment) -> Result<Self> {
         match target {
-            ReviewTarget::PullRequest(event) => Self::of_request(repo, event, options, ci),
+            ReviewTarget::PullRequest(event) => Self::of_pull_request(repo, event, options, ci),
             ReviewTarget::Queued(entry, queue) => {
                 let (base, head) = (repo.resolve(&queue.base)?, repo.resolve(&entry.head)?);
                 let change = of_commit(repo, &head);
                 Ok(Self {
-                    linked: head.clone(),
+                    linked_commit: head.clone(),
                     commits: Commits { base, base_name: entry.target.clone(), head, ..Commits::default() },
                     change,
                 })
@@ -83,33 +90,35 @@ impl Revisions {
 
     /// Compares a pull request with `--base`, or with the tip of its target branch. The change is `--head` if that is
     /// given, else the files on disk if the checkout is the pull request's code, and else its head commit.
-    fn of_request(repo: &Repo, event: &PullRequestEvent, options: &Planning, ci: &CiEnvironment) -> Result<Self> {
-        let request = &event.pull_request;
-        // The forge's trial merge. On a re-run it is into the base of that day.
+    fn of_pull_request(repo: &Repo, event: &PullRequestEvent, options: &Planning, ci: &CiEnvironment) -> Result<Self> {
+        let pull_request = &event.pull_request;
+        // The checkout may be the forge's trial merge of the pull request. On a re-run, that merge is into the commit
+        // that was the base when the workflow first ran.
         let merged_into = match &repo.parents(&repo.checked_out)?[..] {
-            [base, head] if *head == request.head && !event.is_retargeted => Some(repo.resolve(base)?),
+            [base, head] if *head == pull_request.head && !event.is_retargeted => Some(repo.resolve(base)?),
             _ => None,
         };
         let base = match &options.base {
             Some(name) => repo.resolve(name)?,
-            None => tip(repo, request, merged_into.as_deref(), ci)?,
+            None => tip(repo, pull_request, merged_into.as_deref(), ci)?,
         };
         let change = match (&options.head, merged_into) {
             (Some(name), _) => ProposedChange::Commit(repo.resolve(name)?),
             (None, Some(parent)) if repo.descends_from(&base, &parent)? => on_disk(&parent, NewFiles::Ignore),
-            (None, _) if repo.checked_out == request.head => on_disk(&request.head, NewFiles::Ignore),
-            (None, _) => ProposedChange::Commit(repo.resolve(&request.head)?),
+            (None, _) if repo.checked_out == pull_request.head => on_disk(&pull_request.head, NewFiles::Ignore),
+            (None, _) => ProposedChange::Commit(repo.resolve(&pull_request.head)?),
         };
-        let linked = if let ProposedChange::Commit(commit) = &change { commit } else { &repo.checked_out }.clone();
+        let linked_commit =
+            if let ProposedChange::Commit(commit) = &change { commit } else { &repo.checked_out }.clone();
         Ok(Self {
             commits: Commits {
                 base,
-                base_name: request.target.clone(),
-                head: request.head.clone(),
+                base_name: pull_request.target.clone(),
+                head: pull_request.head.clone(),
                 ..Commits::default()
             },
             change,
-            linked,
+            linked_commit,
         })
     }
 }
@@ -127,6 +136,7 @@ fn on_disk(parent: &str, new_files: NewFiles) -> ProposedChange {
     ProposedChange::WorkingTree { parent: parent.to_owned(), new_files }
 }
 
+/// The name and the commit of `--base`, or else of the default branch.
 fn local_base(repo: &Repo, options: &Planning) -> Result<(String, String)> {
     match &options.base {
         Some(name) => Ok((name.clone(), repo.resolve(name)?)),
@@ -136,15 +146,15 @@ fn local_base(repo: &Repo, options: &Planning) -> Result<(String, String)> {
 
 /// The current tip of the target branch. Against an older commit, resources merged and applied since would seem
 /// destroyed.
-fn tip(repo: &Repo, request: &PullRequestInfo, merged_into: Option<&str>, ci: &CiEnvironment) -> Result<String> {
-    let branch = &request.target;
+fn tip(repo: &Repo, pull_request: &PullRequestInfo, merged_into: Option<&str>, ci: &CiEnvironment) -> Result<String> {
+    let branch = &pull_request.target;
     let error = match repo.fetch_tip(branch) {
         Ok(tip) => return Ok(tip),
         Err(error) => error,
     };
     let known = if error.is::<NotOnRemote>() {
         log::say(&format!("cannot fetch {branch}, so its last known commit is the base: {error:#}"));
-        last_known_tip(repo, request, merged_into)?
+        last_known_tip(repo, pull_request, merged_into)?
     } else {
         // git may have no credentials for the remote, and yet have the commit.
         match ci.connection().and_then(|connection| Ok(forge::connect(&connection)?.tip(branch)?)) {
@@ -157,8 +167,8 @@ fn tip(repo: &Repo, request: &PullRequestInfo, merged_into: Option<&str>, ci: &C
 
 /// The base to use when the remote lacks the target branch: the tip that the clone knows, or `merged_into`, the trial
 /// merge's first parent, if that is newer or is all there is.
-fn last_known_tip(repo: &Repo, request: &PullRequestInfo, merged_into: Option<&str>) -> Result<Option<String>> {
-    match (repo.last_known_tip(&request.target, &request.last_known_base)?, merged_into) {
+fn last_known_tip(repo: &Repo, pull_request: &PullRequestInfo, merged_into: Option<&str>) -> Result<Option<String>> {
+    match (repo.last_known_tip(&pull_request.target, &pull_request.last_known_base)?, merged_into) {
         (Some(known), Some(merged_into)) if repo.is_known_to_descend(merged_into, &known)? => {
             Ok(Some(merged_into.to_owned()))
         }

@@ -31,30 +31,32 @@ pub struct SelectedRoots {
     pub notes: Vec<String>,
 }
 
+/// Finds the roots of both sides, and selects those that `dirs` name and that pass `filter`. A directory in `dirs` can
+/// be a root, one of its workspaces, or the parent of several roots.
 pub fn choose(
     comparison: &mut Comparison,
     loaded: &LoadedConfig,
     choices: StateChoices<'_>,
     dirs: &[String],
-    which: RootFilter,
+    filter: RootFilter,
 ) -> Result<SelectedRoots> {
     let trees = comparison.trees.as_ref();
     let (base, head) = rayon::join(
         || RootDirs::new(trees.base, &loaded.config.roots),
         || RootDirs::new(trees.head, &loaded.head_roots),
     );
-    let found = Sides { base: &base, head: &head };
+    let root_dirs = Sides { base: &base, head: &head };
     let (parents, named): (Vec<&str>, Vec<&str>) =
-        dirs.iter().map(String::as_str).partition(|dir| is_parent(dir, found));
-    let notes = check_blocks(loaded, found, &named)?;
-    let settle = |roots: Vec<Root>, tree| -> Vec<Root> {
+        dirs.iter().map(String::as_str).partition(|dir| is_parent(dir, root_dirs));
+    let notes = check_blocks(loaded, root_dirs, &named)?;
+    let with_states = |roots: Vec<Root>, tree| -> Vec<Root> {
         roots.into_iter().flat_map(|root| states::choose_states(root, tree, comparison, choices)).collect()
     };
     let roots = Sides {
-        base: settle(base.roots(&head, &named), trees.base),
-        head: settle(head.roots(&base, &named), trees.head),
+        base: with_states(base.roots(&head, &named), trees.base),
+        head: with_states(head.roots(&base, &named), trees.head),
     };
-    let roots = comparison.follow(roots.as_ref().map(Vec::as_slice))?;
+    let roots = comparison.find_inputs(roots.as_ref().map(Vec::as_slice))?;
 
     let all = source::find_changed_roots(comparison.trees.as_ref(), roots.as_ref());
     for dir in &named {
@@ -65,15 +67,15 @@ pub fn choose(
             bail!("there is no configuration to plan in {}, in base or in head", code(dir));
         }
     }
-    let mut chosen = SelectedRoots { changed_roots: Vec::new(), others: Vec::new(), roots, notes };
+    let mut selected = SelectedRoots { changed_roots: Vec::new(), others: Vec::new(), roots, notes };
     for changed_root in &all {
         let workspaces: Vec<String> =
             named.iter().filter_map(|name| workspace_named(changed_root, name, &all)).collect();
         let is_in_scope = dirs.is_empty() || parents.iter().any(|parent| path::is_within(changed_root.dir(), parent));
-        if named.iter().any(|dir| is_named(changed_root, dir)) || (is_in_scope && which == RootFilter::All) {
-            chosen.changed_roots.push(ChangedRoot { workspaces: WorkspaceFilter::All, ..changed_root.clone() });
+        if named.iter().any(|dir| is_named(changed_root, dir)) || (is_in_scope && filter == RootFilter::All) {
+            selected.changed_roots.push(ChangedRoot { workspaces: WorkspaceFilter::All, ..changed_root.clone() });
         } else if !workspaces.is_empty() {
-            chosen
+            selected
                 .changed_roots
                 .push(ChangedRoot { workspaces: WorkspaceFilter::Named(workspaces), ..changed_root.clone() });
         } else if is_in_scope && changed_root.reason.is_some() {
@@ -82,12 +84,12 @@ pub fn choose(
                 _ if may_get_values_from_job(changed_root, comparison, choices) => WorkspaceFilter::All,
                 _ => changed_root.workspaces.clone(),
             };
-            chosen.changed_roots.push(ChangedRoot { workspaces, ..changed_root.clone() });
+            selected.changed_roots.push(ChangedRoot { workspaces, ..changed_root.clone() });
         } else {
-            chosen.others.push(changed_root.clone());
+            selected.others.push(changed_root.clone());
         }
     }
-    Ok(chosen)
+    Ok(selected)
 }
 
 /// Whether an earlier workflow step may have copied the changed file to a file that the engine loads.
@@ -96,6 +98,7 @@ fn may_get_values_from_job(changed_root: &ChangedRoot, comparison: &Comparison, 
     choices.has_id || files.into_iter().any(|file| !comparison.listings.head.entries.contains_key(&file))
 }
 
+/// Whether `name`, from the command line, is the name or the directory of this root.
 fn is_named(changed_root: &ChangedRoot, name: &str) -> bool {
     *changed_root.name == *name || changed_root.dir() == name
 }
@@ -109,8 +112,8 @@ fn workspace_named(changed_root: &ChangedRoot, name: &str, all: &[ChangedRoot]) 
 }
 
 /// Whether `dir` stands for the roots under it. Configuration that they share does not make it a root itself.
-fn is_parent(dir: &str, found: Sides<&RootDirs<'_>>) -> bool {
-    let sides = [found.base, found.head];
+fn is_parent(dir: &str, root_dirs: Sides<&RootDirs<'_>>) -> bool {
+    let sides = [root_dirs.base, root_dirs.head];
     let has_roots_below =
         sides.iter().flat_map(|side| side.dirs()).any(|root| root != dir && path::is_within(root, dir));
     let is_root = |side: &&RootDirs<'_>| {
@@ -122,10 +125,10 @@ fn is_parent(dir: &str, found: Sides<&RootDirs<'_>>) -> bool {
 
 /// Checks that each `root` block matches a root, since a typo would have the root planned without its settings. Only
 /// head's blocks are checked, so that a pull request can fix a typo.
-fn check_blocks(loaded: &LoadedConfig, found: Sides<&RootDirs<'_>>, named: &[&str]) -> Result<Vec<String>> {
+fn check_blocks(loaded: &LoadedConfig, root_dirs: Sides<&RootDirs<'_>>, named: &[&str]) -> Result<Vec<String>> {
     let mut notes = Vec::new();
     for block in &loaded.head_roots.blocks {
-        let has_root = found.map(|side| {
+        let has_root = root_dirs.map(|side| {
             let mut roots = side.discovered.iter().map(String::as_str).chain(side.dirs()).chain(named.iter().copied());
             side.can_be_root(&block.label) || roots.any(|dir| block.matches(dir) && side.can_be_root(dir))
         });
@@ -133,7 +136,7 @@ fn check_blocks(loaded: &LoadedConfig, found: Sides<&RootDirs<'_>>, named: &[&st
         if !has_root.head && !has_root.base {
             let likeness = |dir: &&str| (strsim::jaro_winkler(dir, &block.label) * 1000.0) as u32;
             let nearest =
-                found.head.dirs().max_by_key(likeness).map(|dir| format!("; the nearest root is {}", code(dir)));
+                root_dirs.head.dirs().max_by_key(likeness).map(|dir| format!("; the nearest root is {}", code(dir)));
             bail!(
                 "{}: the `root` block {label} matches no root, in base or in head{}",
                 escape_unprintable(&place),
@@ -150,7 +153,7 @@ fn check_blocks(loaded: &LoadedConfig, found: Sides<&RootDirs<'_>>, named: &[&st
     Ok(notes)
 }
 
-/// One side's directories of roots.
+/// The directories that are roots on one side.
 struct RootDirs<'a> {
     tree: &'a Tree,
     settings: &'a RootsConfig,
@@ -163,6 +166,7 @@ impl<'a> RootDirs<'a> {
         Self { tree, settings, discovered: source::discover(tree) }
     }
 
+    /// Whether `dir` has something to plan, or will have once a generator has run.
     fn can_be_root(&self, dir: &str) -> bool {
         self.tree.can_be_root(dir) || self.settings.has_prepare_block_for(dir)
     }

@@ -20,7 +20,7 @@ pub struct StateChoices<'a> {
 
 impl<'a> StateChoices<'a> {
     /// Whether the job reviews only some of a root's states.
-    fn name_a_state(self) -> bool {
+    fn names_a_state(self) -> bool {
         self.workspace().is_some() || self.names_var_files()
     }
 
@@ -29,14 +29,17 @@ impl<'a> StateChoices<'a> {
         !self.options.var_files.is_empty() || self.environment.added_flags.values("var-file").next().is_some()
     }
 
+    /// The workspace that the options or the environment name.
     pub fn workspace(self) -> Option<String> {
         self.options.workspace.clone().or_else(|| self.environment.variable("TF_WORKSPACE"))
     }
 
+    /// The backend files that the job passes to `init`.
     pub fn backend_files(self) -> impl Iterator<Item = &'a str> {
         self.backend_settings().filter(|setting| !setting.contains('='))
     }
 
+    /// The `-backend-config` arguments of the job. Each is `key=value` or a file.
     fn backend_settings(self) -> impl Iterator<Item = &'a str> {
         self.options
             .backend_config
@@ -50,8 +53,9 @@ impl<'a> StateChoices<'a> {
 pub fn choose_states(mut root: Root, tree: &Tree, comparison: &Comparison, choices: StateChoices<'_>) -> Vec<Root> {
     let data_dir = || DataDir::of(&comparison.checkout.repo.repo_root.join(root.dir()), choices.environment);
     let by_config = root.environment().is_some() || root.settings.workspace.is_some();
-    let by_hand = choices.has_id && data_dir().selected_workspace().is_some();
-    let is_chosen = by_config || by_hand || choices.name_a_state() || tree.kind_of(root.dir()).uses_terragrunt();
+    let by_earlier_step = choices.has_id && data_dir().selected_workspace().is_some();
+    let is_chosen =
+        by_config || by_earlier_step || choices.names_a_state() || tree.kind_of(root.dir()).uses_terragrunt();
     let has_backend = !root.settings.backend_config.is_empty()
         || choices.backend_settings().next().is_some()
         || (choices.has_id && !data_dir().backend_settings().is_empty());
@@ -73,12 +77,13 @@ pub fn choose_states(mut root: Root, tree: &Tree, comparison: &Comparison, choic
     if by_backend.is_empty() { vec![root] } else { by_backend }
 }
 
+/// Adds the job's variable files, backend settings and workspace to the settings of `root`.
 fn apply_options(
     root: &mut Root,
     comparison: &Comparison,
     StateChoices { options, environment, .. }: StateChoices<'_>,
 ) {
-    let locate = |given: &str| from_root(root.id.dir(), given, comparison);
+    let locate = |given: &str| path_from_root(root.id.dir(), given, comparison);
     root.settings.var_files.extend(options.var_files.iter().map(|file| locate(file)));
     for setting in &options.backend_config {
         root.settings.backend_config.push(if setting.contains('=') { setting.clone() } else { locate(setting) });
@@ -92,7 +97,7 @@ fn apply_options(
 }
 
 /// Makes a file argument usable from the root. The file is looked for in the root, then in the current directory.
-fn from_root(dir: &str, given: &str, Comparison { checkout, trees, .. }: &Comparison) -> String {
+fn path_from_root(dir: &str, given: &str, Comparison { checkout, trees, .. }: &Comparison) -> String {
     let beside = path::join(dir, given);
     let exists =
         trees.base.exists(&beside) || trees.head.exists(&beside) || checkout.repo.repo_root.join(&beside).exists();

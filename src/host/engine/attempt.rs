@@ -34,7 +34,7 @@ pub enum PlanOutcome {
 /// A plan that has been read from the output of `show -json`.
 pub struct ShownPlan {
     pub plan: Plan,
-    /// That output as a file. It is kept only when a scanner needs it.
+    /// The plan's JSON as a file. It is kept only when a scanner needs it.
     pub json: Option<PlanJsonFile>,
 }
 

@@ -15,7 +15,7 @@ use super::workdir::{Failure, Workdir, fail, failure_from};
 use super::write_guards;
 use crate::host::copy::copy_tree;
 use crate::plan::RawDiagnostic;
-use crate::source::DEFAULT_WORKSPACE;
+use crate::source::{DEFAULT_WORKSPACE, is_hosted_backend};
 
 /// The local backend's state file, and its directory for other workspaces.
 const LOCAL_STATE: [&str; 2] = ["terraform.tfstate", "terraform.tfstate.d"];
@@ -168,7 +168,7 @@ impl Workdir<'_> {
     fn run_init(&self, settings: &[String], environment: InitEnv<'_>) -> Result<(), Failure> {
         let mut command = self.init_command(settings, environment);
         let backend = self.source.backend().map(|(_, block)| block);
-        if self.is_hosted() || backend.is_some_and(|block| block.kind == "cloud" || block.label() == "remote") {
+        if self.is_hosted() || backend.is_some_and(is_hosted_backend) {
             // HCP Terraform has no default workspace to start from.
             let first_workspace = || self.connection().hosted?.selectable_names().into_iter().next();
             command.envs(self.workspace().or_else(first_workspace).map(|name| ("TF_WORKSPACE", name)));

@@ -59,9 +59,9 @@ impl Repo {
         let result_file = self.store.join("FETCH_HEAD");
         fs::write(&result_file, "")?;
         if let Err(error) = run_checked(command.args(["--end-of-options", remote, wanted]), Vec::new()) {
-            let said = error.to_string();
-            let is_lacking = NOT_ON_REMOTE_PHRASES.iter().any(|phrase| said.contains(phrase));
-            return Err(if is_lacking { NotOnRemote(said).into() } else { error });
+            let message = error.to_string();
+            let is_lacking = NOT_ON_REMOTE_PHRASES.iter().any(|phrase| message.contains(phrase));
+            return Err(if is_lacking { NotOnRemote(message).into() } else { error });
         }
         let fetched = fs::read_to_string(result_file)?;
         let (id, _) = fetched.split_once('\t').context("git fetched nothing")?;

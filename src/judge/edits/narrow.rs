@@ -1,7 +1,7 @@
 //! Narrows the edits that can reach a change down to those that the change's keys and values confirm.
 
 use super::site::EditSite;
-use super::tracer::{EditTracer, Expansion, ValueKind, ValueNode};
+use super::tracer::{EditTracer, NodeInputs, ValueKind, ValueNode};
 use crate::hcl::Expr;
 use crate::judge::destroy_reason::causing_arguments;
 use crate::plan::{Action, Change, DEFAULTS, ProviderDefaults, Value};
@@ -60,7 +60,7 @@ pub fn sites_for_change<'a>(
     }
     // No edit reaches the change directly, so a new version of a module may be the cause.
     if sites.is_empty() {
-        let mut expansion = Expansion::default();
+        let mut expansion = NodeInputs::default();
         tracer.follow_module_versions(&presence, &mut expansion);
         sites = expansion.sites;
         expansion.next.into_iter().for_each(|node| sites.extend_from_slice(&tracer.sites_behind(node)));

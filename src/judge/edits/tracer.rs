@@ -69,7 +69,7 @@ impl<'a> ValueNode<'a> {
 
 /// The result of looking at one node, without following its inputs.
 #[derive(Default)]
-pub struct Expansion<'a> {
+pub struct NodeInputs<'a> {
     /// The edits of the node itself.
     pub sites: Vec<EditSite<'a>>,
     /// The nodes that the node's value is made from.
@@ -84,7 +84,7 @@ pub struct EditTracer<'a> {
     /// The changes of each root, by the address of their resource block.
     changes: Vec<HashMap<String, Vec<&'a Change>>>,
     /// The cached results of `expand`.
-    expansion_cache: RefCell<HashMap<ValueNode<'a>, Rc<Expansion<'a>>>>,
+    expansion_cache: RefCell<HashMap<ValueNode<'a>, Rc<NodeInputs<'a>>>>,
     /// The cached results of `sites_behind`.
     sites_cache: RefCell<HashMap<ValueNode<'a>, Rc<[EditSite<'a>]>>>,
 }
@@ -136,8 +136,8 @@ impl<'a> EditTracer<'a> {
     }
 
     /// Compares `node` between base and head, and lists the nodes that feed it.
-    fn expand(&self, node: &ValueNode<'a>) -> Expansion<'a> {
-        let (mut expansion, modules) = (Expansion::default(), self.modules_of(node));
+    fn expand(&self, node: &ValueNode<'a>) -> NodeInputs<'a> {
+        let (mut expansion, modules) = (NodeInputs::default(), self.modules_of(node));
         match &node.item {
             _ if modules.head.is_none() && modules.base.is_none() => self.expand_in_unread_module(node, &mut expansion),
             ValueKind::Argument { kind, labels, name } => {
@@ -170,7 +170,7 @@ impl<'a> EditTracer<'a> {
 
     /// Records the addition or removal of a block. For a block on both sides, follows the arguments that decide its
     /// instances.
-    fn expand_presence(&self, node: &ValueNode<'a>, kind: &'a str, labels: &[&'a str], expansion: &mut Expansion<'a>) {
+    fn expand_presence(&self, node: &ValueNode<'a>, kind: &'a str, labels: &[&'a str], expansion: &mut NodeInputs<'a>) {
         let modules = self.modules_of(node);
         expansion.next.extend(node.in_caller(|labels| ValueKind::Presence { kind: "module", labels }));
         let blocks = modules.map(|module| module?.named(kind, labels).last().copied());
@@ -192,7 +192,7 @@ impl<'a> EditTracer<'a> {
 
     /// Expands a node in a module whose source is not available. Any argument of the module's call can be behind
     /// anything inside it.
-    fn expand_in_unread_module(&self, node: &ValueNode<'a>, expansion: &mut Expansion<'a>) {
+    fn expand_in_unread_module(&self, node: &ValueNode<'a>, expansion: &mut NodeInputs<'a>) {
         let Some(call) = node.in_caller(|labels| ValueKind::Presence { kind: "module", labels }) else { return };
         let modules = self.modules_of(&call);
         let label = &node.calls[call.calls.len()..];
@@ -212,7 +212,7 @@ impl<'a> EditTracer<'a> {
         node: &ValueNode<'a>,
         found: Vec<SyntaxDifference<'a>>,
         files: Sides<&'a str>,
-        expansion: &mut Expansion<'a>,
+        expansion: &mut NodeInputs<'a>,
     ) {
         let (modules, Some(sources)) = (self.modules_of(node), self.sources_of(node)) else { return };
         if found.is_empty() {
@@ -230,7 +230,7 @@ impl<'a> EditTracer<'a> {
 
     /// Follows the `version` and `source` of every module call above `node`, and adds any edit of a Terragrunt unit's
     /// `source`.
-    pub fn follow_module_versions(&self, node: &ValueNode<'a>, expansion: &mut Expansion<'a>) {
+    pub fn follow_module_versions(&self, node: &ValueNode<'a>, expansion: &mut NodeInputs<'a>) {
         let mut inner = Some(node.clone());
         while let Some(module) = inner {
             for name in ["version", "source"] {
@@ -247,7 +247,7 @@ impl<'a> EditTracer<'a> {
         node: &ValueNode<'a>,
         expr: &'a Expr,
         member: Option<&'a str>,
-        expansion: &mut Expansion<'a>,
+        expansion: &mut NodeInputs<'a>,
     ) {
         let resolved = expr.as_reference().map(|reference| Scope::default().resolve(reference));
         // If the expression is a whole variable or local, the member is looked for in that variable or local.
@@ -259,7 +259,7 @@ impl<'a> EditTracer<'a> {
     }
 
     /// Adds all that `expr` refers to, and the edits of the files that it reads.
-    pub fn follow(&self, node: &ValueNode<'a>, expr: &'a Expr, expansion: &mut Expansion<'a>) {
+    pub fn follow(&self, node: &ValueNode<'a>, expr: &'a Expr, expansion: &mut NodeInputs<'a>) {
         Scope::default().walk(expr, &mut |part, scope| {
             match part {
                 Expr::Reference(reference) => self.follow_reference(node, scope.resolve(reference), expr, expansion),
@@ -279,7 +279,7 @@ impl<'a> EditTracer<'a> {
         node: &ValueNode<'a>,
         used: ResolvedReference<'a>,
         whole: &'a Expr,
-        expansion: &mut Expansion<'a>,
+        expansion: &mut NodeInputs<'a>,
     ) {
         let is_named = |member: &str| used.selects(member) || whole.selects_indirectly(member);
         let member = used.rest.first().and_then(Accessor::name);
@@ -330,7 +330,7 @@ impl<'a> EditTracer<'a> {
         &self,
         node: &ValueNode<'a>,
         is_named: &dyn Fn(&str) -> bool,
-        expansion: &mut Expansion<'a>,
+        expansion: &mut NodeInputs<'a>,
     ) {
         let upstream = &self.roots[node.root].links.upstream;
         for upstream in upstream {
@@ -348,7 +348,7 @@ impl<'a> EditTracer<'a> {
         node: &ValueNode<'a>,
         labels: [&'a str; 2],
         is_named: &dyn Fn(&str) -> bool,
-        expansion: &mut Expansion<'a>,
+        expansion: &mut NodeInputs<'a>,
     ) {
         let module: String = node.calls.iter().map(|call| format!("module.{call}.")).collect();
         let mut names = HashSet::new();
@@ -372,7 +372,7 @@ impl<'a> EditTracer<'a> {
 
     /// Adds the edited lines of the files that a call such as `templatefile(path)` may read. Files are matched by name,
     /// and every edited file counts if the path does not end in a literal.
-    pub fn add_file_edits(&self, node: &ValueNode<'a>, path: Option<&'a Expr>, expansion: &mut Expansion<'a>) {
+    pub fn add_file_edits(&self, node: &ValueNode<'a>, path: Option<&'a Expr>, expansion: &mut NodeInputs<'a>) {
         let fetched = &self.roots[node.root].fetched;
         let literal_end = match path {
             Some(Expr::Template(parts)) => parts.last().and_then(Expr::as_text),

@@ -2,7 +2,7 @@
 //! its default.
 
 use super::site::EditSite;
-use super::tracer::{EditTracer, Expansion, ValueKind, ValueNode, only_in_member, syntax_sites};
+use super::tracer::{EditTracer, NodeInputs, ValueKind, ValueNode, only_in_member, syntax_sites};
 use crate::hcl::{Accessor, Attribute, Block, Expr, Referent};
 use crate::sides::Sides;
 use crate::source::Source;
@@ -18,7 +18,7 @@ impl<'a> EditTracer<'a> {
         node: &ValueNode<'a>,
         name: &'a str,
         member: Option<&'a str>,
-        expansion: &mut Expansion<'a>,
+        expansion: &mut NodeInputs<'a>,
     ) {
         let (modules, Some(sources)) = (self.modules_of(node), self.sources_of(node)) else { return };
         let declared = modules.map(|module| module?.named("variable", &[name]).first().copied());
@@ -114,7 +114,7 @@ fn trace_unit_input<'a>(
     node: &ValueNode<'a>,
     sources: Sides<&'a Source<'a>>,
     name: &'a str,
-    expansion: &mut Expansion<'a>,
+    expansion: &mut NodeInputs<'a>,
 ) -> bool {
     let trees = sources.map(|source| source.tree);
     let (mut values, mut locals) = (Vec::<&Expr>::new(), vec![name]);

@@ -165,10 +165,10 @@ impl<'a> DownstreamCandidate<'a> {
         if self.inputs.upstream.iter().any(|dir| is_upstream(dir)) {
             // A unit outside a stack can depend on one of the stack's units, while another of those depends on the
             // outside unit. That is no real cycle, so a dependency on a whole stack does not count as sure.
-            let tie = if tree.is_stack(upstream.dir()) { DependencyKind::MayRead } else { DependencyKind::Unit };
-            kinds_and_outputs.push((tie, UsedOutputs::Named(BTreeSet::new())));
+            let kind = if tree.is_stack(upstream.dir()) { DependencyKind::MayRead } else { DependencyKind::Unit };
+            kinds_and_outputs.push((kind, UsedOutputs::Named(BTreeSet::new())));
             kinds_and_outputs
-                .extend(self.units.iter().filter(|unit| is_upstream(&unit.dir)).map(|unit| (tie, unit.used.clone())));
+                .extend(self.units.iter().filter(|unit| is_upstream(&unit.dir)).map(|unit| (kind, unit.used.clone())));
         }
         if self.is_stack && tree.kind_of(upstream.dir()).uses_terragrunt() {
             kinds_and_outputs.push((DependencyKind::MayRead, UsedOutputs::Named(BTreeSet::new())));

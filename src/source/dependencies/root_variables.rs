@@ -3,7 +3,7 @@
 
 use super::location::StateLocation;
 use crate::hcl::{Block, Expr};
-use crate::source::module::{Dialect, Module};
+use crate::source::module::{Dialect, Module, is_hosted_backend};
 use crate::source::path;
 use crate::source::reads::{EvalFrame, FrameKind, PossibleValues};
 use crate::source::root::{Root, WorkspaceChoice};
@@ -26,7 +26,7 @@ impl<'a> EvalContext<'a> {
     /// The frame for `module`, which is the root's own module, with the root's variables and workspace filled in.
     pub(super) fn frame(&self, root: &Root, module: &'a Module<'a>) -> EvalFrame<'a> {
         let frame = EvalFrame::new(self.tree, &module.dir, FrameKind::Module { module, caller: None });
-        let is_hosted = module.backend().is_some_and(|(_, block)| block.kind == "cloud" || block.label() == "remote");
+        let is_hosted = module.backend().is_some_and(|(_, block)| is_hosted_backend(block));
         // Terragrunt's inputs and the variables of a hosted workspace cannot be seen here, so all variables are
         // unknown.
         if is_hosted || self.tree.is_unit(root.dir()) {

@@ -238,7 +238,7 @@ impl<'a> MentionFinder<'a> {
                 }
                 return true;
             }
-            // So long a template is a whole document, and its parts are searched one by one.
+            // A template with so many parts is a whole document, so its parts are searched one by one.
             Expr::Template(parts) if parts.len() > MAX_TEMPLATE_PARTS => return true,
             Expr::Template(parts) => parts,
             Expr::Call(name, parts)

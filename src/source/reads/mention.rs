@@ -55,9 +55,9 @@ impl FileRead {
         Self { is_certain: true, ..Self::maybe(PathPattern::Exact(file)) }
     }
 
-    /// A read that may be of any file in the repository. `doubt` tells the user why.
-    pub fn of_anything(doubt: String) -> Self {
-        Self { guess_reason: Some(doubt), ..Self::maybe(PathPattern::EVERYTHING) }
+    /// A read that may be of any file in the repository. `reason` tells the user why.
+    pub fn of_anything(reason: String) -> Self {
+        Self { guess_reason: Some(reason), ..Self::maybe(PathPattern::EVERYTHING) }
     }
 
     /// The reads of a module or template that git does not have, which `code` describes. A step before the plan can

@@ -89,7 +89,7 @@ impl<'a> Part<'a> {
 
 /// Where an expression stands, which decides what its references mean.
 #[derive(Clone, Default)]
-struct Position<'a> {
+struct ExprContext<'a> {
     /// The module, or `None` in a Terragrunt file.
     module: Option<ModuleId>,
     scope: Scope<'a>,
@@ -98,23 +98,23 @@ struct Position<'a> {
     /// The collection of an enclosing `for` expression, and the key of the one member that is asked about.
     loop_member: Option<(*const Expr, &'a str)>,
     /// The `module` block through which the trace entered this module. Without one, any call may set the variables.
-    call: Option<Rc<Position<'a>>>,
+    call: Option<Rc<ExprContext<'a>>>,
 }
 
 /// What tells two visits of one expression apart, for one module on the way to the expression.
 #[derive(PartialEq, Eq, Hash)]
-struct PositionId<'a> {
+struct ContextId<'a> {
     module: Option<ModuleId>,
     instance: Option<(*const Block, Option<&'a str>)>,
     loop_member: Option<(*const Expr, &'a str)>,
 }
 
-impl<'a> Position<'a> {
+impl<'a> ExprContext<'a> {
     fn in_module(module: ModuleId) -> Self {
         Self { module: Some(module), ..Self::default() }
     }
 
-    /// The position inside one instance of a top-level block of the same module, or in a local if there is no block.
+    /// The context inside one instance of a top-level block of the same module, or in a local if there is no block.
     fn beside(&self, instance: Option<(&'a Block, Option<&'a str>)>) -> Self {
         Self { scope: Scope::default(), instance, loop_member: None, ..self.clone() }
     }
@@ -123,13 +123,13 @@ impl<'a> Position<'a> {
         Self { scope, ..self.clone() }
     }
 
-    fn id(&self) -> Vec<PositionId<'a>> {
-        let id = |at: &Self| PositionId {
+    fn id(&self) -> Vec<ContextId<'a>> {
+        let id = |at: &Self| ContextId {
             module: at.module,
             instance: at.instance.map(|(block, key)| (std::ptr::from_ref(block), key)),
             loop_member: at.loop_member,
         };
-        std::iter::successors(Some(self), |position| position.call.as_deref()).map(id).collect()
+        std::iter::successors(Some(self), |context| context.call.as_deref()).map(id).collect()
     }
 }
 
@@ -139,7 +139,7 @@ impl<'a> Position<'a> {
 pub struct SecretTrace<'a> {
     index: &'a OutputIndex<'a>,
     /// The questions that were asked already. This ends circular references.
-    visited: HashSet<(*const Expr, Vec<PositionId<'a>>, Part<'a>)>,
+    visited: HashSet<(*const Expr, Vec<ContextId<'a>>, Part<'a>)>,
     depth: usize,
 }
 
@@ -160,18 +160,18 @@ impl<'a> SecretTrace<'a> {
             return true;
         }
         let mut values = names.iter().filter_map(|name| outputs.get(name)).flatten();
-        values.any(|(module, value)| self.in_expression(value, &Position::in_module(*module), &part.at(rest)))
+        values.any(|(module, value)| self.in_expression(value, &ExprContext::in_module(*module), &part.at(rest)))
     }
 
     /// Searches the `inputs` of all Terragrunt units. The path of `part` starts with the variable's name.
     pub fn in_unit_inputs(&mut self, part: &Part<'a>) -> bool {
         let [Step::Member(name), rest @ ..] = &part.path[..] else { return false };
         self.index.unit_inputs.get(name).into_iter().flatten().any(|(scope, value)| {
-            self.in_expression(value, &Position::default().with_scope(scope.clone()), &part.at(rest))
+            self.in_expression(value, &ExprContext::default().with_scope(scope.clone()), &part.at(rest))
         })
     }
 
-    fn in_expression(&mut self, expr: &'a Expr, at: &Position<'a>, part: &Part<'a>) -> bool {
+    fn in_expression(&mut self, expr: &'a Expr, at: &ExprContext<'a>, part: &Part<'a>) -> bool {
         if !self.visited.insert((expr, at.id(), part.clone())) {
             return false;
         }
@@ -181,7 +181,7 @@ impl<'a> SecretTrace<'a> {
         is_secret
     }
 
-    fn in_operands(&mut self, expr: &'a Expr, at: &Position<'a>, part: &Part<'a>) -> bool {
+    fn in_operands(&mut self, expr: &'a Expr, at: &ExprContext<'a>, part: &Part<'a>) -> bool {
         match expr {
             Expr::Reference(reference) => self.in_reference(reference, at, part),
             Expr::Access(start, accessors) => self.in_expression(start, at, &part.below_accessors(accessors)),
@@ -201,16 +201,16 @@ impl<'a> SecretTrace<'a> {
 
     /// Searches a condition. The engine counts a value that a secret chooses as secret too. A key that it chooses does
     /// not count, because such a key would be hidden wherever else it appears.
-    fn in_condition(&mut self, condition: &'a Expr, at: &Position<'a>, part_of_result: &Part<'a>) -> bool {
+    fn in_condition(&mut self, condition: &'a Expr, at: &ExprContext<'a>, part_of_result: &Part<'a>) -> bool {
         !part_of_result.is_about_keys() && self.in_expression(condition, at, &part_of_result.at(&[]))
     }
 
     /// Searches one element of a list. A list can be turned into a set, whose keys are its elements.
-    fn in_element(&mut self, element: &'a Expr, at: &Position<'a>, part_of_list: &Part<'a>) -> bool {
+    fn in_element(&mut self, element: &'a Expr, at: &ExprContext<'a>, part_of_list: &Part<'a>) -> bool {
         self.in_expression(element, at, &part_of_list.at(part_of_list.path.get(1..).unwrap_or_default()))
     }
 
-    fn in_object(&mut self, members: &'a [(Expr, Expr)], at: &Position<'a>, part: &Part<'a>) -> bool {
+    fn in_object(&mut self, members: &'a [(Expr, Expr)], at: &ExprContext<'a>, part: &Part<'a>) -> bool {
         let is_spelled_out = |wanted: &str| members.iter().any(|(key, _)| key.as_text() == Some(wanted));
         if let [Step::Key(Some(wanted))] = part.path[..]
             && is_spelled_out(wanted)
@@ -221,7 +221,7 @@ impl<'a> SecretTrace<'a> {
     }
 
     /// Searches one `key = value` of a map, for `part` of the whole map.
-    fn in_member(&mut self, key: &'a Expr, value: &'a Expr, at: &Position<'a>, part: &Part<'a>) -> bool {
+    fn in_member(&mut self, key: &'a Expr, value: &'a Expr, at: &ExprContext<'a>, part: &Part<'a>) -> bool {
         let whole_key = Part::value_at(Vec::new());
         match &part.path[..] {
             [] => self.in_expression(key, at, &whole_key) || self.in_expression(value, at, part),
@@ -232,7 +232,7 @@ impl<'a> SecretTrace<'a> {
     }
 
     /// Searches a `for` expression. Its collection is reached through the loop's variables.
-    fn in_for(&mut self, each: &'a For, at: &Position<'a>, part: &Part<'a>) -> bool {
+    fn in_for(&mut self, each: &'a For, at: &ExprContext<'a>, part: &Part<'a>) -> bool {
         let mut inside = at.with_scope(at.scope.in_for(each));
         // `{ for k, v in all : k => … }` keeps the keys, so each of its members comes from one member of `all`.
         let key_reference = each.key.as_ref().and_then(Expr::as_reference).filter(|key| key.steps.is_empty());
@@ -250,7 +250,7 @@ impl<'a> SecretTrace<'a> {
         in_result || each.condition.as_ref().is_some_and(|condition| self.in_condition(condition, &inside, part))
     }
 
-    fn in_call(&mut self, function: &str, arguments: &'a [Expr], at: &Position<'a>, part: &Part<'a>) -> bool {
+    fn in_call(&mut self, function: &str, arguments: &'a [Expr], at: &ExprContext<'a>, part: &Part<'a>) -> bool {
         // These functions give a list, so the first step of the path only selects an element.
         let in_each_element = part.at(part.path.get(1..).unwrap_or_default());
         match (function, arguments) {
@@ -282,7 +282,7 @@ impl<'a> SecretTrace<'a> {
         }
     }
 
-    fn in_reference(&mut self, reference: &'a Reference, at: &Position<'a>, part: &Part<'a>) -> bool {
+    fn in_reference(&mut self, reference: &'a Reference, at: &ExprContext<'a>, part: &Part<'a>) -> bool {
         let resolved = at.scope.resolve(reference);
         let part = &part.below_accessors(resolved.rest);
         match (resolved.referent, at.module) {
@@ -324,19 +324,19 @@ impl<'a> SecretTrace<'a> {
     }
 
     /// Searches the values that calling modules and Terragrunt units give the variable `name` of `module`.
-    fn in_variable(&mut self, module: ModuleId, name: &'a str, at: &Position<'a>, part: &Part<'a>) -> bool {
+    fn in_variable(&mut self, module: ModuleId, name: &'a str, at: &ExprContext<'a>, part: &Part<'a>) -> bool {
         if let Some(call) = &at.call {
             return self.in_argument(name, call, part);
         }
         let mut calls = self.index.calls.get(&self.index.modules[module].dir).into_iter().flatten();
         self.in_unit_inputs(&part.below(&[Step::Member(name)]))
             || calls.any(|(caller, call)| {
-                self.in_argument(name, &Position::in_module(*caller).beside(Some((call, None))), part)
+                self.in_argument(name, &ExprContext::in_module(*caller).beside(Some((call, None))), part)
             })
     }
 
     /// Searches a resource, a data source or a module call, with all its instances.
-    fn in_instances(&mut self, kind: &str, labels: &[&str], at: &Position<'a>, part: &Part<'a>) -> bool {
+    fn in_instances(&mut self, kind: &str, labels: &[&str], at: &ExprContext<'a>, part: &Part<'a>) -> bool {
         let blocks = self.blocks_named(kind, labels, at);
         let Some(block) = blocks.last().copied() else { return false };
         let (key, in_instance) = match &part.path[..] {
@@ -363,28 +363,28 @@ impl<'a> SecretTrace<'a> {
     }
 
     /// Searches the keys that `for_each` gives the instances of `block`: the key with the text `key`, or any.
-    fn in_instance_keys(&mut self, block: &'a Block, key: Option<&'a str>, at: &Position<'a>) -> bool {
+    fn in_instance_keys(&mut self, block: &'a Block, key: Option<&'a str>, at: &ExprContext<'a>) -> bool {
         self.in_for_each(block, at, &Part::value_at(vec![Step::Key(key)]))
     }
 
-    fn in_for_each(&mut self, block: &'a Block, at: &Position<'a>, part: &Part<'a>) -> bool {
+    fn in_for_each(&mut self, block: &'a Block, at: &ExprContext<'a>, part: &Part<'a>) -> bool {
         self.in_argument("for_each", &at.beside(Some((block, None))), part)
     }
 
     /// Searches the outputs of the local module in `dir`, as the `module` block at `call` calls it.
-    fn in_module_outputs(&mut self, dir: &str, call: Position<'a>, part: &Part<'a>) -> bool {
+    fn in_module_outputs(&mut self, dir: &str, call: ExprContext<'a>, part: &Part<'a>) -> bool {
         let (call, rest) = (Some(Rc::new(call)), part.at(part.path.get(1..).unwrap_or_default()));
         let is_wanted = |output: &&Block| !matches!(part.path[..], [Step::Member(name), ..] if name != output.label());
         // The index has the directory once for each side.
         self.index.modules.iter().enumerate().filter(|(_, module)| module.dir == dir).any(|(id, module)| {
-            let inside = Position { call: call.clone(), ..Position::in_module(id) };
+            let inside = ExprContext { call: call.clone(), ..ExprContext::in_module(id) };
             let outputs = module.blocks("output").map(|(_, output)| output).filter(is_wanted);
             outputs.filter_map(|output| output.value("value")).any(|value| self.in_expression(value, &inside, &rest))
         })
     }
 
     /// Searches the argument `name` of the top-level block at `at`, and of the overrides of that block.
-    fn in_argument(&mut self, name: &'a str, at: &Position<'a>, part: &Part<'a>) -> bool {
+    fn in_argument(&mut self, name: &'a str, at: &ExprContext<'a>, part: &Part<'a>) -> bool {
         let Some((block, _)) = at.instance else { return false };
         let labels = Vec::from_iter(block.labels.iter().map(|label| label.as_str()));
         let mut values = self.blocks_named(&block.kind, &labels, at).into_iter().filter_map(|block| block.value(name));
@@ -392,7 +392,7 @@ impl<'a> SecretTrace<'a> {
     }
 
     /// Searches the arguments and nested blocks of `block`, as the members of an object.
-    fn in_block(&mut self, block: &'a Block, at: &Position<'a>, part: &Part<'a>) -> bool {
+    fn in_block(&mut self, block: &'a Block, at: &ExprContext<'a>, part: &Part<'a>) -> bool {
         let rest = part.at(part.path.get(1..).unwrap_or_default());
         let is_wanted = |name: &str| match part.path.first() {
             Some(Step::Member(wanted)) => *wanted == name,
@@ -416,7 +416,7 @@ impl<'a> SecretTrace<'a> {
     }
 
     /// The block with this kind and these labels in the module at `at`, after any overrides of the block.
-    fn blocks_named(&self, kind: &str, labels: &[&str], at: &Position<'a>) -> Vec<&'a Block> {
+    fn blocks_named(&self, kind: &str, labels: &[&str], at: &ExprContext<'a>) -> Vec<&'a Block> {
         let blocks = at.module.map(|module| self.index.modules[module].blocks_named(kind, labels));
         blocks.into_iter().flatten().map(|(_, block)| block).collect()
     }
