@@ -37,7 +37,7 @@ pub use kinds::{
     is_auto_var_file, is_cache, is_configuration, is_docs_or_tooling, is_stack_file, is_state_file, is_var_file,
     may_be_backend,
 };
-pub use module::{Dialect, Module, is_hosted_backend, is_override};
+pub use module::{Dialect, Module, is_hosted_backend, is_override, is_tofu_file};
 pub use proposal::{RootBlockProposal, file_list_setting};
 pub use root::{EnvValue, Root, RootSettings, WorkspaceChoice};
 pub use root_id::{DEFAULT_WORKSPACE, RootKind};

@@ -116,6 +116,7 @@ pub fn is_override(file: &str) -> bool {
     path::name(file).split_once('.').is_some_and(|(stem, _)| stem == "override" || stem.ends_with("_override"))
 }
 
-pub(super) fn is_tofu_file(file: &str) -> bool {
+/// Whether only OpenTofu loads `file`.
+pub fn is_tofu_file(file: &str) -> bool {
     file.ends_with(".tofu") || file.ends_with(".tofu.json")
 }

@@ -257,6 +257,14 @@ fn a_string_that_only_spells_a_reference_is_not_changed_by_the_preview() {
 }
 
 #[test]
+fn terraform_previews_a_use_in_a_tf_file_that_has_tofu_in_its_name() {
+    let project = pair("terraform", &[output("size", "\"small\"")], &[]);
+    let database = data("db", &format!("triggers_replace = {}", of("up", "size")));
+    project.write("down/db.tofu-compat.tf", &database).apply("down").commit();
+    project.edit("up/main.tf", "small", "large").review(&["--base=HEAD"]).exits(3).says("terraform_data.db");
+}
+
+#[test]
 fn a_use_in_a_file_that_only_the_engine_can_parse_never_passes() {
     // The engines accept any number of operators in a row, and hcl-rs does not.
     let sum = format!("triggers_replace = [{}, {}]", of("up", "size"), ["1"; 200].join(" + "));

@@ -11,7 +11,7 @@ use super::output_override::{OutputOverride, OverrideError, OverrideTarget, Resu
 use crate::hcl::{self, Block, Expr, Referent, TextEdit};
 use crate::host::engine::workdir::Workdir;
 use crate::plan::{PlannedOutput, StateRead, StateReaderKind, literal};
-use crate::source::{FileContents, is_configuration};
+use crate::source::{FileContents, is_configuration, is_tofu_file};
 
 const LOCALS_FILE: &str = "zz_plangate_outputs.tf";
 const OVERRIDE_FILE: &str = "zz_plangate_outputs_override.tf";
@@ -66,9 +66,7 @@ impl Workdir<'_> {
         let mut files: Vec<PathBuf> = fs::read_dir(dir)?.flatten().map(|entry| entry.path()).collect();
         files.retain(|file| is_configuration(&file.file_name().unwrap_or_default().to_string_lossy()));
         files.retain(|file| !file.ends_with(LOCALS_FILE) && !file.ends_with(OVERRIDE_FILE));
-        files.retain(|file| {
-            self.engine.is_tofu() || !file.file_name().unwrap_or_default().to_string_lossy().contains(".tofu")
-        });
+        files.retain(|file| self.engine.is_tofu() || !is_tofu_file(&file.to_string_lossy()));
         files.sort();
 
         let (mut locals, mut override_blocks, mut rewritten) = (String::new(), String::new(), Vec::new());
