@@ -59,6 +59,57 @@ fn only_the_secret_member_of_an_expression_is_secret() {
 }
 
 #[test]
+fn a_splat_on_a_single_object_leads_to_the_same_secret_as_one_on_a_list() {
+    let blocks = [
+        "locals {\n  one = { n = { a = @, b = \"p\" } }\n}\n".to_owned(),
+        data("single", r#"input = { a = @, b = "p" }"#),
+        data("counted", r#"count = 1; input = { a = @, b = "p" }"#),
+        data("keyed", r#"for_each = { k = 1 }; input = { a = @, b = "p" }"#),
+        echo("m", r#"given = { a = @, b = "p" }"#),
+    ];
+    for objects in [
+        "local.one[*].n",
+        "merge(local.one)[*].n",
+        "[local.one][*].n",
+        r#"zipmap(["k"], [local.one])[*].k.n"#,
+        "terraform_data.single[*].output",
+        "terraform_data.counted[*].output",
+        "terraform_data.keyed[*].k.output",
+        "module.m[*].echoed",
+    ] {
+        let middle = [blocks.concat(), output("x", &format!("{{ a = {objects}.a, b = {objects}.b }}"))];
+        assert_only_s_is_secret(&middle, json!({ "a": ["s"], "b": ["p"] }));
+    }
+}
+
+#[test]
+fn any_output_of_a_remote_module_or_a_data_source_can_hold_its_secret_argument() {
+    let blocks = r#"
+        module "given" {
+          source   = "example/db/aws"
+          for_each = { k = 1 }
+          password = @
+        }
+        module "other" {
+          source     = "example/db/aws"
+          depends_on = [module.given]
+        }
+        data "template_file" "given" {
+          vars = { password = @ }
+        }
+    "#;
+    for secret in [
+        r#"module.given["k"].url"#,
+        "values(module.given)[*].url",
+        "{ for k, m in module.given : k => m.url }.k",
+        "data.template_file.given.rendered",
+    ] {
+        let middle = [blocks.to_owned(), output("x", &format!("{{ a = {secret}, b = module.other.url }}"))];
+        assert_only_s_is_secret(&middle, json!({ "a": "s", "b": "p" }));
+    }
+}
+
+#[test]
 fn a_plain_instance_beside_a_secret_one_stays_plain() {
     let for_each = r#"for_each = { a = @, b = "p" }"#;
     let middle = [data("r", &format!("{for_each}; input = each.value")), output("x", "terraform_data.r")];

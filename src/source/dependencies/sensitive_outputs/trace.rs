@@ -27,6 +27,9 @@ const MEMBER_KEEPING_FUNCTIONS: [&str; 11] = [
     "setunion",
 ];
 
+/// The arguments that tell the engine how to treat a block. They are not among the block's attributes.
+const META_ARGUMENTS: [&str; 3] = ["for_each", "depends_on", "providers"];
+
 /// One step of a path into a value.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Step<'a> {
@@ -34,6 +37,8 @@ pub enum Step<'a> {
     Member(&'a str),
     /// Any element of a list, or any member of a map.
     AnyMember,
+    /// `[*]`, which takes any element of a list. It leaves every other value as it is.
+    Splat,
     /// A key of the collection instead of a member: the key with this text, or any key. A path ends here.
     Key(Option<&'a str>),
 }
@@ -61,7 +66,7 @@ impl<'a> Part<'a> {
     fn first_key(&self) -> Option<&'a str> {
         match self.path.first()? {
             Step::Member(key) | Step::Key(Some(key)) => Some(key),
-            Step::AnyMember | Step::Key(None) => None,
+            Step::AnyMember | Step::Splat | Step::Key(None) => None,
         }
     }
 
@@ -74,6 +79,12 @@ impl<'a> Part<'a> {
         Self { path: path[..path.len().min(MAX_PATH_STEPS)].to_vec(), ..*self }
     }
 
+    /// The same question about a value that is known not to be a list, so that a splat takes no step into it.
+    fn of_object(&self) -> Self {
+        let splats = self.path.iter().take_while(|step| **step == Step::Splat).count();
+        self.at(&self.path[splats..])
+    }
+
     /// This part of the value that `steps` lead to, as a part of the value that they start from.
     fn below(&self, steps: &[Step<'a>]) -> Self {
         self.at(&[steps, &self.path].concat())
@@ -81,7 +92,11 @@ impl<'a> Part<'a> {
 
     /// Like [`Self::below`], for the steps as they are written in the source.
     fn below_accessors(&self, accessors: &'a [Accessor]) -> Self {
-        let steps = Vec::from_iter(accessors.iter().map(|step| step.name().map_or(Step::AnyMember, Step::Member)));
+        let step = |accessor: &'a Accessor| match accessor {
+            Accessor::Splat => Step::Splat,
+            _ => accessor.name().map_or(Step::AnyMember, Step::Member),
+        };
+        let steps = Vec::from_iter(accessors.iter().map(step));
         // A splat collects its results in a list of its own, in which this part's path means something else.
         if accessors.contains(&Accessor::Splat) { self.at(&steps) } else { self.below(&steps) }
     }
@@ -151,6 +166,7 @@ impl<'a> SecretTrace<'a> {
     /// Searches the outputs of all roots. The path of `part` starts with the output's name.
     pub fn in_outputs(&mut self, part: &Part<'a>) -> bool {
         let OutputIndex { sensitive_names, outputs, .. } = self.index;
+        let part = &part.of_object();
         let (names, rest) = match &part.path[..] {
             [Step::Key(_), ..] => return false,
             [Step::Member(name), rest @ ..] => (vec![*name], rest),
@@ -222,7 +238,7 @@ impl<'a> SecretTrace<'a> {
 
     /// Searches one `key = value` of a map, for `part` of the whole map.
     fn in_member(&mut self, key: &'a Expr, value: &'a Expr, at: &ExprContext<'a>, part: &Part<'a>) -> bool {
-        let whole_key = Part::value_at(Vec::new());
+        let (whole_key, part) = (Part::value_at(Vec::new()), &part.of_object());
         match &part.path[..] {
             [] => self.in_expression(key, at, &whole_key) || self.in_expression(value, at, part),
             [Step::Key(_), ..] => self.in_expression(key, at, &whole_key),
@@ -271,6 +287,8 @@ impl<'a> SecretTrace<'a> {
             ("keys", [map]) => !part.only_computed_keys && self.in_expression(map, at, &part.at(&[Step::Key(None)])),
             ("values", [map]) => self.in_expression(map, at, &in_each_element.below(&[Step::AnyMember])),
             ("zipmap", [keys, values]) => {
+                let part = part.of_object();
+                let in_each_element = part.at(part.path.get(1..).unwrap_or_default());
                 let asks_for_keys = matches!(part.path[..], [] | [Step::Key(_), ..]);
                 let asks_for_values = !matches!(part.path[..], [Step::Key(_), ..]);
                 (asks_for_keys && self.in_expression(keys, at, &Part::value_at(Vec::new())))
@@ -314,8 +332,10 @@ impl<'a> SecretTrace<'a> {
     /// can come before that attribute.
     fn in_attribute_with_outputs(&mut self, attributes: &[&str], part: &Part<'a>) -> bool {
         let holds_outputs = |step: &Step<'_>| matches!(step, Step::Member(name) if attributes.contains(name));
-        match (part.path.iter().take(2).position(holds_outputs), &part.path[..]) {
-            (Some(attribute), path) => self.in_outputs(&part.at(&path[attribute + 1..])),
+        let attribute = part.path.iter().position(holds_outputs);
+        let is_near_start = |index: &usize| part.path[..*index].iter().filter(|step| **step != Step::Splat).count() < 2;
+        match (attribute.filter(is_near_start), &part.of_object().path[..]) {
+            (Some(attribute), _) => self.in_outputs(&part.at(&part.path[attribute + 1..])),
             (None, [] | [Step::Member(_) | Step::AnyMember] | [_, Step::AnyMember, ..]) => {
                 self.in_outputs(&part.at(&[]))
             }
@@ -339,6 +359,9 @@ impl<'a> SecretTrace<'a> {
     fn in_instances(&mut self, kind: &str, labels: &[&str], at: &ExprContext<'a>, part: &Part<'a>) -> bool {
         let blocks = self.blocks_named(kind, labels, at);
         let Some(block) = blocks.last().copied() else { return false };
+        // Only `count` makes a list of the instances.
+        let is_list = blocks.iter().any(|block| block.value("count").is_some());
+        let part = if is_list { part.clone() } else { part.of_object() };
         let (key, in_instance) = match &part.path[..] {
             path if !blocks.iter().any(|block| block.is_repeated()) => (None, path),
             [Step::Key(key), ..] => return self.in_instance_keys(block, *key, at),
@@ -346,7 +369,7 @@ impl<'a> SecretTrace<'a> {
             [Step::Member(key), rest @ ..] => (Some(*key), rest),
             path => (None, path.get(1..).unwrap_or_default()),
         };
-        let (inside, part) = (at.beside(Some((block, key))), part.at(in_instance));
+        let (inside, part) = (at.beside(Some((block, key))), part.at(in_instance).of_object());
         let called_dir = at.module.and_then(|module| {
             blocks.iter().filter(|_| kind == "module").find_map(|call| self.index.modules[module].local_source(call))
         });
@@ -356,8 +379,11 @@ impl<'a> SecretTrace<'a> {
             (None, [Step::Member("output"), rest @ ..]) if block.label() == "terraform_data" => {
                 self.in_argument("input", &inside, &part.at(rest))
             }
-            // The code of a provider or a remote module cannot be seen, so each attribute or output is assumed to pass
-            // on the argument of the same name.
+            // The code of a remote module or a data source cannot be seen, and can build any result from any argument.
+            (None, [Step::Member(_), ..]) if kind != "resource" => {
+                blocks.iter().any(|block| self.in_block(block, &inside, &part.at(&[])))
+            }
+            // A resource's attribute is taken to hold the argument of the same name, so that its ids stay readable.
             (None, _) => blocks.iter().any(|block| self.in_block(block, &inside, &part)),
         }
     }
@@ -397,14 +423,15 @@ impl<'a> SecretTrace<'a> {
         let is_wanted = |name: &str| match part.path.first() {
             Some(Step::Member(wanted)) => *wanted == name,
             Some(Step::Key(_)) => false,
-            Some(Step::AnyMember) | None => true,
+            Some(Step::AnyMember | Step::Splat) | None => !META_ARGUMENTS.contains(&name),
         };
         let mut attributes = block.attributes.iter().filter(|attribute| is_wanted(&attribute.name));
         if attributes.any(|attribute| self.in_expression(&attribute.value, at, &rest)) {
             return true;
         }
         // A provider gives nested blocks as a list of objects, or as one object if there can be only one.
-        let in_nested = if matches!(rest.path[..], [Step::AnyMember, ..]) { rest.at(&rest.path[1..]) } else { rest };
+        let selects_element = matches!(rest.path[..], [Step::AnyMember | Step::Splat, ..]);
+        let in_nested = if selects_element { rest.at(&rest.path[1..]).of_object() } else { rest };
         block.blocks.iter().any(|nested| match nested.kind.as_str() {
             "dynamic" => {
                 let inside = at.with_scope(at.scope.in_block(nested));
