@@ -1,4 +1,4 @@
-//! The command line. It is released: add to it, rename nothing.
+//! Defines the command line. Its commands and flags are released, so they can be added to but not renamed.
 
 use std::path::PathBuf;
 
@@ -22,51 +22,51 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Format plans; exits 0 whatever they destroy
-    Render(Files),
+    Render(PlanFileArgs),
     /// Format plans, and exit 3 if the gate blocks them
-    Check(Check),
+    Check(CheckArgs),
     /// Plan base and head from git, print the report and apply the gate
-    Review(Review),
+    Review(ReviewArgs),
     /// Review the pull request of a workflow run, comment, and read approval from its labels
-    Ci(Ci),
+    Ci(CiArgs),
     /// List the roots that a change affects
-    Roots(Roots),
+    Roots(RootsArgs),
     /// Write the `moved` blocks that a plan proves
-    Fix(Fix),
+    Fix(FixArgs),
     /// After a merge: apply what was reviewed, in dependency order
     #[command(after_help = "Exit codes: 0 done, 1 failed, 2 usage, 3 refused.")]
     #[command(mut_arg("base", |base| base.help("The last commit that is applied [default: as the last run noted]")))]
     #[command(mut_arg("head", |head| head.hide(true)))]
-    Apply(Apply),
+    Apply(ApplyArgs),
     /// Before your own apply: fail if a plan does what the merged pull requests' reviews did not show
-    Verify(Verify),
+    Verify(VerifyArgs),
     /// Plan the default branch, and keep one issue about what differs
-    Drift(Drift),
+    Drift(DriftArgs),
     /// Write the workflow, and the config if this repository needs one
     Init,
     /// Review a risky branch in a throwaway repository
-    Demo(Demo),
+    Demo(DemoArgs),
 }
 
 #[derive(Args, Clone, Default)]
-pub struct Display {
+pub struct DisplayArgs {
     /// [default: terminal on a TTY, else markdown]
     #[arg(long)]
     pub format: Option<Format>,
     /// Fit the Markdown into this many characters (2000 or more)
-    #[arg(long, value_name = "N", value_parser = budget)]
+    #[arg(long, value_name = "N", value_parser = parse_budget)]
     pub max_chars: Option<usize>,
 }
 
 #[derive(Args, Clone, Default)]
-pub struct Labels {
+pub struct LabelArgs {
     /// Treat this label as present (repeatable)
     #[arg(long = "label", value_name = "NAME")]
     pub labels: Vec<String>,
 }
 
 #[derive(Args, Clone, Default)]
-pub struct Setup {
+pub struct SetupArgs {
     /// terraform, tofu, terragrunt, or the path of one [default: by the root's files]
     #[arg(long, value_name = "ENGINE")]
     pub engine: Option<String>,
@@ -76,7 +76,7 @@ pub struct Setup {
 }
 
 #[derive(Args, Clone, Default)]
-pub struct Planning {
+pub struct PlanningArgs {
     /// The roots to plan [default: those that the change affects]
     #[arg(value_name = "DIR")]
     pub dirs: Vec<PathBuf>,
@@ -102,11 +102,11 @@ pub struct Planning {
     #[arg(long, value_name = "SECONDS")]
     pub timeout: Option<std::num::NonZeroU32>,
     #[command(flatten)]
-    pub setup: Setup,
+    pub setup: SetupArgs,
 }
 
 #[derive(Args)]
-pub struct Files {
+pub struct PlanFileArgs {
     /// Plan JSON or a saved plan; `-` or nothing reads standard input
     #[arg(value_name = "PLAN")]
     pub plans: Vec<PathBuf>,
@@ -114,51 +114,51 @@ pub struct Files {
     #[arg(long, value_name = "FILE")]
     pub base_plan: Option<PathBuf>,
     #[command(flatten)]
-    pub display: Display,
+    pub display: DisplayArgs,
     #[command(flatten)]
-    pub setup: Setup,
+    pub setup: SetupArgs,
 }
 
 #[derive(Args)]
-pub struct Check {
+pub struct CheckArgs {
     #[command(flatten)]
-    pub files: Files,
+    pub files: PlanFileArgs,
     #[command(flatten)]
-    pub labels: Labels,
+    pub labels: LabelArgs,
 }
 
 #[derive(Args)]
-pub struct Review {
+pub struct ReviewArgs {
     #[command(flatten)]
-    pub planning: Planning,
+    pub planning: PlanningArgs,
     #[command(flatten)]
-    pub display: Display,
+    pub display: DisplayArgs,
     #[command(flatten)]
-    pub labels: Labels,
+    pub labels: LabelArgs,
 }
 
 #[derive(Args)]
-pub struct Job {
+pub struct JobArgs {
     /// Keeps this job's comment or issue apart from other jobs'
-    #[arg(long, default_value = "default", value_parser = id)]
+    #[arg(long, default_value = "default", value_parser = parse_id)]
     pub id: String,
 }
 
-impl Job {
-    /// Such a job is one of several on a pull request.
+impl JobArgs {
+    /// Whether `--id` is given. A job with an id is one of several on a pull request, so it may review only some states.
     pub fn has_own_id(&self) -> bool {
         self.id != "default"
     }
 }
 
 #[derive(Args)]
-pub struct Ci {
+pub struct CiArgs {
     #[command(flatten)]
-    pub planning: Planning,
+    pub planning: PlanningArgs,
     #[command(flatten)]
-    pub display: Display,
+    pub display: DisplayArgs,
     #[command(flatten)]
-    pub job: Job,
+    pub job: JobArgs,
     /// Take this ready plan instead of planning (repeatable)
     #[arg(long = "plan", value_name = "FILE", conflicts_with_all = ["reports", "save"])]
     pub plans: Vec<PathBuf>,
@@ -166,7 +166,7 @@ pub struct Ci {
     #[arg(long, value_name = "FILE")]
     pub html: Option<PathBuf>,
     /// Plan one share of the roots, as `roots --format json` names it
-    #[arg(long, value_name = "I-of-N", value_parser = shard, requires = "save")]
+    #[arg(long, value_name = "I-of-N", value_parser = parse_shard, requires = "save")]
     pub shard: Option<Shard>,
     /// Save the report for `--reports`, and neither comment nor apply the gate
     #[arg(long, value_name = "FILE", conflicts_with = "reports")]
@@ -180,12 +180,12 @@ pub struct Ci {
 }
 
 #[derive(Args)]
-pub struct Roots {
+pub struct RootsArgs {
     #[command(flatten)]
-    pub planning: Planning,
+    pub planning: PlanningArgs,
     #[command(flatten)]
-    pub job: Job,
-    /// json is an Actions matrix; any other is a line for each root
+    pub job: JobArgs,
+    /// json is an Actions matrix; any other format is a line for each root
     #[arg(long)]
     pub format: Option<Format>,
     /// List every root, affected or not
@@ -197,23 +197,23 @@ pub struct Roots {
 }
 
 #[derive(Args)]
-pub struct Fix {
+pub struct FixArgs {
     #[command(flatten)]
-    pub planning: Planning,
+    pub planning: PlanningArgs,
 }
 
 #[derive(Args)]
-pub struct Apply {
+pub struct ApplyArgs {
     #[command(flatten)]
-    pub planning: Planning,
+    pub planning: PlanningArgs,
     #[command(flatten)]
-    pub display: Display,
+    pub display: DisplayArgs,
     #[command(flatten)]
-    pub job: Job,
+    pub job: JobArgs,
 }
 
 #[derive(Args)]
-pub struct Verify {
+pub struct VerifyArgs {
     /// Plan JSON or a saved plan; `-` reads standard input
     #[arg(value_name = "PLAN")]
     pub plan: PathBuf,
@@ -221,40 +221,42 @@ pub struct Verify {
     #[arg(long, value_name = "NAME")]
     pub root: Option<String>,
     #[command(flatten)]
-    pub job: Job,
+    pub job: JobArgs,
     #[command(flatten)]
-    pub setup: Setup,
+    pub setup: SetupArgs,
 }
 
 #[derive(Args)]
-pub struct Drift {
+pub struct DriftArgs {
     #[command(flatten)]
-    pub planning: Planning,
+    pub planning: PlanningArgs,
     #[command(flatten)]
-    pub display: Display,
+    pub display: DisplayArgs,
     #[command(flatten)]
-    pub job: Job,
+    pub job: JobArgs,
 }
 
 #[derive(Args)]
-pub struct Demo {
+pub struct DemoArgs {
     /// terraform, tofu, or the path of one
     #[arg(long, value_name = "ENGINE")]
     pub engine: Option<String>,
     #[command(flatten)]
-    pub display: Display,
+    pub display: DisplayArgs,
     #[command(flatten)]
-    pub labels: Labels,
+    pub labels: LabelArgs,
 }
 
+/// The share of the roots that one job of a matrix plans.
 #[derive(Clone, Copy)]
 pub struct Shard {
-    /// From 1.
+    /// The shard's number. The first is 1.
     pub index: usize,
+    /// The number of shards.
     pub of: usize,
 }
 
-fn shard(text: &str) -> Result<Shard, &'static str> {
+fn parse_shard(text: &str) -> Result<Shard, &'static str> {
     let numbers = text.split_once("-of-").and_then(|(index, of)| index.parse().ok().zip(of.parse().ok()));
     numbers
         .map(|(index, of)| Shard { index, of })
@@ -262,14 +264,14 @@ fn shard(text: &str) -> Result<Shard, &'static str> {
         .ok_or("write it as 2-of-5")
 }
 
-fn budget(text: &str) -> Result<usize, String> {
+fn parse_budget(text: &str) -> Result<usize, String> {
     text.parse()
         .ok()
         .filter(|budget| *budget >= SMALLEST_BUDGET)
         .ok_or(format!("it takes a number, {SMALLEST_BUDGET} or more"))
 }
 
-fn id(text: &str) -> Result<String, &'static str> {
+fn parse_id(text: &str) -> Result<String, &'static str> {
     let plain =
         (1..=64).contains(&text.len()) && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c));
     plain.then(|| text.to_owned()).ok_or("it takes up to 64 letters, digits and - _ . / :")

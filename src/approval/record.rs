@@ -1,4 +1,5 @@
-//! The hidden record at the top of the comment. It is public, and its format is released: see docs/formats.md.
+//! The record at the top of plangate's comment. The forge does not display it, but anyone who can read the comment can
+//! read the record. Its format is released: see docs/formats.md.
 
 use std::collections::BTreeMap;
 
@@ -34,7 +35,8 @@ pub struct Record {
     pub gates: BTreeMap<String, LabelRecord>,
     /// Every root and change of the review, for `verify` and `apply`.
     pub changes: ShownFingerprints,
-    /// The values that the review showed. Read them through `shown_values`, since an older record has none.
+    /// The values that the review showed. Read them through `shown_values` in `first_release.rs`, since a record of
+    /// release 0.1.0 has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub values: Option<ValueRecord>,
     /// The root's name, where there is just one.
@@ -48,7 +50,8 @@ pub struct RecordScope {
     pub states: Fingerprint,
     /// The options that choose which roots are reviewed.
     pub roots: Fingerprint,
-    /// The jobs that may decide from this record without planning. An older record has no such list.
+    /// The fingerprint of the id, commit and options of the job that may decide from this record without planning. The
+    /// list is empty if that job must always plan. `None` marks a record of release 0.1.0.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub jobs: Option<Vec<Fingerprint>>,
 }
@@ -81,6 +84,7 @@ impl Record {
         Some(record)
     }
 
+    /// The record as a line of the comment. The escapes keep its text from closing the HTML comment or mentioning a user.
     pub fn line(&self) -> String {
         let json = serde_json::to_string(self).unwrap_or_default();
         format!("{OPENING}{}{CLOSING}", json.replace('<', "\\u003c").replace('>', "\\u003e").replace('@', "\\u0040"))

@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow};
 
 use crate::approval::{self, ApplyProgress, UnappliedMerges};
-use crate::cli::Apply;
+use crate::cli::ApplyArgs;
 use crate::flow::approve::{self, DecidedReview};
 use crate::flow::select::{self, ApplyError, Checkout, Push, Selection};
 use crate::flow::{Applied, ApplyRun, Reviewed, apply, merges, publish};
@@ -12,7 +12,7 @@ use crate::host::{forge, log};
 use crate::names::ThreadId;
 use crate::output::{ReportKind, ThreadLink, View};
 
-pub fn run(options: &Apply, ci: &CiEnvironment) -> Result<u8> {
+pub fn run(options: &ApplyArgs, ci: &CiEnvironment) -> Result<u8> {
     let mut view = View { report_kind: ReportKind::Apply, full_report_url: ci.run_url(), ..View::default() };
     let decided = match apply_push(options, ci, &mut view) {
         Ok(decided) => decided,
@@ -26,7 +26,7 @@ pub fn run(options: &Apply, ci: &CiEnvironment) -> Result<u8> {
 }
 
 /// The whole of `apply`.
-fn apply_push(options: &Apply, ci: &CiEnvironment, view: &mut View) -> Result<DecidedReview, ApplyError> {
+fn apply_push(options: &ApplyArgs, ci: &CiEnvironment, view: &mut View) -> Result<DecidedReview, ApplyError> {
     let planning = &options.planning;
     if planning.head.is_some() {
         return Err(anyhow!("`apply` takes no `--head`: it applies the commit that it runs for").into());

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
-use crate::cli::Ci;
+use crate::cli::CiArgs;
 use crate::flow::{Job, Reviewed, approve, job_comments, judge, plan, publish, redact, reuse_previous_review, select};
 use crate::host::ci::CiEnvironment;
 
 /// Whatever goes wrong, the job gets a report and the verdict "incomplete".
-pub fn run(options: &Ci, ci: &CiEnvironment) -> Result<u8> {
+pub fn run(options: &CiArgs, ci: &CiEnvironment) -> Result<u8> {
     review(options, ci).or_else(|error| {
         let decided = approve::without_labels(Reviewed::failed(&error));
         publish::on_runner(&decided, options, &publish::bare_view(options, ci), ci)
@@ -15,7 +15,7 @@ pub fn run(options: &Ci, ci: &CiEnvironment) -> Result<u8> {
 }
 
 /// The whole of `ci`. Ready plans, shards, merged reports and a merge queue all take this one path.
-fn review(options: &Ci, ci: &CiEnvironment) -> Result<u8> {
+fn review(options: &CiArgs, ci: &CiEnvironment) -> Result<u8> {
     let job = Job::start(options, ci)?;
 
     // This finds the roots that need a plan, and the changes that no plan will look at.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::cli::{Demo, Planning, Review, Setup};
+use crate::cli::{DemoArgs, PlanningArgs, ReviewArgs, SetupArgs};
 use crate::host::ci::CiEnvironment;
 use crate::host::engine::Engine;
 use crate::host::environment::Environment;
@@ -33,7 +33,7 @@ const ROOTS: [DemoRoot; 2] = [
     },
 ];
 
-pub fn run(options: &Demo, ci: &CiEnvironment) -> Result<u8> {
+pub fn run(options: &DemoArgs, ci: &CiEnvironment) -> Result<u8> {
     let engine = Engine::candidates(options.engine.as_deref())?.swap_remove(0);
     let scratch = ScratchDir::new()?;
     let repo = scratch.dir("infra")?;
@@ -57,10 +57,12 @@ pub fn run(options: &Demo, ci: &CiEnvironment) -> Result<u8> {
     git(&["commit", "--all", "--message=Widen the network and tidy names"])?;
 
     std::env::set_current_dir(&repo)?;
-    let setup = Setup { engine: Some(engine.program.to_string_lossy().into_owned()), config: None };
-    let planning = Planning { setup, workspace: Some("default".into()), ..Planning::default() };
-    let code =
-        super::review::run(&Review { planning, display: options.display.clone(), labels: options.labels.clone() }, ci)?;
+    let setup = SetupArgs { engine: Some(engine.program.to_string_lossy().into_owned()), config: None };
+    let planning = PlanningArgs { setup, workspace: Some("default".into()), ..PlanningArgs::default() };
+    let code = super::review::run(
+        &ReviewArgs { planning, display: options.display.clone(), labels: options.labels.clone() },
+        ci,
+    )?;
     if code == 3 {
         log::say("exit code 3 fails the build; `plangate demo --label approve-destroy` shows the approved review");
     }

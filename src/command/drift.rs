@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 
-use crate::cli::Drift;
+use crate::cli::DriftArgs;
 use crate::flow::select::{self, Selection};
 use crate::flow::{approve, judge, plan, publish, redact};
 use crate::host::ci::CiEnvironment;
 use crate::host::{forge, log};
 use crate::output::{ReportKind, View};
 
-pub fn run(options: &Drift, ci: &CiEnvironment) -> Result<u8> {
+pub fn run(options: &DriftArgs, ci: &CiEnvironment) -> Result<u8> {
     let connection = ci.connection().ok();
     let token = connection.as_ref().map(|connection| connection.token.clone());
     let selection =

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::cli::Fix;
+use crate::cli::FixArgs;
 use crate::flow::select::{self, PlanSource, RootFilter, Selection};
 use crate::flow::{judge, plan, publish, redact};
 use crate::host::ci::CiEnvironment;
@@ -18,7 +18,7 @@ use crate::text::{count, escape_unprintable, without_backticks};
 
 const FILE: &str = "moved.tf";
 
-pub fn run(Fix { planning: options }: &Fix, ci: &CiEnvironment) -> Result<u8> {
+pub fn run(FixArgs { planning: options }: &FixArgs, ci: &CiEnvironment) -> Result<u8> {
     ensure!(options.head.is_none(), "`fix` edits the working tree, so it takes no `--head`");
     let selection = select::local(options, RootFilter::Affected, ci)?.without_scanners();
     // Only head's plan can show a move, so base is not planned.

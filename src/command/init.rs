@@ -8,7 +8,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use crate::cli::Planning;
+use crate::cli::PlanningArgs;
 use crate::flow::publish;
 use crate::flow::select::{self, RootFilter};
 use crate::host::ci::CiEnvironment;
@@ -27,7 +27,8 @@ struct Remarks {
 }
 
 pub fn run(ci: &CiEnvironment) -> Result<u8> {
-    let selection = select::local(&Planning { base: Some("HEAD".into()), ..Planning::default() }, RootFilter::All, ci)?;
+    let selection =
+        select::local(&PlanningArgs { base: Some("HEAD".into()), ..PlanningArgs::default() }, RootFilter::All, ci)?;
     let comparison = selection.comparison.as_ref().context("there is no checkout")?;
     let (repo_root, tree) = (&comparison.checkout.repo.repo_root, &comparison.trees.head);
     let roots: Vec<&Root> =

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
-use crate::cli::Files;
+use crate::cli::PlanFileArgs;
 use crate::flow::{approve, judge, plan, publish, redact, select};
 use crate::host::ci::CiEnvironment;
 use crate::output::View;
 
-pub fn run(options: &Files, ci: &CiEnvironment) -> Result<u8> {
+pub fn run(options: &PlanFileArgs, ci: &CiEnvironment) -> Result<u8> {
     let selection = select::files(options, ci)?.without_scanners();
     let reviewed = redact(judge(plan(&selection, &ci.environment)));
     let code = approve::completeness(&reviewed).exit_code();

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
-use crate::cli::Review;
+use crate::cli::ReviewArgs;
 use crate::flow::select::{self, RootFilter, Selection};
 use crate::flow::{approve, judge, plan, publish, redact};
 use crate::host::ci::CiEnvironment;
 
-pub fn run(options: &Review, ci: &CiEnvironment) -> Result<u8> {
+pub fn run(options: &ReviewArgs, ci: &CiEnvironment) -> Result<u8> {
     let selection = select::local(&options.planning, RootFilter::Affected, ci).unwrap_or_else(Selection::failed);
     let reviewed = redact(judge(plan(&selection, &ci.environment)));
     publish::locally(&approve::with_labels(reviewed, &options.labels.labels), &options.display, ci)

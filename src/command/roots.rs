@@ -5,7 +5,7 @@ mod matrix;
 use anyhow::{Result, bail, ensure};
 
 use crate::approval::ApplyProgress;
-use crate::cli::Roots;
+use crate::cli::RootsArgs;
 use crate::flow::select::{self, ApplyError, Checkout, Push, RootFilter, Selection, shards};
 use crate::flow::{ProgressIssue, publish};
 use crate::host::ci::{BranchEvent, CiEnvironment, WorkflowTrigger};
@@ -14,7 +14,7 @@ use crate::output::{Format, json};
 use crate::source::{ChangedRoot, WorkspaceChoice, path};
 use crate::text::{code, count, escape_unprintable, without_backticks};
 
-pub fn run(options: &Roots, ci: &CiEnvironment) -> Result<u8> {
+pub fn run(options: &RootsArgs, ci: &CiEnvironment) -> Result<u8> {
     let max_shards = options.max_shards.into();
     let (selection, changed_roots, shards);
     if let Some(pushed) = select_pushed(options, ci)? {
@@ -49,7 +49,7 @@ pub fn run(options: &Roots, ci: &CiEnvironment) -> Result<u8> {
 
 /// Selects the roots that `apply` would look at. Returns `None` unless this is a push to the default branch and no
 /// option says what to compare.
-fn select_pushed(options: &Roots, ci: &CiEnvironment) -> Result<Option<Selection>> {
+fn select_pushed(options: &RootsArgs, ci: &CiEnvironment) -> Result<Option<Selection>> {
     if options.all || options.planning.base.is_some() || options.planning.head.is_some() {
         return Ok(None);
     }
@@ -74,7 +74,7 @@ fn select_pushed(options: &Roots, ci: &CiEnvironment) -> Result<Option<Selection
 }
 
 /// The progress that the apply job with the same options has saved, if any.
-fn saved_progress(options: &Roots, ci: &CiEnvironment) -> Result<Option<ApplyProgress>> {
+fn saved_progress(options: &RootsArgs, ci: &CiEnvironment) -> Result<Option<ApplyProgress>> {
     let forge = forge::connect(&ci.connection()?)?;
     let name = select::name_of_apply(&options.planning, &options.job.id, &ci.environment);
     ProgressIssue::find(&*forge, &name)?.map_or(Ok(None), |progress_issue| progress_issue.read())

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail};
 
 use crate::approval::{self, Record};
-use crate::cli::Verify;
+use crate::cli::VerifyArgs;
 use crate::flow::select::{self, Checkout, PlanFile, PlanSource, path_in_repository};
 use crate::flow::{Reviewed, job_comments, judge, merges, plan, publish, redact};
 use crate::host::ci::CiEnvironment;
@@ -15,7 +15,7 @@ use crate::output;
 use crate::report::{Commits, Report, RootReport};
 use crate::verdict::{Gate, ReviewEvidence, Verdict};
 
-pub fn run(options: &Verify, ci: &CiEnvironment) -> Result<u8> {
+pub fn run(options: &VerifyArgs, ci: &CiEnvironment) -> Result<u8> {
     let mut selection = select::on_disk(&options.setup, ci)?.after_merge();
     let connection = ci.connection()?;
     let forge = forge::connect(&connection)?;
@@ -67,7 +67,7 @@ pub fn run(options: &Verify, ci: &CiEnvironment) -> Result<u8> {
 
 /// Names the plan as the review named its root. A plan outside any root's directory is assumed to be for the review's
 /// only root.
-fn plan_file(options: &Verify, record: Option<&Record>, environment: &Environment) -> Result<PlanFile> {
+fn plan_file(options: &VerifyArgs, record: Option<&Record>, environment: &Environment) -> Result<PlanFile> {
     let mut file = PlanFile::in_roots(std::slice::from_ref(&options.plan)).pop().context("there is no plan")?;
     let by_path = path_in_repository(&file.path).map(RootName::new);
     let workspace = environment
@@ -85,7 +85,7 @@ fn plan_file(options: &Verify, record: Option<&Record>, environment: &Environmen
     Ok(file)
 }
 
-fn only_root<'a>(report: &'a Report, options: &Verify) -> Result<&'a RootReport> {
+fn only_root<'a>(report: &'a Report, options: &VerifyArgs) -> Result<&'a RootReport> {
     if let Some(error) = report.errors.first() {
         bail!("{}", crate::text::without_backticks(error));
     }

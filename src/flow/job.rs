@@ -3,14 +3,14 @@
 use anyhow::{Result, bail};
 
 use crate::approval::RecordedRun;
-use crate::cli::Ci;
+use crate::cli::CiArgs;
 use crate::host::ci::{CiEnvironment, PullRequestEvent, WorkflowTrigger};
 use crate::host::forge::{self, Forge, QueueEntry, QueuedPullRequests};
 use crate::report::Commits;
 
 /// One run of `plangate ci`.
 pub struct Job<'a> {
-    pub options: &'a Ci,
+    pub options: &'a CiArgs,
     pub ci: &'a CiEnvironment,
     pub forge: Box<dyn Forge>,
     pub target: ReviewTarget,
@@ -25,7 +25,7 @@ pub enum ReviewTarget {
 
 impl<'a> Job<'a> {
     /// Fails before any plan if the forge is out of reach.
-    pub fn start(options: &'a Ci, ci: &'a CiEnvironment) -> Result<Self> {
+    pub fn start(options: &'a CiArgs, ci: &'a CiEnvironment) -> Result<Self> {
         let trigger = WorkflowTrigger::read(ci)?;
         if let WorkflowTrigger::NoEvent = trigger {
             bail!("GITHUB_EVENT_PATH is not set. Outside a workflow, use `plangate review`");

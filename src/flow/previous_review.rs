@@ -51,7 +51,7 @@ pub fn reuse_previous_review(job: &Job<'_>, selection: &Selection) -> Result<Opt
         BTreeSet::new(),
         approvers,
     )?;
-    // A review that finished while the labels were being read has the last word.
+    // Another review may have rewritten the comment while the labels were being read. The record is then stale.
     if forge.own_comments(thread, &approval::marker(job.id()))?.first().is_none_or(|now| now.body != comment.body) {
         return Ok(None);
     }
@@ -64,7 +64,7 @@ fn can_do_without_plans(job: &Job<'_>, selection: &Selection) -> bool {
     match &selection.work {
         _ if job.options.display.format.is_some_and(Format::needs_plans) => false,
         PlanSource::Roots(_) => true,
-        // A shard that saved a report did not recognise the record, so the record cannot be reused.
+        // A shard saves a report only if it could not reuse the record, and then this job cannot reuse it either.
         PlanSource::Saved(paths) => saved::merge(selection, paths).shards.is_empty(),
         // Ready plans may differ from run to run.
         PlanSource::Files { .. } | PlanSource::Nothing => false,

@@ -19,7 +19,7 @@ use super::approve::DecidedReview;
 use super::job::Job;
 use super::previous_review::ReuseOutcome;
 use super::select::Selection;
-use crate::cli::{Ci, Display};
+use crate::cli::{CiArgs, DisplayArgs};
 use crate::host::ci::CiEnvironment;
 use crate::host::forge::Forge;
 use crate::host::log;
@@ -28,13 +28,13 @@ use crate::text::escape_unprintable;
 use crate::verdict::Outcome;
 
 /// Prints the report on standard output, and returns the exit code.
-pub fn locally(decided: &DecidedReview, display: &Display, ci: &CiEnvironment) -> Result<u8> {
+pub fn locally(decided: &DecidedReview, display: &DisplayArgs, ci: &CiEnvironment) -> Result<u8> {
     report(decided, display, &View { report_kind: ReportKind::Gate, ..View::default() }, ci)?;
     Ok(decided.verdict.exit_code())
 }
 
 /// The display settings of a `ci` job, without links to files on the forge.
-pub fn bare_view(options: &Ci, ci: &CiEnvironment) -> View {
+pub fn bare_view(options: &CiArgs, ci: &CiEnvironment) -> View {
     View {
         report_kind: if options.save.is_some() { ReportKind::Plain } else { ReportKind::Gate },
         budget: options.display.max_chars,
@@ -56,7 +56,7 @@ pub fn links(forge: &dyn Forge, selection: &Selection, ci: &CiEnvironment) -> Op
 }
 
 /// Writes a job's log, files, summary and outputs, and returns the exit code.
-pub fn on_runner(decided: &DecidedReview, options: &Ci, view: &View, ci: &CiEnvironment) -> Result<u8> {
+pub fn on_runner(decided: &DecidedReview, options: &CiArgs, view: &View, ci: &CiEnvironment) -> Result<u8> {
     let render = |format| output::render(&decided.report, decided.verdict, format, view);
     report(decided, &options.display, view, ci)?;
     if let Some(file) = &options.html {

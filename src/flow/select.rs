@@ -36,7 +36,7 @@ use self::roots::SelectedRoots;
 pub use self::selection::{Mode, PlanSource, Selection};
 use self::states::StateChoices;
 use super::job::{Job, ReviewTarget};
-use crate::cli::{self, Files, Planning, Setup};
+use crate::cli::{self, PlanFileArgs, PlanningArgs, SetupArgs};
 use crate::host::ci::{CiEnvironment, PullRequestEvent, WorkflowTrigger};
 use crate::host::environment::Environment;
 use crate::host::forge::{self, Forge};
@@ -46,7 +46,7 @@ use crate::report::Commits;
 use crate::source::generating_stack;
 
 /// Selects roots by comparing the working tree or `--head` with `--base`.
-pub fn local(options: &Planning, filter: RootFilter, ci: &CiEnvironment) -> Result<Selection> {
+pub fn local(options: &PlanningArgs, filter: RootFilter, ci: &CiEnvironment) -> Result<Selection> {
     let checkout = Checkout::open(ci.workflow_token(), ci)?;
     let revisions = Revisions::local(&checkout.repo, options)?;
     let (selection, _) = in_checkout(checkout, revisions, &SelectionRequest::new(options, &ci.environment, filter))?;
@@ -54,7 +54,12 @@ pub fn local(options: &Planning, filter: RootFilter, ci: &CiEnvironment) -> Resu
 }
 
 /// Selects every root of one branch, for `drift`.
-pub fn branch(options: &Planning, has_id: bool, forge_token: Option<String>, ci: &CiEnvironment) -> Result<Selection> {
+pub fn branch(
+    options: &PlanningArgs,
+    has_id: bool,
+    forge_token: Option<String>,
+    ci: &CiEnvironment,
+) -> Result<Selection> {
     ensure!(options.head.is_none(), "`drift` plans one branch: name it with `--base`");
     let checkout = Checkout::open(forge_token, ci)?;
     let revisions = Revisions::of_branch(&checkout.repo, options)?;
@@ -68,7 +73,7 @@ pub fn branch(options: &Planning, has_id: bool, forge_token: Option<String>, ci:
 }
 
 /// Selects roots for `plangate roots`. In a workflow, compares the same two commits as the `ci` jobs.
-pub fn for_matrix(options: &Planning, filter: RootFilter, ci: &CiEnvironment) -> Result<Selection> {
+pub fn for_matrix(options: &PlanningArgs, filter: RootFilter, ci: &CiEnvironment) -> Result<Selection> {
     let trigger = if options.base.is_none() { WorkflowTrigger::read(ci)? } else { WorkflowTrigger::NoEvent };
     let target = match trigger {
         WorkflowTrigger::PullRequest(event) => ReviewTarget::PullRequest(event),
@@ -93,8 +98,8 @@ pub fn for_push(
     checkout: Checkout,
     push: &Push,
     range: &CommitRange,
-    options: &Planning,
-    job: &cli::Job,
+    options: &PlanningArgs,
+    job: &cli::JobArgs,
     environment: &Environment,
     is_named: &dyn Fn(&RootName) -> bool,
 ) -> Result<Selection> {
@@ -104,14 +109,14 @@ pub fn for_push(
 }
 
 /// Selects plan files that the user made. There is no git change whose coverage could be checked.
-pub fn files(options: &Files, ci: &CiEnvironment) -> Result<Selection> {
+pub fn files(options: &PlanFileArgs, ci: &CiEnvironment) -> Result<Selection> {
     let work = PlanSource::Files { heads: PlanFile::as_given(&options.plans), base: options.base_plan.clone() };
     Ok(on_disk(&options.setup, ci)?.with_work(work))
 }
 
 /// An empty selection with the config file on disk.
-pub fn on_disk(setup: &Setup, ci: &CiEnvironment) -> Result<Selection> {
-    let options = Planning { setup: setup.clone(), ..Planning::default() };
+pub fn on_disk(setup: &SetupArgs, ci: &CiEnvironment) -> Result<Selection> {
+    let options = PlanningArgs { setup: setup.clone(), ..PlanningArgs::default() };
     Ok(Selection { workflow_token: ci.workflow_token(), ..Selection::new(LoadedConfig::on_disk(setup)?, &options) })
 }
 
@@ -214,7 +219,7 @@ struct SelectionRequest<'a> {
 }
 
 impl<'a> SelectionRequest<'a> {
-    fn new(options: &'a Planning, environment: &'a Environment, filter: RootFilter) -> Self {
+    fn new(options: &'a PlanningArgs, environment: &'a Environment, filter: RootFilter) -> Self {
         Self {
             choices: StateChoices { options, environment, has_id: false },
             filter,
@@ -267,7 +272,7 @@ fn in_checkout(
 }
 
 /// The `DIR` arguments, relative to the repository root.
-fn dirs_in(checkout: &Checkout, options: &Planning) -> Result<Vec<String>> {
+fn dirs_in(checkout: &Checkout, options: &PlanningArgs) -> Result<Vec<String>> {
     let dirs: Vec<String> = options.dirs.iter().map(|dir| checkout.path_of(dir)).collect::<Result<_>>()?;
     // A generated unit in the checkout can be out of date, so the stack that generates it is selected instead.
     Ok(dirs.iter().map(|dir| generating_stack(dir).unwrap_or(dir).to_owned()).collect())

@@ -17,7 +17,7 @@ pub struct Cascades<'a> {
     pub first_causes: HashMap<&'a Address, &'a Address>,
     /// The reverse of `first_causes`: the replacements that each first cause sets off.
     pub followers: HashMap<&'a Address, AddressSample>,
-    /// For each resource block, the objects that depend on it and outlive the apply.
+    /// For each resource block, the objects that depend on it, except those that are deleted or are in `first_causes`.
     pub dependents: HashMap<&'a str, AddressSample>,
 }
 

@@ -154,8 +154,8 @@ fn hide_marked(
 }
 
 impl SecretSink for SecretCollector<'_> {
-    fn may_want(&self, json: &str) -> bool {
-        by_name::may_hide(self.masking, json)
+    fn may_want(&self, text: &str) -> bool {
+        by_name::may_hide(self.masking, text)
     }
 
     fn take_text(&self, secret: &str) {

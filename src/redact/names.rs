@@ -43,7 +43,8 @@ pub enum Suspicion {
     Possible,
     /// A name such as `STRIPE_KEY`, `tlsSecret` or `authorization`.
     Likely,
-    /// A name such as `secret`, which holds a secret as often as it holds the name of one.
+    /// A name such as `secret`, which holds a secret as often as it holds the name of one. It ranks above `Likely`,
+    /// because any value that does not look like the name of an object counts as a secret.
     Ambiguous,
     /// A name such as `password` or `api_key`.
     Sure,

@@ -6,7 +6,7 @@ pub const DEFAULT_WORKSPACE: &str = "default";
 
 /// What tells one root from all others: its directory, and which of that directory's states it has.
 ///
-/// The root's name is made from these parts, and is never taken apart again while the root is at hand.
+/// The root's name is made from these parts. Code that needs a part reads it here, and does not parse the name.
 ///
 /// | Environment | Workspace | Name |
 /// |---|---|---|
@@ -44,7 +44,7 @@ impl RootId {
         Self { found_workspace: Some(workspace.to_owned()), name, ..self.clone() }
     }
 
-    /// The workspace of this root that a user means by `name`, if `name` has the form of one.
+    /// The workspace in a root name that a user has typed. For the root `app`, the name `app:blue` gives `blue`.
     pub fn workspace_named<'n>(&self, name: &'n str) -> Option<&'n str> {
         name.strip_prefix(&self.workspace_prefix())
     }

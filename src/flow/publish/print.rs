@@ -4,7 +4,7 @@ use std::io::{ErrorKind, IsTerminal, Write};
 
 use anyhow::{Context, Result};
 
-use crate::cli::Display;
+use crate::cli::DisplayArgs;
 use crate::flow::approve::DecidedReview;
 use crate::host::ci::CiEnvironment;
 use crate::host::{interrupt, log};
@@ -48,7 +48,12 @@ impl Screen {
     }
 
     /// The report in the format that was asked for, or else in the one that suits this screen.
-    pub fn format(self, DecidedReview { report, verdict }: &DecidedReview, display: &Display, view: &View) -> String {
+    pub fn format(
+        self,
+        DecidedReview { report, verdict }: &DecidedReview,
+        display: &DisplayArgs,
+        view: &View,
+    ) -> String {
         let format = display.format.unwrap_or(if self.is_terminal { Format::Terminal } else { Format::Markdown });
         let text = output::render(report, *verdict, format, &View { budget: display.max_chars, ..view.clone() });
         if format == Format::Terminal && !self.has_colour {
@@ -60,7 +65,7 @@ impl Screen {
 }
 
 /// Prints the report on standard output, and logs the roots' steps.
-pub fn report(decided: &DecidedReview, display: &Display, view: &View, ci: &CiEnvironment) -> Result<()> {
+pub fn report(decided: &DecidedReview, display: &DisplayArgs, view: &View, ci: &CiEnvironment) -> Result<()> {
     let (report, screen) = (&decided.report, Screen::of_standard_output());
     root_logs(report, ci);
     out(&screen.format(decided, display, view))?;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::checkout;
 use super::comparison::Comparison;
-use crate::cli::Setup;
+use crate::cli::SetupArgs;
 use crate::config::{Config, Policy};
 use crate::host::forge::Forge;
 use crate::judge::configurable_rules;
@@ -39,7 +39,7 @@ pub enum ConfigSource {
 
 impl LoadedConfig {
     /// Reads the config from disk, for commands that have no base.
-    pub fn on_disk(setup: &Setup) -> Result<Self> {
+    pub fn on_disk(setup: &SetupArgs) -> Result<Self> {
         let default = checkout::find_repo_root().unwrap_or_default().join(CONFIG_FILE);
         let (name, bytes) = match &setup.config {
             Some(file) => (file.to_string_lossy(), Some(read(file)?)),
@@ -50,7 +50,7 @@ impl LoadedConfig {
     }
 
     /// Reads the config from the files of base and head.
-    pub fn from_trees(comparison: &Comparison, setup: &Setup, source: ConfigSource) -> Result<Self> {
+    pub fn from_trees(comparison: &Comparison, setup: &SetupArgs, source: ConfigSource) -> Result<Self> {
         let Comparison { checkout, listings, .. } = comparison;
         let name = match &setup.config {
             None => CONFIG_FILE.to_owned(),
@@ -64,7 +64,7 @@ impl LoadedConfig {
     }
 
     /// Reads the config of both commits through the forge's API, for a job that has no checkout.
-    pub fn from_forge(forge: &dyn Forge, commits: &Commits, setup: &Setup) -> Result<Self> {
+    pub fn from_forge(forge: &dyn Forge, commits: &Commits, setup: &SetupArgs) -> Result<Self> {
         let name = match &setup.config {
             None => CONFIG_FILE.into(),
             Some(file) if file.is_relative() => file.to_string_lossy(),
@@ -76,7 +76,7 @@ impl LoadedConfig {
 
     /// Parses the versions of the file on both sides. If `--config` names a file that neither commit has, the job made
     /// that file, so it is read from disk.
-    fn of_versions(name: &str, versions: Sides<Result<Option<Vec<u8>>>>, setup: &Setup) -> Result<Self> {
+    fn of_versions(name: &str, versions: Sides<Result<Option<Vec<u8>>>>, setup: &SetupArgs) -> Result<Self> {
         match (versions.base?, versions.head?) {
             (None, None) if setup.config.is_some() => Self::on_disk(setup),
             (base, head) => Self::of(name, Sides { base, head }),

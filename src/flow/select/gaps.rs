@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::plan_files::PlanFile;
 use super::roots::SelectedRoots;
-use crate::cli::Ci;
+use crate::cli::CiArgs;
 use crate::coverage::{Coverage, CoverageGap, UnreviewedChange};
 use crate::sides::Sides;
 use crate::source::{
@@ -47,7 +47,7 @@ pub fn of_ready_plans(
     trees: Sides<&Tree>,
     selected: &SelectedRoots,
     files: &[PlanFile],
-    options: &Ci,
+    options: &CiArgs,
 ) {
     let roots_in = |dir: &str| {
         selected.changed_roots.iter().chain(&selected.others).filter(|changed_root| changed_root.dir() == dir).count()

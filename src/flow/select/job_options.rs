@@ -9,7 +9,7 @@ use super::checkout::path_in_repository;
 use super::comparison::Comparison;
 use super::selection::Selection;
 use crate::approval::StateOptions;
-use crate::cli::Planning;
+use crate::cli::PlanningArgs;
 use crate::config::Masking;
 use crate::flow::job::Job;
 use crate::host::engine::{DataDir, is_steering_variable, steering_variables};
@@ -22,7 +22,7 @@ use crate::source::{Dialect, EnvValue, LOCK_FILE, Module, Root, Tree, configures
 /// The options of a `ci` job.
 pub fn of_job(job: &Job<'_>, selection: &Selection) -> JobOptions {
     let options = job.options;
-    let Planning { dirs, base, head, setup, .. } = &options.planning;
+    let PlanningArgs { dirs, base, head, setup, .. } = &options.planning;
     let commits = job.commits_of_event();
     let here = path_in_repository(Path::new("."));
     JobOptions {
@@ -48,7 +48,7 @@ pub fn of_review(selection: &Selection, environment: &Environment) -> JobOptions
 }
 
 /// A name that distinguishes one apply job from another, and stays the same from commit to commit.
-pub fn name_of_apply(options: &Planning, id: &str, environment: &Environment) -> String {
+pub fn name_of_apply(options: &PlanningArgs, id: &str, environment: &Environment) -> String {
     let masking = Masking::default();
     let collector = SecretCollector::new(&masking);
     collector.learn_settings(environment.variables());
@@ -59,7 +59,7 @@ pub fn name_of_apply(options: &Planning, id: &str, environment: &Environment) ->
 
 /// Collects the options and environment variables that decide which state and values a plan uses.
 fn state_choosing_options(
-    options: &Planning,
+    options: &PlanningArgs,
     environment: &Environment,
     comparison: Option<&Comparison>,
 ) -> JobOptions {
@@ -150,7 +150,7 @@ pub fn state_options<'a>(job: &Job<'a>) -> StateOptions<'a> {
 }
 
 /// The workspace that the options or the environment name.
-fn workspace(options: &Planning, environment: &Environment) -> Option<String> {
+fn workspace(options: &PlanningArgs, environment: &Environment) -> Option<String> {
     options.workspace.clone().or_else(|| environment.variable("TF_WORKSPACE"))
 }
 

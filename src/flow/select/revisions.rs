@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::range::{CommitRange, Push};
 use crate::approval::PullRequestInfo;
-use crate::cli::Planning;
+use crate::cli::PlanningArgs;
 use crate::flow::job::ReviewTarget;
 use crate::host::ci::{CiEnvironment, PullRequestEvent};
 use crate::host::git::{NewFiles, NotOnRemote, Repo};
@@ -34,7 +34,7 @@ pub enum ProposedChange {
 
 impl Revisions {
     /// Compares `--head`, or else the working tree, with `--base` or the default branch.
-    pub fn local(repo: &Repo, options: &Planning) -> Result<Self> {
+    pub fn local(repo: &Repo, options: &PlanningArgs) -> Result<Self> {
         let (base_name, base) = local_base(repo, options)?;
         let (head, change) = match &options.head {
             Some(name) => {
@@ -51,7 +51,7 @@ impl Revisions {
     }
 
     /// Base alone, with no proposed change, as `drift` needs it.
-    pub fn of_branch(repo: &Repo, options: &Planning) -> Result<Self> {
+    pub fn of_branch(repo: &Repo, options: &PlanningArgs) -> Result<Self> {
         let (base_name, base) = local_base(repo, options)?;
         Ok(Self {
             linked_commit: base.clone(),
@@ -73,7 +73,7 @@ impl Revisions {
     }
 
     /// Compares what a `ci` job reviews: a pull request, or a commit in the merge queue.
-    pub fn of_target(repo: &Repo, target: &ReviewTarget, options: &Planning, ci: &CiEnvironment) -> Result<Self> {
+    pub fn of_target(repo: &Repo, target: &ReviewTarget, options: &PlanningArgs, ci: &CiEnvironment) -> Result<Self> {
         match target {
             ReviewTarget::PullRequest(event) => Self::of_pull_request(repo, event, options, ci),
             ReviewTarget::Queued(entry, queue) => {
@@ -90,7 +90,12 @@ impl Revisions {
 
     /// Compares a pull request with `--base`, or with the tip of its target branch. The change is `--head` if that is
     /// given, else the files on disk if the checkout is the pull request's code, and else its head commit.
-    fn of_pull_request(repo: &Repo, event: &PullRequestEvent, options: &Planning, ci: &CiEnvironment) -> Result<Self> {
+    fn of_pull_request(
+        repo: &Repo,
+        event: &PullRequestEvent,
+        options: &PlanningArgs,
+        ci: &CiEnvironment,
+    ) -> Result<Self> {
         let pull_request = &event.pull_request;
         // The checkout may be the forge's trial merge of the pull request. On a re-run, that merge is into the commit
         // that was the base when the workflow first ran.
@@ -137,7 +142,7 @@ fn on_disk(parent: &str, new_files: NewFiles) -> ProposedChange {
 }
 
 /// The name and the commit of `--base`, or else of the default branch.
-fn local_base(repo: &Repo, options: &Planning) -> Result<(String, String)> {
+fn local_base(repo: &Repo, options: &PlanningArgs) -> Result<(String, String)> {
     match &options.base {
         Some(name) => Ok((name.clone(), repo.resolve(name)?)),
         None => repo.default_branch(),

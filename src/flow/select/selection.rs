@@ -8,7 +8,7 @@ use super::config::LoadedConfig;
 use super::downstream::Downstream;
 use super::plan_files::PlanFile;
 use super::revisions::ProposedChange;
-use crate::cli::Planning;
+use crate::cli::PlanningArgs;
 use crate::config::Config;
 use crate::coverage::Coverage;
 use crate::host::git::NewFiles;
@@ -34,7 +34,7 @@ pub struct Selection {
     pub policy_files: Vec<String>,
     /// `None` where there is no checkout.
     pub comparison: Option<Comparison>,
-    pub options: Planning,
+    pub options: PlanningArgs,
     pub job: Option<JobOptions>,
     pub mode: Mode,
     /// The forge's token, which has to be kept from the engines and scanners that read ready plans.
@@ -119,7 +119,7 @@ impl Selection {
         self.comparison.as_ref().map(|comparison| &comparison.revisions.commits)
     }
 
-    pub(super) fn new(loaded: LoadedConfig, options: &Planning) -> Self {
+    pub(super) fn new(loaded: LoadedConfig, options: &PlanningArgs) -> Self {
         let coverage = Coverage { notes: Vec::from_iter(loaded.note()), ..Coverage::default() };
         Self {
             coverage,

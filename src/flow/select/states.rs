@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use super::comparison::Comparison;
-use crate::cli::Planning;
+use crate::cli::PlanningArgs;
 use crate::host::engine::DataDir;
 use crate::host::environment::Environment;
 use crate::source::{Root, Tree, VarFiles, WorkspaceChoice, is_backend_file, path};
@@ -12,7 +12,7 @@ use crate::source::{Root, Tree, VarFiles, WorkspaceChoice, is_backend_file, path
 /// The job's options that choose a state, such as a workspace or backend settings.
 #[derive(Clone, Copy)]
 pub struct StateChoices<'a> {
-    pub options: &'a Planning,
+    pub options: &'a PlanningArgs,
     pub environment: &'a Environment,
     /// Whether the job has an `--id`. Such a job is one of several, and an earlier step may have chosen its state.
     pub has_id: bool,

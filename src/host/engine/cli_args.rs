@@ -8,8 +8,8 @@ use crate::host::added_flags::FLAG_VARIABLES;
 use crate::host::copy::PrivateCopy;
 use crate::host::environment::Environment;
 
-/// New values for the variables that name a file of the checkout by an absolute path. Each new value names the same
-/// file in `copy` instead.
+/// New values for the `TF_CLI_ARGS` environment variables that name a file of the checkout by an absolute path. Each
+/// new value names the same file in `copy` instead.
 pub(super) fn rewritten_for_copy(environment: &Environment, copy: &PrivateCopy) -> BTreeMap<&'static str, String> {
     let flags = &environment.added_flags;
     let mut rewritten = BTreeMap::new();
@@ -33,8 +33,8 @@ pub(super) fn rewritten_for_copy(environment: &Environment, copy: &PrivateCopy) 
     rewritten
 }
 
-/// The `-var` and `-var-file` flags that `plan` gets.
-pub(super) fn plan_variable_flags(environment: &Environment, copy: &PrivateCopy) -> Vec<String> {
+/// The `-var` and `-var-file` flags that `plan` reads from `TF_CLI_ARGS`, for other commands that need the same values.
+pub(super) fn added_variable_flags(environment: &Environment, copy: &PrivateCopy) -> Vec<String> {
     let flag = |(name, value): (&str, &str)| match name {
         "var" => Some(format!("-var={value}")),
         "var-file" => Some(format!("-var-file={}", path_in_copy(value, copy).unwrap_or(value.to_owned()))),
@@ -43,7 +43,7 @@ pub(super) fn plan_variable_flags(environment: &Environment, copy: &PrivateCopy)
     environment.added_flags.for_plan().filter_map(flag).collect()
 }
 
-/// Removes every `TF_CLI_ARGS` variable from a command that plangate runs for its own purposes. For example, `show`
+/// Removes every `TF_CLI_ARGS` variable from a command other than `init` and `plan`. For example, `show`
 /// refuses `-input=false`, which many jobs give to every command.
 pub(super) fn withhold_from(command: &mut Command, environment: &Environment) {
     for (name, _) in environment.variables().filter(|(name, _)| name.starts_with("TF_CLI_ARGS")) {

@@ -15,14 +15,19 @@
 //!   cannot create one.
 //! - `backend.rs`: the pattern in `Workdir::backend_of_unit` has to match a guarded backend, or its settings are not
 //!   known before `init` in a Terragrunt unit.
-//! - `init.rs`: `Workdir::run_init` names the backends whose default workspace is safe to open.
+//! - `init.rs`: `Workdir::run_init` names the backends whose default workspace is safe to open, and
+//!   `Workdir::init_without_default` handles the others.
 //! - `connect.rs`: `Workdir::connect` makes the API look-ups that have to precede `init`, as for HCP Terraform.
 //!
-//! Whether or not a backend writes, two files outside this module have to know how it identifies a state:
+//! Whether or not a backend writes, three files outside this module have to know how it identifies a state:
 //!
 //! - `source/settings_files.rs` lists the settings that a backend file can choose a state by.
 //! - `source/dependencies/location.rs` says which settings of a backend identify a state. That is
 //!   how a `terraform_remote_state` block is matched to its upstream root.
+//! - `redact/job_options.rs` lists the settings that are credentials. They must stay out of the fingerprint of a state,
+//!   which is public.
+//!
+//! Then test against the backend's own server that a review writes nothing, and add the backend to docs/setups.md.
 
 mod absolute_path;
 mod apply;

@@ -1,7 +1,7 @@
 //! Passes a root's `-var` and `-var-file` flags to each command that accepts them. Not only `plan` needs variables: a
 //! backend, a module's source or an encryption key can use one.
 
-use super::cli_args::plan_variable_flags;
+use super::cli_args::added_variable_flags;
 use super::workdir::Workdir;
 use crate::source::{VarFiles, WorkspaceChoice, allows, path};
 
@@ -14,13 +14,13 @@ impl Workdir<'_> {
         match subcommand.first() {
             Some(&"plan") => return root_files,
             Some(&"apply") if self.has_ephemeral_variables() || self.accepts_variable_flags(subcommand) => {
-                return [plan_variable_flags(self.context.environment, &self.copy), root_files].concat();
+                return [added_variable_flags(self.context.environment, &self.copy), root_files].concat();
             }
             _ => {}
         }
         let flags = [
             Vec::from_iter(self.borrowed_var_file.get().map(flag)),
-            plan_variable_flags(self.context.environment, &self.copy),
+            added_variable_flags(self.context.environment, &self.copy),
             root_files,
         ]
         .concat();

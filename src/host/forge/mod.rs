@@ -9,7 +9,11 @@
 //!    implement `Forge` directly, and report a missing permission or a comment that is too long as `ForgeError::Refused`.
 //! 2. Recognise its API address in `connect` below.
 //! 3. If its CI runner does not imitate GitHub Actions, teach `host::ci` the runner's variables and events, and
-//!    `host::token` the variables that a plan must not see.
+//!    `host::token` the variables that a plan must not see. `host/ci/event.rs` parses events with GitHub's types in `wire.rs`.
+//! 4. For such a runner, also adapt what plangate writes for GitHub Actions: the workflow in `command/init/`, the
+//!    matrix in `command/roots/` and the annotations in `output/annotations.rs`. A search for `GITHUB_` finds the rest.
+//! 5. Check the limit on a comment's length in `output/comment.rs`.
+//! 6. Test against a real server on loopback, as the Gitea tests in `tests/it/` do.
 
 mod comments;
 mod dialect;

@@ -6,7 +6,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::{Ran, TemporaryFile};
-use crate::cli::{Cli, Command, Display, Files, Setup};
+use crate::cli::{Cli, Command, DisplayArgs, PlanFileArgs, SetupArgs};
 use crate::flow::approve::{self, DecidedReview};
 use crate::flow::publish::{Screen, error_lines};
 use crate::flow::select::{self, PlanFile, PlanSource, Selection};
@@ -57,7 +57,7 @@ pub(super) fn selection_with(config: &str) -> Result<Selection> {
     let dir = TempDir::new()?;
     let file = dir.path().join(CONFIG_FILE);
     std::fs::write(&file, config)?;
-    select::on_disk(&Setup { config: Some(file), engine: None }, &CiEnvironment::default())
+    select::on_disk(&SetupArgs { config: Some(file), engine: None }, &CiEnvironment::default())
 }
 
 /// The review of one plan, before any label is looked at.
@@ -66,7 +66,7 @@ pub(super) fn review_plan(selection: Selection, plan: &Value) -> Reviewed {
     review_selected_files(selection, &[], &no_options, plan.to_string().as_bytes())
 }
 
-fn review_files(config: &str, environment: &[(&str, &str)], options: &Files, input: &[u8]) -> Result<Reviewed> {
+fn review_files(config: &str, environment: &[(&str, &str)], options: &PlanFileArgs, input: &[u8]) -> Result<Reviewed> {
     assert!(options.setup.config.is_none(), "give the config's text to `check_with`, not a file to `--config`");
     Ok(review_selected_files(selection_with(config)?, environment, options, input))
 }
@@ -74,7 +74,7 @@ fn review_files(config: &str, environment: &[(&str, &str)], options: &Files, inp
 fn review_selected_files(
     selection: Selection,
     environment: &[(&str, &str)],
-    options: &Files,
+    options: &PlanFileArgs,
     input: &[u8],
 ) -> Reviewed {
     let piped = TemporaryFile::with(input);
@@ -89,12 +89,12 @@ fn review_selected_files(
 }
 
 /// Applies the gate with labels from the command line.
-pub(super) fn gate(reviewed: Reviewed, labels: &[String], display: &Display) -> Ran {
+pub(super) fn gate(reviewed: Reviewed, labels: &[String], display: &DisplayArgs) -> Ran {
     let decided = approve::with_labels(reviewed, labels);
     printed(decided.verdict.exit_code(), &decided, display, ReportKind::Gate)
 }
 
-pub(super) fn printed(code: u8, decided: &DecidedReview, display: &Display, report_kind: ReportKind) -> Ran {
+pub(super) fn printed(code: u8, decided: &DecidedReview, display: &DisplayArgs, report_kind: ReportKind) -> Ran {
     let out = Screen::default().format(decided, display, &View { report_kind, ..View::default() });
     // The steps run on several threads, so this is the log of all tests together. The steps should log nothing.
     let logged = LOGGED.lock().unwrap().clone();

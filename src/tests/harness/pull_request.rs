@@ -11,7 +11,7 @@ use crate::approval::{
     self, Label, LabelAddition, LabelerRights, Merge, PublishDecision, PullRequestInfo, Record, RecordedRun,
     RunContext, ThreadState,
 };
-use crate::cli::Display;
+use crate::cli::DisplayArgs;
 use crate::flow::select::Selection;
 use crate::flow::{Reviewed, approve};
 use crate::output::{ReportKind, comment, verification_markdown};
@@ -77,7 +77,7 @@ impl PullRequest {
 
         reviewed.report.approvals = decision.approvals;
         let decided = approve::without_labels(reviewed);
-        printed(decided.verdict.exit_code(), &decided, &Display::default(), ReportKind::Gate)
+        printed(decided.verdict.exit_code(), &decided, &DisplayArgs::default(), ReportKind::Gate)
     }
 
     /// What `verify` objects to in `plan`, once the pull request is merged. `None` means that it has no objection.
