@@ -89,7 +89,7 @@ impl Wording for DestroyWording {
         shown.change.map(harm::no_way_back).unwrap_or_default()
     }
 
-    fn cause(&self, shown: &RedactedView<'_>) -> Option<String> {
+    fn redacted_cause(&self, shown: &RedactedView<'_>) -> Option<String> {
         Some(destroy_reason::identity(shown.change?, shown.address))
     }
 }

@@ -24,7 +24,7 @@ pub trait Wording: Send + Sync {
 
     /// The finding's cause, computed again from redacted data. If it differs from the real cause, the real cause holds
     /// a secret.
-    fn cause(&self, _shown: &RedactedView<'_>) -> Option<String> {
+    fn redacted_cause(&self, _shown: &RedactedView<'_>) -> Option<String> {
         None
     }
 }

@@ -22,8 +22,8 @@ pub struct PlannedOutput {
 }
 
 impl PlannedOutput {
-    /// The new parts of a sensitive output become unknown, because a downstream plan has no sensitivity marks on the
-    /// output or on anything derived from it.
+    /// Reads an output from a plan. The changed parts of a sensitive output become unknown, because a downstream plan
+    /// would not mark them as sensitive.
     pub fn of(output: &Output) -> Self {
         let is_secret = output.marks.is_some();
         let value = if is_secret { unknown_where_new(&output.after, &output.before) } else { output.after.clone() };
@@ -39,8 +39,9 @@ impl PlannedOutput {
         }
     }
 
-    /// Replaces unknown values, for a downstream root that cannot be planned with them. Each unknown string becomes a
-    /// placeholder that differs from the current value, and other types keep their current value.
+    /// Replaces unknown values, for a downstream root that cannot be planned with them. A number or a boolean keeps its
+    /// current value, and a list or a map keeps its shape. Anything else becomes a placeholder string that differs from
+    /// the current value.
     pub fn with_stand_ins(&self) -> Self {
         Self { value: stand_in(&self.value, &self.today, self.is_secret, &mut 0), ..self.clone() }
     }
@@ -73,12 +74,13 @@ fn forget(value: &mut Value) {
         Value::List(items) => items.iter_mut().for_each(forget),
         Value::Map(entries) if entries.iter().any(|(key, _)| key.contains(STAND_IN)) => *value = Value::Unknown,
         Value::Map(entries) => entries.iter_mut().for_each(|(_, member)| forget(member)),
-        _ if text_of(value).is_some_and(|text| text.contains(STAND_IN)) => *value = Value::Unknown,
+        _ if string_text(value).is_some_and(|text| text.contains(STAND_IN)) => *value = Value::Unknown,
         _ => {}
     }
 }
 
-fn text_of(value: &Value) -> Option<&str> {
+/// The text of a string, even if the string was parsed as JSON.
+fn string_text(value: &Value) -> Option<&str> {
     match value {
         Value::Text(text) => Some(text),
         Value::Json(json) => {
@@ -120,7 +122,7 @@ fn stand_in(value: &Value, today: &Value, is_secret: bool, count: &mut usize) ->
         let members = each_member(value, today, |member, old| stand_in(member, old, is_secret, count));
         return members.unwrap_or_else(|| value.clone());
     }
-    match (today, text_of(today)) {
+    match (today, string_text(today)) {
         (Value::Bool(_) | Value::Number(_), _) => today.clone(),
         (_, Some(text)) if !is_secret => Value::Text(format!("{text}-{STAND_IN}").into()),
         _ => {
@@ -132,8 +134,8 @@ fn stand_in(value: &Value, today: &Value, is_secret: bool, count: &mut usize) ->
     }
 }
 
-/// Writes `value` as HCL, following the type `kind` where it fits. JSON does not tell a set from a list, but `for_each`
-/// does.
+/// Writes `value` as HCL of the type `kind`, where that type fits. JSON writes sets and lists alike, but `for_each`
+/// rejects a list, so the type has to be restored.
 fn expression(value: &Value, kind: &Value) -> String {
     let (shape, inner) = match kind.items() {
         [shape, inner, ..] => (shape.as_str().unwrap_or_default(), inner),
@@ -159,7 +161,7 @@ fn expression(value: &Value, kind: &Value) -> String {
             format!("{}({{ {} }})", if shape == "map" { "tomap" } else { "" }, members.join(", "))
         }
         // `uuid()` is unknown in a plan, and `jsondecode(uuid())` has an unknown type as well.
-        _ => match (text_of(value), kind.as_str()) {
+        _ => match (string_text(value), kind.as_str()) {
             (Some(text), _) => literal(text),
             (None, Some("string")) => "uuid()".to_owned(),
             (None, Some(plain @ ("number" | "bool"))) => format!("to{plain}(jsondecode(uuid()))"),

@@ -47,7 +47,7 @@ impl<'a, 'r> FindingWriter<'a, 'r> {
         let mut worded = word_with_real_cause(self.root, finding, shown);
         let observation = &finding.observation;
         let Some(address) = &observation.address else { return worded };
-        let shown_cause = observation.wording.cause(shown);
+        let shown_cause = observation.wording.redacted_cause(shown);
         let is_not_shown = |real: &String| shown_cause.as_ref().is_none_or(|shown| shown != real);
         let hides_cause = matches!(&observation.cause, FindingCause::Quoting(real) if is_not_shown(real));
         let safe_cause =

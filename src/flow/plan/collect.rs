@@ -1,4 +1,4 @@
-//! Turns what the engines gave for a root into what is judged.
+//! Turns a root's plans and diagnostics into the `PlannedRoot` that the judge step reads.
 
 use super::runs::{RootRun, SideRun};
 use super::setup::{PlanContext, learn_secrets};
@@ -35,7 +35,7 @@ pub fn collect<'a>(run: &mut RootRun<'a>, context: &PlanContext<'_>) -> PlannedR
         root.log
             .extend(run.attempt.diagnostics.iter().map(|diagnostic| LogEntry::Diagnostic(side, diagnostic.clone())));
     }
-    root.fetched = downloaded_modules(sides);
+    root.fetched = files_that_explain_changes(sides);
     if let Some(head) = &mut sides.head {
         collect_head(head, &mut root);
     }
@@ -55,8 +55,9 @@ pub fn collect<'a>(run: &mut RootRun<'a>, context: &PlanContext<'_>) -> PlannedR
     root
 }
 
-/// Reads each side's downloaded modules, but only where head has a change to explain.
-fn downloaded_modules(sides: &Sides<Option<SideRun<'_>>>) -> Sides<FetchedFiles> {
+/// Reads each side's downloaded modules, and the edited files that head's plan opens. Nothing is read unless head plans
+/// a change.
+fn files_that_explain_changes(sides: &Sides<Option<SideRun<'_>>>) -> Sides<FetchedFiles> {
     let has_changes = sides.head.as_ref().and_then(|head| head.attempt.even_partial_plan()).is_some_and(Plan::has_work);
     let workdirs = sides.as_ref().map(|run| run.as_ref()?.workdir.as_ref());
     let (Some(base), Some(head), true) = (workdirs.base, workdirs.head, has_changes) else { return Sides::default() };
@@ -93,13 +94,14 @@ fn collect_head(run: &mut SideRun<'_>, root: &mut PlannedRoot<'_>) {
         PlanOutcome::Failed { partial: Some(plan) } if errors.is_empty() && plan.partial.is_some() => {
             HeadPlan::of(plan)
         }
-        // This root may not read the changed outputs at all, so its failure may have nothing to do with the change.
+        // It is not known whether this root reads the changed outputs, so its failure can be unrelated to the change.
         _ if root.links.accuracy == PreviewAccuracy::TargetUnknown => HeadPlan::NotPlanned,
         failed => HeadPlan::Failed { errors, partial: failed.into_plan() },
     };
 }
 
-/// Takes base's plan, or the objects in its state if it has no plan.
+/// Takes base's plan. For a root that head deletes, takes the objects in its state instead. A failed plan keeps its
+/// errors, and any objects that were listed.
 fn collect_base(run: &mut SideRun<'_>, changed_root: &ChangedRoot) -> BasePlan {
     let (attempt, state) = (std::mem::take(&mut run.attempt), run.state.take());
     let why_partial =

@@ -57,8 +57,8 @@ pub fn expand<'a>(
     Ok(expansion)
 }
 
-/// Makes the private copies, runs the generators, and runs `init` for each root or for each unit of a stack. A stack
-/// that has to be in the review itself is added to `unplanned`.
+/// Makes the private copies, runs the generators, and runs `init` for each root or for each unit of a stack. A stack is
+/// added to `unplanned` if generating it fails on either side, or if none of its units needs a plan.
 fn initialise<'a>(
     context: &PlanContext<'a>,
     providers: &ProviderInstaller,

@@ -33,7 +33,8 @@ impl Repo {
     pub fn default_branch(&self) -> Result<(String, String)> {
         let named = self.remote_default()?;
         for name in named.as_deref().into_iter().chain(["main", "master"]) {
-            // A local branch that is behind would make merged work look like this branch's.
+            // The remote's branch comes first. If the local one is behind, commits that are already merged would look
+            // like part of the change under review.
             if let Some(commit) = self.commit(&format!("refs/remotes/origin/{name}"))? {
                 return Ok((format!("origin/{name}"), commit));
             }
@@ -50,7 +51,7 @@ impl Repo {
         if self.commit(REMOTE_HEAD)?.is_none() {
             return Ok(None);
         }
-        // In a clone of one branch, the remote's HEAD is that branch; only the remote knows better.
+        // In a single-branch clone, `origin/HEAD` names the cloned branch, which need not be the default one.
         let refspec = self.settings()?.into_iter().rfind(|(key, _)| key == "remote.origin.fetch");
         if refspec.is_some_and(|(_, refspec)| !refspec.contains('*')) {
             return Ok(None);
@@ -71,7 +72,7 @@ impl Repo {
         self.first_commit(&[&format!("refs/remotes/origin/{branch}"), &format!("refs/heads/{branch}"), commit])
     }
 
-    /// Whether `later` has `earlier` in its history, which a shallow clone fetches to find out.
+    /// Whether `earlier` is `later` or one of its ancestors. A shallow clone fetches more history to find out.
     pub fn descends_from(&self, later: &str, earlier: &str) -> Result<bool> {
         if later == earlier || self.parents(later)?.iter().any(|parent| parent == earlier) {
             return Ok(true);
@@ -124,7 +125,8 @@ impl Repo {
         parse_id("head", &run_checked(&mut command, Vec::new())?)
     }
 
-    /// The tree that results from merging `tree`, which grew out of `commit`, into `base`.
+    /// Merges `tree` into `base`, and returns the merged tree's id. `tree` has the files of `commit`, with any
+    /// uncommitted edits.
     pub fn merge(&self, base: &str, commit: &str, tree: &str) -> Result<String> {
         if self.descends_from(commit, base)? {
             return Ok(tree.to_owned());

@@ -46,8 +46,8 @@ pub fn shifts(plan: &Plan) -> Vec<IndexShift> {
     harmful.filter_map(|(resource, instances)| shift(resource, &instances.into_values().collect::<Vec<_>>())).collect()
 }
 
-/// Looks for an attribute whose values show that the instances of `resource` shifted. Texts are tried before numbers,
-/// then readable names first, and then attributes that force a replacement.
+/// Looks for an attribute whose values show that the instances of `resource` shifted. Strings are tried before numbers.
+/// Within each group the `READABLE` attributes come first, and then those that force a replacement.
 fn shift(resource: &str, instances: &[&Change]) -> Option<IndexShift> {
     let mut paths = Vec::new();
     let edited = instances
@@ -62,8 +62,8 @@ fn shift(resource: &str, instances: &[&Change]) -> Option<IndexShift> {
     paths.iter().take(16).find_map(|path| shift_by_attribute(resource, instances, path))
 }
 
-/// Describes the shift, taking the value at `path` as each object's name. Returns `None` if nothing slid, or if two
-/// objects with the same name differ in more than their index.
+/// Describes the shift, taking the value at `path` as each object's name. Returns `None` if a name is missing or
+/// repeated, if nothing shifted, or if an object would still be replaced after its move.
 fn shift_by_attribute(resource: &str, instances: &[&Change], path: &[PathStep]) -> Option<IndexShift> {
     let before = named_instances(instances, path, |change| &change.before)?;
     let after = named_instances(instances, path, |change| &change.after)?;
@@ -115,8 +115,8 @@ impl<'a> AttributeBehaviour<'a> {
         found
     }
 
-    /// Whether the object that `old` starts from could become the result of `new` without a replacement. If `new` is an
-    /// update, only the forcing attributes are compared, because an update keeps the computed values of its index.
+    /// Whether `old.before` can become `new.after` without a replacement. If `new` is an update, `new.after` has the
+    /// computed values of the object that was at that index, so only the forcing attributes are compared.
     fn can_update_in_place(&self, old: &Change, new: &Change) -> bool {
         let must_agree = |name: &str| {
             if new.action.creates() { !self.updatable.contains(name) } else { self.forcing.contains(name) }

@@ -42,8 +42,8 @@ fn widened(facts: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Vec<Observat
     quoting.chain(lifted.map(|sentence| examined.observe(FindingCause::names(&sentence), sentence))).collect()
 }
 
-/// Whether the AWS account `id` is not the root's own. If the root's account is unknown, `id` counts as foreign unless
-/// the change creates something other than an IAM role.
+/// Whether `id` is another AWS account than the root's. If the root's account is unknown, this is true for an IAM role,
+/// and for any change that is not a create.
 fn is_foreign_account(facts: &RootFacts<'_>, change: &Change, id: &str) -> bool {
     let plan_account = facts.root.head.plan().and_then(|plan| plan.aws_account_id.as_deref());
     match change.before.get("arn").as_str().and_then(aws_account_id).or(plan_account) {
@@ -73,8 +73,8 @@ impl OpeningGroup {
         }
     }
 
-    /// The sentence if the redacted values give the same openings, which proves that it holds no secret. Otherwise
-    /// `HIDDEN_OPENING`.
+    /// Returns the sentence if the redacted values give the same openings, because it then holds no secret. Otherwise
+    /// returns `HIDDEN_OPENING`.
     fn redacted_sentence(&self, shown: &RedactedView<'_>, most_named: usize) -> String {
         let visible = shown.change.map(|change| openings(&change.kind, &change.after)).unwrap_or_default();
         if self.0.iter().all(|opening| visible.contains(opening)) {
@@ -90,7 +90,7 @@ impl Wording for OpeningGroup {
         self.redacted_sentence(shown, 5)
     }
 
-    fn cause(&self, shown: &RedactedView<'_>) -> Option<String> {
+    fn redacted_cause(&self, shown: &RedactedView<'_>) -> Option<String> {
         Some(self.redacted_sentence(shown, usize::MAX))
     }
 }

@@ -44,7 +44,7 @@ impl Wording for PolicyMatchWording {
         format!("A policy rule{about} matches this {}.", self.action.name())
     }
 
-    fn cause(&self, shown: &RedactedView<'_>) -> Option<String> {
+    fn redacted_cause(&self, shown: &RedactedView<'_>) -> Option<String> {
         let attributes: Vec<&str> = shown.diff.iter().map(|edit| attribute_of(&edit.path)).collect();
         Some(cause(self.action, &attributes))
     }

@@ -73,7 +73,7 @@ impl Wording for SwitchedOff {
         }
     }
 
-    fn cause(&self, shown: &RedactedView<'_>) -> Option<String> {
+    fn redacted_cause(&self, shown: &RedactedView<'_>) -> Option<String> {
         Some(self.path.text_if_visible_in(shown.diff).unwrap_or(self.path.attribute()).to_owned())
     }
 }

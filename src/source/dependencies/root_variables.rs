@@ -50,6 +50,7 @@ impl<'a> EvalContext<'a> {
     fn variable(&self, root: &Root, declared: &Block, loaded: &[String], possible: &[String]) -> PossibleValues {
         let name = declared.label();
         let is_optional = |kind: &Expr| matches!(kind, Expr::Call(name, _) if name == "optional");
+        // A type with `optional(…)` can fill in attributes that the written value lacks.
         if (self.is_set_by_job)(name)
             || root.settings.env.contains_key(&format!("TF_VAR_{name}"))
             || declared.value("type").is_some_and(|kind| kind.any(is_optional))
