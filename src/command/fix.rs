@@ -1,4 +1,4 @@
-//! `plangate fix`: writes the `moved` blocks that a plan proved. The one command that edits the checkout.
+//! `plangate fix`: writes the `moved` blocks that a plan proved. It is the only command that edits the checkout.
 
 use std::collections::BTreeMap;
 use std::io::Write;

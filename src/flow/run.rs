@@ -17,7 +17,7 @@ pub struct ApplyRun<'a> {
     pub forge: &'a dyn Forge,
     pub ci: &'a CiEnvironment,
     pub push: Push,
-    /// The `--id` of the reviews.
+    /// The `--id` of the review job whose approvals this run checks.
     pub review_id: &'a str,
     /// The id in the marker of this job's own comments.
     pub comment_id: String,
@@ -29,7 +29,8 @@ pub struct ApplyRun<'a> {
 }
 
 impl<'a> ApplyRun<'a> {
-    /// Opens the progress issue and reads the job's progress. `name` distinguishes the job from other apply jobs.
+    /// Finds or creates the progress issue, and reads the job's progress. `name` distinguishes the job from other apply
+    /// jobs.
     pub fn start(
         forge: &'a dyn Forge,
         ci: &'a CiEnvironment,
@@ -61,8 +62,8 @@ impl<'a> ApplyRun<'a> {
         self.saved_progress.borrow().clone()
     }
 
-    /// Saves progress. Fails if another run has written meanwhile, so that two runs never take turns with the same
-    /// roots.
+    /// Saves progress. Fails if another run has saved some meanwhile, so that two runs never apply the same roots at
+    /// once.
     pub fn save_progress(&self, progress: &ApplyProgress) -> Result<()> {
         if self.saved_progress().as_ref() == Some(progress) {
             return Ok(());

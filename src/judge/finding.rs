@@ -37,7 +37,7 @@ pub struct Observation {
     pub place: Place,
     /// Whether the object is of a type whose loss loses data, such as a database.
     pub holds_data: bool,
-    /// The replacement that sets off the observed replacement.
+    /// The resource whose replacement first forced the replacement of this one.
     pub caused_by: Option<Address>,
     /// A score for sorting findings. Higher is worse.
     pub harm: u8,

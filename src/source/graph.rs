@@ -72,6 +72,8 @@ impl<'a> ModuleGraph<'a> {
         let mut mentions = unit.mentions;
         for mention in self.mentions(root, &top_dirs, &inputs) {
             if let [unit, module] = top_dirs[..] {
+                // Terragrunt merges a unit and its module into one directory, so a path under either can name a file of
+                // the other.
                 let twins = [mention.with_module_dir(unit, module), mention.with_module_dir(module, unit)];
                 mentions.extend(twins.into_iter().flatten().map(|twin| (twin, unit.to_owned())));
             }
@@ -102,8 +104,8 @@ impl<'a> ModuleGraph<'a> {
         inputs
     }
 
-    /// What the Terragrunt stack in `dir` reads. That may be any file, because what its units read is known only after
-    /// they have been generated.
+    /// What the Terragrunt stack in `dir` reads. That can be any file, because what its units read is known only after
+    /// they have been generated. The files that it is known to read are listed too, because they are more than a guess.
     fn stack_reads(&self, dir: &str) -> Vec<FileRead> {
         let mut reads = vec![FileRead::certain(path::join(dir, STACK_FILE)), FileRead::of_anything("its units".into())];
         for template in stack::templates(self.tree, dir) {

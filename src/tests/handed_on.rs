@@ -83,6 +83,14 @@ fn a_splat_on_a_single_object_leads_to_the_same_secret_as_one_on_a_list() {
 }
 
 #[test]
+fn a_splat_on_the_data_source_does_not_lose_the_secret() {
+    for outputs in ["[*].outputs", r#"["k"][*].outputs"#, "[*].k.outputs", r#"["k"][*]"#, ".outputs[*]"] {
+        let middle = [output("x", &format!("data.terraform_remote_state.up{outputs}"))];
+        assert_only_s_is_secret(&middle, json!([{ "password": "s" }]));
+    }
+}
+
+#[test]
 fn any_output_of_a_remote_module_or_a_data_source_can_hold_its_secret_argument() {
     let blocks = r#"
         module "given" {

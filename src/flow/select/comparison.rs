@@ -83,10 +83,10 @@ impl Comparison {
         Ok(Sides { base: base?, head: head? })
     }
 
-    /// Excludes the settings files that `settings` exclude, on both sides.
-    pub(super) fn exclude_settings_files(&mut self, settings: &RootsConfig) {
+    /// Ignores, on both sides, the variable and backend files that the config's `exclude` matches.
+    pub(super) fn exclude_settings_files(&mut self, config: &RootsConfig) {
         for tree in [&mut self.trees.base, &mut self.trees.head] {
-            tree.exclude_settings_files(|file| settings.excludes(file));
+            tree.exclude_settings_files(|file| config.excludes(file));
         }
     }
 
@@ -95,7 +95,7 @@ impl Comparison {
         self.generated.push_get(Box::new(tree))
     }
 
-    /// A commit with each side's files.
+    /// For each side, a commit to make its private copy from. One is created for head if necessary.
     pub fn commits_of_sides(&self) -> Result<Sides<String>> {
         let (repo, base) = (&self.checkout.repo, &self.revisions.commits.base);
         let proposed = match &self.revisions.change {
@@ -120,8 +120,8 @@ impl Drop for Comparison {
     }
 }
 
-/// Fails if a submodule is not at the commit that the branch gives it. git leaves a submodule at its old commit until
-/// told otherwise, which would read as an edit that undoes the update.
+/// Fails if the branch changes a submodule's commit and the checkout has another commit. git does not update submodules
+/// by itself, so the stale one would look like an edit that undoes the change.
 fn check_submodules(repo: &Repo, base: &TreeListing, on_disk: &TreeListing) -> Result<()> {
     if on_disk.submodules.is_empty() {
         return Ok(());

@@ -55,7 +55,8 @@ pub fn has_same_name_and_scope(before: &Value, after: &Value) -> bool {
 
 fn same_scope(before: &Value, after: &Value) -> bool {
     let is_scope = |key: &str| NAMES.contains(&key) || SCOPES.contains(&key.rsplit('_').next().unwrap_or(key));
-    // `instance_type` and the like are settings; a bare `type` tells one record from another.
+    // An attribute such as `instance_type` is only a setting. One that is just called `type`, as in a DNS record,
+    // identifies the object.
     let mut members = after.entries().iter().filter(|(key, _)| !key.ends_with("_type"));
     members.all(|(key, new)| match (key.as_str(), before.get(key).items(), new.items()) {
         ("metadata", [old], [new]) => same_scope(old, new),
@@ -63,7 +64,8 @@ fn same_scope(before: &Value, after: &Value) -> bool {
     })
 }
 
-/// Whether every known value of `after` equals the value in `before`.
+/// Whether every known value of `after` matches the value in `before`. The order of lists and the layout of JSON are
+/// ignored, and a blank in `after` matches `false` or `"0"`.
 pub fn agrees(before: &Value, after: &Value) -> bool {
     match (before, after) {
         (_, Value::Unknown) => true,

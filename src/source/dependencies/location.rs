@@ -71,7 +71,8 @@ impl StateLocation {
         self.parts().into_iter().zip(other.parts()).all(overlap)
     }
 
-    /// Whether this location is known in full, and is one of the locations that `states` is known to stand for.
+    /// Whether this is one exact location, and `states` lists it exactly. A match through an unknown part does not
+    /// count.
     pub fn is_surely_among(&self, states: &Self) -> bool {
         let is_among =
             |(ours, theirs): (&[String], &[String])| matches!(ours, [only] if is_exact(only) && theirs.contains(only));

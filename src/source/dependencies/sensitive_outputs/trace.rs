@@ -12,7 +12,7 @@ use crate::hcl::{Accessor, Block, Expr, For, LoopRole, Reference, Referent, Scop
 const MAX_PATH_STEPS: usize = 8;
 /// A value that is traced through more nested expressions than this is assumed to be secret.
 const MAX_DEPTH: usize = 100;
-/// The functions whose result has its members in the same places as their arguments have them.
+/// For these functions, a path into the result is also a path into each argument.
 const MEMBER_KEEPING_FUNCTIONS: [&str; 11] = [
     "merge",
     "try",
@@ -85,7 +85,12 @@ impl<'a> Part<'a> {
         self.at(&self.path[splats..])
     }
 
-    /// This part of the value that `steps` lead to, as a part of the value that they start from.
+    /// The same question about every member of the collection, whichever one the first step selects.
+    fn of_any_member(&self) -> Self {
+        self.at(self.path.get(1..).unwrap_or_default()).below(&[Step::AnyMember])
+    }
+
+    /// Puts `steps` before the path. For example, `.password` below `.db` is `.db.password`.
     fn below(&self, steps: &[Step<'a>]) -> Self {
         self.at(&[steps, &self.path].concat())
     }
@@ -116,7 +121,7 @@ struct ExprContext<'a> {
     call: Option<Rc<ExprContext<'a>>>,
 }
 
-/// What tells two visits of one expression apart, for one module on the way to the expression.
+/// The form of an `ExprContext` that can be hashed. A visit has one for each module in its chain of calls.
 #[derive(PartialEq, Eq, Hash)]
 struct ContextId<'a> {
     module: Option<ModuleId>,
@@ -129,9 +134,14 @@ impl<'a> ExprContext<'a> {
         Self { module: Some(module), ..Self::default() }
     }
 
-    /// The context inside one instance of a top-level block of the same module, or in a local if there is no block.
-    fn beside(&self, instance: Option<(&'a Block, Option<&'a str>)>) -> Self {
-        Self { scope: Scope::default(), instance, loop_member: None, ..self.clone() }
+    /// The context inside a top-level block of the same module. `key` is the key of the instance, if that is known.
+    fn in_block(&self, block: &'a Block, key: Option<&'a str>) -> Self {
+        Self { instance: Some((block, key)), ..self.in_local() }
+    }
+
+    /// The context inside a local of the same module, where there is no `each` and no loop variable.
+    fn in_local(&self) -> Self {
+        Self { scope: Scope::default(), instance: None, loop_member: None, ..self.clone() }
     }
 
     fn with_scope(&self, scope: Scope<'a>) -> Self {
@@ -215,8 +225,8 @@ impl<'a> SecretTrace<'a> {
         }
     }
 
-    /// Searches a condition. The engine counts a value that a secret chooses as secret too. A key that it chooses does
-    /// not count, because such a key would be hidden wherever else it appears.
+    /// Searches a condition. A value that a secret condition chooses is secret, as it is for the engine. A key that is
+    /// chosen in that way is not, or that word would be hidden throughout the report.
     fn in_condition(&mut self, condition: &'a Expr, at: &ExprContext<'a>, part_of_result: &Part<'a>) -> bool {
         !part_of_result.is_about_keys() && self.in_expression(condition, at, &part_of_result.at(&[]))
     }
@@ -267,8 +277,6 @@ impl<'a> SecretTrace<'a> {
     }
 
     fn in_call(&mut self, function: &str, arguments: &'a [Expr], at: &ExprContext<'a>, part: &Part<'a>) -> bool {
-        // These functions give a list, so the first step of the path only selects an element.
-        let in_each_element = part.at(part.path.get(1..).unwrap_or_default());
         match (function, arguments) {
             // A member of a set is its own key, so a key that the list spells out is no secret.
             ("toset", [Expr::List(items)])
@@ -285,14 +293,13 @@ impl<'a> SecretTrace<'a> {
                     || default.iter().any(|default| self.in_expression(default, at, part))
             }
             ("keys", [map]) => !part.only_computed_keys && self.in_expression(map, at, &part.at(&[Step::Key(None)])),
-            ("values", [map]) => self.in_expression(map, at, &in_each_element.below(&[Step::AnyMember])),
+            ("values", [map]) => self.in_expression(map, at, &part.of_any_member()),
             ("zipmap", [keys, values]) => {
                 let part = part.of_object();
-                let in_each_element = part.at(part.path.get(1..).unwrap_or_default());
                 let asks_for_keys = matches!(part.path[..], [] | [Step::Key(_), ..]);
                 let asks_for_values = !matches!(part.path[..], [Step::Key(_), ..]);
                 (asks_for_keys && self.in_expression(keys, at, &Part::value_at(Vec::new())))
-                    || (asks_for_values && self.in_expression(values, at, &in_each_element.below(&[Step::AnyMember])))
+                    || (asks_for_values && self.in_expression(values, at, &part.of_any_member()))
             }
             // The values of the argument become the keys of the result.
             ("transpose", [map]) => self.in_expression(map, at, &Part::value_at(Vec::new())),
@@ -318,7 +325,7 @@ impl<'a> SecretTrace<'a> {
             }),
             (Referent::Local(name), Some(module)) => {
                 let local = self.index.modules[module].local(name);
-                local.is_some_and(|(_, local)| self.in_expression(&local.value, &at.beside(None), part))
+                local.is_some_and(|(_, local)| self.in_expression(&local.value, &at.in_local(), part))
             }
             (Referent::Variable(name), Some(module)) => self.in_variable(module, name, at, part),
             (Referent::ModuleCall(name), _) => self.in_instances("module", &[name], at, part),
@@ -333,13 +340,14 @@ impl<'a> SecretTrace<'a> {
     fn in_attribute_with_outputs(&mut self, attributes: &[&str], part: &Part<'a>) -> bool {
         let holds_outputs = |step: &Step<'_>| matches!(step, Step::Member(name) if attributes.contains(name));
         let attribute = part.path.iter().position(holds_outputs);
-        let is_near_start = |index: &usize| part.path[..*index].iter().filter(|step| **step != Step::Splat).count() < 2;
-        match (attribute.filter(is_near_start), &part.of_object().path[..]) {
-            (Some(attribute), _) => self.in_outputs(&part.at(&part.path[attribute + 1..])),
-            (None, [] | [Step::Member(_) | Step::AnyMember] | [_, Step::AnyMember, ..]) => {
-                self.in_outputs(&part.at(&[]))
-            }
-            (None, _) => false,
+        let mut steps_before = part.path[..attribute.unwrap_or(part.path.len())].to_vec();
+        steps_before.retain(|step| *step != Step::Splat);
+        match (attribute, &steps_before[..]) {
+            // The path is like `.outputs.x` or `["key"].outputs.x`.
+            (Some(attribute), [] | [_]) => self.in_outputs(&part.at(&part.path[attribute + 1..])),
+            // The path takes the whole block, a whole instance, or an attribute whose name is computed.
+            (_, [] | [Step::Member(_) | Step::AnyMember] | [_, Step::AnyMember, ..]) => self.in_outputs(&part.at(&[])),
+            _ => false,
         }
     }
 
@@ -351,7 +359,7 @@ impl<'a> SecretTrace<'a> {
         let mut calls = self.index.calls.get(&self.index.modules[module].dir).into_iter().flatten();
         self.in_unit_inputs(&part.below(&[Step::Member(name)]))
             || calls.any(|(caller, call)| {
-                self.in_argument(name, &ExprContext::in_module(*caller).beside(Some((call, None))), part)
+                self.in_argument(name, &ExprContext::in_module(*caller).in_block(call, None), part)
             })
     }
 
@@ -369,7 +377,7 @@ impl<'a> SecretTrace<'a> {
             [Step::Member(key), rest @ ..] => (Some(*key), rest),
             path => (None, path.get(1..).unwrap_or_default()),
         };
-        let (inside, part) = (at.beside(Some((block, key))), part.at(in_instance).of_object());
+        let (inside, part) = (at.in_block(block, key), part.at(in_instance).of_object());
         let called_dir = at.module.and_then(|module| {
             blocks.iter().filter(|_| kind == "module").find_map(|call| self.index.modules[module].local_source(call))
         });
@@ -394,7 +402,7 @@ impl<'a> SecretTrace<'a> {
     }
 
     fn in_for_each(&mut self, block: &'a Block, at: &ExprContext<'a>, part: &Part<'a>) -> bool {
-        self.in_argument("for_each", &at.beside(Some((block, None))), part)
+        self.in_argument("for_each", &at.in_block(block, None), part)
     }
 
     /// Searches the outputs of the local module in `dir`, as the `module` block at `call` calls it.
@@ -442,7 +450,8 @@ impl<'a> SecretTrace<'a> {
         })
     }
 
-    /// The block with this kind and these labels in the module at `at`, after any overrides of the block.
+    /// The blocks with this kind and these labels in the module at `at`. The overrides come first, and the original
+    /// last.
     fn blocks_named(&self, kind: &str, labels: &[&str], at: &ExprContext<'a>) -> Vec<&'a Block> {
         let blocks = at.module.map(|module| self.index.modules[module].blocks_named(kind, labels));
         blocks.into_iter().flatten().map(|(_, block)| block).collect()
