@@ -163,6 +163,42 @@ fn the_keys_that_a_sensitive_map_came_with_stay_plain() {
     }
 }
 
+/// The texts that count as secret among the variables `password`, `region` and `undeclared`, if a Terragrunt unit has
+/// these `settings`. The unit's own module declares the first two.
+fn secret_variables(settings: &str) -> Vec<String> {
+    let files = [
+        ("up/main.tf", output("password", "\"s\"; sensitive = true") + &output("region", "\"p\"")),
+        ("unit/main.tf", "variable \"password\" {}\nvariable \"region\" {}\n".to_owned()),
+        ("unit/terragrunt.hcl", format!("dependency \"up\" {{\n  config_path = \"../up\"\n}}\n{settings}\n")),
+    ];
+    let tree = Tree::default().with_generated(files.map(|(name, text)| (name.to_owned(), Some(text.into()))).into());
+    let mut outputs = SensitiveOutputs::default();
+    outputs.add(&tree);
+    let variables = crate::plan::parse(r#"{ "password": "s", "region": "p", "undeclared": "u" }"#).unwrap();
+    outputs.in_variables(&variables).values.iter().filter_map(|value| value.as_str().map(str::to_owned)).collect()
+}
+
+#[test]
+fn a_unit_that_takes_all_outputs_as_inputs_gets_only_the_sensitive_one_as_a_secret() {
+    let remote = "terraform {\n  source = \"tfr:///example/db/aws?version=1.0.0\"\n}\n";
+    for inputs in [
+        "dependency.up.outputs",
+        r#"merge(dependency.up.outputs, { region = "p" })"#,
+        "{ for name, value in dependency.up.outputs : name => value }",
+        "true ? dependency.up.outputs : {}",
+    ] {
+        assert_eq!(secret_variables(&format!("inputs = {inputs}")), ["s"], "{inputs}");
+        assert_eq!(secret_variables(&format!("{remote}inputs = {inputs}")), ["s"], "{inputs}");
+    }
+}
+
+#[test]
+fn a_sensitive_object_that_is_taken_as_inputs_hides_only_the_variables_that_the_unit_declares() {
+    for inputs in ["dependency.up.outputs.password", "jsondecode(dependency.up.outputs.password)"] {
+        assert_eq!(secret_variables(&format!("inputs = {inputs}")), ["s", "p"], "{inputs}");
+    }
+}
+
 #[test]
 fn values_that_refer_to_each_other_in_a_circle_end_the_search() {
     let middle = ["locals {\n  a = { k = local.b.k }\n  b = local.a\n}\n".to_owned(), output("x", "local.a")];

@@ -291,6 +291,19 @@ fn dependent_unit(project: &Project, mocks: &str, output: &str) {
 }
 
 #[test]
+fn a_sensitive_output_stays_hidden_in_a_unit_that_takes_all_outputs_as_its_inputs() {
+    let project = Project::new("tofu");
+    let outputs = output("given", "\"canary words\"; sensitive = true") + &output("zone", "\"plain-zone\"");
+    unit(&project, "net", "", &outputs);
+    project.apply("net").branch();
+    let settings = "dependency \"net\" {\n  config_path = \"../net\"\n}\ninputs = dependency.net.outputs\n";
+    let variables = "variable \"given\" {}\nvariable \"zone\" {}\n".to_owned();
+    unit(&project, "app", settings, &(variables + &data("db", "input = [var.given, var.zone]")));
+    let ran = project.report(&[]).exits(0).omits("canary").says("plain-zone");
+    assert_eq!(ran.root_names(), ["app"]);
+}
+
+#[test]
 fn one_pull_request_can_add_an_output_and_the_unit_s_use_of_it() {
     let project = Project::new("tofu");
     unit(&project, "net", "", &output("id", "\"CANARY-one\"; sensitive = true"));

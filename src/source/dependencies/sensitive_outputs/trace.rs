@@ -192,9 +192,11 @@ impl<'a> SecretTrace<'a> {
     /// Searches the `inputs` of all Terragrunt units. The path of `part` starts with the variable's name.
     pub fn in_unit_inputs(&mut self, part: &Part<'a>) -> bool {
         let [Step::Member(name), rest @ ..] = &part.path[..] else { return false };
-        self.index.unit_inputs.get(name).into_iter().flatten().any(|(scope, value)| {
+        let mut named = self.index.unit_inputs.get(name).into_iter().flatten();
+        let mut spread = self.index.spread_inputs.iter().filter(|inputs| inputs.may_set(name));
+        named.any(|(scope, value)| {
             self.in_expression(value, &ExprContext::default().with_scope(scope.clone()), &part.at(rest))
-        })
+        }) || spread.any(|inputs| self.in_expression(inputs.value, &ExprContext::default(), part))
     }
 
     fn in_expression(&mut self, expr: &'a Expr, at: &ExprContext<'a>, part: &Part<'a>) -> bool {
