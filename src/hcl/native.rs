@@ -8,7 +8,7 @@ use hcl::edit::Span;
 use hcl::edit::expr::{Expression, FuncCall, ObjectKey, Traversal, TraversalOperator};
 use hcl::edit::parser;
 use hcl::edit::structure::Body;
-use hcl::edit::template::{Directive, Element};
+use hcl::edit::template::{Directive, Element, Strip};
 
 use super::syntax::{
     Accessor, Attribute, AttributeSpan, Block, Conditional, Expr, For, LineIndex, Reference, ValueSpan,
@@ -80,7 +80,8 @@ pub fn template_text(text: &str) -> Expr {
         return Expr::Text(text.to_owned());
     }
     let converter = Converter { lines: LineIndex::of(text), insertions: Vec::new() };
-    parser::parse_template(text).map_or_else(|_| Expr::Unparsed(text.to_owned()), |parsed| converter.template(&parsed))
+    parser::parse_template(text)
+        .map_or_else(|_| Expr::Unparsed(text.to_owned()), |parsed| converter.template(&parsed, Strip::None))
 }
 
 /// Converts the tree that hcl-rs has made of one text.
@@ -145,8 +146,8 @@ impl Converter {
             Expression::Object(members) => Expr::Object(
                 members.iter().map(|(key, value)| (self.object_key(key), self.expr(value.expr()))).collect(),
             ),
-            Expression::StringTemplate(parts) => self.template(parts.iter()),
-            Expression::HeredocTemplate(heredoc) => self.template(&heredoc.template),
+            Expression::StringTemplate(parts) => self.template(parts.iter(), Strip::None),
+            Expression::HeredocTemplate(heredoc) => self.template(&heredoc.template, Strip::None),
             Expression::Parenthesis(inner) => self.expr(inner.inner()),
             Expression::Variable(name) => {
                 let spans = vec![self.bytes(name)];
@@ -217,14 +218,22 @@ impl Converter {
         Expr::Reference(Box::new(Reference { root: root.as_str().into(), steps, spans }))
     }
 
-    /// Converts a template. A template with one part, such as `"${var.a}"`, becomes that part.
-    fn template<'a>(&self, elements: impl IntoIterator<Item = &'a Element>) -> Expr {
-        let part = |element: &Element| match element {
-            Element::Literal(text) => Expr::Text(text.value().clone()),
+    /// Converts a template. A template with one part, such as `"${var.a}"`, becomes that part. `edges` says at
+    /// which ends the directive around the template strips whitespace from it.
+    fn template<'a>(&self, elements: impl IntoIterator<Item = &'a Element>, edges: Strip) -> Expr {
+        let elements = Vec::from_iter(elements);
+        let part = |(index, element): (usize, &&Element)| match element {
+            Element::Literal(text) => {
+                let previous = index.checked_sub(1).map(|previous| outer_strip(elements[previous]));
+                let next = elements.get(index + 1).map(|next| outer_strip(next));
+                let at_start = previous.map_or(edges.strip_start(), Strip::strip_end);
+                let at_end = next.map_or(edges.strip_end(), Strip::strip_start);
+                Expr::Text(stripped(text.value(), at_start, at_end).to_owned())
+            }
             Element::Interpolation(interpolation) => self.expr(&interpolation.expr),
             Element::Directive(directive) => self.directive(directive),
         };
-        match <[Expr; 1]>::try_from(Vec::from_iter(elements.into_iter().map(part))) {
+        match <[Expr; 1]>::try_from(Vec::from_iter(elements.iter().enumerate().map(part))) {
             Ok([only]) => only,
             Err(parts) => Expr::Template(parts),
         }
@@ -234,18 +243,23 @@ impl Converter {
     fn directive(&self, directive: &Directive) -> Expr {
         let no_text = Expr::Text(String::new());
         match directive {
-            Directive::If(choice) => Expr::Conditional(Box::new(Conditional {
-                condition: self.expr(&choice.if_expr.cond_expr),
-                when_true: self.template(&choice.if_expr.template),
-                when_false: choice.else_expr.as_ref().map_or(no_text, |branch| self.template(&branch.template)),
-            })),
+            Directive::If(choice) => {
+                let (otherwise, end) = (choice.else_expr.as_ref(), choice.endif_expr.strip);
+                let after_true = otherwise.map_or(end, |branch| branch.strip);
+                Expr::Conditional(Box::new(Conditional {
+                    condition: self.expr(&choice.if_expr.cond_expr),
+                    when_true: self.template(&choice.if_expr.template, between(choice.if_expr.strip, after_true)),
+                    when_false: otherwise
+                        .map_or(no_text, |branch| self.template(&branch.template, between(branch.strip, end))),
+                }))
+            }
             Directive::For(each) => {
                 let each = For {
                     key_name: each.for_expr.key_var.as_ref().map(|name| name.as_str().into()),
                     value_name: each.for_expr.value_var.as_str().into(),
                     collection: self.expr(&each.for_expr.collection_expr),
                     key: None,
-                    value: self.template(&each.for_expr.template),
+                    value: self.template(&each.for_expr.template, between(each.for_expr.strip, each.endfor_expr.strip)),
                     condition: None,
                     is_grouped: false,
                 };
@@ -253,6 +267,35 @@ impl Converter {
             }
         }
     }
+}
+
+/// The `~` markers at the two outer ends of an interpolation or a directive.
+fn outer_strip(element: &Element) -> Strip {
+    let (first, last) = match element {
+        Element::Literal(_) => return Strip::None,
+        Element::Interpolation(interpolation) => return interpolation.strip,
+        Element::Directive(directive) => match &**directive {
+            Directive::If(choice) => (choice.if_expr.strip, choice.endif_expr.strip),
+            Directive::For(each) => (each.for_expr.strip, each.endfor_expr.strip),
+        },
+    };
+    Strip::from((first.strip_start(), last.strip_end()))
+}
+
+/// The ends at which the text between two tags of a directive loses its whitespace.
+fn between(opening: Strip, closing: Strip) -> Strip {
+    Strip::from((opening.strip_end(), closing.strip_start()))
+}
+
+/// `text` without the whitespace that a `~` beside it removes. The engines strip only the line that touches the marker.
+fn stripped(mut text: &str, at_start: bool, at_end: bool) -> &str {
+    if at_start && let Some(line) = text.split_inclusive('\n').next() {
+        text = &text[line.len() - line.trim_start().len()..];
+    }
+    if at_end && let Some(line) = text.split_inclusive('\n').next_back() {
+        text = &text[..text.len() - (line.len() - line.trim_end().len())];
+    }
+    text
 }
 
 #[cfg(test)]
