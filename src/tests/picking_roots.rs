@@ -67,6 +67,29 @@ fn a_document_beside_a_root_affects_it_only_if_the_root_reads_it() {
 }
 
 #[test]
+fn whitespace_that_a_template_strips_is_no_part_of_a_path() {
+    for path in [
+        r#""../data/ ${~ "a" ~} .txt""#,
+        r#""../data/ %{~ if true ~} a %{~ else ~} b %{~ endif ~} .txt""#,
+        r#""../data/ %{~ if false ~} b %{~ else ~} a %{~ endif ~} .txt""#,
+        "<<E\n../data/a.txt${\"\"~}\nE\n",
+    ] {
+        assert_eq!(affected_by("data/a.txt", &format!("file({path})")), ["app"], "{path}");
+        assert_eq!(affected_by("data/c.txt", &format!("file({path})")), NONE, "{path}");
+    }
+}
+
+#[test]
+fn a_for_each_in_an_override_file_decides_which_files_a_resource_reads() {
+    let repository = Repository::of_files(&[
+        ("app/main.tf", &data("a", r#"for_each = { b = 1 }; input = file("../data/${each.key}.txt")"#)),
+        ("app/keys_override.tf", &data("a", "for_each = { a = 1 }")),
+    ]);
+    assert_eq!(repository.write("data/c.txt", "new").affected_roots(), NONE);
+    assert_eq!(repository.write("data/a.txt", "new").affected_roots(), ["app"]);
+}
+
+#[test]
 fn a_file_outside_a_root_affects_it_only_if_a_path_or_pattern_reaches_it() {
     for expression in [
         "file(\"${path.module}/../data/a.json\")",

@@ -295,7 +295,16 @@ impl<'a> EvalScope<'a> {
             Referent::DataSource(labels) => argument("data", labels)?,
             Referent::StateReader(reader, name) => argument("data", [reader.kind(), name])?,
             Referent::Each => {
-                let collection = frame.scope(None).eval(self.block?.value("for_each")?);
+                let block = self.block?;
+                // An override file can give the block another `for_each`.
+                let labels = Vec::from_iter(block.labels.iter().map(|label| label.as_str()));
+                let others =
+                    frame.blocks(&block.kind, &labels).into_iter().filter(|other| !std::ptr::eq(*other, block));
+                let collections = Vec::from_iter(others.chain([block]).filter_map(|block| block.value("for_each")));
+                if collections.is_empty() {
+                    return None;
+                }
+                let collection = PossibleValues::one_of(collections.iter().map(|each| frame.scope(None).eval(each)));
                 (loop_value(LoopRole::Iterator, &collection), all_steps)
             }
             Referent::Loop(variable) => (loop_value(variable.role, &self.collections[variable.depth]), all_steps),
