@@ -28,6 +28,10 @@ inputs:
     description: The config file, if it is not .plangate.hcl.
   id:
     description: Keeps this job's comment apart from those of other jobs on the same pull request. An apply takes its review's.
+  base:
+    description: For apply, the last commit that is applied. Otherwise, what is merged into. By default, plangate finds it.
+  branch:
+    description: For apply, the branch whose merges are applied, if that is not the default branch.
   shard:
     description: The share of the roots to plan, from the matrix of the roots command.
   save:
@@ -112,6 +116,8 @@ runs:
         INPUT_TIMEOUT: ${{ inputs.timeout }}
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_ID: ${{ inputs.id }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_BRANCH: ${{ inputs.branch }}
         INPUT_SHARD: ${{ inputs.shard }}
         INPUT_SAVE: ${{ inputs.save }}
         INPUT_REPORTS: ${{ inputs.reports }}

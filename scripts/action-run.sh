@@ -17,6 +17,7 @@ each --engine= "$INPUT_ENGINE"
 each --config= "$INPUT_CONFIG"
 each --id= "$INPUT_ID"
 if [ "$INPUT_COMMAND" != verify ]; then
+  each --base= "$INPUT_BASE"
   each --var-file= "$INPUT_VAR_FILES"
   each --backend-config= "$INPUT_BACKEND_CONFIG"
   each --workspace= "$INPUT_WORKSPACE"
@@ -35,7 +36,8 @@ case $INPUT_COMMAND in
     each --reports= "$INPUT_REPORTS"
     [ "$INPUT_ALLOW_FORK_PLAN" != true ] || arguments+=(--allow-fork-plan) ;;
   roots) arguments+=(--format=json) ;;
-  apply | drift) ;;
+  apply) each --branch= "$INPUT_BRANCH" ;;
+  drift) ;;
   verify)
     each --root= "$INPUT_ROOT"
     operands=$INPUT_PLANS ;;

@@ -204,6 +204,9 @@ pub struct FixArgs {
 
 #[derive(Args)]
 pub struct ApplyArgs {
+    /// Apply the merges into this branch [default: the default branch]
+    #[arg(long, value_name = "NAME")]
+    pub branch: Option<String>,
     #[command(flatten)]
     pub planning: PlanningArgs,
     #[command(flatten)]

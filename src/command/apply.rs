@@ -1,4 +1,4 @@
-//! `plangate apply`: after a push to the default branch, applies what was reviewed.
+//! `plangate apply`: after a push, applies what was reviewed.
 
 use anyhow::{Result, anyhow};
 
@@ -42,10 +42,10 @@ fn apply_push(options: &ApplyArgs, ci: &CiEnvironment, view: &mut View) -> Resul
     };
     let connection = ci.connection()?;
     let (forge, checkout) = (forge::connect(&connection)?, Checkout::open(ci.token.clone(), ci)?);
-    let push = Push::of(&checkout.repo, &event, ci)?;
+    let push = Push::of(&checkout.repo, &event, options.branch.as_deref(), ci)?;
 
     // Find the unapplied commits. Progress is saved at once, so that the next push does not forget a refusal here.
-    let name = select::name_of_apply(planning, &options.job.id, &ci.environment);
+    let name = select::name_of_apply(planning, &options.job.id, &push, &ci.environment);
     let run = ApplyRun::start(&*forge, ci, push, &options.job.id, &name)?;
     let mut progress = run.saved_progress().unwrap_or_else(|| ApplyProgress::since(run.push.before.clone()));
     if let Some(base) = &planning.base {

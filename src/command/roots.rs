@@ -57,12 +57,13 @@ fn select_pushed(options: &RootsArgs, ci: &CiEnvironment) -> Result<Option<Selec
         return Ok(None);
     };
     let checkout = Checkout::open(ci.workflow_token(), ci)?;
-    let push = match Push::of(&checkout.repo, &event, ci) {
+    let push = match Push::of(&checkout.repo, &event, None, ci) {
         Ok(push) => push,
         Err(ApplyError::UnfitCommit(_)) => return Ok(None),
         Err(ApplyError::Failed(error)) => return Err(error),
     };
-    let saved = saved_progress(options, ci).inspect_err(|error| log::say(&format!("only this push counts: {error:#}")));
+    let saved =
+        saved_progress(options, &push, ci).inspect_err(|error| log::say(&format!("only this push counts: {error:#}")));
     let progress = saved.ok().flatten().unwrap_or_else(|| ApplyProgress::since(push.before.clone()));
     let range = match push.range(&checkout.repo, &progress) {
         Ok(range) => range,
@@ -74,9 +75,9 @@ fn select_pushed(options: &RootsArgs, ci: &CiEnvironment) -> Result<Option<Selec
 }
 
 /// The progress that the apply job with the same options has saved, if any.
-fn saved_progress(options: &RootsArgs, ci: &CiEnvironment) -> Result<Option<ApplyProgress>> {
+fn saved_progress(options: &RootsArgs, push: &Push, ci: &CiEnvironment) -> Result<Option<ApplyProgress>> {
     let forge = forge::connect(&ci.connection()?)?;
-    let name = select::name_of_apply(&options.planning, &options.job.id, &ci.environment);
+    let name = select::name_of_apply(&options.planning, &options.job.id, push, &ci.environment);
     ProgressIssue::find(&*forge, &name)?.map_or(Ok(None), |progress_issue| progress_issue.read())
 }
 

@@ -1,4 +1,4 @@
-//! Works out which commits of the default branch an apply covers.
+//! Works out which commits of its branch an apply covers.
 
 use anyhow::Result;
 
@@ -12,9 +12,10 @@ const MAX_COMMITS: usize = 500;
 /// The name of the default branch if git knows its commit but not its name.
 const UNNAMED_BRANCH: &str = "HEAD";
 
-/// The commit on the default branch that a run is for.
+/// The commit that a run is for, on the branch that is applied.
 pub struct Push {
     pub branch: String,
+    pub is_on_default_branch: bool,
     pub commit: String,
     /// The branch's commit before the push, or `None` for a new branch.
     pub before: Option<String>,
@@ -39,27 +40,40 @@ pub enum ApplyError {
 }
 
 impl Push {
-    /// The push that `event` describes. A commit that is not on the default branch is unfit.
-    pub fn of(repo: &Repo, event: &BranchEvent, ci: &CiEnvironment) -> Result<Self, ApplyError> {
+    /// The push that `event` describes. A commit is unfit unless it is on `wanted_branch`, or on the default branch if no
+    /// branch is wanted.
+    pub fn of(
+        repo: &Repo,
+        event: &BranchEvent,
+        wanted_branch: Option<&str>,
+        ci: &CiEnvironment,
+    ) -> Result<Self, ApplyError> {
         let commit = repo.resolve(&ci.commit.clone().or(event.after.clone()).unwrap_or(repo.checked_out.clone()))?;
-        let named = event.reference.as_deref().map(|name| name.strip_prefix("refs/heads/").unwrap_or(name));
-        let branch = match (&event.default_branch, named) {
-            (Some(default), Some(_)) => default.clone(),
-            _ => {
+        let named = event.reference.as_deref().map(short_name);
+        let other_branch = wanted_branch.map(short_name).filter(|wanted| !is_default_branch(wanted, repo, event));
+        let branch = match (other_branch, &event.default_branch, named) {
+            (Some(branch), _, Some(_)) => branch.to_owned(),
+            (Some(branch), _, None) => {
+                let tip = match repo.last_known_tip(branch, &format!("refs/heads/{branch}"))? {
+                    Some(tip) => tip,
+                    None => repo.fetch_tip(branch)?,
+                };
+                ensure_on_branch(repo, &commit, &tip, &code(branch))?;
+                branch.to_owned()
+            }
+            (None, Some(default), Some(_)) => default.clone(),
+            (None, ..) => {
                 let (name, tip) = repo.default_branch()?;
                 let name = name.strip_prefix("origin/").unwrap_or(&name);
-                if (named.is_none() || name == UNNAMED_BRANCH) && !repo.descends_from(&tip, &commit)? {
-                    return Err(ApplyError::UnfitCommit(format!(
-                        "The commit {} is not on the default branch.",
-                        code(&commit)
-                    )));
+                if named.is_none() || name == UNNAMED_BRANCH {
+                    ensure_on_branch(repo, &commit, &tip, "the default branch")?;
                 }
                 named.filter(|_| name == UNNAMED_BRANCH).unwrap_or(name).to_owned()
             }
         };
         if let Some(named) = named.filter(|named| *named != branch) {
             return Err(ApplyError::UnfitCommit(format!(
-                "Only {} is applied, and this run is for {}.",
+                "Only {} is applied, and this run is for {}. To apply another branch, name it with `--branch`.",
                 code(&branch),
                 code(named)
             )));
@@ -69,7 +83,7 @@ impl Push {
             Some(before) => Some(before.clone()),
             None => repo.parents(&commit)?.into_iter().next(),
         };
-        Ok(Self { branch, commit, before })
+        Ok(Self { branch, is_on_default_branch: other_branch.is_none(), commit, before })
     }
 
     /// Whether the push is to `branch`. A pull request merged into another branch was reviewed against another base.
@@ -107,6 +121,26 @@ impl Push {
     fn tip(&self, repo: &Repo) -> Result<String> {
         if self.branch == UNNAMED_BRANCH { Ok(repo.default_branch()?.1) } else { repo.fetch_tip(&self.branch) }
     }
+}
+
+/// The name of a branch without its `refs/heads/`. The name of a tag keeps its prefix, and so is never a branch's.
+fn short_name(reference: &str) -> &str {
+    reference.strip_prefix("refs/heads/").unwrap_or(reference)
+}
+
+fn is_default_branch(branch: &str, repo: &Repo, event: &BranchEvent) -> bool {
+    match &event.default_branch {
+        Some(default) => default == branch,
+        None => repo.default_branch().is_ok_and(|(name, _)| name.strip_prefix("origin/").unwrap_or(&name) == branch),
+    }
+}
+
+/// Fails unless `commit` is in the history of `tip`. `branch` names the branch of `tip` in the message.
+fn ensure_on_branch(repo: &Repo, commit: &str, tip: &str, branch: &str) -> Result<(), ApplyError> {
+    if repo.descends_from(tip, commit)? {
+        return Ok(());
+    }
+    Err(ApplyError::UnfitCommit(format!("The commit {} is not on {branch}.", code(commit))))
 }
 
 /// Resolves a commit. Returns `None` if none is given, or if a force push has removed the commit.

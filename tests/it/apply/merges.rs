@@ -108,6 +108,35 @@ fn what_is_not_on_the_default_branch_is_not_applied() {
 }
 
 #[test]
+fn another_branch_is_applied_by_its_own_reviews_and_with_its_own_progress() {
+    let trunk = two_roots();
+    let push = trunk.land(1, &[REPLACE_B]);
+    let apply_to = |pushed: &str, branch: &str| {
+        let mut event = push.event();
+        event["ref"] = pushed.into();
+        let job = trunk.github.job_for(&event).with("GITHUB_SHA", &push.after);
+        job.run(&mut trunk.command("apply", &["--branch", branch]))
+    };
+    let states = trunk.moto.get("");
+    apply_to("refs/heads/main", "production").exits(3).says("Only `production` is applied");
+    apply_to("refs/tags/production", "production").exits(3).says("Only `production` is applied");
+    // The pull request was into `main`, so its approval does not count here.
+    apply_to("refs/heads/production", "production").exits(3).says("terraform_data.db");
+    assert_eq!(trunk.moto.get(""), states);
+
+    trunk.github.state().pulls.get_mut(&1).unwrap().target = Some("production".into());
+    apply_to("refs/heads/production", "production").exits(0).says("Applied 1 root");
+    assert_eq!(trunk.pending(&ROOTS), [""; 0]);
+
+    // Naming the default branch is the same job as naming none.
+    const DONE: &str = "has applied the commit already";
+    apply_to("refs/heads/production", "production").exits(0).says(DONE);
+    trunk.github.state().pulls.get_mut(&1).unwrap().target = None;
+    trunk.apply(&push, &[]).exits(0).omits(DONE);
+    apply_to("refs/heads/main", "main").exits(0).says(DONE);
+}
+
+#[test]
 fn verify_honours_each_merge_that_is_not_applied_yet() {
     let trunk = two_roots();
     trunk.propose(1, &[REPLACE_B]).exits(3);

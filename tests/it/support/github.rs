@@ -45,6 +45,8 @@ pub struct Pull {
     pub author: String,
     pub from_fork: bool,
     pub merged_as: Option<String>,
+    /// The branch that it is into, if that is not `main`.
+    pub target: Option<String>,
     pub labels: Vec<String>,
     pub events: Vec<Value>,
 }
@@ -200,7 +202,7 @@ impl State {
             "id": number, "number": number, "user": user(&pull.author),
             "labels": pull.labels.iter().map(|name| json!({ "name": name })).collect::<Vec<_>>(),
             "head": branch("change", &pull.head, if pull.from_fork { "stranger/infra" } else { "acme/infra" }),
-            "base": branch("main", &pull.base, "acme/infra"),
+            "base": branch(pull.target.as_deref().unwrap_or("main"), &pull.base, "acme/infra"),
             "merged_at": pull.merged_as.as_ref().map(|_| time(0)), "merge_commit_sha": pull.merged_as,
         })
     }
