@@ -59,6 +59,10 @@ pub struct PullRequestInfo {
     pub author: String,
     pub labels: Vec<String>,
     pub is_merged: bool,
+    /// The commit that the merge made on the target branch.
+    pub merge_commit: Option<String>,
+    /// For a pull request of a stack, the branch that the whole stack is merged into. `target` is the branch below it.
+    pub stack_target: Option<String>,
     pub is_from_fork: bool,
     /// The forge gives its jobs a token that cannot write, whatever the workflow asks for.
     pub is_untrusted: bool,

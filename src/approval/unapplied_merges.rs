@@ -30,8 +30,9 @@ struct IndexedReview<'a> {
 }
 
 impl UnappliedMerges {
+    /// The index of the last merge in `commit`. A commit that merges a stack has a merge for each pull request.
     pub fn index_of(&self, commit: &str) -> Option<usize> {
-        self.merges.iter().position(|merge| merge.commit == commit)
+        self.merges.iter().rposition(|merge| merge.commit == commit)
     }
 
     /// The index of the first merge that has not been applied to `root`.

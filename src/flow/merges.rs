@@ -2,6 +2,7 @@
 //! nothing.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -18,10 +19,18 @@ use crate::report::Report;
 use crate::verdict::ReviewEvidence;
 
 const MAX_EARLIER_COMMITS: usize = 50;
+/// The pauses, in seconds, between attempts to find the pull request of a new commit. GitHub has been seen to take 13
+/// seconds to link the two.
+const LINK_WAITS: [u64; 5] = [1, 2, 4, 8, 15];
 
 /// Reads the pull request that was merged as `commit`, without its label history. `id` is the review's `--id`.
 pub fn read(forge: &dyn Forge, commit: &str, id: &str) -> Result<Merge> {
-    with_review(forge, commit, forge.merged_as(commit)?, id)
+    let merged = forge.merged_with(commit)?.into_iter();
+    with_review(forge, commit, merged.min_by_key(|pull_request| !is_merged_as(pull_request, commit)), id)
+}
+
+fn is_merged_as(pull_request: &PullRequestInfo, commit: &str) -> bool {
+    pull_request.merge_commit.as_deref() == Some(commit)
 }
 
 /// The merge of `pull_request` as `commit`, with the record of the review that has the `--id` `id`.
@@ -36,9 +45,24 @@ fn with_review(forge: &dyn Forge, commit: &str, pull_request: Option<PullRequest
 /// Reads the unapplied merges and earlier refusals. Their labels are read later, after the plans.
 pub fn unapplied_merges(run: &ApplyRun<'_>, range: &CommitRange, progress: ApplyProgress) -> Result<UnappliedMerges> {
     let mut unapplied_merges = UnappliedMerges { merges: Vec::new(), refusals: Vec::new(), progress };
+    // An earlier run that refused this commit has waited already.
+    let earlier_refusal = JobComments::read(run.forge, run.progress_issue.id(), &run.comment_id)?.record;
+    let has_waited = earlier_refusal.is_some_and(|refusal| refusal.head == run.push.commit);
+    let pushed = range.commits.rsplit(|commit| Some(commit) == run.push.before.as_ref()).next().unwrap_or_default();
+    let is_new = |commit: &String| !has_waited && pushed.contains(commit);
+    let mut waits = LINK_WAITS.into_iter().map(Duration::from_secs);
     for commit in &range.commits {
-        let pull_request = run.forge.merged_as(commit)?.filter(|pull_request| run.push.is_on(&pull_request.target));
-        unapplied_merges.merges.push(with_review(run.forge, commit, pull_request, run.review_id)?);
+        let mut merged = run.forge.merged_with(commit)?;
+        if merged.is_empty() && is_new(commit) && run.forge.links_merges_late() {
+            merged = wait_for_link(run, commit, &mut waits)?;
+        }
+        let pull_requests = on_applied_branch(run, commit, merged);
+        if pull_requests.is_empty() {
+            unapplied_merges.merges.push(Merge { commit: commit.clone(), thread_state: None });
+        }
+        for pull_request in pull_requests {
+            unapplied_merges.merges.push(with_review(run.forge, commit, Some(pull_request), run.review_id)?);
+        }
     }
     for thread in comment_threads(run, &unapplied_merges) {
         let own_comments = JobComments::read(run.forge, thread.id, &run.comment_id)?;
@@ -47,6 +71,38 @@ pub fn unapplied_merges(run: &ApplyRun<'_>, range: &CommitRange, progress: Apply
         }
     }
     Ok(unapplied_merges)
+}
+
+/// Asks again for the pull requests of `commit`, until the forge names some or `waits` are used up. All commits of a
+/// push share the waits, because they were all merged before the run began.
+fn wait_for_link(
+    run: &ApplyRun<'_>,
+    commit: &str,
+    waits: &mut impl Iterator<Item = Duration>,
+) -> Result<Vec<PullRequestInfo>> {
+    for wait in waits {
+        log::say(&format!("the forge names no pull request for {commit} yet; asking again in {} s", wait.as_secs()));
+        std::thread::sleep(wait);
+        let merged = run.forge.merged_with(commit)?;
+        if !merged.is_empty() {
+            return Ok(merged);
+        }
+    }
+    Ok(Vec::new())
+}
+
+/// The pull requests among `merged` that brought `commit` to the branch that is applied, oldest first. A stack has
+/// several. A pull request into another branch was reviewed against another base, and does not count.
+fn on_applied_branch(run: &ApplyRun<'_>, commit: &str, mut merged: Vec<PullRequestInfo>) -> Vec<PullRequestInfo> {
+    merged.retain(|pull_request| run.push.is_on(pull_request.stack_target.as_ref().unwrap_or(&pull_request.target)));
+    if merged.iter().any(|pull_request| is_merged_as(pull_request, commit)) {
+        merged.retain(|pull_request| is_merged_as(pull_request, commit));
+    } else {
+        // A rebase merges several commits, and only the last is the pull request's merge commit.
+        merged.truncate(1);
+    }
+    merged.sort_by_key(|pull_request| pull_request.number.0);
+    merged
 }
 
 /// Lists where the run's comments can be: the progress issue, then each merged pull request, oldest first.

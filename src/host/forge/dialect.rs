@@ -26,6 +26,8 @@ pub trait RestDialect {
     const ISSUE_AUTHOR_QUERY: &str;
     /// The JSON pointer to the commit id in the API's description of a branch.
     const TIP_POINTER: &str;
+    /// Whether `pulls_with` can be empty for a while after a merge.
+    const LINKS_MERGES_LATE: bool;
 
     fn http(&self) -> &ForgeClient;
     /// Reads every page of the list at `path`.

@@ -56,6 +56,7 @@ impl RestDialect for Gitea {
     const FILES_PATH: &str = "src/commit";
     const ISSUE_AUTHOR_QUERY: &str = "type=issues&created_by";
     const TIP_POINTER: &str = "/commit/id";
+    const LINKS_MERGES_LATE: bool = false;
 
     fn http(&self) -> &ForgeClient {
         &self.http

@@ -71,6 +71,7 @@ impl RestDialect for GitHub {
     const FILES_PATH: &str = "blob";
     const ISSUE_AUTHOR_QUERY: &str = "creator";
     const TIP_POINTER: &str = "/commit/sha";
+    const LINKS_MERGES_LATE: bool = true;
 
     fn http(&self) -> &ForgeClient {
         &self.http

@@ -16,8 +16,10 @@ pub trait Forge {
 
     /// The pull request as it is now. The event of a re-run still has the labels and commit of the first run.
     fn pull_request(&self, number: PullRequestNumber) -> ForgeResult<PullRequestInfo>;
-    /// The merged pull request that `commit` belongs to. A pull request whose merge commit is `commit` is preferred.
-    fn merged_as(&self, commit: &str) -> ForgeResult<Option<PullRequestInfo>>;
+    /// The merged pull requests that `commit` belongs to, into any branch.
+    fn merged_with(&self, commit: &str) -> ForgeResult<Vec<PullRequestInfo>>;
+    /// Whether `merged_with` can be empty for a while after a merge.
+    fn links_merges_late(&self) -> bool;
     /// The pull requests that a commit in the merge queue contains.
     fn queue(&self, entry: &QueueEntry) -> ForgeResult<QueuedPullRequests>;
     /// The commit that `branch` points to now.

@@ -35,10 +35,13 @@ impl<D: RestDialect> Forge for D {
         Ok(http.get::<wire::Pull>(&format!("{}/pulls/{}", http.repo, number.0))?.into_request(&http.repository))
     }
 
-    fn merged_as(&self, commit: &str) -> ForgeResult<Option<PullRequestInfo>> {
-        let merged = self.pulls_with(commit)?.into_iter().filter(|pull| pull.merged_at.is_some());
-        let best = merged.min_by_key(|pull| pull.merge_commit_sha.as_deref() != Some(commit));
-        Ok(best.map(|pull| pull.into_request(&self.http().repository)))
+    fn merged_with(&self, commit: &str) -> ForgeResult<Vec<PullRequestInfo>> {
+        let pull_requests = self.pulls_with(commit)?.into_iter().map(|pull| pull.into_request(&self.http().repository));
+        Ok(pull_requests.filter(|pull_request| pull_request.is_merged).collect())
+    }
+
+    fn links_merges_late(&self) -> bool {
+        D::LINKS_MERGES_LATE
     }
 
     fn queue(&self, entry: &QueueEntry) -> ForgeResult<QueuedPullRequests> {

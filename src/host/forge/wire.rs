@@ -1,4 +1,4 @@
-//! The JSON of GitHub's API and events, which Gitea sends too. Only fields that both forges have are named.
+//! The JSON of GitHub's API and events, which Gitea sends too. A field that either forge lacks is optional.
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -14,8 +14,15 @@ pub struct Pull {
     base: PullBranch,
     user: Option<User>,
     labels: Option<Vec<LabelJson>>,
-    pub(super) merged_at: Option<String>,
-    pub(super) merge_commit_sha: Option<String>,
+    merged_at: Option<String>,
+    merge_commit_sha: Option<String>,
+    stack: Option<PullStack>,
+}
+
+/// The stack of pull requests that a pull request belongs to. Only GitHub has stacks.
+#[derive(Deserialize)]
+struct PullStack {
+    base: Option<PullBranch>,
 }
 
 /// The head or base of a pull request.
@@ -85,6 +92,8 @@ impl Pull {
             last_known_base: self.base.sha,
             labels: self.labels.into_iter().flatten().map(|label| label.name).collect(),
             is_merged: self.merged_at.is_some(),
+            merge_commit: self.merge_commit_sha,
+            stack_target: self.stack.and_then(|stack| stack.base).map(|base| base.name),
             is_from_fork,
             is_untrusted: is_from_fork || author == "dependabot[bot]",
             author,

@@ -48,6 +48,34 @@ fn a_batch_from_the_queue_needs_the_approval_of_each_of_its_pull_requests() {
 }
 
 #[test]
+fn a_merge_that_the_forge_links_late_is_no_direct_push() {
+    let trunk = two_roots();
+    let push = trunk.land(1, &[REPLACE_B]);
+    trunk.github.state().late_links = 2;
+    assert_eq!(trunk.apply(&push, JSON).exits(0).logs("asking again").results(), ["b applied"]);
+    assert!(trunk.result_on(1).contains("Applied 1 root"));
+}
+
+#[test]
+fn each_pull_request_of_a_stack_brings_its_own_review_and_needs_its_own_approval() {
+    let trunk = two_roots();
+    trunk.propose(1, &[GROW_A]).exits(0);
+    trunk.propose(2, &[REPLACE_B]).exits(3);
+    let push = trunk.push(&[GROW_A, REPLACE_B]);
+    for (number, target) in [(1, "main"), (2, "pull-1")] {
+        let mut state = trunk.github.state();
+        let pull = state.pulls.get_mut(&number).unwrap();
+        (pull.merged_as, pull.target, pull.is_stacked) = (Some(push.after.clone()), Some(target.into()), true);
+    }
+    trunk.apply(&push, &[]).exits(3).says("to [pull request 2]");
+    assert!(trunk.pending(&ROOTS).contains(&"b"));
+    trunk.approve(2);
+    trunk.apply(&push, &[]).exits(0);
+    assert_eq!(trunk.pending(&ROOTS), [""; 0]);
+    assert!([1, 2].iter().all(|number| trunk.result_on(*number).contains("Applied")));
+}
+
+#[test]
 fn a_direct_push_is_not_carried_along_by_a_later_merge() {
     let trunk = two_roots();
     trunk.propose(1, &[GROW_A]).exits(0);

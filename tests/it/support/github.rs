@@ -47,6 +47,8 @@ pub struct Pull {
     pub merged_as: Option<String>,
     /// The branch that it is into, if that is not `main`.
     pub target: Option<String>,
+    /// Whether it belongs to a stack that is merged into `main`.
+    pub is_stacked: bool,
     pub labels: Vec<String>,
     pub events: Vec<Value>,
 }
@@ -63,6 +65,8 @@ pub struct State {
     pub queue: Vec<(String, String)>,
     /// Of `main`.
     pub tip: Option<String>,
+    /// How many more times the pull requests of a commit are listed as none.
+    pub late_links: usize,
     pub read_only: bool,
     pub longest_comment: usize,
     /// Each request so far, as "METHOD path".
@@ -198,13 +202,17 @@ impl State {
         let pull = &self.pulls[&number];
         let branch =
             |name: &str, sha: &str, repo: &str| json!({ "ref": name, "sha": sha, "repo": { "full_name": repo } });
-        json!({
+        let mut shown = json!({
             "id": number, "number": number, "user": user(&pull.author),
             "labels": pull.labels.iter().map(|name| json!({ "name": name })).collect::<Vec<_>>(),
             "head": branch("change", &pull.head, if pull.from_fork { "stranger/infra" } else { "acme/infra" }),
             "base": branch(pull.target.as_deref().unwrap_or("main"), &pull.base, "acme/infra"),
             "merged_at": pull.merged_as.as_ref().map(|_| time(0)), "merge_commit_sha": pull.merged_as,
-        })
+        });
+        if pull.is_stacked {
+            shown["stack"] = json!({ "base": { "ref": "main", "sha": pull.base } });
+        }
+        shown
     }
 
     fn with_labels(&self, issue: &Value) -> Value {
@@ -308,6 +316,10 @@ impl State {
                 json!({ "message": "Validation Failed", "errors": [{ "code": "custom", "message": "Body is too long" }] }),
             ),
             ("GET", ["pulls", n]) => (200, self.pull(number(n)?)),
+            ("GET", ["commits", _, "pulls"]) if self.late_links > 0 => {
+                self.late_links -= 1;
+                (200, json!([]))
+            }
             ("GET", ["commits", sha, "pulls"]) => (
                 200,
                 self.pulls
