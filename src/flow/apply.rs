@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
-use super::plan::rollout::{Rollout, RolloutStep};
+use super::plan::rollout::{FailedApply, Rollout, RolloutStep};
 use super::run::ApplyRun;
 use super::select::Selection;
 use super::{Reviewed, judge, merges, redact};
@@ -38,6 +38,7 @@ struct Applier<'a, 'r> {
 enum Remark {
     Note(String),
     Errors(Vec<Diagnostic>),
+    FailedApply(FailedApply),
 }
 
 /// Plans every root and checks the plans against the reviews, then applies the roots in dependency order.
@@ -167,10 +168,8 @@ impl Applier<'_, '_> {
             (false, true) => {
                 self.unapplied_merges.progress.begin(&step.root);
                 self.run.save_progress(&self.unapplied_merges.progress)?;
-                log::say(&format!("{}: applying", step.root));
-                let errors = self.rollout.apply(step)?;
-                if !errors.is_empty() {
-                    return Ok((RootApplyResult::Failed, Some(Remark::Errors(errors))));
+                if let Some(failed) = self.rollout.apply(step)? {
+                    return Ok((RootApplyResult::Failed, Some(Remark::FailedApply(failed))));
                 }
                 RootApplyResult::Applied
             }
@@ -221,6 +220,10 @@ impl Applier<'_, '_> {
             match remark {
                 Some(Remark::Note(note)) => root.notes.insert(0, note),
                 Some(Remark::Errors(errors)) => root.status = RootStatus::Failed { errors },
+                Some(Remark::FailedApply(FailedApply { errors, progress })) => {
+                    root.status = RootStatus::Failed { errors };
+                    root.notes.insert(0, progress);
+                }
                 None => {}
             }
         }

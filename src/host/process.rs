@@ -2,12 +2,12 @@
 //! several threads.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Output, Stdio};
 use std::sync::{Mutex, PoisonError, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
@@ -17,6 +17,8 @@ use super::interrupt;
 pub const THREAD_STACK_BYTES: usize = 64 << 20;
 /// How long a program that timed out may take to stop before it is killed.
 const GRACE: Duration = Duration::from_secs(5);
+/// How often the output of an engine that holds a lock is searched for new lines.
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 /// Runs `command` with `input` on its standard input. Fails with [`io::ErrorKind::TimedOut`] after `limit`.
 pub fn run(command: &mut Command, input: Vec<u8>, limit: Duration) -> io::Result<Output> {
@@ -72,9 +74,16 @@ fn run_and_collect(
 
 /// Runs an engine that may hold a state lock. The engine is asked to stop after `limit` or a signal, but is never
 /// killed. Its output goes to files in `dir`, because a broken pipe would end the engine if plangate were killed.
-pub fn run_without_killing(command: &mut Command, dir: &Path, limit: Duration) -> io::Result<Output> {
+/// `on_line` gets each line of standard output soon after the engine has written it.
+pub fn run_without_killing(
+    command: &mut Command,
+    dir: &Path,
+    limit: Duration,
+    on_line: &mut dyn FnMut(&str),
+) -> io::Result<Output> {
     let (out, err) = (dir.join("stdout"), dir.join("stderr"));
     command.stdin(Stdio::null()).stdout(File::create(&out)?).stderr(File::create(&err)?).process_group(0);
+    let (mut written, mut line) = (BufReader::new(File::open(&out)?), Vec::new());
     let mut running = interrupt::registry_or_halt();
     if running.is_asked_to_stop() {
         return Err(io::ErrorKind::Interrupted.into());
@@ -85,11 +94,23 @@ pub fn run_without_killing(command: &mut Command, dir: &Path, limit: Duration) -
 
     let (done, finished) = mpsc::channel();
     std::thread::spawn(move || done.send(child.wait()));
-    let status = finished.recv_timeout(limit).unwrap_or_else(|_| {
-        interrupt::registry().stop_writer();
-        let _ = finished.recv();
-        Err(io::ErrorKind::TimedOut.into())
-    });
+    let start = Instant::now();
+    let status = loop {
+        let ended = finished.recv_timeout(POLL_INTERVAL);
+        // A line that is only half written stays in `line` until the rest has come.
+        while written.read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n") {
+            on_line(&String::from_utf8_lossy(&std::mem::take(&mut line)));
+        }
+        match ended {
+            Ok(status) => break status,
+            Err(_) if start.elapsed() < limit => {}
+            Err(_) => {
+                interrupt::registry().stop_writer();
+                let _ = finished.recv();
+                break Err(io::ErrorKind::TimedOut.into());
+            }
+        }
+    };
     interrupt::registry().writer = None;
     Ok(Output { status: status?, stdout: fs::read(out)?, stderr: fs::read(err)? })
 }

@@ -2,6 +2,7 @@
 //! Any address or value may be a secret, so nothing here has `Display`, `Debug` text or `Serialize`.
 
 pub mod address;
+mod apply_events;
 mod defaults;
 mod diagnostic;
 mod encoded;
@@ -20,6 +21,7 @@ mod wire;
 pub mod yaml;
 
 pub use address::Address;
+pub use apply_events::{ApplyEvent, ApplyTally, Operation, OperationStage};
 pub use defaults::{DEFAULTS, ProviderDefaults};
 pub use diagnostic::{DiagnosticAuthor, RawDiagnostic, last_lines, without_colour};
 pub use encoded::{decoded, decoded_document};

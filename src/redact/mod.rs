@@ -8,6 +8,7 @@
 
 mod addresses;
 mod appearance;
+mod apply_progress;
 mod assignments;
 mod by_marks;
 mod by_name;

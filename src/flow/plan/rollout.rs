@@ -13,9 +13,10 @@ use crate::approval::UnappliedMerges;
 use crate::flow::select::Selection;
 use crate::host::engine::{Failure, PlanAttempt, failure_from};
 use crate::host::environment::Environment;
+use crate::host::log;
 use crate::judge::{OutputLinks, PlannedRoot};
 use crate::names::RootName;
-use crate::plan::Plan;
+use crate::plan::{ApplyEvent, ApplyTally, Plan};
 use crate::report::Diagnostic;
 use crate::sides::Side;
 
@@ -26,6 +27,15 @@ pub struct Rollout<'a> {
     pub steps: Vec<RolloutStep>,
     /// The roots that an earlier run has applied, and that need nothing more.
     pub done: Vec<RootName>,
+    /// The operations of the plan that `plan_with_lock` made last.
+    tally: ApplyTally,
+}
+
+/// The masked account of an apply that failed.
+pub struct FailedApply {
+    pub errors: Vec<Diagnostic>,
+    /// The sentences that say which operations were completed and which were not.
+    pub progress: String,
 }
 
 /// One root to apply, with the roots that must be applied first.
@@ -61,7 +71,7 @@ impl<'a> Rollout<'a> {
         done.retain(|name| steps.iter().all(|step| step.root != *name));
         planner.scan(|_| true)?;
         let roots = planner.take_roots();
-        let rollout = Self { planner, steps, done };
+        let rollout = Self { planner, steps, done, tally: ApplyTally::default() };
         let planned = rollout.planned(roots);
         Ok((rollout, planned))
     }
@@ -78,21 +88,35 @@ impl<'a> Rollout<'a> {
         if let Some(head) = &mut run.sides.head {
             head.attempt = attempt;
         }
+        self.tally = run.plan(Side::Head).map(ApplyTally::of).unwrap_or_default();
         self.planner.scan(|name| *name == step.root)?;
         let root = self.planner.take_root(&step.root);
         Ok(self.planned(Vec::from_iter(root)))
     }
 
-    /// Applies the file that `plan_with_lock` has saved. Returns the errors, masked.
-    pub fn apply(&self, step: &RolloutStep) -> Result<Vec<Diagnostic>> {
+    /// Applies the file that `plan_with_lock` has saved, and logs its operations and their progress. Returns `None` if
+    /// the apply succeeds.
+    pub fn apply(&mut self, step: &RolloutStep) -> Result<Option<FailedApply>> {
+        let mut tally = std::mem::take(&mut self.tally);
         let run = &self.planner.runs[&step.root];
         let Some(workdir) = run.head_workdir() else { anyhow::bail!("{} has no engine", step.root) };
-        let mut errors = self.link_local_states().and_then(|()| workdir.apply()).err().unwrap_or_default();
+        let scrubber = self.planner.context.collector.scrubber();
+        let planned = String::from_iter(scrubber.planned_operations(&tally).iter().map(|line| format!("\n  {line}")));
+        log::say(&format!("{}: applying{planned}", step.root));
+        let on_event = |event: ApplyEvent| {
+            log::say(&format!("{}: {}", step.root, scrubber.apply_event(&event)));
+            tally.record(&event);
+        };
+        let mut errors = self.link_local_states().and_then(|()| workdir.apply(on_event)).err().unwrap_or_default();
         if let Some(Err(error)) = local_state(run).map(|file| workdir.copy.write_back(&file)) {
             errors.extend(failure_from(&error.context("its new state could not be saved")));
         }
+        // The apply has taught the collector the secrets of the new state.
         let scrubber = self.planner.context.collector.scrubber();
-        Ok(errors.iter().map(|error| scrubber.diagnostic(error)).collect())
+        Ok((!errors.is_empty()).then(|| FailedApply {
+            errors: errors.iter().map(|error| scrubber.diagnostic(error)).collect(),
+            progress: scrubber.partial_apply(&tally),
+        }))
     }
 
     /// Links each local state file in the private copies to the real file.

@@ -9,7 +9,7 @@ use super::terragrunt::USUAL_CACHE;
 use super::workdir::{Failure, Workdir, fail, failure_from};
 use crate::hcl::Expr;
 use crate::host::interrupt;
-use crate::plan::RawDiagnostic;
+use crate::plan::{ApplyEvent, RawDiagnostic};
 use crate::source::path;
 
 /// The file in which the engine leaves a state that it could not write to the backend.
@@ -40,11 +40,13 @@ impl Workdir<'_> {
         }
     }
 
-    /// Applies the plan file that `plan_with_lock` saved.
-    pub fn apply(&self) -> Result<(), Failure> {
+    /// Applies the plan file that `plan_with_lock` saved. `on_event` hears of each object's progress meanwhile.
+    pub fn apply(&self, mut on_event: impl FnMut(ApplyEvent)) -> Result<(), Failure> {
         let mut command = self.engine_command(&["apply", "-input=false", "-lock=true", "-json"]);
         command.arg(self.plan_file()).envs(self.workspace().map(|name| ("TF_WORKSPACE", name)));
-        let output = self.run("apply", &mut command);
+        let output = self.run_watched("apply", &mut command, &mut |line| {
+            ApplyEvent::parse(line).into_iter().for_each(&mut on_event)
+        });
         let rescue_notice = self.rescue_state();
         let output = output?;
         // Reading the new state collects the secrets that providers made during this apply, which no plan holds. The

@@ -257,14 +257,26 @@ impl<'a> Workdir<'a> {
     /// Runs `command` within the time limit, and returns its output whatever its exit code. `step` names the command in
     /// logs and errors. The step `apply` has no time limit.
     pub(super) fn run(&self, step: &str, command: &mut Command) -> Result<Output, Failure> {
+        self.run_watched(step, command, &mut |_| {})
+    }
+
+    /// Like [`Self::run`]. If the command may write state, `on_line` gets each line of its output while it runs.
+    pub(super) fn run_watched(
+        &self,
+        step: &str,
+        command: &mut Command,
+        on_line: &mut dyn FnMut(&str),
+    ) -> Result<Output, Failure> {
         if let Some(refusal) = self.context.environment.added_flags.refusal() {
             return fail(refusal);
         }
         let spent: Duration = self.timed_steps().iter().map(|(_, took)| *took).sum();
         let start = Instant::now();
         let output = match step {
-            "apply" => process::run_without_killing(command, &self.temp_dir, Duration::MAX),
-            _ if self.may_write() => process::run_without_killing(command, &self.temp_dir, self.context.timeout),
+            "apply" => process::run_without_killing(command, &self.temp_dir, Duration::MAX, on_line),
+            _ if self.may_write() => {
+                process::run_without_killing(command, &self.temp_dir, self.context.timeout, on_line)
+            }
             _ => process::run(command, Vec::new(), self.context.timeout.saturating_sub(spent)),
         };
         self.timed_steps().push((step.to_owned(), start.elapsed()));

@@ -57,6 +57,54 @@ fn a_failure_in_the_middle_skips_its_dependents_and_the_second_run_does_the_rest
 }
 
 #[test]
+fn the_log_follows_each_object_and_a_failure_says_what_was_and_was_not_done() {
+    for engine in BOTH_ENGINES {
+        let mut trunk = with_provisioner(engine, RUN_HOOK);
+        let push = trunk.land(1, &[NEW_CIDR]);
+        trunk.project.environment.push(("HOOK", "false".into()));
+        let failed = trunk.apply(&push, &[]).exits(1).all();
+        let mut rest = &failed[..];
+        for line in [
+            "data: applying\n",
+            "  create terraform_data.db\n",
+            "data: destroying terraform_data.db\n",
+            "data: destroyed terraform_data.db in ",
+            "data: created terraform_data.key in ",
+            "data: could not create terraform_data.db\n",
+        ] {
+            rest = rest.split_once(line).unwrap_or_else(|| panic!("{line} is missing or out of order in {failed}")).1;
+        }
+        let account = "Completed: destroy `terraform_data.db`, destroy `terraform_data.key`, create `terraform_data.key`. \
+                       Not completed: create `terraform_data.db`.";
+        assert!(trunk.result_on(1).contains(account), "{}", trunk.result_on(1));
+    }
+}
+
+#[test]
+fn the_log_names_an_object_while_the_engine_still_works_on_it_and_hides_its_secret_key() {
+    let trunk = Trunk::of_roots("terraform", &[("app", &[data("keep", "")])]);
+    let log = trunk.project.outside("log");
+    // The provisioner succeeds only if it finds its own start in plangate's log.
+    let wait = format!(
+        "for i in $(seq 600); do grep -q 'creating terraform_data.user' '{}' && exit; sleep 0.1; done; false",
+        log.display()
+    );
+    let user = data(
+        "user",
+        "for_each = toset([nonsensitive(var.key)]); provisioner \"local-exec\" {; command = local.wait; }",
+    );
+    let declared = format!(
+        "variable \"key\" {{\n  default = \"CANARY-key\"\n  sensitive = true\n}}\nlocals {{\n  wait = {wait:?}\n}}\n"
+    );
+    let push = trunk.land(1, &[("app/user.tf", "", &(declared + &user))]);
+    let (job, mut command) = (trunk.job(&push), trunk.command("apply", &[]));
+    command.envs(job.variables.clone()).stdout(Stdio::null()).stderr(std::fs::File::create(&log).unwrap());
+    let (status, logged) = (command.status().unwrap(), std::fs::read_to_string(&log).unwrap());
+    assert!(status.success() && !logged.contains("CANARY"), "{logged}");
+    assert!(logged.contains("app: created terraform_data.user[(sensitive)]"), "{logged}");
+}
+
+#[test]
 fn a_later_merge_finishes_what_a_failure_left() {
     let mut trunk = with_provisioner("tofu", RUN_HOOK);
     let push = trunk.land(1, &[NEW_CIDR]);
