@@ -331,7 +331,11 @@ impl<'a> SecretTrace<'a> {
             }
             (Referent::Variable(name), Some(module)) => self.in_variable(module, name, at, part),
             (Referent::ModuleCall(name), _) => self.in_instances("module", &[name], at, part),
-            (Referent::Resource(labels), _) => self.in_instances("resource", &labels, at, part),
+            (Referent::Resource(labels), _) => {
+                // A provider's resource that is handed on whole carries whatever the provider made of its arguments.
+                let is_whole = resolved.rest.is_empty() && labels[0] != "terraform_data" && !part.is_about_keys();
+                self.in_instances("resource", &labels, at, &part.at(if is_whole { &[] } else { &part.path }))
+            }
             (Referent::DataSource(labels), _) => self.in_instances("data", &labels, at, part),
             _ => false,
         }
