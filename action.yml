@@ -29,7 +29,7 @@ inputs:
   id:
     description: Keeps this job's comment apart from those of other jobs on the same pull request. An apply takes its review's.
   base:
-    description: For apply, the last commit that is applied. Otherwise, what is merged into. By default, plangate finds it.
+    description: For apply, the id of the last commit that is applied. Otherwise, what is merged into. By default, plangate finds it.
   branch:
     description: For apply, the branch whose merges are applied, if that is not the default branch.
   shard:

@@ -36,7 +36,13 @@ case $INPUT_COMMAND in
     each --reports= "$INPUT_REPORTS"
     [ "$INPUT_ALLOW_FORK_PLAN" != true ] || arguments+=(--allow-fork-plan) ;;
   roots) arguments+=(--format=json) ;;
-  apply) each --branch= "$INPUT_BRANCH" ;;
+  apply)
+    # A branch's name would be the pushed commit on every run, so that each merge would count as applied already.
+    if ! [[ $INPUT_BASE =~ ^[[:space:]]*([0-9a-fA-F]{7,64})?[[:space:]]*$ ]]; then
+      echo "::error title=plangate::With apply, the input \`base\` takes the id of the last applied commit. Name a branch with \`branch\`"
+      exit 2
+    fi
+    each --branch= "$INPUT_BRANCH" ;;
   drift) ;;
   verify)
     each --root= "$INPUT_ROOT"

@@ -17,6 +17,9 @@ pub struct ApplyProgress {
     version: u32,
     /// The commit up to which everything is applied, if one is known.
     pub since: Option<String>,
+    /// The commit that `--base` named last.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    base: Option<String>,
     /// The last commit that an apply was begun for.
     pub newest: Option<String>,
     /// The roots that such an apply has set out to change, since `since`.
@@ -30,7 +33,7 @@ pub struct ApplyProgress {
 impl ApplyProgress {
     pub fn since(commit: Option<String>) -> Self {
         let (pending, unfinished, done) = Default::default();
-        Self { version: VERSION, since: commit, newest: None, pending, unfinished, done }
+        Self { version: VERSION, since: commit, base: None, newest: None, pending, unfinished, done }
     }
 
     /// Parses a comment's second line. Returns `None` if the line is damaged or from a later release.
@@ -41,6 +44,14 @@ impl ApplyProgress {
 
     pub fn line(&self) -> String {
         format!("{OPENING}{}{CLOSING}", serde_json::to_string(self).unwrap_or_default())
+    }
+
+    /// Starts from the commit that `--base` names, unless an earlier run has done so. The option can stay in a workflow,
+    /// and going back on every run would let the approvals of the merges since then be used again.
+    pub fn start_from(&mut self, base: String) {
+        if self.base.as_ref() != Some(&base) {
+            (self.since, self.base) = (Some(base.clone()), Some(base));
+        }
     }
 
     pub fn is_pending(&self, root: &RootName) -> bool {
@@ -78,6 +89,7 @@ impl ApplyProgress {
 
     /// Notes that everything up to `commit` is applied.
     pub fn complete(&mut self, commit: &str) {
-        *self = Self { newest: Some(commit.to_owned()), ..Self::since(Some(commit.to_owned())) };
+        *self =
+            Self { newest: Some(commit.to_owned()), base: self.base.take(), ..Self::since(Some(commit.to_owned())) };
     }
 }

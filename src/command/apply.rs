@@ -49,7 +49,7 @@ fn apply_push(options: &ApplyArgs, ci: &CiEnvironment, view: &mut View) -> Resul
     let run = ApplyRun::start(&*forge, ci, push, &options.job.id, &name)?;
     let mut progress = run.saved_progress().unwrap_or_else(|| ApplyProgress::since(run.push.before.clone()));
     if let Some(base) = &planning.base {
-        progress.since = Some(checkout.repo.resolve(base)?);
+        progress.start_from(checkout.repo.resolve(base)?);
     }
     let range = run.push.range(&checkout.repo, &progress)?;
     run.save_progress(&progress)?;

@@ -216,6 +216,8 @@ fn the_apply_example_refuses_a_blocked_merge_and_applies_it_once_it_is_approved(
     runner.act_on("push", &push.event(), &example("apply"), "").exits(1).says("verdict=blocked");
     assert_eq!(pending(), [1, 1]);
     runner.github.label(LABEL, "writer");
-    runner.act_on("push", &push.event(), &example("apply"), "").exits(0).says("Applied 2 roots");
+    let with_base = |base: &str| example("apply") + &format!("          branch: main\n          base: \"{base}\"\n");
+    runner.act_on("push", &push.event(), &with_base("main"), "").exits(1).says("the id of the last applied commit");
+    runner.act_on("push", &push.event(), &with_base(&push.before), "").exits(0).says("Applied 2 roots");
     assert_eq!(pending(), [0, 0]);
 }

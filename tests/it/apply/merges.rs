@@ -106,6 +106,19 @@ fn the_label_of_one_direct_push_does_not_approve_the_next() {
 }
 
 #[test]
+fn a_base_that_stays_in_the_workflow_does_not_bring_back_a_used_approval() {
+    let trunk = two_roots();
+    let push = trunk.land(1, &[REPLACE_B]);
+    let base = ["--base", &push.before];
+    trunk.apply(&push, &base).exits(0).says("Applied 1 root");
+    trunk.project.engine("b", &["taint", "terraform_data.db"]);
+    trunk
+        .apply_nothing(&trunk.land(2, &[GROW_A]).and(trunk.land(3, &[("a/main.tf", GROW_A.2, GROW_A.1)])), &base)
+        .exits(0);
+    assert_eq!(trunk.pending(&ROOTS), ["b"]);
+}
+
+#[test]
 fn a_label_that_was_there_before_the_refusal_does_not_approve_it() {
     let trunk = two_roots();
     let push = trunk.land(1, &[REPLACE_B]);
