@@ -52,6 +52,8 @@ pub struct LabelerRights {
 pub struct PullRequestInfo {
     pub number: PullRequestNumber,
     pub head: String,
+    /// The pull request's own branch.
+    pub branch: String,
     /// The branch that the pull request is to be merged into.
     pub target: String,
     /// The target branch's commit when the forge last looked, which can be long ago.

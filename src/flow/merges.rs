@@ -91,18 +91,26 @@ fn wait_for_link(
     Ok(Vec::new())
 }
 
-/// The pull requests among `merged` that brought `commit` to the branch that is applied, oldest first. A stack has
-/// several. A pull request into another branch was reviewed against another base, and does not count.
+/// The pull requests among `merged` that brought `commit` to the branch that is applied, from the bottom of a stack to
+/// its top. A pull request into another branch was reviewed against another base. It counts only if that branch belongs
+/// to a pull request below it that counts.
 fn on_applied_branch(run: &ApplyRun<'_>, commit: &str, mut merged: Vec<PullRequestInfo>) -> Vec<PullRequestInfo> {
-    merged.retain(|pull_request| run.push.is_on(pull_request.stack_target.as_ref().unwrap_or(&pull_request.target)));
-    if merged.iter().any(|pull_request| is_merged_as(pull_request, commit)) {
-        merged.retain(|pull_request| is_merged_as(pull_request, commit));
-    } else {
-        // A rebase merges several commits, and only the last is the pull request's merge commit.
-        merged.truncate(1);
+    // A rebase merges several commits, and only the last is the pull request's merge commit.
+    merged.sort_by_key(|pull_request| !is_merged_as(pull_request, commit));
+    let is_bottom = |pull_request: &PullRequestInfo| {
+        run.push.is_on(&pull_request.target)
+            && pull_request.stack_target.as_ref().is_none_or(|trunk| *trunk == pull_request.target)
+    };
+    let mut stack = Vec::new();
+    let mut next = merged.iter().position(is_bottom);
+    while let Some(index) = next {
+        let below = merged.remove(index);
+        next = merged.iter().position(|above| {
+            above.stack_target.is_some() && above.target == below.branch && is_merged_as(above, commit)
+        });
+        stack.push(below);
     }
-    merged.sort_by_key(|pull_request| pull_request.number.0);
-    merged
+    stack
 }
 
 /// Lists where the run's comments can be: the progress issue, then each merged pull request, oldest first.

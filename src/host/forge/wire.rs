@@ -88,6 +88,7 @@ impl Pull {
         PullRequestInfo {
             number: self.number,
             head: self.head.sha,
+            branch: self.head.name,
             target: self.base.name,
             last_known_base: self.base.sha,
             labels: self.labels.into_iter().flatten().map(|label| label.name).collect(),

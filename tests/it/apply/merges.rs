@@ -76,6 +76,17 @@ fn each_pull_request_of_a_stack_brings_its_own_review_and_needs_its_own_approval
 }
 
 #[test]
+fn the_top_of_a_stack_does_not_count_without_the_pull_request_below_it() {
+    let trunk = two_roots();
+    let push = trunk.land(2, &[REPLACE_B]);
+    let mut state = trunk.github.state();
+    let top = state.pulls.get_mut(&2).unwrap();
+    (top.target, top.is_stacked) = (Some("pull-1".into()), true);
+    drop(state);
+    trunk.apply_nothing(&push, &[]).exits(3).says("terraform_data.db");
+}
+
+#[test]
 fn a_direct_push_is_not_carried_along_by_a_later_merge() {
     let trunk = two_roots();
     trunk.propose(1, &[GROW_A]).exits(0);

@@ -202,10 +202,11 @@ impl State {
         let pull = &self.pulls[&number];
         let branch =
             |name: &str, sha: &str, repo: &str| json!({ "ref": name, "sha": sha, "repo": { "full_name": repo } });
+        let own_branch = if pull.is_stacked { format!("pull-{number}") } else { "change".into() };
         let mut shown = json!({
             "id": number, "number": number, "user": user(&pull.author),
             "labels": pull.labels.iter().map(|name| json!({ "name": name })).collect::<Vec<_>>(),
-            "head": branch("change", &pull.head, if pull.from_fork { "stranger/infra" } else { "acme/infra" }),
+            "head": branch(&own_branch, &pull.head, if pull.from_fork { "stranger/infra" } else { "acme/infra" }),
             "base": branch(pull.target.as_deref().unwrap_or("main"), &pull.base, "acme/infra"),
             "merged_at": pull.merged_as.as_ref().map(|_| time(0)), "merge_commit_sha": pull.merged_as,
         });
