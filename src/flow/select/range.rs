@@ -1,6 +1,6 @@
 //! Works out which commits of its branch an apply covers.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::approval::ApplyProgress;
 use crate::host::ci::{BranchEvent, CiEnvironment};
@@ -50,7 +50,10 @@ impl Push {
     ) -> Result<Self, ApplyError> {
         let commit = repo.resolve(&ci.commit.clone().or(event.after.clone()).unwrap_or(repo.checked_out.clone()))?;
         let named = event.reference.as_deref().map(short_name);
-        let other_branch = wanted_branch.map(short_name).filter(|wanted| !is_default_branch(wanted, repo, event));
+        let other_branch = match wanted_branch.map(short_name) {
+            Some(wanted) if !is_default_branch(wanted, repo, event)? => Some(wanted),
+            _ => None,
+        };
         let branch = match (other_branch, &event.default_branch, named) {
             (Some(branch), _, Some(_)) => branch.to_owned(),
             (Some(branch), _, None) => {
@@ -128,11 +131,18 @@ fn short_name(reference: &str) -> &str {
     reference.strip_prefix("refs/heads/").unwrap_or(reference)
 }
 
-fn is_default_branch(branch: &str, repo: &Repo, event: &BranchEvent) -> bool {
-    match &event.default_branch {
-        Some(default) => default == branch,
-        None => repo.default_branch().is_ok_and(|(name, _)| name.strip_prefix("origin/").unwrap_or(&name) == branch),
+/// Fails if the default branch's name is not known. A guess could give one job two records of its progress.
+fn is_default_branch(branch: &str, repo: &Repo, event: &BranchEvent) -> Result<bool> {
+    if let Some(default) = &event.default_branch {
+        return Ok(default == branch);
     }
+    let (name, _) = repo.default_branch()?;
+    let name = name.strip_prefix("origin/").unwrap_or(&name);
+    ensure!(
+        name != UNNAMED_BRANCH,
+        "cannot tell whether {branch} is the default branch. Run `git remote set-head origin --auto` in an earlier step"
+    );
+    Ok(name == branch)
 }
 
 /// Fails unless `commit` is in the history of `tip`. `branch` names the branch of `tip` in the message.
