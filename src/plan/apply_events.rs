@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::address::Address;
-use super::model::{Action, Plan};
+use super::model::{Action, Change, Plan};
 
 /// What the engine does to one object. A replacement is two operations.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -70,6 +70,8 @@ impl ApplyEvent {
 pub struct ApplyTally {
     pub done: Vec<(Operation, Address)>,
     pub not_done: Vec<(Operation, Address)>,
+    /// Whether the plan imports, moves or forgets an object. The engine sends no event for those.
+    pub has_state_edits: bool,
 }
 
 impl ApplyTally {
@@ -84,7 +86,10 @@ impl ApplyTally {
             ];
             not_done.extend(operations.into_iter().flatten().map(|operation| (operation, change.address.clone())));
         }
-        Self { done: Vec::new(), not_done }
+        let edits_state = |change: &Change| {
+            change.action == Action::Forget || change.previous_address.is_some() || change.import.is_some()
+        };
+        Self { done: Vec::new(), not_done, has_state_edits: plan.changes.iter().any(edits_state) }
     }
 
     pub fn record(&mut self, event: &ApplyEvent) {

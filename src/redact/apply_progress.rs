@@ -41,7 +41,11 @@ impl Scrubber<'_> {
             named.extend((operations.len() > MAX_NAMED).then(|| format!("and {} more", operations.len() - MAX_NAMED)));
             format!("{start}: {}.", if named.is_empty() { "nothing".to_owned() } else { named.join(", ") })
         };
-        format!("{} {}", sentence("Completed", &tally.done), sentence("Not completed", &tally.not_done))
+        let mut sentences = vec![sentence("Completed", &tally.done), sentence("Not completed", &tally.not_done)];
+        if tally.has_state_edits {
+            sentences.push("Imports, moves and forgets are not listed, and may have been saved to the state.".into());
+        }
+        sentences.join(" ")
     }
 
     /// `address` with each key that holds a secret hidden whole.
