@@ -120,7 +120,11 @@ fn any_output_of_a_remote_module_or_a_data_source_can_hold_its_secret_argument()
 #[test]
 fn a_resource_that_is_used_whole_can_hold_its_secret_argument_in_any_attribute() {
     let resource = "resource \"example_user\" \"all\" {\n  for_each = { k = 1 }\n  password = @\n}\n".to_owned();
-    for secret in ["values(example_user.all)[*].url", "[for user in example_user.all : user.url]"] {
+    for secret in [
+        "values(example_user.all)[*].url",
+        "[for user in example_user.all : user.url]",
+        r#"[example_user.all["k"]][*].url"#,
+    ] {
         let middle = [resource.clone(), output("x", &format!(r#"{{ a = {secret}, b = example_user.all["k"].id }}"#))];
         assert_only_s_is_secret(&middle, json!({ "a": ["s"], "b": "p" }));
     }

@@ -333,7 +333,8 @@ impl<'a> SecretTrace<'a> {
             (Referent::ModuleCall(name), _) => self.in_instances("module", &[name], at, part),
             (Referent::Resource(labels), _) => {
                 // A provider's resource that is handed on whole carries whatever the provider made of its arguments.
-                let is_whole = resolved.rest.is_empty() && labels[0] != "terraform_data" && !part.is_about_keys();
+                let names_no_attribute = matches!(resolved.rest, [] | [Accessor::Index(_) | Accessor::Splat]);
+                let is_whole = names_no_attribute && labels[0] != "terraform_data" && !part.is_about_keys();
                 self.in_instances("resource", &labels, at, &part.at(if is_whole { &[] } else { &part.path }))
             }
             (Referent::DataSource(labels), _) => self.in_instances("data", &labels, at, part),
