@@ -19,13 +19,7 @@ pub fn on_pull_request(job: &Job<'_>, decision: &PendingDecision, view: &View) -
     let (Some((writes, own_comments)), ReviewTarget::PullRequest(event)) = (&decision.to_write, &job.target) else {
         return Ok(Delivery::Done);
     };
-    let writer = PullRequestWriter {
-        forge: &*job.forge,
-        ci: job.ci,
-        thread: event.pull_request.thread_id(),
-        id: job.id(),
-        own_comments,
-    };
+    let writer = PullRequestWriter::new(job, event.pull_request.thread_id(), own_comments);
     let shown = writer.remove_labels(&writes.void_labels).and_then(|()| match &writes.comment {
         Some(draft) => writer.show(draft, decision, view),
         None => Ok(()),
@@ -47,13 +41,7 @@ pub fn rewrite_heading(
     body: &str,
 ) -> Result<()> {
     let (ReviewTarget::PullRequest(event), true) = (&job.target, reused_review.is_current) else { return Ok(()) };
-    let writer = PullRequestWriter {
-        forge: &*job.forge,
-        ci: job.ci,
-        thread: event.pull_request.thread_id(),
-        id: job.id(),
-        own_comments,
-    };
+    let writer = PullRequestWriter::new(job, event.pull_request.thread_id(), own_comments);
     let written = writer
         .remove_labels(&reused_review.void_labels)
         .and_then(|()| writer.write(&reused_review.record, heading, body));
@@ -69,7 +57,11 @@ struct PullRequestWriter<'a> {
     own_comments: &'a JobComments,
 }
 
-impl PullRequestWriter<'_> {
+impl<'a> PullRequestWriter<'a> {
+    fn new(job: &'a Job<'_>, thread: ThreadId, own_comments: &'a JobComments) -> Self {
+        Self { forge: &*job.forge, ci: job.ci, thread, id: job.id(), own_comments }
+    }
+
     fn remove_labels(&self, labels: &[String]) -> ForgeResult<()> {
         labels.iter().try_for_each(|label| self.forge.remove_label(self.thread, label))
     }

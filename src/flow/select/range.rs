@@ -1,4 +1,4 @@
-//! Works out which commits of its branch an apply covers.
+//! Works out which commits an apply covers.
 
 use anyhow::{Result, ensure};
 
@@ -49,12 +49,12 @@ impl Push {
         ci: &CiEnvironment,
     ) -> Result<Self, ApplyError> {
         let commit = repo.resolve(&ci.commit.clone().or(event.after.clone()).unwrap_or(repo.checked_out.clone()))?;
-        let named = event.reference.as_deref().map(short_name);
+        let event_branch = event.reference.as_deref().map(short_name);
         let other_branch = match wanted_branch.map(short_name) {
             Some(wanted) if !is_default_branch(wanted, repo, event)? => Some(wanted),
             _ => None,
         };
-        let branch = match (other_branch, &event.default_branch, named) {
+        let branch = match (other_branch, &event.default_branch, event_branch) {
             (Some(branch), _, Some(_)) => branch.to_owned(),
             (Some(branch), _, None) => {
                 let tip = match repo.last_known_tip(branch, &format!("refs/heads/{branch}"))? {
@@ -66,19 +66,18 @@ impl Push {
             }
             (None, Some(default), Some(_)) => default.clone(),
             (None, ..) => {
-                let (name, tip) = repo.default_branch()?;
-                let name = name.strip_prefix("origin/").unwrap_or(&name);
-                if named.is_none() || name == UNNAMED_BRANCH {
+                let (name, tip) = default_branch(repo)?;
+                if event_branch.is_none() || name == UNNAMED_BRANCH {
                     ensure_on_branch(repo, &commit, &tip, "the default branch")?;
                 }
-                named.filter(|_| name == UNNAMED_BRANCH).unwrap_or(name).to_owned()
+                event_branch.filter(|_| name == UNNAMED_BRANCH).unwrap_or(&name).to_owned()
             }
         };
-        if let Some(named) = named.filter(|named| *named != branch) {
+        if let Some(event_branch) = event_branch.filter(|event_branch| *event_branch != branch) {
             return Err(ApplyError::UnfitCommit(format!(
                 "Only {} is applied, and this run is for {}. To apply another branch, name it with `--branch`.",
                 code(&branch),
-                code(named)
+                code(event_branch)
             )));
         }
         let before = match &event.before {
@@ -131,13 +130,19 @@ fn short_name(reference: &str) -> &str {
     reference.strip_prefix("refs/heads/").unwrap_or(reference)
 }
 
-/// Fails if the default branch's name is not known. A guess could give one job two records of its progress.
+/// The default branch's name, without the remote's prefix, and its commit.
+fn default_branch(repo: &Repo) -> Result<(String, String)> {
+    let (name, tip) = repo.default_branch()?;
+    Ok((name.strip_prefix("origin/").unwrap_or(&name).to_owned(), tip))
+}
+
+/// Whether `branch` is the default branch. Fails if the default branch's name is not known, because a guess could give
+/// one job two records of its progress.
 fn is_default_branch(branch: &str, repo: &Repo, event: &BranchEvent) -> Result<bool> {
     if let Some(default) = &event.default_branch {
         return Ok(default == branch);
     }
-    let (name, _) = repo.default_branch()?;
-    let name = name.strip_prefix("origin/").unwrap_or(&name);
+    let (name, _) = default_branch(repo)?;
     ensure!(
         name != UNNAMED_BRANCH,
         "cannot tell whether {branch} is the default branch. Run `git remote set-head origin --auto` in an earlier step"
