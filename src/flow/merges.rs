@@ -48,12 +48,13 @@ pub fn unapplied_merges(run: &ApplyRun<'_>, range: &CommitRange, progress: Apply
     // An earlier run that refused this commit has waited already.
     let earlier_refusal = JobComments::read(run.forge, run.progress_issue.id(), &run.comment_id)?.record;
     let has_waited = earlier_refusal.is_some_and(|refusal| refusal.head == run.push.commit);
-    let pushed = range.commits.rsplit(|commit| Some(commit) == run.push.before.as_ref()).next().unwrap_or_default();
-    let is_new = |commit: &String| !has_waited && pushed.contains(commit);
+    let commits_of_this_push =
+        range.commits.rsplit(|commit| Some(commit) == run.push.before.as_ref()).next().unwrap_or_default();
+    let is_worth_waiting_for = |commit: &String| !has_waited && commits_of_this_push.contains(commit);
     let mut waits = LINK_WAITS.into_iter().map(Duration::from_secs);
     for commit in &range.commits {
         let mut merged = run.forge.merged_with(commit)?;
-        if merged.is_empty() && is_new(commit) && run.forge.links_merges_late() {
+        if merged.is_empty() && is_worth_waiting_for(commit) && run.forge.links_merges_late() {
             merged = wait_for_link(run, commit, &mut waits)?;
         }
         let pull_requests = on_applied_branch(run, commit, merged);
@@ -92,8 +93,8 @@ fn wait_for_link(
 }
 
 /// The pull requests among `merged` that brought `commit` to the branch that is applied, from the bottom of a stack to
-/// its top. A pull request into another branch was reviewed against another base. It counts only if that branch belongs
-/// to a pull request below it that counts.
+/// its top. A pull request into another branch was reviewed against another base, so it is left out,
+/// unless it is stacked directly on a pull request in the result.
 fn on_applied_branch(run: &ApplyRun<'_>, commit: &str, mut merged: Vec<PullRequestInfo>) -> Vec<PullRequestInfo> {
     // A rebase merges several commits, and only the last is the pull request's merge commit.
     merged.sort_by_key(|pull_request| !is_merged_as(pull_request, commit));

@@ -70,7 +70,7 @@ impl ApplyEvent {
 pub struct ApplyTally {
     pub done: Vec<(Operation, Address)>,
     pub not_done: Vec<(Operation, Address)>,
-    /// Whether the plan imports, moves or forgets an object. The engine sends no event for those.
+    /// Whether the plan imports, moves or forgets an object. `ApplyEvent` does not cover those changes.
     pub has_state_edits: bool,
 }
 

@@ -1,4 +1,4 @@
-//! Words what an apply is doing and has done, without any secret in an instance key.
+//! Writes the messages that say what an apply is doing and has done. An instance key that holds a secret is hidden.
 
 use super::scrubber::Scrubber;
 use crate::plan::{Address, ApplyEvent, ApplyTally, HIDDEN, Operation, OperationStage};

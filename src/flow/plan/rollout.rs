@@ -31,7 +31,7 @@ pub struct Rollout<'a> {
     tally: ApplyTally,
 }
 
-/// The masked account of an apply that failed.
+/// What to report about an apply that failed, with every secret hidden.
 pub struct FailedApply {
     pub errors: Vec<Diagnostic>,
     /// The sentences that say which operations were completed and which were not.
