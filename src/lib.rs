@@ -1,6 +1,7 @@
 //! plangate reviews Terraform and OpenTofu pull requests. It is a program: its interface is the
 //! command line, and this library has only the entry point.
 
+mod apply;
 mod approval;
 mod cli;
 mod command;

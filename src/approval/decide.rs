@@ -90,7 +90,7 @@ pub fn decide_approvals(
 }
 
 /// Returns each label that `report` needs, and the names of those that are present but approve nothing.
-pub(super) fn decide_labels(
+pub fn decide_labels(
     report: &Report,
     context: &RunContext<'_>,
     thread_state: &ThreadState,

@@ -28,12 +28,7 @@ pub struct NeededLabel {
 
 impl RecordDraft {
     /// `old` is the record that the new record replaces.
-    pub(super) fn new(
-        report: &Report,
-        labels: Vec<NeededLabel>,
-        context: &RunContext<'_>,
-        old: Option<&Record>,
-    ) -> Self {
+    pub fn new(report: &Report, labels: Vec<NeededLabel>, context: &RunContext<'_>, old: Option<&Record>) -> Self {
         let (job, commits) = (report.job.clone().unwrap_or_default(), context.commits);
         let mut frame = Record {
             version: VERSION,

@@ -19,12 +19,12 @@ use crate::sides::Sides;
 
 impl Record {
     /// Says how this record's fingerprints were made.
-    pub(super) fn format(&self) -> &'static dyn RecordFormat {
+    pub fn format(&self) -> &'static dyn RecordFormat {
         if self.scope.jobs.is_none() { &FirstReleaseFormat } else { &CurrentFormat }
     }
 
     /// A newer record lacks values too, if its review merged a report that release 0.1 had saved.
-    pub(super) fn shown_values(&self, later: &Report) -> Box<dyn ShownValues + '_> {
+    pub fn shown_values(&self, later: &Report) -> Box<dyn ShownValues + '_> {
         match &self.values {
             Some(values) => Box::new(RecordedValues::new(values, later)),
             None => Box::new(UnrecordedValues),

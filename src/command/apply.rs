@@ -2,11 +2,16 @@
 
 use anyhow::{Result, anyhow};
 
-use crate::approval::{self, ApplyProgress, UnappliedMerges};
+use crate::apply::applier::{Applied, apply};
+use crate::apply::progress::ApplyProgress;
+use crate::apply::push::{ApplyError, Push};
+use crate::apply::run::ApplyRun;
+use crate::apply::unapplied_merges::UnappliedMerges;
+use crate::apply::{merges, refusal};
 use crate::cli::ApplyArgs;
 use crate::flow::approve::{self, DecidedReview};
-use crate::flow::select::{self, ApplyError, Checkout, Push, Selection};
-use crate::flow::{Applied, ApplyRun, Reviewed, apply, merges, publish};
+use crate::flow::select::{self, Checkout, Selection};
+use crate::flow::{Reviewed, publish};
 use crate::host::ci::{BranchEvent, CiEnvironment, WorkflowTrigger};
 use crate::host::{forge, log};
 use crate::names::ThreadId;
@@ -45,7 +50,7 @@ fn apply_push(options: &ApplyArgs, ci: &CiEnvironment, view: &mut View) -> Resul
     let push = Push::of(&checkout.repo, &event, options.branch.as_deref(), ci)?;
 
     // Find the unapplied commits. Progress is saved at once, so that the next push does not forget a refusal here.
-    let name = select::name_of_apply(planning, &options.job.id, &push, &ci.environment);
+    let name = select::name_of_apply(planning, &options.job.id, push.other_branch(), &ci.environment);
     let run = ApplyRun::start(&*forge, ci, push, &options.job.id, &name)?;
     let mut progress = run.saved_progress().unwrap_or_else(|| ApplyProgress::since(run.push.before.clone()));
     if let Some(base) = &planning.base {
@@ -61,9 +66,10 @@ fn apply_push(options: &ApplyArgs, ci: &CiEnvironment, view: &mut View) -> Resul
 
     // Read the reviews of those commits, select the roots that they touch, and apply.
     let mut unapplied_merges = merges::unapplied_merges(&run, &range, progress)?;
-    let selection = select::for_push(checkout, &run.push, &range, planning, &options.job, &ci.environment, &|root| {
-        unapplied_merges.requires_apply_of(root)
-    });
+    let selection =
+        select::for_push(checkout, run.push.commits(&range), planning, &options.job, &ci.environment, &|root| {
+            unapplied_merges.requires_apply_of(root)
+        });
     let (selection, applied) = match selection {
         Ok(selection) => {
             let applied = apply(&run, &selection, &mut unapplied_merges);
@@ -87,7 +93,7 @@ fn report_to_forge(
     let (Applied { mut reviewed, refusal }, policy) = (applied, &selection.config.policy);
     let refuse = |report| -> Result<_> {
         let thread_state = merges::for_refusal(run, unapplied_merges, report, &policy.approvers)?;
-        Ok(approval::refuse(report, &run.run_context(policy), &thread_state))
+        Ok(refusal::refuse(report, &run.run_context(policy), &thread_state))
     };
     let refused = refusal.as_ref().map(refuse).transpose();
     if let Ok(Some(refused)) = &refused {
@@ -95,8 +101,8 @@ fn report_to_forge(
         view.approve_on = Some(thread_link(run, refused.thread));
     }
     let decided = approve::for_apply(reviewed, refusal.is_some());
-    if let Err(error) =
-        refused.and_then(|refused| publish::on_merged(run, unapplied_merges, &decided, refused.as_ref(), view))
+    if let Err(error) = refused
+        .and_then(|refused| crate::apply::publish::on_merged(run, unapplied_merges, &decided, refused.as_ref(), view))
     {
         log::say(&format!("the result is not on the pull requests: {error:#}"));
     }

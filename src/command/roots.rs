@@ -4,10 +4,12 @@ mod matrix;
 
 use anyhow::{Result, bail, ensure};
 
-use crate::approval::ApplyProgress;
+use crate::apply::progress::ApplyProgress;
+use crate::apply::progress_issue::ProgressIssue;
+use crate::apply::push::{ApplyError, Push};
 use crate::cli::RootsArgs;
-use crate::flow::select::{self, ApplyError, Checkout, Push, RootFilter, Selection, shards};
-use crate::flow::{ProgressIssue, publish};
+use crate::flow::publish;
+use crate::flow::select::{self, Checkout, RootFilter, Selection, shards};
 use crate::host::ci::{BranchEvent, CiEnvironment, WorkflowTrigger};
 use crate::host::{forge, log};
 use crate::output::{Format, json};
@@ -71,13 +73,14 @@ fn select_pushed(options: &RootsArgs, ci: &CiEnvironment) -> Result<Option<Selec
         Err(ApplyError::Failed(error)) => return Err(error),
     };
     let is_pending = |root: &_| progress.is_pending(root);
-    select::for_push(checkout, &push, &range, &options.planning, &options.job, &ci.environment, &is_pending).map(Some)
+    select::for_push(checkout, push.commits(&range), &options.planning, &options.job, &ci.environment, &is_pending)
+        .map(Some)
 }
 
 /// The progress that the apply job with the same options has saved, if any.
 fn saved_progress(options: &RootsArgs, push: &Push, ci: &CiEnvironment) -> Result<Option<ApplyProgress>> {
     let forge = forge::connect(&ci.connection()?)?;
-    let name = select::name_of_apply(&options.planning, &options.job.id, push, &ci.environment);
+    let name = select::name_of_apply(&options.planning, &options.job.id, push.other_branch(), &ci.environment);
     ProgressIssue::find(&*forge, &name)?.map_or(Ok(None), |progress_issue| progress_issue.read())
 }
 

@@ -2,10 +2,11 @@
 
 use anyhow::{Context, Result, bail};
 
-use crate::approval::{self, Record};
+use crate::apply::{merges, verify};
+use crate::approval::Record;
 use crate::cli::VerifyArgs;
 use crate::flow::select::{self, Checkout, PlanFile, PlanSource, path_in_repository};
-use crate::flow::{Reviewed, job_comments, judge, merges, plan, publish, redact};
+use crate::flow::{Reviewed, job_comments, judge, plan, publish, redact};
 use crate::host::ci::CiEnvironment;
 use crate::host::engine::DataDir;
 use crate::host::environment::Environment;
@@ -41,18 +42,22 @@ pub fn run(options: &VerifyArgs, ci: &CiEnvironment) -> Result<u8> {
         |thread_state| job_comments::read_labels(&*forge, thread_state, report.labels(), &policy.approvers);
     last.thread_state.iter_mut().try_for_each(read_labels)?;
     let mut earlier = Vec::new();
-    if !approval::objections(&report, root, &last, &[], policy).is_empty() {
+    if !verify::objections(&report, root, &last, &[], policy).is_empty() {
         earlier = merges::earlier_reviews(&*forge, &last, &root.name, &options.job.id, ci)?;
         earlier.iter_mut().try_for_each(|thread_state| {
             job_comments::read_labels(&*forge, thread_state, report.labels(), &policy.approvers)
         })?;
     }
-    let objections = approval::objections(&report, root, &last, &earlier, policy);
+    let objections = verify::objections(&report, root, &last, &earlier, policy);
     let verdict = Verdict::new(&coverage, &report, Gate::Objections(objections.len()));
 
     let pull_requests: Vec<ThreadId> =
         last.thread_state.iter().chain(&earlier).rev().map(|thread_state| thread_state.thread.id).collect();
-    let text = output::verification_markdown(&root.name, &pull_requests, &objections);
+    let text = output::verification_markdown(
+        &root.name,
+        &pull_requests,
+        &Vec::from_iter(objections.iter().map(|objection| objection.sentence())),
+    );
     publish::out(&text)?;
     ci.write_summary(&text)?;
     publish::outputs(&report.summary(), verdict, ci)?;

@@ -17,7 +17,6 @@ mod file_scans;
 mod files;
 mod planner;
 mod preview;
-pub(super) mod rollout;
 mod runs;
 pub(super) mod saved;
 mod scans;
@@ -31,7 +30,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use self::planner::Planner;
+pub use self::planner::Planner;
+pub use self::runs::RootRun;
 use self::saved::SavedReports;
 use super::select::{PlanSource, Selection};
 use crate::coverage::Coverage;
@@ -61,7 +61,7 @@ pub fn plan<'a>(selection: &'a Selection, environment: &'a Environment) -> Plann
 }
 
 /// Makes the secret collector, and teaches it the secrets that are known before any plan.
-fn new_collector<'a>(selection: &'a Selection, environment: &Environment) -> Arc<SecretCollector<'a>> {
+pub fn new_collector<'a>(selection: &'a Selection, environment: &Environment) -> Arc<SecretCollector<'a>> {
     let mut collector = SecretCollector::new(&selection.config.masking);
     collector.learn_settings(environment.variables());
     if let Some(comparison) = &selection.comparison {
@@ -76,7 +76,7 @@ fn new_collector<'a>(selection: &'a Selection, environment: &Environment) -> Arc
 }
 
 impl<'a> Planned<'a> {
-    fn new(selection: &'a Selection, collector: Arc<SecretCollector<'a>>) -> Self {
+    pub fn new(selection: &'a Selection, collector: Arc<SecretCollector<'a>>) -> Self {
         Self {
             selection,
             coverage: selection.coverage.clone(),

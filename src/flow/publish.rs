@@ -1,6 +1,5 @@
 //! Step 6: writes the comment, the labels, the job's summary and outputs, and files. This step decides nothing.
 
-mod applied;
 mod issue;
 mod print;
 mod pull_request;
@@ -9,12 +8,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-pub use self::applied::on_merged;
 pub use self::issue::keep_issue;
 #[cfg(test)]
 pub use self::print::{Screen, error_lines};
 pub use self::print::{out, outputs, report, root_logs, summary};
-pub use self::pull_request::on_pull_request;
+pub use self::pull_request::{on_pull_request, tolerate_refusal};
 use super::approve::DecidedReview;
 use super::job::Job;
 use super::previous_review::ReuseOutcome;

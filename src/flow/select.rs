@@ -11,7 +11,6 @@ mod job_options;
 mod plan_files;
 mod policy_files;
 mod pushed;
-mod range;
 mod revisions;
 mod roots;
 mod selection;
@@ -29,7 +28,7 @@ use self::files::{CoverageChecker, ReviewScope};
 pub use self::job_options::{name_of_apply, state_options};
 pub use self::plan_files::PlanFile;
 use self::pushed::PushRequest;
-pub use self::range::{ApplyError, CommitRange, Push};
+pub use self::pushed::PushedCommits;
 use self::revisions::Revisions;
 pub use self::roots::RootFilter;
 use self::roots::SelectedRoots;
@@ -96,15 +95,14 @@ pub fn for_matrix(options: &PlanningArgs, filter: RootFilter, ci: &CiEnvironment
 /// Selects the roots to apply after a push. `is_named` is true for roots that a review or an earlier apply names.
 pub fn for_push(
     checkout: Checkout,
-    push: &Push,
-    range: &CommitRange,
+    commits: PushedCommits<'_>,
     options: &PlanningArgs,
     job: &cli::JobArgs,
     environment: &Environment,
     is_named: &dyn Fn(&RootName) -> bool,
 ) -> Result<Selection> {
     let choices = StateChoices { options, environment, has_id: job.has_own_id() };
-    let selection = pushed::select(checkout, PushRequest { push, range, choices, is_named })?;
+    let selection = pushed::select(checkout, PushRequest { commits, choices, is_named })?;
     Ok(Selection { job: Some(job_options::of_review(&selection, environment)), ..selection })
 }
 

@@ -1,13 +1,12 @@
 //! Writes the result of `verify`, which checks a root's plan against what was reviewed.
 
-use crate::approval::Objection;
 use crate::names::{RootName, ThreadId};
 use crate::text::code;
 
 const MAX_LISTED_OBJECTIONS: usize = 1_000;
 
 /// The verdict and its objections, as Markdown. `pull_requests` are those whose reviews the plan was checked against.
-pub fn verification_markdown(root: &RootName, pull_requests: &[ThreadId], objections: &[Objection]) -> String {
+pub fn verification_markdown(root: &RootName, pull_requests: &[ThreadId], objections: &[String]) -> String {
     let review = match pull_requests {
         [] => "the review".to_owned(),
         [only] => format!("the review of {only}"),
@@ -20,11 +19,8 @@ pub fn verification_markdown(root: &RootName, pull_requests: &[ThreadId], object
     if objections.is_empty() {
         return format!("### ✅ Verified: the plan for {root} does nothing that {review} did not show\n");
     }
-    let list: String = objections
-        .iter()
-        .take(MAX_LISTED_OBJECTIONS)
-        .map(|objection| format!("- {}\n", objection.sentence()))
-        .collect();
+    let list: String =
+        objections.iter().take(MAX_LISTED_OBJECTIONS).map(|objection| format!("- {objection}\n")).collect();
     format!(
         "### 🛑 Not verified: the plan for {root} differs from {review}\n\n{list}\nDo not apply it before a new pull request has shown it.\n"
     )

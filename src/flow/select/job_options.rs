@@ -7,7 +7,6 @@ use serde_json::json;
 
 use super::checkout::path_in_repository;
 use super::comparison::Comparison;
-use super::range::Push;
 use super::selection::Selection;
 use crate::approval::StateOptions;
 use crate::cli::PlanningArgs;
@@ -49,14 +48,19 @@ pub fn of_review(selection: &Selection, environment: &Environment) -> JobOptions
 }
 
 /// A name that distinguishes one apply job from another, and stays the same from commit to commit.
-pub fn name_of_apply(options: &PlanningArgs, id: &str, push: &Push, environment: &Environment) -> String {
+/// `other_branch` is the branch that is applied, unless that is the default branch.
+pub fn name_of_apply(
+    options: &PlanningArgs,
+    id: &str,
+    other_branch: Option<&str>,
+    environment: &Environment,
+) -> String {
     let masking = Masking::default();
     let collector = SecretCollector::new(&masking);
     collector.learn_settings(environment.variables());
     let states = state_choosing_options(options, environment, None).fingerprints(&collector.scrubber(), &[]).states;
     let dirs = options.dirs.iter().map(|dir| path_in_repository(dir).unwrap_or_default());
-    let branch = (!push.is_on_default_branch).then(|| push.branch.clone());
-    format!("{id}:{}", Fingerprint::of(dirs.chain([states.to_string()]).chain(branch)))
+    format!("{id}:{}", Fingerprint::of(dirs.chain([states.to_string()]).chain(other_branch.map(str::to_owned))))
 }
 
 /// Collects the options and environment variables that decide which state and values a plan uses.

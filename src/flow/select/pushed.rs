@@ -6,7 +6,6 @@ use super::checkout::Checkout;
 use super::comparison::Comparison;
 use super::config::{ConfigSource, LoadedConfig};
 use super::downstream::{Downstream, DownstreamMode, is_in_scope};
-use super::range::{CommitRange, Push};
 use super::revisions::Revisions;
 use super::roots::{self, RootFilter};
 use super::selection::{PlanSource, Selection};
@@ -15,27 +14,32 @@ use crate::names::RootName;
 use crate::source::{ChangedRoot, WorkspaceFilter};
 use crate::text::code_list;
 
+/// The commits whose changes an apply covers.
+#[derive(Clone, Copy)]
+pub struct PushedCommits<'a> {
+    pub branch: &'a str,
+    /// The commit to compare with, or `None` if every root has to be planned.
+    pub since: Option<&'a str>,
+    pub head: &'a str,
+}
+
 /// The inputs for selecting roots after a push to the default branch.
 pub struct PushRequest<'a> {
-    pub push: &'a Push,
-    pub range: &'a CommitRange,
+    pub commits: PushedCommits<'a>,
     pub choices: StateChoices<'a>,
     /// Whether a review or an earlier apply says that a root has to be applied, whatever its files say.
     pub is_named: &'a dyn Fn(&RootName) -> bool,
 }
 
 /// Selects the roots that the commits in the range affect. A deleted root is left out, with a note.
-pub fn select(
-    checkout: Checkout,
-    PushRequest { push, range, choices, is_named }: PushRequest<'_>,
-) -> Result<Selection> {
+pub fn select(checkout: Checkout, PushRequest { commits, choices, is_named }: PushRequest<'_>) -> Result<Selection> {
     let options = choices.options;
-    let revisions = Revisions::of_push(&checkout.repo, push, range);
+    let revisions = Revisions::of_push(&checkout.repo, commits.branch, commits.since, commits.head);
     let dirs = super::dirs_in(&checkout, options)?;
     let mut comparison = Comparison::load(checkout, revisions, &dirs)?;
     let loaded = LoadedConfig::from_trees(&comparison, &options.setup, ConfigSource::Commits)?.after_merge();
     comparison.exclude_settings_files(&loaded.head_roots);
-    let filter = if range.since.is_some() { RootFilter::Affected } else { RootFilter::All };
+    let filter = if commits.since.is_some() { RootFilter::Affected } else { RootFilter::All };
     let mut selected = roots::choose(&mut comparison, &loaded, choices, &dirs, filter)?;
 
     let deleted: Vec<ChangedRoot> =

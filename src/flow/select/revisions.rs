@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result};
 
-use super::range::{CommitRange, Push};
 use crate::approval::PullRequestInfo;
 use crate::cli::PlanningArgs;
 use crate::flow::job::ReviewTarget;
@@ -61,13 +60,12 @@ impl Revisions {
     }
 
     /// Compares the pushed commit with the last applied commit.
-    pub fn of_push(repo: &Repo, push: &Push, range: &CommitRange) -> Self {
-        let head = push.commit.clone();
-        let base = range.since.clone().unwrap_or(head.clone());
+    pub fn of_push(repo: &Repo, branch: &str, since: Option<&str>, pushed: &str) -> Self {
+        let (base, head) = (since.unwrap_or(pushed).to_owned(), pushed.to_owned());
         let change = of_commit(repo, &head);
         Self {
             linked_commit: head.clone(),
-            commits: Commits { base, base_name: push.branch.clone(), head, ..Commits::default() },
+            commits: Commits { base, base_name: branch.to_owned(), head, ..Commits::default() },
             change,
         }
     }

@@ -7,9 +7,10 @@ use serde_json::Value;
 
 use super::Ran;
 use super::commands::{printed, review_plan, selection_with};
+use crate::apply::verify::{self, Merge};
 use crate::approval::{
-    self, Label, LabelAddition, LabelerRights, Merge, PublishDecision, PullRequestInfo, Record, RecordedRun,
-    RunContext, ThreadState,
+    self, Label, LabelAddition, LabelerRights, PublishDecision, PullRequestInfo, Record, RecordedRun, RunContext,
+    ThreadState,
 };
 use crate::cli::DisplayArgs;
 use crate::flow::select::Selection;
@@ -85,7 +86,8 @@ impl PullRequest {
         let Reviewed { report, .. } = review_plan(self.selection().after_merge(), plan);
         let (root, merge) =
             (&report.roots[0], Merge { commit: "merged".into(), thread_state: Some(self.thread_state()) });
-        let objections = approval::objections(&report, root, &merge, &[], &self.selection().config.policy);
+        let objections = verify::objections(&report, root, &merge, &[], &self.selection().config.policy);
+        let objections = Vec::from_iter(objections.iter().map(|objection| objection.sentence()));
         (!objections.is_empty()).then(|| verification_markdown(&root.name, &[self.info().thread_id()], &objections))
     }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::fingerprints::of_root;
+use crate::approval::fingerprints::of_root;
 use crate::names::{Fingerprint, RootName};
 
 const VERSION: u32 = 1;

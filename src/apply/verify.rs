@@ -1,10 +1,10 @@
 //! Checks a plan that the user will apply against the merges that may not have been applied yet.
 
-use super::context::ThreadState;
-use super::fingerprints;
-use super::objection::{Objection, ObjectionReason};
-use super::post_merge_check::PostMergeCheck;
-use super::review::EarlierReview;
+use super::check::EarlierReview;
+use super::check::PostMergeCheck;
+use super::check::{Objection, ObjectionReason};
+use crate::approval::ThreadState;
+use crate::approval::fingerprints;
 use crate::config::Policy;
 use crate::plan::Action;
 use crate::report::{Report, RootReport};

@@ -2,7 +2,8 @@
 
 use anyhow::{Result, ensure};
 
-use crate::approval::ApplyProgress;
+use super::progress::ApplyProgress;
+use crate::flow::select::PushedCommits;
 use crate::host::ci::{BranchEvent, CiEnvironment};
 use crate::host::git::{NotOnRemote, Repo};
 use crate::text::code;
@@ -86,6 +87,16 @@ impl Push {
             None => repo.parents(&commit)?.into_iter().next(),
         };
         Ok(Self { branch, is_on_default_branch: other_branch.is_none(), commit, before })
+    }
+
+    /// The branch that is applied, unless that is the default branch.
+    pub fn other_branch(&self) -> Option<&str> {
+        (!self.is_on_default_branch).then_some(&self.branch)
+    }
+
+    /// The commits to select roots by.
+    pub fn commits<'a>(&'a self, range: &'a CommitRange) -> PushedCommits<'a> {
+        PushedCommits { branch: &self.branch, since: range.since.as_deref(), head: &self.commit }
     }
 
     /// Whether the push is to `branch`. A pull request merged into another branch was reviewed against another base.

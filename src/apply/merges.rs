@@ -6,11 +6,15 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::job_comments::{self, JobComments};
+use super::progress::ApplyProgress;
+use super::push::CommitRange;
 use super::run::ApplyRun;
-use super::select::{Checkout, CommitRange};
-use crate::approval::{ApplyProgress, Merge, PullRequestInfo, Thread, ThreadState, UnappliedMerges};
+use super::unapplied_merges::UnappliedMerges;
+use super::verify::Merge;
+use crate::approval::{PullRequestInfo, Thread, ThreadState};
 use crate::config::Approvers;
+use crate::flow::job_comments::{self, JobComments};
+use crate::flow::select::Checkout;
 use crate::host::ci::CiEnvironment;
 use crate::host::forge::Forge;
 use crate::host::log;

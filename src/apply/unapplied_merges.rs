@@ -1,12 +1,12 @@
 //! Tracks the merges since the last good apply, and checks a plan against their reviews.
 
-use super::context::{RunContext, Thread, ThreadState};
-use super::draft::RecordDraft;
-use super::objection::{Objection, ObjectionReason};
-use super::post_merge_check::PostMergeCheck;
+use super::check::EarlierReview;
+use super::check::PostMergeCheck;
+use super::check::{Objection, ObjectionReason};
 use super::progress::ApplyProgress;
-use super::review::EarlierReview;
 use super::verify::Merge;
+use crate::approval::RecordDraft;
+use crate::approval::{RunContext, Thread, ThreadState};
 use crate::config::{Approvers, Policy};
 use crate::names::{RootName, ThreadId};
 use crate::report::{Report, RootReport};

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::fingerprints::{self, ChangeName};
 use super::objection::{Objection, ObjectionReason};
 use super::review::EarlierReview;
+use crate::approval::fingerprints::{self, ChangeName};
 use crate::config::Policy;
 use crate::effects::{PlannedEffect, fingerprint_subject, import_fingerprint};
 use crate::plan::Action;

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-use crate::approval::{ApplyProgress, marker};
+use super::progress::ApplyProgress;
+use crate::approval::marker;
 use crate::host::forge::{Forge, Issue, LastEdit};
 use crate::names::ThreadId;
 use crate::text::code;

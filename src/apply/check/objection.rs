@@ -35,7 +35,7 @@ pub enum ObjectionReason {
 }
 
 impl Objection {
-    pub(super) fn new(root: &RootName, reason: ObjectionReason) -> Self {
+    pub fn new(root: &RootName, reason: ObjectionReason) -> Self {
         Self { root: root.clone(), address: None, reason, marks: Vec::new() }
     }
 

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
-use super::plan::rollout::{FailedApply, Rollout, RolloutStep};
+use super::rollout::{FailedApply, Rollout, RolloutStep};
 use super::run::ApplyRun;
-use super::select::Selection;
-use super::{Reviewed, judge, merges, redact};
-use crate::approval::{self, UnappliedMerges};
+use super::unapplied_merges::UnappliedMerges;
+use super::{merges, refusal};
 use crate::config::Policy;
+use crate::flow::select::Selection;
+use crate::flow::{Reviewed, judge, redact};
 use crate::host::{interrupt, log};
 use crate::names::RootName;
 use crate::report::{Diagnostic, Report, RootApplyResult, RootReport, RootStatus};
@@ -204,7 +205,7 @@ impl Applier<'_, '_> {
         let is_refused = self.results.values().any(|(result, _)| *result == RootApplyResult::Refused);
         let objections = if is_refused { by_reviews_alone.objections(&waiting, self.policy) } else { Vec::new() };
         for root in waiting.roots.iter_mut().chain(&mut self.reviewed.report.roots) {
-            approval::gate_objections(root, &objections, &self.policy.label);
+            refusal::gate_objections(root, &objections, &self.policy.label);
         }
 
         let roots = &mut self.reviewed.report.roots;

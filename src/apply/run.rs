@@ -4,9 +4,10 @@ use std::cell::RefCell;
 
 use anyhow::{Result, ensure};
 
+use super::progress::ApplyProgress;
 use super::progress_issue::ProgressIssue;
-use super::select::Push;
-use crate::approval::{ApplyProgress, RunContext};
+use super::push::Push;
+use crate::approval::RunContext;
 use crate::config::Policy;
 use crate::host::ci::CiEnvironment;
 use crate::host::forge::Forge;

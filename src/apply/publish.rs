@@ -4,12 +4,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::pull_request::tolerate_refusal;
-use crate::approval::{self, Record, RefusedPlan, Thread, UnappliedMerges};
+use super::merges;
+use super::refusal::RefusedPlan;
+use super::run::ApplyRun;
+use super::unapplied_merges::UnappliedMerges;
+use crate::approval::{self, Record, Thread};
 use crate::flow::approve::DecidedReview;
 use crate::flow::job_comments::JobComments;
-use crate::flow::merges;
-use crate::flow::run::ApplyRun;
+use crate::flow::publish::tolerate_refusal;
 use crate::host::forge::ForgeResult;
 use crate::names::ThreadId;
 use crate::output::{self, Format, View, comment};

@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::context::ThreadState;
-use super::fingerprints::{self, ChangeName};
-use super::label;
-use super::record::Record;
-use super::record_format::ShownValues;
+use crate::approval::Record;
+use crate::approval::ShownValues;
+use crate::approval::ThreadState;
+use crate::approval::fingerprints::{self, ChangeName};
+use crate::approval::label;
 use crate::config::Approvers;
 use crate::effects::PlannedEffect;
 use crate::names::Fingerprint;

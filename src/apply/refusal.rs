@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::context::{RunContext, ThreadState};
-use super::decide::decide_labels;
-use super::draft::RecordDraft;
-use super::objection::{Objection, ObjectionReason};
+use super::check::{Objection, ObjectionReason};
+use crate::approval::RecordDraft;
+use crate::approval::decide_labels;
+use crate::approval::{RunContext, ThreadState};
 use crate::names::{Fingerprint, RuleId, ThreadId};
 use crate::report::{Approval, Finding, Report, RootReport};
 

@@ -6,10 +6,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::planner::Planner;
-use super::runs::RootRun;
-use super::{Planned, new_collector};
-use crate::approval::UnappliedMerges;
+use super::unapplied_merges::UnappliedMerges;
+use crate::flow::plan::{Planned, Planner, RootRun, new_collector};
 use crate::flow::select::Selection;
 use crate::host::engine::{Failure, PlanAttempt, failure_from};
 use crate::host::environment::Environment;
