@@ -21,6 +21,18 @@ pub struct ValueFingerprints {
     pub masks: BTreeSet<PathMask>,
     /// The fingerprints, concatenated.
     pub marks: String,
+    /// What the changes start from. A report that release 0.2 saved lacks this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before: Option<BeforeFingerprints>,
+}
+
+/// Fingerprints of what a root's changes start from. Each field is a concatenation.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct BeforeFingerprints {
+    /// The identity of each object that is changed or destroyed.
+    pub objects: String,
+    /// The values that the changes overwrite.
+    pub values: String,
 }
 
 /// Everything that a plan made after the merge would do. The effects hold unredacted values, which can be compared but
@@ -40,7 +52,11 @@ pub struct PlannedEffect {
     pub real: ValueTransition<'static>,
     /// The fingerprints that a review of this very plan would have recorded.
     pub fingerprints: Vec<Fingerprint>,
-    /// The fingerprint of the object that the change destroys, if it destroys one.
+    /// The fingerprints of the overwritten values that a review of this very plan would have recorded.
+    pub old_values: Vec<Fingerprint>,
+    /// The fingerprint of the identity of the object that the change starts from, if there is one.
+    pub object: Option<Fingerprint>,
+    /// The fingerprint of all the values of the object that the change destroys, if it destroys one.
     pub destroyed_object: Option<Fingerprint>,
     /// Whether the object is replaced because it is tainted.
     pub is_tainted: bool,

@@ -110,6 +110,8 @@ impl RuleId {
     // These rules have constants because the report treats their findings specially.
     pub const DELETE: Self = Self::built_in("delete");
     pub const REPLACE: Self = Self::built_in("replace");
+    pub const POLICY: Self = Self::built_in("policy");
+    pub const PERPETUAL_DIFF: Self = Self::built_in("perpetual-diff");
     pub const UNREVIEWED: Self = Self::built_in("unreviewed");
     pub const ORPHANED_ROOT: Self = Self::built_in("orphaned-root");
     pub const BACKEND_CHANGED: Self = Self::built_in("backend-changed");

@@ -313,6 +313,9 @@ pub struct Finding {
     pub harm: u8,
     /// The fingerprint of the finding's root, rule, address and cause. Any hidden part of them is left out.
     pub fingerprint: Fingerprint,
+    /// The fingerprint of the existing object that the finding is about. An approval is for that object alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub object: Option<Fingerprint>,
     /// Whether the fingerprint is valid for this commit only, because a different finding of another commit could have
     /// the same fingerprint.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -553,6 +556,14 @@ impl ChangeReport {
 impl Finding {
     pub fn is_destroy(&self) -> bool {
         self.rule == RuleId::DELETE || self.rule == RuleId::REPLACE
+    }
+
+    /// Whether the finding says what a change does to one object, beyond the change's action. A plan after the merge
+    /// may have such a finding only if a review showed it.
+    pub fn describes_an_effect(&self) -> bool {
+        // A destroy and a `rule` block repeat the action. `perpetual-diff` is advice on the source, which a review gives only once.
+        let is_other = self.is_destroy() || [RuleId::POLICY, RuleId::PERPETUAL_DIFF].contains(&self.rule);
+        self.address.is_some() && !is_other && !self.is_from_scanner()
     }
 
     pub fn is_from_scanner(&self) -> bool {

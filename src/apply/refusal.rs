@@ -38,6 +38,10 @@ pub fn gate_objections(root: &mut RootReport, objections: &[Objection], label: &
     for objection in objections.iter().filter(|objection| objection.root == root.name) {
         match &objection.reason {
             ObjectionReason::NotApproved { finding, .. } => _ = unapproved.insert(finding),
+            ObjectionReason::FindingNotShown { finding, .. } => {
+                unapproved.insert(finding);
+                unshown.entry(objection.address.as_deref()).or_default().push(objection);
+            }
             _ => unshown.entry(objection.address.as_deref()).or_default().push(objection),
         }
     }

@@ -100,6 +100,8 @@ impl UnappliedMerges {
                     .filter(|indexed| indexed.merge_index >= superseded)
                     .map(|indexed| &indexed.review)
                     .collect(),
+                unapplied: counted.iter().map(|indexed| &indexed.review).collect(),
+                applied: Vec::new(),
                 policy,
                 are_all_cleared,
                 follows_failure: self.progress.is_unfinished(&root.name),
@@ -149,7 +151,7 @@ impl UnappliedMerges {
             let review = merge
                 .thread_state
                 .as_ref()
-                .and_then(|thread_state| EarlierReview::new(thread_state, report, approvers));
+                .and_then(|thread_state| EarlierReview::new(thread_state, Default::default(), report, approvers));
             reviews.extend(review.map(|review| IndexedReview { review, merge_index, is_refusal: false }));
         }
         // A pull request that affects no root gets no comment, and so has no record.
@@ -158,8 +160,9 @@ impl UnappliedMerges {
         let last_unreviewed =
             self.merges.iter().rposition(|merge| !merge.thread_state.as_ref().is_some_and(is_reviewed)).unwrap_or(0);
         for thread_state in &self.refusals {
-            if let Some(review) = EarlierReview::new(thread_state, report, &approvers.without_bare_label())
-                .filter(|review| review.is_cleared)
+            if let Some(review) =
+                EarlierReview::new(thread_state, Default::default(), report, &approvers.without_bare_label())
+                    .filter(|review| review.is_cleared)
                 && let Some(merge_index) = self.index_of(&review.record.head)
             {
                 reviews.push(IndexedReview { review, merge_index, is_refusal: true });

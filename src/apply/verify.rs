@@ -28,9 +28,11 @@ pub fn objections(
     if root.changes.iter().all(|change| change.action == Action::Read) {
         return Vec::new();
     }
-    let review = |thread_state| EarlierReview::new(thread_state, report, &policy.approvers);
+    let review = |thread_state| EarlierReview::new(thread_state, Default::default(), report, &policy.approvers);
     let mut reviews = Vec::from_iter(last.thread_state.as_ref().and_then(review));
-    reviews.extend(earlier.iter().filter_map(review).map(|review| review.perhaps_applied()));
+    // A record without values cannot prove that its destroy was not carried out long ago, on another object.
+    let can_count = |review: &EarlierReview<'_>| review.values.can_be_compared() || root.totals.destroy == 0;
+    reviews.extend(earlier.iter().filter_map(review).filter(can_count));
     if reviews.is_empty() {
         let reason = match last.thread_state {
             None => ObjectionReason::NoMergedRequest { commit: last.commit.clone() },
@@ -39,8 +41,15 @@ pub fn objections(
         return vec![Objection::new(&root.name, reason)];
     }
     let are_all_cleared = reviews.iter().all(|review| review.is_cleared);
-    let check =
-        PostMergeCheck { root, reviews: reviews.iter().collect(), policy, are_all_cleared, follows_failure: false };
+    let check = PostMergeCheck {
+        root,
+        reviews: reviews.iter().collect(),
+        unapplied: reviews.iter().collect(),
+        applied: reviews.iter().collect(),
+        policy,
+        are_all_cleared,
+        follows_failure: false,
+    };
     let mut objections = check.objections_to_changes();
     if let Some(thread_state) = &last.thread_state
         && review(thread_state)

@@ -60,7 +60,7 @@ impl RecordDraft {
     }
 
     /// Builds a record of at most about `limit` fingerprints: a third for the findings, and the rest for the changes.
-    /// The values of the changes take up to as many again.
+    /// The values of the changes take up to a third more than that.
     pub fn record(&self, limit: usize) -> Record {
         let mut record = Record {
             changes: ShownFingerprints::undated(&self.changes, (limit * 2 / 3).max(1)),

@@ -28,9 +28,16 @@ pub fn by_label(report: &Report) -> BTreeMap<&str, Vec<Vec<&Finding>>> {
     groups
 }
 
-/// The fingerprint under which a finding is approved. It includes the commit if findings cannot otherwise be told
-/// apart. A hidden object is known only by its position, which a merge into base can give to another object.
+/// The fingerprint under which a finding is approved. It includes the object that the finding is about, so that the
+/// approval does not pass to another object at the same address.
 pub fn of_finding(finding: &Finding, commits: Sides<&str>) -> Fingerprint {
+    let of_address = of_finding_at_address(finding, commits);
+    finding.object.as_ref().map(|object| Fingerprint::of([&of_address, object])).unwrap_or(of_address)
+}
+
+/// The fingerprint of a finding, whichever object is at its address. It includes the commit if findings cannot otherwise
+/// be told apart. A hidden object is known only by its position, which a merge into base can give to another object.
+pub fn of_finding_at_address(finding: &Finding, commits: Sides<&str>) -> Fingerprint {
     match (finding.is_only_for_this_commit(), &finding.address) {
         (false, _) => finding.fingerprint.clone(),
         (true, None) => Fingerprint::of([&finding.fingerprint, commits.head]),

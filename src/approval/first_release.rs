@@ -53,7 +53,7 @@ impl RecordFormat for FirstReleaseFormat {
     fn fingerprint_of(&self, record: &Record, finding: &Finding, commits: Sides<&str>) -> Fingerprint {
         let is_of_these_commits = record.is_complete_review_of(commits.head) && record.base == commits.base;
         if finding.is_only_for_this_commit() && !is_of_these_commits {
-            return fingerprints::of_finding(finding, commits);
+            return fingerprints::of_finding_at_address(finding, commits);
         }
         finding.shown_fingerprint.clone().unwrap_or_else(|| finding.fingerprint.clone())
     }
@@ -87,7 +87,19 @@ impl ShownValues for UnrecordedValues {
         true
     }
 
-    fn proves_old_value(&self, _: &Fingerprint) -> bool {
+    fn is_of_same_object(&self, _: &PlannedEffect) -> bool {
+        true
+    }
+
+    fn covers_finding(&self, _: &Finding) -> bool {
+        true
+    }
+
+    fn covers_old_value(&self, _: &SetValue<'_>, _: &str, _: Action) -> bool {
+        true
+    }
+
+    fn has_shown_value(&self, _: &SetValue<'_>, _: &str) -> bool {
         false
     }
 

@@ -154,7 +154,12 @@ pub(super) fn date(
     };
     let mut dated = match record.and_then(|record| Some((record, record.gates.get(label)?))) {
         Some((record, gate)) => {
-            gate.shown.date(each(&|finding| record.format().fingerprint_of(record, finding, commits)))
+            let mut dated = gate.shown.date(each(&|finding| fingerprints::of_finding(finding, commits)));
+            let by_address = gate.shown.date(each(&|finding| record.format().fingerprint_of(record, finding, commits)));
+            for (entry, by_address) in dated.iter_mut().flatten().zip(by_address.into_iter().flatten()) {
+                entry.shown_at = entry.shown_at.or(by_address.shown_at);
+            }
+            dated
         }
         None => ShownFingerprints::default().date(each(&|finding| finding.fingerprint.clone())),
     };

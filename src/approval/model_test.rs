@@ -38,6 +38,7 @@ fn finding(number: &u8) -> Finding {
         caused_by: None,
         harm: 0,
         fingerprint: Fingerprint::of([FIRST_HIDDEN.min(*number).to_string()]),
+        object: None,
         only_this_commit: *number >= FIRST_HIDDEN,
         shown_fingerprint: None,
         config: None,

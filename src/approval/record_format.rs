@@ -1,6 +1,8 @@
 //! How a stored record is compared with a later report. These traits have one implementation for the records that
 //! this release writes, here, and one for the records of release 0.1, in `first_release`.
 
+use std::collections::HashSet;
+
 use super::context::RunContext;
 use super::fingerprints::{self, ChangeName};
 use super::record::Record;
@@ -8,6 +10,7 @@ use super::values::ValueRecord;
 use crate::diff::{ReviewedValues, SetValue};
 use crate::effects::PlannedEffect;
 use crate::names::{Fingerprint, RootName};
+use crate::plan::Action;
 use crate::report::{ChangeReport, Finding, Report, RootReport};
 use crate::sides::Sides;
 
@@ -16,7 +19,8 @@ pub trait RecordFormat {
     /// Whether the record is of the same states as `report`. In another state, the same address is another object.
     fn is_of_same_states(&self, record: &Record, report: &Report, context: &RunContext<'_>) -> bool;
 
-    /// The fingerprint that the record holds if its review showed `finding`. `commits` are the later report's.
+    /// The fingerprint that the record holds if its review showed `finding` without saying for which object, as releases
+    /// up to 0.2 did. `commits` are the later report's.
     fn fingerprint_of(&self, record: &Record, finding: &Finding, commits: Sides<&str>) -> Fingerprint;
 
     /// The name under which the record holds `change` if its review showed that change.
@@ -31,8 +35,17 @@ pub trait ShownValues {
     /// False only if the review and `root` both say where the root's state is, and name two different places.
     fn may_be_of_same_state(&self, root: &RootReport) -> bool;
 
-    /// Whether the review showed the object with this fingerprint of its old value.
-    fn proves_old_value(&self, old_value: &Fingerprint) -> bool;
+    /// Whether the review showed the very object that `effect` starts from.
+    fn is_of_same_object(&self, effect: &PlannedEffect) -> bool;
+
+    /// Whether the review covers a finding that describes an effect.
+    fn covers_finding(&self, finding: &Finding) -> bool;
+
+    /// Whether the review covers overwriting the value `old`. `action` is the action that the review showed.
+    fn covers_old_value(&self, old: &SetValue<'_>, subject: &str, action: Action) -> bool;
+
+    /// Whether the review showed this very value as a new value.
+    fn has_shown_value(&self, value: &SetValue<'_>, subject: &str) -> bool;
 
     /// Whether the review covers every one of these fingerprints of values.
     fn covers(&self, values: &[Fingerprint]) -> bool;
@@ -61,7 +74,7 @@ impl RecordFormat for CurrentFormat {
     }
 
     fn fingerprint_of(&self, _: &Record, finding: &Finding, commits: Sides<&str>) -> Fingerprint {
-        fingerprints::of_finding(finding, commits)
+        fingerprints::of_finding_at_address(finding, commits)
     }
 
     fn name_of<'a>(&self, root: &'a RootName, change: &ChangeReport) -> ChangeName<'a> {
@@ -73,11 +86,13 @@ impl RecordFormat for CurrentFormat {
 pub struct RecordedValues<'a> {
     stored: &'a ValueRecord,
     reviewed: ReviewedValues<'a>,
+    /// The fingerprints of the objects, old values and findings. A record of release 0.2 has none.
+    details: Option<HashSet<Fingerprint>>,
 }
 
 impl<'a> RecordedValues<'a> {
     pub fn new(stored: &'a ValueRecord, later: &Report) -> Self {
-        Self { stored, reviewed: stored.for_comparison_with(later) }
+        Self { stored, reviewed: stored.for_comparison_with(later), details: stored.details_for(later) }
     }
 }
 
@@ -90,8 +105,26 @@ impl ShownValues for RecordedValues<'_> {
         self.stored.may_have_state_of(root)
     }
 
-    fn proves_old_value(&self, old_value: &Fingerprint) -> bool {
-        self.reviewed.fingerprints.contains(old_value)
+    fn is_of_same_object(&self, effect: &PlannedEffect) -> bool {
+        match &self.details {
+            Some(details) => effect.object.as_ref().is_none_or(|object| details.contains(object)),
+            None => self.covers(effect.destroyed_object.as_slice()),
+        }
+    }
+
+    fn covers_finding(&self, finding: &Finding) -> bool {
+        self.details.as_ref().is_none_or(|details| details.contains(&finding.fingerprint))
+    }
+
+    fn covers_old_value(&self, old: &SetValue<'_>, subject: &str, action: Action) -> bool {
+        let Some(details) = &self.details else { return true };
+        // Under an unknown new value, a review records nothing for a replacement, nor for a member that is not there.
+        let is_unrecorded = (action == Action::Replace || old.is_blank()) && old.was_left_out(subject, &self.reviewed);
+        is_unrecorded || old.is_reviewed_as_old(subject, details)
+    }
+
+    fn has_shown_value(&self, value: &SetValue<'_>, subject: &str) -> bool {
+        value.was_shown(subject, &self.reviewed)
     }
 
     fn covers(&self, values: &[Fingerprint]) -> bool {

@@ -1,6 +1,7 @@
 //! Compares two values from a plan. The result is a list of `Edit`s for a reader, or fingerprints that a later plan is
 //! checked against. An `Edit` is as secret as the values that it is made from.
 
+mod canonical;
 mod edit;
 mod lines;
 mod mask;
@@ -12,6 +13,7 @@ mod unredacted;
 mod values;
 mod yaml;
 
+pub use canonical::fingerprint_of_value;
 pub use edit::{Edit, EditKind, Noise, attribute_of};
 pub use mask::PathMask;
 pub use show::{UNKNOWN, brief, on_one_line, path_text};

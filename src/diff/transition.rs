@@ -8,9 +8,13 @@ use std::collections::{BTreeSet, HashSet};
 
 use globset::GlobSet;
 
+use super::canonical::{canonical_text, fingerprint_of_value};
 use super::mask::{PathMask, member_path};
 use crate::names::Fingerprint;
 use crate::plan::{Action, HIDDEN, Value, is_schema_name};
+
+/// What stands for the time of the plan in a new value. That time differs between any two plans.
+const PLAN_TIME: &str = "\u{0}the time of the plan\u{0}";
 
 /// The old and new value of an object, an output, or an action's arguments. A transition is as secret as its values.
 #[derive(Clone)]
@@ -32,12 +36,22 @@ pub struct ReviewedValues<'a> {
 pub struct SetValue<'a> {
     path: String,
     value: &'a Value,
+    /// The value that is overwritten.
+    old: &'a Value,
 }
 
 impl ValueTransition<'_> {
     pub fn into_owned(self) -> ValueTransition<'static> {
         let [before, after] = [self.before, self.after].map(|value| Cow::Owned(value.into_owned()));
         ValueTransition { kind: self.kind.into_owned().into(), action: self.action, before, after }
+    }
+
+    /// Puts one fixed text in place of `timestamp`, the result of `plantimestamp()`, wherever the new value has it.
+    pub fn without_plan_time(mut self, timestamp: Option<&str>) -> Self {
+        if let Some(timestamp) = timestamp.filter(|timestamp| self.after.has_text(timestamp)) {
+            self.after.to_mut().replace_text(timestamp, PLAN_TIME);
+        }
+        self
     }
 
     /// What a review records of this transition. The values must be redacted. `subject` names the root and the object,
@@ -67,8 +81,22 @@ impl ValueTransition<'_> {
         (mask, fingerprints)
     }
 
-    /// A fingerprint that tells the object that is destroyed from a later object at the same address. The values must
-    /// be redacted.
+    /// What a review records of the values that an update or a replacement overwrites. The values must be redacted. A
+    /// replacement computes most attributes anew, and their old values are left out.
+    pub fn fingerprints_of_old_values(&self, subject: &str, volatile: &GlobSet) -> Vec<Fingerprint> {
+        let is_recorded = |set: &&SetValue<'_>| match self.action {
+            Action::Update => true,
+            Action::Replace => *set.value != Value::Unknown,
+            _ => false,
+        };
+        let fingerprint = |old: SetValue<'_>| match old.value.has_secret() || has_hidden_key(old.value) {
+            true => hidden_old_value_fingerprint(subject, &old.path),
+            false => old.fingerprint_as_old(subject),
+        };
+        self.set_values(volatile).iter().filter(is_recorded).flat_map(SetValue::old_values).map(fingerprint).collect()
+    }
+
+    /// A fingerprint of all the values of the object that is destroyed. The values must be redacted.
     pub fn fingerprint_of_old_object(&self, subject: &str) -> Fingerprint {
         Fingerprint::of([subject, "old", &canonical_text("", &self.before, &PathMask::default()).text])
     }
@@ -114,7 +142,7 @@ impl ValueTransition<'_> {
         }
         let has_visible_members = |value: &Value| !value.entries().is_empty() && !has_hidden_key(value);
         if !has_visible_members(if after.is_blank() { before } else { after }) {
-            return found.push(SetValue { path, value: after });
+            return found.push(SetValue { path, value: after, old: before });
         }
         let keys: BTreeSet<&str> =
             before.entries().iter().chain(after.entries()).map(|(key, _)| key.as_str()).collect();
@@ -140,7 +168,42 @@ impl ValueTransition<'_> {
     }
 }
 
-impl SetValue<'_> {
+impl<'a> SetValue<'a> {
+    /// The keys that lead to the value, joined by dots. A key can be a secret.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// Whether the new value is computed on every apply, so that the old value says nothing about a change by hand.
+    pub fn is_recomputed(&self) -> bool {
+        *self.value == Value::Unknown || self.value.has_text(PLAN_TIME)
+    }
+
+    /// The values that are overwritten, each as the value that an earlier change has set. A map is followed down to its
+    /// members, because a later plan may set only some of them.
+    pub fn old_values(&self) -> Vec<SetValue<'a>> {
+        if self.old.entries().is_empty() || has_hidden_key(self.old) {
+            return vec![SetValue { path: self.path.clone(), value: self.old, old: self.old }];
+        }
+        let members = self.old.entries().iter().map(|(key, old)| SetValue {
+            path: member_path(&self.path, key),
+            value: old,
+            old,
+        });
+        members.flat_map(|member| member.old_values()).collect()
+    }
+
+    /// Whether this result of `old_values` is among a review's `old_values`, or was hidden in that review.
+    pub fn is_reviewed_as_old(&self, subject: &str, old_values: &HashSet<Fingerprint>) -> bool {
+        let mut ends = self.path.match_indices('.').map(|(at, _)| at).chain([0, self.path.len()]);
+        old_values.contains(&self.fingerprint_as_old(subject))
+            || ends.any(|end| old_values.contains(&hidden_old_value_fingerprint(subject, &self.path[..end])))
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.value.is_blank()
+    }
+
     /// The top-level attribute, if it looks like a name from the provider's schema, which is no secret. Otherwise `""`.
     pub fn attribute(&self) -> &str {
         let name = self.path.split('.').next().unwrap_or_default();
@@ -149,13 +212,21 @@ impl SetValue<'_> {
 
     /// Whether the review has a fingerprint of this value, or left its path out of the comparison for this subject.
     pub fn is_reviewed(&self, subject: &str, reviewed: &ReviewedValues<'_>) -> bool {
-        let is_mask_of_subject = |mask: &PathMask| {
-            mask.as_str().is_empty() || reviewed.fingerprints.contains(&mask_fingerprint(subject, mask))
-        };
-        reviewed.each_mask().any(|mask| {
-            is_mask_of_subject(&mask)
-                && (mask.covers(&self.path) || reviewed.fingerprints.contains(&self.fingerprint(subject, &mask)))
-        })
+        self.was_shown(subject, reviewed) || self.was_left_out(subject, reviewed)
+    }
+
+    /// Whether the review has a fingerprint of this very value.
+    pub fn was_shown(&self, subject: &str, reviewed: &ReviewedValues<'_>) -> bool {
+        reviewed.masks_of(subject).any(|mask| reviewed.fingerprints.contains(&self.fingerprint(subject, &mask)))
+    }
+
+    /// Whether the new value at this path was unknown, hidden or volatile in the review.
+    pub fn was_left_out(&self, subject: &str, reviewed: &ReviewedValues<'_>) -> bool {
+        reviewed.masks_of(subject).any(|mask| mask.covers(&self.path))
+    }
+
+    fn fingerprint_as_old(&self, subject: &str) -> Fingerprint {
+        Fingerprint::of([subject, "from", &self.path, &fingerprint_of_value(self.value)])
     }
 
     fn fingerprint(&self, subject: &str, mask: &PathMask) -> Fingerprint {
@@ -174,6 +245,18 @@ impl ReviewedValues<'_> {
     fn each_mask(&self) -> impl Iterator<Item = Cow<'_, PathMask>> {
         self.masks.iter().map(Cow::Borrowed).chain([Cow::Owned(PathMask::default())])
     }
+
+    /// The masks that the review used for `subject`.
+    fn masks_of(&self, subject: &str) -> impl Iterator<Item = Cow<'_, PathMask>> {
+        self.each_mask().filter(move |mask| {
+            mask.as_str().is_empty() || self.fingerprints.contains(&mask_fingerprint(subject, mask))
+        })
+    }
+}
+
+/// A fingerprint which says that the old value at `path` was hidden in the review, and so cannot be compared.
+fn hidden_old_value_fingerprint(subject: &str, path: &str) -> Fingerprint {
+    Fingerprint::of([subject, "from a hidden value", path])
 }
 
 /// A fingerprint which proves that the review used this mask for this subject, and not only for another object.
@@ -183,50 +266,4 @@ fn mask_fingerprint(subject: &str, mask: &PathMask) -> Fingerprint {
 
 fn has_hidden_key(value: &Value) -> bool {
     value.entries().iter().any(|(key, _)| key.starts_with(HIDDEN))
-}
-
-/// A value as the text that is fingerprinted.
-#[derive(Default)]
-struct CanonicalText {
-    /// The text is empty for a value that is blank or masked.
-    text: String,
-    /// Whether the mask has left out any part of the value.
-    has_masked_parts: bool,
-}
-
-/// Gives one text for all the ways in which the engine can write a value, leaving out the paths in `mask`.
-fn canonical_text(path: &str, value: &Value, mask: &PathMask) -> CanonicalText {
-    if mask.has(path) {
-        return CanonicalText { text: String::new(), has_masked_parts: true };
-    }
-    let plain = |text: String| CanonicalText { text, has_masked_parts: false };
-    match value {
-        _ if value.is_blank() => CanonicalText::default(),
-        Value::Bool(flag) => plain(flag.to_string()),
-        Value::Number(digits) => plain(digits.to_string()),
-        Value::Text(text) => plain(format!("\"{}:{text}", text.len())),
-        Value::Json(json) => canonical_text(path, &json.value, mask),
-        Value::List(items) => {
-            let items: Vec<CanonicalText> = items.iter().map(|item| canonical_text(path, item, mask)).collect();
-            let has_masked_parts = items.iter().any(|item| item.has_masked_parts);
-            let mut texts: Vec<String> = items.into_iter().map(|item| item.text).collect();
-            // A set is in the order of its values, which changes as they become known.
-            if has_masked_parts {
-                texts.sort();
-            }
-            CanonicalText { text: format!("[{}]", texts.join(",")), has_masked_parts }
-        }
-        Value::Map(entries) => {
-            let mut whole = CanonicalText::default();
-            for (key, member) in entries {
-                let CanonicalText { text, has_masked_parts } = canonical_text(&member_path(path, key), member, mask);
-                whole.has_masked_parts |= has_masked_parts;
-                if !text.is_empty() {
-                    whole.text += &format!("{}:{key}({text})", key.len());
-                }
-            }
-            whole
-        }
-        Value::Null | Value::Unknown | Value::Hidden(_) | Value::Redacted(_) => plain("?".into()),
-    }
 }

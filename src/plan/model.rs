@@ -162,6 +162,8 @@ pub struct ShownState {
 #[derive(Default)]
 pub struct Plan {
     pub engine_version: Option<String>,
+    /// When the plan was made, exactly as `plantimestamp()` gives it.
+    pub timestamp: Option<String>,
     /// Why the plan does not show everything that an apply would do.
     pub partial: Option<String>,
     /// The resource changes, without no-ops that neither move nor import.

@@ -54,6 +54,7 @@ pub fn read_state(bytes: &[u8], sink: &dyn SecretSink) -> Result<ShownState> {
 /// Adds everything but the resource changes to `plan`, which already has those.
 fn read_document(document: &Document<'_>, mut plan: Plan, sink: &dyn SecretSink, inventory: Inventory) -> Result<Plan> {
     plan.engine_version.clone_from(&document.terraform_version);
+    plan.timestamp.clone_from(&document.timestamp);
     plan.partial = why_partial(document, &plan);
     read_drift(document, &mut plan, sink)?;
     read_outputs(document, &mut plan, sink)?;

@@ -151,6 +151,22 @@ impl Value {
         self.any(&|value| matches!(value, Value::Hidden(_) | Value::Redacted(_)))
     }
 
+    /// Whether any string in this value contains `wanted`.
+    pub fn has_text(&self, wanted: &str) -> bool {
+        self.any(&|part| matches!(part, Value::Text(text) if text.contains(wanted)))
+    }
+
+    /// Replaces `old` with `new` in every string of this value.
+    pub fn replace_text(&mut self, old: &str, new: &str) {
+        match self {
+            Value::Text(text) => *text = text.replace(old, new).into(),
+            Value::Json(json) => json.value.replace_text(old, new),
+            Value::List(items) => items.iter_mut().for_each(|item| item.replace_text(old, new)),
+            Value::Map(entries) => entries.iter_mut().for_each(|(_, member)| member.replace_text(old, new)),
+            _ => {}
+        }
+    }
+
     /// A hash that is equal for values that differ only in blanks, or in the layout of embedded JSON.
     pub fn loose_hash(&self) -> u64 {
         let mut hasher = foldhash::quality::FixedState::default().build_hasher();

@@ -16,6 +16,7 @@ type Named<T> = BTreeMap<String, T>;
 pub struct Document<'a> {
     pub format_version: Option<String>,
     pub terraform_version: Option<String>,
+    pub timestamp: Option<String>,
     #[serde(borrow, default)]
     pub variables: Named<Variable<'a>>,
     #[serde(borrow)]

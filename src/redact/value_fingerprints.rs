@@ -8,8 +8,11 @@ use globset::GlobSet;
 use rayon::prelude::*;
 
 use super::addresses::AddressPrinter;
+use super::object_identity;
 use crate::diff::{PathMask, ValueTransition};
-use crate::effects::{Effects, PlannedEffect, ValueFingerprints, fingerprint_subject, import_fingerprint};
+use crate::effects::{
+    BeforeFingerprints, Effects, PlannedEffect, ValueFingerprints, fingerprint_subject, import_fingerprint,
+};
 use crate::judge::JudgedRoot;
 use crate::names::{Fingerprint, RootName};
 use crate::plan::{Action, Change, Digest, Invocation, Output, Plan, Value};
@@ -37,6 +40,16 @@ struct PlanItem<'a> {
     change: Option<(&'a Change, &'a ChangeReport)>,
 }
 
+/// What a review records of one `PlanItem`. `PlannedEffect` describes the fields that it has too.
+struct ItemFingerprints {
+    /// The paths that cannot be compared.
+    mask: PathMask,
+    fingerprints: Vec<Fingerprint>,
+    old_values: Vec<Fingerprint>,
+    object: Option<Fingerprint>,
+    destroyed_object: Option<Fingerprint>,
+}
+
 impl<'a> ValueFingerprinter<'a> {
     pub fn new(volatile: &'a GlobSet) -> Self {
         Self { volatile, real_values: HashMap::new() }
@@ -51,6 +64,7 @@ impl<'a> ValueFingerprinter<'a> {
             let invocations =
                 plan.invocations.iter().map(|invoked| (invocation_key(invoked), invocation_transition(invoked)));
             for (key, transition) in changes.chain(outputs).chain(invocations) {
+                let transition = transition.without_plan_time(plan.timestamp.as_deref());
                 self.real_values.insert((planned.name.clone(), key), transition.into_owned());
             }
         }
@@ -73,30 +87,28 @@ impl<'a> ValueFingerprinter<'a> {
 
         let mut stored =
             ValueFingerprints { state: state.map(|state| Fingerprint::of([state])), ..ValueFingerprints::default() };
-        let mut effects = Effects::default();
-        for (item, (mask, fingerprints)) in fingerprinted {
-            let destroys = item.change.is_some_and(|(change, _)| change.action.destroys());
-            let destroyed_object =
-                destroys.then(|| item.shown.fingerprint_of_old_object(&fingerprint_subject(root, &item.identity)));
+        let (mut before, mut effects) = (BeforeFingerprints::default(), Effects::default());
+        for (item, ItemFingerprints { mask, fingerprints, old_values, object, destroyed_object }) in fingerprinted {
             stored.marks.extend(fingerprints.iter().chain(&destroyed_object).map(|fingerprint| &**fingerprint));
+            before.objects.extend(object.as_deref());
+            before.values.extend(old_values.iter().map(|fingerprint| &**fingerprint));
             if mask != PathMask::default() {
                 stored.masks.insert(mask);
             }
             let Some(real) = self.real_values.remove(&(root.clone(), item.key)) else { continue };
             let is_tainted = item.change.is_some_and(|(change, _)| change.reason.as_deref() == Some(TAINTED));
-            let effect = PlannedEffect { real, fingerprints, destroyed_object, is_tainted };
+            let effect = PlannedEffect { real, fingerprints, old_values, object, destroyed_object, is_tainted };
             match item.change {
                 Some((_, report)) => effects.resource_changes.insert(report.key(), effect),
                 None => effects.outputs_and_actions.insert(item.identity.clone(), effect),
             };
         }
-        (stored, effects)
+        (ValueFingerprints { before: Some(before), ..stored }, effects)
     }
 }
 
 impl PlanItem<'_> {
-    /// The paths that cannot be compared, and the fingerprints of the other values and of the import id.
-    fn fingerprints(&self, root: &RootName, volatile: &GlobSet) -> (PathMask, Vec<Fingerprint>) {
+    fn fingerprints(&self, root: &RootName, volatile: &GlobSet) -> ItemFingerprints {
         let subject = fingerprint_subject(root, &self.identity);
         let (mask, mut fingerprints) = match self.shown.action {
             Action::Create | Action::Replace | Action::Update => self.shown.mask_and_fingerprints(&subject, volatile),
@@ -104,7 +116,15 @@ impl PlanItem<'_> {
         };
         let import = self.change.and_then(|(_, report)| report.import_id.as_deref());
         fingerprints.extend(import.map(|id| import_fingerprint(&subject, id)));
-        (mask, fingerprints)
+        let change = self.change.map(|(change, _)| change);
+        let destroys = change.is_some_and(|change| change.action.destroys());
+        ItemFingerprints {
+            mask,
+            fingerprints,
+            old_values: change.map(|_| self.shown.fingerprints_of_old_values(&subject, volatile)).unwrap_or_default(),
+            object: change.and_then(object_identity::of).map(|object| Fingerprint::of([&subject, "object", &object])),
+            destroyed_object: destroys.then(|| self.shown.fingerprint_of_old_object(&subject)),
+        }
     }
 }
 
@@ -137,7 +157,8 @@ fn plan_items<'a>(
             change: None,
         });
     }
-    items
+    let timestamp = plan.timestamp.as_deref();
+    items.into_iter().map(|item| PlanItem { shown: item.shown.without_plan_time(timestamp), ..item }).collect()
 }
 
 fn change_transition(change: &Change) -> ValueTransition<'_> {

@@ -52,3 +52,71 @@ fn a_denied_destroy_is_refused_although_it_was_shown_and_the_label_is_on() {
     let mut pull = reviewed("rule {\n  effect = \"deny\"\n}\n", &deleting(&["a"]));
     assert_objects(pull.approve(), &deleting(&["a"]), "aws_s3_bucket.a");
 }
+
+fn database(id: &str, restorable_until: &str) -> Value {
+    let old = json!({ "id": id, "latest_restorable_time": restorable_until });
+    plan([change("aws_db_instance.db", "delete", old, Value::Null)])
+}
+
+#[test]
+fn an_approval_is_for_one_object_in_the_review_and_after_the_merge() {
+    let mut pull = reviewed("", &database("scratch", "09:00"));
+    pull.approve().push().review(&database("scratch", "09:05")).exits(0);
+    assert_eq!(pull.objections_after_merge(&database("scratch", "09:10")), None);
+
+    assert_objects(&pull, &database("customers", "09:05"), "for another object");
+    pull.review(&database("customers", "09:05")).exits(3).says("is new since it was added");
+}
+
+fn setting_retention(old: Value, new: Value) -> Value {
+    let logs = |days| json!({ "id": "logs", "settings": { "days": days } });
+    plan([change("a_b.logs", "update", logs(old), logs(new))])
+}
+
+#[test]
+fn a_value_that_was_changed_by_hand_since_the_review_is_not_overwritten() {
+    for shown in [json!(7), Value::Null] {
+        let pull = reviewed("", &setting_retention(shown.clone(), json!(14)));
+        assert_eq!(pull.objections_after_merge(&setting_retention(shown, json!(14))), None);
+        assert_objects(&pull, &setting_retention(json!(365), json!(14)), "The current value of `settings.days`");
+    }
+}
+
+#[test]
+fn an_old_value_that_is_hidden_or_volatile_is_not_compared() {
+    for config in ["volatile = [\"settings.days\"]", "secrets {\n  attributes = [\"settings\"]\n}\n"] {
+        let pull = reviewed(config, &setting_retention(json!("week"), json!("fortnight")));
+        assert_eq!(pull.objections_after_merge(&setting_retention(json!("year"), json!("fortnight"))), None);
+    }
+}
+
+#[test]
+fn a_warning_that_the_review_did_not_show_is_refused() {
+    let rule = |port: u16, range: &str| json!({ "id": "r", "from_port": port, "to_port": port, "ip_protocol": "tcp", "cidr_ipv4": range });
+    let opening = |port| {
+        let (old, new) = (rule(port, "10.0.0.0/8"), rule(port, "0.0.0.0/0"));
+        plan([change("aws_vpc_security_group_ingress_rule.web", "update", old, new)])
+    };
+    assert_objects(&reviewed("", &opening(443)), &opening(22), "No review showed the finding `access-widened`");
+    assert_eq!(reviewed("", &opening(22)).objections_after_merge(&opening(22)), None);
+}
+
+#[test]
+fn the_time_of_the_plan_may_differ_but_the_text_around_it_may_not() {
+    for action in ["create", "update"] {
+        let tagging = |text: &str, time: &str| {
+            let old = if action == "create" {
+                Value::Null
+            } else {
+                json!({ "tags": { "Deployed": format!("before {time}") } })
+            };
+            let mut plan =
+                plan([change("a_b.app", action, old, json!({ "tags": { "Deployed": format!("{text} {time}") } }))]);
+            plan["timestamp"] = time.into();
+            plan
+        };
+        let pull = reviewed("", &tagging("at", "2026-01-01T09:00:00Z"));
+        assert_eq!(pull.objections_after_merge(&tagging("at", "2026-01-02T10:00:00Z")), None);
+        assert_objects(&pull, &tagging("never", "2026-01-02T10:00:00Z"), "volatile");
+    }
+}

@@ -2,7 +2,8 @@
 
 use crate::names::{Fingerprint, RootName, RuleId, ThreadId};
 use crate::plan::Action;
-use crate::text::code;
+use crate::source::CONFIG_FILE;
+use crate::text::{code, quoted};
 
 /// One reason not to apply a root's plan.
 pub struct Objection {
@@ -24,8 +25,18 @@ pub enum ObjectionReason {
     MergedBlocked(ThreadId),
     NotShown(Action),
     AttributeNotShown(String),
-    /// A value differs from the reviewed value. The attribute is named if it is known.
-    OtherValue(Option<String>),
+    /// The new value at this path differs from the reviewed value.
+    OtherValue(String),
+    /// Some value of a new or imported object differs from the reviewed value.
+    OtherValues,
+    /// The value that is overwritten at this path differs from the reviewed value, and no reviewed merge set it.
+    OtherOldValue(String),
+    /// A review showed this action at the address, but for another object.
+    OtherObject(Action),
+    FindingNotShown {
+        rule: RuleId,
+        finding: Fingerprint,
+    },
     /// No review showed this output or invoked action with this value.
     SideEffectNotShown,
     NotApproved {
@@ -56,11 +67,31 @@ impl Objection {
             ObjectionReason::AttributeNotShown(name) => {
                 format!("The change to {} of {address} was not shown.", code(name))
             }
-            ObjectionReason::OtherValue(Some(name)) => {
-                format!("The value for {} of {address} is not the one that was shown.", code(name))
+            ObjectionReason::OtherValue(path) => format!(
+                "The value for {} of {address} is not the one that was shown. If it differs on every run, add {} to {}.",
+                code(path),
+                code(&format!("volatile = [{}]", quoted(path))),
+                code(CONFIG_FILE)
+            ),
+            ObjectionReason::OtherValues => format!(
+                "The values of {address} are not those that were shown. If one of them differs on every run, list it under `volatile` in {}.",
+                code(CONFIG_FILE)
+            ),
+            ObjectionReason::OtherOldValue(path) => format!(
+                "The current value of {} in {address} is not the one that the review showed, and no reviewed merge set it. It may have been changed by hand, and this apply would overwrite it.",
+                code(path)
+            ),
+            ObjectionReason::OtherObject(action) => format!(
+                "The review showed the {} of {address} for another object than the one that is at this address now.",
+                action.name()
+            ),
+            ObjectionReason::FindingNotShown { rule, .. } => {
+                format!("No review showed the finding {} for {address}.", code(rule))
             }
-            ObjectionReason::OtherValue(None) => format!("The values of {address} are not those that were shown."),
-            ObjectionReason::SideEffectNotShown => format!("{address} was not shown with this value."),
+            ObjectionReason::SideEffectNotShown => format!(
+                "{address} was not shown with this value. If the value differs on every run, list it under `volatile` in {}.",
+                code(CONFIG_FILE)
+            ),
             ObjectionReason::NotApproved { rule, .. } if rule.scanner().is_some() => {
                 format!("A finding of {} in {address} was not approved.", code(rule))
             }

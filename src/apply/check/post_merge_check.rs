@@ -1,11 +1,12 @@
 //! Checks one root's plan after the merge against what reviews showed and approved.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
 use super::objection::{Objection, ObjectionReason};
 use super::review::EarlierReview;
 use crate::approval::fingerprints::{self, ChangeName};
 use crate::config::Policy;
+use crate::diff::SetValue;
 use crate::effects::{PlannedEffect, fingerprint_subject, import_fingerprint};
 use crate::plan::Action;
 use crate::report::{ChangeReport, Finding, RootReport};
@@ -13,12 +14,28 @@ use crate::report::{ChangeReport, Finding, RootReport};
 /// One root's plan after the merge, with the reviews that may cover the plan.
 pub struct PostMergeCheck<'a> {
     pub root: &'a RootReport,
+    /// The reviews that can cover a change of the plan.
     pub reviews: Vec<&'a EarlierReview<'a>>,
+    /// Every review whose change may not be applied yet, including those that a later review has superseded. A review
+    /// does not repeat a warning about a change that was pending already, so any of these can have shown a finding.
+    pub unapplied: Vec<&'a EarlierReview<'a>>,
+    /// The reviews whose changes may have been applied, newest first. They tell where an old value came from.
+    pub applied: Vec<&'a EarlierReview<'a>>,
     pub policy: &'a Policy,
     /// Whether every merge passed its own review, so that none left an unapproved destroy pending.
     pub are_all_cleared: bool,
     /// An apply of this root has begun, and has not ended well.
     pub follows_failure: bool,
+}
+
+/// A change of the plan, with all that is known about it.
+struct CheckedChange<'a> {
+    report: &'a ChangeReport,
+    effect: &'a PlannedEffect,
+    /// Whether a finding at the change's address blocks.
+    is_gated: bool,
+    /// Whether the change replaces a tainted object of a type that holds data.
+    replaces_tainted_data: bool,
 }
 
 /// A review, and the name under which it showed a change.
@@ -28,23 +45,40 @@ struct ShownChange<'a> {
 }
 
 impl<'a> PostMergeCheck<'a> {
-    /// The objections to the root's resource changes and blocking findings.
+    /// The objections to the root's resource changes and findings.
     pub fn objections_to_changes(&self) -> Vec<Objection> {
+        let mut findings_at: HashMap<&str, Vec<&Finding>> = HashMap::new();
+        for finding in &self.root.findings {
+            findings_at.entry(finding.address.as_deref().unwrap_or_default()).or_default().push(finding);
+        }
         let mut objections = Vec::new();
-        let mut shown_by: HashMap<&str, Vec<&EarlierReview<'_>>> = HashMap::new();
-        for change in self.root.changes.iter().filter(|change| change.action != Action::Read) {
-            let Some(effect) = self.root.effects.resource_changes.get(&change.key()) else {
-                objections.push(self.objection_at(&change.address, ObjectionReason::NotShown(change.action), None));
+        let mut vouched_for: HashMap<&str, bool> = HashMap::new();
+        for report in self.root.changes.iter().filter(|change| change.action != Action::Read) {
+            let Some(effect) = self.root.effects.resource_changes.get(&report.key()) else {
+                objections.push(self.objection_at(&report.address, ObjectionReason::NotShown(report.action), None));
                 continue;
             };
-            let showings = self.showings(change, effect);
-            for reason in self.reasons_against(change, effect, &showings) {
-                objections.push(self.objection_at(&change.address, reason, Some(effect)));
+            let findings = findings_at.get(report.address.as_str()).map_or(&[][..], Vec::as_slice);
+            let change = CheckedChange {
+                report,
+                effect,
+                is_gated: findings.iter().any(|finding| finding.blocking),
+                replaces_tainted_data: effect.is_tainted && findings.iter().any(|finding| finding.holds_data),
+            };
+            let showings = self.showings(&change);
+            let mut reasons = self.reasons_against(&change, &showings);
+            if reasons.is_empty() {
+                reasons.extend(findings.iter().filter_map(|finding| self.reason_against_finding(finding)));
             }
-            shown_by.entry(&change.address).or_default().extend(showings.iter().map(|showing| showing.review));
+            objections
+                .extend(reasons.into_iter().map(|reason| self.objection_at(&report.address, reason, Some(effect))));
+            // An address has several changes if it has a deposed object, and each of them needs an approval.
+            *vouched_for.entry(&report.address).or_insert(true) &=
+                showings.iter().any(|showing| self.vouches_for(showing, &change));
         }
         for finding in self.root.findings.iter().filter(|finding| finding.blocking) {
-            if !self.is_approved(finding, finding.address.as_deref().and_then(|address| shown_by.get(address))) {
+            let is_vouched_for = finding.address.as_deref().and_then(|address| vouched_for.get(address)) == Some(&true);
+            if !self.is_approved(finding, is_vouched_for) {
                 let reason =
                     ObjectionReason::NotApproved { rule: finding.rule.clone(), finding: finding.fingerprint.clone() };
                 objections
@@ -74,85 +108,176 @@ impl<'a> PostMergeCheck<'a> {
     }
 
     fn objection_at(&self, address: &str, reason: ObjectionReason, effect: Option<&PlannedEffect>) -> Objection {
-        let marks = effect
-            .iter()
-            .flat_map(|effect| effect.fingerprints.iter().chain(&effect.destroyed_object))
-            .cloned()
-            .collect();
-        Objection { root: self.root.name.clone(), address: Some(address.to_owned()), reason, marks }
+        let marks =
+            effect.iter().flat_map(|effect| effect.fingerprints.iter().chain(&effect.old_values).chain(&effect.object));
+        Objection {
+            root: self.root.name.clone(),
+            address: Some(address.to_owned()),
+            reason,
+            marks: marks.cloned().collect(),
+        }
     }
 
-    /// The reviews that showed `change`, whatever values they showed.
-    fn showings(&self, change: &ChangeReport, effect: &PlannedEffect) -> Vec<ShownChange<'a>> {
+    /// Whether the change replaces the tainted object, or deletes the deposed object, that a failed apply left behind.
+    /// An object that holds data never counts as such: the create can have failed late, and the object can be in use.
+    fn is_left_by_failure(&self, change: &CheckedChange<'_>) -> bool {
+        let is_left_over = change.effect.is_tainted || change.report.deposed.is_some();
+        self.follows_failure && is_left_over && !change.replaces_tainted_data
+    }
+
+    /// The reviews that showed `change`, whatever object and values they showed.
+    fn showings(&self, change: &CheckedChange<'_>) -> Vec<ShownChange<'a>> {
         let showing = |review: &&'a EarlierReview<'a>| {
-            Some(ShownChange { review, name: review.name_of(self.root, change, effect, self.follows_failure)? })
+            let name = review.name_of(&self.root.name, change.report, self.is_left_by_failure(change))?;
+            Some(ShownChange { review, name })
         };
         self.reviews.iter().filter_map(showing).collect()
     }
 
+    /// Whether `showing` was about the object that `change` starts from, or about the create that left it tainted.
+    fn is_of_same_object(&self, showing: &ShownChange<'_>, change: &CheckedChange<'_>) -> bool {
+        showing.review.values.is_of_same_object(change.effect)
+            || (change.effect.is_tainted && self.is_left_by_failure(change))
+    }
+
     /// Why `showings` do not cover `change`. The result is empty if they do.
-    fn reasons_against(
-        &self,
-        change: &ChangeReport,
-        effect: &PlannedEffect,
-        showings: &[ShownChange<'_>],
-    ) -> Vec<ObjectionReason> {
+    fn reasons_against(&self, change: &CheckedChange<'_>, showings: &[ShownChange<'_>]) -> Vec<ObjectionReason> {
+        let CheckedChange { report, effect, .. } = *change;
         let only_updates =
-            change.action == Action::Update && change.previous_address.is_none() && change.import_id.is_none();
+            report.action == Action::Update && report.previous_address.is_none() && report.import_id.is_none();
         if only_updates && effect.real.sets_only_volatile_values(&self.policy.volatile) {
             return Vec::new();
         }
         if showings.is_empty() {
-            return vec![ObjectionReason::NotShown(change.action)];
+            return vec![ObjectionReason::NotShown(report.action)];
         }
-        if showings.iter().any(|showing| showing.covers_whole_change(change, effect)) {
+        // A replacement that the policy lets through can happen on every apply, and so always meets a new object.
+        let needs_same_object = match report.action {
+            Action::Replace => change.is_gated,
+            action => action == Action::Delete || action == Action::Forget,
+        };
+        if needs_same_object && !showings.iter().any(|showing| self.is_of_same_object(showing, change)) {
+            return vec![ObjectionReason::OtherObject(report.action)];
+        }
+        let reasons = self.reasons_against_new_values(change, showings);
+        if reasons.is_empty() { self.reasons_against_old_values(change, showings) } else { reasons }
+    }
+
+    fn reasons_against_new_values(
+        &self,
+        change: &CheckedChange<'_>,
+        showings: &[ShownChange<'_>],
+    ) -> Vec<ObjectionReason> {
+        let CheckedChange { report, effect, .. } = *change;
+        if showings.iter().any(|showing| showing.covers_whole_change(report, effect)) {
             return Vec::new();
         }
-        if change.action == Action::Create || !showings.iter().any(|showing| showing.has_import(change)) {
-            return vec![ObjectionReason::OtherValue(None)];
+        if report.action == Action::Create || !showings.iter().any(|showing| showing.has_import(report)) {
+            return vec![ObjectionReason::OtherValues];
         }
-        if !matches!(change.action, Action::Update | Action::Replace) {
+        if !matches!(report.action, Action::Update | Action::Replace) {
             return Vec::new();
         }
 
         // Two merges can each edit a part of one object.
-        let set = effect.real.set_values(&self.policy.volatile);
-        let mut attributes = BTreeSet::new();
-        for value in &set {
+        let mut reasons = BTreeMap::new();
+        for value in &effect.real.set_values(&self.policy.volatile) {
+            let attribute = value.attribute();
             let has_value = |showing: &ShownChange<'_>| {
-                showing.review.values.covers_value(value, &showing.subject(), showing.has_attribute(value.attribute()))
+                showing.review.values.covers_value(value, &showing.subject(), showing.has_attribute(attribute))
             };
             if !showings.iter().any(has_value) {
-                attributes.insert(value.attribute());
+                let reason = match showings.iter().any(|showing| showing.has_attribute(attribute)) {
+                    true => ObjectionReason::OtherValue(printable_path(value, report)),
+                    false => ObjectionReason::AttributeNotShown(attribute.to_owned()),
+                };
+                reasons.entry(attribute.to_owned()).or_insert(reason);
             }
         }
-        let reason = |attribute: &str| match showings.iter().any(|showing| showing.has_attribute(attribute)) {
-            true => ObjectionReason::OtherValue(Some(attribute.to_owned())),
-            false => ObjectionReason::AttributeNotShown(attribute.to_owned()),
-        };
-        attributes.into_iter().map(reason).collect()
+        reasons.into_values().collect()
     }
 
-    /// `shown_by` are the reviews that showed the finding's change, if the finding is about a change.
-    fn is_approved(&self, finding: &Finding, shown_by: Option<&Vec<&EarlierReview<'_>>>) -> bool {
+    /// Objects to overwriting a value that no review showed, as when someone has set it by hand since the review.
+    fn reasons_against_old_values(
+        &self,
+        change: &CheckedChange<'_>,
+        showings: &[ShownChange<'_>],
+    ) -> Vec<ObjectionReason> {
+        let CheckedChange { report, effect, .. } = *change;
+        let is_new_object = effect.is_tainted && self.is_left_by_failure(change);
+        if !matches!(report.action, Action::Update | Action::Replace) || is_new_object {
+            return Vec::new();
+        }
+        let mut reasons = BTreeMap::new();
+        let set = effect.real.set_values(&self.policy.volatile);
+        for old in set.iter().filter(|value| !value.is_recomputed()).flat_map(SetValue::old_values) {
+            let is_covered = |showing: &ShownChange<'_>| {
+                showing.review.values.covers_old_value(&old, &showing.subject(), showing.name.action)
+                    || self.was_set_by_another_merge(&old, report, showing.review)
+            };
+            if !showings.iter().any(is_covered) {
+                let reason = ObjectionReason::OtherOldValue(printable_path(&old, report));
+                reasons.entry(old.attribute().to_owned()).or_insert(reason);
+            }
+        }
+        reasons.into_values().collect()
+    }
+
+    /// Whether a reviewed merge set the value `old`, and can have been applied after `review` was made. Of the merges in
+    /// that review's base, only the last one to edit the attribute counts: what older ones set was overwritten.
+    fn was_set_by_another_merge(&self, old: &SetValue<'_>, change: &ChangeReport, review: &EarlierReview<'_>) -> bool {
+        let name_in = |other: &EarlierReview<'_>| ChangeName {
+            action: Action::Update,
+            previous: String::new(),
+            import: "",
+            ..other.own_name_of(&self.root.name, change)
+        };
+        let subject_in = |other: &EarlierReview<'_>| fingerprint_subject(&self.root.name, &name_in(other).address);
+        let has_shown = |other: &&EarlierReview<'_>| other.values.has_shown_value(old, &subject_in(other));
+        // A failed apply can have carried out part of a merge that is still unapplied.
+        if self.follows_failure && self.unapplied.iter().any(has_shown) {
+            return true;
+        }
+        for other in self.applied.iter().filter(|other| other.thread != review.thread) {
+            if !review.builds_on(other) {
+                if other.values.covers_value(old, &subject_in(other), false) {
+                    return true;
+                }
+            } else if has_shown(other) || other.has(&name_in(other).attribute_fingerprint(old.attribute())) {
+                return has_shown(other);
+            }
+        }
+        false
+    }
+
+    /// Objects to a finding that no review showed. Two changes that are each harmless can be harmful together.
+    fn reason_against_finding(&self, finding: &Finding) -> Option<ObjectionReason> {
+        let has_shown =
+            |review: &&EarlierReview<'_>| review.has_root(&self.root.name) && review.values.covers_finding(finding);
+        let is_new = finding.describes_an_effect() && !self.unapplied.iter().any(has_shown);
+        is_new.then(|| ObjectionReason::FindingNotShown {
+            rule: finding.rule.clone(),
+            finding: finding.fingerprint.clone(),
+        })
+    }
+
+    /// Whether a review that passed stands for the approval of `change`. A finding's fingerprint can change once unknown
+    /// values are known, so the labels cannot always be matched with the finding itself.
+    fn vouches_for(&self, showing: &ShownChange<'_>, change: &CheckedChange<'_>) -> bool {
+        let review = showing.review;
+        let has_gated_all = match self.policy.gate_pre_existing {
+            true => review.values.can_be_compared(),
+            false => self.are_all_cleared && !change.replaces_tainted_data,
+        };
+        review.is_cleared && self.is_of_same_object(showing, change) && (has_gated_all || review.is_approved_plan)
+    }
+
+    fn is_approved(&self, finding: &Finding, is_vouched_for: bool) -> bool {
         if let Some(scanner) = finding.rule.scanner() {
             return self.scanner_finding_passes(finding, scanner);
         }
-        if finding.label.is_none() {
-            return false;
-        }
-        let Some(reviews) = shown_by else {
-            return self.reviews.iter().any(|review| review.approved.contains(&finding.fingerprint));
-        };
-        // A finding's fingerprint can change once unknown values are known. A review that passed still covers the
-        // finding if its values could be compared.
-        let vouches = |review: &EarlierReview<'_>| match self.policy.gate_pre_existing {
-            true => review.values.can_be_compared(),
-            false => self.are_all_cleared,
-        };
-        reviews
-            .iter()
-            .any(|review| review.approved.contains(&finding.fingerprint) || (review.is_cleared && vouches(review)))
+        let is_labelled = || self.reviews.iter().any(|review| review.approved.contains(&finding.fingerprint));
+        finding.label.is_some() && (is_vouched_for || is_labelled())
     }
 
     /// Whether a scanner's finding may pass. A later plan has no base, so only a review can say that the finding is
@@ -187,4 +312,10 @@ impl ShownChange<'_> {
     fn has_attribute(&self, attribute: &str) -> bool {
         self.name.action != Action::Update || self.review.has(&self.name.attribute_fingerprint(attribute))
     }
+}
+
+/// The path of `value` if the change's redacted diff shows that path, and otherwise only its attribute.
+fn printable_path(value: &SetValue<'_>, change: &ChangeReport) -> String {
+    let is_shown = change.diff.iter().any(|edit| edit.path == value.path());
+    if is_shown { value.path() } else { value.attribute() }.to_owned()
 }

@@ -2,39 +2,54 @@
 
 use std::collections::HashSet;
 
-use crate::approval::Record;
-use crate::approval::ShownValues;
-use crate::approval::ThreadState;
 use crate::approval::fingerprints::{self, ChangeName};
-use crate::approval::label;
+use crate::approval::{Record, ShownValues, ThreadState, label};
 use crate::config::Approvers;
-use crate::effects::PlannedEffect;
-use crate::names::Fingerprint;
+use crate::names::{Fingerprint, RootName, ThreadId};
 use crate::plan::Action;
-use crate::report::{ChangeReport, Report, RootReport};
+use crate::report::{ChangeReport, Report};
 
 /// What a review showed and what its labels approved, in terms of one later plan.
 pub struct EarlierReview<'a> {
     pub record: &'a Record,
+    pub thread: ThreadId,
+    pub position: ReviewPosition,
     /// Whether nothing in the review blocks, with the labels as they are now.
     pub is_cleared: bool,
-    /// Whether the review's changes may have been applied long ago.
-    may_be_applied: bool,
+    /// Whether this is no pull request's review, but a plan of `apply` that was approved or accepted as a whole.
+    pub is_approved_plan: bool,
     pub values: Box<dyn ShownValues + 'a>,
     /// The later plan's findings that the review's labels approved.
     pub approved: HashSet<Fingerprint>,
     changes: HashSet<Fingerprint>,
 }
 
+/// Where a review stands in the branch's history. A commit's age is the number of later commits, up to the commit that
+/// is applied.
+#[derive(Clone, Copy, Default)]
+pub struct ReviewPosition {
+    /// The age of the commit that merged the reviewed change.
+    pub age: usize,
+    /// The age of the commit that the review was made against, or `None` if that is older than all that were read.
+    pub base_age: Option<usize>,
+}
+
 impl<'a> EarlierReview<'a> {
-    /// Returns `None` if the pull request has no complete review of its last commit.
-    pub fn new(thread_state: &'a ThreadState, later: &Report, approvers: &Approvers) -> Option<Self> {
+    /// Returns `None` if the thread has no complete review of its last commit.
+    pub fn new(
+        thread_state: &'a ThreadState,
+        position: ReviewPosition,
+        later: &Report,
+        approvers: &Approvers,
+    ) -> Option<Self> {
         let record = thread_state.final_record()?;
         let format = record.format();
         Some(Self {
             record,
+            thread: thread_state.thread.id,
+            position,
             is_cleared: label::is_cleared(record, thread_state, approvers),
-            may_be_applied: false,
+            is_approved_plan: false,
             values: record.shown_values(later),
             approved: label::approved_findings(later, Some(record), &record.base, thread_state, approvers),
             changes: record
@@ -43,28 +58,33 @@ impl<'a> EarlierReview<'a> {
         })
     }
 
-    pub fn perhaps_applied(self) -> Self {
-        Self { may_be_applied: true, ..self }
-    }
-
     pub fn has(&self, fingerprint: &Fingerprint) -> bool {
         self.changes.contains(fingerprint)
     }
 
-    /// The name under which the review showed `change`, if it did. After a failed apply, a reviewed change also covers
-    /// replacing the tainted object or deleting the deposed object that it left behind.
+    pub fn has_root(&self, root: &RootName) -> bool {
+        self.has(&fingerprints::of_root(root)) || self.record.changes.has(&fingerprints::of_root(root))
+    }
+
+    /// Whether the change of `other` was in the base that this review was made against.
+    pub fn builds_on(&self, other: &Self) -> bool {
+        self.position.base_age.is_some_and(|base_age| other.position.age >= base_age)
+    }
+
+    /// The name under which this review's record would hold `change`.
+    pub fn own_name_of<'r>(&self, root: &'r RootName, change: &ChangeReport) -> ChangeName<'r> {
+        self.record.format().name_of(root, change)
+    }
+
+    /// The name under which the review showed `change`, if it did. `is_left_by_failure` says that the change cleans up
+    /// after a failed apply, and then the review of the change that failed covers it.
     pub fn name_of<'r>(
         &self,
-        root: &'r RootReport,
+        root: &'r RootName,
         change: &ChangeReport,
-        effect: &PlannedEffect,
-        follows_failure: bool,
+        is_left_by_failure: bool,
     ) -> Option<ChangeName<'r>> {
-        if self.may_be_applied && effect.destroyed_object.as_ref().is_some_and(|old| !self.values.proves_old_value(old))
-        {
-            return None;
-        }
-        let own = self.record.format().name_of(&root.name, change);
+        let own = self.own_name_of(root, change);
         let with_action = |action| ChangeName { action, ..own.clone() };
         let mut names = vec![own.clone()];
         if self.values.can_be_compared() {
@@ -75,10 +95,8 @@ impl<'a> EarlierReview<'a> {
                     with_action(Action::Replace),
                     ChangeName { address: change.identity_without_key(), ..own.clone() },
                 ]),
-                Action::Replace if follows_failure && effect.is_tainted => names.push(with_action(Action::Create)),
-                Action::Delete if follows_failure && change.deposed.is_some() => {
-                    names.push(with_action(Action::Replace))
-                }
+                Action::Replace if is_left_by_failure => names.push(with_action(Action::Create)),
+                Action::Delete if is_left_by_failure => names.push(with_action(Action::Replace)),
                 _ => {}
             }
         }

@@ -10,7 +10,7 @@ use crate::report::Origin;
 use crate::source::ResourceDeclaration;
 
 pub static RULE: Rule = Rule {
-    id: RuleId::built_in("perpetual-diff"),
+    id: RuleId::PERPETUAL_DIFF,
     severity: Severity::Warn,
     checks: &[RuleCheck::NewChange(volatile), RuleCheck::Change(formatting_only)],
 };

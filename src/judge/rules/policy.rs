@@ -7,7 +7,7 @@ use crate::plan::{Action, PathStep};
 use crate::text::code_list;
 
 /// This rule has no checks: `gate::action_finding` calls `matched`, and the `rule` block sets the weight.
-pub static RULE: Rule = Rule { id: RuleId::built_in("policy"), severity: Severity::Warn, checks: &[] };
+pub static RULE: Rule = Rule { id: RuleId::POLICY, severity: Severity::Warn, checks: &[] };
 
 /// The data for the message about a matched change.
 struct PolicyMatchWording {
