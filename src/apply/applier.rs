@@ -156,6 +156,7 @@ impl Applier<'_, '_> {
         let Reviewed { mut report, .. } = redact(judge(self.rollout.plan_with_lock(step)?));
         ensure!(report.errors.is_empty(), "{}", report.errors.join(" "));
         let is_refused = !self.unapplied_merges.objections(&report, self.policy).is_empty();
+        let plan = String::from_iter(crate::output::plan_lines(&report).iter().map(|line| format!("\n  {line}")));
         let Some(locked) = report.roots.pop() else { anyhow::bail!("{}", report.errors.join(" ")) };
         match locked.status {
             _ if is_interrupted() => return Ok((RootApplyResult::Skipped, None)),
@@ -167,6 +168,7 @@ impl Applier<'_, '_> {
             (true, _) => RootApplyResult::Refused,
             (false, false) => RootApplyResult::Unchanged,
             (false, true) => {
+                log::say(&format!("{}: applying this plan{plan}", step.root));
                 self.unapplied_merges.progress.begin(&step.root);
                 self.run.save_progress(&self.unapplied_merges.progress)?;
                 if let Some(failed) = self.rollout.apply(step)? {
@@ -221,7 +223,8 @@ impl Applier<'_, '_> {
             match remark {
                 Some(Remark::Note(note)) => root.notes.insert(0, note),
                 Some(Remark::Errors(errors)) => root.status = RootStatus::Failed { errors },
-                Some(Remark::FailedApply(FailedApply { errors, progress })) => {
+                Some(Remark::FailedApply(FailedApply { errors, progress, imports })) => {
+                    root.fixes.extend(imports);
                     root.status = RootStatus::Failed { errors };
                     root.notes.insert(0, progress);
                 }

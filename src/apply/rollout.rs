@@ -1,7 +1,6 @@
 //! The engines' part of an apply: a preview of every root, and then for each a plan with the lock and its apply.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -9,13 +8,14 @@ use anyhow::{Context, Result};
 use super::unapplied_merges::UnappliedMerges;
 use crate::flow::plan::{Planned, Planner, RootRun, new_collector};
 use crate::flow::select::Selection;
-use crate::host::engine::{Failure, PlanAttempt, failure_from};
+use crate::host::engine::{CheckoutSetup, Failure, FinishedApply, PlanAttempt, StateAfterApply};
 use crate::host::environment::Environment;
 use crate::host::log;
 use crate::judge::{OutputLinks, PlannedRoot};
 use crate::names::RootName;
-use crate::plan::{ApplyEvent, ApplyTally, Plan};
-use crate::report::Diagnostic;
+use crate::plan::{ApplyTally, Plan};
+use crate::redact::can_make_secrets;
+use crate::report::{Diagnostic, SuggestedFix};
 use crate::sides::Side;
 
 /// The previewed roots of an apply, with the working directories in which they are applied.
@@ -25,8 +25,16 @@ pub struct Rollout<'a> {
     pub steps: Vec<RolloutStep>,
     /// The roots that an earlier run has applied, and that need nothing more.
     pub done: Vec<RootName>,
-    /// The operations of the plan that `plan_with_lock` made last.
+    /// The stacks whose units have been generated in the checkout.
+    generated_stacks: BTreeSet<RootName>,
+    locked: Option<LockedPlan>,
+}
+
+/// The plan that was last made in the checkout, until it is applied or another plan is made.
+struct LockedPlan {
     tally: ApplyTally,
+    can_make_secrets: bool,
+    _setup: CheckoutSetup,
 }
 
 /// What to report about an apply that failed, with every secret hidden.
@@ -34,6 +42,8 @@ pub struct FailedApply {
     pub errors: Vec<Diagnostic>,
     /// The sentences that say which operations were completed and which were not.
     pub progress: String,
+    /// The blocks that import what was created, if the state may lack that.
+    pub imports: Option<SuggestedFix>,
 }
 
 /// One root to apply, with the roots that must be applied first.
@@ -69,66 +79,82 @@ impl<'a> Rollout<'a> {
         done.retain(|name| steps.iter().all(|step| step.root != *name));
         planner.scan(|_| true)?;
         let roots = planner.take_roots();
-        let rollout = Self { planner, steps, done, tally: ApplyTally::default() };
+        let rollout = Self { planner, steps, done, generated_stacks: BTreeSet::new(), locked: None };
         let planned = rollout.planned(roots);
         Ok((rollout, planned))
     }
 
-    /// Plans one root again, with the state lock and on the real outputs of its upstream roots.
+    /// Plans one root again in the checkout, with the state lock and on the real outputs of its upstream roots.
     pub fn plan_with_lock(&mut self, step: &RolloutStep) -> Result<Planned<'a>> {
+        self.leave_checkout();
         self.planner.context.comparison.checkout.scratch.keep_if_killed();
-        let attempt = match (self.link_local_states(), self.planner.runs[&step.root].head_workdir()) {
-            (Ok(()), Some(workdir)) => workdir.plan_with_lock(),
-            (linked, _) => PlanAttempt::failed(linked.err().unwrap_or_default()),
+        let attempt = match self.enter_checkout(&step.root) {
+            Ok(attempt) => attempt,
+            Err(errors) => PlanAttempt::failed(errors),
         };
         let run = self.planner.runs.get_mut(&step.root).context("the root has no preview")?;
         run.links = OutputLinks::default();
         if let Some(head) = &mut run.sides.head {
             head.attempt = attempt;
         }
-        self.tally = run.plan(Side::Head).map(ApplyTally::of).unwrap_or_default();
         self.planner.scan(|name| *name == step.root)?;
         let root = self.planner.take_root(&step.root);
         Ok(self.planned(Vec::from_iter(root)))
     }
 
-    /// Applies the file that `plan_with_lock` has saved, and logs its operations and their progress. Returns `None` if
-    /// the apply succeeds.
-    pub fn apply(&mut self, step: &RolloutStep) -> Result<Option<FailedApply>> {
-        let mut tally = std::mem::take(&mut self.tally);
-        let run = &self.planner.runs[&step.root];
-        let Some(workdir) = run.head_workdir() else { anyhow::bail!("{} has no engine", step.root) };
-        let scrubber = self.planner.context.collector.scrubber();
-        let planned = String::from_iter(scrubber.planned_operations(&tally).iter().map(|line| format!("\n  {line}")));
-        log::say(&format!("{}: applying{planned}", step.root));
-        let on_event = |event: ApplyEvent| {
-            log::say(&format!("{}: {}", step.root, scrubber.apply_event(&event)));
-            tally.record(&event);
-        };
-        let mut errors = self.link_local_states().and_then(|()| workdir.apply(on_event)).err().unwrap_or_default();
-        if let Some(Err(error)) = local_state(run).map(|file| workdir.copy.write_back(&file)) {
-            errors.extend(failure_from(&error.context("its new state could not be saved")));
+    /// Gives the root a working directory in the checkout, in place of its preview's, and plans it there.
+    fn enter_checkout(&mut self, root: &RootName) -> Result<PlanAttempt, Failure> {
+        let tracked = &self.planner.context.comparison.listings.head;
+        let run = self.planner.runs.get_mut(root).ok_or_else(Failure::new)?;
+        let current = run.sides.head.as_mut().and_then(|head| head.workdir.as_mut()).ok_or_else(Failure::new)?;
+        if let Some(stack) = run.stack.as_ref().filter(|stack| !self.generated_stacks.contains(stack.root.name())) {
+            current.in_checkout(stack)?.generate(tracked)?;
+            self.generated_stacks.insert(stack.root.name().clone());
         }
-        // The apply has taught the collector the secrets of the new state.
-        let scrubber = self.planner.context.collector.scrubber();
-        Ok((!errors.is_empty()).then(|| FailedApply {
-            errors: errors.iter().map(|error| scrubber.diagnostic(error)).collect(),
-            progress: scrubber.partial_apply(&tally),
-        }))
+        *current = current.in_checkout(&current.source)?;
+        let setup = current.set_up_in_checkout(tracked)?;
+        let attempt = current.plan_with_lock(&self.planner.providers);
+        self.locked = attempt.plan().map(|plan| LockedPlan {
+            tally: ApplyTally::of(plan),
+            can_make_secrets: can_make_secrets(plan),
+            _setup: setup,
+        });
+        Ok(attempt)
     }
 
-    /// Links each local state file in the private copies to the real file.
-    /// A state that is a file has to outlive the copy, and the readers in other copies have to see it change.
-    fn link_local_states(&self) -> Result<(), Failure> {
-        let runs = &self.planner.runs;
-        let mut linked = BTreeSet::new();
-        for copy in runs.values().filter_map(RootRun::head_workdir).map(|workdir| &workdir.copy) {
-            if linked.insert(&copy.repo_root) {
-                let mut files = runs.values().filter_map(local_state);
-                files.try_for_each(|file| copy.link_to_real_file(&file)).map_err(|error| failure_from(&error))?;
-            }
-        }
-        Ok(())
+    /// Restores the checkout after the last plan that was made there.
+    fn leave_checkout(&mut self) {
+        self.locked = None;
+    }
+
+    /// Applies the file that `plan_with_lock` has saved, and logs the progress of each object. Returns `None` if the
+    /// apply succeeds.
+    pub fn apply(&mut self, step: &RolloutStep) -> Result<Option<FailedApply>> {
+        let workdir = self.planner.runs.get(&step.root).and_then(RootRun::head_workdir);
+        let (Some(workdir), Some(mut locked)) = (workdir, self.locked.take()) else {
+            anyhow::bail!("{} has no plan to apply", step.root)
+        };
+        let collector = &self.planner.context.collector;
+        let scrubber = collector.scrubber();
+        let FinishedApply { errors, state, are_secrets_known } = workdir.apply(|event| {
+            log::say(&format!("{}: {}", step.root, scrubber.apply_event(&event)));
+            locked.tally.record(&event);
+        });
+        // The apply has taught the collector the secrets of the new state.
+        let (scrubber, tally) = (collector.scrubber(), &locked.tally);
+        let printable = |error| match are_secrets_known || !locked.can_make_secrets {
+            true => scrubber.diagnostic(error),
+            false => scrubber.diagnostic_in_plain_words(error),
+        };
+        Ok((!errors.is_empty()).then(|| FailedApply {
+            errors: errors.iter().map(printable).collect(),
+            progress: scrubber.partial_apply(tally),
+            imports: match &state {
+                StateAfterApply::Saved => None,
+                StateAfterApply::InDoubt => scrubber.imports_of_created(tally, &[]),
+                StateAfterApply::Lost(objects) => scrubber.imports_of_created(tally, objects),
+            },
+        }))
     }
 
     /// Wraps `roots` as the result of a plan step that was to cover just these roots.
@@ -137,11 +163,6 @@ impl<'a> Rollout<'a> {
         planned.coverage.roots = roots.iter().map(|root| root.name.clone()).collect();
         Planned { roots, ..planned }
     }
-}
-
-/// The file that holds the root's state, if its backend is local.
-fn local_state(run: &RootRun<'_>) -> Option<PathBuf> {
-    run.sides.head.as_ref()?.location.as_ref()?.file().map(Path::new).map(Path::to_owned)
 }
 
 /// Fails a root that has changes and is known to be impossible to apply from here.

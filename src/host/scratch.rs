@@ -38,7 +38,7 @@ impl ScratchDir {
     }
 
     /// Keeps later runs from removing this directory if plangate is killed. After `kill -9` an engine goes on applying,
-    /// and can leave the only copy of a state here.
+    /// and needs the providers and the plan that are here.
     pub fn keep_if_killed(&self) {
         let _ = fs::remove_file(self.dir.join(LOCK_FILE_NAME));
     }

@@ -72,6 +72,15 @@ pub fn item_groups(report: &Report, origin: Origin) -> (Vec<ItemGroup>, usize) {
     (groups.into_iter().map(to_group).collect(), total)
 }
 
+/// The diff of every change and output of `report`, as lines for the log.
+pub fn plan_lines(report: &Report) -> Vec<String> {
+    let origins = [Origin::PullRequest, Origin::Unattributed, Origin::PreExisting];
+    let changes = origins.into_iter().flat_map(|origin| item_groups(report, origin).0).flat_map(|group| group.items);
+    let outputs = report.roots.iter().flat_map(|root| &root.outputs);
+    let items = changes.chain(outputs.map(|output| difference_item(output, output.action.name(), "output")));
+    items.flat_map(|item| if let ItemContent::Diff(lines) = item.content { lines } else { Vec::new() }).collect()
+}
+
 /// A hash that is equal for changes that read the same, except for their address and the old value of what is
 /// recomputed.
 fn likeness(change: &ChangeReport) -> u64 {

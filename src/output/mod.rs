@@ -29,6 +29,7 @@ mod verified;
 mod view;
 
 pub use annotations::{annotation, annotations};
+pub use changes::plan_lines;
 pub use format::{Format, render};
 pub use html::html_page;
 pub use verified::verification_markdown;

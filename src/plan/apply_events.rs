@@ -1,12 +1,14 @@
 //! Reads the event stream of `apply -json`, which says when the engine starts and ends its work on each object.
 
+use std::collections::HashMap;
+
 use serde::Deserialize;
 
 use super::address::Address;
 use super::model::{Action, Change, Plan};
 
 /// What the engine does to one object. A replacement is two operations.
-#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Operation {
     Create,
@@ -65,11 +67,22 @@ impl ApplyEvent {
     }
 }
 
-/// The operations of a plan, split by whether the engine has completed them.
+/// One operation that a plan asks for.
+pub struct PlannedOperation {
+    pub operation: Operation,
+    pub address: Address,
+    /// The stage that the engine reported last, or `None` before it has started.
+    stage: Option<OperationStage>,
+}
+
+/// The operations of a plan, and how far the engine has got with each.
 #[derive(Default)]
 pub struct ApplyTally {
-    pub done: Vec<(Operation, Address)>,
-    pub not_done: Vec<(Operation, Address)>,
+    operations: Vec<PlannedOperation>,
+    /// The indexes into `operations` for each address. A deposed object has the address of the current object.
+    by_address: HashMap<(Operation, Address), Vec<usize>>,
+    /// The indexes of the completed operations, in the order of their completion.
+    completed: Vec<usize>,
     /// Whether the plan imports, moves or forgets an object. `ApplyEvent` does not cover those changes.
     pub has_state_edits: bool,
 }
@@ -77,29 +90,43 @@ pub struct ApplyTally {
 impl ApplyTally {
     /// The tally before the apply of `plan` starts.
     pub fn of(plan: &Plan) -> Self {
-        let mut not_done = Vec::new();
-        for change in &plan.changes {
-            let operations = [
-                change.action.destroys().then_some(Operation::Delete),
-                change.action.creates().then_some(Operation::Create),
-                (change.action == Action::Update).then_some(Operation::Update),
-            ];
-            not_done.extend(operations.into_iter().flatten().map(|operation| (operation, change.address.clone())));
-        }
         let edits_state = |change: &Change| {
             change.action == Action::Forget || change.previous_address.is_some() || change.import.is_some()
         };
-        Self { done: Vec::new(), not_done, has_state_edits: plan.changes.iter().any(edits_state) }
+        let mut tally = Self { has_state_edits: plan.changes.iter().any(edits_state), ..Self::default() };
+        for Change { action, address, .. } in &plan.changes {
+            let operations = [
+                action.destroys().then_some(Operation::Delete),
+                action.creates().then_some(Operation::Create),
+                (*action == Action::Update).then_some(Operation::Update),
+            ];
+            for operation in operations.into_iter().flatten() {
+                tally.by_address.entry((operation, address.clone())).or_default().push(tally.operations.len());
+                tally.operations.push(PlannedOperation { operation, address: address.clone(), stage: None });
+            }
+        }
+        tally
     }
 
     pub fn record(&mut self, event: &ApplyEvent) {
-        if event.stage != OperationStage::Done {
+        let mut candidates = self.by_address.get(&(event.operation, event.address.clone())).into_iter().flatten();
+        let Some(&index) = candidates.find(|index| self.operations[**index].stage != Some(OperationStage::Done)) else {
             return;
-        }
-        let completed = (event.operation, event.address.clone());
-        if let Some(index) = self.not_done.iter().position(|planned| *planned == completed) {
-            self.not_done.remove(index);
-        }
-        self.done.push(completed);
+        };
+        self.operations[index].stage = Some(event.stage);
+        self.completed.extend((event.stage == OperationStage::Done).then_some(index));
+    }
+
+    /// The operations that the engine has started, however they ended.
+    pub fn started(&self) -> impl Iterator<Item = &PlannedOperation> {
+        self.operations.iter().filter(|planned| planned.stage.is_some())
+    }
+
+    pub fn done(&self) -> impl Iterator<Item = &PlannedOperation> {
+        self.completed.iter().map(|index| &self.operations[*index])
+    }
+
+    pub fn not_done(&self) -> impl Iterator<Item = &PlannedOperation> {
+        self.operations.iter().filter(|planned| planned.stage != Some(OperationStage::Done))
     }
 }

@@ -21,7 +21,7 @@ mod wire;
 pub mod yaml;
 
 pub use address::Address;
-pub use apply_events::{ApplyEvent, ApplyTally, Operation, OperationStage};
+pub use apply_events::{ApplyEvent, ApplyTally, Operation, OperationStage, PlannedOperation};
 pub use defaults::{DEFAULTS, ProviderDefaults};
 pub use diagnostic::{DiagnosticAuthor, RawDiagnostic, last_lines, without_colour};
 pub use encoded::{decoded, decoded_document};

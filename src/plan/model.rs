@@ -145,6 +145,7 @@ pub struct Invocation {
 pub struct StateObject {
     pub address: Address,
     pub kind: CompactString,
+    pub id: Option<CompactString>,
     /// A digest of the object's type and `id`, or of its type and address if it has no id.
     pub identity: Digest,
     /// Whether this plan imports the object, which is then not in state yet.

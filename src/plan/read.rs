@@ -282,6 +282,7 @@ fn list_objects(state: &wire::StateValues<'_>, changes: &[Change]) -> Result<Vec
         objects.push(StateObject {
             address: Address::new(address),
             kind: resource.kind.as_ref().into(),
+            id: id.map(Into::into),
             identity: Digest::of(&(&resource.kind, id.unwrap_or(address))),
             importing: change.is_some_and(|change| change.import.is_some()),
         });

@@ -42,16 +42,10 @@ impl<'a> AddressPrinter<'a> {
             return escape_unprintable(address.identity()).into_owned();
         }
         let mut key_numbers = self.key_numbers.borrow_mut();
-        let mut parts = Vec::new();
-        for part in address.parts() {
-            parts.push(if self.is_secret(part.key) {
-                let next = key_numbers.len() + 1;
-                format!("{}[{HIDDEN} {}]", part.name, key_numbers.entry(part.key.to_owned()).or_insert(next))
-            } else {
-                format!("{}{}", part.name, part.key)
-            });
-        }
-        escape_unprintable(&parts.join(".")).into_owned()
+        self.scrubber.address_with(address, |key| {
+            let next = key_numbers.len() + 1;
+            format!("[{HIDDEN} {}]", key_numbers.entry(key.to_owned()).or_insert(next))
+        })
     }
 
     /// The position of `address` among the instances of its resource block, such as "2 of 5". The position tells two

@@ -50,6 +50,14 @@ fn leave_fix(transfers: &[CrossRootMove]) -> Option<SuggestedFix> {
     })
 }
 
+/// An `import` block for the printable `address`. An id that is unknown or holds a secret is left for the reader to fill
+/// in.
+pub(super) fn import_block(address: &str, id: Option<&str>, scrubber: &Scrubber<'_>) -> String {
+    let id = id.filter(|id| scrubber.message(id) == *id).unwrap_or("its id");
+    let id = quoted(id).replace("${", "$${").replace("%{", "%%{");
+    format!("import {{\n  to = {address}\n  id = {id}\n}}")
+}
+
 /// Suggests `import` blocks for the objects that seem to move from another root to this root.
 fn import_fix(
     transfers: &[CrossRootMove],
@@ -59,9 +67,7 @@ fn import_fix(
     let mut blocks = Vec::new();
     for transfer in transfers {
         let MoveDirection::Arrives(id) = &transfer.direction else { continue };
-        let id = id.as_deref().filter(|id| scrubber.message(id) == *id).unwrap_or("its id");
-        let id = quoted(id).replace("${", "$${").replace("%{", "%%{");
-        blocks.push(format!("import {{\n  to = {}\n  id = {id}\n}}", addresses.show(&transfer.address)));
+        blocks.push(import_block(&addresses.show(&transfer.address), id.as_deref(), scrubber));
     }
     let from = other_roots(transfers.iter().filter(|transfer| matches!(transfer.direction, MoveDirection::Arrives(_))));
     let message = format!(

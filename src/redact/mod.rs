@@ -34,6 +34,7 @@ mod shapes;
 mod spellings;
 mod value_fingerprints;
 
+pub use apply_progress::can_make_secrets;
 pub use collector::SecretCollector;
 pub use findings::{add_rootless_findings, word_rootless_finding};
 pub use job_options::JobOptions;

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::setup::{Copies, CopyId, PlanContext, RootSetup, SideSetup};
 use crate::flow::select::{Mode, Selection};
-use crate::host::copy::{CopyExtent, NeededFiles, PrivateCopy};
+use crate::host::copy::{CopyExtent, NeededFiles, WorkingCopy};
 use crate::host::process::in_parallel;
 use crate::sides::Side;
 use crate::source::{Inputs, Source, is_hosted_backend};
@@ -66,7 +66,7 @@ pub fn make(context: &PlanContext<'_>, setups: &[RootSetup<'_>], copying: Copyin
         let extent = partial_copies.get(id).map_or(CopyExtent::Whole, CopyExtent::Only);
         let place = comparison.checkout.scratch.fresh_dir()?;
         let copy =
-            PrivateCopy::make(repo, &comparison.on_disk, comparison.listings.get(side), &inputs, extent, &place)?;
+            WorkingCopy::make(repo, &comparison.on_disk, comparison.listings.get(side), &inputs, extent, &place)?;
         repo.mark_as_checkout(&copy.repo_root, commits.get(side))?;
         Ok(((side, id.clone()), Arc::new(copy)))
     };

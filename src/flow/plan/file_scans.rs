@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use super::scans::{self, ScanSubject, ScannableBase};
 use crate::config::DIR;
 use crate::flow::select::{self, Checkout, PlanFile, Selection};
-use crate::host::copy::{CopyExtent, PrivateCopy};
+use crate::host::copy::{CopyExtent, WorkingCopy};
 use crate::host::git::TreeListing;
 use crate::host::scanner::{ScanTarget, ScannerRunner};
 use crate::host::scratch::{PlanJsonFile, ScratchDir};
@@ -53,7 +53,7 @@ pub fn scan(selection: &Selection, scratch: &ScratchDir, roots: &mut [ReadRoot<'
 fn place_to_run(selection: &Selection, scratch: &ScratchDir) -> Result<PathBuf> {
     let place = scratch.fresh_dir()?;
     if let Some(comparison) = &selection.comparison {
-        let copy = PrivateCopy::make(
+        let copy = WorkingCopy::make(
             &comparison.checkout.repo,
             &comparison.on_disk,
             &comparison.listings.head,
@@ -72,7 +72,7 @@ fn place_to_run(selection: &Selection, scratch: &ScratchDir) -> Result<PathBuf> 
         return Ok(std::env::current_dir()?);
     }
     let as_on_disk = TreeListing::default();
-    Ok(PrivateCopy::make(
+    Ok(WorkingCopy::make(
         &Checkout::without_credentials()?.repo,
         &as_on_disk,
         &as_on_disk,

@@ -23,7 +23,7 @@ use crate::source::{ChangedRoot, WorkspaceChoice};
 /// All roots that have been planned so far. More can be added, as a changed output shows that they need a plan.
 pub struct Planner<'a> {
     pub context: PlanContext<'a>,
-    providers: ProviderInstaller,
+    pub providers: ProviderInstaller,
     pub runs: Runs<'a>,
     /// The roots that are in the review although no engine plans them.
     unplanned: BTreeMap<RootName, PlannedRoot<'a>>,

@@ -25,6 +25,8 @@ pub type Runs<'a> = BTreeMap<RootName, RootRun<'a>>;
 pub struct RootRun<'a> {
     pub changed_root: ChangedRoot,
     pub sources: Sides<Option<Arc<Source<'a>>>>,
+    /// For a unit of a stack, the stack that generates the unit at head.
+    pub stack: Option<Arc<Source<'a>>>,
     /// The run of each side that needs an engine.
     pub sides: Sides<Option<SideRun<'a>>>,
     pub proof: MoveProof,
@@ -150,6 +152,7 @@ impl<'a> RootRun<'a> {
             scans: RootScans::default(),
             stale_build_files: setup.sides.head.map(|head| head.stale_build_files).unwrap_or_default(),
             changed_root: setup.changed_root,
+            stack: setup.stack,
         }
     }
 

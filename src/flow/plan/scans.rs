@@ -8,7 +8,7 @@ use super::planner::Planner;
 use super::runs::{RootRun, SideRun};
 use crate::config::{CostSource, DIR, ExternalProgram, PLAN};
 use crate::flow::select::{self, Mode, Selection};
-use crate::host::copy::PrivateCopy;
+use crate::host::copy::WorkingCopy;
 use crate::host::process::in_parallel;
 use crate::host::scanner::{ScanTarget, ScannerRunner, check_estimate, read_estimate};
 use crate::names::RootName;
@@ -165,7 +165,7 @@ impl Planner<'_> {
 }
 
 /// Puts base's version of the policy files into a private copy.
-pub fn put_policy_into(copy: &PrivateCopy, selection: &Selection) -> Result<()> {
+pub fn put_policy_into(copy: &WorkingCopy, selection: &Selection) -> Result<()> {
     let Some(comparison) = &selection.comparison else { return Ok(()) };
     copy.restore_files_from(&comparison.checkout.repo, &comparison.listings.base, &selection.policy_files)
         .context("cannot give the scanners base's files")

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::flow::select::{Comparison, Mode, Selection};
-use crate::host::copy::PrivateCopy;
+use crate::host::copy::WorkingCopy;
 use crate::host::engine::{Engine, EngineContext, Failure, GeneratedFiles, Workdir, failure_from};
 use crate::names::RootName;
 use crate::plan::RawDiagnostic;
@@ -32,7 +32,7 @@ pub enum CopyId {
 }
 
 /// The private copies that have been made.
-pub type Copies = BTreeMap<(Side, CopyId), Arc<PrivateCopy>>;
+pub type Copies = BTreeMap<(Side, CopyId), Arc<WorkingCopy>>;
 
 /// A root that is about to be initialised.
 pub struct RootSetup<'a> {
@@ -42,6 +42,8 @@ pub struct RootSetup<'a> {
     pub copy: CopyId,
     /// Whether base gets its own plan. It does not after a merge, or where head's plan is base's too.
     pub plans_base: bool,
+    /// For a unit of a stack, the stack that generates the unit at head.
+    pub stack: Option<Arc<Source<'a>>>,
 }
 
 /// The source and the engine of one side of a root.
@@ -67,6 +69,7 @@ pub fn for_roots<'a>(context: &PlanContext<'a>, changed_roots: &[ChangedRoot]) -
             changed_root: changed_root.clone(),
             copy: CopyId::Shared(shared_copy),
             plans_base: selection.mode != Mode::AfterMerge && (any_file_differs || changed_root.reason.is_some()),
+            stack: None,
         };
         let is_reader = !selection.downstream.graph.of(&changed_root.name).is_empty();
         if setup.each_side().any(SideSetup::generates_files) || (is_reader && setup.reads_states_in_a_module()) {

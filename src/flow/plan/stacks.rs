@@ -5,7 +5,7 @@ use crate::flow::select::Selection;
 use crate::judge::{BasePlan, HeadPlan, PlannedRoot, TerragruntGap};
 use crate::sides::Sides;
 use crate::source::{
-    self, ChangedRoot, Root, RootSettings, RootsWithInputs, STACK_FILE, Tree, UNIT_FILE, WorkspaceChoice,
+    self, ChangedRoot, Root, RootKind, RootSettings, RootsWithInputs, STACK_FILE, Tree, UNIT_FILE, WorkspaceChoice,
     WorkspaceFilter, is_cache, path,
 };
 
@@ -48,6 +48,7 @@ pub fn divide<'a>(stack: &RootSetup<'a>, context: &PlanContext<'a>) -> StackDivi
         changed_root: ChangedRoot { workspaces: WorkspaceFilter::All, ..unit },
         copy: stack.copy.clone(),
         plans_base: stack.plans_base,
+        stack: stack.sources().head.filter(|source| source.kind == RootKind::Stack),
     }));
 
     let gap = errors_of(base).map(|_| TerragruntGap::BaseUnitsNotGenerated);

@@ -1,18 +1,16 @@
-//! Changes to a private copy after it is made: edits that can be undone, and links that let an apply's local state
-//! outlive the copy.
+//! Edits a private copy after it is made, in a way that can be undone.
 
 use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::sync::PoisonError;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use super::private_copy::PrivateCopy;
+use super::working_copy::WorkingCopy;
 use crate::host::git::{Repo, TreeListing};
 
-impl PrivateCopy {
+impl WorkingCopy {
     /// Replaces the contents of `file` with what `edit` returns. `edit` always gets the original contents, so edits do
     /// not accumulate. If `file` is a link, the link is replaced and its target is untouched.
     pub fn edit<E: From<io::Error>>(
@@ -68,28 +66,6 @@ impl PrivateCopy {
         repo.write_out(listing, &kept, &self.repo_root)?;
         let mut links = kept.iter().filter(|file| listing.entries[**file].is_link);
         links.try_for_each(|link| self.redirect_links(self.repo_root.join(link).parent().unwrap_or(&self.repo_root)))
-    }
-
-    /// Links the copy's counterpart of the absolute path `real` to `real` itself, so that an apply's writes land there.
-    /// A review must never call this.
-    pub fn link_to_real_file(&self, real: &Path) -> Result<()> {
-        let (link, dir) = (self.mirror.counterpart(real), real.parent().context("it is no file")?);
-        fs::create_dir_all(dir)?;
-        fs::create_dir_all(self.mirror.counterpart(dir))?;
-        if self.mirror.counterpart(dir).canonicalize()? == dir.canonicalize()? {
-            return Ok(());
-        }
-        let _ = fs::remove_file(&link);
-        Ok(symlink(real, link)?)
-    }
-
-    /// Copies the counterpart of `real` to `real`, in case the engine replaced the link to `real` with a regular file.
-    pub fn write_back(&self, real: &Path) -> Result<()> {
-        let written = self.mirror.counterpart(real);
-        if written.exists() && written.canonicalize()? != real.canonicalize().unwrap_or_default() {
-            replace_atomically(real, &fs::read(written)?)?;
-        }
-        Ok(())
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use walkdir::WalkDir;
 
-use super::private_copy::PrivateCopy;
+use super::working_copy::WorkingCopy;
 use crate::host::git::TreeListing;
 use crate::source::{configures_engine, is_cache, is_state_file, path};
 
@@ -22,7 +22,7 @@ const TOOL_DIRS: [&str; 3] = ["node_modules", "__pycache__", "site-packages"];
 /// The inode, modification time and change time of each file in a copy, by path. Two snapshots show what was written.
 pub struct Snapshot(HashMap<String, [i128; 3]>);
 
-impl PrivateCopy {
+impl WorkingCopy {
     /// Gives the copied files fixed modification times. The checkout's build outputs are copied too, and have to look
     /// older than their sources or `make` would keep them. Both sides get the same times, so that an archive that
     /// records times differs only if its files do.

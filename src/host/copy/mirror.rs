@@ -32,6 +32,11 @@ impl Mirror {
         Ok(mirror)
     }
 
+    /// The mirror in which every path is its own counterpart.
+    pub fn of_real_files(checkout: &Path) -> Self {
+        Self { root: "/".into(), checkout: checkout.to_owned() }
+    }
+
     /// The mirror's counterpart of the absolute path `real`.
     pub fn counterpart(&self, real: &Path) -> PathBuf {
         self.root.join(real.strip_prefix("/").unwrap_or(real))

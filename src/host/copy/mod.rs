@@ -6,8 +6,8 @@ mod files;
 mod generated;
 mod mirror;
 mod needed_files;
-mod private_copy;
+mod working_copy;
 
 pub use files::copy_tree;
 pub use needed_files::NeededFiles;
-pub use private_copy::{CopyExtent, PrivateCopy};
+pub use working_copy::{CopyExtent, WorkingCopy};

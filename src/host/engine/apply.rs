@@ -1,24 +1,54 @@
-//! The only engine runs that may write state: a plan that takes the lock, and the apply of that same plan file.
+//! The only engine runs that may write state: a plan that takes the lock, and the apply of that same plan file. Both
+//! run in the job's checkout, so that they see the paths of a run by hand, and so that the files they write stay.
 
-use std::fs;
-use std::path::Path;
+use std::process::Output;
+use std::sync::Arc;
 
 use super::attempt::PlanAttempt;
+use super::providers::ProviderInstaller;
+use super::set_aside::SetAside;
 use super::state::WorkspaceScope;
-use super::terragrunt::USUAL_CACHE;
+use super::terragrunt::{CacheCleanup, USUAL_CACHE};
+use super::unsaved_state::UnsavedState;
 use super::workdir::{Failure, Workdir, fail, failure_from};
 use crate::hcl::Expr;
+use crate::host::copy::WorkingCopy;
+use crate::host::git::TreeListing;
 use crate::host::interrupt;
-use crate::plan::{ApplyEvent, RawDiagnostic};
-use crate::source::path;
+use crate::plan::{ApplyEvent, RawDiagnostic, StateObject};
+use crate::sides::Side;
+use crate::source::Source;
 
-/// The file in which the engine leaves a state that it could not write to the backend.
-const UNSAVED_STATE: &str = "errored.tfstate";
 const STATE_UNREAD_MESSAGE: &str =
     "It was applied, but its new state could not be read, so the secrets in it are not known.";
-const ERROR_WITHHELD_MESSAGE: &str = "This resource was not applied in full. Its error is left out: the new state was not read, so the secrets in it are not known.";
+/// The engines' words for a provider that has crashed. What it was creating may exist without being in the state.
+const PROVIDER_CRASHED: &str = "Plugin did not respond";
 
-impl Workdir<'_> {
+/// The room that was made for `init` in the checkout. Dropping this value removes what `init` has left there.
+pub struct CheckoutSetup {
+    _set_aside: SetAside,
+    _cache: Option<CacheCleanup>,
+}
+
+/// How the engine's `apply` ended.
+pub struct FinishedApply {
+    /// The list is empty if everything was applied and saved.
+    pub errors: Failure,
+    pub state: StateAfterApply,
+    /// Whether the new state was read. If it was not, the errors can quote a secret that nothing has marked.
+    pub are_secrets_known: bool,
+}
+
+/// Whether the backend has all that an apply did.
+pub enum StateAfterApply {
+    Saved,
+    /// The engine or a provider ended abruptly.
+    InDoubt,
+    /// The backend did not take the state. These are the objects in that state, as far as it could be read.
+    Lost(Vec<StateObject>),
+}
+
+impl<'a> Workdir<'a> {
     /// Fails if the root is known to be impossible to apply from here, before anything is written.
     pub fn check_can_apply(&self) -> Result<(), Failure> {
         if self.runs_remotely() {
@@ -32,81 +62,81 @@ impl Workdir<'_> {
         Ok(())
     }
 
-    /// Undoes the review's edits, initialises the root again without write guards, and plans it with the state lock.
-    pub fn plan_with_lock(&self) -> PlanAttempt {
-        match self.copy.undo_edits().map_err(|error| failure_from(&error)).and_then(|()| self.init_for_writing()) {
-            Ok(()) => self.plan(),
-            Err(errors) => PlanAttempt::failed(errors),
+    /// The working directory of `source` in the job's checkout, with this root's engine.
+    pub fn in_checkout(&self, source: &Arc<Source<'a>>) -> Result<Workdir<'a>, Failure> {
+        let checkout = Arc::new(WorkingCopy::of_checkout(&self.copy.checkout));
+        Workdir::new(self.engine.clone(), Side::Head, Arc::clone(source), checkout, self.context.clone())
+    }
+
+    /// Runs the root's `prepare` commands in the checkout, and makes room for `init`. `tracked` lists git's files.
+    pub fn set_up_in_checkout(&self, tracked: &TreeListing) -> Result<CheckoutSetup, Failure> {
+        if !self.source.root.settings.prepare.is_empty() {
+            self.generate(tracked)?;
         }
+        let set_aside = SetAside::new(&self.dir());
+        Ok(CheckoutSetup {
+            _set_aside: set_aside
+                .map_err(|error| failure_from(&anyhow::Error::new(error).context("cannot write in the checkout")))?,
+            _cache: self.terragrunt().map(|terragrunt| terragrunt.cache_cleanup()),
+        })
+    }
+
+    /// Initialises the root in the checkout, and plans it with the state lock.
+    pub fn plan_with_lock(&self, providers: &ProviderInstaller) -> PlanAttempt {
+        self.init(providers).map_or_else(PlanAttempt::failed, |()| self.plan())
     }
 
     /// Applies the plan file that `plan_with_lock` saved. `on_event` hears of each object's progress meanwhile.
-    pub fn apply(&self, mut on_event: impl FnMut(ApplyEvent)) -> Result<(), Failure> {
+    pub fn apply(&self, mut on_event: impl FnMut(ApplyEvent)) -> FinishedApply {
+        let unsaved = UnsavedState::watch(self);
         let mut command = self.engine_command(&["apply", "-input=false", "-lock=true", "-json"]);
         command.arg(self.plan_file()).envs(self.workspace().map(|name| ("TF_WORKSPACE", name)));
         let output = self.run_watched("apply", &mut command, &mut |line| {
             ApplyEvent::parse(line).into_iter().for_each(&mut on_event)
         });
-        let rescue_notice = self.rescue_state();
-        let output = output?;
+        let (mut errors, ended_in_order) = match &output {
+            Ok(output) => self.errors_of_apply(output),
+            Err(errors) => (errors.clone(), false),
+        };
+        if let Some(lost) = unsaved.save_again(&mut errors) {
+            let are_secrets_known = lost.is_ok();
+            return FinishedApply { errors, state: StateAfterApply::Lost(lost.unwrap_or_default()), are_secrets_known };
+        }
+
         // Reading the new state collects the secrets that providers made during this apply, which no plan holds. The
         // apply's errors can quote those secrets, and downstream roots receive them without sensitivity marks.
         let new_state = self.list_state(WorkspaceScope::Selected);
+        let are_secrets_known = new_state.is_ok();
+        if let Err(unread) = new_state
+            && errors.is_empty()
+            && !interrupt::registry().is_asked_to_stop()
+        {
+            errors = [vec![RawDiagnostic::from_plangate(STATE_UNREAD_MESSAGE)], unread].concat();
+        }
+        let state = if ended_in_order { StateAfterApply::Saved } else { StateAfterApply::InDoubt };
+        FinishedApply { errors, state, are_secrets_known }
+    }
+
+    /// The errors of an apply, and whether it ended in order. An engine that fails in order says why in its events.
+    fn errors_of_apply(&self, output: &Output) -> (Failure, bool) {
         if output.status.success() {
-            return match new_state {
-                Err(errors) if !interrupt::registry().is_asked_to_stop() => {
-                    Err([vec![RawDiagnostic::from_plangate(STATE_UNREAD_MESSAGE)], errors].concat())
-                }
-                _ => Ok(()),
-            };
+            return (Vec::new(), true);
         }
         let mut errors = self.with_checkout_paths(RawDiagnostic::from_events(&String::from_utf8_lossy(&output.stdout)));
         errors.retain(|diagnostic| diagnostic.is_error);
         self.withhold_ephemeral_values(&mut errors);
         if errors.is_empty() {
-            errors = self.errors_of("apply", &output);
+            let has_summary = memchr::memmem::find(&output.stdout, br#""operation":"apply""#).is_some();
+            // Only a hook that runs after the engine can fail once the engine has summed up its work.
+            return (self.errors_of("apply", output), has_summary && output.status.code().is_some());
         }
-        if new_state.is_err() {
-            for error in errors.iter_mut().filter(|error| error.file.is_some()) {
-                *error = RawDiagnostic {
-                    file: error.file.take(),
-                    line: error.line,
-                    ..RawDiagnostic::from_plangate(ERROR_WITHHELD_MESSAGE)
-                };
-            }
-        }
-        Err(rescue_notice.into_iter().chain(errors).collect())
+        let has_crashed = output.status.code().is_none() || errors.iter().any(|error| error.mentions(PROVIDER_CRASHED));
+        (errors, !has_crashed)
     }
 
     /// Whether the root declares an ephemeral variable. A saved plan omits such values, so `apply` needs them again.
     pub(super) fn has_ephemeral_variables(&self) -> bool {
         let mut variables = self.source.root_module().into_iter().flat_map(|module| module.blocks("variable"));
         variables.any(|(_, block)| block.value("ephemeral") == Some(&Expr::Bool(true)))
-    }
-
-    /// Copies a new `errored.tfstate` into the checkout, and returns an error that says where it is. The private copy
-    /// is about to be removed, and that file is the only record of the objects that were just created.
-    fn rescue_state(&self) -> Option<RawDiagnostic> {
-        let files = walkdir::WalkDir::new(self.dir()).into_iter().flatten();
-        let is_new = |file: &Path| {
-            let in_checkout = file.strip_prefix(&self.copy.repo_root).map(|file| self.copy.checkout.join(file));
-            in_checkout.is_ok_and(|old| fs::read(old).ok() != fs::read(file).ok())
-        };
-        let unsaved = files.filter(|file| file.file_name() == UNSAVED_STATE).find(|file| is_new(file.path()))?;
-        let root_in_checkout = self.copy.checkout.join(self.source.root.dir());
-        let name = (1..)
-            .map(|number| format!("errored-{number}.tfstate"))
-            .find(|name| !root_in_checkout.join(name).exists())?;
-        let kept =
-            fs::create_dir_all(&root_in_checkout).and_then(|()| fs::copy(unsaved.path(), root_in_checkout.join(&name)));
-        let file = path::join(self.source.root.dir(), &name);
-        Some(RawDiagnostic::from_plangate(match kept {
-            Ok(_) => format!(
-                "The backend did not take the new state. It is in {file} in the checkout: save that file, and `state push` it before any other apply."
-            ),
-            Err(error) => {
-                format!("The backend did not take the new state, and it could not be kept as {file}: {error}")
-            }
-        }))
     }
 }

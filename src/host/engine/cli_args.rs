@@ -5,12 +5,12 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::host::added_flags::FLAG_VARIABLES;
-use crate::host::copy::PrivateCopy;
+use crate::host::copy::WorkingCopy;
 use crate::host::environment::Environment;
 
 /// New values for the `TF_CLI_ARGS` environment variables that name a file of the checkout by an absolute path. Each
 /// new value names the same file in `copy` instead.
-pub(super) fn rewritten_for_copy(environment: &Environment, copy: &PrivateCopy) -> BTreeMap<&'static str, String> {
+pub(super) fn rewritten_for_copy(environment: &Environment, copy: &WorkingCopy) -> BTreeMap<&'static str, String> {
     let flags = &environment.added_flags;
     let mut rewritten = BTreeMap::new();
     for name in FLAG_VARIABLES {
@@ -34,7 +34,7 @@ pub(super) fn rewritten_for_copy(environment: &Environment, copy: &PrivateCopy) 
 }
 
 /// The `-var` and `-var-file` flags that `plan` reads from `TF_CLI_ARGS`, for other commands that need the same values.
-pub(super) fn added_variable_flags(environment: &Environment, copy: &PrivateCopy) -> Vec<String> {
+pub(super) fn added_variable_flags(environment: &Environment, copy: &WorkingCopy) -> Vec<String> {
     let flag = |(name, value): (&str, &str)| match name {
         "var" => Some(format!("-var={value}")),
         "var-file" => Some(format!("-var-file={}", path_in_copy(value, copy).unwrap_or(value.to_owned()))),
@@ -52,7 +52,7 @@ pub(super) fn withhold_from(command: &mut Command, environment: &Environment) {
 }
 
 /// The path of `file` in `copy`, or `None` unless `file` is an absolute path into the checkout.
-fn path_in_copy(file: &str, copy: &PrivateCopy) -> Option<String> {
+fn path_in_copy(file: &str, copy: &WorkingCopy) -> Option<String> {
     let file = Path::new(file);
     if file.is_relative() {
         return None;

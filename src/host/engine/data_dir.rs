@@ -12,7 +12,13 @@ pub struct DataDir(PathBuf);
 
 impl DataDir {
     pub fn of(root: &Path, environment: &Environment) -> Self {
-        Self(root.join(environment.variable("TF_DATA_DIR").unwrap_or(".terraform".into())))
+        Self::or_at(root, ".terraform", environment)
+    }
+
+    /// Like `of`, where the root's `.terraform` directory has been moved to `default`.
+    pub(super) fn or_at(root: &Path, default: &str, environment: &Environment) -> Self {
+        let named = environment.variable("TF_DATA_DIR").filter(|named| root.join(named) != root.join(".terraform"));
+        Self(root.join(named.unwrap_or(default.into())))
     }
 
     /// The workspace that `workspace select` chose, or `None` for the default workspace.

@@ -22,10 +22,11 @@ impl Workdir<'_> {
     pub fn generate(&self, tracked: &TreeListing) -> Result<GeneratedFiles, Failure> {
         let (tree, root) = (self.source.tree, &self.source.root);
         let copied = self.copy.snapshot();
-        if !root.settings.prepare.is_empty() {
+        if !root.settings.prepare.is_empty() && !self.copy.is_checkout() {
             Repo::create_index(&self.copy.repo_root).map_err(|error| failure_from(&error))?;
             self.copy.relocate_python_environments(&copied);
         }
+        // An apply does this in the checkout too, so that it builds the same archives as the review did.
         self.copy.backdate(&copied, tracked);
         let before = self.copy.snapshot();
         let mut stale_build_files = Vec::new();

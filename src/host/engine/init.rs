@@ -3,16 +3,15 @@
 use std::fs;
 use std::path::Path;
 use std::process::Command;
-use std::sync::atomic::Ordering;
 
 use serde_json::Value;
-use walkdir::WalkDir;
 
 use super::backend::{Backend, EMPTY_STATE, SAVED_BACKEND};
 use super::connection::{BackendConnection, WriteGuards};
 use super::providers::{self, InitEnv, ProviderInstaller};
 use super::workdir::{Failure, Workdir, fail, failure_from};
 use super::write_guards;
+use crate::hcl::Block;
 use crate::host::copy::copy_tree;
 use crate::plan::RawDiagnostic;
 use crate::source::{DEFAULT_WORKSPACE, is_hosted_backend};
@@ -25,7 +24,7 @@ const SELECTED_WORKSPACE: &str = ".terraform/environment";
 const BACKEND_OVERRIDE_FILE: &str = "zz_plangate_override.tf";
 
 impl Workdir<'_> {
-    /// Initialises the root for a review. If `init` seems to lack a variable, it is retried with a borrowed variable
+    /// Initialises the root. If `init` seems to lack a variable, it is retried with a borrowed variable
     /// file.
     pub fn init(&self, providers: &ProviderInstaller) -> Result<(), Failure> {
         self.recover_unit_state();
@@ -51,31 +50,20 @@ impl Workdir<'_> {
         self.finish_init()
     }
 
-    /// Initialises the root again without write guards, for an apply. The first `init` recorded the guards among the
-    /// backend's settings, where they could discard a write, so that record is removed first.
-    pub(super) fn init_for_writing(&self) -> Result<(), Failure> {
-        self.may_write.store(true, Ordering::Relaxed);
-        let cache = self.terragrunt().map(|terragrunt| terragrunt.cache());
-        let in_cache = cache.into_iter().flat_map(WalkDir::new).flatten().map(walkdir::DirEntry::into_path);
-        let in_root = [SAVED_BACKEND, SELECTED_WORKSPACE, BACKEND_OVERRIDE_FILE].map(|file| self.dir().join(file));
-        for file in in_cache.filter(|file| file.ends_with(SAVED_BACKEND)).chain(in_root).filter(|file| file.exists()) {
-            fs::remove_file(file).map_err(|error| failure_from(&error.into()))?;
-        }
-        self.without_local_state(|| self.init_backend(&[]))?;
-        self.finish_init()
-    }
-
     /// Runs `init` with any local state moved aside, if the root declares a backend.
     fn without_local_state(&self, init: impl FnOnce() -> Result<(), Failure>) -> Result<(), Failure> {
         // When local state lies beside another backend, `init` offers to migrate that state.
         let move_state = |from: &Path, to: &Path| {
             LOCAL_STATE.iter().for_each(|name| drop(fs::rename(from.join(name), to.join(name))))
         };
-        if self.source.backend().is_some() {
-            move_state(&self.dir(), &self.temp_dir);
+        // In the checkout, a state that is in use stays where it is, in case plangate is killed.
+        let is_in_use = |backend: &Block| self.may_write() && backend.label() == "local";
+        let aside = if self.may_write() { self.dir().join(".terraform/local-state") } else { self.temp_dir.clone() };
+        if self.source.backend().is_some_and(|(_, backend)| !is_in_use(backend)) && fs::create_dir_all(&aside).is_ok() {
+            move_state(&self.dir(), &aside);
         }
         let result = init();
-        move_state(&self.temp_dir, &self.dir());
+        move_state(&aside, &self.dir());
         result
     }
 

@@ -1,6 +1,7 @@
 //! Runs Terraform, OpenTofu and Terragrunt so that they take no lock and write no state. Only `apply` may do either.
 //!
-//! The central type is [`Workdir`]: one root on one side, in a private copy. Most files here add one stage to it. In
+//! The central type is [`Workdir`]: one root on one side, in a private copy or, for an apply, in the checkout.
+//! Most files here add one stage to it. In
 //! order, the stages are `choose` (the engine), `generate`, `init`, `plan` and `apply`. `terragrunt` has what is
 //! different when Terragrunt runs the engine.
 //!
@@ -49,13 +50,16 @@ mod providers;
 mod remote_run;
 mod root_env;
 mod saved_plan;
+mod set_aside;
 mod state;
 mod steering;
 mod terragrunt;
+mod unsaved_state;
 mod variable_flags;
 mod workdir;
 mod write_guards;
 
+pub use apply::{CheckoutSetup, FinishedApply, StateAfterApply};
 pub use attempt::{AbsolutePathSeen, PlanAttempt, PlanOutcome};
 pub use choose::Engine;
 pub use data_dir::DataDir;

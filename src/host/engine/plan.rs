@@ -20,7 +20,7 @@ pub enum ShowTiming {
 }
 
 impl Workdir<'_> {
-    /// Plans in the private copy. A root that reads its own absolute path is planned again as if it were in the
+    /// Plans the root. In a private copy, a root that reads its own absolute path is planned again as if it were in the
     /// checkout, unless that could write to the checkout or read the other side's files.
     pub fn plan(&self) -> PlanAttempt {
         self.plan_and_maybe_show(&|_| ShowTiming::Now)
@@ -37,7 +37,7 @@ impl Workdir<'_> {
         let start = SystemTime::now();
         let attempt = self.plan_once(AbsolutePathSeen::Irrelevant, decide);
         let has_changes = attempt.even_partial_plan().is_some_and(Plan::has_work);
-        if !has_changes || !self.reads_own_path() {
+        if !has_changes || self.copy.is_checkout() || !self.reads_own_path() {
             return attempt;
         }
         let is_prepared = !self.source.root.settings.prepare.is_empty();

@@ -11,7 +11,7 @@ use crate::source::{STACK_DIR, UNIT_FILE, is_state_file};
 
 /// The directory in a unit where Terragrunt keeps the unit's source and runs the engine, in a run by hand.
 pub(super) const USUAL_CACHE: &str = ".terragrunt-cache";
-/// The cache that plangate gives Terragrunt instead, relative to the unit.
+/// The cache that a review gives Terragrunt instead, relative to the unit.
 ///
 /// It is below the unit, so that a version manager finds the same files as in a run by hand. It is not the usual cache
 /// itself, or a dependency would be initialised in its own cache while being planned there. It is inside that cache, or
@@ -23,6 +23,19 @@ const LOCAL_STATE: &str = "terraform.tfstate";
 pub(super) struct Terragrunt<'w> {
     workdir: &'w Workdir<'w>,
     program: &'w Path,
+}
+
+/// Removes the engine's data directories from a unit's cache when it is dropped. They link to providers in plangate's
+/// temporary directory, and Terragrunt makes them again when it needs them.
+pub(super) struct CacheCleanup(PathBuf);
+
+impl Drop for CacheCleanup {
+    fn drop(&mut self) {
+        let dirs = entries_of_cache(WalkDir::new(&self.0)).filter(|entry| entry.file_type().is_dir());
+        for dir in Vec::from_iter(dirs) {
+            let _ = fs::remove_dir_all(dir.path().join(".terraform"));
+        }
+    }
 }
 
 impl Workdir<'_> {
@@ -48,7 +61,16 @@ impl Workdir<'_> {
 impl Terragrunt<'_> {
     /// The directory into which Terragrunt downloads the unit's source.
     pub fn cache(&self) -> PathBuf {
-        self.workdir.dir().join(REVIEW_CACHE)
+        self.workdir.dir().join(self.cache_name())
+    }
+
+    /// An apply runs one unit at a time, and uses the paths of a run by hand.
+    fn cache_name(&self) -> &'static str {
+        if self.workdir.copy.is_checkout() { USUAL_CACHE } else { REVIEW_CACHE }
+    }
+
+    pub fn cache_cleanup(&self) -> CacheCleanup {
+        CacheCleanup(self.cache())
     }
 
     /// Adds the variables that tell Terragrunt which engine to run, and where.
@@ -91,7 +113,7 @@ impl Terragrunt<'_> {
     /// A directory that is as far below the unit as the one in which the engine runs, from the top of the repository. A
     /// relative path in the unit's backend starts from there.
     pub fn start_of_relative_paths(&self) -> String {
-        format!("{}/{REVIEW_CACHE}/unit/source", self.workdir.source.root.dir())
+        format!("{}/{}/unit/source", self.workdir.source.root.dir(), self.cache_name())
     }
 
     /// The unit's own copy of `file`, which `init` writes where the engine runs. The unit's dependencies are initialised

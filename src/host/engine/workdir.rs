@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -13,7 +12,8 @@ use super::cli_args;
 use super::connection::BackendConnection;
 use super::data_dir::DataDir;
 use super::root_env;
-use crate::host::copy::PrivateCopy;
+use super::set_aside::KEPT_DATA_DIR;
+use crate::host::copy::WorkingCopy;
 use crate::host::environment::Environment;
 use crate::host::scratch::ScratchDir;
 use crate::host::{process, token};
@@ -62,12 +62,12 @@ pub struct EngineContext<'a> {
     pub keeps_json: bool,
 }
 
-/// One root on one side, in its private copy. All engine commands for the root run through this type.
+/// One root on one side, in its working copy. All engine commands for the root run through this type.
 pub struct Workdir<'a> {
     pub engine: Engine,
     pub side: Side,
     pub source: Arc<Source<'a>>,
-    pub copy: Arc<PrivateCopy>,
+    pub copy: Arc<WorkingCopy>,
     pub(super) context: EngineContext<'a>,
     /// A directory outside the copy for this root's plan file and temporary files.
     pub(super) temp_dir: PathBuf,
@@ -79,8 +79,6 @@ pub struct Workdir<'a> {
     steps: Mutex<Vec<(String, Duration)>>,
     version: OnceLock<Option<String>>,
     connection: Mutex<BackendConnection>,
-    /// Whether the root is being applied. If so, the engine takes the lock and the backend has no write guards.
-    pub(super) may_write: AtomicBool,
 }
 
 /// Fails with one error.
@@ -93,7 +91,7 @@ impl<'a> Workdir<'a> {
         engine: Engine,
         side: Side,
         source: Arc<Source<'a>>,
-        copy: Arc<PrivateCopy>,
+        copy: Arc<WorkingCopy>,
         context: EngineContext<'a>,
     ) -> Result<Self, Failure> {
         let temp_dir = context.scratch.fresh_dir().map_err(|error| failure_from(&error))?;
@@ -111,12 +109,12 @@ impl<'a> Workdir<'a> {
             steps: Mutex::default(),
             version: OnceLock::new(),
             connection: Mutex::default(),
-            may_write: AtomicBool::new(false),
         })
     }
 
+    /// Whether the root is being applied. If so, the engine takes the lock and the backend has no write guards.
     pub(super) fn may_write(&self) -> bool {
-        self.may_write.load(Ordering::Relaxed)
+        self.copy.is_checkout()
     }
 
     pub fn environment(&self) -> &'a Environment {
@@ -131,7 +129,7 @@ impl<'a> Workdir<'a> {
         self.temp_dir.join("plan")
     }
 
-    /// The root's directory in the private copy.
+    /// The root's directory in the working copy.
     pub fn dir(&self) -> PathBuf {
         self.copy.repo_root.join(self.source.root.dir())
     }
@@ -153,7 +151,8 @@ impl<'a> Workdir<'a> {
 
     /// The `.terraform` directory of the same root in the user's checkout.
     pub(super) fn users_data_dir(&self) -> DataDir {
-        DataDir::of(&self.copy.checkout.join(self.source.root.dir()), self.context.environment)
+        let default = if self.may_write() { KEPT_DATA_DIR } else { ".terraform" };
+        DataDir::or_at(&self.copy.checkout.join(self.source.root.dir()), default, self.context.environment)
     }
 
     /// The workspace that a plan by hand would use, or `None` for the default workspace.
@@ -223,7 +222,7 @@ impl<'a> Workdir<'a> {
         if let Some(dir) = self.env_var(JOB_DIR_VARIABLE).and_then(|dir| self.copy.counterpart_of(Path::new(&dir))) {
             command.env(JOB_DIR_VARIABLE, dir);
         }
-        if self.temp_dir.as_os_str().len() <= MAX_TMPDIR_LENGTH {
+        if self.temp_dir.as_os_str().len() <= MAX_TMPDIR_LENGTH && !self.may_write() {
             command.env("TMPDIR", &self.temp_dir);
         }
         // mise reads a `mise.toml` only under a path that it trusts, and each copy has a new path.

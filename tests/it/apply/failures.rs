@@ -65,8 +65,9 @@ fn the_log_follows_each_object_and_a_failure_says_what_was_and_was_not_done() {
         let failed = trunk.apply(&push, &[]).exits(1).all();
         let mut rest = &failed[..];
         for line in [
-            "data: applying\n",
-            "  create terraform_data.db\n",
+            "data: applying this plan\n",
+            "  @@ replace terraform_data.db @@\n",
+            "  ! triggers_replace: ",
             "data: destroying terraform_data.db\n",
             "data: destroyed terraform_data.db in ",
             "data: created terraform_data.key in ",

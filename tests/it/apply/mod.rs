@@ -1,5 +1,6 @@
 //! `apply`, held to what the engines plan by hand afterwards.
 
+mod checkout;
 mod failures;
 mod gitea;
 mod merges;

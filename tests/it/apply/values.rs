@@ -101,7 +101,8 @@ fn each_environment_is_applied_with_its_workspace_files_variables_and_prepare() 
     let main = backend_of("app") + variables + &web;
     let push = trunk
         .land(1, &[("app/main.tf", "", &main), ("app/large.tfvars", "", "size = 8\n"), (".plangate.hcl", "", config)]);
-    assert_eq!(trunk.apply(&push, JSON).exits(0).results(), ["app:prod applied"]);
+    assert_eq!(trunk.job(&push).run(&mut trunk.command("apply", JSON)).exits(0).results(), ["app:prod applied"]);
+    assert_eq!(trunk.project.read("app/built"), "made");
     assert!(trunk.moto.get("env:/prod/app").contains("prod 8 shop made"));
 }
 

@@ -121,7 +121,7 @@ impl Trunk {
         command
     }
 
-    /// Every apply also shows that the checkout is as it was, and that it has left no lock of its own.
+    /// Every apply also shows that plangate has left no file in the checkout, and no lock of its own.
     #[track_caller]
     pub fn apply(&self, push: &Push, arguments: &[&str]) -> Ran {
         let (files, locks) = (self.project.files(), self.locks());

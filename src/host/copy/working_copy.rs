@@ -16,8 +16,9 @@ use super::needed_files::NeededFiles;
 use crate::host::git::{Repo, TreeListing};
 use crate::source::{Inputs, TreeEntry, differing_files, entries_under, path};
 
-/// A copy of the checkout that holds the files of base or head. Several roots can be planned in one copy.
-pub struct PrivateCopy {
+/// The files that an engine runs in. For a review, this is a private copy of the checkout that holds the files of base or
+/// head, and several roots can be planned in one copy. For an apply, it is the checkout itself.
+pub struct WorkingCopy {
     /// The top of the repository in the copy.
     pub repo_root: PathBuf,
     /// The top of the user's checkout.
@@ -41,8 +42,25 @@ pub enum CopyExtent<'a> {
     Only(&'a NeededFiles<'a>),
 }
 
-impl PrivateCopy {
-    /// Makes a copy in the new directory `place`. `on_disk` lists the checkout's tracked files, `side` lists those of
+impl WorkingCopy {
+    /// The checkout itself, whose top is `checkout`. A review must never use this.
+    pub fn of_checkout(checkout: &Path) -> Self {
+        Self {
+            repo_root: checkout.to_owned(),
+            checkout: checkout.to_owned(),
+            differing: BTreeSet::new(),
+            is_partial: false,
+            mirror: Mirror::of_real_files(checkout),
+            originals: Default::default(),
+            disguise: checkout.to_owned(),
+        }
+    }
+
+    pub fn is_checkout(&self) -> bool {
+        self.repo_root == self.checkout
+    }
+
+    /// Makes a private copy in the new directory `place`. `on_disk` lists the checkout's tracked files, `side` lists those of
     /// the side to copy, and `inputs` says what each of the copy's roots reads.
     pub fn make(
         repo: &Repo,
