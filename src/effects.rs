@@ -6,7 +6,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::diff::{PathMask, ValueTransition};
+use crate::diff::{PathMask, ValueTransition, object_identity};
 use crate::names::Fingerprint;
 
 /// Fingerprints of the values that a review showed for one root, which go into the record. No fingerprint is a hash of
@@ -48,6 +48,8 @@ pub struct Effects {
 /// One resource change, output change or invoked action of a plan made after the merge.
 #[derive(Clone)]
 pub struct PlannedEffect {
+    /// The `fingerprint_subject` of the object, output or action.
+    pub subject: String,
     /// The values before and after the change, with no secret hidden.
     pub real: ValueTransition<'static>,
     /// The fingerprints that a review of this very plan would have recorded.
@@ -62,6 +64,22 @@ pub struct PlannedEffect {
     pub is_tainted: bool,
 }
 
+impl ValueFingerprints {
+    /// The fingerprints of a plan that changes nothing.
+    pub fn of_no_changes() -> Self {
+        Self { before: Some(BeforeFingerprints::default()), ..Self::default() }
+    }
+}
+
+impl PlannedEffect {
+    /// Whether `is_known` accepts a fingerprint that another plan can have given the object that this change starts from.
+    pub fn has_object_among(&self, is_known: impl Fn(&Fingerprint) -> bool) -> bool {
+        let possible =
+            object_identity::possible(&self.real.before).map(|object| object_fingerprint(&self.subject, &object));
+        self.object.iter().cloned().chain(possible).any(|object| is_known(&object))
+    }
+}
+
 impl fmt::Debug for Effects {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Effects").finish_non_exhaustive()
@@ -71,6 +89,11 @@ impl fmt::Debug for Effects {
 /// The text that names one object, output or action of a root. Every fingerprint of its values starts with this text.
 pub fn fingerprint_subject(root: &str, identity: &str) -> String {
     format!("{root}\n{identity}")
+}
+
+/// The fingerprint which says that the object with this `identity` is at the subject's address.
+pub fn object_fingerprint(subject: &str, identity: &Fingerprint) -> Fingerprint {
+    Fingerprint::of([subject, "object", identity])
 }
 
 /// The fingerprint of an import. `id` is the import id as the report shows it, with secrets hidden.

@@ -109,6 +109,9 @@ pub struct RootReport {
     /// What `apply` did with the root.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub result: Option<RootApplyResult>,
+    /// The state that `apply` leaves the root in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state: Option<RootState>,
     /// Fingerprints of the values that the report shows, for the record. `ci` and `review` set this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub value_marks: Option<ValueFingerprints>,
@@ -213,6 +216,24 @@ pub enum RootApplyResult {
     Skipped,
     /// The root was not planned, and its review had no plan of it either.
     LeftOut,
+}
+
+/// Where a root stands between two runs of `apply`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum RootState {
+    /// The root is applied up to a known commit. A merge that reaches it moves it on.
+    #[default]
+    Current,
+    /// No engine has started to apply it. Any later run tries it.
+    Waiting,
+    /// Its plan has something that no review showed, or that nobody approved.
+    Refused,
+    /// The engine reported an error, and saved the state. A re-run, or a merge that reaches the root, tries it again.
+    Failed,
+    /// The engine started, and its state may not have been saved. Only a person's approval moves the root on.
+    Unknown,
 }
 
 /// The number of changes of each kind, as in the engine's `Plan:` line.
@@ -479,6 +500,7 @@ impl RootReport {
             warnings: Vec::new(),
             notes: Vec::new(),
             result: None,
+            state: None,
             value_marks: None,
             effects: Effects::default(),
             log: Vec::new(),
@@ -521,13 +543,6 @@ impl RootReport {
             RootStatus::Planned | RootStatus::NotPlanned => &[],
             RootStatus::Failed { errors } => errors,
         }
-    }
-}
-
-impl RootApplyResult {
-    /// Whether a later run of `apply` has nothing left to do for the root.
-    pub fn is_done(self) -> bool {
-        matches!(self, Self::Applied | Self::AppliedEarlier | Self::Unchanged | Self::LeftOut)
     }
 }
 

@@ -1,247 +1,382 @@
-//! Applies what was merged: every check first, then root by root. Only `Rollout::apply` writes to state.
+//! Takes each previewed root through its states: checks its plan, applies it or says why not, and saves its progress.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
-use super::rollout::{FailedApply, Rollout, RolloutStep};
-use super::run::ApplyRun;
-use super::unapplied_merges::UnappliedMerges;
-use super::{merges, refusal};
+use super::check::{self, AcceptedPlans, Judgement, StateChoice};
+use super::engines::{ApplyEnd, Engines, Preview, RootStep};
+use super::order;
+use super::outcome::{Outcome, RootWork};
+use super::progress::RootProgress;
+use super::run::{ApplyRun, PlanToJudge};
 use crate::config::Policy;
-use crate::flow::select::Selection;
-use crate::flow::{Reviewed, judge, redact};
-use crate::host::{interrupt, log};
+use crate::flow::Reviewed;
+use crate::host::log;
 use crate::names::RootName;
-use crate::report::{Diagnostic, Report, RootApplyResult, RootReport, RootStatus};
+use crate::output;
+use crate::plan::Operation;
+use crate::report::{Report, RootState, RootStatus};
 use crate::text::{code, error_prose};
 
-/// The outcome of an apply run.
+/// The most operations of one root that its progress lists as not to be repeated. The root's hold does not depend on
+/// that list, and a comment has no room for thousands.
+const MAX_REMEMBERED: usize = 300;
+/// In a run with more roots than this, the end of one root is saved only with the start of the next, to spare the forge.
+const MAX_ROOTS_SAVED_SINGLY: usize = 15;
+
+/// The result of a run.
 pub struct Applied {
-    /// The report, in which each root has its result.
-    pub reviewed: Reviewed,
-    /// The plans that are still to be applied, gated on what no merge's review covers. `None` where nothing was refused.
-    pub refusal: Option<Report>,
+    /// The preview's report without its roots. It has the errors that belong to no root.
+    pub frame: Reviewed,
+    /// The roots, in the order in which they were applied.
+    pub roots: Vec<RootWork>,
 }
 
-/// The state of an apply as it works through the roots.
+/// The state of a run as it works through the roots.
 struct Applier<'a, 'r> {
-    run: &'a ApplyRun<'r>,
-    unapplied_merges: &'a mut UnappliedMerges,
+    run: &'a mut ApplyRun<'r>,
+    engines: &'a mut dyn Engines,
     policy: &'a Policy,
-    rollout: Rollout<'a>,
-    /// The preview, but for each root that was refused after its plan with the lock.
-    reviewed: Reviewed,
-    results: BTreeMap<RootName, (RootApplyResult, Option<Remark>)>,
+    roots: Vec<RootWork>,
+    accepted: Option<AcceptedPlans>,
 }
 
-/// The explanation that goes with a root's result in the report.
-enum Remark {
-    Note(String),
-    Errors(Vec<Diagnostic>),
-    FailedApply(FailedApply),
-}
-
-/// Plans every root and checks the plans against the reviews, then applies the roots in dependency order.
-pub fn apply<'a>(
-    run: &'a ApplyRun<'_>,
-    selection: &'a Selection,
-    unapplied_merges: &'a mut UnappliedMerges,
-) -> Result<Applied> {
-    let policy = &selection.config.policy;
-    let (rollout, planned) = Rollout::preview(selection, &run.ci.environment, unapplied_merges)?;
-    let reviewed = redact(judge(planned));
-    ensure!(reviewed.report.errors.is_empty(), "{}", reviewed.report.errors.join(" "));
-    merges::read_labels(run, unapplied_merges, &reviewed.report, &policy.approvers)?;
-
-    let by_reviews_alone = UnappliedMerges { refusals: Vec::new(), ..unapplied_merges.clone() };
-    let mut applier = Applier { run, unapplied_merges, policy, rollout, reviewed, results: BTreeMap::new() };
-    if applier.check_preview()
-        && let Err(error) = applier.apply_in_order()
-    {
-        applier.reviewed.report.errors.push(error_prose(&format!("{error:#}")));
+impl Applied {
+    /// The result of a run that finds its commit applied, and every root current.
+    pub fn already() -> Self {
+        let note =
+            "This job has applied the commit already. Jobs that differ only in their environment each need an `--id`.";
+        Self { frame: Reviewed::with_note(note.into()), roots: Vec::new() }
     }
-    Ok(applier.conclude(&by_reviews_alone))
+
+    /// The result of a run that stopped before it knew which roots to apply.
+    pub fn stopped(run: &mut ApplyRun<'_>, error: &anyhow::Error) -> Self {
+        let frame = Reviewed::failed(error);
+        let commit = run.job.push.commit.get(..7).unwrap_or(&run.job.push.commit);
+        if !run.range.commits.is_empty() && !run.is_narrowed {
+            run.progress.backlog = Some(format!(
+                "The run for {commit} stopped before it knew which roots to apply, and its log says why. Fix that, and run the job again."
+            ));
+        }
+        Self { frame, roots: Vec::new() }
+    }
+}
+
+/// Checks every preview, and then applies the roots in order.
+pub fn apply(run: &mut ApplyRun<'_>, preview: Preview, engines: &mut dyn Engines, policy: &Policy) -> Result<Applied> {
+    let Preview { reviewed: mut frame, steps } = preview;
+    ensure!(frame.report.errors.is_empty(), "{}", frame.report.errors.join(" "));
+    let steps = order::in_order(steps, &frame.report)?;
+    let roots = take_on(run, steps, &frame.report)?;
+
+    let mut applier = Applier { run, engines, policy, roots, accepted: None };
+    let mut ended = applier.check_previews(&frame.report).and_then(|()| applier.apply_in_order());
+    if ended.is_ok() && applier.engines.is_interrupted() && applier.roots.iter().any(|root| !root.is_done()) {
+        ended = Err(anyhow::anyhow!("the job was interrupted. Run it again to apply the rest"));
+    }
+    applier.note_remaining_outcomes();
+    frame.report.errors.extend(ended.err().map(|error| error_prose(&format!("{error:#}"))));
+    frame.report.roots.clear();
+    Ok(Applied { frame, roots: applier.roots })
+}
+
+/// Decides which roots are this run's own, and saves that they wait. From then on no merge can be forgotten, however the
+/// run ends.
+fn take_on(run: &mut ApplyRun<'_>, steps: Vec<RootStep>, previews: &Report) -> Result<Vec<RootWork>> {
+    let (mut roots, mut reached) = (Vec::new(), BTreeSet::new());
+    for step in steps {
+        let plan = previews.roots.iter().find(|root| root.name == step.root).context("a root has no preview")?.clone();
+        let at_start = run.progress.of(&step.root, step.found_in.as_ref());
+        let is_reached = step.is_changed
+            || run.range.compare_with.is_none()
+            || step.fed_by.iter().any(|upstream| reached.contains(upstream));
+        reached.extend(is_reached.then(|| step.root.clone()));
+        let is_untried = at_start.is_current() || (at_start.state == RootState::Waiting && at_start.why.is_none());
+        let is_own = is_reached || is_untried || run.is_retry();
+        roots.push(RootWork { step, at_start, plan, is_own, judgement: Judgement::default(), outcome: None });
+    }
+
+    let commit = &run.job.push.commit;
+    // A reader that this narrowed run leaves out has to be planned by the next run.
+    let readers = roots.iter().flat_map(|root| &root.step.readers_left_out).filter(|_| run.is_narrowed);
+    for reader in readers {
+        let progress = run.progress.of(reader, None);
+        if progress.is_current() {
+            run.progress
+                .set(reader, RootProgress { is_undivided: true, ..progress.in_state(RootState::Waiting, None) });
+        }
+    }
+    if !run.is_narrowed {
+        // An entry goes once its root is gone. A root without a plan does not tell which workspaces it has.
+        let may_hide = |root: &RootWork, parent: &RootName| {
+            root.name() == parent && !matches!(root.plan.status, RootStatus::Planned)
+        };
+        run.progress.advance_to(commit, |_, entry| {
+            entry.found_in.iter().any(|parent| roots.iter().any(|root| may_hide(root, parent)))
+        });
+    }
+    run.progress.newest = Some(commit.clone());
+    for root in &roots {
+        let mut progress = root.at_start.clone();
+        if root.is_own && progress.state != RootState::Unknown {
+            progress = progress.in_state(RootState::Waiting, None);
+        }
+        progress.is_undivided = root.plan.has_failed() && (root.is_own || root.at_start.is_undivided);
+        progress.is_new |= root.step.state == StateChoice::Introduced;
+        run.progress.set(root.name(), progress);
+    }
+    run.save_progress()?;
+    Ok(roots)
 }
 
 impl Applier<'_, '_> {
-    /// Checks the first plans against the reviews. Returns false if nothing may be applied.
-    fn check_preview(&mut self) -> bool {
-        let report = &self.reviewed.report;
-        let objections = self.unapplied_merges.objections(report, self.policy);
-        for root in &report.roots {
-            let result = match root.status {
-                RootStatus::Failed { .. } => RootApplyResult::Failed,
-                _ if objections.iter().any(|objection| objection.root == root.name) => RootApplyResult::Refused,
-                RootStatus::NotPlanned => RootApplyResult::LeftOut,
-                RootStatus::Planned => continue,
-            };
-            self.results.insert(root.name.clone(), (result, None));
-        }
-        if !objections.is_empty() {
-            return false;
-        }
-        let mut accepted = Report { roots: self.still_to_apply(), ..report.clone() };
-        accepted.roots.iter_mut().for_each(|root| root.findings.clear());
-        self.unapplied_merges.accept(&accepted, &self.run.run_context(self.policy), self.run.progress_issue.id());
-        self.skip_upstreams_of_failed_roots();
-        true
+    fn progress_of(&self, index: usize) -> RootProgress {
+        let step = &self.roots[index].step;
+        self.run.progress.of(&step.root, step.found_in.as_ref())
     }
 
-    /// Skips roots whose outputs reach a root that failed to plan. Applying them would leave the change half made.
-    fn skip_upstreams_of_failed_roots(&mut self) {
-        let mut stuck: BTreeMap<RootName, RootName> = BTreeMap::new();
-        for step in self.rollout.steps.iter().rev() {
-            let failed = match stuck.get(&step.root) {
-                _ if self.result_of(&step.root) == Some(RootApplyResult::Failed) => step.root.clone(),
-                Some(failed) => failed.clone(),
+    fn root(&self, name: &RootName) -> Option<&RootWork> {
+        self.roots.iter().find(|root| root.name() == name)
+    }
+
+    /// Checks the previews, so that linked roots are held back before any of them is changed.
+    fn check_previews(&mut self, previews: &Report) -> Result<()> {
+        let mut to_judge = Vec::new();
+        for index in 0..self.roots.len() {
+            let (progress, root) = (self.progress_of(index), &mut self.roots[index]);
+            let is_judged_later = root.step.saw_other_path && root.step.state != StateChoice::InCheckout;
+            if root.plan.has_failed() {
+                root.outcome = Some(Outcome::NoPlan);
+            } else if progress.state == RootState::Failed && root.plan.has_work() {
+                root.outcome = Some(Outcome::StillFailed);
+            } else if (root.plan.has_work() || progress.state == RootState::Unknown) && !is_judged_later {
+                to_judge.push((index, progress));
+            }
+        }
+        let plan_of = |(index, progress): &(usize, RootProgress)| PlanToJudge {
+            root: &self.roots[*index].plan,
+            progress: progress.clone(),
+            state: self.roots[*index].step.state,
+        };
+        let judgements = self.run.judge(previews, &Vec::from_iter(to_judge.iter().map(plan_of)), None, self.policy)?;
+
+        let mut acceptable = Report::default();
+        for ((index, _), judgement) in to_judge.into_iter().zip(judgements) {
+            let root = &mut self.roots[index];
+            match judgement.is_refused {
+                true => root.outcome = Some(Outcome::Refused),
+                false => acceptable.roots.push(root.plan.clone()),
+            }
+            root.judgement = judgement;
+        }
+        self.accepted = Some(AcceptedPlans::new(acceptable, &self.run.run_context(self.policy), self.run.issue.id()));
+        self.hold_back_upstreams();
+        Ok(())
+    }
+
+    /// Holds back each root whose new outputs reach a root that cannot be applied. Applying it would leave the change
+    /// half made.
+    fn hold_back_upstreams(&mut self) {
+        let mut stranded: BTreeMap<RootName, RootName> = BTreeMap::new();
+        for root in self.roots.iter_mut().rev() {
+            let stuck = match stranded.get(root.name()) {
+                _ if root.outcome.is_some() => root.name().clone(),
+                Some(stuck) => stuck.clone(),
                 None => continue,
             };
-            let note = format!("It was not applied, since its outputs reach {}, which has no plan.", code(&failed));
-            self.results.entry(step.root.clone()).or_insert((RootApplyResult::Skipped, Some(Remark::Note(note))));
-            stuck.extend(step.fed_by.iter().map(|upstream| (upstream.clone(), failed.clone())));
+            root.outcome.get_or_insert(Outcome::WouldStrand(stuck.clone()));
+            stranded.extend(root.step.fed_by.iter().map(|upstream| (upstream.clone(), stuck.clone())));
         }
     }
 
     fn apply_in_order(&mut self) -> Result<()> {
-        let commit = &self.run.push.commit;
-        let with_work = self.reviewed.report.roots.iter().filter(|root| root.has_work() || root.has_failed());
-        self.unapplied_merges
-            .progress
-            .start_commit(commit, with_work.flat_map(|root| root.found_in.iter().chain([&root.name])));
-        self.run.save_progress(&self.unapplied_merges.progress)?;
+        let mut last_applied = None;
+        for index in 0..self.roots.len() {
+            if self.roots[index].outcome.is_none() {
+                self.apply_root(index)?;
+                last_applied =
+                    matches!(self.roots[index].outcome, Some(Outcome::Applied)).then_some(index).or(last_applied);
+            }
+        }
 
-        interrupt::begin_applying();
-        for step in self.rollout.steps.clone() {
-            if self.results.contains_key(&step.root) {
-                continue;
-            }
-            let (result, remark) = self.apply_root(&step)?;
-            if matches!(result, RootApplyResult::Applied | RootApplyResult::Unchanged) {
-                self.unapplied_merges.progress.finish(&step.root, commit);
-            }
-            self.results.insert(step.root, (result, remark));
-            if result == RootApplyResult::Applied {
-                self.run.save_progress(&self.unapplied_merges.progress)?;
+        // A root that was applied later may have let go of what an earlier root could not remove. That root is tried
+        // once more, and so are the roots that follow it, because its outputs can change only now.
+        let mut repeated = BTreeSet::new();
+        for index in 0..self.roots.len() {
+            let root = &self.roots[index];
+            let may_succeed_now = root.failed_only_to_remove() && Some(index) < last_applied;
+            let follows_one = root.step.waits_for.iter().any(|upstream| repeated.contains(upstream))
+                && (root.is_done() || matches!(root.outcome, Some(Outcome::WaitsFor(_))));
+            if may_succeed_now || follows_one {
+                self.apply_root(index)?;
+                repeated.extend(self.roots[index].is_done().then(|| self.roots[index].name().clone()));
             }
         }
-        let is_complete = self.results.values().all(|(result, _)| result.is_done());
-        if is_complete {
-            self.unapplied_merges.progress.complete(commit);
-        }
-        self.run.save_progress(&self.unapplied_merges.progress)?;
-        ensure!(is_complete || !is_interrupted(), "the job was interrupted. Run it again to apply the rest");
         Ok(())
     }
 
     /// Plans one root again with the state lock, and applies that plan if the reviews cover it.
-    fn apply_root(&mut self, step: &RolloutStep) -> Result<(RootApplyResult, Option<Remark>)> {
-        let result_of = |upstream| self.result_of(upstream);
-        if let Some(upstream) =
-            step.waits_for.iter().find(|upstream| !result_of(upstream).is_some_and(RootApplyResult::is_done))
-        {
-            let note = format!("It waits for {}, which is not applied.", code(upstream));
-            return Ok((RootApplyResult::Skipped, Some(Remark::Note(note))));
-        }
+    fn apply_root(&mut self, index: usize) -> Result<()> {
+        let root = &self.roots[index];
+        let upstreams = Vec::from_iter(root.step.waits_for.iter().filter_map(|upstream| self.root(upstream)));
         let follows_an_apply =
-            step.waits_for.iter().any(|upstream| result_of(upstream) == Some(RootApplyResult::Applied));
-        if !follows_an_apply && !self.root(&step.root)?.has_work() {
-            return Ok((RootApplyResult::Unchanged, None));
+            upstreams.iter().any(|upstream| matches!(upstream.outcome, Some(Outcome::Applied | Outcome::Failed(_))));
+        let unfinished = upstreams.iter().find(|upstream| !upstream.is_done() && !upstream.failed_only_to_remove());
+        let needs_upstreams = root.plan.has_work() || !root.step.fed_by.is_empty();
+        let without_plan = match unfinished {
+            _ if matches!(root.plan.status, RootStatus::NotPlanned) => Some(Outcome::LeftOut),
+            Some(upstream) if needs_upstreams || follows_an_apply => Some(Outcome::WaitsFor(upstream.name().clone())),
+            _ if !root.plan.has_work() && !follows_an_apply => Some(Outcome::Unchanged),
+            _ => None,
+        };
+        let outcome = match without_plan {
+            Some(outcome) => Some(outcome),
+            None if self.engines.is_interrupted() => None,
+            None => self.plan_and_apply(index)?,
+        };
+        let Some(outcome) = outcome else { return Ok(()) };
+        let root = &mut self.roots[index];
+        if !matches!((&root.outcome, &outcome), (Some(Outcome::Applied), Outcome::Unchanged)) {
+            root.outcome = Some(outcome);
         }
-        if is_interrupted() {
-            return Ok((RootApplyResult::Skipped, None));
+        self.note_outcome(index);
+        let has_written = matches!(self.roots[index].outcome, Some(Outcome::Applied | Outcome::Failed(_)));
+        if has_written && self.roots.len() <= MAX_ROOTS_SAVED_SINGLY {
+            self.run.save_progress()?;
         }
+        Ok(())
+    }
 
-        log::say(&format!("{}: planning with the lock", step.root));
-        let Reviewed { mut report, .. } = redact(judge(self.rollout.plan_with_lock(step)?));
+    /// Returns `None` if the job is interrupted before the apply starts.
+    fn plan_and_apply(&mut self, index: usize) -> Result<Option<Outcome>> {
+        let name = self.roots[index].name().clone();
+        let report = self.engines.plan_with_lock(&name)?;
         ensure!(report.errors.is_empty(), "{}", report.errors.join(" "));
-        let is_refused = !self.unapplied_merges.objections(&report, self.policy).is_empty();
-        let plan = String::from_iter(crate::output::plan_lines(&report).iter().map(|line| format!("\n  {line}")));
-        let Some(locked) = report.roots.pop() else { anyhow::bail!("{}", report.errors.join(" ")) };
-        match locked.status {
-            _ if is_interrupted() => return Ok((RootApplyResult::Skipped, None)),
-            RootStatus::Failed { errors } => return Ok((RootApplyResult::Failed, Some(Remark::Errors(errors)))),
-            RootStatus::NotPlanned => return Ok((RootApplyResult::LeftOut, None)),
-            RootStatus::Planned => {}
+        let locked = report.roots.first().with_context(|| format!("{name} has no plan"))?;
+        if self.engines.is_interrupted() {
+            return Ok(None);
         }
-        let result = match (is_refused, locked.has_work()) {
-            (true, _) => RootApplyResult::Refused,
-            (false, false) => RootApplyResult::Unchanged,
-            (false, true) => {
-                log::say(&format!("{}: applying this plan{plan}", step.root));
-                self.unapplied_merges.progress.begin(&step.root);
-                self.run.save_progress(&self.unapplied_merges.progress)?;
-                if let Some(failed) = self.rollout.apply(step)? {
-                    return Ok((RootApplyResult::Failed, Some(Remark::FailedApply(failed))));
+        let was_applied = matches!(self.roots[index].outcome, Some(Outcome::Applied));
+        let outcome = match locked.status {
+            RootStatus::Failed { .. } => Some(Outcome::NoPlan),
+            RootStatus::NotPlanned => Some(Outcome::LeftOut),
+            RootStatus::Planned => {
+                let plan = PlanToJudge {
+                    root: locked,
+                    progress: self.progress_of(index),
+                    state: self.roots[index].step.state,
+                };
+                let judgement =
+                    self.run.judge(&report, &[plan], self.accepted.as_ref(), self.policy)?.pop().unwrap_or_default();
+                let root = &mut self.roots[index];
+                if judgement.is_refused || root.judgement.gated.is_none() {
+                    root.judgement = judgement;
                 }
-                RootApplyResult::Applied
+                root.judgement
+                    .is_refused
+                    .then_some(Outcome::Refused)
+                    .or((!locked.has_work()).then_some(Outcome::Unchanged))
             }
         };
-        let previewed = self.root(&step.root)?;
-        *previewed =
-            RootReport { reason: previewed.reason.take(), upstream: std::mem::take(&mut previewed.upstream), ..locked };
-        Ok((result, None))
+        if !(was_applied && matches!(outcome, Some(Outcome::Unchanged))) {
+            self.roots[index].use_plan(locked.clone());
+        }
+        if outcome.is_some() {
+            return Ok(outcome);
+        }
+        let plan = String::from_iter(output::plan_lines(&report).iter().map(|line| format!("\n  {line}")));
+        log::say(&format!("{name}: applying this plan{plan}"));
+        self.run_engine(index).map(Some)
     }
 
-    fn root(&mut self, name: &RootName) -> Result<&mut RootReport> {
-        let found = self.reviewed.report.roots.iter_mut().find(|root| root.name == *name);
-        found.ok_or_else(|| anyhow::anyhow!("{name} has no preview"))
-    }
-
-    fn result_of(&self, root: &RootName) -> Option<RootApplyResult> {
-        self.results.get(root).map(|(result, _)| *result)
-    }
-
-    /// The roots that have not failed to plan and are not yet applied or known to be unchanged.
-    fn still_to_apply(&self) -> Vec<RootReport> {
-        let is_done = |root: &RootReport| {
-            matches!(self.result_of(&root.name), Some(RootApplyResult::Applied | RootApplyResult::Unchanged))
+    /// Applies the plan with the lock. The root is stored as unknown meanwhile, which is right if this run is killed.
+    fn run_engine(&mut self, index: usize) -> Result<Outcome> {
+        let (before, root) = (self.progress_of(index), &mut self.roots[index]);
+        root.is_own = true;
+        // Whoever released the root from its hold has checked what the last attempt left.
+        let done_before =
+            if before.state == RootState::Unknown { BTreeSet::new() } else { before.not_to_repeat.clone() };
+        let remembering = |operations: &[(Operation, usize)]| {
+            let done = check::operations_not_to_repeat(&root.plan, operations);
+            done.into_iter().chain(done_before.clone()).take(MAX_REMEMBERED).collect()
         };
-        self.reviewed.report.roots.iter().filter(|root| !root.has_failed() && !is_done(root)).cloned().collect()
+        let planned =
+            (0..root.plan.changes.len()).flat_map(|change| [(Operation::Delete, change), (Operation::Create, change)]);
+        let running = RootProgress {
+            attempts: before.attempts + 1,
+            not_to_repeat: remembering(&Vec::from_iter(planned)),
+            run: self.run.job.run_id,
+            ..before.in_state(RootState::Unknown, Some("An apply has started, and has not said how it ended.".into()))
+        };
+        self.run.progress.set(root.name(), running.clone());
+        if let Err(error) = self.run.save_progress() {
+            self.run.progress.set(root.name(), before);
+            return Err(error);
+        }
+
+        let end: ApplyEnd = self.engines.apply(root.name())?;
+        let destroyed =
+            Vec::from_iter(end.completed.iter().copied().filter(|(operation, _)| *operation == Operation::Delete));
+        let after = match end.is_state_in_doubt {
+            true => RootProgress { not_to_repeat: remembering(&end.started), ..running },
+            false => RootProgress {
+                attempts: before.attempts + u32::from(end.has_begun),
+                not_to_repeat: remembering(&destroyed),
+                ..running.in_state(RootState::Waiting, None)
+            },
+        };
+        self.run.progress.set(root.name(), after);
+        Ok(if end.errors.is_empty() { Outcome::Applied } else { Outcome::Failed(end) })
     }
 
-    /// Puts the results in the report. A refusal replaces the previous refusal, so it must block on everything that the
-    /// merges' own reviews do not cover.
-    fn conclude(mut self, by_reviews_alone: &UnappliedMerges) -> Applied {
-        let mut waiting = Report { roots: self.still_to_apply(), errors: Vec::new(), ..self.reviewed.report.clone() };
-        let is_refused = self.results.values().any(|(result, _)| *result == RootApplyResult::Refused);
-        let objections = if is_refused { by_reviews_alone.objections(&waiting, self.policy) } else { Vec::new() };
-        for root in waiting.roots.iter_mut().chain(&mut self.reviewed.report.roots) {
-            refusal::gate_objections(root, &objections, &self.policy.label);
-        }
-
-        let roots = &mut self.reviewed.report.roots;
-        for root in roots.iter_mut() {
-            let unreached = if root.has_work() { RootApplyResult::Skipped } else { RootApplyResult::Unchanged };
-            let (result, remark) = self.results.remove(&root.name).unwrap_or((unreached, None));
-            root.result = Some(result);
-            root.value_marks = None;
-            root.reason.get_or_insert_with(|| "a review or an earlier run has it".into());
-            if result == RootApplyResult::Applied {
-                root.clear_values();
-            }
-            match remark {
-                Some(Remark::Note(note)) => root.notes.insert(0, note),
-                Some(Remark::Errors(errors)) => root.status = RootStatus::Failed { errors },
-                Some(Remark::FailedApply(FailedApply { errors, progress, imports })) => {
-                    root.fixes.extend(imports);
-                    root.status = RootStatus::Failed { errors };
-                    root.notes.insert(0, progress);
-                }
-                None => {}
+    /// Puts the outcomes into the progress that `apply_root` has not put there.
+    fn note_remaining_outcomes(&mut self) {
+        for index in 0..self.roots.len() {
+            if !self.roots[index].is_done() {
+                self.note_outcome(index);
             }
         }
-        for name in &self.rollout.done {
-            roots.push(RootReport {
-                result: Some(RootApplyResult::AppliedEarlier),
-                ..RootReport::new(name, RootStatus::Planned)
-            });
-        }
-        roots.sort_by_key(|root| self.rollout.steps.iter().position(|step| step.root == root.name));
-        Applied { reviewed: self.reviewed, refusal: is_refused.then_some(waiting) }
     }
-}
 
-fn is_interrupted() -> bool {
-    interrupt::registry().is_asked_to_stop()
+    /// Moves the root to the state that its outcome leaves it in.
+    fn note_outcome(&mut self, index: usize) {
+        let (now, root) = (self.progress_of(index), &self.roots[index]);
+        let explained = |state| RootProgress {
+            // The run that has the details is the last one to take the root on.
+            run: if root.is_own { self.run.job.run_id } else { now.run },
+            is_undivided: now.is_undivided,
+            ..now.in_state(state, Some(root.why_not_current()))
+        };
+        // A root that was applied on the outputs of an unfinished root has to be planned again after that root.
+        let is_unfinished = |upstream: &&RootName| {
+            self.root(upstream).is_some_and(|upstream| {
+                !upstream.is_done() || !self.run.progress.of(upstream.name(), None).is_current()
+            })
+        };
+        let may_follow = !root.step.fed_by.is_empty() || matches!(root.outcome, Some(Outcome::Applied));
+        let unfinished_upstream = root.step.waits_for.iter().find(is_unfinished).filter(|_| may_follow);
+        let progress = match (&root.outcome, unfinished_upstream) {
+            (Some(Outcome::Applied | Outcome::Unchanged), Some(upstream)) => now.in_state(
+                RootState::Waiting,
+                Some(format!("It has to be planned again once {} is applied.", code(upstream))),
+            ),
+            _ if root.is_done() => now.finished_at(&self.run.job.push.commit),
+            (Some(Outcome::Failed(end)), _) if end.is_state_in_doubt => explained(RootState::Unknown),
+            // Only an approval ends a hold, and only a new attempt ends a failure.
+            (None | Some(Outcome::StillFailed), _) => return,
+            _ if matches!(now.state, RootState::Unknown | RootState::Failed) => return,
+            (Some(Outcome::Failed(end)), _) if end.has_begun => explained(RootState::Failed),
+            (Some(Outcome::Refused), _) => RootProgress {
+                approve_on: root
+                    .judgement
+                    .pull_request
+                    .filter(|_| root.judgement.lacks_only_a_label)
+                    .map(|thread| thread.number()),
+                ..explained(RootState::Refused)
+            },
+            _ => explained(RootState::Waiting),
+        };
+        self.run.progress.set(root.name(), progress);
+    }
 }

@@ -1,30 +1,31 @@
-//! The engines' part of an apply: a preview of every root, and then for each a plan with the lock and its apply.
+//! The real engines of an apply: a preview of every root in private copies, and then for each root a plan with the lock
+//! and its apply, in the checkout.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::unapplied_merges::UnappliedMerges;
+use super::check::StateChoice;
+use super::engines::{ApplyEnd, Engines, Preview, RootStep};
+use super::run::ApplyRun;
 use crate::flow::plan::{Planned, Planner, RootRun, new_collector};
 use crate::flow::select::Selection;
-use crate::host::engine::{CheckoutSetup, Failure, FinishedApply, PlanAttempt, StateAfterApply};
+use crate::flow::{Reviewed, judge, redact};
+use crate::host::engine::{AbsolutePathSeen, CheckoutSetup, Failure, FinishedApply, PlanAttempt, StateAfterApply};
 use crate::host::environment::Environment;
-use crate::host::log;
+use crate::host::{interrupt, log};
 use crate::judge::{OutputLinks, PlannedRoot};
 use crate::names::RootName;
-use crate::plan::{ApplyTally, Plan};
+use crate::plan::{Action, ApplyTally, Plan, PlannedOperation};
 use crate::redact::can_make_secrets;
-use crate::report::{Diagnostic, SuggestedFix};
+use crate::report::Report;
 use crate::sides::Side;
+use crate::source::{Root, WorkspaceChoice};
 
 /// The previewed roots of an apply, with the working directories in which they are applied.
 pub struct Rollout<'a> {
     planner: Planner<'a>,
-    /// The steps, in an order in which they can be applied.
-    pub steps: Vec<RolloutStep>,
-    /// The roots that an earlier run has applied, and that need nothing more.
-    pub done: Vec<RootName>,
     /// The stacks whose units have been generated in the checkout.
     generated_stacks: BTreeSet<RootName>,
     locked: Option<LockedPlan>,
@@ -37,73 +38,47 @@ struct LockedPlan {
     _setup: CheckoutSetup,
 }
 
-/// What to report about an apply that failed, with every secret hidden.
-pub struct FailedApply {
-    pub errors: Vec<Diagnostic>,
-    /// The sentences that say which operations were completed and which were not.
-    pub progress: String,
-    /// The blocks that import what was created, if the state may lack that.
-    pub imports: Option<SuggestedFix>,
-}
-
-/// One root to apply, with the roots that must be applied first.
-#[derive(Clone)]
-pub struct RolloutStep {
-    pub root: RootName,
-    pub waits_for: Vec<RootName>,
-    /// The roots in `waits_for` whose changing outputs this root reads.
-    pub fed_by: Vec<RootName>,
-}
-
 impl<'a> Rollout<'a> {
-    /// Plans every root and orders the steps, without writing anything or taking a lock.
+    /// Plans every root, without writing anything or taking a lock.
     pub fn preview(
         selection: &'a Selection,
         environment: &'a Environment,
-        unapplied_merges: &UnappliedMerges,
-    ) -> Result<(Self, Planned<'a>)> {
+        run: &ApplyRun<'_>,
+    ) -> Result<(Self, Preview)> {
         let mut planner = Planner::new(selection, environment, new_collector(selection, environment))?;
         planner.add(selection.changed_roots())?;
         planner.add_candidate_readers(&selection.downstream.named)?;
-        planner.runs.retain(|_, run| run.changed_root.head.is_some());
-        let mut done = Vec::new();
-        for (name, run) in &mut planner.runs {
-            run.is_candidate_reader = unapplied_merges.is_done(name)
-                || (run.is_candidate_reader && !unapplied_merges.requires_apply_of(name));
-            done.extend(unapplied_merges.is_done(name).then(|| name.clone()));
+        planner.runs.retain(|_, root| root.changed_root.head.is_some());
+        for (name, root) in &mut planner.runs {
+            let found_in = root.changed_root.root().and_then(Root::found_in);
+            // A root without a plan does not tell which workspaces it has, and one of them may be required.
+            let may_hide_one = root.plan(Side::Head).is_none() && run.names(name);
+            root.is_candidate_reader &= !run.requires(name, found_in) && !may_hide_one;
         }
         planner.follow_outputs()?;
         planner.runs.values_mut().for_each(check_can_apply);
-
-        let steps = steps(&planner)?;
-        done.retain(|name| steps.iter().all(|step| step.root != *name));
+        let mut steps = Vec::from_iter(planner.runs.values().map(|root| step_of(root, &planner)));
         planner.scan(|_| true)?;
+
         let roots = planner.take_roots();
-        let rollout = Self { planner, steps, done, generated_stacks: BTreeSet::new(), locked: None };
-        let planned = rollout.planned(roots);
-        Ok((rollout, planned))
+        for root in roots.iter().filter(|root| !planner.runs.contains_key(&root.name)) {
+            let (found_in, is_changed) = (root.conditions.found_in.clone(), root.reason.is_some());
+            steps.push(RootStep { root: root.name.clone(), found_in, is_changed, ..RootStep::default() });
+        }
+        let rollout = Self { planner, generated_stacks: BTreeSet::new(), locked: None };
+        let reviewed = rollout.review(roots);
+        Ok((rollout, Preview { reviewed, steps }))
     }
 
-    /// Plans one root again in the checkout, with the state lock and on the real outputs of its upstream roots.
-    pub fn plan_with_lock(&mut self, step: &RolloutStep) -> Result<Planned<'a>> {
-        self.leave_checkout();
-        self.planner.context.comparison.checkout.scratch.keep_if_killed();
-        let attempt = match self.enter_checkout(&step.root) {
-            Ok(attempt) => attempt,
-            Err(errors) => PlanAttempt::failed(errors),
-        };
-        let run = self.planner.runs.get_mut(&step.root).context("the root has no preview")?;
-        run.links = OutputLinks::default();
-        if let Some(head) = &mut run.sides.head {
-            head.attempt = attempt;
-        }
-        self.planner.scan(|name| *name == step.root)?;
-        let root = self.planner.take_root(&step.root);
-        Ok(self.planned(Vec::from_iter(root)))
+    /// Judges and redacts `roots`, as the result of a plan step that was to cover just these roots.
+    fn review(&self, roots: Vec<PlannedRoot<'a>>) -> Reviewed {
+        let mut planned = Planned::new(self.planner.context.selection, Arc::clone(&self.planner.context.collector));
+        planned.coverage.roots = roots.iter().map(|root| root.name.clone()).collect();
+        redact(judge(Planned { roots, ..planned }))
     }
 
     /// Gives the root a working directory in the checkout, in place of its preview's, and plans it there.
-    fn enter_checkout(&mut self, root: &RootName) -> Result<PlanAttempt, Failure> {
+    fn plan_in_checkout(&mut self, root: &RootName) -> Result<PlanAttempt, Failure> {
         let tracked = &self.planner.context.comparison.listings.head;
         let run = self.planner.runs.get_mut(root).ok_or_else(Failure::new)?;
         let current = run.sides.head.as_mut().and_then(|head| head.workdir.as_mut()).ok_or_else(Failure::new)?;
@@ -121,47 +96,63 @@ impl<'a> Rollout<'a> {
         });
         Ok(attempt)
     }
+}
 
-    /// Restores the checkout after the last plan that was made there.
-    fn leave_checkout(&mut self) {
+impl Engines for Rollout<'_> {
+    fn plan_with_lock(&mut self, root: &RootName) -> Result<Report> {
+        // This restores the checkout after the previous plan, which can have been of the same directory.
         self.locked = None;
+        interrupt::begin_applying();
+        self.planner.context.comparison.checkout.scratch.keep_if_killed();
+        log::say(&format!("{root}: planning with the lock"));
+        let attempt = self.plan_in_checkout(root).unwrap_or_else(PlanAttempt::failed);
+        let run = self.planner.runs.get_mut(root).context("the root has no preview")?;
+        run.links = OutputLinks::default();
+        if let Some(head) = &mut run.sides.head {
+            head.attempt = attempt;
+        }
+        self.planner.scan(|name| name == root)?;
+        let planned = self.planner.take_root(root);
+        Ok(self.review(Vec::from_iter(planned)).report)
     }
 
-    /// Applies the file that `plan_with_lock` has saved, and logs the progress of each object. Returns `None` if the
-    /// apply succeeds.
-    pub fn apply(&mut self, step: &RolloutStep) -> Result<Option<FailedApply>> {
-        let workdir = self.planner.runs.get(&step.root).and_then(RootRun::head_workdir);
-        let (Some(workdir), Some(mut locked)) = (workdir, self.locked.take()) else {
-            anyhow::bail!("{} has no plan to apply", step.root)
-        };
+    fn apply(&mut self, root: &RootName) -> Result<ApplyEnd> {
+        let workdir = self.planner.runs.get(root).and_then(RootRun::head_workdir);
+        let (workdir, mut locked) =
+            workdir.zip(self.locked.take()).with_context(|| format!("{root} has no plan to apply"))?;
         let collector = &self.planner.context.collector;
         let scrubber = collector.scrubber();
         let FinishedApply { errors, state, are_secrets_known } = workdir.apply(|event| {
-            log::say(&format!("{}: {}", step.root, scrubber.apply_event(&event)));
+            log::say(&format!("{root}: {}", scrubber.apply_event(&event)));
             locked.tally.record(&event);
         });
+
         // The apply has taught the collector the secrets of the new state.
         let (scrubber, tally) = (collector.scrubber(), &locked.tally);
         let printable = |error| match are_secrets_known || !locked.can_make_secrets {
             true => scrubber.diagnostic(error),
             false => scrubber.diagnostic_in_plain_words(error),
         };
-        Ok((!errors.is_empty()).then(|| FailedApply {
+        let has_begun = tally.started().next().is_some() || tally.has_state_edits;
+        let unsaved_objects = match state {
+            StateAfterApply::Lost(objects) => Some(objects),
+            StateAfterApply::InDoubt if has_begun => Some(Vec::new()),
+            StateAfterApply::InDoubt | StateAfterApply::Saved => None,
+        };
+        let with_index = |planned: &PlannedOperation| (planned.operation, planned.change);
+        Ok(ApplyEnd {
             errors: errors.iter().map(printable).collect(),
-            progress: scrubber.partial_apply(tally),
-            imports: match &state {
-                StateAfterApply::Saved => None,
-                StateAfterApply::InDoubt => scrubber.imports_of_created(tally, &[]),
-                StateAfterApply::Lost(objects) => scrubber.imports_of_created(tally, objects),
-            },
-        }))
+            is_state_in_doubt: unsaved_objects.is_some(),
+            has_begun,
+            started: tally.started().map(with_index).collect(),
+            completed: tally.done().map(with_index).collect(),
+            account: scrubber.partial_apply(tally),
+            imports: unsaved_objects.and_then(|objects| scrubber.imports_of_created(tally, &objects)),
+        })
     }
 
-    /// Wraps `roots` as the result of a plan step that was to cover just these roots.
-    fn planned(&self, roots: Vec<PlannedRoot<'a>>) -> Planned<'a> {
-        let mut planned = Planned::new(self.planner.context.selection, Arc::clone(&self.planner.context.collector));
-        planned.coverage.roots = roots.iter().map(|root| root.name.clone()).collect();
-        Planned { roots, ..planned }
+    fn is_interrupted(&self) -> bool {
+        interrupt::registry().is_asked_to_stop()
     }
 }
 
@@ -175,17 +166,43 @@ fn check_can_apply(run: &mut RootRun<'_>) {
     }
 }
 
-/// One step for each planned root, with upstream roots first.
-fn steps(planner: &Planner<'_>) -> Result<Vec<RolloutStep>> {
-    let levels = planner.levels()?;
-    let mut steps = Vec::new();
-    for (name, run) in &planner.runs {
-        steps.push(RolloutStep {
-            root: name.clone(),
-            waits_for: planner.waits_for(run).into_iter().cloned().collect(),
-            fed_by: run.links.upstream.iter().map(|upstream| upstream.root.clone()).collect(),
-        });
+fn step_of<'a>(run: &RootRun<'a>, planner: &Planner<'a>) -> RootStep {
+    let former = planner.context.selection.downstream.former_graph.of(run.selected_name());
+    let was_upstream = |other: &&RootRun<'_>| {
+        other.name() != run.name()
+            && former.iter().any(|link| link.kind.is_sure() && link.upstream == *other.selected_name())
+    };
+    RootStep {
+        root: run.name().clone(),
+        found_in: run.changed_root.root().and_then(Root::found_in).cloned(),
+        is_changed: run.changed_root.reason.is_some(),
+        waits_for: planner.waits_for(run).into_iter().cloned().collect(),
+        fed_by: run.links.upstream.iter().map(|upstream| upstream.root.clone()).collect(),
+        former_upstreams: planner.runs.values().filter(was_upstream).map(|other| other.name().clone()).collect(),
+        readers_left_out: run.links.readers_left_out.clone(),
+        saw_other_path: run.sides.head.as_ref().is_some_and(|head| head.attempt.own_path == AbsolutePathSeen::InCopy),
+        state: state_choice(run, planner),
     }
-    steps.sort_by_key(|step| (levels.get(&step.root).copied().unwrap_or(1), step.root.clone()));
-    Ok(steps)
+}
+
+/// How sure it is that the root's plan is of the state that the root is meant to be applied to.
+fn state_choice(run: &RootRun<'_>, planner: &Planner<'_>) -> StateChoice {
+    let (Some(plan), Some(source)) = (run.plan(Side::Head), &run.sources.head) else { return StateChoice::Certain };
+    if run.would_lose_its_state() {
+        return StateChoice::InCheckout;
+    }
+    let root = &source.root;
+    let is_empty = plan.inventory.iter().all(|object| object.importing)
+        && plan.drift.len() + plan.unrelated_drift == 0
+        && plan.outputs.iter().all(|output| output.action == Action::Create);
+    let was_matched_by_names = root.workspace_choice != WorkspaceChoice::Chosen
+        && !source.kind.uses_terragrunt()
+        && (root.named_files().next().is_some() || planner.unmatched_files.contains_key(run.name()));
+    let base = &planner.context.comparison.trees.base;
+    let is_new_file = |file: String| source.tree.exists(&file) && !base.exists(&file);
+    match is_empty && was_matched_by_names {
+        false => StateChoice::Certain,
+        true if run.changed_root.base.is_none() || root.named_files().any(is_new_file) => StateChoice::Introduced,
+        true => StateChoice::Guessed,
+    }
 }

@@ -1,81 +1,244 @@
-//! A run of `apply`: its commit, its forge, and where it notes its progress.
+//! A run of `apply`: its job, the progress that it starts from and saves, and the merges that it has read.
 
-use std::cell::RefCell;
+use std::collections::HashMap;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 
-use super::progress::ApplyProgress;
-use super::progress_issue::ProgressIssue;
-use super::push::Push;
-use crate::approval::RunContext;
+use super::check::{AcceptedPlans, Evidence, Judgement, Merge, RootHistory, StateChoice};
+use super::history::{self, BranchHistory, CommitRange, LOOK_BACK};
+use super::merges::{self, MergeReader};
+use super::progress::{ApplyProgress, JobScope, ProgressIssue, RootProgress};
+use super::push::{ApplyError, Push};
+use super::status;
+use crate::approval::{RunContext, Thread};
 use crate::config::Policy;
-use crate::host::ci::CiEnvironment;
+use crate::flow::job_comments::JobComments;
+use crate::flow::select::PushedCommits;
 use crate::host::forge::Forge;
-use crate::report::Commits;
+use crate::names::{Fingerprint, RootName};
+use crate::report::{Commits, Report, RootReport, RootState};
+use crate::source::path;
+use crate::text::code;
 
-/// One run of `plangate apply`.
-pub struct ApplyRun<'a> {
+/// What a run is started with.
+pub struct ApplyJob<'a> {
     pub forge: &'a dyn Forge,
-    pub ci: &'a CiEnvironment,
+    pub history: &'a dyn BranchHistory,
     pub push: Push,
     /// The `--id` of the review job whose approvals this run checks.
     pub review_id: &'a str,
-    /// The id in the marker of this job's own comments.
+    /// The name that distinguishes the job from other apply jobs.
+    pub name: String,
+    pub scope: JobScope,
+    /// The commit that `--base` names.
+    pub base: Option<&'a str>,
+    /// The login of the person who started the run.
+    pub actor: String,
+    pub run_id: Option<u64>,
+    /// The repository's address in a browser.
+    pub repository_url: Option<String>,
+}
+
+/// One run of `plangate apply`.
+pub struct ApplyRun<'a> {
+    pub job: &'a ApplyJob<'a>,
+    pub issue: ProgressIssue<'a>,
+    /// The name of the job whose progress this run keeps. That is another job's if the run is narrowed.
+    name: String,
+    /// The id in the marker of that job's results and refusals.
     pub comment_id: String,
-    pub progress_issue: ProgressIssue<'a>,
+    /// Whether the run was started by hand for only some of a job's roots.
+    pub is_narrowed: bool,
+    /// Whether nothing said how far the applies had got.
+    pub is_first: bool,
+    pub progress: ApplyProgress,
+    /// The progress that this run last read from the issue or wrote to it.
+    saved: Option<ApplyProgress>,
+    pub range: CommitRange,
+    pub merges: MergeReader<'a>,
     /// The commits that `run_context` reports. Base and head are both the pushed commit.
     commits: Commits,
-    /// The progress that this run last read from or wrote to the progress issue.
-    saved_progress: RefCell<Option<ApplyProgress>>,
+    /// For each commit that some root is applied up to, the number of commits after it.
+    unapplied_counts: HashMap<Option<String>, usize>,
+}
+
+/// A plan to be judged, with where its root stands.
+pub struct PlanToJudge<'p> {
+    pub root: &'p RootReport,
+    pub progress: RootProgress,
+    pub state: StateChoice,
 }
 
 impl<'a> ApplyRun<'a> {
-    /// Finds or creates the progress issue, and reads the job's progress. `name` distinguishes the job from other apply
-    /// jobs.
-    pub fn start(
-        forge: &'a dyn Forge,
-        ci: &'a CiEnvironment,
-        push: Push,
-        review_id: &'a str,
-        name: &str,
-    ) -> Result<Self> {
-        let progress_issue = ProgressIssue::open(forge, name)?;
-        let commits = Commits {
-            base: push.commit.clone(),
-            base_name: push.branch.clone(),
-            head: push.commit.clone(),
-            ..Commits::default()
+    /// Reads the job's progress, and finds the commits that no run has looked at. The progress of a first run is saved
+    /// at once, so that the next run starts from the same commit.
+    pub fn start(job: &'a ApplyJob<'a>) -> Result<Self, ApplyError> {
+        let issue = ProgressIssue::open(job.forge, &status::text(&[], None))?;
+        let wider_job = wider_job(job, &issue);
+        let name = wider_job.clone().unwrap_or_else(|| job.name.clone());
+        let saved = issue.progress_of(&name)?;
+        let is_first = saved.is_none() && job.base.is_none();
+        let mut progress = match &saved {
+            Some(saved) => saved.clone(),
+            None => first_progress(job, &issue)?,
         };
-        let saved_progress = RefCell::new(progress_issue.read()?);
-        Ok(Self {
-            forge,
-            ci,
-            push,
-            review_id,
-            comment_id: format!("apply:{name}"),
-            progress_issue,
-            commits,
-            saved_progress,
-        })
-    }
-
-    pub fn saved_progress(&self) -> Option<ApplyProgress> {
-        self.saved_progress.borrow().clone()
-    }
-
-    /// Saves progress. Fails if another run has saved some meanwhile, so that two runs never apply the same roots at
-    /// once.
-    pub fn save_progress(&self, progress: &ApplyProgress) -> Result<()> {
-        if self.saved_progress().as_ref() == Some(progress) {
-            return Ok(());
+        if wider_job.is_none() {
+            progress.scope = job.scope.clone();
         }
-        ensure!(
-            self.progress_issue.read()? == self.saved_progress(),
-            "another run of this job has begun to apply, so this one stops. Give the workflow a `concurrency` group"
-        );
-        self.progress_issue.write(progress)?;
-        self.saved_progress.replace(Some(progress.clone()));
+        if let Some(base) = job.base {
+            let found = job.history.find(base)?;
+            progress.start_from(found.with_context(|| format!("cannot find the commit {}", code(base)))?);
+        }
+
+        let (comment_id, commit) = (format!("apply:{name}"), &job.push.commit);
+        let mut run = Self {
+            range: CommitRange::of(&job.push, &progress, job.history)?,
+            merges: MergeReader::new(job.forge, job.push.branch_name(), job.review_id, Some(comment_id.clone())),
+            commits: Commits {
+                base: commit.clone(),
+                base_name: job.push.branch.clone(),
+                head: commit.clone(),
+                ..Commits::default()
+            },
+            is_narrowed: wider_job.is_some(),
+            unapplied_counts: HashMap::new(),
+            job,
+            issue,
+            name,
+            comment_id,
+            is_first,
+            progress,
+            saved,
+        };
+        run.save_progress()?;
+        Ok(run)
+    }
+
+    /// Whether a person has asked for this run, as a re-run or by hand. Such a run takes on every root that is not
+    /// current, also one that has failed.
+    pub fn is_retry(&self) -> bool {
+        self.job.push.is_by_hand || self.range.commits.is_empty()
+    }
+
+    /// Whether there is nothing to plan. A run by hand plans the roots that it names, so that it can repair their drift.
+    pub fn has_nothing_to_do(&self) -> bool {
+        let names_roots = self.job.push.is_by_hand && !self.job.scope.dirs.is_empty();
+        self.range.commits.is_empty() && self.progress.is_all_current() && !names_roots
+    }
+
+    /// The commits to select roots by.
+    pub fn pushed_commits(&self) -> PushedCommits<'_> {
+        self.range.for_selection(&self.job.push)
+    }
+
+    /// How many of the new commits belong to the push that started this run.
+    pub fn just_pushed(&self) -> usize {
+        let commits = &self.range.commits;
+        commits.iter().position(|commit| Some(commit) == self.job.push.before.as_ref()).unwrap_or(commits.len())
+    }
+
+    /// Reads the merges that no run has looked at, and the refusal on the issue.
+    pub fn read_new_merges(&mut self) -> Result<()> {
+        self.merges.log.refusal_on_issue = merges::refusal_in(&self.comments_on_issue()?, self.issue_thread());
+        self.merges.read(&self.range.commits, self.just_pushed())
+    }
+
+    /// The job's results and refusal on the issue, as they were last read.
+    pub fn comments_on_issue(&self) -> Result<JobComments> {
+        JobComments::among(self.job.forge, self.issue.id(), &self.issue.comments, &self.comment_id)
+    }
+
+    /// The issue, as the place to approve what no pull request answers for.
+    pub fn issue_thread(&self) -> Thread {
+        Thread {
+            id: self.issue.id(),
+            head: self.job.push.commit.clone(),
+            author: self.job.actor.clone(),
+            labels: self.issue.issue.labels.clone(),
+        }
+    }
+
+    /// Whether the select step has to list `root`, whatever its files say.
+    pub fn names(&self, root: &RootName) -> bool {
+        self.progress.needs_look_at(root) || self.is_in_a_new_review(root)
+    }
+
+    /// Whether a root that the plan step has found has to be applied, whatever its files say.
+    pub fn requires(&self, root: &RootName, found_in: Option<&RootName>) -> bool {
+        !self.progress.of(root, found_in).is_current() || self.is_in_a_new_review(root)
+    }
+
+    fn is_in_a_new_review(&self, root: &RootName) -> bool {
+        self.merges.log.latest(self.range.commits.len()).any(|merge| merge.has_root(root))
+    }
+
+    /// How many of the newest commits have not been applied to a root with this `progress`. Their merges are read.
+    pub fn read_unapplied(&mut self, progress: &RootProgress) -> Result<usize> {
+        if let Some(count) = self.unapplied_counts.get(&progress.applied) {
+            return Ok(*count);
+        }
+        let commits = history::commits_after(self.job.history, progress.applied.as_deref(), &self.job.push.commit)?;
+        self.merges.read(&commits, 0)?;
+        self.unapplied_counts.insert(progress.applied.clone(), commits.len());
+        Ok(commits.len())
+    }
+
+    /// Decides on each of `plans`, which are roots of `report`. This reads as many merges and labels as that takes.
+    pub fn judge(
+        &mut self,
+        report: &Report,
+        plans: &[PlanToJudge<'_>],
+        accepted: Option<&AcceptedPlans>,
+        policy: &Policy,
+    ) -> Result<Vec<Judgement>> {
+        if plans.is_empty() {
+            return Ok(Vec::new());
+        }
+        let counts = plans.iter().map(|plan| self.read_unapplied(&plan.progress)).collect::<Result<Vec<_>>>()?;
+        let bears_on_a_plan = |merge: &Merge| {
+            let may_count = |root: &RootName| merge.may_reach(root) || merge.refusal.is_some();
+            plans.iter().zip(&counts).any(|(plan, count)| merge.age < *count && may_count(&plan.root.name))
+        };
+        let labels = report.labels().into_iter().chain([policy.label.as_str()]).collect();
+        self.merges.read_labels(bears_on_a_plan, &labels, &policy.approvers)?;
+
+        let decide = |merges: &MergeReader<'_>| {
+            let evidence = Evidence::new(&merges.log, accepted, report, policy);
+            let judge = |(plan, count): (&PlanToJudge<'_>, &usize)| {
+                evidence.judge(
+                    plan.root,
+                    &RootHistory { progress: &plan.progress, unapplied_commits: *count, state: plan.state },
+                )
+            };
+            Vec::from_iter(plans.iter().zip(&counts).map(judge))
+        };
+        let judgements = decide(&self.merges);
+        if !judgements.iter().any(|judgement| judgement.wants_older_reviews) {
+            return Ok(judgements);
+        }
+        let depth = counts.iter().max().copied().unwrap_or_default() + LOOK_BACK;
+        self.merges.read(&self.job.history.first_parents(&self.job.push.commit, None, depth)?, 0)?;
+        Ok(decide(&self.merges))
+    }
+
+    /// Saves the progress, if it has changed. Fails if another run has saved some meanwhile.
+    pub fn save_progress(&mut self) -> Result<()> {
+        if self.saved.as_ref() != Some(&self.progress) {
+            self.issue.save(&self.name, &self.progress, self.saved.as_ref())?;
+            self.saved = Some(self.progress.clone());
+        }
         Ok(())
+    }
+
+    /// The progress of every job, with this run's as it is now.
+    pub fn all_jobs(&self) -> Vec<ApplyProgress> {
+        let others = self.issue.jobs().into_iter().filter(|(name, _)| *name != self.name);
+        others.map(|(_, progress)| progress).chain([self.progress.clone()]).collect()
+    }
+
+    /// The ticket under which a refusal of `root` is approved.
+    pub fn ticket_of(&self, root: &RootReport) -> Fingerprint {
+        self.progress.of(&root.name, root.found_in.as_ref()).ticket(&root.name)
     }
 
     /// Describes this run to the approval code. The `id` is that of this job's own comments, not the reviews' `--id`.
@@ -91,4 +254,31 @@ impl<'a> ApplyRun<'a> {
             state_options: None,
         }
     }
+}
+
+/// The name of the job that a run by hand narrows to some of its roots. Such a run must share that job's progress, or it
+/// would miss a root's hold, and use an approval a second time.
+fn wider_job(job: &ApplyJob<'_>, issue: &ProgressIssue<'_>) -> Option<String> {
+    let jobs = issue.jobs();
+    if !job.push.is_by_hand || job.scope.dirs.is_empty() || jobs.iter().any(|(name, _)| *name == job.name) {
+        return None;
+    }
+    let covers = |wider: &JobScope| {
+        let has = |dir: &String| wider.dirs.iter().any(|parent| path::is_within(RootName::new(dir).dir(), parent));
+        wider.settings == job.scope.settings && job.scope.dirs.iter().all(has)
+    };
+    let found = jobs.iter().find(|(_, progress)| covers(&progress.scope));
+    found.or(jobs.iter().find(|(name, _)| *name == job.scope.settings)).map(|(name, _)| (*name).to_owned())
+}
+
+/// The progress that a job's first run starts from. It takes over the holds of the jobs that apply the same states.
+fn first_progress(job: &ApplyJob<'_>, issue: &ProgressIssue<'_>) -> Result<ApplyProgress> {
+    let since = if job.base.is_some() { None } else { history::start_of_first_run(&job.push, job.history)? };
+    let mut progress = ApplyProgress::since(since);
+    for (_, other) in issue.jobs().iter().filter(|(_, other)| other.scope.settings == job.scope.settings) {
+        for (root, held) in other.not_current().filter(|(_, root)| root.state == RootState::Unknown) {
+            progress.set(root, held.clone());
+        }
+    }
+    Ok(progress)
 }

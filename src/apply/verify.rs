@@ -1,61 +1,60 @@
-//! Checks a plan that the user will apply against the merges that may not have been applied yet.
+//! Checks a plan that the user will apply against the reviews of the merges that may not have been applied yet.
 
-use super::check::EarlierReview;
-use super::check::PostMergeCheck;
-use super::check::{Objection, ObjectionReason};
-use crate::approval::ThreadState;
+use super::check::{EarlierReview, MergeLog, Objection, ObjectionReason, PostMergeCheck};
 use crate::approval::fingerprints;
 use crate::config::Policy;
+use crate::names::ThreadId;
 use crate::plan::Action;
 use crate::report::{Report, RootReport};
 
-/// A commit of the default branch, and the pull request that made the commit.
-#[derive(Clone)]
-pub struct Merge {
-    pub commit: String,
-    pub thread_state: Option<ThreadState>,
+/// What `verify` has found.
+#[derive(Default)]
+pub struct Verification {
+    /// The reasons not to apply the plan.
+    pub objections: Vec<Objection>,
+    /// The pull requests whose reviews the plan was checked against, oldest first.
+    pub pull_requests: Vec<ThreadId>,
 }
 
-/// The reasons not to apply `root`, the only root of `report`. The `earlier` pull requests were merged before `last`,
-/// and may or may not have been applied.
-pub fn objections(
-    report: &Report,
-    root: &RootReport,
-    last: &Merge,
-    earlier: &[ThreadState],
-    policy: &Policy,
-) -> Vec<Objection> {
-    if root.changes.iter().all(|change| change.action == Action::Read) {
-        return Vec::new();
-    }
-    let review = |thread_state| EarlierReview::new(thread_state, Default::default(), report, &policy.approvers);
-    let mut reviews = Vec::from_iter(last.thread_state.as_ref().and_then(review));
-    // A record without values cannot prove that its destroy was not carried out long ago, on another object.
-    let can_count = |review: &EarlierReview<'_>| review.values.can_be_compared() || root.totals.destroy == 0;
-    reviews.extend(earlier.iter().filter_map(review).filter(can_count));
-    if reviews.is_empty() {
-        let reason = match last.thread_state {
-            None => ObjectionReason::NoMergedRequest { commit: last.commit.clone() },
+/// Checks `root`, the only root of `report`. The newest commit of `log` is the one that is applied. Nothing says whether
+/// the older ones have been applied.
+pub fn verify(report: &Report, root: &RootReport, log: &MergeLog, policy: &Policy) -> Verification {
+    let all = log.reviews(usize::MAX, report, &policy.approvers);
+    let not_superseded = log.not_superseded(&root.name, log.commits.len());
+    let is_latest = |review: &&EarlierReview<'_>| review.position.age == 0;
+    let may_be_unapplied = |review: &&EarlierReview<'_>| {
+        // A record without values cannot prove that its destroy was not carried out long ago, on another object.
+        let can_count = review.values.can_be_compared() || root.totals.destroy == 0;
+        is_latest(review) || (review.has_root(&root.name) && can_count)
+    };
+    let unapplied = Vec::from_iter(all.iter().filter(may_be_unapplied));
+    let reviews = Vec::from_iter(
+        unapplied.iter().copied().filter(|review| review.position.age < not_superseded || is_latest(review)),
+    );
+    let earlier = reviews.iter().filter(|review| !is_latest(review)).map(|review| review.thread);
+    let mut pull_requests = Vec::from_iter(log.latest(1).map(|merge| merge.review.thread.id).chain(earlier));
+    pull_requests.reverse();
+
+    let objections = if root.changes.iter().all(|change| change.action == Action::Read) {
+        Vec::new()
+    } else if reviews.is_empty() {
+        let reason = match log.latest(1).next() {
+            None => ObjectionReason::NoMergedRequest { commit: log.commits.first().cloned().unwrap_or_default() },
             Some(_) => ObjectionReason::NoCompleteReview,
         };
-        return vec![Objection::new(&root.name, reason)];
-    }
-    let are_all_cleared = reviews.iter().all(|review| review.is_cleared);
-    let check = PostMergeCheck {
-        root,
-        reviews: reviews.iter().collect(),
-        unapplied: reviews.iter().collect(),
-        applied: reviews.iter().collect(),
-        policy,
-        are_all_cleared,
-        follows_failure: false,
+        vec![Objection::new(&root.name, reason)]
+    } else {
+        let has_lasting_block = |review: &&EarlierReview<'_>| {
+            !review.is_cleared && review.record.changes.has(&fingerprints::of_lasting_block())
+        };
+        let blocked = all.iter().filter(is_latest).find(has_lasting_block);
+        let are_all_cleared = reviews.iter().all(|review| review.is_cleared);
+        let applied = all.iter().filter(|review| !is_latest(review)).collect();
+        let check =
+            PostMergeCheck { root, reviews, unapplied, applied, policy, are_all_cleared, follows_failure: false };
+        let merged_blocked =
+            blocked.map(|review| Objection::new(&root.name, ObjectionReason::MergedBlocked(review.thread)));
+        check.objections_to_changes().into_iter().chain(merged_blocked).collect()
     };
-    let mut objections = check.objections_to_changes();
-    if let Some(thread_state) = &last.thread_state
-        && review(thread_state)
-            .is_some_and(|review| !review.is_cleared && review.record.changes.has(&fingerprints::of_lasting_block()))
-    {
-        objections.push(Objection::new(&root.name, ObjectionReason::MergedBlocked(thread_state.thread.id)));
-    }
-    objections
+    Verification { objections, pull_requests }
 }

@@ -59,6 +59,12 @@ impl RecordDraft {
         }
     }
 
+    /// Adds the tickets of the roots in a refusal of `apply`. They are stored among the changes.
+    pub fn with_tickets(mut self, tickets: Vec<Fingerprint>) -> Self {
+        self.changes.extend(tickets.into_iter().map(|ticket| vec![ticket]));
+        self
+    }
+
     /// Builds a record of at most about `limit` fingerprints: a third for the findings, and the rest for the changes.
     /// The values of the changes take up to a third more than that.
     pub fn record(&self, limit: usize) -> Record {

@@ -83,6 +83,10 @@ impl ShownValues for UnrecordedValues {
         false
     }
 
+    fn has_details(&self) -> bool {
+        false
+    }
+
     fn may_be_of_same_state(&self, _: &RootReport) -> bool {
         true
     }

@@ -24,5 +24,5 @@ pub use decide::{
 };
 pub use draft::RecordDraft;
 pub use queue::queue_approvals;
-pub use record::{Record, RecordedRun, marker};
+pub use record::{Record, RecordedRun, hidden_json, id_in, marker};
 pub use record_format::ShownValues;

@@ -22,6 +22,17 @@ pub fn marker(id: &str) -> String {
     format!("<!-- plangate:{id} -->")
 }
 
+/// The id in a comment's first line, if that line is a marker.
+pub fn id_in(marker: &str) -> Option<&str> {
+    marker.strip_prefix("<!-- plangate:")?.strip_suffix(CLOSING)
+}
+
+/// `value` as JSON for a hidden line. The escapes keep its text from closing the HTML comment or mentioning a user.
+pub fn hidden_json(value: &impl Serialize) -> String {
+    let json = serde_json::to_string(value).unwrap_or_default();
+    json.replace('<', "\\u003c").replace('>', "\\u003e").replace('@', "\\u0040")
+}
+
 /// What a review showed and when, stored so that later runs can tell what a label approves.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -84,10 +95,9 @@ impl Record {
         Some(record)
     }
 
-    /// The record as a line of the comment. The escapes keep its text from closing the HTML comment or mentioning a user.
+    /// The record as a line of the comment.
     pub fn line(&self) -> String {
-        let json = serde_json::to_string(self).unwrap_or_default();
-        format!("{OPENING}{}{CLOSING}", json.replace('<', "\\u003c").replace('>', "\\u003e").replace('@', "\\u0040"))
+        format!("{OPENING}{}{CLOSING}", hidden_json(self))
     }
 
     /// Whether writing this record shows a finding for the first time.

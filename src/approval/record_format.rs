@@ -32,6 +32,9 @@ pub trait ShownValues {
     /// Whether a later plan's values can be checked. Only then may its actions or causes differ from the review's.
     fn can_be_compared(&self) -> bool;
 
+    /// Whether the record has objects, old values and findings. A record of release 0.2 or earlier has none.
+    fn has_details(&self) -> bool;
+
     /// False only if the review and `root` both say where the root's state is, and name two different places.
     fn may_be_of_same_state(&self, root: &RootReport) -> bool;
 
@@ -101,13 +104,17 @@ impl ShownValues for RecordedValues<'_> {
         true
     }
 
+    fn has_details(&self) -> bool {
+        self.details.is_some()
+    }
+
     fn may_be_of_same_state(&self, root: &RootReport) -> bool {
         self.stored.may_have_state_of(root)
     }
 
     fn is_of_same_object(&self, effect: &PlannedEffect) -> bool {
         match &self.details {
-            Some(details) => effect.object.as_ref().is_none_or(|object| details.contains(object)),
+            Some(details) => effect.object.is_none() || effect.has_object_among(|object| details.contains(object)),
             None => self.covers(effect.destroyed_object.as_slice()),
         }
     }

@@ -2,20 +2,19 @@
 
 use anyhow::{Result, anyhow};
 
-use crate::apply::applier::{Applied, apply};
-use crate::apply::progress::ApplyProgress;
+use crate::apply::applier::{self, Applied};
+use crate::apply::progress::JobScope;
 use crate::apply::push::{ApplyError, Push};
-use crate::apply::run::ApplyRun;
-use crate::apply::unapplied_merges::UnappliedMerges;
-use crate::apply::{merges, refusal};
+use crate::apply::rollout::Rollout;
+use crate::apply::run::{ApplyJob, ApplyRun};
 use crate::cli::ApplyArgs;
 use crate::flow::approve::{self, DecidedReview};
-use crate::flow::select::{self, Checkout, Selection};
+use crate::flow::select::{self, Checkout, RequiredRoots, Selection};
 use crate::flow::{Reviewed, publish};
 use crate::host::ci::{BranchEvent, CiEnvironment, WorkflowTrigger};
-use crate::host::{forge, log};
-use crate::names::ThreadId;
-use crate::output::{ReportKind, ThreadLink, View};
+use crate::host::forge::{self, Forge};
+use crate::host::git::Repo;
+use crate::output::{ReportKind, View};
 
 pub fn run(options: &ApplyArgs, ci: &CiEnvironment) -> Result<u8> {
     let mut view = View { report_kind: ReportKind::Apply, full_report_url: ci.run_url(), ..View::default() };
@@ -32,86 +31,77 @@ pub fn run(options: &ApplyArgs, ci: &CiEnvironment) -> Result<u8> {
 
 /// The whole of `apply`.
 fn apply_push(options: &ApplyArgs, ci: &CiEnvironment, view: &mut View) -> Result<DecidedReview, ApplyError> {
-    let planning = &options.planning;
-    if planning.head.is_some() {
+    let event = branch_event(options, ci)?;
+    let (forge, checkout) = (forge::connect(&ci.connection()?)?, Checkout::open(ci.token.clone(), ci)?);
+    let push = Push::of(&checkout.repo, &event, options.branch.as_deref(), ci)?;
+    let job = job(options, ci, &*forge, &checkout.repo, push);
+
+    // The run starts from the job's saved progress.
+    let mut run = ApplyRun::start(&job)?;
+    let mut selection = Selection::default();
+    let applied = match run.has_nothing_to_do() {
+        true => Ok(Applied::already()),
+        false => select_and_apply(&mut run, &mut selection, checkout.clone(), options, ci),
+    };
+    let applied = applied.unwrap_or_else(|error| Applied::stopped(&mut run, &error));
+
+    view.links = publish::links(&*forge, &selection, ci);
+    Ok(crate::apply::publish::to_forge(&mut run, &applied, &selection.config.policy, view))
+}
+
+/// Selects the roots that the new merges reach and those that are not current, previews them, and applies them.
+fn select_and_apply(
+    run: &mut ApplyRun<'_>,
+    selection: &mut Selection,
+    checkout: Checkout,
+    options: &ApplyArgs,
+    ci: &CiEnvironment,
+) -> Result<Applied> {
+    run.read_new_merges()?;
+    let not_current = run.progress.not_current().map(|(name, _)| name.clone()).collect();
+    let required = RequiredRoots { is_named: &|root| run.names(root), not_current };
+    *selection =
+        select::for_push(checkout, run.pushed_commits(), &options.planning, &options.job, &ci.environment, required)?;
+    selection.downstream.named.iter().for_each(|root| run.progress.learn_name(&root.name));
+
+    let (mut rollout, preview) = Rollout::preview(selection, &ci.environment, run)?;
+    applier::apply(run, preview, &mut rollout, &selection.config.policy)
+}
+
+/// The event of a push, or of a run by hand. The event of a pull request or a merge queue is unfit.
+fn branch_event(options: &ApplyArgs, ci: &CiEnvironment) -> Result<BranchEvent, ApplyError> {
+    if options.planning.head.is_some() {
         return Err(anyhow!("`apply` takes no `--head`: it applies the commit that it runs for").into());
     }
-    let event = match WorkflowTrigger::read(ci)? {
-        WorkflowTrigger::Branch(event) => event,
-        WorkflowTrigger::NoEvent => BranchEvent::default(),
-        _ => {
-            return Err(ApplyError::UnfitCommit(
-                "What is not merged is not applied. Run `apply` on a push to the default branch.".into(),
-            ));
-        }
-    };
-    let connection = ci.connection()?;
-    let (forge, checkout) = (forge::connect(&connection)?, Checkout::open(ci.token.clone(), ci)?);
-    let push = Push::of(&checkout.repo, &event, options.branch.as_deref(), ci)?;
-
-    // Find the unapplied commits. Progress is saved at once, so that the next push does not forget a refusal here.
-    let name = select::name_of_apply(planning, &options.job.id, push.other_branch(), &ci.environment);
-    let run = ApplyRun::start(&*forge, ci, push, &options.job.id, &name)?;
-    let mut progress = run.saved_progress().unwrap_or_else(|| ApplyProgress::since(run.push.before.clone()));
-    if let Some(base) = &planning.base {
-        progress.start_from(checkout.repo.resolve(base)?);
+    match WorkflowTrigger::read(ci)? {
+        WorkflowTrigger::Branch(event) => Ok(event),
+        WorkflowTrigger::NoEvent => Ok(BranchEvent::default()),
+        _ => Err(ApplyError::UnfitCommit(
+            "What is not merged is not applied. Run `apply` on a push to the default branch.".into(),
+        )),
     }
-    let range = run.push.range(&checkout.repo, &progress)?;
-    run.save_progress(&progress)?;
-    if range.commits.is_empty() {
-        let note =
-            "This job has applied the commit already. Jobs that differ only in their environment each need an `--id`.";
-        return Ok(approve::for_apply(Reviewed::with_note(note.into()), false));
-    }
-
-    // Read the reviews of those commits, select the roots that they touch, and apply.
-    let mut unapplied_merges = merges::unapplied_merges(&run, &range, progress)?;
-    let selection =
-        select::for_push(checkout, run.push.commits(&range), planning, &options.job, &ci.environment, &|root| {
-            unapplied_merges.requires_apply_of(root)
-        });
-    let (selection, applied) = match selection {
-        Ok(selection) => {
-            let applied = apply(&run, &selection, &mut unapplied_merges);
-            (selection, applied)
-        }
-        Err(error) => (Selection::default(), Err(error)),
-    };
-    let applied = applied.unwrap_or_else(|error| Applied { reviewed: Reviewed::failed(&error), refusal: None });
-    view.links = publish::links(&*forge, &selection, ci);
-    Ok(report_to_forge(&run, &selection, &unapplied_merges, applied, view))
 }
 
-/// Decides the verdict and posts the results. A forge failure is only logged, so what was applied is always reported.
-fn report_to_forge(
-    run: &ApplyRun<'_>,
-    selection: &Selection,
-    unapplied_merges: &UnappliedMerges,
-    applied: Applied,
-    view: &mut View,
-) -> DecidedReview {
-    let (Applied { mut reviewed, refusal }, policy) = (applied, &selection.config.policy);
-    let refuse = |report| -> Result<_> {
-        let thread_state = merges::for_refusal(run, unapplied_merges, report, &policy.approvers)?;
-        Ok(refusal::refuse(report, &run.run_context(policy), &thread_state))
-    };
-    let refused = refusal.as_ref().map(refuse).transpose();
-    if let Ok(Some(refused)) = &refused {
-        reviewed.report.approvals = refused.approvals.clone();
-        view.approve_on = Some(thread_link(run, refused.thread));
+fn job<'a>(
+    options: &'a ApplyArgs,
+    ci: &CiEnvironment,
+    forge: &'a dyn Forge,
+    history: &'a Repo,
+    push: Push,
+) -> ApplyJob<'a> {
+    let planning = &options.planning;
+    let dirs = select::dirs_of_apply(planning);
+    let name = |dirs| select::name_of_apply(planning, dirs, &options.job.id, push.other_branch(), &ci.environment);
+    ApplyJob {
+        name: name(&dirs),
+        scope: JobScope { settings: name(&[]), dirs: dirs.clone() },
+        review_id: &options.job.id,
+        base: planning.base.as_deref(),
+        actor: ci.actor.clone().unwrap_or_default(),
+        run_id: ci.run_id,
+        repository_url: ci.repository_url(),
+        forge,
+        history,
+        push,
     }
-    let decided = approve::for_apply(reviewed, refusal.is_some());
-    if let Err(error) = refused
-        .and_then(|refused| crate::apply::publish::on_merged(run, unapplied_merges, &decided, refused.as_ref(), view))
-    {
-        log::say(&format!("the result is not on the pull requests: {error:#}"));
-    }
-    decided
-}
-
-/// The link to the issue or pull request on which a refusal can be approved.
-fn thread_link(run: &ApplyRun<'_>, thread: ThreadId) -> ThreadLink {
-    // If the number is a pull request's, each forge redirects this address to the pull request.
-    let url = run.ci.repository_url().map(|repository| format!("{repository}/issues/{}", thread.number()));
-    ThreadLink { name: thread.to_string(), url }
 }

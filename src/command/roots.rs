@@ -4,12 +4,12 @@ mod matrix;
 
 use anyhow::{Result, bail, ensure};
 
-use crate::apply::progress::ApplyProgress;
-use crate::apply::progress_issue::ProgressIssue;
+use crate::apply::history::CommitRange;
+use crate::apply::progress::{ApplyProgress, ProgressIssue};
 use crate::apply::push::{ApplyError, Push};
 use crate::cli::RootsArgs;
 use crate::flow::publish;
-use crate::flow::select::{self, Checkout, RootFilter, Selection, shards};
+use crate::flow::select::{self, Checkout, RequiredRoots, RootFilter, Selection, shards};
 use crate::host::ci::{BranchEvent, CiEnvironment, WorkflowTrigger};
 use crate::host::{forge, log};
 use crate::output::{Format, json};
@@ -67,21 +67,22 @@ fn select_pushed(options: &RootsArgs, ci: &CiEnvironment) -> Result<Option<Selec
     let saved =
         saved_progress(options, &push, ci).inspect_err(|error| log::say(&format!("only this push counts: {error:#}")));
     let progress = saved.ok().flatten().unwrap_or_else(|| ApplyProgress::since(push.before.clone()));
-    let range = match push.range(&checkout.repo, &progress) {
+    let range = match CommitRange::of(&push, &progress, &checkout.repo) {
         Ok(range) => range,
         Err(ApplyError::UnfitCommit(why)) => bail!("{}", without_backticks(&why)),
         Err(ApplyError::Failed(error)) => return Err(error),
     };
-    let is_pending = |root: &_| progress.is_pending(root);
-    select::for_push(checkout, push.commits(&range), &options.planning, &options.job, &ci.environment, &is_pending)
+    let required = RequiredRoots { is_named: &|root| progress.needs_look_at(root), not_current: Vec::new() };
+    select::for_push(checkout, range.for_selection(&push), &options.planning, &options.job, &ci.environment, required)
         .map(Some)
 }
 
 /// The progress that the apply job with the same options has saved, if any.
 fn saved_progress(options: &RootsArgs, push: &Push, ci: &CiEnvironment) -> Result<Option<ApplyProgress>> {
     let forge = forge::connect(&ci.connection()?)?;
-    let name = select::name_of_apply(&options.planning, &options.job.id, push.other_branch(), &ci.environment);
-    ProgressIssue::find(&*forge, &name)?.map_or(Ok(None), |progress_issue| progress_issue.read())
+    let dirs = select::dirs_of_apply(&options.planning);
+    let name = select::name_of_apply(&options.planning, &dirs, &options.job.id, push.other_branch(), &ci.environment);
+    ProgressIssue::find(&*forge)?.map_or(Ok(None), |issue| issue.progress_of(&name))
 }
 
 /// Logs what a review of this selection would note or block on.

@@ -2,19 +2,24 @@
 
 use anyhow::{Context, Result, bail};
 
-use crate::apply::{merges, verify};
+use crate::apply::check::{Merge, Objection};
+use crate::apply::merges::MergeReader;
+use crate::apply::verify::{self, Verification};
 use crate::approval::Record;
 use crate::cli::VerifyArgs;
 use crate::flow::select::{self, Checkout, PlanFile, PlanSource, path_in_repository};
-use crate::flow::{Reviewed, job_comments, judge, plan, publish, redact};
+use crate::flow::{Reviewed, judge, plan, publish, redact};
 use crate::host::ci::CiEnvironment;
 use crate::host::engine::DataDir;
 use crate::host::environment::Environment;
 use crate::host::{forge, log};
-use crate::names::{RootName, ThreadId};
+use crate::names::RootName;
 use crate::output;
 use crate::report::{Commits, Report, RootReport};
 use crate::verdict::{Gate, ReviewEvidence, Verdict};
+
+/// How many earlier commits are looked at, if the review of the last one does not cover the plan.
+const MAX_EARLIER_COMMITS: usize = 50;
 
 pub fn run(options: &VerifyArgs, ci: &CiEnvironment) -> Result<u8> {
     let mut selection = select::on_disk(&options.setup, ci)?.after_merge();
@@ -24,8 +29,9 @@ pub fn run(options: &VerifyArgs, ci: &CiEnvironment) -> Result<u8> {
         Some(commit) => commit,
         None => Checkout::without_credentials()?.repo.checked_out.clone(),
     };
-    let mut last = merges::read(&*forge, &commit, &options.job.id)?;
-    let record = last.thread_state.as_ref().and_then(|thread_state| thread_state.record.clone());
+    let mut merges = MergeReader::new(&*forge, None, &options.job.id, None);
+    merges.read(std::slice::from_ref(&commit), 1)?;
+    let record = merges.log.merges.first().and_then(|merge| merge.review.record.clone());
     if let Some(Record { base, head, .. }) = &record {
         let commits =
             Commits { base: base.clone(), head: head.clone(), base_name: String::new(), ..Commits::default() };
@@ -38,36 +44,39 @@ pub fn run(options: &VerifyArgs, ci: &CiEnvironment) -> Result<u8> {
     });
     let Reviewed { coverage, report } = redact(judge(plan(&selection, &ci.environment)));
     let (root, policy) = (only_root(&report, options)?, &selection.config.policy);
-    let read_labels =
-        |thread_state| job_comments::read_labels(&*forge, thread_state, report.labels(), &policy.approvers);
-    last.thread_state.iter_mut().try_for_each(read_labels)?;
-    let mut earlier = Vec::new();
-    if !verify::objections(&report, root, &last, &[], policy).is_empty() {
-        earlier = merges::earlier_reviews(&*forge, &last, &root.name, &options.job.id, ci)?;
-        earlier.iter_mut().try_for_each(|thread_state| {
-            job_comments::read_labels(&*forge, thread_state, report.labels(), &policy.approvers)
-        })?;
+    let check = |merges: &mut MergeReader<'_>| -> Result<Verification> {
+        let is_wanted = |merge: &Merge| merge.age == 0 || merge.has_root(&root.name);
+        merges.read_labels(is_wanted, &report.labels(), &policy.approvers)?;
+        Ok(verify::verify(&report, root, &merges.log, policy))
+    };
+    let mut verification = check(&mut merges)?;
+    if !verification.objections.is_empty() {
+        merges.read(&latest_commits(&commit, ci), 0)?;
+        verification = check(&mut merges)?;
     }
-    let objections = verify::objections(&report, root, &last, &earlier, policy);
+    let Verification { objections, pull_requests } = verification;
     let verdict = Verdict::new(&coverage, &report, Gate::Objections(objections.len()));
 
-    let pull_requests: Vec<ThreadId> =
-        last.thread_state.iter().chain(&earlier).rev().map(|thread_state| thread_state.thread.id).collect();
-    let text = output::verification_markdown(
-        &root.name,
-        &pull_requests,
-        &Vec::from_iter(objections.iter().map(|objection| objection.sentence())),
-    );
+    let sentences = Vec::from_iter(objections.iter().map(Objection::sentence));
+    let text = output::verification_markdown(&root.name, &pull_requests, &sentences);
     publish::out(&text)?;
     ci.write_summary(&text)?;
     publish::outputs(&report.summary(), verdict, ci)?;
-    if !verdict.passes() && earlier.is_empty() && record.is_some_and(|record| !record.has_root(&root.name)) {
+    if !verdict.passes() && pull_requests.len() <= 1 && record.is_some_and(|record| !record.has_root(&root.name)) {
         log::say(&format!(
             "the review has no root called {}; if it has this one under another name, give that with --root",
             root.name
         ));
     }
     Ok(verdict.exit_code())
+}
+
+/// `commit` and the commits before it, newest first. The list is empty if git cannot tell them.
+fn latest_commits(commit: &str, ci: &CiEnvironment) -> Vec<String> {
+    Checkout::open(ci.token.clone(), ci)
+        .and_then(|checkout| checkout.repo.first_parents(commit, None, MAX_EARLIER_COMMITS + 1))
+        .inspect_err(|error| log::say(&format!("earlier merges are not looked at: {error:#}")))
+        .unwrap_or_default()
 }
 
 /// Names the plan as the review named its root. A plan outside any root's directory is assumed to be for the review's

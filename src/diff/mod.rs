@@ -6,6 +6,7 @@ mod edit;
 mod lines;
 mod mask;
 mod noise;
+pub mod object_identity;
 mod pairing;
 mod show;
 mod transition;
@@ -13,7 +14,6 @@ mod unredacted;
 mod values;
 mod yaml;
 
-pub use canonical::fingerprint_of_value;
 pub use edit::{Edit, EditKind, Noise, attribute_of};
 pub use mask::PathMask;
 pub use show::{UNKNOWN, brief, on_one_line, path_text};

@@ -1,6 +1,6 @@
 //! Reads the comments and labels that an approval depends on. This module writes nothing and decides nothing.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Result, bail};
 
@@ -62,21 +62,46 @@ impl JobComments {
     /// Reads the comments of the job whose `--id` is `id`.
     pub fn read(forge: &dyn Forge, thread: ThreadId, id: &str) -> Result<Self> {
         for _ in 0..MAX_READS {
-            let comments = forge.own_comments(thread, &approval::marker(id))?;
-            let Some(record) = comments.first().and_then(|comment| Record::read(&comment.body, comment.updated_at))
-            else {
-                return Ok(Self { comments, record: None });
-            };
-            match forge.last_edit(&comments[0])? {
-                LastEdit::Ours => return Ok(Self { comments, record: Some(record) }),
-                LastEdit::SomeoneElses => {
-                    log::say("someone else edited the review's comment, so its record does not count");
-                    return Ok(Self { comments, record: None });
-                }
-                LastEdit::Newer => {}
+            let mut found = Self::unchecked(forge.own_comments(thread, &approval::marker(id))?);
+            if found.record.is_none() || found.accept(forge.last_edit(&found.comments[0])?) {
+                return Ok(found);
             }
         }
         bail!("the review's comment keeps changing while it is read. Run the job again")
+    }
+
+    /// Like `read`, where `all` of plangate's comments on the thread have been read already.
+    pub fn among(forge: &dyn Forge, thread: ThreadId, all: &[Comment], id: &str) -> Result<Self> {
+        Ok(Self::among_each(forge, &[(thread, all)], id)?.remove(0))
+    }
+
+    /// The result of `among` for each thread.
+    pub fn among_each(forge: &dyn Forge, threads: &[(ThreadId, &[Comment])], id: &str) -> Result<Vec<Self>> {
+        let own = |(_, all): &(ThreadId, &[Comment])| Self::unchecked(Comment::with_marker(all, &approval::marker(id)));
+        let mut each = Vec::from_iter(threads.iter().map(own));
+        let with_record = each.iter().filter(|found| found.record.is_some()).map(|found| &found.comments[0]);
+        let edits = forge.last_edit_of_each(&Vec::from_iter(with_record))?;
+        let to_check = each.iter_mut().zip(threads).filter(|(found, _)| found.record.is_some());
+        for ((found, (thread, _)), edit) in to_check.zip(edits) {
+            if !found.accept(edit) {
+                *found = Self::read(forge, *thread, id)?;
+            }
+        }
+        Ok(each)
+    }
+
+    /// The comments with the record in them, before it is known who edited them last.
+    fn unchecked(comments: Vec<Comment>) -> Self {
+        Self { record: comments.first().and_then(|comment| Record::read(&comment.body, comment.updated_at)), comments }
+    }
+
+    /// Drops the record unless plangate made the last edit. Returns false if the comment has to be read again.
+    fn accept(&mut self, edit: LastEdit) -> bool {
+        if let LastEdit::SomeoneElses = edit {
+            log::say("someone else edited the review's comment, so its record does not count");
+            self.record = None;
+        }
+        !matches!(edit, LastEdit::Newer)
     }
 
     /// Reads who added the labels that are `needed` now, and the labels that the recorded review needed.
@@ -88,7 +113,7 @@ impl JobComments {
         approvers: &Approvers,
     ) -> Result<ThreadState> {
         let mut thread_state = self.without_labels(thread);
-        read_labels(forge, &mut thread_state, needed, approvers)?;
+        read_labels(forge, vec![&mut thread_state], &needed, approvers)?;
         Ok(thread_state)
     }
 
@@ -103,23 +128,42 @@ impl JobComments {
     }
 }
 
-/// Looks up who added each needed or recorded label on the pull request, and that user's rights.
+/// Looks up who added each needed or recorded label on the threads, and that user's rights. A label that has been looked
+/// up before is not looked up again.
 pub fn read_labels(
     forge: &dyn Forge,
-    thread_state: &mut ThreadState,
-    needed: BTreeSet<&str>,
+    mut threads: Vec<&mut ThreadState>,
+    needed: &BTreeSet<&str>,
     approvers: &Approvers,
 ) -> Result<()> {
-    let recorded = thread_state.record.iter().flat_map(|record| record.gates.keys()).map(String::as_str);
-    for name in BTreeSet::from_iter(recorded.chain(needed)) {
-        if thread_state.thread.label(name).is_none() {
-            continue;
-        }
-        let label = match forge.last_addition(thread_state.thread.id, name)? {
-            Some(addition) => Label::Added(addition.clone(), rights(forge, &addition.by, approvers)?),
+    let mut unread: Vec<(ThreadId, String)> = Vec::new();
+    let mut wanted_by_thread = Vec::new();
+    for thread_state in &threads {
+        let recorded = thread_state.record.iter().flat_map(|record| record.gates.keys()).map(String::as_str);
+        let is_unread =
+            |name: &&str| thread_state.thread.label(name).is_some() && !thread_state.labels.contains_key(*name);
+        let names = BTreeSet::from_iter(recorded.chain(needed.iter().copied()).filter(is_unread));
+        let wanted = Vec::from_iter(names.into_iter().map(|name| (thread_state.thread.id, name.to_owned())));
+        // A review and a refusal can be on the same thread.
+        unread.extend(Vec::from_iter(wanted.iter().filter(|label| !unread.contains(label)).cloned()));
+        wanted_by_thread.push(wanted);
+    }
+
+    let (mut labels, mut rights_of) = (HashMap::new(), HashMap::new());
+    for (key, addition) in unread.iter().zip(forge.last_addition_of_each(&unread)?) {
+        let label = match addition {
+            Some(addition) => {
+                let known = rights_of.get(&addition.by).copied();
+                let rights = known.map_or_else(|| rights(forge, &addition.by, approvers), Ok)?;
+                rights_of.insert(addition.by.clone(), rights);
+                Label::Added(addition, rights)
+            }
             None => Label::Unattributed,
         };
-        thread_state.labels.insert(name.to_owned(), label);
+        labels.insert(key, label);
+    }
+    for (thread_state, wanted) in threads.iter_mut().zip(&wanted_by_thread) {
+        thread_state.labels.extend(wanted.iter().filter_map(|key| Some((key.1.clone(), labels.get(key)?.clone()))));
     }
     Ok(())
 }

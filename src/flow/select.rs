@@ -25,10 +25,10 @@ use self::config::{ConfigSource, LoadedConfig};
 pub use self::downstream::Downstream;
 use self::downstream::DownstreamMode;
 use self::files::{CoverageChecker, ReviewScope};
-pub use self::job_options::{name_of_apply, state_options};
+pub use self::job_options::{dirs_of_apply, name_of_apply, state_options};
 pub use self::plan_files::PlanFile;
 use self::pushed::PushRequest;
-pub use self::pushed::PushedCommits;
+pub use self::pushed::{PushedCommits, RequiredRoots};
 use self::revisions::Revisions;
 pub use self::roots::RootFilter;
 use self::roots::SelectedRoots;
@@ -40,7 +40,6 @@ use crate::host::ci::{CiEnvironment, PullRequestEvent, WorkflowTrigger};
 use crate::host::environment::Environment;
 use crate::host::forge::{self, Forge};
 use crate::host::git::NotOnRemote;
-use crate::names::RootName;
 use crate::report::Commits;
 use crate::source::generating_stack;
 
@@ -92,17 +91,17 @@ pub fn for_matrix(options: &PlanningArgs, filter: RootFilter, ci: &CiEnvironment
     .0)
 }
 
-/// Selects the roots to apply after a push. `is_named` is true for roots that a review or an earlier apply names.
+/// Selects the roots to apply after a push.
 pub fn for_push(
     checkout: Checkout,
     commits: PushedCommits<'_>,
     options: &PlanningArgs,
     job: &cli::JobArgs,
     environment: &Environment,
-    is_named: &dyn Fn(&RootName) -> bool,
+    required: RequiredRoots<'_>,
 ) -> Result<Selection> {
     let choices = StateChoices { options, environment, has_id: job.has_own_id() };
-    let selection = pushed::select(checkout, PushRequest { commits, choices, is_named })?;
+    let selection = pushed::select(checkout, PushRequest { commits, choices, required })?;
     Ok(Selection { job: Some(job_options::of_review(&selection, environment)), ..selection })
 }
 

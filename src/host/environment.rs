@@ -33,6 +33,11 @@ impl Environment {
         self.variables.iter().map(|(name, value)| (name.clone(), value.clone()))
     }
 
+    /// Whether plangate runs in a CI job, whose checkout does not outlive the job.
+    pub fn is_ci(&self) -> bool {
+        ["GITHUB_ACTIONS", "CI"].iter().any(|name| self.variable(name).is_some_and(|value| value != "false"))
+    }
+
     /// Whether the job gives the input variable `name` a value, through `TF_VAR_` or a `-var` flag.
     pub fn sets_input_variable(&self, name: &str) -> bool {
         self.variable(&format!("TF_VAR_{name}")).is_some() || self.added_flags.variable_names().any(|set| set == name)

@@ -82,6 +82,8 @@ pub struct PlanConditions {
     pub lineage: Option<String>,
     /// The location of the state, which is for comparing and must never be printed.
     pub state_location: Option<String>,
+    /// Whether this is a CI job, and an apply of the plan would write the state to a file in the checkout.
+    pub state_is_in_checkout: bool,
     /// Whether the plans ran with `-refresh=false`.
     pub refresh_disabled: bool,
     /// The name of the engine, if plangate had to guess it: nobody named one, and no version file or lock file confirms

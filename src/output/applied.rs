@@ -2,8 +2,8 @@
 
 use super::document::{DocumentBlock, Inline, Line, Tone, prose, strong};
 use super::header;
-use super::view::{ThreadLink, View};
-use crate::report::{Report, RootApplyResult, RootReport, Totals};
+use super::view::{ApprovalPlace, ThreadLink, View};
+use crate::report::{Report, RootApplyResult, RootReport, RootState, Totals};
 use crate::text::{code, code_list, count};
 use crate::verdict::Outcome;
 
@@ -38,7 +38,15 @@ pub fn header(report: &Report, outcome: Outcome, view: &View) -> Vec<DocumentBlo
 
 fn next_steps(report: &Report, outcome: Outcome, view: &View) -> Vec<Line> {
     let mut steps = Vec::new();
-    if outcome == Outcome::Incomplete {
+    let has_lost_state = |root: &&RootReport| root.has_failed() && root.state == Some(RootState::Unknown);
+    let lost = Vec::from_iter(report.roots.iter().filter(has_lost_state).map(|root| &root.name));
+    if !lost.is_empty() {
+        steps.push(vec![prose(format!(
+            "The state of {} may lack what was just applied, so no run touches it until a person releases it. First put what was created into the state, with `state push` or by importing it.",
+            code_list(&lost, 5)
+        ))]);
+    }
+    if outcome == Outcome::Incomplete && (!report.errors.is_empty() || report.summary().failed_roots > lost.len()) {
         steps.push(vec![prose(
             "Fix the error below and run the job again, or merge a fix. That applies only the rest.",
         )]);
@@ -49,18 +57,26 @@ fn next_steps(report: &Report, outcome: Outcome, view: &View) -> Vec<Line> {
         steps.push(vec![prose(format!(
             "No label can approve {findings}, marked as denied. Merge a change that avoids that."
         ))]);
-    } else if let Some(ThreadLink { name, url }) = view.approve_on.clone() {
-        let labels = code_list(report.approvals.iter().map(|approval| &approval.label), 3);
-        let noun = if report.approvals.len() == 1 { "label" } else { "labels" };
-        steps.extend(header::why_label_did_not_count(&report.approvals).into_iter().map(|why| vec![prose(why)]));
-        let place = match url {
-            Some(url) => Inline::Link(name, url),
-            None => prose(name),
-        };
-        let ask = format!("To approve what is listed, add the {noun} {labels} to ");
-        steps.push(vec![prose(ask), place, prose(", and run the job again.")]);
     }
+    steps.extend(header::why_label_did_not_count(&report.approvals).into_iter().map(|why| vec![prose(why)]));
+    for ApprovalPlace { thread, labels, roots } in &view.approve_on {
+        let listed = Vec::from_iter(roots.iter().filter(|name| report.roots.iter().any(|root| root.name == **name)));
+        let purpose = match listed.iter().all(|name| lost.contains(name)) {
+            true => format!("To release {} after that", code_list(&listed, 5)),
+            false => format!("To approve what is listed for {}", code_list(&listed, 5)),
+        };
+        let noun = if labels.len() == 1 { "label" } else { "labels" };
+        let ask = prose(format!("{purpose}, add the {noun} {} to ", code_list(labels, 3)));
+        steps.extend((!listed.is_empty()).then(|| vec![ask, link(thread), prose(", and run the job again.")]));
+    }
+    let status =
+        |issue| vec![prose("Each root that is not current is listed in "), link(issue), prose(", with its next step.")];
+    steps.extend(view.status_issue.as_ref().map(status));
     steps
+}
+
+fn link(ThreadLink { name, url }: &ThreadLink) -> Inline {
+    url.as_ref().map_or_else(|| prose(name), |url| Inline::Link(name.clone(), url.clone()))
 }
 
 /// What `apply` did with the root, for the table of roots. Returns `None` outside an apply.

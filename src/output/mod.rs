@@ -6,6 +6,7 @@
 
 mod annotations;
 mod applied;
+mod apply_status;
 mod cause_table;
 mod causes;
 mod changes;
@@ -29,8 +30,9 @@ mod verified;
 mod view;
 
 pub use annotations::{annotation, annotations};
+pub use apply_status::{StatusRow, status_markdown};
 pub use changes::plan_lines;
 pub use format::{Format, render};
 pub use html::html_page;
 pub use verified::verification_markdown;
-pub use view::{ForgeFileUrls, ReportKind, SMALLEST_BUDGET, ThreadLink, View};
+pub use view::{ApprovalPlace, ForgeFileUrls, ReportKind, SMALLEST_BUDGET, ThreadLink, View};

@@ -2,6 +2,7 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use crate::names::RootName;
 use crate::report::Place;
 
 /// The verdict, the totals and the note of what is left out always fit in a budget of this size.
@@ -34,8 +35,18 @@ pub struct View {
     pub links: Option<ForgeFileUrls>,
     /// The URL of the CI run, which has the report with nothing left out.
     pub full_report_url: Option<String>,
-    /// The pull request or issue on which a label approves what `apply` has refused.
-    pub approve_on: Option<ThreadLink>,
+    /// Where labels approve what `apply` has refused.
+    pub approve_on: Vec<ApprovalPlace>,
+    /// The issue that lists the roots that are not current, if there are any.
+    pub status_issue: Option<ThreadLink>,
+}
+
+/// A pull request or an issue on which `labels` approve the refused plans of `roots`.
+#[derive(Clone, Debug)]
+pub struct ApprovalPlace {
+    pub thread: ThreadLink,
+    pub labels: Vec<String>,
+    pub roots: Vec<RootName>,
 }
 
 /// A link to a pull request or an issue.

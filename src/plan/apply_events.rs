@@ -71,6 +71,8 @@ impl ApplyEvent {
 pub struct PlannedOperation {
     pub operation: Operation,
     pub address: Address,
+    /// The index of the operation's change in the plan.
+    pub change: usize,
     /// The stage that the engine reported last, or `None` before it has started.
     stage: Option<OperationStage>,
 }
@@ -94,7 +96,7 @@ impl ApplyTally {
             change.action == Action::Forget || change.previous_address.is_some() || change.import.is_some()
         };
         let mut tally = Self { has_state_edits: plan.changes.iter().any(edits_state), ..Self::default() };
-        for Change { action, address, .. } in &plan.changes {
+        for (index, Change { action, address, .. }) in plan.changes.iter().enumerate() {
             let operations = [
                 action.destroys().then_some(Operation::Delete),
                 action.creates().then_some(Operation::Create),
@@ -102,7 +104,12 @@ impl ApplyTally {
             ];
             for operation in operations.into_iter().flatten() {
                 tally.by_address.entry((operation, address.clone())).or_default().push(tally.operations.len());
-                tally.operations.push(PlannedOperation { operation, address: address.clone(), stage: None });
+                tally.operations.push(PlannedOperation {
+                    operation,
+                    address: address.clone(),
+                    change: index,
+                    stage: None,
+                });
             }
         }
         tally

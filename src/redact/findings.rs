@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::addresses::AddressPrinter;
-use super::object_identity;
 use super::scrubber::Scrubber;
+use crate::diff::object_identity;
 use crate::judge::{self, FindingCause, RedactedView, Weight};
 use crate::names::{Fingerprint, RootName, RuleId};
 use crate::plan::Address;
@@ -98,7 +98,7 @@ fn word_with_real_cause(root: &RootName, finding: &judge::JudgedFinding, shown: 
         caused_by: observation.caused_by.as_ref().map(shown.address),
         harm: observation.harm,
         fingerprint: Fingerprint::default(),
-        object: shown.change.and_then(object_identity::of),
+        object: shown.change.and_then(|change| object_identity::of(&change.before)),
         only_this_commit: matches!(observation.cause, FindingCause::Unexamined(_)),
         shown_fingerprint: None,
         config: observation.config.clone(),

@@ -23,7 +23,6 @@ mod known_secrets;
 mod matcher;
 mod names;
 mod notes;
-mod object_identity;
 mod rolling_hash;
 mod root;
 mod rotated_secrets;

@@ -121,6 +121,9 @@ fn planning_notes(root: &PlannedRoot<'_>) -> Vec<String> {
             "It was given to {engine} by a guess. `--engine`, or `engine` in the config, names another."
         ));
     }
+    if root.conditions.state_is_in_checkout {
+        notes.push("⚠️ Its state is a local file in the checkout, which is lost with the runner, so `plangate apply` refuses this root in CI. Give it a `backend` block that stores the state elsewhere.".into());
+    }
     if root.conditions.used_mocks {
         notes.push(
             "It was planned on mock outputs, since a dependency has none yet. The real values will differ.".into(),

@@ -93,6 +93,7 @@ fn report_root(
         warnings: warning_reports(root, plan, &addresses, scrubber),
         notes: notes::notes(planned, &addresses, scrubber),
         result: None,
+        state: None,
         value_marks,
         effects: effects.unwrap_or_default(),
         log: planned.log.iter().map(|entry| log_line(entry, scrubber)).collect(),

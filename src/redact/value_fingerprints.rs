@@ -8,10 +8,10 @@ use globset::GlobSet;
 use rayon::prelude::*;
 
 use super::addresses::AddressPrinter;
-use super::object_identity;
-use crate::diff::{PathMask, ValueTransition};
+use crate::diff::{PathMask, ValueTransition, object_identity};
 use crate::effects::{
     BeforeFingerprints, Effects, PlannedEffect, ValueFingerprints, fingerprint_subject, import_fingerprint,
+    object_fingerprint,
 };
 use crate::judge::JudgedRoot;
 use crate::names::{Fingerprint, RootName};
@@ -97,7 +97,15 @@ impl<'a> ValueFingerprinter<'a> {
             }
             let Some(real) = self.real_values.remove(&(root.clone(), item.key)) else { continue };
             let is_tainted = item.change.is_some_and(|(change, _)| change.reason.as_deref() == Some(TAINTED));
-            let effect = PlannedEffect { real, fingerprints, old_values, object, destroyed_object, is_tainted };
+            let effect = PlannedEffect {
+                subject: fingerprint_subject(root, &item.identity),
+                real,
+                fingerprints,
+                old_values,
+                object,
+                destroyed_object,
+                is_tainted,
+            };
             match item.change {
                 Some((_, report)) => effects.resource_changes.insert(report.key(), effect),
                 None => effects.outputs_and_actions.insert(item.identity.clone(), effect),
@@ -122,7 +130,9 @@ impl PlanItem<'_> {
             mask,
             fingerprints,
             old_values: change.map(|_| self.shown.fingerprints_of_old_values(&subject, volatile)).unwrap_or_default(),
-            object: change.and_then(object_identity::of).map(|object| Fingerprint::of([&subject, "object", &object])),
+            object: change
+                .and_then(|change| object_identity::of(&change.before))
+                .map(|object| object_fingerprint(&subject, &object)),
             destroyed_object: destroys.then(|| self.shown.fingerprint_of_old_object(&subject)),
         }
     }

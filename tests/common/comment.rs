@@ -47,3 +47,12 @@ pub fn suggested_moves(ran: &Ran) -> Vec<String> {
     };
     fixes.flat_map(of_fix).collect()
 }
+
+/// Each root that the text of apply's issue lists, with its state, as in `app failed`.
+pub fn listed_in(issue: &str) -> Vec<String> {
+    let rows = issue.lines().filter(|line| line.starts_with("| `"));
+    rows.map(|row| {
+        Vec::from_iter(row.split('|').skip(1).take(2).map(|cell| cell.trim_matches([' ', '`', '*']))).join(" ")
+    })
+    .collect()
+}

@@ -1,7 +1,7 @@
 //! The reasons not to apply a plan, and their wording.
 
 use crate::names::{Fingerprint, RootName, RuleId, ThreadId};
-use crate::plan::Action;
+use crate::plan::{Action, Operation};
 use crate::source::CONFIG_FILE;
 use crate::text::{code, quoted};
 
@@ -43,11 +43,31 @@ pub enum ObjectionReason {
         rule: RuleId,
         finding: Fingerprint,
     },
+    /// The last apply may not have saved its state.
+    StateUnknown,
+    /// An earlier apply has done this to the object, or may have.
+    Repeated(Operation),
+    StateGuessed,
+    StateInCheckout,
 }
 
 impl Objection {
     pub fn new(root: &RootName, reason: ObjectionReason) -> Self {
         Self { root: root.clone(), address: None, reason, marks: Vec::new() }
+    }
+
+    /// The fingerprint of the plan's own finding that is objected to, if the objection is to a finding.
+    pub fn finding(&self) -> Option<&Fingerprint> {
+        match &self.reason {
+            ObjectionReason::NotApproved { finding, .. } | ObjectionReason::FindingNotShown { finding, .. } => {
+                Some(finding)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn can_be_approved(&self) -> bool {
+        !matches!(self.reason, ObjectionReason::StateInCheckout)
     }
 
     pub fn sentence(&self) -> String {
@@ -96,6 +116,22 @@ impl Objection {
                 format!("A finding of {} in {address} was not approved.", code(rule))
             }
             ObjectionReason::NotApproved { rule, .. } => format!("The {rule} of {address} was not approved."),
+            ObjectionReason::StateUnknown => format!(
+                "The last apply of {address} may not have saved its state. Check that the state has every object that the apply created, import what is missing, and remove its lock if one is left. Approve only after that."
+            ),
+            ObjectionReason::Repeated(Operation::Create) => format!(
+                "An earlier apply may have created {address} without saving that in the state. If the object exists, import it, or it is created twice."
+            ),
+            ObjectionReason::Repeated(_) => {
+                format!("An earlier apply may have destroyed {address} already, and an approval is used only once.")
+            }
+            ObjectionReason::StateGuessed => format!(
+                "The state of {address} is empty, and plangate chose that state only by the names of files and workspaces. If the environment exists under another state, this would create a second copy. Name the right workspace and files in a `root` block of {}, or approve this if the environment is new.",
+                code(CONFIG_FILE)
+            ),
+            ObjectionReason::StateInCheckout => format!(
+                "The state of {address} would be a file in the checkout, and would be lost with the runner. Give the root a `backend` block that stores the state elsewhere."
+            ),
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::approval::{Record, ShownValues, ThreadState, label};
 use crate::config::Approvers;
 use crate::names::{Fingerprint, RootName, ThreadId};
 use crate::plan::Action;
-use crate::report::{ChangeReport, Report};
+use crate::report::{ChangeReport, Report, RootReport};
 
 /// What a review showed and what its labels approved, in terms of one later plan.
 pub struct EarlierReview<'a> {
@@ -21,12 +21,11 @@ pub struct EarlierReview<'a> {
     pub values: Box<dyn ShownValues + 'a>,
     /// The later plan's findings that the review's labels approved.
     pub approved: HashSet<Fingerprint>,
-    changes: HashSet<Fingerprint>,
+    pub(super) changes: HashSet<Fingerprint>,
 }
 
-/// Where a review stands in the branch's history. A commit's age is the number of later commits, up to the commit that
-/// is applied.
-#[derive(Clone, Copy, Default)]
+/// Where a review stands in a `MergeLog`.
+#[derive(Clone, Copy)]
 pub struct ReviewPosition {
     /// The age of the commit that merged the reviewed change.
     pub age: usize,
@@ -64,6 +63,11 @@ impl<'a> EarlierReview<'a> {
 
     pub fn has_root(&self, root: &RootName) -> bool {
         self.has(&fingerprints::of_root(root)) || self.record.changes.has(&fingerprints::of_root(root))
+    }
+
+    /// Whether the review showed any of the changes in the plan of `root`.
+    pub fn shows_some_change_of(&self, root: &RootReport) -> bool {
+        root.changes.iter().any(|change| self.name_of(&root.name, change, false).is_some())
     }
 
     /// Whether the change of `other` was in the base that this review was made against.

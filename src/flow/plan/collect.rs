@@ -11,6 +11,7 @@ use crate::source::{ChangedRoot, FetchedFiles, Root, WorkspaceChoice};
 
 /// Moves the plans and diagnostics out of `run` into a root that can be judged.
 pub fn collect<'a>(run: &mut RootRun<'a>, context: &PlanContext<'_>) -> PlannedRoot<'a> {
+    let would_lose_its_state = run.would_lose_its_state();
     let RootRun { changed_root, sources, sides, proof, lineage, stale_build_files, links, scans, .. } = run;
     let mut root = PlannedRoot {
         reason: changed_root.reason.clone().or_else(|| links.reason()),
@@ -20,6 +21,7 @@ pub fn collect<'a>(run: &mut RootRun<'a>, context: &PlanContext<'_>) -> PlannedR
         scans: std::mem::take(scans),
         ..PlannedRoot::new(changed_root.name.clone(), HeadPlan::Deleted, BasePlan::New)
     };
+    root.conditions.state_is_in_checkout = would_lose_its_state;
     root.conditions.lineage = lineage.take();
     root.conditions.stale_build_files.clone_from(stale_build_files);
     root.conditions.found_in = changed_root.root().and_then(Root::found_in).cloned();

@@ -40,7 +40,7 @@ pub fn expand<'a>(
 
     let mut other_states = Vec::new();
     for (run, found) in selected.into_iter().zip(listed) {
-        let mut division = workspaces::divide(&run, &found);
+        let mut division = workspaces::divide(&run, &found, &context.selection.not_current);
         other_states.append(&mut division.states);
         expansion.unplanned.append(&mut division.unplanned);
         expansion.unmatched_files.append(&mut division.unmatched_files);

@@ -1,6 +1,7 @@
 //! Runs the engines: every `init` first, so that no download meets a running provider, then every plan.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -186,6 +187,17 @@ impl<'a> RootRun<'a> {
     /// The complete plan of one side.
     pub fn plan(&self, side: Side) -> Option<&Plan> {
         self.sides.get(side).as_ref()?.attempt.plan()
+    }
+
+    /// Whether applying head's plan in a CI job would write the state to a file in the checkout.
+    pub fn would_lose_its_state(&self) -> bool {
+        let Some(SideRun { workdir: Some(workdir), location: Some(location), attempt, .. }) = &self.sides.head else {
+            return false;
+        };
+        let is_in_checkout = |file: &str| workdir.copy.is_in_checkout(Path::new(file));
+        workdir.environment().is_ci()
+            && attempt.plan().is_some_and(Plan::has_work)
+            && location.file().is_some_and(is_in_checkout)
     }
 
     /// Whether base can take over what `init` makes for head.

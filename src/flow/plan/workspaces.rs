@@ -33,12 +33,14 @@ struct Divider<'s> {
     base: Option<VarFileMatcher<'s>>,
     /// The workspaces that the backend lists.
     found: &'s [Workspace],
+    not_current: &'s [RootName],
     /// The workspace that was selected by hand in the checkout.
     selected: Option<String>,
 }
 
 /// Divides an initialised root. `found` are its workspaces, and is empty if it has only its default workspace.
-pub fn divide<'a>(run: &RootRun<'a>, found: &[Workspace]) -> WorkspaceDivision<'a> {
+/// `not_current` are the roots that an apply has left unfinished.
+pub fn divide<'a>(run: &RootRun<'a>, found: &[Workspace], not_current: &[RootName]) -> WorkspaceDivision<'a> {
     let mut division = WorkspaceDivision::default();
     let Some(workdir) = run.ready(Side::Head) else {
         division.unmatched_files.extend(files_that_init_may_lack(run).map(|files| (run.name().clone(), files)));
@@ -53,6 +55,7 @@ pub fn divide<'a>(run: &RootRun<'a>, found: &[Workspace]) -> WorkspaceDivision<'
         head: VarFileMatcher::new(&workdir.source, found),
         base: run.sources.base.as_deref().map(|source| VarFileMatcher::new(source, found)),
         found,
+        not_current,
         selected: workdir.workspace(),
     };
     let workspaces = divider.workspaces_in_use();
@@ -113,9 +116,15 @@ impl Divider<'_> {
         if let Some(chosen) = self.chosen_by_values() {
             return vec![chosen];
         }
+        let file_of =
+            |name: &str| if let VarFileMatch::File(file) = self.head.var_file_for(name) { Some(file) } else { None };
+        // A file that belongs to a workspace with a state is no sign that another workspace is about to get one.
+        let is_taken =
+            |file: &str| self.found.iter().any(|other| other.has_state && file_of(&other.name) == Some(file));
         let is_in_use = |Workspace { name, has_state }: &&Workspace| {
+            let is_unfinished = self.not_current.contains(self.head.root.id.in_workspace(name).name());
             let is_being_set_up =
-                matches!(self.head.var_file_for(name), VarFileMatch::File(file) if self.has_changed(file));
+                file_of(name).is_some_and(|file| (self.has_changed(file) || is_unfinished) && !is_taken(file));
             (*has_state && !self.is_another_roots(name)) || is_being_set_up || self.selected.as_ref() == Some(name)
         };
         let names: Vec<&str> = self.found.iter().filter(is_in_use).map(|workspace| workspace.name.as_str()).collect();

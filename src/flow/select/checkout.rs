@@ -1,6 +1,7 @@
 //! Opens the user's repository, and turns the paths that the user gives into paths within it.
 
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
@@ -10,9 +11,10 @@ use crate::host::scratch::ScratchDir;
 use crate::source::path;
 
 /// The user's repository, with a temporary directory to work in.
+#[derive(Clone)]
 pub struct Checkout {
     pub repo: Repo,
-    pub scratch: ScratchDir,
+    pub scratch: Arc<ScratchDir>,
     /// The forge's token, which must be kept from the engine.
     pub token: Option<String>,
 }
@@ -20,7 +22,7 @@ pub struct Checkout {
 impl Checkout {
     /// Opens the repository around the current directory. git fetches with `token` if it has no other credentials.
     pub fn open(token: Option<String>, ci: &CiEnvironment) -> Result<Self> {
-        let scratch = ScratchDir::new()?;
+        let scratch = Arc::new(ScratchDir::new()?);
         Ok(Self { repo: Repo::open(&scratch, ci.git_access(token.as_deref()))?, scratch, token })
     }
 

@@ -9,6 +9,7 @@ use super::comparison::Comparison;
 use super::roots::SelectedRoots;
 use crate::host::environment::Environment;
 use crate::names::RootName;
+use crate::sides::Sides;
 use crate::source::dependencies::{Dependencies, EvalContext, dependency_levels, roots_with_remote_state_readers};
 use crate::source::{ChangedRoot, WorkspaceFilter, path};
 use crate::text::code_list;
@@ -17,6 +18,8 @@ use crate::text::code_list;
 #[derive(Default)]
 pub struct Downstream {
     pub graph: Dependencies,
+    /// After a merge, the dependencies that the selected roots had before it.
+    pub former_graph: Dependencies,
     /// Downstream roots that are planned only if an output that they may read changes.
     pub candidate_readers: Vec<ChangedRoot>,
     /// After a merge, the roots that a review or an earlier apply names, in a workspace that may not be selected.
@@ -88,6 +91,18 @@ impl Downstream {
             }
         }
         Ok(found)
+    }
+
+    /// The dependencies on the selected roots that base has. They only improve the order of removals, so a base whose
+    /// config is wrong gives none.
+    pub fn former_graph(comparison: &Comparison, selected: &SelectedRoots, environment: &Environment) -> Dependencies {
+        let start = Vec::from_iter(selected.changed_roots.iter().map(|changed_root| &changed_root.name));
+        let repo_root = comparison.checkout.repo.repo_root.to_string_lossy();
+        let is_set_by_job = |name: &str| environment.sets_input_variable(name);
+        let context =
+            EvalContext { tree: &comparison.trees.base, repo_root: &repo_root, is_set_by_job: &is_set_by_job };
+        let roots = Sides { base: &selected.roots.base, head: &selected.roots.base };
+        Dependencies::downstream_of(&start, roots, context).unwrap_or_default()
     }
 
     /// Each root's level in the apply order. A root that is missing waits for no other. A cycle is an error.

@@ -47,10 +47,16 @@ pub fn of_review(selection: &Selection, environment: &Environment) -> JobOptions
     }
 }
 
+/// An apply's `DIR` arguments, from the top of the repository.
+pub fn dirs_of_apply(options: &PlanningArgs) -> Vec<String> {
+    options.dirs.iter().map(|dir| path_in_repository(dir).unwrap_or_default()).collect()
+}
+
 /// A name that distinguishes one apply job from another, and stays the same from commit to commit.
 /// `other_branch` is the branch that is applied, unless that is the default branch.
 pub fn name_of_apply(
     options: &PlanningArgs,
+    dirs: &[String],
     id: &str,
     other_branch: Option<&str>,
     environment: &Environment,
@@ -59,8 +65,10 @@ pub fn name_of_apply(
     let collector = SecretCollector::new(&masking);
     collector.learn_settings(environment.variables());
     let states = state_choosing_options(options, environment, None).fingerprints(&collector.scrubber(), &[]).states;
-    let dirs = options.dirs.iter().map(|dir| path_in_repository(dir).unwrap_or_default());
-    format!("{id}:{}", Fingerprint::of(dirs.chain([states.to_string()]).chain(other_branch.map(str::to_owned))))
+    format!(
+        "{id}:{}",
+        Fingerprint::of(dirs.iter().cloned().chain([states.to_string()]).chain(other_branch.map(str::to_owned)))
+    )
 }
 
 /// Collects the options and environment variables that decide which state and values a plan uses.

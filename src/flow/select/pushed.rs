@@ -27,12 +27,19 @@ pub struct PushedCommits<'a> {
 pub struct PushRequest<'a> {
     pub commits: PushedCommits<'a>,
     pub choices: StateChoices<'a>,
-    /// Whether a review or an earlier apply says that a root has to be applied, whatever its files say.
+    pub required: RequiredRoots<'a>,
+}
+
+/// The roots that have to be planned, whatever their files say.
+pub struct RequiredRoots<'a> {
+    /// Whether a review or an earlier apply names a root, or one of its workspaces.
     pub is_named: &'a dyn Fn(&RootName) -> bool,
+    /// The roots and workspaces that an earlier apply has left unfinished.
+    pub not_current: Vec<RootName>,
 }
 
 /// Selects the roots that the commits in the range affect. A deleted root is left out, with a note.
-pub fn select(checkout: Checkout, PushRequest { commits, choices, is_named }: PushRequest<'_>) -> Result<Selection> {
+pub fn select(checkout: Checkout, PushRequest { commits, choices, required }: PushRequest<'_>) -> Result<Selection> {
     let options = choices.options;
     let revisions = Revisions::of_push(&checkout.repo, commits.branch, commits.since, commits.head);
     let dirs = super::dirs_in(&checkout, options)?;
@@ -57,7 +64,7 @@ pub fn select(checkout: Checkout, PushRequest { commits, choices, is_named }: Pu
         partly_selected.chain(selected.others.iter().filter(|changed_root| is_in_scope(changed_root, &dirs)));
     let named: Vec<ChangedRoot> = candidates
         .filter(|changed_root| {
-            is_named(&changed_root.name) && !matches!(changed_root.workspaces, WorkspaceFilter::Named(_))
+            (required.is_named)(&changed_root.name) && !matches!(changed_root.workspaces, WorkspaceFilter::Named(_))
         })
         .map(|changed_root| ChangedRoot { workspaces: WorkspaceFilter::All, ..changed_root.clone() })
         .collect();
@@ -75,7 +82,8 @@ pub fn select(checkout: Checkout, PushRequest { commits, choices, is_named }: Pu
     }
     selection.downstream =
         Downstream::find(&comparison, &selected, &named, &dirs, downstream_mode, choices.environment)?;
-    selection.downstream.named = named;
+    selection.downstream.former_graph = Downstream::former_graph(&comparison, &selected, choices.environment);
+    (selection.downstream.named, selection.not_current) = (named, required.not_current);
     selection.comparison = Some(comparison);
     Ok(selection.with_work(PlanSource::Roots(selected.changed_roots)))
 }

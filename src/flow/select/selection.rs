@@ -27,6 +27,9 @@ pub struct Selection {
     pub coverage: Coverage,
     pub work: PlanSource,
     pub downstream: Downstream,
+    /// After a merge, the roots that an earlier apply has left unfinished. Such a workspace is planned even if it has no
+    /// state yet.
+    pub not_current: Vec<RootName>,
     /// Base's config, with the masking rules of both sides.
     pub config: Config,
     pub edits_policy: bool,

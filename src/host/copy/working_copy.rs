@@ -56,6 +56,11 @@ impl WorkingCopy {
         }
     }
 
+    /// Whether a write to the absolute path `file` would land in the checkout.
+    pub fn is_in_checkout(&self, file: &Path) -> bool {
+        write_destination(file).starts_with(&self.checkout)
+    }
+
     pub fn is_checkout(&self) -> bool {
         self.repo_root == self.checkout
     }

@@ -7,15 +7,19 @@ use super::dialect::RestDialect;
 use super::error::{ForgeResult, none_on_status};
 use super::interface::Comment;
 use super::wire;
+use crate::approval::id_in;
 use crate::names::ThreadId;
 
-/// Implements `Forge::own_comments`.
-pub fn find(forge: &impl RestDialect, thread: ThreadId, marker: &str) -> ForgeResult<Vec<Comment>> {
+/// Implements `Forge::all_own_comments`.
+pub fn find(forge: &impl RestDialect, thread: ThreadId) -> ForgeResult<Vec<Comment>> {
+    own_among(forge, forge.list(&format!("{}/issues/{}/comments", forge.http().repo, thread.number()))?)
+}
+
+/// plangate's own comments among `listed`, oldest first.
+pub fn own_among(forge: &impl RestDialect, listed: Vec<wire::CommentJson>) -> ForgeResult<Vec<Comment>> {
     let mut own = Vec::new();
-    for comment in
-        forge.list::<wire::CommentJson>(&format!("{}/issues/{}/comments", forge.http().repo, thread.number()))?
-    {
-        if comment.body.lines().next() == Some(marker) && forge.is_token_account(comment.user.as_ref())? {
+    for comment in listed {
+        if comment.body.lines().next().and_then(id_in).is_some() && forge.is_token_account(comment.user.as_ref())? {
             let wire::CommentJson { id, node_id, body, user, updated_at } = comment;
             let author = user.map(|user| user.login).unwrap_or_default();
             own.push(Comment { id, global_id: node_id, author, body, updated_at });
@@ -36,9 +40,10 @@ pub fn write(forge: &impl RestDialect, thread: ThreadId, marker: &str, own: &[Co
     };
     let mut own = own.to_vec();
     if !was_edited {
-        let exists = || Ok(!find(forge, thread, marker)?.is_empty());
+        let find_again = || find(forge, thread).map(|all| Comment::with_marker(&all, marker));
+        let exists = || Ok(!find_again()?.is_empty());
         http.create(&format!("{}/issues/{}/comments", http.repo, thread.number()), &text, exists)?;
-        own = find(forge, thread, marker)?;
+        own = find_again()?;
         // Another first run posted before this one did.
         if let Some(first) = own.first().filter(|first| first.body.trim() != body.trim()) {
             edit(first)?;

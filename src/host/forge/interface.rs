@@ -1,5 +1,7 @@
 //! The operations that plangate needs from a forge. A forge reads and writes, but makes no decisions.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 
 use super::error::ForgeResult;
@@ -11,6 +13,10 @@ use crate::names::{IssueNumber, PullRequestNumber, ThreadId};
 pub trait Forge {
     /// The time on the forge's clock when the forge last answered.
     fn clock(&self) -> Option<Timestamp>;
+    /// Lets time pass on the forge.
+    fn wait(&self, duration: Duration) {
+        std::thread::sleep(duration);
+    }
     /// Where a browser finds the files of a commit, below the repository's address.
     fn files_path(&self, commit: &str) -> String;
 
@@ -18,6 +24,10 @@ pub trait Forge {
     fn pull_request(&self, number: PullRequestNumber) -> ForgeResult<PullRequestInfo>;
     /// The merged pull requests that `commit` belongs to, into any branch.
     fn merged_with(&self, commit: &str) -> ForgeResult<Vec<PullRequestInfo>>;
+    /// The result of `merged_with` for each of `commits`, which are newest first. The branch has `later_commits` more.
+    fn merged_with_each(&self, commits: &[String], _later_commits: usize) -> ForgeResult<Vec<Vec<PullRequestInfo>>> {
+        commits.iter().map(|commit| self.merged_with(commit)).collect()
+    }
     /// Whether `merged_with` can be empty for a while after a merge.
     fn links_merges_late(&self) -> bool;
     /// The pull requests that a commit in the merge queue contains.
@@ -28,15 +38,31 @@ pub trait Forge {
     fn file(&self, commit: &str, path: &str) -> ForgeResult<Option<Vec<u8>>>;
 
     /// plangate's comments that start with `marker`, oldest first. There are several only if two first runs raced.
-    fn own_comments(&self, thread: ThreadId, marker: &str) -> ForgeResult<Vec<Comment>>;
+    fn own_comments(&self, thread: ThreadId, marker: &str) -> ForgeResult<Vec<Comment>> {
+        Ok(Comment::with_marker(&self.all_own_comments(thread)?, marker))
+    }
+    /// plangate's comments with any marker, oldest first.
+    fn all_own_comments(&self, thread: ThreadId) -> ForgeResult<Vec<Comment>>;
+    /// The result of `all_own_comments` for each of `pull_requests`.
+    fn all_own_comments_of_each(&self, pull_requests: &[PullRequestInfo]) -> ForgeResult<Vec<Vec<Comment>>> {
+        pull_requests.iter().map(|pull_request| self.all_own_comments(pull_request.thread_id())).collect()
+    }
     /// Who edited the comment last.
     fn last_edit(&self, comment: &Comment) -> ForgeResult<LastEdit>;
+    /// The result of `last_edit` for each of `comments`.
+    fn last_edit_of_each(&self, comments: &[&Comment]) -> ForgeResult<Vec<LastEdit>> {
+        comments.iter().map(|comment| self.last_edit(comment)).collect()
+    }
     /// Leaves exactly one comment that starts with `marker`, with `body` as its text. `own` is the earlier result of
     /// `own_comments`.
     fn write_comment(&self, thread: ThreadId, marker: &str, own: &[Comment], body: &str) -> ForgeResult<()>;
 
     /// Who last added a label that is on the thread, and when. Returns `None` if the history does not say.
     fn last_addition(&self, thread: ThreadId, label: &str) -> ForgeResult<Option<LabelAddition>>;
+    /// The result of `last_addition` for each thread and label.
+    fn last_addition_of_each(&self, labels: &[(ThreadId, String)]) -> ForgeResult<Vec<Option<LabelAddition>>> {
+        labels.iter().map(|(thread, label)| self.last_addition(*thread, label)).collect()
+    }
     fn add_label(&self, thread: ThreadId, label: &str) -> ForgeResult<()>;
     fn remove_label(&self, thread: ThreadId, label: &str) -> ForgeResult<()>;
 
@@ -57,10 +83,22 @@ pub trait Forge {
 pub struct Comment {
     pub body: String,
     pub updated_at: Timestamp,
-    pub(super) id: u64,
+    pub id: u64,
     /// The comment's id in GitHub's GraphQL API.
-    pub(super) global_id: Option<String>,
-    pub(super) author: String,
+    pub global_id: Option<String>,
+    pub author: String,
+}
+
+impl Comment {
+    /// The comment's first line.
+    pub fn marker(&self) -> &str {
+        self.body.lines().next().unwrap_or_default()
+    }
+
+    /// Those of `comments` that start with `marker`.
+    pub fn with_marker(comments: &[Self], marker: &str) -> Vec<Self> {
+        comments.iter().filter(|comment| comment.marker() == marker).cloned().collect()
+    }
 }
 
 /// Who edited a comment last. The record in a comment that someone else edited may be forged.
@@ -73,6 +111,7 @@ pub enum LastEdit {
 }
 
 /// An issue that plangate opened.
+#[derive(Clone)]
 pub struct Issue {
     pub number: IssueNumber,
     pub body: String,

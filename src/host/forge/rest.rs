@@ -62,8 +62,8 @@ impl<D: RestDialect> Forge for D {
         Ok(BASE64_STANDARD.decode(encoded.replace('\n', "")).map(Some).with_context(unreadable)?)
     }
 
-    fn own_comments(&self, thread: ThreadId, marker: &str) -> ForgeResult<Vec<Comment>> {
-        comments::find(self, thread, marker)
+    fn all_own_comments(&self, thread: ThreadId) -> ForgeResult<Vec<Comment>> {
+        comments::find(self, thread)
     }
 
     fn last_edit(&self, comment: &Comment) -> ForgeResult<LastEdit> {

@@ -21,12 +21,14 @@ const OWN_SETTINGS: [&str; 7] = [
 ];
 
 /// The forge's address, and the token that reads from it.
+#[derive(Clone)]
 pub struct GitCredentials {
     pub server: String,
     pub token: String,
 }
 
 /// The user's repository, together with the scratch repository that receives all writes.
+#[derive(Clone)]
 pub struct Repo {
     /// The absolute path of the checkout's top directory.
     pub repo_root: PathBuf,

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::Ran;
 use super::commands::{printed, review_plan, selection_with};
-use crate::apply::verify::{self, Merge};
+use crate::apply::check::{Merge, MergeLog};
+use crate::apply::verify;
 use crate::approval::{
     self, Label, LabelAddition, LabelerRights, PublishDecision, PullRequestInfo, Record, RecordedRun, RunContext,
     ThreadState,
@@ -84,9 +85,9 @@ impl PullRequest {
     /// What `verify` objects to in `plan`, once the pull request is merged. `None` means that it has no objection.
     pub fn objections_after_merge(&self, plan: &Value) -> Option<String> {
         let Reviewed { report, .. } = review_plan(self.selection().after_merge(), plan);
-        let (root, merge) =
-            (&report.roots[0], Merge { commit: "merged".into(), thread_state: Some(self.thread_state()) });
-        let objections = verify::objections(&report, root, &merge, &[], &self.selection().config.policy);
+        let (root, merge) = (&report.roots[0], Merge { age: 0, review: self.thread_state(), refusal: None });
+        let log = MergeLog { commits: vec!["merged".into()], merges: vec![merge], ..MergeLog::default() };
+        let objections = verify::verify(&report, root, &log, &self.selection().config.policy).objections;
         let objections = Vec::from_iter(objections.iter().map(|objection| objection.sentence()));
         (!objections.is_empty()).then(|| verification_markdown(&root.name, &[self.info().thread_id()], &objections))
     }

@@ -1,5 +1,7 @@
 //! An apply runs in the job's checkout, as a run by hand does.
 
+use super::JSON;
+use crate::support::layers::backend_of;
 use crate::support::trunk::Trunk;
 use crate::support::*;
 
@@ -21,4 +23,19 @@ fn a_replacement_sees_the_paths_of_the_checkout_and_the_file_that_it_writes_stay
         assert!(files == trunk.project.files(), "the checkout differs in more than the file");
         assert_eq!(trunk.pending(&["app"]), [""; 0]);
     }
+}
+
+#[test]
+fn a_unit_is_applied_in_the_directory_that_terragrunt_uses_by_hand() {
+    let trunk = Trunk::of_roots("tofu", &[]);
+    let unit = unit_generating(&backend_of("app"))
+        + "terraform {\n  source = \"../module\"\n}\ninputs = { dir = get_terragrunt_dir() }\n";
+    let module = "variable \"dir\" {}\n".to_owned() + &data("web", "input = [var.dir, abspath(path.module)]");
+    let push = trunk.land(1, &[("app/terragrunt.hcl", "", &unit), ("module/main.tf", "", &module)]);
+    let apply = || trunk.job(&push).run(&mut trunk.command("apply", JSON));
+    // The review cannot know the path of Terragrunt's cache, so the path that is applied needs an approval.
+    apply().exits(3);
+    trunk.approve(100);
+    assert_eq!(apply().exits(0).results(), ["app applied"]);
+    assert_eq!(trunk.pending(&["app"]), [""; 0]);
 }

@@ -106,14 +106,21 @@ fn the_log_names_an_object_while_the_engine_still_works_on_it_and_hides_its_secr
 }
 
 #[test]
-fn a_later_merge_finishes_what_a_failure_left() {
+fn a_failed_root_is_restarted_by_a_merge_that_reaches_it_and_by_no_other() {
     let mut trunk = with_provisioner("tofu", RUN_HOOK);
     let push = trunk.land(1, &[NEW_CIDR]);
     trunk.project.environment.push(("HOOK", "false".into()));
     trunk.apply(&push, &[]).exits(1);
     trunk.project.environment.pop();
-    trunk.apply(&trunk.land(2, &[("README.md", "", "text")]), &[]).exits(0);
+    trunk
+        .apply_nothing(&trunk.land(2, &[("README.md", "", "text")]), &[])
+        .exits(0)
+        .says("did not take on `app` and `data`");
+    assert_eq!(trunk.listed_on_issue(), ["data failed", "app waiting"]);
+
+    trunk.apply(&trunk.land(3, &[("data/more.tf", "", &data("more", ""))]), &[]).exits(0);
     assert_eq!(trunk.pending(&ROOTS), [""; 0]);
+    assert_eq!(trunk.listed_on_issue(), [""; 0]);
 }
 
 #[test]

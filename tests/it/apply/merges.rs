@@ -41,7 +41,8 @@ fn a_batch_from_the_queue_needs_the_approval_of_each_of_its_pull_requests() {
     trunk.propose(2, &[("b/main.tf", "size = 1", "size = 3")]).exits(0);
     trunk.propose(3, &[GROW_A]).exits(0);
     let batch = trunk.merge(1).and(trunk.merge(2)).and(trunk.merge(3));
-    assert_eq!(trunk.apply_nothing(&batch, JSON).exits(3).results(), ["a skipped", "b refused"]);
+    assert_eq!(trunk.apply(&batch, JSON).exits(3).results(), ["a applied", "b refused"]);
+    assert_eq!(trunk.pending(&ROOTS), ["b"]);
     trunk.approve(1);
     trunk.apply(&batch, &[]).exits(0);
     assert_eq!(trunk.pending(&ROOTS), [""; 0]);
@@ -87,7 +88,7 @@ fn the_top_of_a_stack_does_not_count_without_the_pull_request_below_it() {
 }
 
 #[test]
-fn a_direct_push_is_not_carried_along_by_a_later_merge() {
+fn a_direct_push_is_not_carried_along_by_a_later_merge_and_does_not_stop_it() {
     let trunk = two_roots();
     trunk.propose(1, &[GROW_A]).exits(0);
     let direct = trunk.push(&[REPLACE_B]);
@@ -95,8 +96,10 @@ fn a_direct_push_is_not_carried_along_by_a_later_merge() {
     assert!(trunk.result_on(ISSUE).contains("terraform_data.db"));
 
     let merge = trunk.merge(1);
-    trunk.apply_nothing(&merge, &[]).exits(3).says("terraform_data.db").says("to [pull request 1]");
-    trunk.approve(1);
+    assert_eq!(trunk.apply(&merge, JSON).exits(0).results(), ["a applied"]);
+    assert!(!trunk.result_on(1).contains("approve-destroy"), "the next author is asked to approve");
+    assert_eq!((trunk.pending(&ROOTS), trunk.listed_on_issue()), (vec!["b"], vec!["b refused".into()]));
+    trunk.approve(ISSUE);
     trunk.apply(&merge, &[]).exits(0);
     assert_eq!(trunk.pending(&ROOTS), [""; 0]);
 }

@@ -107,16 +107,22 @@ fn each_environment_is_applied_with_its_workspace_files_variables_and_prepare() 
 }
 
 #[test]
-fn new_roots_with_local_state_are_made_in_order_and_keep_their_state() {
+fn local_state_in_the_checkout_is_refused_in_ci_and_applied_in_order_elsewhere() {
     let trunk = Trunk::of_roots("tofu", &[]);
     let network = data("vpc", "") + &output("id", "terraform_data.vpc.id");
-    let first = trunk.land(1, &[("network/main.tf", "", &network)]);
-    trunk.job(&first).run(&mut trunk.command("apply", &[])).exits(0);
+    trunk.propose(1, &[("network/main.tf", "", &network)]).exits(0).says("lost with the runner");
+    let first = trunk.merge(1);
+    for _ in 0..2 {
+        trunk.apply_nothing(&first, &[]).exits(3).says("would be lost with the runner");
+        trunk.approve(1);
+        trunk.approve(100);
+    }
+    let outside_ci = |push| trunk.job(push).with("GITHUB_ACTIONS", "false").run(&mut trunk.command("apply", JSON));
+    outside_ci(&first).exits(0);
 
     let app = reading("network") + &data("web", &format!("input = {}", of("network", "other")));
     let other = network + &data("subnet", "") + &output("other", "terraform_data.subnet.id");
     let second = trunk.land(2, &[("network/main.tf", "", &other), ("app/main.tf", "", &app)]);
-    let applied = trunk.job(&second).run(&mut trunk.command("apply", JSON)).exits(0);
-    assert_eq!(applied.results(), ["network applied", "app applied"]);
+    assert_eq!(outside_ci(&second).exits(0).results(), ["network applied", "app applied"]);
     assert_eq!(trunk.pending(&["network", "app"]), [""; 0]);
 }

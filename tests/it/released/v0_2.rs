@@ -93,7 +93,12 @@ impl Scene {
     fn apply(&self) -> Ran {
         let job = self.github.job_for(&self.merge.event()).with("GITHUB_EVENT_NAME", "push");
         let job = job.with("GITHUB_SHA", &self.merge.after).with("GITHUB_ACTOR", "author");
-        job.run(&mut self.project.plangate(&["apply", "--engine=terraform", "--format=json"]))
+        // These roots have local state, which `apply` refuses in CI.
+        job.with("GITHUB_ACTIONS", "false").run(&mut self.project.plangate(&[
+            "apply",
+            "--engine=terraform",
+            "--format=json",
+        ]))
     }
 }
 

@@ -10,6 +10,7 @@ use super::layers::backend_of;
 use super::moto::Moto;
 use super::project::Project;
 use super::run::{Ran, Run};
+use crate::common::comment::listed_in;
 
 pub struct Trunk {
     /// It has `main` checked out between steps.
@@ -153,6 +154,15 @@ impl Trunk {
             planned.code == 2
         };
         dirs.iter().copied().filter(has_changes).collect()
+    }
+
+    /// Each root that the issue lists, with its state. The issue is open exactly if it lists something.
+    #[track_caller]
+    pub fn listed_on_issue(&self) -> Vec<String> {
+        let issue = self.github.state().issues[0].clone();
+        let listed = listed_in(issue["body"].as_str().unwrap());
+        assert_eq!(issue["state"] == "open", !listed.is_empty(), "{issue}");
+        listed
     }
 
     /// The one that `apply` keeps on a pull request or an issue.

@@ -1,0 +1,54 @@
+//! Writes the text of the issue that lists each root that is not current, why, and the next step.
+
+use super::progress::{ApplyProgress, RootProgress};
+use crate::names::RootName;
+use crate::output::{StatusRow, status_markdown};
+use crate::report::RootState;
+use crate::text::code_list;
+
+/// The issue's text for the progress of all `jobs`. `repository_url` is the repository's address in a browser.
+pub fn text(jobs: &[ApplyProgress], repository_url: Option<&str>) -> String {
+    let roots = jobs.iter().flat_map(ApplyProgress::not_current);
+    let rows = Vec::from_iter(roots.map(|(name, root)| row(name, root, repository_url)));
+    status_markdown(&rows, &Vec::from_iter(jobs.iter().filter_map(|job| job.backlog.as_deref())))
+}
+
+/// Whether the issue has anything to list, and so has to be open.
+pub fn has_entries(jobs: &[ApplyProgress]) -> bool {
+    jobs.iter().any(|job| job.backlog.is_some() || job.not_current().next().is_some())
+}
+
+fn row<'a>(name: &'a RootName, root: &'a RootProgress, repository_url: Option<&str>) -> StatusRow<'a> {
+    StatusRow {
+        root: name,
+        state: root.state,
+        why: root.why.as_deref().unwrap_or("No run has finished with it yet."),
+        next_step: next_step(root),
+        run_url: repository_url.zip(root.run).map(|(repository, run)| format!("{repository}/actions/runs/{run}")),
+    }
+}
+
+fn next_step(root: &RootProgress) -> String {
+    let labels = code_list(&root.labels, 3);
+    match (root.state, root.approve_on) {
+        (RootState::Current | RootState::Waiting, _) => {
+            "Remove the cause, and run the job again. The run for any later merge tries this root too.".into()
+        }
+        (RootState::Failed, _) => "Remove the cause and run the job again, or merge a fix to this root.".into(),
+        (RootState::Refused, _) if root.labels.is_empty() => {
+            "No label can approve this. Merge a change that avoids it.".into()
+        }
+        (RootState::Refused, Some(number)) => {
+            format!("Add the label {labels} to pull request #{number}, and run the job again.")
+        }
+        (RootState::Refused, None) => format!(
+            "Read its plan in the comment below. To apply that plan, add the label {labels} to this issue and run the job again. Otherwise, merge a change that makes the plan right."
+        ),
+        (RootState::Unknown, _) if root.labels.is_empty() => {
+            "If that run is over, run the job again. It applies nothing to this root, and lists what to check.".into()
+        }
+        (RootState::Unknown, _) => format!(
+            "Check that the state has everything that the apply created, as the comments below describe. Then add the label {labels} to this issue, and run the job again."
+        ),
+    }
+}
