@@ -53,7 +53,7 @@ impl Applied {
     /// The result of a run that stopped before it knew which roots to apply.
     pub fn stopped(run: &mut ApplyRun<'_>, error: &anyhow::Error) -> Self {
         let frame = Reviewed::failed(error);
-        let commit = run.job.push.commit.get(..7).unwrap_or(&run.job.push.commit);
+        let commit = run.push.commit.get(..7).unwrap_or(&run.push.commit);
         if !run.range.commits.is_empty() && !run.is_narrowed {
             run.progress.backlog = Some(format!(
                 "The run for {commit} stopped before it knew which roots to apply, and its log says why. Fix that, and run the job again."
@@ -97,7 +97,7 @@ fn take_on(run: &mut ApplyRun<'_>, steps: Vec<RootStep>, previews: &Report) -> R
         roots.push(RootWork { step, at_start, plan, is_own, judgement: Judgement::default(), outcome: None });
     }
 
-    let commit = &run.job.push.commit;
+    let commit = &run.push.commit;
     // A reader that this narrowed run leaves out has to be planned by the next run.
     let readers = roots.iter().flat_map(|root| &root.step.readers_left_out).filter(|_| run.is_narrowed);
     for reader in readers {
@@ -361,7 +361,7 @@ impl Applier<'_, '_> {
                 RootState::Waiting,
                 Some(format!("It has to be planned again once {} is applied.", code(upstream))),
             ),
-            _ if root.is_done() => now.finished_at(&self.run.job.push.commit),
+            _ if root.is_done() => now.finished_at(&self.run.push.commit),
             (Some(Outcome::Failed(end)), _) if end.is_state_in_doubt => explained(RootState::Unknown),
             // Only an approval ends a hold, and only a new attempt ends a failure.
             (None | Some(Outcome::StillFailed), _) => return,

@@ -109,7 +109,10 @@ impl BranchHistory for Repo {
 
     fn tip(&self, push: &Push) -> Result<String> {
         match push.branch_name() {
-            Some(branch) => self.fetch_tip(branch),
+            Some(branch) => match self.fetch_tip(branch) {
+                Err(error) if error.is::<NotOnRemote>() => self.last_known_tip(branch, &push.commit)?.ok_or(error),
+                fetched => fetched,
+            },
             None => Ok(self.default_branch()?.1),
         }
     }

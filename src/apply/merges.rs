@@ -21,7 +21,7 @@ const LINK_WAITS: [u64; 5] = [1, 2, 4, 8, 15];
 pub struct MergeReader<'a> {
     forge: &'a dyn Forge,
     /// The branch that is applied, or `None` to accept a pull request into any branch.
-    branch: Option<&'a str>,
+    branch: Option<String>,
     /// The `--id` of the review job.
     review_id: &'a str,
     /// The id in the marker of the apply job's own comments, which can hold refusals.
@@ -32,7 +32,8 @@ pub struct MergeReader<'a> {
 }
 
 impl<'a> MergeReader<'a> {
-    pub fn new(forge: &'a dyn Forge, branch: Option<&'a str>, review_id: &'a str, refusal_id: Option<String>) -> Self {
+    pub fn new(forge: &'a dyn Forge, branch: Option<&str>, review_id: &'a str, refusal_id: Option<String>) -> Self {
+        let branch = branch.map(str::to_owned);
         Self { forge, branch, review_id, refusal_id, log: MergeLog::default(), comments: Vec::new() }
     }
 
@@ -108,7 +109,7 @@ impl<'a> MergeReader<'a> {
         // A rebase merges several commits, and only the last is the pull request's merge commit.
         merged.sort_by_key(|pull_request| !is_merged_as_commit(pull_request));
         let is_bottom = |pull_request: &PullRequestInfo| {
-            self.branch.is_none_or(|branch| branch == pull_request.target)
+            self.branch.as_ref().is_none_or(|branch| *branch == pull_request.target)
                 && pull_request.stack_target.as_ref().is_none_or(|trunk| *trunk == pull_request.target)
         };
         let mut stack = Vec::new();

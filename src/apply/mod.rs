@@ -21,6 +21,7 @@ mod outcome;
 pub mod progress;
 pub mod publish;
 pub mod push;
+pub mod rerun;
 pub mod rollout;
 pub mod run;
 mod status;

@@ -53,6 +53,7 @@ struct Refusal {
 /// Saves the progress, writes everything to the forge, and returns the run's report and verdict. What cannot be written
 /// becomes an error of the report, so that what was applied is always reported.
 pub fn to_forge(run: &mut ApplyRun<'_>, applied: &Applied, policy: &Policy, view: &mut View) -> DecidedReview {
+    run.note_backlog();
     let mut publisher = Publisher { run, applied, policy, refusals: HashMap::new() };
     let mut errors = Vec::from_iter(publisher.decide_refusals().err());
     errors.extend(publisher.run.save_progress().err());
@@ -65,6 +66,7 @@ pub fn to_forge(run: &mut ApplyRun<'_>, applied: &Applied, policy: &Policy, view
     }
     let mut report = publisher.report(|_| true);
     report.notes.extend(publisher.notes_on_other_roots());
+    report.errors.extend(publisher.run.merges_left_over.clone());
     report.errors.extend(errors.iter().map(|error| error_prose(&format!("{error:#}"))));
     publisher.decide(report)
 }
@@ -83,8 +85,7 @@ impl Publisher<'_, '_> {
         let mut report = self.applied.frame.report.clone();
         let is_in_run = |name: &&RootName| self.applied.roots.iter().any(|root| root.name() == *name);
         let is_rerun = self.run.range.commits.is_empty() && !self.run.is_narrowed && !self.applied.roots.is_empty();
-        for name in self.run.progress.applied_at(&self.run.job.push.commit).filter(|name| is_rerun && !is_in_run(name))
-        {
+        for name in self.run.progress.applied_at(&self.run.push.commit).filter(|name| is_rerun && !is_in_run(name)) {
             let (result, state) = (Some(RootApplyResult::AppliedEarlier), Some(RootState::Current));
             report.roots.push(RootReport { result, state, ..RootReport::new(name, RootStatus::Planned) });
         }
@@ -288,11 +289,10 @@ impl Publisher<'_, '_> {
 
     /// Comments on the merged pull requests that the run concerns.
     fn write_on_pull_requests(&mut self, view: &View) -> Result<()> {
-        let mut unapplied = Vec::new();
         let applied = self.applied;
-        for root in applied.roots.iter().filter(|root| root.is_own) {
-            unapplied.push((root, self.run.read_unapplied(&root.at_start)?));
-        }
+        let own_roots = applied.roots.iter().filter(|root| root.is_own);
+        let counts = self.run.read_unapplied(own_roots.clone().map(|root| &root.at_start))?;
+        let unapplied = Vec::from_iter(own_roots.zip(counts));
         let mut written = 0;
         for (merge, comments) in self.run.merges.log.merges.iter().zip(&self.run.merges.comments) {
             let (thread, own) =

@@ -18,6 +18,8 @@ pub struct Push {
     pub before: Option<String>,
     /// Whether the run was started by hand or on a schedule, and not by a push.
     pub is_by_hand: bool,
+    /// Whether a person has started the run again.
+    pub is_rerun: bool,
 }
 
 /// Why `apply` stopped before it planned anything.
@@ -65,6 +67,7 @@ impl Push {
             commit,
             before,
             is_by_hand: event.after.is_none(),
+            is_rerun: ci.is_rerun,
         })
     }
 

@@ -9,22 +9,25 @@ use super::history::{self, BranchHistory, CommitRange, LOOK_BACK};
 use super::merges::{self, MergeReader};
 use super::progress::{ApplyProgress, JobScope, ProgressIssue, RootProgress};
 use super::push::{ApplyError, Push};
+use super::rerun::{NewerMerges, WorkflowJob};
 use super::status;
 use crate::approval::{RunContext, Thread};
 use crate::config::Policy;
 use crate::flow::job_comments::JobComments;
 use crate::flow::select::PushedCommits;
 use crate::host::forge::Forge;
+use crate::host::log;
 use crate::names::{Fingerprint, RootName};
 use crate::report::{Commits, Report, RootReport, RootState};
 use crate::source::path;
-use crate::text::code;
+use crate::text::{code, code_list};
 
 /// What a run is started with.
 pub struct ApplyJob<'a> {
     pub forge: &'a dyn Forge,
     pub history: &'a dyn BranchHistory,
-    pub push: Push,
+    /// This is `None` outside a workflow, where no run can cancel another.
+    pub workflow: Option<&'a dyn WorkflowJob>,
     /// The `--id` of the review job whose approvals this run checks.
     pub review_id: &'a str,
     /// The name that distinguishes the job from other apply jobs.
@@ -42,6 +45,9 @@ pub struct ApplyJob<'a> {
 /// One run of `plangate apply`.
 pub struct ApplyRun<'a> {
     pub job: &'a ApplyJob<'a>,
+    pub push: Push,
+    /// The sentence about newer merges that this run may have kept from being applied.
+    pub merges_left_over: Option<String>,
     pub issue: ProgressIssue<'a>,
     /// The name of the job whose progress this run keeps. That is another job's if the run is narrowed.
     name: String,
@@ -72,15 +78,15 @@ pub struct PlanToJudge<'p> {
 impl<'a> ApplyRun<'a> {
     /// Reads the job's progress, and finds the commits that no run has looked at. The progress of a first run is saved
     /// at once, so that the next run starts from the same commit.
-    pub fn start(job: &'a ApplyJob<'a>) -> Result<Self, ApplyError> {
-        let issue = ProgressIssue::open(job.forge, &status::text(&[], None))?;
-        let wider_job = wider_job(job, &issue);
+    pub fn start(job: &'a ApplyJob<'a>, mut push: Push) -> Result<Self, ApplyError> {
+        let mut issue = ProgressIssue::open(job.forge, &status::text(&[], None))?;
+        let wider_job = wider_job(job, &push, &issue);
         let name = wider_job.clone().unwrap_or_else(|| job.name.clone());
         let saved = issue.progress_of(&name)?;
         let is_first = saved.is_none() && job.base.is_none();
         let mut progress = match &saved {
             Some(saved) => saved.clone(),
-            None => first_progress(job, &issue)?,
+            None => first_progress(job, &push, &issue)?,
         };
         if wider_job.is_none() {
             progress.scope = job.scope.clone();
@@ -90,19 +96,44 @@ impl<'a> ApplyRun<'a> {
             progress.start_from(found.with_context(|| format!("cannot find the commit {}", code(base)))?);
         }
 
-        let (comment_id, commit) = (format!("apply:{name}"), &job.push.commit);
+        let newer = job.workflow.map(|workflow| NewerMerges::find(&push, &progress, job.history, job.forge, workflow));
+        let mut merges_left_over = None;
+        match newer.transpose()? {
+            None | Some(NewerMerges::NotThisRuns) => {}
+            Some(NewerMerges::LeftOver(why)) => merges_left_over = Some(why),
+            Some(NewerMerges::TakenOver(tip)) => {
+                log::say(&format!("this re-run may have cancelled the run for {tip}, so it applies that commit"));
+                (push.commit, push.is_rerun) = (tip, true);
+            }
+        }
+        let range = match CommitRange::of(&push, &progress, job.history) {
+            // The issue has to list the newer merges, although this run applies nothing.
+            Err(ApplyError::UnfitCommit(why)) if merges_left_over.is_some() => {
+                progress.backlog = merges_left_over;
+                issue.save(&name, &progress, saved.as_ref())?;
+                issue.read_comments()?;
+                let jobs = Vec::from_iter(issue.jobs().into_iter().map(|(_, progress)| progress));
+                issue.show(&status::text(&jobs, job.repository_url.as_deref()), true)?;
+                return Err(ApplyError::UnfitCommit(why));
+            }
+            range => range?,
+        };
+
+        let (comment_id, commit) = (format!("apply:{name}"), &push.commit);
         let mut run = Self {
-            range: CommitRange::of(&job.push, &progress, job.history)?,
-            merges: MergeReader::new(job.forge, job.push.branch_name(), job.review_id, Some(comment_id.clone())),
+            range,
+            merges: MergeReader::new(job.forge, push.branch_name(), job.review_id, Some(comment_id.clone())),
             commits: Commits {
                 base: commit.clone(),
-                base_name: job.push.branch.clone(),
+                base_name: push.branch.clone(),
                 head: commit.clone(),
                 ..Commits::default()
             },
             is_narrowed: wider_job.is_some(),
             unapplied_counts: HashMap::new(),
             job,
+            push,
+            merges_left_over,
             issue,
             name,
             comment_id,
@@ -117,24 +148,24 @@ impl<'a> ApplyRun<'a> {
     /// Whether a person has asked for this run, as a re-run or by hand. Such a run takes on every root that is not
     /// current, also one that has failed.
     pub fn is_retry(&self) -> bool {
-        self.job.push.is_by_hand || self.range.commits.is_empty()
+        self.push.is_by_hand || self.push.is_rerun || self.range.commits.is_empty()
     }
 
     /// Whether there is nothing to plan. A run by hand plans the roots that it names, so that it can repair their drift.
     pub fn has_nothing_to_do(&self) -> bool {
-        let names_roots = self.job.push.is_by_hand && !self.job.scope.dirs.is_empty();
+        let names_roots = self.push.is_by_hand && !self.job.scope.dirs.is_empty();
         self.range.commits.is_empty() && self.progress.is_all_current() && !names_roots
     }
 
     /// The commits to select roots by.
     pub fn pushed_commits(&self) -> PushedCommits<'_> {
-        self.range.for_selection(&self.job.push)
+        self.range.for_selection(&self.push)
     }
 
     /// How many of the new commits belong to the push that started this run.
     pub fn just_pushed(&self) -> usize {
         let commits = &self.range.commits;
-        commits.iter().position(|commit| Some(commit) == self.job.push.before.as_ref()).unwrap_or(commits.len())
+        commits.iter().position(|commit| Some(commit) == self.push.before.as_ref()).unwrap_or(commits.len())
     }
 
     /// Reads the merges that no run has looked at, and the refusal on the issue.
@@ -152,7 +183,7 @@ impl<'a> ApplyRun<'a> {
     pub fn issue_thread(&self) -> Thread {
         Thread {
             id: self.issue.id(),
-            head: self.job.push.commit.clone(),
+            head: self.push.commit.clone(),
             author: self.job.actor.clone(),
             labels: self.issue.issue.labels.clone(),
         }
@@ -172,15 +203,20 @@ impl<'a> ApplyRun<'a> {
         self.merges.log.latest(self.range.commits.len()).any(|merge| merge.has_root(root))
     }
 
-    /// How many of the newest commits have not been applied to a root with this `progress`. Their merges are read.
-    pub fn read_unapplied(&mut self, progress: &RootProgress) -> Result<usize> {
-        if let Some(count) = self.unapplied_counts.get(&progress.applied) {
-            return Ok(*count);
+    /// For each root's progress, how many of the newest commits have not been applied to that root. Their merges are
+    /// read all at once, which takes the fewest calls.
+    pub fn read_unapplied<'p>(&mut self, roots: impl Iterator<Item = &'p RootProgress>) -> Result<Vec<usize>> {
+        let (mut counts, mut longest) = (Vec::new(), Vec::new());
+        for RootProgress { applied, .. } in roots {
+            if !self.unapplied_counts.contains_key(applied) {
+                let commits = history::commits_after(self.job.history, applied.as_deref(), &self.push.commit)?;
+                self.unapplied_counts.insert(applied.clone(), commits.len());
+                longest = std::cmp::max_by_key(longest, commits, Vec::len);
+            }
+            counts.push(self.unapplied_counts[applied]);
         }
-        let commits = history::commits_after(self.job.history, progress.applied.as_deref(), &self.job.push.commit)?;
-        self.merges.read(&commits, 0)?;
-        self.unapplied_counts.insert(progress.applied.clone(), commits.len());
-        Ok(commits.len())
+        self.merges.read(&longest, 0).inspect_err(|_| self.unapplied_counts.clear())?;
+        Ok(counts)
     }
 
     /// Decides on each of `plans`, which are roots of `report`. This reads as many merges and labels as that takes.
@@ -194,7 +230,7 @@ impl<'a> ApplyRun<'a> {
         if plans.is_empty() {
             return Ok(Vec::new());
         }
-        let counts = plans.iter().map(|plan| self.read_unapplied(&plan.progress)).collect::<Result<Vec<_>>>()?;
+        let counts = self.read_unapplied(plans.iter().map(|plan| &plan.progress))?;
         let bears_on_a_plan = |merge: &Merge| {
             let may_count = |root: &RootName| merge.may_reach(root) || merge.refusal.is_some();
             plans.iter().zip(&counts).any(|(plan, count)| merge.age < *count && may_count(&plan.root.name))
@@ -217,8 +253,21 @@ impl<'a> ApplyRun<'a> {
             return Ok(judgements);
         }
         let depth = counts.iter().max().copied().unwrap_or_default() + LOOK_BACK;
-        self.merges.read(&self.job.history.first_parents(&self.job.push.commit, None, depth)?, 0)?;
+        self.merges.read(&self.job.history.first_parents(&self.push.commit, None, depth)?, 0)?;
         Ok(decide(&self.merges))
+    }
+
+    /// Notes in the progress which merges wait although no root's entry says so.
+    pub fn note_backlog(&mut self) {
+        let commit = code(self.push.commit.get(..7).unwrap_or(&self.push.commit));
+        // A run by hand cancels the waiting run of its concurrency group too.
+        let not_looked_at = (self.is_narrowed && !self.range.commits.is_empty()).then(|| {
+            format!(
+                "The merges up to {commit} were applied only to {}, by a run that was started by hand. Start the workflow for all roots.",
+                code_list(&self.job.scope.dirs, 5)
+            )
+        });
+        self.progress.backlog = self.merges_left_over.clone().or(self.progress.backlog.take()).or(not_looked_at);
     }
 
     /// Saves the progress, if it has changed. Fails if another run has saved some meanwhile.
@@ -258,9 +307,9 @@ impl<'a> ApplyRun<'a> {
 
 /// The name of the job that a run by hand narrows to some of its roots. Such a run must share that job's progress, or it
 /// would miss a root's hold, and use an approval a second time.
-fn wider_job(job: &ApplyJob<'_>, issue: &ProgressIssue<'_>) -> Option<String> {
+fn wider_job(job: &ApplyJob<'_>, push: &Push, issue: &ProgressIssue<'_>) -> Option<String> {
     let jobs = issue.jobs();
-    if !job.push.is_by_hand || job.scope.dirs.is_empty() || jobs.iter().any(|(name, _)| *name == job.name) {
+    if !push.is_by_hand || job.scope.dirs.is_empty() || jobs.iter().any(|(name, _)| *name == job.name) {
         return None;
     }
     let covers = |wider: &JobScope| {
@@ -272,8 +321,8 @@ fn wider_job(job: &ApplyJob<'_>, issue: &ProgressIssue<'_>) -> Option<String> {
 }
 
 /// The progress that a job's first run starts from. It takes over the holds of the jobs that apply the same states.
-fn first_progress(job: &ApplyJob<'_>, issue: &ProgressIssue<'_>) -> Result<ApplyProgress> {
-    let since = if job.base.is_some() { None } else { history::start_of_first_run(&job.push, job.history)? };
+fn first_progress(job: &ApplyJob<'_>, push: &Push, issue: &ProgressIssue<'_>) -> Result<ApplyProgress> {
+    let since = if job.base.is_some() { None } else { history::start_of_first_run(push, job.history)? };
     let mut progress = ApplyProgress::since(since);
     for (_, other) in issue.jobs().iter().filter(|(_, other)| other.scope.settings == job.scope.settings) {
         for (root, held) in other.not_current().filter(|(_, root)| root.state == RootState::Unknown) {

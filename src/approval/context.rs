@@ -60,6 +60,7 @@ pub struct PullRequestInfo {
     pub last_known_base: String,
     pub author: String,
     pub labels: Vec<String>,
+    pub opened_at: Option<Timestamp>,
     pub is_merged: bool,
     /// The commit that the merge made on the target branch.
     pub merge_commit: Option<String>,

@@ -5,6 +5,7 @@ use anyhow::{Result, anyhow};
 use crate::apply::applier::{self, Applied};
 use crate::apply::progress::JobScope;
 use crate::apply::push::{ApplyError, Push};
+use crate::apply::rerun::{RunnerJob, WorkflowJob};
 use crate::apply::rollout::Rollout;
 use crate::apply::run::{ApplyJob, ApplyRun};
 use crate::cli::ApplyArgs;
@@ -34,10 +35,12 @@ fn apply_push(options: &ApplyArgs, ci: &CiEnvironment, view: &mut View) -> Resul
     let event = branch_event(options, ci)?;
     let (forge, checkout) = (forge::connect(&ci.connection()?)?, Checkout::open(ci.token.clone(), ci)?);
     let push = Push::of(&checkout.repo, &event, options.branch.as_deref(), ci)?;
-    let job = job(options, ci, &*forge, &checkout.repo, push);
+    let runner_job = RunnerJob { repo: &checkout.repo, environment: &ci.environment };
+    let workflow = ci.is_workflow.then_some(&runner_job as &dyn WorkflowJob);
+    let job = ApplyJob { workflow, ..job(options, ci, &*forge, &checkout.repo, &push) };
 
     // The run starts from the job's saved progress.
-    let mut run = ApplyRun::start(&job)?;
+    let mut run = ApplyRun::start(&job, push)?;
     let mut selection = Selection::default();
     let applied = match run.has_nothing_to_do() {
         true => Ok(Applied::already()),
@@ -58,6 +61,7 @@ fn select_and_apply(
     ci: &CiEnvironment,
 ) -> Result<Applied> {
     run.read_new_merges()?;
+    let (checkout, _switched) = checkout.at_commit(&run.push.commit, ci)?;
     let not_current = run.progress.not_current().map(|(name, _)| name.clone()).collect();
     let required = RequiredRoots { is_named: &|root| run.names(root), not_current };
     *selection =
@@ -87,7 +91,7 @@ fn job<'a>(
     ci: &CiEnvironment,
     forge: &'a dyn Forge,
     history: &'a Repo,
-    push: Push,
+    push: &Push,
 ) -> ApplyJob<'a> {
     let planning = &options.planning;
     let dirs = select::dirs_of_apply(planning);
@@ -102,6 +106,6 @@ fn job<'a>(
         repository_url: ci.repository_url(),
         forge,
         history,
-        push,
+        workflow: None,
     }
 }

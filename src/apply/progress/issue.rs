@@ -51,7 +51,7 @@ impl<'a> ProgressIssue<'a> {
         ThreadId::Issue(self.issue.number)
     }
 
-    fn read_comments(&mut self) -> Result<()> {
+    pub fn read_comments(&mut self) -> Result<()> {
         self.comments = self.forge.all_own_comments(self.id())?;
         Ok(())
     }

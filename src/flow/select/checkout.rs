@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use crate::host::ci::CiEnvironment;
-use crate::host::git::Repo;
+use crate::host::git::{Repo, SwitchedCheckout};
 use crate::host::scratch::ScratchDir;
 use crate::source::path;
 
@@ -29,6 +29,15 @@ impl Checkout {
     /// Opens the checkout for a command that never fetches from the forge.
     pub fn without_credentials() -> Result<Self> {
         Self::open(None, &CiEnvironment::default())
+    }
+
+    /// Moves the checkout to `commit` if it is elsewhere, until the second result is dropped. A review must never do this.
+    pub fn at_commit(self, commit: &str, ci: &CiEnvironment) -> Result<(Self, Option<SwitchedCheckout>)> {
+        if self.repo.checked_out == commit {
+            return Ok((self, None));
+        }
+        let switched = self.repo.switch_to(commit)?;
+        Ok((Self::open(self.token, ci)?, Some(switched)))
     }
 
     /// The path that the user gave, from the top of the repository.

@@ -34,7 +34,8 @@ pub struct CiEnvironment {
     pub(super) event_file: Option<String>,
     /// The branch or tag that the workflow runs for, such as `refs/heads/main`.
     pub(super) git_ref: Option<String>,
-    pub(super) is_rerun: bool,
+    /// Whether this is not the first attempt of the run.
+    pub is_rerun: bool,
     pub(super) summary_file: Option<String>,
     pub(super) outputs_file: Option<String>,
 }

@@ -20,7 +20,7 @@ pub fn own_among(forge: &impl RestDialect, listed: Vec<wire::CommentJson>) -> Fo
     let mut own = Vec::new();
     for comment in listed {
         if comment.body.lines().next().and_then(id_in).is_some() && forge.is_token_account(comment.user.as_ref())? {
-            let wire::CommentJson { id, node_id, body, user, updated_at } = comment;
+            let wire::CommentJson { id, node_id, body, user, updated_at, .. } = comment;
             let author = user.map(|user| user.login).unwrap_or_default();
             own.push(Comment { id, global_id: node_id, author, body, updated_at });
         }

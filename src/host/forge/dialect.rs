@@ -7,15 +7,24 @@ use serde_json::Value;
 use super::error::{ForgeResult, none_on_status};
 use super::http::{ForgeClient, encode_segment};
 use super::interface::{Comment, LastEdit, QueueEntry, QueuedPullRequests};
+use super::pages::{self, Paging};
 use super::wire;
 use crate::names::ThreadId;
 
 /// The addition or removal of a label, in a pull request's history.
 pub struct LabelEvent {
+    /// The number of the issue or the pull request.
+    pub number: u64,
     pub label: String,
     pub is_addition: bool,
     pub by: Option<String>,
     pub at: Timestamp,
+}
+
+impl LabelEvent {
+    pub fn is_about(&self, thread: ThreadId, label: &str) -> bool {
+        self.number == thread.number() && self.label.eq_ignore_ascii_case(label)
+    }
 }
 
 /// One forge's variant of the GitHub-style REST API. `rest.rs` implements `Forge` for every `RestDialect`.
@@ -28,19 +37,27 @@ pub trait RestDialect {
     const TIP_POINTER: &str;
     /// Whether `pulls_with` can be empty for a while after a merge.
     const LINKS_MERGES_LATE: bool;
+    /// The query that sorts pull requests by their last update, newest first.
+    const LAST_UPDATED_FIRST: &str;
+    const PAGING: Paging;
 
     fn http(&self) -> &ForgeClient;
     /// Reads every page of the list at `path`.
-    fn list<T: DeserializeOwned>(&self, path: &str) -> ForgeResult<Vec<T>>;
+    fn list<T: DeserializeOwned>(&self, path: &str) -> ForgeResult<Vec<T>> {
+        pages::list(self.http(), path, &Self::PAGING)
+    }
     /// The login of the account that the token belongs to.
     fn login(&self) -> ForgeResult<&str>;
     /// The pull requests that the forge associates with `commit`.
     fn pulls_with(&self, commit: &str) -> ForgeResult<Vec<wire::Pull>>;
     /// The forge's implementation of `Forge::queue`.
     fn queued_with(&self, entry: &QueueEntry) -> ForgeResult<QueuedPullRequests>;
-    /// The forge's implementation of `Forge::last_edit`.
-    fn editor_of(&self, comment: &Comment) -> ForgeResult<LastEdit>;
+    /// The forge's implementation of `Forge::last_edit_of_each`.
+    fn editors_of(&self, comments: &[&Comment]) -> ForgeResult<Vec<LastEdit>>;
     fn label_history(&self, thread: ThreadId) -> ForgeResult<Vec<LabelEvent>>;
+    /// The latest label events of the whole repository, newest first and without a gap. They go back until they
+    /// include one for each of `wanted`, if that is cheap. There are none if the forge has no such list.
+    fn latest_label_events(&self, wanted: &[(ThreadId, String)]) -> ForgeResult<Vec<LabelEvent>>;
     /// Creates the label in the repository, if the forge needs that before the label can be added.
     fn make_label_usable(&self, label: &str) -> ForgeResult<()>;
     /// The URL path segment that identifies a label of the pull request, or `None` if the label is known to be gone.

@@ -6,7 +6,6 @@ use anyhow::Context;
 use http::Method;
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::dialect::{LabelEvent, RestDialect};
@@ -17,10 +16,8 @@ use super::pages::{self, ListEnd, Paging};
 use super::wire::{LabelJson, Pull, User};
 use crate::names::ThreadId;
 
-/// Gitea ignores paging on some lists, and sends no links on others.
-const PAGING: Paging = Paging { size: "limit=50", end: ListEnd::EmptyPages(1) };
 /// Gitea takes review comments out of a timeline after paging it, which can leave pages empty.
-const TIMELINE_PAGING: Paging = Paging { end: ListEnd::EmptyPages(20), ..PAGING };
+const TIMELINE_PAGING: Paging = Paging { end: ListEnd::EmptyPages(20), ..Gitea::PAGING };
 
 /// A repository on Gitea or Forgejo.
 pub struct Gitea {
@@ -57,13 +54,12 @@ impl RestDialect for Gitea {
     const ISSUE_AUTHOR_QUERY: &str = "type=issues&created_by";
     const TIP_POINTER: &str = "/commit/id";
     const LINKS_MERGES_LATE: bool = false;
+    const LAST_UPDATED_FIRST: &str = "sort=recentupdate";
+    /// Gitea ignores paging on some lists, and sends no links on others.
+    const PAGING: Paging = Paging { size: "limit=50", end: ListEnd::EmptyPages(1) };
 
     fn http(&self) -> &ForgeClient {
         &self.http
-    }
-
-    fn list<T: DeserializeOwned>(&self, path: &str) -> ForgeResult<Vec<T>> {
-        pages::list(&self.http, path, &PAGING)
     }
 
     fn login(&self) -> ForgeResult<&str> {
@@ -85,8 +81,8 @@ impl RestDialect for Gitea {
     }
 
     /// Gitea does not say who edited a comment.
-    fn editor_of(&self, _: &Comment) -> ForgeResult<LastEdit> {
-        Ok(LastEdit::Ours)
+    fn editors_of(&self, comments: &[&Comment]) -> ForgeResult<Vec<LastEdit>> {
+        Ok(comments.iter().map(|_| LastEdit::Ours).collect())
     }
 
     fn label_history(&self, thread: ThreadId) -> ForgeResult<Vec<LabelEvent>> {
@@ -96,9 +92,19 @@ impl RestDialect for Gitea {
             let Some(label) = entry.label else { continue };
             let is_addition = entry.kind == "label" && entry.body.as_deref() == Some("1");
             let by = entry.user.map(|user| user.login);
-            history.push(LabelEvent { label: label.name, is_addition, by, at: entry.created_at });
+            history.push(LabelEvent {
+                number: thread.number(),
+                label: label.name,
+                is_addition,
+                by,
+                at: entry.created_at,
+            });
         }
         Ok(history)
+    }
+
+    fn latest_label_events(&self, _: &[(ThreadId, String)]) -> ForgeResult<Vec<LabelEvent>> {
+        Ok(Vec::new())
     }
 
     /// Asked to add a label that the repository lacks, Gitea answers 200 and does nothing.

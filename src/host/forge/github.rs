@@ -1,24 +1,26 @@
 //! The `RestDialect` of GitHub and GitHub Enterprise Server.
 
 use std::cell::OnceCell;
+use std::cmp::Reverse;
 
 use anyhow::Context;
 use http::Method;
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::dialect::{LabelEvent, RestDialect};
 use super::error::{ForgeError, ForgeResult, none_on_status};
 use super::http::{ForgeClient, encode_path, encode_segment};
+use super::in_bulk::FEW;
 use super::interface::{Comment, LastEdit, QueueEntry, QueuedPullRequests};
 use super::pages::{self, ListEnd, Paging};
 use super::wire::{LabelJson, Pull, User};
 use crate::names::{PullRequestNumber, ThreadId};
 
-const EDITOR_QUERY: &str =
-    "query($id: ID!) { node(id: $id) { ... on IssueComment { body author { login } editor { login } lastEditedAt } } }";
+const EDITOR_FIELDS: &str = "{ ... on IssueComment { body author { login } editor { login } lastEditedAt } }";
+/// The most objects that one GraphQL query may name.
+const MAX_NODES: usize = 100;
 
 /// A repository on GitHub.
 pub struct GitHub {
@@ -33,6 +35,22 @@ struct IssueEvent {
     label: Option<LabelJson>,
     actor: Option<User>,
     created_at: Timestamp,
+    /// Only the list of the whole repository's events has this field.
+    #[serde(default)]
+    issue: Value,
+}
+
+impl IssueEvent {
+    /// The event as one of the issue or pull request with that `number`, if it is about a label.
+    fn of_label(&self, number: u64) -> Option<LabelEvent> {
+        Some(LabelEvent {
+            number,
+            label: self.label.as_ref()?.name.clone(),
+            is_addition: self.event == "labeled",
+            by: self.actor.as_ref().map(|actor| actor.login.clone()),
+            at: self.created_at,
+        })
+    }
 }
 
 impl GitHub {
@@ -56,6 +74,12 @@ impl GitHub {
         Ok(Some(answer.json["data"].take()))
     }
 
+    fn editor_of(&self, comment: &Comment) -> ForgeResult<LastEdit> {
+        let query = format!("query($id: ID!) {{ node(id: $id) {EDITOR_FIELDS} }}");
+        let data = self.graphql(&query, json!({ "id": comment.global_id }))?;
+        Ok(data.map_or(LastEdit::Ours, |data| last_edit(comment, &data["node"])))
+    }
+
     fn ask_login(&self) -> ForgeResult<String> {
         // `/user` refuses the token of a workflow or an app.
         if let Some(Some(user)) = none_on_status(403, none_on_status(404, self.http.get::<User>("/user")))? {
@@ -72,13 +96,11 @@ impl RestDialect for GitHub {
     const ISSUE_AUTHOR_QUERY: &str = "creator";
     const TIP_POINTER: &str = "/commit/sha";
     const LINKS_MERGES_LATE: bool = true;
+    const LAST_UPDATED_FIRST: &str = "sort=updated&direction=desc";
+    const PAGING: Paging = Paging { size: "per_page=100", end: ListEnd::NoLink };
 
     fn http(&self) -> &ForgeClient {
         &self.http
-    }
-
-    fn list<T: DeserializeOwned>(&self, path: &str) -> ForgeResult<Vec<T>> {
-        pages::list(&self.http, path, &Paging { size: "per_page=100", end: ListEnd::NoLink })
     }
 
     fn login(&self) -> ForgeResult<&str> {
@@ -114,36 +136,46 @@ impl RestDialect for GitHub {
         Ok(queue)
     }
 
-    fn editor_of(&self, comment: &Comment) -> ForgeResult<LastEdit> {
-        let Some(data) = self.graphql(EDITOR_QUERY, json!({ "id": comment.global_id }))? else {
-            return Ok(LastEdit::Ours);
-        };
-        let node = &data["node"];
-        if node["body"].as_str().is_some_and(|body| body != comment.body) {
-            return Ok(LastEdit::Newer);
+    fn editors_of(&self, comments: &[&Comment]) -> ForgeResult<Vec<LastEdit>> {
+        let query = format!("query($ids: [ID!]!) {{ nodes(ids: $ids) {EDITOR_FIELDS} }}");
+        let mut edits = Vec::new();
+        for batch in comments.chunks(MAX_NODES) {
+            let ids = Vec::from_iter(batch.iter().map(|comment| &comment.global_id));
+            let data = if batch.len() > FEW { self.graphql(&query, json!({ "ids": ids }))? } else { None };
+            for (index, comment) in batch.iter().enumerate() {
+                edits.push(match data.as_ref().and_then(|data| data["nodes"].get(index)) {
+                    Some(node) => last_edit(comment, node),
+                    None => self.editor_of(comment)?,
+                });
+            }
         }
-        let author = node["author"]["login"].as_str().unwrap_or(&comment.author);
-        let is_ours = match node["editor"]["login"].as_str() {
-            Some(editor) => editor.trim_end_matches("[bot]") == author.trim_end_matches("[bot]"),
-            // The editor of an edited comment is null when that account is gone.
-            None => !node.is_null() && node["editor"].is_null() && node["lastEditedAt"].is_null(),
-        };
-        Ok(if is_ours { LastEdit::Ours } else { LastEdit::SomeoneElses })
+        Ok(edits)
     }
 
     fn label_history(&self, thread: ThreadId) -> ForgeResult<Vec<LabelEvent>> {
-        let mut history = Vec::new();
-        for event in self.list::<IssueEvent>(&format!("{}/issues/{}/events", self.http.repo, thread.number()))? {
-            let Some(label) = event.label else { continue };
-            let by = event.actor.map(|actor| actor.login);
-            history.push(LabelEvent {
-                label: label.name,
-                is_addition: event.event == "labeled",
-                by,
-                at: event.created_at,
-            });
-        }
-        Ok(history)
+        let events: Vec<IssueEvent> = self.list(&format!("{}/issues/{}/events", self.http.repo, thread.number()))?;
+        Ok(events.iter().filter_map(|event| event.of_label(thread.number())).collect())
+    }
+
+    fn latest_label_events(&self, wanted: &[(ThreadId, String)]) -> ForgeResult<Vec<LabelEvent>> {
+        let of_labels = |events: &[IssueEvent]| {
+            Vec::from_iter(events.iter().filter_map(|event| event.of_label(event.issue["number"].as_u64()?)))
+        };
+        let is_enough = |events: &[IssueEvent]| {
+            let found = of_labels(events);
+            let has = |(thread, label): &(ThreadId, String)| found.iter().any(|event| event.is_about(*thread, label));
+            // Beyond this length, the list has cost half as many calls as asking about each label.
+            events.len() > 50 * wanted.len() || wanted.iter().all(has)
+        };
+        let path = format!("{}/issues/events", self.http.repo);
+        let listed = none_on_status(404, pages::list_until(&self.http, &path, &Self::PAGING, is_enough))?;
+        // GitHub does not document the order, and in any other order a later event could be missing.
+        let events = listed.map(|listed| listed.items).unwrap_or_default();
+        let is_newest_first =
+            events.first().map(|event| event.created_at) > events.last().map(|event| event.created_at);
+        let mut found = if is_newest_first { of_labels(&events) } else { Vec::new() };
+        found.sort_by_key(|event| Reverse(event.at));
+        Ok(found)
     }
 
     /// GitHub creates a missing label by itself.
@@ -167,6 +199,20 @@ impl RestDialect for GitHub {
             None => self.http.get::<Value>(&team).map(|_| false),
         }
     }
+}
+
+/// Who edited `comment` last, by its `node` in GraphQL.
+fn last_edit(comment: &Comment, node: &Value) -> LastEdit {
+    if node["body"].as_str().is_some_and(|body| body != comment.body) {
+        return LastEdit::Newer;
+    }
+    let author = node["author"]["login"].as_str().unwrap_or(&comment.author);
+    let is_ours = match node["editor"]["login"].as_str() {
+        Some(editor) => editor.trim_end_matches("[bot]") == author.trim_end_matches("[bot]"),
+        // The editor of an edited comment is null when that account is gone.
+        None => !node.is_null() && node["editor"].is_null() && node["lastEditedAt"].is_null(),
+    };
+    if is_ours { LastEdit::Ours } else { LastEdit::SomeoneElses }
 }
 
 /// The pull request number and the parent commit in a merge queue's ref, which ends in `pr-NUMBER-PARENT`.

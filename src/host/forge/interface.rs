@@ -25,9 +25,7 @@ pub trait Forge {
     /// The merged pull requests that `commit` belongs to, into any branch.
     fn merged_with(&self, commit: &str) -> ForgeResult<Vec<PullRequestInfo>>;
     /// The result of `merged_with` for each of `commits`, which are newest first. The branch has `later_commits` more.
-    fn merged_with_each(&self, commits: &[String], _later_commits: usize) -> ForgeResult<Vec<Vec<PullRequestInfo>>> {
-        commits.iter().map(|commit| self.merged_with(commit)).collect()
-    }
+    fn merged_with_each(&self, commits: &[String], later_commits: usize) -> ForgeResult<Vec<Vec<PullRequestInfo>>>;
     /// Whether `merged_with` can be empty for a while after a merge.
     fn links_merges_late(&self) -> bool;
     /// The pull requests that a commit in the merge queue contains.
@@ -44,15 +42,13 @@ pub trait Forge {
     /// plangate's comments with any marker, oldest first.
     fn all_own_comments(&self, thread: ThreadId) -> ForgeResult<Vec<Comment>>;
     /// The result of `all_own_comments` for each of `pull_requests`.
-    fn all_own_comments_of_each(&self, pull_requests: &[PullRequestInfo]) -> ForgeResult<Vec<Vec<Comment>>> {
-        pull_requests.iter().map(|pull_request| self.all_own_comments(pull_request.thread_id())).collect()
-    }
+    fn all_own_comments_of_each(&self, pull_requests: &[PullRequestInfo]) -> ForgeResult<Vec<Vec<Comment>>>;
     /// Who edited the comment last.
-    fn last_edit(&self, comment: &Comment) -> ForgeResult<LastEdit>;
-    /// The result of `last_edit` for each of `comments`.
-    fn last_edit_of_each(&self, comments: &[&Comment]) -> ForgeResult<Vec<LastEdit>> {
-        comments.iter().map(|comment| self.last_edit(comment)).collect()
+    fn last_edit(&self, comment: &Comment) -> ForgeResult<LastEdit> {
+        Ok(self.last_edit_of_each(&[comment])?.remove(0))
     }
+    /// The result of `last_edit` for each of `comments`.
+    fn last_edit_of_each(&self, comments: &[&Comment]) -> ForgeResult<Vec<LastEdit>>;
     /// Leaves exactly one comment that starts with `marker`, with `body` as its text. `own` is the earlier result of
     /// `own_comments`.
     fn write_comment(&self, thread: ThreadId, marker: &str, own: &[Comment], body: &str) -> ForgeResult<()>;
@@ -60,9 +56,7 @@ pub trait Forge {
     /// Who last added a label that is on the thread, and when. Returns `None` if the history does not say.
     fn last_addition(&self, thread: ThreadId, label: &str) -> ForgeResult<Option<LabelAddition>>;
     /// The result of `last_addition` for each thread and label.
-    fn last_addition_of_each(&self, labels: &[(ThreadId, String)]) -> ForgeResult<Vec<Option<LabelAddition>>> {
-        labels.iter().map(|(thread, label)| self.last_addition(*thread, label)).collect()
-    }
+    fn last_addition_of_each(&self, labels: &[(ThreadId, String)]) -> ForgeResult<Vec<Option<LabelAddition>>>;
     fn add_label(&self, thread: ThreadId, label: &str) -> ForgeResult<()>;
     fn remove_label(&self, thread: ThreadId, label: &str) -> ForgeResult<()>;
 

@@ -21,6 +21,7 @@ mod error;
 mod gitea;
 mod github;
 mod http;
+mod in_bulk;
 mod interface;
 mod pages;
 mod rest;

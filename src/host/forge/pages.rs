@@ -27,8 +27,25 @@ pub enum ListEnd {
     EmptyPages(usize),
 }
 
+/// The first items of a list.
+pub struct Listed<T> {
+    pub items: Vec<T>,
+    /// Whether the list has no more items.
+    pub is_whole: bool,
+}
+
 /// Every item of the list at `path`. An item whose id was already seen is skipped.
 pub fn list<T: DeserializeOwned>(http: &ForgeClient, path: &str, paging: &Paging) -> ForgeResult<Vec<T>> {
+    Ok(list_until(http, path, paging, |_| false)?.items)
+}
+
+/// Like `list`, but reads no further page once `is_enough` accepts the items so far.
+pub fn list_until<T: DeserializeOwned>(
+    http: &ForgeClient,
+    path: &str,
+    paging: &Paging,
+    is_enough: impl Fn(&[T]) -> bool,
+) -> ForgeResult<Listed<T>> {
     let (mut items, mut seen) = (Vec::new(), HashSet::new());
     let mut empty_pages = 0;
     let separator = if path.contains('?') { '&' } else { '?' };
@@ -50,8 +67,8 @@ pub fn list<T: DeserializeOwned>(http: &ForgeClient, path: &str, paging: &Paging
             ListEnd::NoLink => !answer.has_next_page || empty_pages > 0,
             ListEnd::EmptyPages(most) => empty_pages == most,
         };
-        if is_last {
-            return Ok(items);
+        if is_last || is_enough(&items) {
+            return Ok(Listed { items, is_whole: is_last });
         }
     }
     Err(ForgeError::other(format!("GET {path} has more than {MAX_PAGES} pages")))

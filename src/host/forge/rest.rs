@@ -14,7 +14,7 @@ use super::dialect::{LabelEvent, RestDialect};
 use super::error::{ForgeResult, none_on_status};
 use super::http::{encode_path, encode_segment};
 use super::interface::{Comment, Forge, Issue, LastEdit, QueueEntry, QueuedPullRequests};
-use super::{comments, wire};
+use super::{comments, in_bulk, wire};
 use crate::approval::{LabelAddition, PullRequestInfo};
 use crate::names::{PullRequestNumber, ThreadId};
 
@@ -38,6 +38,10 @@ impl<D: RestDialect> Forge for D {
     fn merged_with(&self, commit: &str) -> ForgeResult<Vec<PullRequestInfo>> {
         let pull_requests = self.pulls_with(commit)?.into_iter().map(|pull| pull.into_request(&self.http().repository));
         Ok(pull_requests.filter(|pull_request| pull_request.is_merged).collect())
+    }
+
+    fn merged_with_each(&self, commits: &[String], later_commits: usize) -> ForgeResult<Vec<Vec<PullRequestInfo>>> {
+        in_bulk::merged_with_each(self, commits, later_commits)
     }
 
     fn links_merges_late(&self) -> bool {
@@ -66,8 +70,12 @@ impl<D: RestDialect> Forge for D {
         comments::find(self, thread)
     }
 
-    fn last_edit(&self, comment: &Comment) -> ForgeResult<LastEdit> {
-        self.editor_of(comment)
+    fn all_own_comments_of_each(&self, pull_requests: &[PullRequestInfo]) -> ForgeResult<Vec<Vec<Comment>>> {
+        in_bulk::own_comments_of_each(self, pull_requests)
+    }
+
+    fn last_edit_of_each(&self, comments: &[&Comment]) -> ForgeResult<Vec<LastEdit>> {
+        self.editors_of(comments)
     }
 
     fn write_comment(&self, thread: ThreadId, marker: &str, own: &[Comment], body: &str) -> ForgeResult<()> {
@@ -78,12 +86,16 @@ impl<D: RestDialect> Forge for D {
         for wait in HISTORY_WAITS {
             std::thread::sleep(wait);
             let events = self.label_history(thread)?.into_iter();
-            let last = events.filter(|event| event.label.eq_ignore_ascii_case(label)).max_by_key(|event| event.at);
+            let last = events.filter(|event| event.is_about(thread, label)).max_by_key(|event| event.at);
             if let Some(LabelEvent { is_addition: true, by, at, .. }) = last {
                 return Ok(by.map(|by| LabelAddition { by, at }));
             }
         }
         Ok(None)
+    }
+
+    fn last_addition_of_each(&self, labels: &[(ThreadId, String)]) -> ForgeResult<Vec<Option<LabelAddition>>> {
+        in_bulk::last_addition_of_each(self, labels)
     }
 
     fn add_label(&self, thread: ThreadId, label: &str) -> ForgeResult<()> {

@@ -14,6 +14,7 @@ pub struct Pull {
     base: PullBranch,
     user: Option<User>,
     labels: Option<Vec<LabelJson>>,
+    created_at: Option<Timestamp>,
     merged_at: Option<String>,
     merge_commit_sha: Option<String>,
     stack: Option<PullStack>,
@@ -61,6 +62,16 @@ pub(super) struct CommentJson {
     pub body: String,
     pub user: Option<User>,
     pub updated_at: Timestamp,
+    issue_url: Option<String>,
+    /// For a comment on a pull request, Gitea sets this field and leaves `issue_url` empty.
+    pull_request_url: Option<String>,
+}
+
+impl CommentJson {
+    /// The number of the issue or the pull request that has the comment.
+    pub fn thread_number(&self) -> Option<u64> {
+        self.issue_url.iter().chain(&self.pull_request_url).find_map(|url| url.rsplit('/').next()?.parse().ok())
+    }
 }
 
 #[derive(Deserialize)]
@@ -75,6 +86,10 @@ pub(super) struct IssueJson {
 }
 
 impl Pull {
+    pub(super) fn is_merged_as(&self, commit: &str) -> bool {
+        self.merged_at.is_some() && self.merge_commit_sha.as_deref() == Some(commit)
+    }
+
     /// Converts to plangate's forge-neutral type. `repository` is the job's own repository, as `OWNER/NAME`.
     pub fn into_request(self, repository: &str) -> PullRequestInfo {
         let own = self.base.repo.as_ref().and_then(|repo| repo.full_name.as_deref()).unwrap_or(repository);
@@ -92,6 +107,7 @@ impl Pull {
             target: self.base.name,
             last_known_base: self.base.sha,
             labels: self.labels.into_iter().flatten().map(|label| label.name).collect(),
+            opened_at: self.created_at,
             is_merged: self.merged_at.is_some(),
             merge_commit: self.merge_commit_sha,
             stack_target: self.stack.and_then(|stack| stack.base).map(|base| base.name),

@@ -1,4 +1,5 @@
-//! Runs the `git` program. This module reads the user's repository, and writes only to a scratch repository.
+//! Runs the `git` program. This module reads the user's repository and writes only to a scratch repository, apart from
+//! `switch`, with which `apply` moves the checkout.
 //!
 //! Silence from git never means "nothing there". Each command is built so that a complete answer can be told from an
 //! empty or truncated answer.
@@ -9,10 +10,12 @@ mod remote;
 mod repo;
 mod run;
 mod submodules;
+mod switch;
 mod trees;
 mod worktree;
 
 pub use remote::NotOnRemote;
 pub use repo::{GitCredentials, Repo};
+pub use switch::SwitchedCheckout;
 pub use trees::TreeListing;
 pub use worktree::NewFiles;

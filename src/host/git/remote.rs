@@ -1,6 +1,7 @@
 //! Fetches into the scratch repository, with the user's remote and credentials.
 
 use std::fs;
+use std::process::Command;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
@@ -16,6 +17,7 @@ static FETCH_SETTING_KEYS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(remote\..*\.(url|promisor|partialclonefilter)|(http|url|credential|safe)\..*|core\.sshcommand)$")
         .expect("a valid pattern")
 });
+const FETCH: [&str; 5] = ["fetch", "--quiet", "--no-tags", "--no-auto-gc", "--no-recurse-submodules"];
 /// The phrases with which git reports that the remote answered, but lacks what was asked for.
 const NOT_ON_REMOTE_PHRASES: [&str; 3] = ["couldn't find remote ref", "not our ref", "unadvertised object"];
 
@@ -37,19 +39,8 @@ pub enum FetchDepth {
 impl Repo {
     /// Fetches the commit that `wanted` names on the remote, and returns its id.
     pub(super) fn fetch(&self, wanted: &str, depth: FetchDepth) -> Result<String> {
-        let settings = self.fetch_settings()?;
-        let remotes: Vec<&str> =
-            settings.iter().filter_map(|(key, _)| key.strip_prefix("remote.")?.strip_suffix(".url")).collect();
-        let Some(remote) = remotes.iter().find(|name| **name == "origin").or(remotes.first()) else {
-            return Err(NotOnRemote("the repository has no remote to fetch it from".into()).into());
-        };
-
-        let mut command = git(&self.repo_root);
-        command.env("GIT_DIR", &self.store).env("GIT_CONFIG_COUNT", settings.len().to_string());
-        for (at, (key, value)) in settings.iter().enumerate() {
-            command.env(format!("GIT_CONFIG_KEY_{at}"), key).env(format!("GIT_CONFIG_VALUE_{at}"), value);
-        }
-        command.args(["fetch", "--quiet", "--no-tags", "--no-auto-gc", "--no-recurse-submodules"]);
+        let (mut command, remote) = (self.with_credentials()?, self.remote()?);
+        command.env("GIT_DIR", &self.store).args(FETCH);
         if self.is_shallow() {
             command.arg(match depth {
                 FetchDepth::One => "--depth=1",
@@ -58,7 +49,7 @@ impl Repo {
         }
         let result_file = self.store.join("FETCH_HEAD");
         fs::write(&result_file, "")?;
-        if let Err(error) = run_checked(command.args(["--end-of-options", remote, wanted]), Vec::new()) {
+        if let Err(error) = run_checked(command.args(["--end-of-options", &remote, wanted]), Vec::new()) {
             let message = error.to_string();
             let is_lacking = NOT_ON_REMOTE_PHRASES.iter().any(|phrase| message.contains(phrase));
             return Err(if is_lacking { NotOnRemote(message).into() } else { error });
@@ -66,6 +57,34 @@ impl Repo {
         let fetched = fs::read_to_string(result_file)?;
         let (id, _) = fetched.split_once('\t').context("git fetched nothing")?;
         self.commit(id)?.context("git fetched no commit")
+    }
+
+    /// Fetches `commit` into the user's own repository.
+    pub(super) fn fetch_into_checkout(&self, commit: &str) -> Result<()> {
+        let mut command = self.with_credentials()?;
+        command.args(FETCH).args(["--no-write-fetch-head", "--end-of-options", &self.remote()?, commit]);
+        run_checked(&mut command, Vec::new()).map(drop)
+    }
+
+    /// The name of the remote to fetch from.
+    fn remote(&self) -> Result<String> {
+        let settings = self.settings()?;
+        let remotes: Vec<&str> =
+            settings.iter().filter_map(|(key, _)| key.strip_prefix("remote.")?.strip_suffix(".url")).collect();
+        match remotes.iter().find(|name| **name == "origin").or(remotes.first()) {
+            Some(remote) => Ok((*remote).to_owned()),
+            None => Err(NotOnRemote("the repository has no remote to fetch it from".into()).into()),
+        }
+    }
+
+    /// A git command on the user's own repository that can read from the remote.
+    pub(super) fn with_credentials(&self) -> Result<Command> {
+        let (mut command, settings) = (git(&self.repo_root), self.fetch_settings()?);
+        command.env("GIT_CONFIG_COUNT", settings.len().to_string());
+        for (at, (key, value)) in settings.iter().enumerate() {
+            command.env(format!("GIT_CONFIG_KEY_{at}"), key).env(format!("GIT_CONFIG_VALUE_{at}"), value);
+        }
+        Ok(command)
     }
 
     /// The user's git settings for fetching. The forge token is added unless the settings already send a header.

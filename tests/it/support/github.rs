@@ -44,6 +44,8 @@ pub struct Pull {
     pub base: String,
     pub author: String,
     pub from_fork: bool,
+    /// The time on the clock when it was opened.
+    pub opened: i64,
     pub merged_as: Option<String>,
     /// The branch that it is into, if that is not `main`.
     pub target: Option<String>,
@@ -208,6 +210,7 @@ impl State {
             "labels": pull.labels.iter().map(|name| json!({ "name": name })).collect::<Vec<_>>(),
             "head": branch(&own_branch, &pull.head, if pull.from_fork { "stranger/infra" } else { "acme/infra" }),
             "base": branch(pull.target.as_deref().unwrap_or("main"), &pull.base, "acme/infra"),
+            "created_at": time(pull.opened),
             "merged_at": pull.merged_as.as_ref().map(|_| time(0)), "merge_commit_sha": pull.merged_as,
         });
         if pull.is_stacked {
@@ -296,9 +299,18 @@ impl State {
 
     fn graphql(&self, request: &Value) -> Value {
         let actor = |login: &str| user(login.trim_end_matches("[bot]"));
-        let comment = self.comments.iter().find(|comment| request["variables"]["id"] == format!("IC_{}", comment.id));
-        let node = comment.map(|comment| json!({ "body": comment.body, "author": actor(&comment.author), "editor": comment.editor.as_deref().map(actor) }));
-        json!({ "data": if request["query"].as_str().unwrap().contains("viewer") { json!({ "viewer": user(BOT) }) } else { json!({ "node": node }) } })
+        let node = |id: &Value| {
+            let id: u64 = id.as_str()?.strip_prefix("IC_")?.parse().ok()?;
+            let comment = self.comments.iter().find(|comment| comment.id == id)?;
+            let editor = comment.editor.as_deref().map(actor);
+            Some(json!({ "body": comment.body, "author": actor(&comment.author), "editor": editor }))
+        };
+        let data = match &request["variables"]["ids"] {
+            _ if request["query"].as_str().unwrap().contains("viewer") => json!({ "viewer": user(BOT) }),
+            Value::Array(ids) if ids.len() <= 100 => json!({ "nodes": Vec::from_iter(ids.iter().map(node)) }),
+            _ => json!({ "node": node(&request["variables"]["id"]) }),
+        };
+        json!({ "data": data })
     }
 
     fn route(
@@ -309,7 +321,7 @@ impl State {
         body: &Value,
     ) -> Option<(u16, Value)> {
         let number = |text: &str| text.parse::<u64>().ok();
-        let shown = |comment: &Comment| json!({ "id": comment.id, "node_id": format!("IC_{}", comment.id), "body": comment.body, "user": user(&comment.author), "updated_at": time(comment.updated) });
+        let shown = |comment: &Comment| json!({ "id": comment.id, "node_id": format!("IC_{}", comment.id), "body": comment.body, "user": user(&comment.author), "updated_at": time(comment.updated), "issue_url": format!("https://api.github.example/repos/acme/infra/issues/{}", comment.pull) });
         let text = body["body"].as_str().unwrap_or_default();
         Some(match (method, path) {
             _ if text.chars().count() > self.longest_comment => (
@@ -317,6 +329,24 @@ impl State {
                 json!({ "message": "Validation Failed", "errors": [{ "code": "custom", "message": "Body is too long" }] }),
             ),
             ("GET", ["pulls", n]) => (200, self.pull(number(n)?)),
+            ("GET", ["pulls"]) => {
+                let merged = self.pulls.iter().rev().filter(|(_, pull)| pull.merged_as.is_some());
+                (200, merged.map(|(number, _)| self.pull(*number)).collect())
+            }
+            ("GET", ["issues", "comments"]) => {
+                let since: jiff::Timestamp = query["since"].parse().ok()?;
+                (200, self.comments.iter().filter(|comment| time(comment.updated) >= since).map(shown).collect())
+            }
+            ("GET", ["issues", "events"]) => {
+                let mut events = Vec::new();
+                for (number, event) in self.pulls.iter().flat_map(|(n, pull)| pull.events.iter().map(move |e| (n, e))) {
+                    let mut event = event.clone();
+                    (event["id"], event["issue"]) = (events.len().into(), json!({ "number": number }));
+                    events.push(event);
+                }
+                events.sort_by_key(|event| std::cmp::Reverse(event["created_at"].to_string()));
+                (200, events.into())
+            }
             ("GET", ["commits", _, "pulls"]) if self.late_links > 0 => {
                 self.late_links -= 1;
                 (200, json!([]))
