@@ -19,7 +19,6 @@ use crate::host::forge::Forge;
 use crate::host::log;
 use crate::names::{Fingerprint, RootName};
 use crate::report::{Commits, Report, RootReport, RootState};
-use crate::source::path;
 use crate::text::{code, code_list};
 
 /// What a run is started with.
@@ -90,6 +89,7 @@ impl<'a> ApplyRun<'a> {
         };
         if wider_job.is_none() {
             progress.scope = job.scope.clone();
+            progress.is_only_by_hand = push.is_by_hand && saved.as_ref().is_none_or(|saved| saved.is_only_by_hand);
         }
         if let Some(base) = job.base {
             let found = job.history.find(base)?;
@@ -312,11 +312,7 @@ fn wider_job(job: &ApplyJob<'_>, push: &Push, issue: &ProgressIssue<'_>) -> Opti
     if !push.is_by_hand || job.scope.dirs.is_empty() || jobs.iter().any(|(name, _)| *name == job.name) {
         return None;
     }
-    let covers = |wider: &JobScope| {
-        let has = |dir: &String| wider.dirs.iter().any(|parent| path::is_within(RootName::new(dir).dir(), parent));
-        wider.settings == job.scope.settings && job.scope.dirs.iter().all(has)
-    };
-    let found = jobs.iter().find(|(_, progress)| covers(&progress.scope));
+    let found = jobs.iter().find(|(_, progress)| progress.scope.covers(&job.scope));
     found.or(jobs.iter().find(|(name, _)| *name == job.scope.settings)).map(|(name, _)| (*name).to_owned())
 }
 

@@ -29,7 +29,7 @@ pub fn verify(report: &Report, root: &RootReport, log: &MergeLog, policy: &Polic
     };
     let unapplied = Vec::from_iter(all.iter().filter(may_be_unapplied));
     let reviews = Vec::from_iter(
-        unapplied.iter().copied().filter(|review| review.position.age < not_superseded || is_latest(review)),
+        unapplied.iter().copied().filter(|review| review.counts_for(&root.name, not_superseded) || is_latest(review)),
     );
     let earlier = reviews.iter().filter(|review| !is_latest(review)).map(|review| review.thread);
     let mut pull_requests = Vec::from_iter(log.latest(1).map(|merge| merge.review.thread.id).chain(earlier));

@@ -51,12 +51,11 @@ impl RecordDraft {
         {
             (frame.scope, frame.gates) = (old.scope.clone(), old.gates.clone());
         }
-        Self {
-            frame,
-            labels,
-            changes: fingerprints::of_report(report, &|root, change| ChangeName::new(root, change)),
-            values: ValueDraft::new(report),
-        }
+        let mut changes = fingerprints::of_report(report, &|root, change| ChangeName::new(root, change));
+        let is_in_review = |upstream: &String| report.roots.iter().any(|root| *root.name == **upstream);
+        let downstream = report.roots.iter().filter(|root| root.upstream.iter().any(is_in_review));
+        changes.extend(downstream.map(|root| vec![fingerprints::of_downstream(&root.name)]));
+        Self { frame, labels, changes, values: ValueDraft::new(report) }
     }
 
     /// Adds the tickets of the roots in a refusal of `apply`. They are stored among the changes.

@@ -49,6 +49,12 @@ pub fn of_root(name: &RootName) -> Fingerprint {
     Fingerprint::of(["root", name])
 }
 
+/// The fingerprint which says that `root` was planned downstream of another root of the review. A review that lacks that
+/// other root does not show what its new outputs do to `root`.
+pub fn of_downstream(root: &RootName) -> Fingerprint {
+    Fingerprint::of(["downstream", root])
+}
+
 /// The fingerprint which says that `scanner` has scanned `root`.
 pub fn of_scan(root: &RootName, scanner: &str) -> Fingerprint {
     Fingerprint::of(["scan", root, scanner])

@@ -23,8 +23,10 @@ pub struct Reviewed {
 
 pub fn redact(mut judged: Judged<'_>) -> Reviewed {
     let report = report(&mut judged);
-    // Freeing a large plan takes as long as printing it, and the process is about to end.
-    std::mem::forget(judged.roots);
+    // Freeing a large plan takes as long as printing it, and the process is about to end. The tests go on.
+    if !cfg!(test) {
+        std::mem::forget(judged.roots);
+    }
     Reviewed { coverage: judged.coverage, report }
 }
 

@@ -12,10 +12,25 @@ use crate::text::escape_unprintable;
 #[cfg(test)]
 pub static LOGGED: std::sync::Mutex<String> = std::sync::Mutex::new(String::new());
 
+#[cfg(test)]
+thread_local!(static IS_MUTED: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+
+/// Runs `work` without logging anything from this thread, for a test that makes thousands of runs.
+#[cfg(test)]
+pub fn muted<T>(work: impl FnOnce() -> T) -> T {
+    let was_muted = IS_MUTED.replace(true);
+    let result = work();
+    IS_MUTED.set(was_muted);
+    result
+}
+
 /// Writes `text` unchanged. Errors are ignored, because a closed standard error must not end a review.
 pub fn raw(text: &str) {
     #[cfg(test)]
-    LOGGED.lock().unwrap().push_str(text);
+    match IS_MUTED.get() {
+        true => return,
+        false => LOGGED.lock().unwrap().push_str(text),
+    }
     let _ = std::io::stderr().write_all(text.as_bytes());
 }
 

@@ -18,6 +18,7 @@ mod policy;
 mod properties;
 mod rules;
 mod secrets;
+mod simulation;
 mod size;
 mod unmarked;
 mod variable_files;

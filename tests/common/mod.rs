@@ -4,6 +4,7 @@
 pub mod comment;
 pub mod files;
 pub mod hcl;
+pub mod histories;
 pub mod plans;
 pub mod programs;
 pub mod ran;

@@ -189,7 +189,7 @@ impl<'a> Evidence<'a> {
             reviews: unapplied
                 .iter()
                 .copied()
-                .filter(|review| review.position.age < not_superseded || review.is_approved_plan)
+                .filter(|review| review.counts_for(&root.name, not_superseded) || review.is_approved_plan)
                 .collect(),
             applied: self.reviews.iter().filter(is_applied).collect(),
             unapplied,

@@ -39,6 +39,7 @@ struct CheckedChange<'a> {
 }
 
 /// A review, and the name under which it showed a change.
+#[derive(Clone)]
 struct ShownChange<'a> {
     review: &'a EarlierReview<'a>,
     name: ChangeName<'a>,
@@ -159,8 +160,18 @@ impl<'a> PostMergeCheck<'a> {
         if needs_same_object && !showings.iter().any(|showing| self.is_of_same_object(showing, change)) {
             return vec![ObjectionReason::OtherObject(report.action)];
         }
-        let reasons = self.reasons_against_new_values(change, showings);
-        if reasons.is_empty() { self.reasons_against_old_values(change, showings) } else { reasons }
+        let showings = [showings, &self.updates_within(report)].concat();
+        let reasons = self.reasons_against_new_values(change, &showings);
+        if reasons.is_empty() { self.reasons_against_old_values(change, &showings) } else { reasons }
+    }
+
+    /// The reviews that showed an update of the object that `change` replaces. The new object gets their values too.
+    fn updates_within(&self, change: &ChangeReport) -> Vec<ShownChange<'a>> {
+        let as_update = |review: &&'a EarlierReview<'a>| {
+            let name = ChangeName { action: Action::Update, ..review.own_name_of(&self.root.name, change) };
+            review.has(&name.fingerprint()).then_some(ShownChange { review, name })
+        };
+        self.reviews.iter().filter(|_| change.action == Action::Replace).filter_map(as_update).collect()
     }
 
     fn reasons_against_new_values(

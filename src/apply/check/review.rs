@@ -65,6 +65,12 @@ impl<'a> EarlierReview<'a> {
         self.has(&fingerprints::of_root(root)) || self.record.changes.has(&fingerprints::of_root(root))
     }
 
+    /// Whether the review can still cover a change of `root`, where later reviews have superseded all but the newest
+    /// `not_superseded` commits. Those do not repeat what an upstream root's pending outputs do to `root`.
+    pub fn counts_for(&self, root: &RootName, not_superseded: usize) -> bool {
+        self.position.age < not_superseded || self.record.changes.has(&fingerprints::of_downstream(root))
+    }
+
     /// Whether the review showed any of the changes in the plan of `root`.
     pub fn shows_some_change_of(&self, root: &RootReport) -> bool {
         root.changes.iter().any(|change| self.name_of(&root.name, change, false).is_some())

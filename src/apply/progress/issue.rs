@@ -81,13 +81,19 @@ impl<'a> ProgressIssue<'a> {
         bail!("this job's comment on {} {why}. Delete it, and name the last applied commit with `--base`", self.id())
     }
 
-    /// The name and the progress of every job. Nobody has checked who edited these last, so they must approve nothing.
+    /// The name and the progress of every job that has not given way to another. Nobody has checked who edited these
+    /// last, so they must approve nothing.
     pub fn jobs(&self) -> Vec<(&str, ApplyProgress)> {
         let with_name = self
             .comments
             .iter()
             .filter_map(|comment| Some((id_in(comment.marker())?.strip_prefix("progress:")?, comment)));
-        with_name.filter_map(|(name, comment)| Some((name, ApplyProgress::read(&comment.body)?))).collect()
+        let all =
+            Vec::from_iter(with_name.filter_map(|(name, comment)| Some((name, ApplyProgress::read(&comment.body)?))));
+        let has_given_way = |(name, job): &&(&str, ApplyProgress)| {
+            job.is_only_by_hand && all.iter().any(|(other, wider)| other != name && wider.scope.covers(&job.scope))
+        };
+        all.iter().filter(|job| !has_given_way(job)).cloned().collect()
     }
 
     /// Saves the progress of the job called `name`. Fails unless the forge still has `saved`, which this run read or

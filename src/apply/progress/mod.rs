@@ -11,6 +11,7 @@ pub use self::issue::ProgressIssue;
 use crate::approval::fingerprints::of_root;
 use crate::names::{Fingerprint, RootName};
 use crate::report::RootState;
+use crate::source::path;
 
 /// The progress of one apply job.
 #[derive(Clone, Default, PartialEq)]
@@ -22,6 +23,8 @@ pub struct ApplyProgress {
     /// The newest commit for which a run has taken roots on.
     pub newest: Option<String>,
     pub scope: JobScope,
+    /// Whether no push has ever started the job. Such a job gives way to a job that covers its roots.
+    pub is_only_by_hand: bool,
     /// Why merges after `since` wait although no root's entry says so, as a sentence.
     pub backlog: Option<String>,
     /// The roots that are not current, and those that were applied at `since` or later.
@@ -37,6 +40,16 @@ pub struct JobScope {
     pub settings: String,
     /// The job's `DIR` arguments, from the top of the repository.
     pub dirs: Vec<String>,
+}
+
+impl JobScope {
+    /// Whether this job applies every root of the `narrower` job, to the same states.
+    pub fn covers(&self, narrower: &Self) -> bool {
+        let has = |dir: &String| self.dirs.iter().any(|parent| path::is_within(RootName::new(dir).dir(), parent));
+        self.settings == narrower.settings
+            && !narrower.dirs.is_empty()
+            && (self.dirs.is_empty() || narrower.dirs.iter().all(has))
+    }
 }
 
 /// How far one root has got.

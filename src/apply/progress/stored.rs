@@ -24,6 +24,8 @@ struct StoredProgress {
     newest: Option<String>,
     scope: JobScope,
     #[serde(default, skip_serializing_if = "is_default")]
+    is_only_by_hand: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
     backlog: Option<String>,
     entries: Vec<StoredEntry>,
     /// For each root that has any, its workspaces or units: their positions among all the entries' roots, sorted by name.
@@ -102,14 +104,15 @@ impl From<&ApplyProgress> for StoredProgress {
                 found.entry(parent.clone()).or_default().push(position);
             }
         }
-        let ApplyProgress { since, base, newest, scope, backlog, .. } = progress.clone();
-        Self { version: 2, since, base, newest, scope, backlog, entries, found }
+        let ApplyProgress { since, base, newest, scope, is_only_by_hand, backlog, .. } = progress.clone();
+        Self { version: 2, since, base, newest, scope, is_only_by_hand, backlog, entries, found }
     }
 }
 
 impl From<StoredProgress> for ApplyProgress {
-    fn from(StoredProgress { since, base, newest, scope, backlog, entries, found, .. }: StoredProgress) -> Self {
-        let mut progress = Self { since, base, newest, scope, backlog, ..Self::default() };
+    fn from(stored: StoredProgress) -> Self {
+        let StoredProgress { since, base, newest, scope, is_only_by_hand, backlog, entries, found, .. } = stored;
+        let mut progress = Self { since, base, newest, scope, is_only_by_hand, backlog, ..Self::default() };
         for entry in entries {
             progress.roots.extend(entry.roots.into_iter().map(|name| (name, entry.progress.clone())));
             progress.unnamed.extend(entry.unnamed.into_iter().map(|key| (key, entry.progress.clone())));

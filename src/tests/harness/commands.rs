@@ -53,7 +53,7 @@ pub(super) fn parse(command_line: &[&str]) -> Command {
 }
 
 /// A selection that has this config and nothing to plan.
-pub(super) fn selection_with(config: &str) -> Result<Selection> {
+pub fn selection_with(config: &str) -> Result<Selection> {
     let dir = TempDir::new()?;
     let file = dir.path().join(CONFIG_FILE);
     std::fs::write(&file, config)?;

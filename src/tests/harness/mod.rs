@@ -5,7 +5,7 @@ mod pull_request;
 mod recording;
 mod repository;
 
-pub use commands::{check, check_with, feed, render, run_with};
+pub use commands::{check, check_with, feed, render, run_with, selection_with};
 pub use pull_request::{LABEL, PullRequest};
 pub use repository::Repository;
 

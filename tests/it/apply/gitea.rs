@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::gitea::{Gitea, REPO};
+use crate::support::gitea::Gitea;
 use crate::support::layers::LAYERS;
 use crate::support::moto::Moto;
 use crate::support::trunk::Push;
@@ -39,9 +39,7 @@ impl Estate {
 
     fn squash(&self, number: u64) -> Push {
         let before = self.project.git(&["rev-parse", "main"]);
-        let merge =
-            || self.gitea.call("author", "POST", &format!("{REPO}/pulls/{number}/merge"), json!({ "Do": "squash" }));
-        assert_eq!(self.gitea.until(merge, |(status, _)| *status == 200).0, 200);
+        self.gitea.squash(number);
         self.gitea.pull_main(&self.project);
         Push { before, after: self.project.git(&["rev-parse", "main"]) }
     }

@@ -3,6 +3,7 @@
 mod checkout;
 mod failures;
 mod gitea;
+mod histories;
 mod merges;
 mod values;
 

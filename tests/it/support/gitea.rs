@@ -132,6 +132,13 @@ impl Gitea {
             .unwrap()
     }
 
+    /// Merges a pull request. Gitea refuses that until it has checked the pull request against its new base.
+    #[track_caller]
+    pub fn squash(&self, number: u64) {
+        let merge = || self.call("author", "POST", &format!("{REPO}/pulls/{number}/merge"), json!({ "Do": "squash" }));
+        assert_eq!(self.until(merge, |(status, _)| *status == 200).0, 200);
+    }
+
     pub fn pull(&self, number: u64) -> Value {
         self.ok("owner", "GET", &format!("{REPO}/pulls/{number}"), Value::Null)
     }
