@@ -102,6 +102,20 @@ fn a_warning_that_the_review_did_not_show_is_refused() {
 }
 
 #[test]
+fn two_merges_that_only_together_open_a_port_to_the_world_are_refused() {
+    let rule = |port: u16, range: &str| json!({ "id": "r", "from_port": port, "to_port": port, "ip_protocol": "tcp", "cidr_ipv4": range });
+    let setting = |port, range| {
+        plan([change("aws_vpc_security_group_ingress_rule.web", "update", rule(443, "10.0.0.0/8"), rule(port, range))])
+    };
+    let (to_ssh, to_world) = (reviewed("", &setting(22, "10.0.0.0/8")), reviewed("", &setting(443, "0.0.0.0/0")));
+    let objections = to_world.objections_after_merge_onto(&[&to_ssh], &setting(22, "0.0.0.0/0")).unwrap();
+    assert!(objections.contains("No review showed the finding `access-widened`"), "{objections}");
+
+    let to_office = reviewed("", &setting(443, "10.1.0.0/16"));
+    assert_eq!(to_office.objections_after_merge_onto(&[&to_ssh], &setting(22, "10.1.0.0/16")), None);
+}
+
+#[test]
 fn the_time_of_the_plan_may_differ_but_the_text_around_it_may_not() {
     for action in ["create", "update"] {
         let tagging = |text: &str, time: &str| {

@@ -14,7 +14,7 @@ use super::error::{ForgeError, ForgeResult, none_on_status};
 use super::http::{ForgeClient, encode_path, encode_segment};
 use super::in_bulk::FEW;
 use super::interface::{Comment, LastEdit, QueueEntry, QueuedPullRequests};
-use super::pages::{self, ListEnd, Paging};
+use super::pages::{self, ListEnd, Listed, Paging};
 use super::wire::{LabelJson, Pull, User};
 use crate::names::{PullRequestNumber, ThreadId};
 
@@ -169,11 +169,11 @@ impl RestDialect for GitHub {
         };
         let path = format!("{}/issues/events", self.http.repo);
         let listed = none_on_status(404, pages::list_until(&self.http, &path, &Self::PAGING, is_enough))?;
+        let Some(Listed { items: events, is_whole }) = listed else { return Ok(Vec::new()) };
         // GitHub does not document the order, and in any other order a later event could be missing.
-        let events = listed.map(|listed| listed.items).unwrap_or_default();
         let is_newest_first =
             events.first().map(|event| event.created_at) > events.last().map(|event| event.created_at);
-        let mut found = if is_newest_first { of_labels(&events) } else { Vec::new() };
+        let mut found = if is_whole || is_newest_first { of_labels(&events) } else { Vec::new() };
         found.sort_by_key(|event| Reverse(event.at));
         Ok(found)
     }

@@ -84,9 +84,17 @@ impl PullRequest {
 
     /// What `verify` objects to in `plan`, once the pull request is merged. `None` means that it has no objection.
     pub fn objections_after_merge(&self, plan: &Value) -> Option<String> {
+        self.objections_after_merge_onto(&[], plan)
+    }
+
+    /// The same, where the `earlier` pull requests, newest first, were merged since the review and are not applied.
+    pub fn objections_after_merge_onto(&self, earlier: &[&Self], plan: &Value) -> Option<String> {
         let Reviewed { report, .. } = review_plan(self.selection().after_merge(), plan);
-        let (root, merge) = (&report.roots[0], Merge { age: 0, review: self.thread_state(), refusal: None });
-        let log = MergeLog { commits: vec!["merged".into()], merges: vec![merge], ..MergeLog::default() };
+        let (root, mut log) = (&report.roots[0], MergeLog::default());
+        for (age, pull_request) in [&self].into_iter().chain(earlier).enumerate() {
+            log.commits.push(format!("merged-{age}"));
+            log.merges.push(Merge { age, review: pull_request.thread_state(), refusal: None });
+        }
         let objections = verify::verify(&report, root, &log, &self.selection().config.policy).objections;
         let objections = Vec::from_iter(objections.iter().map(|objection| objection.sentence()));
         (!objections.is_empty()).then(|| verification_markdown(&root.name, &[self.info().thread_id()], &objections))

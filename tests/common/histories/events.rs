@@ -121,8 +121,10 @@ impl History {
 impl Generator {
     fn tidy_change(&mut self) {
         let pull = self.open();
+        // An approval is for one object, and a run can replace the object that the review showed.
+        let only_resizes = self.pulls[pull].iter().flat_map(|(edit, _)| edit.keys()).all(|key| key.2 == Setting::Size);
         for event in [Event::Label(pull), Event::Merge(pull)] {
-            if pull > 0 && self.chance(20) {
+            if only_resizes && self.chance(40) {
                 self.events.push(Event::Run(Trigger::Push, None));
             }
             self.events.push(event);
@@ -228,6 +230,8 @@ impl Generator {
             let key = (self.root(), RESOURCES[self.random.usize(..3) / 2], settings[self.random.usize(..5)]);
             let value = match (key.2, self.main[&key]) {
                 (Setting::Declared, _) if self.is_tidy => 0,
+                // With an unapplied change of `net`'s output, this would give a value that neither review shows.
+                (Setting::Generation, same) if self.is_tidy && (key.0, key.1) == ("app", "db") => same,
                 (Setting::Declared, declared) => 1 - declared,
                 (_, 2..) if !self.is_tidy && self.chance(25) => 1,
                 _ => self.new_value(),

@@ -2,20 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::{JSON, NEW_CIDR};
+use super::{GROW_A, JSON, NEW_CIDR, REPLACE_B, ROOTS, two_roots};
 use crate::support::layers::LAYERS;
 use crate::support::trunk::{Push, Trunk};
 use crate::support::*;
 
-const ROOTS: [&str; 2] = ["a", "b"];
-const GROW_A: (&str, &str, &str) = ("a/main.tf", "size = 1", "size = 2");
-const REPLACE_B: (&str, &str, &str) = ("b/main.tf", "triggers_replace = 1", "triggers_replace = 2");
 const ISSUE: u64 = 100;
-
-fn two_roots() -> Trunk {
-    let blocks = [data("web", "input = { size = 1 }"), data("gap", ""), data("db", "triggers_replace = 1")];
-    Trunk::of_roots("tofu", &ROOTS.map(|root| (root, &blocks[..])))
-}
 
 /// So that there is a last good apply.
 fn apply_once(trunk: &Trunk) {
