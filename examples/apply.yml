@@ -4,6 +4,9 @@ on:
   push:
     branches: [main]
   workflow_dispatch:
+    inputs:
+      root:
+        description: Apply only this root, to repair its drift. Leave it empty to apply whatever is left.
 concurrency:
   group: apply
 jobs:
@@ -12,7 +15,7 @@ jobs:
     permissions:
       contents: read
       pull-requests: write # the result, on each merged pull request
-      issues: write # how far it has got, on one closed issue
+      issues: write # one issue, which lists the roots that are not current
     steps:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
@@ -22,3 +25,4 @@ jobs:
       - uses: OWNER/plangate@v0.3.0
         with:
           command: apply
+          dirs: ${{ inputs.root }}

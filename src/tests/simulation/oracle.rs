@@ -110,8 +110,9 @@ const BACKLOGS: [&str; 3] = ["The newer commit", "The merges up to", "stopped be
 fn shows_destroy(comment: &str, root: &str, resource: &str) -> bool {
     let names = |root: &str| comment.contains(&format!("`{root}`"));
     let mut is_about_root = names(root) || !ROOTS.into_iter().any(names);
+    let is_heading = |line: &str| line.starts_with("In `") || line.starts_with("The same in `");
     comment.lines().any(|line| {
-        is_about_root = line.strip_prefix("In `").map_or(is_about_root, |rest| rest.starts_with(root));
+        is_about_root = if is_heading(line) { line.contains(&format!("`{root}`")) } else { is_about_root };
         is_about_root
             && ["replace", "destroy"]
                 .iter()

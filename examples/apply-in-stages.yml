@@ -1,0 +1,46 @@
+# Applies dev first, and production once a person has approved that. In the repository's settings, create the
+# environment `production` and give it required reviewers.
+name: apply
+on:
+  push:
+    branches: [main]
+  workflow_dispatch:
+jobs:
+  dev:
+    runs-on: ubuntu-latest
+    concurrency:
+      group: apply-dev
+    permissions:
+      contents: read
+      pull-requests: write # the result, on each merged pull request
+      issues: write # one issue, which lists the roots that are not current
+    steps:
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          persist-credentials: false
+      - uses: hashicorp/setup-terraform@dfe3c3f87815947d99a8997f908cb6525fc44e9e # v4.0.1
+      # Sign in to your cloud here, with a role that can write to dev.
+      - uses: OWNER/plangate@v0.3.0
+        with:
+          command: apply
+          dirs: envs/dev
+  production:
+    needs: dev
+    environment: production
+    runs-on: ubuntu-latest
+    concurrency:
+      group: apply-production
+    permissions:
+      contents: read
+      pull-requests: write # the result, on each merged pull request
+      issues: write # one issue, which lists the roots that are not current
+    steps:
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          persist-credentials: false
+      - uses: hashicorp/setup-terraform@dfe3c3f87815947d99a8997f908cb6525fc44e9e # v4.0.1
+      # Sign in to your cloud here, with a role that can write to production.
+      - uses: OWNER/plangate@v0.3.0
+        with:
+          command: apply
+          dirs: envs/prod
