@@ -45,8 +45,7 @@ struct Applier<'a, 'r> {
 impl Applied {
     /// The result of a run that finds its commit applied, and every root current.
     pub fn already() -> Self {
-        let note =
-            "This job has applied the commit already. Jobs that differ only in their environment each need an `--id`.";
+        let note = "This job has applied the commit already, and every root is current. If that was another job, which differs only in its environment variables, give each job its own `--id`.";
         Self { frame: Reviewed::with_note(note.into()), roots: Vec::new() }
     }
 
@@ -98,15 +97,6 @@ fn take_on(run: &mut ApplyRun<'_>, steps: Vec<RootStep>, previews: &Report) -> R
     }
 
     let commit = &run.push.commit;
-    // A reader that this narrowed run leaves out has to be planned by the next run.
-    let readers = roots.iter().flat_map(|root| &root.step.readers_left_out).filter(|_| run.is_narrowed);
-    for reader in readers {
-        let progress = run.progress.of(reader, None);
-        if progress.is_current() {
-            run.progress
-                .set(reader, RootProgress { is_undivided: true, ..progress.in_state(RootState::Waiting, None) });
-        }
-    }
     if !run.is_narrowed {
         // An entry goes once its root is gone. A root without a plan does not tell which workspaces it has.
         let may_hide = |root: &RootWork, parent: &RootName| {
@@ -123,6 +113,7 @@ fn take_on(run: &mut ApplyRun<'_>, steps: Vec<RootStep>, previews: &Report) -> R
             progress = progress.in_state(RootState::Waiting, None);
         }
         progress.is_undivided = root.plan.has_failed() && (root.is_own || root.at_start.is_undivided);
+        progress.is_drift_repair |= run.is_narrowed && root.at_start.is_current() && run.range.commits.is_empty();
         progress.is_new |= root.step.state == StateChoice::Introduced;
         run.progress.set(root.name(), progress);
     }
@@ -310,6 +301,15 @@ impl Applier<'_, '_> {
             ..before.in_state(RootState::Unknown, Some("An apply has started, and has not said how it ended.".into()))
         };
         self.run.progress.set(root.name(), running.clone());
+        // A reader that this narrowed run leaves out has to be planned by the next run.
+        for reader in root.step.readers_left_out.iter().filter(|_| self.run.is_narrowed) {
+            let progress = self.run.progress.of(reader, None);
+            if progress.is_current() {
+                let why = format!("It reads outputs of {}, which a run by hand has changed.", code(root.name()));
+                let waiting = RootProgress { is_undivided: true, ..progress.in_state(RootState::Waiting, Some(why)) };
+                self.run.progress.set(reader, waiting);
+            }
+        }
         if let Err(error) = self.run.save_progress() {
             self.run.progress.set(root.name(), before);
             return Err(error);

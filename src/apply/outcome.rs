@@ -9,7 +9,7 @@ use crate::report::{Diagnostic, RootApplyResult, RootReport, RootState, RootStat
 use crate::text::{clip, code};
 
 /// The most characters of an error that the issue quotes.
-const LONGEST_QUOTE: usize = 160;
+const LONGEST_QUOTE: usize = 300;
 
 /// One root in a run of `apply`.
 pub struct RootWork {
@@ -99,7 +99,11 @@ impl RootWork {
     /// The sentence that says why the root is not current after this run.
     pub fn why_not_current(&self) -> String {
         let quoting = |start: &str, errors: &[Diagnostic]| match errors.first() {
-            Some(error) => format!("{start}: {}", code(&clip(&error.summary, LONGEST_QUOTE))),
+            Some(Diagnostic { summary, detail, .. }) => {
+                let words = Vec::from_iter(detail.split_whitespace()).join(" ");
+                let quote = if words.is_empty() { summary.clone() } else { format!("{summary}: {words}") };
+                format!("{start}: {}", code(&clip(&quote, LONGEST_QUOTE)))
+            }
             None => format!("{start}."),
         };
         match &self.outcome {
@@ -138,7 +142,11 @@ impl RootWork {
             None => RootReport { findings: Vec::new(), fixes: Vec::new(), ..self.plan.clone() },
         };
         report.value_marks = None;
-        report.reason = self.plan.reason.clone().or(Some("it has merged changes that were not applied yet".into()));
+        let reason = match self.at_start.is_current() || self.at_start.is_drift_repair {
+            true => "the job or a review names it",
+            false => "an earlier run left it unapplied",
+        };
+        report.reason = self.plan.reason.clone().or(Some(reason.into()));
         report.state = Some(state);
         report.result = Some(match &self.outcome {
             Some(Outcome::Applied) => {

@@ -1,7 +1,7 @@
 //! Reports a run of `apply` on the forge: its refusals where a label can approve them, its results on the merged pull
 //! requests, and the roots that are not current on the issue.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -30,6 +30,7 @@ use crate::text::{code_list, error_prose};
 
 /// The most pull requests that get a comment from one run. The forge limits the number of calls and of writes.
 const MAX_COMMENTED: usize = 20;
+const RESOLVED: &str = "✅ Resolved: an apply did not save its state.";
 
 /// Writes one run's results.
 struct Publisher<'a, 'r> {
@@ -152,14 +153,19 @@ impl Publisher<'_, '_> {
         let issue = self.run.issue.id();
         let mut by_thread: HashMap<ThreadId, Vec<(&RootWork, RootReport)>> = HashMap::new();
         let applied = self.applied;
+        let jobs = self.run.all_jobs();
+        let mut not_current = jobs.iter().flat_map(|job| job.not_current().map(|(_, root)| root));
+        let shows_other_plans = not_current.any(|root| root.state == RootState::Refused && root.approve_on.is_none());
         for root in applied.roots.iter().filter(|root| !root.is_done()) {
-            let Some(gated) = self.plan_to_approve(root) else { continue };
+            let (progress, Some(mut gated)) = (self.progress_of(root), self.plan_to_approve(root)) else { continue };
+            if progress.state == RootState::Unknown && shows_other_plans {
+                gated = check::needing_state_check(&gated, &self.policy.label);
+            }
             let labels = gated.findings.iter().filter(|finding| finding.blocking).map(|finding| finding.label.clone());
             // A denied finding would keep the whole record from counting, and with it the other roots' approvals.
             let Some(labels) = labels.collect::<Option<BTreeSet<String>>>() else { continue };
-            let progress = self.progress_of(root);
             if matches!(progress.state, RootState::Refused | RootState::Unknown) {
-                self.run.progress.set(root.name(), RootProgress { labels, ..progress });
+                self.run.progress.set(root.name(), RootProgress { labels, is_off_issue: false, ..progress });
             }
             let is_for_pull_request =
                 root.judgement.lacks_only_a_label && matches!(root.outcome, Some(Outcome::Refused));
@@ -170,6 +176,9 @@ impl Publisher<'_, '_> {
         }
         // A thread that needs no new approval keeps its record, whose approval still counts for what is not applied.
         by_thread.retain(|_, roots| roots.iter().any(|(root, _)| root.needs_approval()));
+        if let Some(shown) = by_thread.get(&issue) {
+            self.run.progress.note_shown_on_issue(|name| shown.iter().any(|(root, _)| root.name() == name));
+        }
         for (thread, roots) in by_thread {
             let is_asked_for = thread == issue || roots.iter().any(|(root, _)| root.judgement.lacks_only_a_label);
             let report =
@@ -225,19 +234,25 @@ impl Publisher<'_, '_> {
 
     /// Where the run's own refusals can be approved.
     fn approval_places(&self) -> Vec<ApprovalPlace> {
-        let mut places = Vec::new();
+        let mut places: BTreeMap<(u64, BTreeSet<&String>), ApprovalPlace> = BTreeMap::new();
         for (thread, refusal) in self.refusals.iter().filter(|(_, refusal)| refusal.is_asked_for) {
             let is_asked_here = |root: &&RootWork| {
-                root.needs_approval()
-                    && refusal.report.roots.iter().any(|gated| gated.name == *root.name())
-                    && (*thread == self.run.issue.id() || root.judgement.lacks_only_a_label)
+                root.needs_approval() && (*thread == self.run.issue.id() || root.judgement.lacks_only_a_label)
             };
-            let roots = Vec::from_iter(self.applied.roots.iter().filter(is_asked_here).map(|root| root.name().clone()));
-            let labels = refusal.plan.approvals.iter().map(|approval| approval.label.clone()).collect();
-            places.push((thread.number(), ApprovalPlace { thread: self.link_to(*thread), labels, roots }));
+            for root in self.applied.roots.iter().filter(is_asked_here) {
+                let Some(gated) = refusal.report.roots.iter().find(|gated| gated.name == *root.name()) else {
+                    continue;
+                };
+                let labels = BTreeSet::from_iter(gated.findings.iter().flat_map(|finding| &finding.label));
+                let place = places.entry((thread.number(), labels.clone())).or_insert_with(|| ApprovalPlace {
+                    thread: self.link_to(*thread),
+                    labels: labels.into_iter().cloned().collect(),
+                    roots: Vec::new(),
+                });
+                place.roots.push(root.name().clone());
+            }
         }
-        places.sort_by_key(|(number, _)| *number);
-        places.into_iter().map(|(_, place)| place).collect()
+        places.into_values().collect()
     }
 
     fn link_to(&self, thread: ThreadId) -> ThreadLink {
@@ -284,7 +299,29 @@ impl Publisher<'_, '_> {
             }
         }
         let jobs = self.run.all_jobs();
+        if !status::has_entries(&jobs) {
+            self.tidy_issue()?;
+        }
         self.run.issue.show(&status::text(&jobs, self.run.job.repository_url.as_deref()), status::has_entries(&jobs))
+    }
+
+    /// Takes the used labels off the issue and folds the accounts of lost states, so that neither misleads the reader
+    /// of a later refusal.
+    fn tidy_issue(&self) -> Result<()> {
+        let (issue, forge) = (&self.run.issue, self.run.job.forge);
+        let is_approval = |label: &&String| **label == self.policy.label || *label == check::STATE_CHECKED_LABEL;
+        issue.issue.labels.iter().filter(is_approval).try_for_each(|label| forge.remove_label(issue.id(), label))?;
+        let is_open_account =
+            |comment: &&Comment| comment.marker().contains(":lost:") && !comment.body.contains(RESOLVED);
+        for account in issue.comments.iter().filter(is_open_account) {
+            let text = comment::visible_part(&account.body);
+            let folded =
+                format!("{}\n\n<details><summary>{RESOLVED}</summary>\n\n{text}\n\n</details>", account.marker());
+            if folded.len() < comment::MAX_LENGTH {
+                forge.write_comment(issue.id(), account.marker(), std::slice::from_ref(account), &folded)?;
+            }
+        }
+        Ok(())
     }
 
     /// Comments on the merged pull requests that the run concerns.

@@ -119,6 +119,10 @@ impl<'a> ApplyRun<'a> {
             range => range?,
         };
 
+        if !push.is_by_hand && !range.commits.is_empty() {
+            progress.drop_drift_repairs();
+        }
+
         let (comment_id, commit) = (format!("apply:{name}"), &push.commit);
         let mut run = Self {
             range,

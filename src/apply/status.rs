@@ -31,9 +31,8 @@ fn row<'a>(name: &'a RootName, root: &'a RootProgress, repository_url: Option<&s
 fn next_step(root: &RootProgress) -> String {
     let labels = code_list(&root.labels, 3);
     match (root.state, root.approve_on) {
-        (RootState::Current | RootState::Waiting, _) => {
-            "Remove the cause, and run the job again. The run for any later merge tries this root too.".into()
-        }
+        (RootState::Current | RootState::Waiting, _) => "Deal with that, and run the job again for all roots.".into(),
+        _ if root.is_off_issue => "Run the job again for all roots. That shows this root's plan here again.".into(),
         (RootState::Failed, _) => "Remove the cause and run the job again, or merge a fix to this root.".into(),
         (RootState::Refused, _) if root.labels.is_empty() => {
             "No label can approve this. Merge a change that avoids it.".into()
@@ -42,13 +41,13 @@ fn next_step(root: &RootProgress) -> String {
             format!("Add the label {labels} to pull request #{number}, and run the job again.")
         }
         (RootState::Refused, None) => format!(
-            "Read its plan in the comment below. To apply that plan, add the label {labels} to this issue and run the job again. Otherwise, merge a change that makes the plan right."
+            "Read its plan in the comment \"Apply refused\" below. To apply that plan, add the label {labels} to this issue and run the job again. Otherwise, merge a change that makes the plan right."
         ),
         (RootState::Unknown, _) if root.labels.is_empty() => {
             "If that run is over, run the job again. It applies nothing to this root, and lists what to check.".into()
         }
         (RootState::Unknown, _) => format!(
-            "Check that the state has everything that the apply created, as the comments below describe. Then add the label {labels} to this issue, and run the job again."
+            "Check that the state has everything that the apply created, as the comments below describe. Only then add the label {labels} to this issue, and run the job again."
         ),
     }
 }

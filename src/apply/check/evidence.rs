@@ -6,7 +6,7 @@ use super::holds::{StateChoice, holds};
 use super::merge_log::MergeLog;
 use super::objection::{Objection, ObjectionReason};
 use super::post_merge_check::PostMergeCheck;
-use super::refusal::gate_objections;
+use super::refusal::{gate_objections, needing_state_check};
 use super::review::EarlierReview;
 use crate::apply::progress::RootProgress;
 use crate::approval::{RecordDraft, RunContext, Thread, ThreadState, fingerprints, label};
@@ -115,7 +115,8 @@ impl<'a> Evidence<'a> {
         }
         let gated = gate_objections(root, &by_reviews_alone, &self.policy.label, &ticket);
         let remaining = with_holds(self.objections(root, history, &plans));
-        let is_refused = !self.are_approved(&remaining, &gated);
+        let is_refused = !self.are_approved(&remaining, &gated)
+            && !self.are_approved(&remaining, &needing_state_check(&gated, &self.policy.label));
         let blocked = self.unapplied(root, history).find(|review| review.has_root(&root.name) && !review.is_cleared);
         let newest = self.log.latest(history.unapplied_commits).find(|merge| merge.may_reach(&root.name));
         let is_about_label = |objection: &Objection| {

@@ -117,10 +117,10 @@ impl Objection {
             }
             ObjectionReason::NotApproved { rule, .. } => format!("The {rule} of {address} was not approved."),
             ObjectionReason::StateUnknown => format!(
-                "The last apply of {address} may not have saved its state. Check that the state has every object that the apply created, import what is missing, and remove its lock if one is left. Approve only after that."
+                "The last apply of {address} may not have saved its state. Make sure that the apply is no longer running, and remove its lock if one is left. Then check that the state has every object that the apply created, and import what is missing. Approve only after that."
             ),
             ObjectionReason::Repeated(Operation::Create) => format!(
-                "An earlier apply may have created {address} without saving that in the state. If the object exists, import it, or it is created twice."
+                "An earlier apply may have created {address} without saving that in the state. If the object exists, import it, or it is created twice. If the state still has the object that it replaced, remove that first with `terraform state rm`."
             ),
             ObjectionReason::Repeated(_) => {
                 format!("An earlier apply may have destroyed {address} already, and an approval is used only once.")

@@ -7,6 +7,10 @@ use crate::approval::{RecordDraft, RunContext, ThreadState, decide_labels};
 use crate::names::{Fingerprint, RuleId};
 use crate::report::{Approval, Finding, Report, RootReport};
 
+/// The label that releases a root whose state may be lost, while the issue also shows plans of other roots. The usual
+/// label would let someone who approves one of those plans release the root unawares.
+pub const STATE_CHECKED_LABEL: &str = "state-checked";
+
 /// What to write on a thread where a refusal can be approved.
 pub struct RefusedPlan {
     pub approvals: Vec<Approval>,
@@ -49,6 +53,15 @@ pub fn gate_objections(root: &RootReport, objections: &[Objection], label: &str,
     }
     for finding in gated.findings.iter_mut().filter(|finding| finding.blocking) {
         finding.object = Some(Fingerprint::of([ticket].into_iter().chain(&finding.object)));
+    }
+    gated
+}
+
+/// A copy of `gated` whose findings need `STATE_CHECKED_LABEL` in place of `label`.
+pub fn needing_state_check(gated: &RootReport, label: &str) -> RootReport {
+    let mut gated = gated.clone();
+    for finding in gated.findings.iter_mut().filter(|finding| finding.label.as_deref() == Some(label)) {
+        finding.label = Some(STATE_CHECKED_LABEL.into());
     }
     gated
 }

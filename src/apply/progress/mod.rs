@@ -80,6 +80,12 @@ pub struct RootProgress {
     /// The pull request on which a label approves the refused plan, if that is not done on the issue.
     #[serde(skip_serializing_if = "is_default")]
     pub approve_on: Option<u64>,
+    /// Whether a run for other roots has taken this root's plan off the issue, so that no label there approves it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_off_issue: bool,
+    /// Whether the root has no unapplied merge, and only a run by hand has asked to repair its drift.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_drift_repair: bool,
     /// Whether the root's workspaces or units could not be listed, so that this entry stands for all of them.
     #[serde(skip_serializing_if = "is_default")]
     pub is_undivided: bool,
@@ -108,7 +114,9 @@ impl RootProgress {
 
     /// The same progress in another state, without what explained the old state.
     pub fn in_state(&self, state: RootState, why: Option<String>) -> Self {
-        Self { state, why, run: None, labels: BTreeSet::new(), approve_on: None, is_undivided: false, ..self.clone() }
+        let explained =
+            Self { run: None, labels: BTreeSet::new(), approve_on: None, is_off_issue: false, ..self.clone() };
+        Self { state, why, is_undivided: false, ..explained }
     }
 
     /// The progress of the root once it is applied up to `commit`.
@@ -156,6 +164,20 @@ impl ApplyProgress {
     pub fn set(&mut self, root: &RootName, progress: RootProgress) {
         self.unnamed.remove(&of_root(root));
         self.roots.insert(root.clone(), progress);
+    }
+
+    /// Notes which roots the refusal on the issue shows, now that it has been written again.
+    pub fn note_shown_on_issue(&mut self, is_shown: impl Fn(&RootName) -> bool) {
+        for (name, root) in self.roots.iter_mut().filter(|(_, root)| !root.labels.is_empty()) {
+            root.is_off_issue = root.approve_on.is_none() && !is_shown(name);
+        }
+    }
+
+    /// Gives up the repairs of drift that nobody has carried out, so that they hold back no merge.
+    pub fn drop_drift_repairs(&mut self) {
+        for root in self.roots.values_mut().filter(|root| root.is_drift_repair && root.attempts == 0) {
+            *root = RootProgress { applied: root.applied.take(), round: root.round + 1, ..RootProgress::default() };
+        }
     }
 
     /// Gives its name to the entry of `root`, if release 0.2 stored that entry.

@@ -26,7 +26,7 @@ use crate::output::{ReportKind, View, comment};
 use crate::redact::JobOptions;
 use crate::report::Commits;
 use crate::tests::common::histories::*;
-use crate::tests::harness::{LABEL, selection_with};
+use crate::tests::harness::selection_with;
 
 const ID: &str = "default";
 
@@ -178,8 +178,8 @@ impl World for Simulation {
         approve::without_labels(reviewed).verdict.exit_code().into()
     }
 
-    fn label(&mut self, number: u64) {
-        self.forge.state().add_label(number, LABEL);
+    fn label(&mut self, number: u64, label: &str) {
+        self.forge.state().add_label(number, label);
         self.oracle.borrow_mut().note_label(&self.forge.state(), number);
     }
 

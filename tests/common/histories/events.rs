@@ -35,6 +35,8 @@ pub enum Event {
     Run(Trigger, Option<(&'static str, Fault)>),
     /// A person takes each step that the issue names, apart from running the job.
     FollowIssue,
+    /// A person approves the refused plans on the issue, and pays no heed to a root whose state may be lost.
+    ApproveRefusals,
 }
 
 /// What someone does to an object by hand.
@@ -164,7 +166,8 @@ impl Generator {
                 self.events.push(Event::Drift(root, resource, drift));
             }
             (..90, _) => {
-                self.events.push(Event::FollowIssue);
+                let is_hasty = self.events.len().is_multiple_of(3);
+                self.events.push(if is_hasty { Event::ApproveRefusals } else { Event::FollowIssue });
                 self.maybe_run();
             }
             _ => {

@@ -5,6 +5,8 @@
 
 mod events;
 
+use std::collections::BTreeSet;
+
 pub use events::*;
 
 use super::comment::listed_in;
@@ -13,6 +15,7 @@ use super::programs::top;
 /// How often a person may have to follow the issue and run the job, before every root has to be current. Each round can
 /// release a hold, approve an upstream root, or approve its reader.
 const MAX_ROUNDS: usize = 5;
+const LABEL: &str = "approve-destroy";
 const TRANSCRIPTS: &str = "tests/common/histories/transcripts.txt";
 
 /// A repository with its forge, its states and its cloud. Commits are named by their position on the branch.
@@ -22,7 +25,7 @@ pub trait World {
     /// Returns the exit code.
     fn review(&mut self, number: u64) -> i32;
     /// Adds the label to a pull request or the issue, after taking it off if it is on.
-    fn label(&mut self, number: u64);
+    fn label(&mut self, number: u64, label: &str);
     fn merge(&mut self, number: u64);
     fn push(&mut self, edit: &Settings);
     /// Does nothing if the state lacks the object, or is not the newest.
@@ -67,7 +70,7 @@ pub fn play(history: &History, world: &mut dyn World) -> String {
         if player.world.open_issue().is_none() {
             return player.transcript;
         }
-        player.follow_issue();
+        player.follow_issue(true);
     }
     panic!("the issue's steps lead nowhere:\n{}\n{:?}", player.transcript, player.world.open_issue());
 }
@@ -83,7 +86,7 @@ impl Player<'_> {
                 let code = self.world.review(self.pull_requests[*pull]);
                 self.transcript += &format!("  review of {pull}: exit {code}\n");
             }
-            Event::Label(pull) => self.world.label(self.pull_requests[*pull]),
+            Event::Label(pull) => self.world.label(self.pull_requests[*pull], LABEL),
             Event::Merge(pull) => {
                 self.world.merge(self.pull_requests[*pull]);
                 self.tip += 1;
@@ -94,7 +97,8 @@ impl Player<'_> {
             }
             Event::Drift(root, resource, drift) => self.world.drift(root, resource, *drift),
             Event::Run(trigger, fault) => self.run(*trigger, *fault),
-            Event::FollowIssue => self.follow_issue(),
+            Event::FollowIssue => self.follow_issue(true),
+            Event::ApproveRefusals => self.follow_issue(false),
         }
     }
 
@@ -121,21 +125,23 @@ impl Player<'_> {
         self.objects = objects;
     }
 
-    fn follow_issue(&mut self) {
+    fn follow_issue(&mut self, checks_states: bool) {
         let Some((issue, text)) = self.world.open_issue() else { return };
+        let mut labels = BTreeSet::new();
         for root in ROOTS {
             let row = text.lines().find(|line| line.starts_with(&format!("| `{root}`"))).unwrap_or_default();
-            if row.contains("Check that the state has everything") {
-                self.world.repair_state(root);
+            let Some((label, place)) = row.split_once("the label `").and_then(|(_, rest)| rest.split_once('`')) else {
+                continue;
+            };
+            match (row.contains("Check that the state has everything"), checks_states) {
+                (true, true) => self.world.repair_state(root),
+                (true, false) => continue,
+                (false, _) => {}
             }
-            if let Some((_, rest)) = row.split_once("to pull request ") {
-                let digits = String::from_iter(rest.split(',').next().unwrap().chars().filter(char::is_ascii_digit));
-                self.world.label(digits.parse().unwrap());
-            }
+            let digits = String::from_iter(place.split(',').next().unwrap().chars().filter(char::is_ascii_digit));
+            labels.insert((digits.parse().unwrap_or(issue), label));
         }
-        if text.contains("to this issue") {
-            self.world.label(issue);
-        }
+        labels.into_iter().for_each(|(number, label)| self.world.label(number, label));
     }
 }
 

@@ -79,6 +79,12 @@ impl RealWorld {
         }
         let mut world =
             Self { gitea: Gitea::start(), project, backend, commits: Vec::new(), branches: BTreeMap::new() };
+        world.gitea.ok(
+            "owner",
+            "POST",
+            &format!("{REPO}/labels"),
+            json!({ "name": "state-checked", "color": "#0000cc" }),
+        );
         world.push(&first_settings());
         ROOTS.into_iter().for_each(|root| _ = world.project.apply(root));
         fs::write(world.project.outside("created"), "").unwrap();
@@ -166,9 +172,13 @@ impl World for RealWorld {
         job.run(&mut checkout.plangate(&["ci", "--engine", self.project.engine])).code
     }
 
-    fn label(&mut self, number: u64) {
-        self.gitea.ok("writer", "DELETE", &format!("{REPO}/issues/{number}/labels"), Value::Null);
-        self.gitea.approve("writer", number);
+    fn label(&mut self, number: u64, label: &str) {
+        let labels = format!("{REPO}/issues/{number}/labels");
+        let present = self.gitea.ok("writer", "GET", &labels, Value::Null);
+        for own in present.as_array().unwrap().iter().filter(|own| own["name"] == label) {
+            self.gitea.ok("writer", "DELETE", &format!("{labels}/{}", own["id"]), Value::Null);
+        }
+        self.gitea.ok("writer", "POST", &labels, json!({ "labels": [label] }));
     }
 
     fn merge(&mut self, number: u64) {

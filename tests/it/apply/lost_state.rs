@@ -95,6 +95,19 @@ fn a_lost_state_is_listed_with_import_blocks_and_holds_its_root_until_a_person_r
 }
 
 #[test]
+fn approving_a_hotfix_of_another_root_does_not_release_a_root_whose_state_is_lost() {
+    let (estate, push) = Estate::merging("tofu", &data("db", ""));
+    let Estate { trunk, .. } = &estate;
+    estate.backend().refusals = usize::MAX;
+    estate.apply(&push).exits(1);
+    estate.backend().refusals = 0;
+    let hotfix = trunk.push(&[("other/main.tf", "", &(data("web", "") + &layers::backend_of("other")))]);
+    estate.apply(&hotfix).exits(3);
+    trunk.approve(ISSUE);
+    assert_eq!(estate.apply(&hotfix).exits(3).results(), ["app refused", "other applied"]);
+}
+
+#[test]
 fn the_resources_own_error_is_shown_although_the_state_cannot_be_read_and_a_new_secret_is_not() {
     let password = "resource \"random_password\" \"db\" {\n  length = 24\n  special = false\n}\n";
     let command = "command = \"echo quota exceeded for ${nonsensitive(random_password.db.result)} && false\"";

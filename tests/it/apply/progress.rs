@@ -84,6 +84,19 @@ fn drift_in_one_root_is_repaired_by_hand_and_each_repair_needs_its_own_approval(
     }
 }
 
+#[test]
+fn a_repair_of_drift_that_nobody_approves_is_given_up_at_the_next_merge() {
+    let trunk = two_roots();
+    trunk.apply(&trunk.push(&[REPLACE_B]), &[]).exits(3);
+    trunk.project.engine("a", &["taint", "terraform_data.db"]);
+    by_hand(&trunk, &["a"]).exits(3);
+    let issue = trunk.github.state().issues[0]["body"].to_string();
+    assert!(issue.contains("That shows this root's plan here again"), "{issue}");
+
+    trunk.apply_nothing(&trunk.land(1, &[("README.md", "", "text")]), &[]).exits(0);
+    assert_eq!(trunk.listed_on_issue(), ["b refused"]);
+}
+
 /// Adds a merged pull request that has the review and the label of pull request 1, and changes nothing.
 fn merge_a_copy(trunk: &Trunk, number: u64) {
     trunk.project.git(&["commit", "--allow-empty", "--message=change"]);
