@@ -8,12 +8,12 @@ use super::check::{self, AcceptedPlans, Judgement, StateChoice};
 use super::engines::{ApplyEnd, Engines, Preview, RootStep};
 use super::order;
 use super::outcome::{Outcome, RootWork};
-use super::progress::RootProgress;
+use super::progress::{ReaderNotice, RootProgress};
 use super::run::{ApplyRun, PlanToJudge};
 use crate::config::Policy;
 use crate::flow::Reviewed;
 use crate::host::log;
-use crate::names::RootName;
+use crate::names::{Fingerprint, RootName};
 use crate::output;
 use crate::plan::Operation;
 use crate::report::{Report, RootState, RootStatus};
@@ -86,7 +86,12 @@ fn take_on(run: &mut ApplyRun<'_>, steps: Vec<RootStep>, previews: &Report) -> R
     let (mut roots, mut reached) = (Vec::new(), BTreeSet::new());
     for step in steps {
         let plan = previews.roots.iter().find(|root| root.name == step.root).context("a root has no preview")?.clone();
-        let at_start = run.progress.of(&step.root, step.found_in.as_ref());
+        let mut at_start = run.progress.of(&step.root, step.found_in.as_ref());
+        // A root that has been renamed keeps the hold of its state.
+        let hold = step.state_id.as_ref().and_then(|id| run.progress.hold_on(id));
+        if let Some(hold) = hold.filter(|_| at_start.state != RootState::Unknown) {
+            at_start = RootProgress { found_in: at_start.found_in, ..hold.clone() };
+        }
         let is_reached = step.is_changed
             || run.range.compare_with.is_none()
             || step.fed_by.iter().any(|upstream| reached.contains(upstream));
@@ -102,8 +107,10 @@ fn take_on(run: &mut ApplyRun<'_>, steps: Vec<RootStep>, previews: &Report) -> R
         let may_hide = |root: &RootWork, parent: &RootName| {
             root.name() == parent && !matches!(root.plan.status, RootStatus::Planned)
         };
+        let may_be_renamed = roots.iter().any(|root| root.plan.has_failed() && root.step.state_id.is_none());
         run.progress.advance_to(commit, |_, entry| {
-            entry.found_in.iter().any(|parent| roots.iter().any(|root| may_hide(root, parent)))
+            (entry.state == RootState::Unknown && may_be_renamed)
+                || entry.found_in.iter().any(|parent| roots.iter().any(|root| may_hide(root, parent)))
         });
     }
     run.progress.newest = Some(commit.clone());
@@ -137,7 +144,7 @@ impl Applier<'_, '_> {
         for index in 0..self.roots.len() {
             let (progress, root) = (self.progress_of(index), &mut self.roots[index]);
             let is_judged_later = root.step.saw_other_path && root.step.state != StateChoice::InCheckout;
-            if root.plan.has_failed() {
+            if root.plan.has_failed() || root.step.has_unclear_files {
                 root.outcome = Some(Outcome::NoPlan);
             } else if progress.state == RootState::Failed && root.plan.has_work() {
                 root.outcome = Some(Outcome::StillFailed);
@@ -298,10 +305,17 @@ impl Applier<'_, '_> {
             attempts: before.attempts + 1,
             not_to_repeat: remembering(&Vec::from_iter(planned)),
             run: self.run.job.run_id,
+            state_id: root.step.state_id.clone(),
             ..before.in_state(RootState::Unknown, Some("An apply has started, and has not said how it ended.".into()))
         };
         self.run.progress.set(root.name(), running.clone());
-        // A reader that this narrowed run leaves out has to be planned by the next run.
+        // A reader that this run leaves out has to be planned by the next run of its own job.
+        let id = Fingerprint::of([&before.ticket(root.name()), &running.attempts.to_string() as &str]);
+        let notice = ReaderNotice { id, commit: self.run.push.commit.clone(), since: before.applied.clone() };
+        self.run
+            .progress
+            .notices
+            .extend(root.step.readers_left_out.iter().map(|reader| (reader.clone(), notice.clone())));
         for reader in root.step.readers_left_out.iter().filter(|_| self.run.is_narrowed) {
             let progress = self.run.progress.of(reader, None);
             if progress.is_current() {
@@ -356,11 +370,16 @@ impl Applier<'_, '_> {
         };
         let may_follow = !root.step.fed_by.is_empty() || matches!(root.outcome, Some(Outcome::Applied));
         let unfinished_upstream = root.step.waits_for.iter().find(is_unfinished).filter(|_| may_follow);
+        // A run by hand for some roots cannot tell whether this root still waits for one of the others.
+        let may_wait_for_another = self.run.is_narrowed
+            && root.at_start.state == RootState::Waiting
+            && self.run.progress.not_current().any(|(name, _)| self.root(name).is_none());
         let progress = match (&root.outcome, unfinished_upstream) {
             (Some(Outcome::Applied | Outcome::Unchanged), Some(upstream)) => now.in_state(
                 RootState::Waiting,
                 Some(format!("It has to be planned again once {} is applied.", code(upstream))),
             ),
+            _ if root.is_done() && may_wait_for_another => root.at_start.clone(),
             _ if root.is_done() => now.finished_at(&self.run.push.commit),
             (Some(Outcome::Failed(end)), _) if end.is_state_in_doubt => explained(RootState::Unknown),
             // Only an approval ends a hold, and only a new attempt ends a failure.

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::check::StateChoice;
 use crate::flow::Reviewed;
-use crate::names::RootName;
+use crate::names::{Fingerprint, RootName};
 use crate::plan::Operation;
 use crate::report::{Diagnostic, Report, SuggestedFix};
 
@@ -44,6 +44,10 @@ pub struct RootStep {
     /// Whether the preview saw another absolute path than the checkout's, so that only the plan with the lock counts.
     pub saw_other_path: bool,
     pub state: StateChoice,
+    /// The fingerprint of where the root's state is, if `init` has shown that.
+    pub state_id: Option<Fingerprint>,
+    /// Whether the root has no plan because plangate cannot tell which variable files it is applied with.
+    pub has_unclear_files: bool,
 }
 
 /// How the engine's apply of one root ended.

@@ -42,10 +42,12 @@ impl CommitRange {
             && !history.descends_from(&push.commit, &newest)?
         {
             // This commit does not contain the newest one that an apply has reached. That is allowed only if the branch
-            // was rewritten, and this commit is part of its new history.
-            if history.descends_from(&newest, &push.commit)?
-                || !history.descends_from(&history.tip(push)?, &push.commit)?
-            {
+            // was rewritten, and this commit is its tip or part of its new history.
+            let is_rewritten = match history.descends_from(&newest, &push.commit)? {
+                true => history.tip(push).is_ok_and(|tip| tip == push.commit),
+                false => history.descends_from(&history.tip(push)?, &push.commit)?,
+            };
+            if !is_rewritten {
                 let [own, newest] = [&push.commit, &newest].map(|commit| code(commit));
                 return Err(ApplyError::UnfitCommit(format!(
                     "{own} is older than {newest}, which an apply has reached. Run the newest run again, or start the workflow by hand."

@@ -6,6 +6,7 @@ use super::progress::RootProgress;
 use crate::names::RootName;
 use crate::plan::{Action, Operation};
 use crate::report::{Diagnostic, RootApplyResult, RootReport, RootState, RootStatus};
+use crate::source::CONFIG_FILE;
 use crate::text::{clip, code};
 
 /// The most characters of an error that the issue quotes.
@@ -107,6 +108,10 @@ impl RootWork {
             None => format!("{start}."),
         };
         match &self.outcome {
+            Some(Outcome::NoPlan) if self.step.has_unclear_files => format!(
+                "plangate cannot tell which variable files it is applied with. Name them in a `root` block of {}, as the run's summary shows.",
+                code(CONFIG_FILE)
+            ),
             Some(Outcome::NoPlan) => quoting("It could not be planned", self.plan.errors()),
             Some(Outcome::Failed(end)) if end.is_state_in_doubt => {
                 quoting("The apply may not have saved its state", &end.errors)
@@ -155,6 +160,11 @@ impl RootWork {
             }
             Some(Outcome::Unchanged) => RootApplyResult::Unchanged,
             Some(Outcome::LeftOut) => RootApplyResult::LeftOut,
+            Some(Outcome::NoPlan) if self.step.has_unclear_files => {
+                report.findings.clone_from(&self.plan.findings);
+                report.findings.iter_mut().for_each(|finding| (finding.blocking, finding.label) = (false, None));
+                RootApplyResult::LeftOut
+            }
             Some(Outcome::NoPlan) => RootApplyResult::Failed,
             Some(Outcome::Refused) => RootApplyResult::Refused,
             Some(Outcome::Failed(end)) => {

@@ -16,12 +16,12 @@ use crate::host::engine::{AbsolutePathSeen, CheckoutSetup, Failure, FinishedAppl
 use crate::host::environment::Environment;
 use crate::host::{interrupt, log};
 use crate::judge::{OutputLinks, PlannedRoot};
-use crate::names::RootName;
+use crate::names::{Fingerprint, RootName};
 use crate::plan::{Action, ApplyTally, Plan, PlannedOperation};
 use crate::redact::can_make_secrets;
 use crate::report::Report;
 use crate::sides::Side;
-use crate::source::{Root, WorkspaceChoice};
+use crate::source::{ChangedRoot, Root, VarFiles, WorkspaceChoice, WorkspaceFilter};
 
 /// The previewed roots of an apply, with the working directories in which they are applied.
 pub struct Rollout<'a> {
@@ -48,6 +48,7 @@ impl<'a> Rollout<'a> {
         let mut planner = Planner::new(selection, environment, new_collector(selection, environment))?;
         planner.add(selection.changed_roots())?;
         planner.add_candidate_readers(&selection.downstream.named)?;
+        planner.add(&missing_workspaces(&planner, run))?;
         planner.runs.retain(|_, root| root.changed_root.head.is_some());
         for (name, root) in &mut planner.runs {
             let found_in = root.changed_root.root().and_then(Root::found_in);
@@ -63,7 +64,14 @@ impl<'a> Rollout<'a> {
         let roots = planner.take_roots();
         for root in roots.iter().filter(|root| !planner.runs.contains_key(&root.name)) {
             let (found_in, is_changed) = (root.conditions.found_in.clone(), root.reason.is_some());
-            steps.push(RootStep { root: root.name.clone(), found_in, is_changed, ..RootStep::default() });
+            let has_unclear_files = root.conditions.unmatched_files.is_some();
+            steps.push(RootStep {
+                root: root.name.clone(),
+                found_in,
+                is_changed,
+                has_unclear_files,
+                ..RootStep::default()
+            });
         }
         let rollout = Self { planner, generated_stacks: BTreeSet::new(), locked: None };
         let reviewed = rollout.review(roots);
@@ -156,6 +164,34 @@ impl Engines for Rollout<'_> {
     }
 }
 
+/// The workspaces that a review or an earlier run names and that still have a variable file, but that the backend has
+/// not listed. Planning them fails, so that their merges are not forgotten.
+fn missing_workspaces(planner: &Planner<'_>, run: &ApplyRun<'_>) -> Vec<ChangedRoot> {
+    let (selection, tree) = (planner.context.selection, &planner.context.comparison.trees.head);
+    let mut missing = Vec::new();
+    for changed_root in selection.changed_roots().iter().chain(&selection.downstream.named) {
+        let is_searched = |root: &&Root| {
+            let has_failed = planner.runs.get(root.name()).is_some_and(|run| run.plan(Side::Head).is_none());
+            root.workspace_choice == WorkspaceChoice::ToFind && root.environment().is_none() && !has_failed
+        };
+        let is_asked_for_by_name = matches!(changed_root.workspaces, WorkspaceFilter::Named(_));
+        let Some(root) = changed_root.head.as_ref().filter(is_searched).filter(|_| !is_asked_for_by_name) else {
+            continue;
+        };
+        let files = VarFiles::of(tree, root.dir());
+        let is_missing = |workspace: &String| {
+            let name = root.in_workspace(workspace).name().clone();
+            !planner.has(&name) && run.requires(&name, None)
+        };
+        let workspaces =
+            Vec::from_iter(files.own.iter().filter_map(|file| files.environment_of(file)).filter(is_missing));
+        if !workspaces.is_empty() {
+            missing.push(ChangedRoot { workspaces: WorkspaceFilter::Named(workspaces), ..changed_root.clone() });
+        }
+    }
+    missing
+}
+
 /// Fails a root that has changes and is known to be impossible to apply from here.
 fn check_can_apply(run: &mut RootRun<'_>) {
     let has_work = run.plan(Side::Head).is_some_and(Plan::has_work);
@@ -172,6 +208,8 @@ fn step_of<'a>(run: &RootRun<'a>, planner: &Planner<'a>) -> RootStep {
         other.name() != run.name()
             && former.iter().any(|link| link.kind.is_sure() && link.upstream == *other.selected_name())
     };
+    let location = run.sides.head.as_ref().and_then(|head| head.location.as_ref());
+    let checkout = planner.context.comparison.checkout.repo.repo_root.to_string_lossy();
     RootStep {
         root: run.name().clone(),
         found_in: run.changed_root.root().and_then(Root::found_in).cloned(),
@@ -182,6 +220,8 @@ fn step_of<'a>(run: &RootRun<'a>, planner: &Planner<'a>) -> RootStep {
         readers_left_out: run.links.readers_left_out.clone(),
         saw_other_path: run.sides.head.as_ref().is_some_and(|head| head.attempt.own_path == AbsolutePathSeen::InCopy),
         state: state_choice(run, planner),
+        state_id: location.map(|location| Fingerprint::of([location.identity(&checkout)])),
+        has_unclear_files: false,
     }
 }
 

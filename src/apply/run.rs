@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::check::{AcceptedPlans, Evidence, Judgement, Merge, RootHistory, StateChoice};
 use super::history::{self, BranchHistory, CommitRange, LOOK_BACK};
 use super::merges::{self, MergeReader};
-use super::progress::{ApplyProgress, JobScope, ProgressIssue, RootProgress};
+use super::progress::{ApplyProgress, JobScope, ProgressIssue, RootProgress, as_listed};
 use super::push::{ApplyError, Push};
 use super::rerun::{NewerMerges, WorkflowJob};
 use super::status;
@@ -18,7 +18,7 @@ use crate::flow::select::PushedCommits;
 use crate::host::forge::Forge;
 use crate::host::log;
 use crate::names::{Fingerprint, RootName};
-use crate::report::{Commits, Report, RootReport, RootState};
+use crate::report::{Commits, Report, RootReport};
 use crate::text::{code, code_list};
 
 /// What a run is started with.
@@ -113,7 +113,7 @@ impl<'a> ApplyRun<'a> {
                 issue.save(&name, &progress, saved.as_ref())?;
                 issue.read_comments()?;
                 let jobs = Vec::from_iter(issue.jobs().into_iter().map(|(_, progress)| progress));
-                issue.show(&status::text(&jobs, job.repository_url.as_deref()), true)?;
+                issue.show(&status::text(&as_listed(&jobs), job.repository_url.as_deref()), true)?;
                 return Err(ApplyError::UnfitCommit(why));
             }
             range => range?,
@@ -121,6 +121,10 @@ impl<'a> ApplyRun<'a> {
 
         if !push.is_by_hand && !range.commits.is_empty() {
             progress.drop_drift_repairs();
+        }
+        if wider_job.is_none() {
+            let others = issue.jobs().into_iter().filter(|(other, _)| *other != name).map(|(_, other)| other);
+            progress.take_notices(&Vec::from_iter(others), &range.commits);
         }
 
         let (comment_id, commit) = (format!("apply:{name}"), &push.commit);
@@ -267,7 +271,7 @@ impl<'a> ApplyRun<'a> {
         // A run by hand cancels the waiting run of its concurrency group too.
         let not_looked_at = (self.is_narrowed && !self.range.commits.is_empty()).then(|| {
             format!(
-                "The merges up to {commit} were applied only to {}, by a run that was started by hand. Start the workflow for all roots.",
+                "The merges up to {commit} were looked at only for {}, by a run that was started by hand. Start the workflow for all roots.",
                 code_list(&self.job.scope.dirs, 5)
             )
         });
@@ -283,10 +287,14 @@ impl<'a> ApplyRun<'a> {
         Ok(())
     }
 
-    /// The progress of every job, with this run's as it is now.
+    /// The progress of every job as the issue lists it, with this run's as it is now.
     pub fn all_jobs(&self) -> Vec<ApplyProgress> {
-        let others = self.issue.jobs().into_iter().filter(|(name, _)| *name != self.name);
-        others.map(|(_, progress)| progress).chain([self.progress.clone()]).collect()
+        let mut jobs = self.issue.jobs();
+        match jobs.iter_mut().find(|(name, _)| *name == self.name) {
+            Some((_, own)) => own.clone_from(&self.progress),
+            None => jobs.push((&self.name, self.progress.clone())),
+        }
+        as_listed(&Vec::from_iter(jobs.into_iter().map(|(_, progress)| progress)))
     }
 
     /// The ticket under which a refusal of `root` is approved.
@@ -320,14 +328,15 @@ fn wider_job(job: &ApplyJob<'_>, push: &Push, issue: &ProgressIssue<'_>) -> Opti
     found.or(jobs.iter().find(|(name, _)| *name == job.scope.settings)).map(|(name, _)| (*name).to_owned())
 }
 
-/// The progress that a job's first run starts from. It takes over the holds of the jobs that apply the same states.
+/// The progress that a job's first run starts from. It takes over what is left by jobs that apply the same states.
 fn first_progress(job: &ApplyJob<'_>, push: &Push, issue: &ProgressIssue<'_>) -> Result<ApplyProgress> {
     let since = if job.base.is_some() { None } else { history::start_of_first_run(push, job.history)? };
     let mut progress = ApplyProgress::since(since);
-    for (_, other) in issue.jobs().iter().filter(|(_, other)| other.scope.settings == job.scope.settings) {
-        for (root, held) in other.not_current().filter(|(_, root)| root.state == RootState::Unknown) {
-            progress.set(root, held.clone());
-        }
-    }
+    progress.scope = job.scope.clone();
+    let others = as_listed(&Vec::from_iter(issue.jobs().into_iter().map(|(_, other)| other)));
+    others
+        .iter()
+        .filter(|other| other.scope.settings == job.scope.settings)
+        .for_each(|other| progress.take_over_from(other));
     Ok(progress)
 }

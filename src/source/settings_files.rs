@@ -33,7 +33,10 @@ const LOCATING_KEYS: [(&str, &[&str]); 10] = [
 pub fn strip_kind_words(name: &str) -> &str {
     const BREAKS: [char; 3] = ['.', '-', '_'];
     let is_kind_word = |word: &str| word.is_empty() || KIND_WORDS.split(' ').any(|kind_word| kind_word == word);
-    let mut rest = name;
+    // The engines' own convention for a backend file is `NAME.TYPE.tfbackend`.
+    let with_type = name.strip_suffix(".tfbackend").and_then(|name| name.rsplit_once('.'));
+    let is_backend_type = |(_, word): &(&str, &str)| LOCATING_KEYS.iter().any(|(kind, _)| kind == word);
+    let mut rest = with_type.filter(is_backend_type).map_or(name, |(start, _)| start);
     while let Some((start, _)) = rest.rsplit_once(BREAKS).filter(|(_, word)| is_kind_word(word)) {
         rest = start;
     }

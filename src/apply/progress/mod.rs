@@ -1,6 +1,7 @@
 //! How far each root of an apply job has got. This is stored in a comment, in a released format: see docs/formats.md.
 
 mod issue;
+mod other_jobs;
 mod stored;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 pub use self::issue::ProgressIssue;
+pub use self::other_jobs::{ReaderNotice, as_listed};
 use crate::approval::fingerprints::of_root;
 use crate::names::{Fingerprint, RootName};
 use crate::report::RootState;
@@ -27,6 +29,10 @@ pub struct ApplyProgress {
     pub is_only_by_hand: bool,
     /// Why merges after `since` wait although no root's entry says so, as a sentence.
     pub backlog: Option<String>,
+    /// For each root of another job that reads outputs which this job has changed, the latest notice of that.
+    pub notices: BTreeMap<RootName, ReaderNotice>,
+    /// The ids of the other jobs' notices that this job has acted on.
+    taken_notices: BTreeSet<Fingerprint>,
     /// The roots that are not current, and those that were applied at `since` or later.
     roots: BTreeMap<RootName, RootProgress>,
     /// The entries that release 0.2 stored without a name, by the fingerprint of the name, until a run finds the root.
@@ -45,10 +51,12 @@ pub struct JobScope {
 impl JobScope {
     /// Whether this job applies every root of the `narrower` job, to the same states.
     pub fn covers(&self, narrower: &Self) -> bool {
-        let has = |dir: &String| self.dirs.iter().any(|parent| path::is_within(RootName::new(dir).dir(), parent));
-        self.settings == narrower.settings
-            && !narrower.dirs.is_empty()
-            && (self.dirs.is_empty() || narrower.dirs.iter().all(has))
+        let has_all = narrower.dirs.iter().all(|dir| self.includes(&RootName::new(dir)));
+        self.settings == narrower.settings && !narrower.dirs.is_empty() && has_all
+    }
+
+    fn includes(&self, root: &RootName) -> bool {
+        self.dirs.is_empty() || self.dirs.iter().any(|dir| **root == **dir || path::is_within(root.dir(), dir))
     }
 }
 
@@ -68,6 +76,9 @@ pub struct RootProgress {
     /// What those attempts have done, or may have done, that must not be done again without a new approval.
     #[serde(skip_serializing_if = "is_default")]
     pub not_to_repeat: BTreeSet<Fingerprint>,
+    /// The fingerprint of where the root's state is, while that state is unknown. A hold follows it to a renamed root.
+    #[serde(skip_serializing_if = "is_default")]
+    pub state_id: Option<Fingerprint>,
     /// Why the root is not current, as a sentence. A waiting root has none until a run has tried it.
     #[serde(skip_serializing_if = "is_default")]
     pub why: Option<String>,
@@ -164,6 +175,11 @@ impl ApplyProgress {
     pub fn set(&mut self, root: &RootName, progress: RootProgress) {
         self.unnamed.remove(&of_root(root));
         self.roots.insert(root.clone(), progress);
+    }
+
+    /// The entry of a root whose state is unknown, and is the state with this id.
+    pub fn hold_on(&self, state_id: &Fingerprint) -> Option<&RootProgress> {
+        self.roots.values().find(|root| root.state == RootState::Unknown && root.state_id.as_ref() == Some(state_id))
     }
 
     /// Notes which roots the refusal on the issue shows, now that it has been written again.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{ApplyProgress, JobScope, RootProgress, is_default};
+use super::{ApplyProgress, JobScope, ReaderNotice, RootProgress, is_default};
 use crate::approval::hidden_json;
 use crate::names::{Fingerprint, RootName};
 use crate::report::RootState;
@@ -27,6 +27,10 @@ struct StoredProgress {
     is_only_by_hand: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     backlog: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    notices: BTreeMap<RootName, ReaderNotice>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    taken_notices: BTreeSet<Fingerprint>,
     entries: Vec<StoredEntry>,
     /// For each root that has any, its workspaces or units: their positions among all the entries' roots, sorted by name.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -104,15 +108,41 @@ impl From<&ApplyProgress> for StoredProgress {
                 found.entry(parent.clone()).or_default().push(position);
             }
         }
-        let ApplyProgress { since, base, newest, scope, is_only_by_hand, backlog, .. } = progress.clone();
-        Self { version: 2, since, base, newest, scope, is_only_by_hand, backlog, entries, found }
+        let ApplyProgress { since, base, newest, scope, is_only_by_hand, backlog, notices, taken_notices, .. } =
+            progress.clone();
+        Self {
+            version: 2,
+            since,
+            base,
+            newest,
+            scope,
+            is_only_by_hand,
+            backlog,
+            notices,
+            taken_notices,
+            entries,
+            found,
+        }
     }
 }
 
 impl From<StoredProgress> for ApplyProgress {
     fn from(stored: StoredProgress) -> Self {
-        let StoredProgress { since, base, newest, scope, is_only_by_hand, backlog, entries, found, .. } = stored;
-        let mut progress = Self { since, base, newest, scope, is_only_by_hand, backlog, ..Self::default() };
+        let StoredProgress {
+            since,
+            base,
+            newest,
+            scope,
+            is_only_by_hand,
+            backlog,
+            notices,
+            taken_notices,
+            entries,
+            found,
+            ..
+        } = stored;
+        let mut progress =
+            Self { since, base, newest, scope, is_only_by_hand, backlog, notices, taken_notices, ..Self::default() };
         for entry in entries {
             progress.roots.extend(entry.roots.into_iter().map(|name| (name, entry.progress.clone())));
             progress.unnamed.extend(entry.unnamed.into_iter().map(|key| (key, entry.progress.clone())));

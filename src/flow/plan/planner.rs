@@ -86,6 +86,11 @@ impl<'a> Planner<'a> {
         Ok(to_repeat.into_values().map(|run| run.changed_root).collect())
     }
 
+    /// Whether the root is in the review, with or without a plan.
+    pub fn has(&self, root: &RootName) -> bool {
+        self.runs.contains_key(root) || self.unplanned.contains_key(root)
+    }
+
     /// Proves moves and, where needed, reads each state's lineage. Call this once the plans are final.
     pub fn prove_moves_and_read_lineages(&mut self) {
         let PlanContext { selection, collector, .. } = &self.context;

@@ -95,7 +95,7 @@ fn a_lost_state_is_listed_with_import_blocks_and_holds_its_root_until_a_person_r
 }
 
 #[test]
-fn approving_a_hotfix_of_another_root_does_not_release_a_root_whose_state_is_lost() {
+fn a_root_whose_state_is_lost_is_released_neither_by_approving_another_root_nor_by_renaming_it() {
     let (estate, push) = Estate::merging("tofu", &data("db", ""));
     let Estate { trunk, .. } = &estate;
     estate.backend().refusals = usize::MAX;
@@ -105,6 +105,10 @@ fn approving_a_hotfix_of_another_root_does_not_release_a_root_whose_state_is_los
     estate.apply(&hotfix).exits(3);
     trunk.approve(ISSUE);
     assert_eq!(estate.apply(&hotfix).exits(3).results(), ["app refused", "other applied"]);
+
+    trunk.project.git(&["mv", "app", "shop"]);
+    assert_eq!(estate.apply(&trunk.push(&[])).exits(3).results(), ["shop refused"]);
+    assert_eq!(trunk.listed_on_issue(), ["shop unknown"]);
 }
 
 #[test]

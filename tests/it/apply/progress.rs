@@ -132,3 +132,63 @@ fn five_hundred_merges_take_fewer_than_three_hundred_calls_also_while_a_root_kee
         assert!(calls < 300, "{calls} calls");
     }
 }
+
+#[test]
+fn a_reader_in_another_job_is_applied_although_its_job_ran_before_the_upstream_one() {
+    let trunk = Trunk::layered("tofu");
+    let push = trunk.land(1, &[("network/main.tf", "\"a\"", "\"b\"")]);
+    trunk.apply_nothing(&push, &["data"]).exits(0);
+    trunk.apply(&push, &["network"]).exits(0);
+    assert!(trunk.github.state().issues[0]["body"].to_string().contains("`data` reads outputs that another job"));
+    assert_eq!(trunk.apply(&push, &["--format=json", "data"]).exits(0).results(), ["data applied"]);
+    assert_eq!((trunk.pending(&["network", "data"]), trunk.listed_on_issue()), (Vec::new(), Vec::new()));
+}
+
+#[test]
+fn a_new_job_takes_over_what_the_job_before_it_has_left() {
+    let trunk = two_roots();
+    let push = trunk.push(&[REPLACE_B]);
+    trunk.apply(&push, &[]).exits(3);
+    trunk.apply(&push, &["b"]).exits(3);
+    assert_eq!(trunk.listed_on_issue(), ["b refused"]);
+    trunk.approve(100);
+    trunk.apply(&push, &["b"]).exits(0);
+    assert_eq!(trunk.listed_on_issue(), [""; 0]);
+}
+
+#[test]
+fn a_force_push_back_to_an_applied_commit_can_be_approved() {
+    let trunk = two_roots();
+    let later = trunk.land(1, &[GROW_A]);
+    trunk.apply(&later, &[]).exits(0);
+    trunk.project.git(&["reset", "--hard", &later.before]);
+    let back = Push { before: later.after, after: later.before };
+    trunk.apply_nothing(&back, &[]).exits(3).says("terraform_data.web");
+    trunk.approve(100);
+    trunk.apply(&back, &[]).exits(0);
+    assert_eq!(trunk.pending(&ROOTS), [""; 0]);
+}
+
+#[test]
+fn a_workspace_that_is_missing_or_whose_files_are_unclear_waits_on_the_issue() {
+    let trunk = Trunk::of_roots("tofu", &[]);
+    let main = format!("variable \"size\" {{}}\n{}{}", data("db", "input = var.size"), layers::backend_of("app"));
+    trunk.project.write("app/main.tf", &main).engine("app", &["init"]);
+    for name in ["dev", "prod"] {
+        trunk.project.write(&format!("app/{name}.tfvars"), "size = 1\n").engine("app", &["workspace", "new", name]);
+        trunk.project.engine("app", &["apply", "-auto-approve", &format!("-var-file={name}.tfvars")]);
+    }
+    trunk.project.engine("app", &["workspace", "select", "default"]);
+    trunk.project.commit();
+
+    let (push, state) = (trunk.land(1, &[("app/prod.tfvars", "1", "2")]), trunk.moto.get("env:/prod/app"));
+    trunk.moto.delete("env:/prod/app");
+    trunk.apply_nothing(&push, &[]).exits(1).says("does not exist");
+    assert_eq!(trunk.listed_on_issue(), ["app:prod waiting"]);
+    trunk.moto.put("env:/prod/app", &state);
+    trunk.apply(&push, &[]).exits(0).says("Applied 1 root");
+
+    let unclear = trunk.land(2, &[("app/common.tfvars", "", "zone = 1\n"), ("app/more.tf", "", &data("more", ""))]);
+    trunk.apply_nothing(&unclear, &[]).exits(1).says("root \"app\"");
+    assert_eq!(trunk.listed_on_issue(), ["app:dev waiting", "app:prod waiting"]);
+}
