@@ -27,7 +27,7 @@ pub struct JudgedScan {
     pub suppressed: usize,
     /// Whether head's findings could be compared with base's.
     pub is_compared: bool,
-    /// Whether the scanner said that none of its rules applied.
+    /// Whether a scanner that only warns said that none of its rules applied.
     pub checked_nothing: bool,
     /// The directories of modules that gained one call and lost another. Base's findings there may belong to the lost
     /// call, so head's findings count as new.
@@ -69,23 +69,23 @@ fn judge_scan(
         Ok(head) => head,
         Err(error) => return JudgedScan { failure: Some((Side::Head, error)), is_compared: false, ..scan },
     };
+    let has_rules_on_base = matches!(&run.base, Baseline::Known(Ok(base)) if !base.checked_nothing);
+    let can_block = scanner.severity <= Severity::Block;
+    if head.checked_nothing && (has_rules_on_base || can_block) {
+        let error = RawDiagnostic::from_plangate(match has_rules_on_base {
+            true => "has rules to check on base and none on head. Does `files` match all of its policy?",
+            false => {
+                "found no rule to check, so it would pass anything. If the policy is not in the package `main`, add --all-namespaces to the scanner's command."
+            }
+        });
+        return JudgedScan { failure: Some((Side::Head, error)), is_compared: false, ..scan };
+    }
     scan.checked_nothing = head.checked_nothing;
     let weight = |hit: &ScannerHit| weight(hit, scanner, policy);
     let all_with_origin = |origin| vec![origin; head.hits.len()];
     let origins = match run.base {
         Baseline::SameAsHead => all_with_origin(Origin::PreExisting),
         Baseline::NewRoot => all_with_origin(Origin::PullRequest),
-        Baseline::Known(Ok(base)) if head.checked_nothing && !base.checked_nothing => {
-            let error = RawDiagnostic::from_plangate(
-                "has rules to check on base and none on head. Does `files` match all of its policy?",
-            );
-            return JudgedScan {
-                failure: Some((Side::Head, error)),
-                is_compared: false,
-                checked_nothing: false,
-                ..scan
-            };
-        }
         Baseline::Known(Ok(base)) => {
             let (mut origins, fixed) = compare(&base.hits, &head.hits);
             let exchanged = exchanged_modules(root);

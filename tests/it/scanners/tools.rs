@@ -103,9 +103,11 @@ fn a_message_is_masked_and_stays_text() {
 }
 
 #[test]
-fn a_policy_in_another_namespace_is_said_to_check_nothing() {
+fn a_policy_that_checks_nothing_fails_unless_it_could_only_warn() {
     let project = applied_with_policy("terraform");
     project.edit("policy/main.rego", "package main", "package terraform").commit();
+    project.review(&["app", "--base=HEAD"]).exits(1).says("found no rule to check").says("--all-namespaces");
+    project.edit(".plangate.hcl", "command", "severity = \"warn\"\ncommand").commit();
     project.review(&["app", "--base=HEAD"]).exits(0).says("found no rule to check");
 }
 
