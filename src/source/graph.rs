@@ -242,7 +242,11 @@ impl<'a> ModuleGraph<'a> {
     fn reads_through_links(&self, read: &FileRead) -> Vec<FileRead> {
         let (tree, place) = (self.tree, read.pattern.containing_path());
         let may_lead_there = |link: &&String| match &read.pattern {
-            PathPattern::Ending(_) if tree.entry(&tree.real_path(link)).is_none() => true,
+            PathPattern::Ending(_) | PathPattern::AllButConfiguration
+                if tree.entry(&tree.real_path(link)).is_none() =>
+            {
+                true
+            }
             pattern => place.is_some() || pattern.matches(link),
         };
         let links = tree.links_under(place.unwrap_or(".")).map(|(link, _)| link).filter(may_lead_there);

@@ -99,7 +99,11 @@ impl FileMention {
         let pattern = match self.usage {
             MentionKind::CallsUnseenCode => PathPattern::DataFiles,
             MentionKind::RunsProgram => PathPattern::AllButConfiguration,
-            _ => PathPattern::of(&self.text, dir)?,
+            // A path of which nothing is known leads to data. Other roots' code is not read that way.
+            _ => match PathPattern::of(&self.text, dir)? {
+                pattern if pattern == PathPattern::EVERYTHING => PathPattern::AllButConfiguration,
+                pattern => pattern,
+            },
         };
         match (&self.usage, &pattern) {
             (_, PathPattern::Ending(_) | PathPattern::DataFiles | PathPattern::AllButConfiguration) => {

@@ -20,8 +20,8 @@ pub enum PathPattern {
     /// The files that code which plangate cannot see, such as a remote module, may read. These are all files except
     /// documents, application code and the engines' own files.
     DataFiles,
-    /// The files that an external program may read. These are all files except the configuration and lock files, which
-    /// the engines read, and the forge's own files in `.github/`.
+    /// The files that an external program or a wholly unknown path may lead to. These are all files except the
+    /// configuration and lock files, which the engines read, and the forge's own files in `.github/`.
     AllButConfiguration,
 }
 
