@@ -49,7 +49,7 @@ fn sorted(mut steps: Vec<RootStep>) -> Result<Vec<RootStep>> {
         edges.extend(step.waits_for.iter().map(|upstream| DependencyEdge {
             upstream,
             reader: &step.root,
-            is_sure: true,
+            is_binding: true,
         }));
     }
     let levels = dependency_levels(&edges)?;

@@ -58,7 +58,9 @@ impl<'a> Rollout<'a> {
         }
         planner.follow_outputs()?;
         planner.runs.values_mut().for_each(check_can_apply);
-        let mut steps = Vec::from_iter(planner.runs.values().map(|root| step_of(root, &planner)));
+        let mut waiting_lists = planner.waiting_lists();
+        let step = |root: &RootRun<'a>| step_of(root, waiting_lists.remove(root.name()).unwrap_or_default(), &planner);
+        let mut steps = Vec::from_iter(planner.runs.values().map(step));
         planner.scan(|_| true)?;
 
         let roots = planner.take_roots();
@@ -202,7 +204,7 @@ fn check_can_apply(run: &mut RootRun<'_>) {
     }
 }
 
-fn step_of<'a>(run: &RootRun<'a>, planner: &Planner<'a>) -> RootStep {
+fn step_of<'a>(run: &RootRun<'a>, waits_for: Vec<RootName>, planner: &Planner<'a>) -> RootStep {
     let former = planner.context.selection.downstream.former_graph.of(run.selected_name());
     let was_upstream = |other: &&RootRun<'_>| {
         other.name() != run.name()
@@ -214,7 +216,7 @@ fn step_of<'a>(run: &RootRun<'a>, planner: &Planner<'a>) -> RootStep {
         root: run.name().clone(),
         found_in: run.changed_root.root().and_then(Root::found_in).cloned(),
         is_changed: run.changed_root.reason.is_some(),
-        waits_for: planner.waits_for(run).into_iter().cloned().collect(),
+        waits_for,
         fed_by: run.links.upstream.iter().map(|upstream| upstream.root.clone()).collect(),
         former_upstreams: planner.runs.values().filter(was_upstream).map(|other| other.name().clone()).collect(),
         readers_left_out: run.links.readers_left_out.clone(),

@@ -15,7 +15,7 @@ use crate::names::RootName;
 use crate::plan::{Action, Plan, StateReaderKind};
 use crate::sides::Side;
 use crate::source::ChangedRoot;
-use crate::source::dependencies::{Dependency, DependencyEdge, DependencyKind, dependency_levels};
+use crate::source::dependencies::{Dependency, DependencyEdge, DependencyKind, dependency_levels, ordering_edges};
 
 /// A root is planned again for each upstream plan that changes, and for each state that it then turns out to read.
 const MAX_PREVIEWS_PER_ROOT: usize = 4;
@@ -116,44 +116,56 @@ impl<'a> Planner<'a> {
         is_new.then_some(input)
     }
 
-    /// The planned roots that must be applied before `run`.
-    pub fn waits_for(&self, run: &RootRun<'a>) -> BTreeSet<&RootName> {
+    /// An edge to each planned root that `run` depends on.
+    fn edges_from<'p>(&'p self, run: &'p RootRun<'a>) -> Vec<DependencyEdge<'p>> {
         let links = upstream::links(run, &self.runs, Side::Head);
         let graph = &self.context.selection.downstream.graph;
         let unit_dirs = run.sources.head.iter().flat_map(|head| &head.inputs.upstream);
         let unit_dirs: BTreeSet<&str> = unit_dirs.map(String::as_str).collect();
 
         // The config's order holds through roots that are not planned. A plan that failed does not tell what it reads.
+        let reachable = |counts: &dyn Fn(DependencyKind) -> bool| {
+            let (mut reached, mut next) = (BTreeSet::new(), vec![run.selected_name()]);
+            while let Some(reader) = next.pop() {
+                let upstreams = graph.of(reader).iter().filter(|dependency| counts(dependency.kind));
+                next.extend(upstreams.map(|dependency| &dependency.upstream).filter(|name| reached.insert(*name)));
+            }
+            reached.remove(run.selected_name());
+            reached
+        };
+        let declared = reachable(&|kind| matches!(kind, DependencyKind::Declared | DependencyKind::Unit));
         let has_failed = run.plan(Side::Head).is_none();
-        let (mut named, mut next) = (BTreeSet::new(), vec![run.selected_name()]);
-        while let Some(reader) = next.pop() {
-            let counts = |kind: DependencyKind| {
-                matches!(kind, DependencyKind::Declared | DependencyKind::Unit)
-                    || (has_failed && kind == DependencyKind::Reads)
-            };
-            for Dependency { upstream, .. } in graph.of(reader).iter().filter(|dependency| counts(dependency.kind)) {
-                if named.insert(upstream) {
-                    next.push(upstream);
-                }
+        let possibly_read = if has_failed { reachable(&DependencyKind::is_sure) } else { BTreeSet::new() };
+
+        let mut edges = Vec::new();
+        for other in self.runs.values().filter(|other| other.name() != run.name()) {
+            let links = Vec::from_iter(links.iter().filter(|link| link.upstream == *other.name()));
+            let is_binding = declared.contains(other.selected_name())
+                || unit_dirs.contains(other.changed_root.dir())
+                || links.iter().any(|link| !link.outputs(&self.runs, Side::Head).is_empty());
+            if is_binding || !links.is_empty() || possibly_read.contains(other.selected_name()) {
+                edges.push(DependencyEdge { upstream: other.name(), reader: run.name(), is_binding });
             }
         }
-        named.remove(run.selected_name());
-        let comes_first = |other: &&RootRun<'_>| {
-            links.iter().any(|link| link.upstream == *other.name())
-                || named.contains(other.selected_name())
-                || unit_dirs.contains(other.changed_root.dir())
-        };
-        self.runs.values().filter(|other| other.name() != run.name()).filter(comes_first).map(RootRun::name).collect()
+        edges
     }
 
-    /// The dependency level of each planned root. Lower levels are applied first.
-    pub fn levels(&self) -> Result<BTreeMap<RootName, usize>> {
-        let mut edges = Vec::new();
-        for (reader, run) in &self.runs {
-            let edge = |upstream| DependencyEdge { upstream, reader, is_sure: true };
-            edges.extend(self.waits_for(run).into_iter().map(edge));
+    fn edges(&self) -> Vec<DependencyEdge<'_>> {
+        self.runs.values().flat_map(|run| self.edges_from(run)).collect()
+    }
+
+    /// For each planned root, the planned roots that must be applied before it.
+    pub fn waiting_lists(&self) -> BTreeMap<RootName, Vec<RootName>> {
+        let mut lists: BTreeMap<RootName, Vec<RootName>> = BTreeMap::new();
+        for DependencyEdge { upstream, reader, .. } in ordering_edges(&self.edges()) {
+            lists.entry((*reader).clone()).or_default().push((*upstream).clone());
         }
-        dependency_levels(&edges)
+        lists
+    }
+
+    /// The dependency level of each planned root. It is an error if changed outputs go round a circle.
+    fn levels(&self) -> Result<BTreeMap<RootName, usize>> {
+        dependency_levels(&self.edges())
     }
 
     /// Describes, for the report, which changed outputs a run reads and how accurate its preview is.

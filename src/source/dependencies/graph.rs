@@ -111,7 +111,8 @@ impl Dependencies {
             dependencies.iter().map(move |Dependency { upstream, kind, .. }| DependencyEdge {
                 upstream,
                 reader,
-                is_sure: kind.is_sure(),
+                // Only the plans can tell whether a changed output passes through a data source.
+                is_binding: matches!(kind, DependencyKind::Unit | DependencyKind::Declared),
             })
         })
     }

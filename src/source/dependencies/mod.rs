@@ -13,7 +13,7 @@ mod usage;
 pub use data_sources::{StateDataSource, state_data_sources};
 pub use graph::{Dependencies, Dependency, DependencyKind};
 pub use location::StateLocation;
-pub use order::{DependencyEdge, dependency_levels};
+pub use order::{DependencyEdge, dependency_levels, ordering_edges};
 pub use remote_modules::roots_with_remote_state_readers;
 pub use root_variables::EvalContext;
 pub use sensitive_outputs::{SecretParts, SensitiveOutputs};

@@ -65,6 +65,25 @@ fn a_circle_is_an_error_that_names_it() {
     project.edit(".plangate.hcl", "\"app\"", "\"ap\"").review(&[]).exits(1).says("has ap, which is no root");
 }
 
+/// `network` reads `app`'s output `name`, and `app` reads the database, which reads the network.
+fn in_a_circle(engine: &'static str, used_in: &str) -> Project {
+    let project = Project::layered(engine);
+    project.write("app/out.tf", &output("name", "terraform_data.web.input.database")).apply("app");
+    project.write("network/back.tf", &(reading("app") + &used_in.replace('@', &of("app", "name")))).apply("network");
+    project.commit();
+    project.git(&["branch", "--force", "main"]);
+    project
+}
+
+#[test]
+fn roots_that_read_each_other_are_reviewed_until_a_changed_output_goes_round() {
+    let project = in_a_circle("terraform", &data("rule", "input = @"));
+    let ran = project.edit("network/main.tf", "\"a\"", "\"b\"").report(&[]).exits(3);
+    assert_eq!(ran.changes(), ["replace terraform_data.backup pull-request"]);
+    project.edit("app/main.tf", "size = 1", "size = 2").review(&[]).exits(3).omits("circle");
+    project.edit("network/main.tf", "/16", "/17").review(&[]).exits(1).says("in a circle");
+}
+
 #[test]
 fn depends_on_names_a_root_that_no_state_links() {
     let project = Project::layered("tofu");
