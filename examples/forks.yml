@@ -12,6 +12,7 @@ jobs:
     runs-on: ubuntu-latest
     environment: plan-forks
     permissions:
+      checks: read
       contents: read
       pull-requests: write
     steps:

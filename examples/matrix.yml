@@ -6,6 +6,7 @@ on:
 concurrency:
   group: plangate-${{ github.event.number || github.ref }}
 permissions:
+  checks: read
   contents: read
   pull-requests: read
 jobs:
@@ -53,6 +54,7 @@ jobs:
     if: always()
     runs-on: ubuntu-latest
     permissions:
+      checks: read
       contents: read
       pull-requests: write
     steps:

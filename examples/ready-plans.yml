@@ -9,6 +9,7 @@ jobs:
   plangate:
     runs-on: ubuntu-latest
     permissions:
+      checks: read
       contents: read
       pull-requests: write
     strategy:

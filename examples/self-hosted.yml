@@ -9,6 +9,7 @@ jobs:
   plangate:
     runs-on: self-hosted
     permissions:
+      checks: read
       contents: read
       pull-requests: write
     env:

@@ -8,8 +8,10 @@ use super::job::{Job, ReviewTarget};
 use super::job_comments::JobComments;
 use super::plan::saved;
 use super::select::{PlanSource, Selection};
-use crate::approval::{self, ReusedReview};
+use crate::approval::{self, Record, ReusedReview, Thread};
 use crate::host::ci::PullRequestAction;
+use crate::host::forge::{Comment, Forge};
+use crate::host::log;
 use crate::output::{Format, comment};
 
 /// The result of reusing a previous review.
@@ -40,23 +42,48 @@ pub fn reuse_previous_review(job: &Job<'_>, selection: &Selection) -> Result<Opt
     if !approval::is_reusable(record, &selection.coverage, commits, &options.identity()) {
         return Ok(None);
     }
+    let current = forge.pull_request(event.pull_request.number)?.thread();
+    if may_hide_a_newer_failure(forge, &event.action, &current, record, comment)? {
+        log::say("a later run of this commit may have failed without updating the comment, so this run plans again");
+        return Ok(None);
+    }
     if job.is_shard() {
         return Ok(Some(ReuseOutcome::NothingToSave));
     }
 
     let approvers = &selection.config.policy.approvers;
-    let thread_state = own_comments.thread_state(
-        forge,
-        forge.pull_request(event.pull_request.number)?.thread(),
-        BTreeSet::new(),
-        approvers,
-    )?;
+    let thread_state = own_comments.thread_state(forge, current, BTreeSet::new(), approvers)?;
     // Another review may have rewritten the comment while the labels were being read. The record is then stale.
     if forge.own_comments(thread, &approval::marker(job.id()))?.first().is_none_or(|now| now.body != comment.body) {
         return Ok(None);
     }
     let reused_review = approval::reuse_previous_review(record, &selection.coverage, &thread_state, approvers).into();
     Ok(Some(ReuseOutcome::Decided { reused_review, own_comments: own_comments.into(), body }))
+}
+
+/// Whether passing on the strength of `record` could turn a newer failure green. A run that cannot write its comment
+/// leaves the older record in place.
+fn may_hide_a_newer_failure(
+    forge: &dyn Forge,
+    action: &PullRequestAction,
+    thread: &Thread,
+    record: &Record,
+    comment: &Comment,
+) -> Result<bool> {
+    if record.gates.keys().any(|label| thread.label(label).is_none()) {
+        return Ok(false);
+    }
+    if let Some(has_failed) = record.run.started.and_then(|time| forge.has_failed_check_since(&record.head, time)) {
+        return Ok(has_failed);
+    }
+    // Where the forge does not tell, only a new approval is decided from the record. Any other event that would pass has
+    // nothing to change about a green check, and must not change a red one.
+    for label in record.gates.keys().filter(|_| *action != PullRequestAction::Edit) {
+        if forge.last_addition(thread.id, label)?.is_some_and(|addition| addition.at > comment.updated_at) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// Whether the job's work and output format allow it to go by the record.

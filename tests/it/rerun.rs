@@ -1,6 +1,7 @@
 //! A job that is run again still has its old merge commit, and the state has moved on.
 
 use crate::support::github::GitHub;
+use crate::support::pull::PullRequest;
 use crate::support::*;
 
 /// The origin, and a clone of the forge's trial merge of `change` into `main`.
@@ -48,4 +49,53 @@ fn where_git_cannot_reach_the_remote_the_forge_says_whether_the_tip_is_at_hand()
     };
     run(origin.git(&["rev-parse", "main"])).exits(0).says("1 to change");
     run(origin.commit()).exits(1).says("cannot fetch the base branch");
+}
+
+/// A pull request whose first review exits with `first_exit`. A later run finds a new destroy and cannot write that down.
+fn with_an_unwritten_failure(edit: &str, first_exit: i32, refused: &[&'static str]) -> PullRequest {
+    let project = Project::applied("tofu", &data("app", "input = 1"));
+    project.edit("main.tf", "input = 1", edit);
+    let pull = PullRequest::open(project);
+    pull.ci("opened", &[]).exits(first_exit);
+    pull.project
+        .write("by_hand.tf", &data("db", ""))
+        .engine(".", &["apply", "-auto-approve", "-target=terraform_data.db"]);
+    std::fs::remove_file(pull.project.dir.join("by_hand.tf")).unwrap();
+    pull.github.state().refused_for_comments = refused.to_vec();
+    pull.github.state().clock += 5;
+    pull.ci("reopened", &[]).exits(3).says("terraform_data.db");
+    pull.github.state().refused_for_comments.clear();
+    pull
+}
+
+#[test]
+fn an_old_record_does_not_turn_a_newer_failure_green_where_checks_cannot_be_read() {
+    for event in ["edited", "labeled", "unlabeled"] {
+        let pull = with_an_unwritten_failure("input = 2", 0, &["PATCH", "DELETE"]);
+        pull.github.state().failed_checks = None;
+        pull.ci(event, &[]).exits(3).says("terraform_data.db");
+    }
+}
+
+#[test]
+fn a_label_does_not_approve_from_a_record_that_a_newer_failure_has_outdated() {
+    let with_checks = with_an_unwritten_failure("triggers_replace = 2", 3, &["PATCH", "DELETE"]);
+    let now = with_checks.github.state().clock;
+    with_checks.github.state().failed_checks = Some(vec![now]);
+    let with_deleted_comment = with_an_unwritten_failure("triggers_replace = 2", 3, &["PATCH"]);
+    with_deleted_comment.github.state().failed_checks = None;
+    for pull in [with_checks, with_deleted_comment] {
+        pull.approve().ci("labeled", &[]).exits(3).says("terraform_data.db");
+    }
+}
+
+#[test]
+fn a_new_approval_needs_no_plan_even_where_checks_cannot_be_read() {
+    let project = Project::applied("tofu", &data("db", ""));
+    project.write("main.tf", "");
+    let pull = PullRequest::open(project);
+    pull.github.state().failed_checks = None;
+    pull.ci("opened", &[]).exits(3);
+    pull.ci("edited", &[]).exits(3).logs("without planning");
+    pull.approve().ci("labeled", &[]).exits(0).logs("without planning");
 }

@@ -24,6 +24,11 @@ pub fn on_pull_request(job: &Job<'_>, decision: &PendingDecision, view: &View) -
         Some(draft) => writer.show(draft, decision, view),
         None => Ok(()),
     });
+    if shown.is_err() && !decision.verdict().passes() {
+        // The old comment no longer tells the truth, and its record could let a later run pass. The error that matters
+        // is the first one, so a failure to delete is not reported.
+        own_comments.comments.iter().for_each(|comment| _ = job.forge.delete_comment(comment));
+    }
     let delivery = tolerate_refusal(shown)?;
     if let Delivery::Done = delivery {
         let results = &writes.result_labels;

@@ -44,7 +44,9 @@ pub struct PullRequestEvent {
 #[derive(PartialEq)]
 pub enum PullRequestAction {
     LabelAdded(String),
-    /// Any other edit of the labels or the text, which can come with no new commit.
+    /// A label was removed, or the labels changed in a way that the event does not name.
+    LabelsChanged,
+    /// The title, the text or the target branch was edited.
     Edit,
     /// New code or a re-run. Whoever starts a re-run wants a new plan.
     PlanWanted,
@@ -111,7 +113,8 @@ fn classify_action(action: &str, label: Option<wire::LabelJson>, is_rerun: bool)
         _ if is_rerun => PullRequestAction::PlanWanted,
         ("labeled", Some(label)) => PullRequestAction::LabelAdded(label.name),
         // The last two actions are Gitea's.
-        ("labeled" | "unlabeled" | "edited" | "label_updated" | "label_cleared", _) => PullRequestAction::Edit,
+        ("labeled" | "unlabeled" | "label_updated" | "label_cleared", _) => PullRequestAction::LabelsChanged,
+        ("edited", _) => PullRequestAction::Edit,
         _ => PullRequestAction::PlanWanted,
     }
 }

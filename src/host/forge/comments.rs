@@ -49,8 +49,11 @@ pub fn write(forge: &impl RestDialect, thread: ThreadId, marker: &str, own: &[Co
             edit(first)?;
         }
     }
-    for extra in own.iter().skip(1) {
-        none_on_status(404, http.call(Method::DELETE, &path(extra), None))?;
-    }
-    Ok(())
+    own.iter().skip(1).try_for_each(|extra| delete(forge, extra))
+}
+
+/// Implements `Forge::delete_comment`.
+pub fn delete(forge: &impl RestDialect, comment: &Comment) -> ForgeResult<()> {
+    let path = format!("{}/issues/comments/{}", forge.http().repo, comment.id);
+    none_on_status(404, forge.http().call(Method::DELETE, &path, None)).map(drop)
 }

@@ -50,6 +50,10 @@ pub trait RestDialect {
     fn login(&self) -> ForgeResult<&str>;
     /// The pull requests that the forge associates with `commit`.
     fn pulls_with(&self, commit: &str) -> ForgeResult<Vec<wire::Pull>>;
+    /// When each check of `commit` started that has failed, or `None` if the token cannot see them all.
+    fn starts_of_failed_checks(&self, _commit: &str) -> Option<Vec<Timestamp>> {
+        None
+    }
     /// The forge's implementation of `Forge::queue`.
     fn queued_with(&self, entry: &QueueEntry) -> ForgeResult<QueuedPullRequests>;
     /// The forge's implementation of `Forge::last_edit_of_each`.

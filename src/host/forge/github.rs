@@ -28,6 +28,19 @@ pub struct GitHub {
     login: OnceCell<String>,
 }
 
+/// The first page of a commit's checks.
+#[derive(Deserialize)]
+struct CheckRuns {
+    total_count: usize,
+    check_runs: Vec<CheckRun>,
+}
+
+#[derive(Deserialize)]
+struct CheckRun {
+    conclusion: Option<String>,
+    started_at: Option<Timestamp>,
+}
+
 /// An entry in the history of an issue or a pull request.
 #[derive(Deserialize)]
 struct IssueEvent {
@@ -113,6 +126,14 @@ impl RestDialect for GitHub {
 
     fn pulls_with(&self, commit: &str) -> ForgeResult<Vec<Pull>> {
         self.list(&format!("{}/commits/{}/pulls", self.http.repo, encode_segment(commit)))
+    }
+
+    fn starts_of_failed_checks(&self, commit: &str) -> Option<Vec<Timestamp>> {
+        let path = format!("{}/commits/{}/check-runs?filter=all&per_page=100", self.http.repo, encode_segment(commit));
+        let CheckRuns { total_count, check_runs } = self.http.get(&path).ok()?;
+        // A run that was cancelled or timed out has given no verdict, and so has not failed.
+        let failed = check_runs.iter().filter(|run| run.conclusion.as_deref() == Some("failure"));
+        if total_count > check_runs.len() { None } else { failed.map(|run| run.started_at).collect() }
     }
 
     fn queued_with(&self, entry: &QueueEntry) -> ForgeResult<QueuedPullRequests> {

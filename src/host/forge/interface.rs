@@ -32,6 +32,8 @@ pub trait Forge {
     fn queue(&self, entry: &QueueEntry) -> ForgeResult<QueuedPullRequests>;
     /// The commit that `branch` points to now.
     fn tip(&self, branch: &str) -> ForgeResult<String>;
+    /// Whether a check of `commit` that started after `time` has failed, or `None` if the forge does not tell.
+    fn has_failed_check_since(&self, commit: &str, time: Timestamp) -> Option<bool>;
     /// The contents of the file at `path` in `commit`, or `None` if there is no such file.
     fn file(&self, commit: &str, path: &str) -> ForgeResult<Option<Vec<u8>>>;
 
@@ -52,6 +54,7 @@ pub trait Forge {
     /// Leaves exactly one comment that starts with `marker`, with `body` as its text. `own` is the earlier result of
     /// `own_comments`.
     fn write_comment(&self, thread: ThreadId, marker: &str, own: &[Comment], body: &str) -> ForgeResult<()>;
+    fn delete_comment(&self, comment: &Comment) -> ForgeResult<()>;
 
     /// Who last added a label that is on the thread, and when. Returns `None` if the history does not say.
     fn last_addition(&self, thread: ThreadId, label: &str) -> ForgeResult<Option<LabelAddition>>;

@@ -58,6 +58,10 @@ impl<D: RestDialect> Forge for D {
         Ok(commit.context("the forge does not say which commit the branch is at")?.to_owned())
     }
 
+    fn has_failed_check_since(&self, commit: &str, time: Timestamp) -> Option<bool> {
+        Some(self.starts_of_failed_checks(commit)?.iter().any(|start| *start > time))
+    }
+
     fn file(&self, commit: &str, path: &str) -> ForgeResult<Option<Vec<u8>>> {
         let address = format!("{}/contents/{}?ref={}", self.http().repo, encode_path(path), encode_segment(commit));
         let Some(file) = none_on_status(404, self.http().get::<Value>(&address))? else { return Ok(None) };
@@ -80,6 +84,10 @@ impl<D: RestDialect> Forge for D {
 
     fn write_comment(&self, thread: ThreadId, marker: &str, own: &[Comment], body: &str) -> ForgeResult<()> {
         comments::write(self, thread, marker, own, body)
+    }
+
+    fn delete_comment(&self, comment: &Comment) -> ForgeResult<()> {
+        comments::delete(self, comment)
     }
 
     fn last_addition(&self, thread: ThreadId, label: &str) -> ForgeResult<Option<LabelAddition>> {

@@ -79,6 +79,15 @@ impl Forge for MemoryForge {
 
     fn wait(&self, _: Duration) {}
 
+    fn has_failed_check_since(&self, _: &str, _: Timestamp) -> Option<bool> {
+        None
+    }
+
+    fn delete_comment(&self, deleted: &Comment) -> ForgeResult<()> {
+        self.call()?.comments.retain(|(_, comment)| comment.id != deleted.id);
+        Ok(())
+    }
+
     fn files_path(&self, commit: &str) -> String {
         commit.to_owned()
     }

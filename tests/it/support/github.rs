@@ -70,6 +70,10 @@ pub struct State {
     /// How many more times the pull requests of a commit are listed as none.
     pub late_links: usize,
     pub read_only: bool,
+    /// When each check started that has failed, or `None` if the token may not read checks.
+    pub failed_checks: Option<Vec<i64>>,
+    /// The methods for which a request about a comment is refused.
+    pub refused_for_comments: Vec<&'static str>,
     pub longest_comment: usize,
     /// Each request so far, as "METHOD path".
     pub calls: Vec<String>,
@@ -95,7 +99,12 @@ impl GitHub {
     /// With pull request 7 open.
     pub fn start() -> Self {
         let pull = Pull { head: HEAD.into(), base: BASE.into(), author: "author".into(), ..Pull::default() };
-        Self::from(State { pulls: [(7, pull)].into(), longest_comment: 65_536, ..State::default() })
+        Self::from(State {
+            pulls: [(7, pull)].into(),
+            longest_comment: 65_536,
+            failed_checks: Some(Vec::new()),
+            ..State::default()
+        })
     }
 
     pub fn from(state: State) -> Self {
@@ -265,6 +274,12 @@ impl State {
                 refusal(401, "Bad credentials")
             }
             _ if path == "/graphql" => (200, self.graphql(&body)),
+            _ if path.contains("/comments") && self.refused_for_comments.contains(&request.method.as_str()) => {
+                refusal(403, "Unable to update comment")
+            }
+            _ if path.ends_with("/check-runs") && self.failed_checks.is_none() => {
+                refusal(403, "Resource not accessible by integration")
+            }
             _ if path == "/user" || (self.read_only && request.method != "GET") => {
                 refusal(403, "Resource not accessible by integration")
             }
@@ -346,6 +361,11 @@ impl State {
                 }
                 events.sort_by_key(|event| std::cmp::Reverse(event["created_at"].to_string()));
                 (200, events.into())
+            }
+            ("GET", ["commits", _, "check-runs"]) => {
+                let run = |start: &i64| json!({ "conclusion": "failure", "started_at": time(*start) });
+                let runs = Vec::from_iter(self.failed_checks.iter().flatten().map(run));
+                (200, json!({ "total_count": runs.len(), "check_runs": runs }))
             }
             ("GET", ["commits", _, "pulls"]) if self.late_links > 0 => {
                 self.late_links -= 1;
