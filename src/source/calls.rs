@@ -10,12 +10,12 @@ use crate::hcl::Block;
 /// module in `../lib`.
 pub fn called_dirs(tree: &Tree, module: &Module<'_>, call: &Block) -> Vec<String> {
     let Some(source_expr) = call.value("source") else { return Vec::new() };
-    if source_expr.as_text().is_some() {
-        return Vec::from_iter(module.local_source(call));
+    if let Some(source) = source_expr.as_text() {
+        return Vec::from_iter(module.local_dir(source).or_else(|| tree.own_repository.dir_on_target_branch(source)));
     }
     let frame = EvalFrame::new(tree, &module.dir, FrameKind::Module { module, caller: None });
     let source = frame.scope(Some(call)).evaluate(source_expr);
-    let mut dirs = Vec::new();
+    let mut dirs = Vec::from_iter(source.texts().filter_map(|text| tree.own_repository.dir_on_target_branch(text)));
     for text in source.texts().filter(|text| module.local_dir(text).is_some()) {
         match PathPattern::of_name(text, &module.dir) {
             Some(PathPattern::Exact(dir)) => dirs.push(dir),

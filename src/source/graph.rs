@@ -8,6 +8,7 @@ use super::calls::called_dirs;
 use super::inputs::Inputs;
 use super::kinds::{STACK_FILE, is_auto_var_file};
 use super::module::{Dialect, Module};
+use super::own_repository::GitSource;
 use super::reads::{
     EvalFrame, FileMention, FileRead, FrameKind, MentionFinder, MentionKind, PathPattern, PossibleValues,
 };
@@ -34,6 +35,7 @@ struct AnalysedModule<'a> {
     module: Module<'a>,
     /// The name of each `module` block, and the directory that it calls.
     calls: Vec<(&'a str, String)>,
+    git_sources: Vec<String>,
     /// The places where the module names files, evaluated as if its variables could have any value.
     mentions: Vec<FileMention>,
     /// The reads that do not depend on the root, such as the module's symbolic links.
@@ -57,7 +59,11 @@ impl<'a> ModuleGraph<'a> {
         let unit = Unit::in_dir(tree, root.dir()).unwrap_or_default();
         // Terragrunt runs the engine in a copy of both the unit's directory and its module.
         let top_dirs: Vec<&str> = [root.dir()].into_iter().chain(unit.module.as_deref()).collect();
-        let mut inputs = Inputs { upstream: unit.dependencies, ..Inputs::default() };
+        let mut inputs = Inputs {
+            upstream: unit.dependencies,
+            git_sources: unit.git_source.into_iter().collect(),
+            ..Inputs::default()
+        };
         let mut reads = unit.reads;
         reads.extend(root.named_files().map(FileRead::certain));
         if tree.is_stack(root.dir()) {
@@ -138,6 +144,7 @@ impl<'a> ModuleGraph<'a> {
             if inputs.dirs.insert(real) {
                 queue.extend(node.calls.iter().map(|(_, dir)| dir.clone()));
                 reads.extend(node.reads.iter().cloned());
+                inputs.git_sources.extend(node.git_sources.iter().cloned());
             }
         }
         reads
@@ -272,7 +279,7 @@ impl<'a> AnalysedModule<'a> {
     fn read(tree: &'a Tree, dir: &str) -> Self {
         let module = Module::load(tree, dir, Dialect::Either);
         let frame = EvalFrame::new(tree, dir, FrameKind::Module { module: &module, caller: None });
-        let (mut calls, mut reads) = (Vec::new(), Vec::new());
+        let (mut calls, mut git_sources, mut reads) = (Vec::new(), Vec::new(), Vec::new());
         for (file, line) in &module.unparsable_files {
             reads.push(FileRead::of_anything(format!(
                 "{}, which plangate cannot parse",
@@ -288,6 +295,7 @@ impl<'a> AnalysedModule<'a> {
                 calls.push((call.label(), dir));
             }
             let source = frame.scope(Some(call)).evaluate(&source_attribute.value);
+            git_sources.extend(source.texts().filter(|text| GitSource::parse(text).is_some()).map(str::to_owned));
             let is_known_local_dir = source.exact_text().is_some_and(|source| module.local_dir(source).is_some());
             if !is_known_local_dir && source_attribute.value.as_text().is_none() && source.may_be_local_source() {
                 let site = code(&format!("{file}:{}", source_attribute.line));
@@ -302,7 +310,7 @@ impl<'a> AnalysedModule<'a> {
         }
         let mut mentions = MentionFinder::in_module(&frame, &module);
         mentions.dedup();
-        Self { module, calls, mentions, reads }
+        Self { module, calls, git_sources, mentions, reads }
     }
 
     /// Whether the module names a path that the arguments of a call could make more precise.

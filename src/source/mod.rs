@@ -13,6 +13,7 @@ mod graph;
 mod inputs;
 mod kinds;
 mod module;
+mod own_repository;
 pub mod path;
 mod proposal;
 mod providers;
@@ -38,6 +39,7 @@ pub use kinds::{
     may_be_backend,
 };
 pub use module::{Dialect, Module, is_hosted_backend, is_override, is_tofu_file};
+pub use own_repository::{GitSource, OwnRepository};
 pub use proposal::{RootBlockProposal, file_list_setting};
 pub use root::{EnvValue, Root, RootSettings, WorkspaceChoice};
 pub use root_id::{DEFAULT_WORKSPACE, RootKind};

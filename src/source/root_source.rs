@@ -140,6 +140,11 @@ impl<'a> Source<'a> {
         self.unit_files.iter().find_map(|(file, syntax)| Some((file.as_str(), source(syntax)?)))
     }
 
+    /// Whether a module is called by this repository's git address, on the branch that is merged into.
+    pub fn calls_the_target_branch(&self) -> bool {
+        self.inputs.git_sources.iter().any(|source| self.tree.own_repository.dir_on_target_branch(source).is_some())
+    }
+
     /// The root module's `backend` or `cloud` block, with its file.
     pub fn backend(&self) -> Option<(&'a str, &'a Block)> {
         self.root_module()?.backend()

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::kinds::UNIT_FILE;
+use super::own_repository::GitSource;
 use super::path;
 use super::reads::{EvalFrame, FileMention, FileRead, FrameKind, MentionFinder, PathPattern, PossibleValues};
 use super::tree::Tree;
@@ -23,6 +24,8 @@ pub struct Unit<'a> {
     pub module: Option<String>,
     /// Whether a `terraform` block sets a `source`, local or remote.
     pub has_source: bool,
+    /// The unit's `source`, if that names a git repository.
+    pub git_source: Option<String>,
     /// The directories that `dependency` and `dependencies` blocks name.
     pub dependencies: BTreeSet<String>,
     /// The name and directory of each `dependency` block.
@@ -127,6 +130,13 @@ impl<'a> Unit<'a> {
 
     fn read_source(&mut self, source: &PossibleValues, attribute: &Attribute, file: &UnitFile<'_>) {
         self.has_source = true;
+        self.git_source = source.exact_text().filter(|text| GitSource::parse(text).is_some()).map(str::to_owned);
+        if let Some(dir) =
+            self.git_source.as_ref().and_then(|text| file.frame.tree.own_repository.dir_on_target_branch(text))
+        {
+            self.module = Some(dir);
+            return;
+        }
         if !source.may_be_local_source() {
             let reason = format!("the remote module at {}", file.site(attribute));
             return self.reads.push(FileRead { guess_reason: Some(reason), ..FileRead::maybe(PathPattern::DataFiles) });

@@ -12,6 +12,7 @@ use super::kinds::{
     STACK_FILE, UNIT_FILE, configures_engine, is_cache, is_configuration, is_stack_file, is_var_file, is_version_file,
     may_be_backend,
 };
+use super::own_repository::{GitSource, OwnRepository};
 use super::path;
 use super::root_id::RootKind;
 use crate::hcl::{self, Block, Expr, SyntaxError};
@@ -70,6 +71,8 @@ pub struct Tree {
     settings: BTreeMap<Option<String>, Vec<String>>,
     /// The templates that have been added with `add_template`, by their real path.
     templates: HashMap<String, Expr>,
+    /// How modules can name this repository by its git address.
+    pub own_repository: OwnRepository,
     /// The first comparison with another tree, which is cached because many steps ask for it.
     first_comparison: OnceLock<TreeComparison>,
 }
@@ -119,6 +122,7 @@ impl Tree {
         let mut tree = Self {
             generated,
             templates: self.templates.clone(),
+            own_repository: self.own_repository.clone(),
             ..Self::new(Arc::new(entries), Arc::clone(&self.contents))
         };
         let kept: HashSet<&str> = self.settings_files().collect();
@@ -227,6 +231,12 @@ impl Tree {
             LazyLock::new(|| Regex::new(r#"get_env\(\s*"([^"]+)""#).expect("a valid pattern"));
         let contents = self.files().filter(|file| file.ends_with(".hcl")).filter_map(|file| self.contents(file));
         contents.flat_map(|contents| CALL.captures_iter(&contents.text)).filter_map(|call| Some(call.get(1)?.as_str()))
+    }
+
+    /// Whether any configuration may call a module from a git repository.
+    pub fn may_have_git_sources(&self) -> bool {
+        let files = self.files().filter(|file| is_configuration(file) || file.ends_with(".hcl"));
+        files.filter_map(|file| self.contents(file)).any(|contents| GitSource::may_be_in(&contents.text))
     }
 
     /// The directories that directly contain configuration files.

@@ -8,9 +8,10 @@ use anyhow::Result;
 use super::setup::{Copies, CopyId, PlanContext, RootSetup, SideSetup};
 use crate::flow::select::{Mode, Selection};
 use crate::host::copy::{CopyExtent, NeededFiles, WorkingCopy};
+use crate::host::git::Repo;
 use crate::host::process::in_parallel;
 use crate::sides::Side;
-use crate::source::{Inputs, Source, is_hosted_backend};
+use crate::source::{Inputs, OwnRepository, Source, is_hosted_backend};
 
 /// How many copies are made at the same time.
 const PARALLEL_COPIES: usize = 4;
@@ -62,15 +63,40 @@ pub fn make(context: &PlanContext<'_>, setups: &[RootSetup<'_>], copying: Copyin
         .map(|(id, sources)| (*id, NeededFiles::of(sources, &repo.repo_root, context.engines.environment)))
         .collect();
 
+    let asks_git = |sources: &[&Source<'_>]| sources.iter().any(|source| may_ask_git(source));
+    let all_sources = Vec::from_iter(sources.values().flatten().copied());
+    let references = asks_git(&all_sources).then(|| repo.references_for_copies(&pinned_references(&all_sources)));
+    let references = references.transpose()?;
+    let branches = OwnRepository::new(&[], &comparison.revisions.commits.base_name).branches;
+
     let make = |((side, id), inputs): ((Side, &CopyId), Vec<&Inputs>)| {
         let extent = partial_copies.get(id).map_or(CopyExtent::Whole, CopyExtent::Only);
         let place = comparison.checkout.scratch.fresh_dir()?;
         let copy =
             WorkingCopy::make(repo, &comparison.on_disk, comparison.listings.get(side), &inputs, extent, &place)?;
         repo.mark_as_checkout(&copy.repo_root, commits.get(side))?;
+        if let Some(references) = references.as_ref().filter(|_| asks_git(&sources[id])) {
+            Repo::add_references(&copy.repo_root, references, &branches, commits.get(side))?;
+        }
         Ok(((side, id.clone()), Arc::new(copy)))
     };
     in_parallel(PARALLEL_COPIES, inputs.into_iter().collect(), make).into_iter().collect()
+}
+
+/// Whether a program may ask git about the copy, or the engine fetches a module from it.
+fn may_ask_git(source: &Source<'_>) -> bool {
+    source.inputs.runs_a_program || !source.root.settings.prepare.is_empty() || source.calls_the_target_branch()
+}
+
+/// The tags, commits and other branches of this repository that modules have to be fetched at from a copy.
+fn pinned_references<'s>(sources: &[&'s Source<'_>]) -> Vec<&'s str> {
+    let mut pinned = Vec::new();
+    for Source { tree, inputs, .. } in sources.iter().filter(|source| source.calls_the_target_branch()) {
+        let own = &tree.own_repository;
+        let is_pinned = |source: &&String| own.dir_on_target_branch(source).is_none();
+        pinned.extend(inputs.git_sources.iter().filter(is_pinned).filter_map(|source| own.parse(source)?.reference));
+    }
+    pinned
 }
 
 /// Whether the source names every file that its plan needs. Terragrunt reads other units, and HCP Terraform can be told

@@ -205,7 +205,11 @@ impl<'a> RootRun<'a> {
         let workdirs = self.sides.as_ref().map(|run| run.as_ref()?.workdir.as_ref());
         let Sides { base: Some(base), head: Some(head) } = workdirs else { return false };
         let is_prepared = [head, base].iter().any(|side| !side.source.root.settings.prepare.is_empty());
-        !head.source.kind.uses_terragrunt() && !is_prepared && head.source.init_digest() == base.source.init_digest()
+        let fetches_own_code = head.source.calls_the_target_branch();
+        !head.source.kind.uses_terragrunt()
+            && !is_prepared
+            && !fetches_own_code
+            && head.source.init_digest() == base.source.init_digest()
     }
 
     /// Gives base the result of head's `init`, or the errors of that `init`.

@@ -17,13 +17,20 @@ pub struct Checkout {
     pub scratch: Arc<ScratchDir>,
     /// The forge's token, which must be kept from the engine.
     pub token: Option<String>,
+    /// The repository's address on the forge, in a workflow.
+    pub forge_url: Option<String>,
 }
 
 impl Checkout {
     /// Opens the repository around the current directory. git fetches with `token` if it has no other credentials.
     pub fn open(token: Option<String>, ci: &CiEnvironment) -> Result<Self> {
         let scratch = Arc::new(ScratchDir::new()?);
-        Ok(Self { repo: Repo::open(&scratch, ci.git_access(token.as_deref()))?, scratch, token })
+        Ok(Self {
+            repo: Repo::open(&scratch, ci.git_access(token.as_deref()))?,
+            scratch,
+            token,
+            forge_url: ci.repository_url(),
+        })
     }
 
     /// Opens the checkout for a command that never fetches from the forge.

@@ -9,7 +9,7 @@ use super::checkout::Checkout;
 use super::revisions::{ProposedChange, Revisions};
 use crate::host::git::{NewFiles, Repo, TreeListing};
 use crate::sides::Sides;
-use crate::source::{self, Root, RootsConfig, RootsWithInputs, Tree, path};
+use crate::source::{self, OwnRepository, Root, RootsConfig, RootsWithInputs, Tree, path};
 use crate::text::code;
 
 /// The files of both sides. Head is the result of merging the change into base.
@@ -58,7 +58,12 @@ impl Comparison {
         }
         let on_disk = repo.with_submodules(working_tree.files)?;
         let listings = Sides { base: repo.with_submodules(base)?, head: repo.with_submodules(head)? };
-        let trees = repo.load(listings.as_ref(), &untracked)?;
+        let mut trees = repo.load(listings.as_ref(), &untracked)?;
+        if trees.base.may_have_git_sources() || trees.head.may_have_git_sources() {
+            let urls = repo.own_urls(checkout.forge_url.as_deref())?;
+            trees.base.own_repository = OwnRepository::new(&urls, &revisions.commits.base_name);
+            trees.head.own_repository = trees.base.own_repository.clone();
+        }
         let untracked_var_files = working_tree.untracked_var_files;
         Ok(Self {
             checkout,

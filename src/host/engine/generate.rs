@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use super::workdir::{Failure, Workdir, failure_from};
-use crate::host::git::{Repo, TreeListing};
+use crate::host::git::TreeListing;
 use crate::plan::{RawDiagnostic, last_lines};
 use crate::source::{FileContents, RootKind, Tree, is_configuration, is_override, path};
 
@@ -23,7 +23,6 @@ impl Workdir<'_> {
         let (tree, root) = (self.source.tree, &self.source.root);
         let copied = self.copy.snapshot();
         if !root.settings.prepare.is_empty() && !self.copy.is_checkout() {
-            Repo::create_index(&self.copy.repo_root).map_err(|error| failure_from(&error))?;
             self.copy.relocate_python_environments(&copied);
         }
         // An apply does this in the checkout too, so that it builds the same archives as the review did.

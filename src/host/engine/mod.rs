@@ -45,6 +45,7 @@ mod generate;
 mod init;
 mod missing_files;
 mod overrides;
+mod own_modules;
 mod plan;
 mod providers;
 mod remote_run;

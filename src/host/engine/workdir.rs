@@ -228,6 +228,7 @@ impl<'a> Workdir<'a> {
         // mise reads a `mise.toml` only under a path that it trusts, and each copy has a new path.
         let trusted = self.env_var(MISE_TRUSTED).map_or(String::new(), |paths| format!(":{paths}"));
         command.env(MISE_TRUSTED, format!("{}{trusted}", self.copy.repo_root.display()));
+        self.redirect_own_modules(&mut command);
         if let Some(terragrunt) = self.terragrunt() {
             terragrunt.add_variables(&mut command);
         }

@@ -5,6 +5,7 @@
 //! empty or truncated answer.
 
 mod commits;
+mod copy_repository;
 mod objects;
 mod remote;
 mod repo;

@@ -66,6 +66,24 @@ impl Repo {
         run_checked(&mut command, Vec::new()).map(drop)
     }
 
+    /// Every address that leads to this repository: its own directory, `forge_url`, its remotes, and the addresses that
+    /// git rewrites into those.
+    pub fn own_urls(&self, forge_url: Option<&str>) -> Result<Vec<String>> {
+        let settings = self.settings()?;
+        let remotes = settings.iter().filter(|(key, _)| key.starts_with("remote.") && key.ends_with(".url"));
+        let mut urls = Vec::from_iter(remotes.map(|(_, url)| url.clone()).chain(forge_url.map(str::to_owned)));
+        urls.push(format!("file://{}", self.repo_root.display()));
+        let mut aliases = Vec::new();
+        for (key, alias) in &settings {
+            let Some(real) = key.strip_prefix("url.").and_then(|key| key.strip_suffix(".insteadof")) else { continue };
+            for url in &urls {
+                let rest = url.trim_start_matches("file://").strip_prefix(real.trim_start_matches("file://"));
+                aliases.extend(rest.map(|rest| format!("{alias}{rest}")));
+            }
+        }
+        Ok([urls, aliases].concat())
+    }
+
     /// The name of the remote to fetch from.
     fn remote(&self) -> Result<String> {
         let settings = self.settings()?;

@@ -112,21 +112,6 @@ impl Repo {
     pub(super) fn is_shallow(&self) -> bool {
         self.store.join("shallow").exists()
     }
-
-    /// Makes `dir` a checkout of `commit`, for Terragrunt's `get_repo_root()` and for builds. It has no remote and no
-    /// credentials.
-    pub fn mark_as_checkout(&self, dir: &Path, commit: &str) -> Result<()> {
-        make_repository(&dir.join(".git"), &self.store.join("objects"), commit, false)?;
-        if self.is_shallow() {
-            fs::copy(self.store.join("shallow"), dir.join(".git/shallow"))?;
-        }
-        Ok(())
-    }
-
-    /// Creates the index of a checkout made by `mark_as_checkout`. Without an index, git takes every file for deleted.
-    pub fn create_index(dir: &Path) -> Result<()> {
-        run_checked(git(dir).args(["read-tree", "HEAD"]), Vec::new()).map(drop)
-    }
 }
 
 /// Copies the index into `dir` with its modification time, if the index exists.
@@ -140,7 +125,7 @@ pub(super) fn copy_index(index: &Path, dir: &Path) -> Result<()> {
 }
 
 /// Writes a minimal git directory that borrows `objects` and has its HEAD at the commit `head`.
-fn make_repository(dir: &Path, objects: &Path, head: &str, bare: bool) -> Result<()> {
+pub(super) fn make_repository(dir: &Path, objects: &Path, head: &str, bare: bool) -> Result<()> {
     fs::create_dir_all(dir.join("objects/info"))?;
     fs::create_dir(dir.join("refs"))?;
     fs::write(dir.join("objects/info/alternates"), [objects.as_os_str().as_encoded_bytes(), b"\n"].concat())?;
