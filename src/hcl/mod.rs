@@ -16,5 +16,5 @@ mod syntax;
 pub use json::parse as parse_json;
 pub use native::{SyntaxError, parse, template_text};
 pub use resolve::{LoopRole, Referent, ResolvedReference, Scope};
-pub use rewrite::{TextEdit, apply_edits, reference_edits};
+pub use rewrite::{TextEdit, apply_edits, first_arguments, reference_edits};
 pub use syntax::{Accessor, Attribute, Block, Expr, For, Reference, ValueSpan};

@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use hcl::edit::expr::FuncCall;
+use hcl::edit::visit::{self, Visit};
+use hcl::edit::{Span, parser};
 use serde_json::value::RawValue;
 
 use super::json::string_literals;
@@ -55,6 +58,26 @@ pub fn reference_edits(
     };
     let literals = serde_json::from_str::<&RawValue>(text).map(string_literals).unwrap_or_default();
     literals.into_iter().filter_map(edit_string).collect()
+}
+
+/// The span of the first argument in each call of a function whose name passes `test`, or `None` if `text` does not
+/// parse.
+pub fn first_arguments(text: &str, test: fn(&str) -> bool) -> Option<Vec<Range<usize>>> {
+    struct CallFinder {
+        test: fn(&str) -> bool,
+        spans: Vec<Range<usize>>,
+    }
+    impl Visit for CallFinder {
+        fn visit_func_call(&mut self, call: &FuncCall) {
+            if (self.test)(&call.name.name) {
+                self.spans.extend(call.args.iter().next().and_then(Span::span));
+            }
+            visit::visit_func_call(self, call);
+        }
+    }
+    let mut finder = CallFinder { test, spans: Vec::new() };
+    finder.visit_body(&parser::parse_body(text).ok()?);
+    Some(finder.spans)
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::module::{Dialect, Module};
 use super::tree::Tree;
 
 /// What one side's private copy contained beyond the repository's configuration.
@@ -14,4 +15,10 @@ pub struct FetchedFiles {
     pub module_dirs: BTreeMap<Vec<String>, String>,
     /// The text of each edited file that the root opens, such as a template, keyed by path.
     pub edited_files: BTreeMap<String, String>,
+}
+
+impl FetchedFiles {
+    pub fn modules(&self) -> Vec<Module<'_>> {
+        self.module_dirs.values().map(|dir| Module::load(&self.tree, dir, Dialect::Either)).collect()
+    }
 }

@@ -15,6 +15,7 @@ mod kinds;
 mod module;
 mod own_repository;
 pub mod path;
+mod plan_writes;
 mod proposal;
 mod providers;
 mod reads;
@@ -40,7 +41,9 @@ pub use kinds::{
 };
 pub use module::{Dialect, Module, is_hosted_backend, is_override, is_tofu_file};
 pub use own_repository::{GitSource, OwnRepository};
+pub use plan_writes::{PlanWrites, is_archive};
 pub use proposal::{RootBlockProposal, file_list_setting};
+pub use reads::opened_arguments;
 pub use root::{EnvValue, Root, RootSettings, WorkspaceChoice};
 pub use root_id::{DEFAULT_WORKSPACE, RootKind};
 pub use root_source::{ResourceDeclaration, Source};

@@ -28,6 +28,7 @@ mod host_faults;
 mod identity;
 mod init;
 mod install;
+mod interference;
 mod jobs;
 mod large_files;
 mod masking_property;

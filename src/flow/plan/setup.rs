@@ -11,7 +11,7 @@ use crate::plan::RawDiagnostic;
 use crate::redact::SecretCollector;
 use crate::sides::{Side, Sides};
 use crate::source::dependencies::state_reader_blocks;
-use crate::source::{ChangedRoot, Dialect, FileContents, Root, RootKind, Source, Tree};
+use crate::source::{ChangedRoot, Dialect, FileContents, PlanWrites, Root, RootKind, Source, Tree};
 
 /// What the planning of every root has in common.
 pub struct PlanContext<'a> {
@@ -72,7 +72,8 @@ pub fn for_roots<'a>(context: &PlanContext<'a>, changed_roots: &[ChangedRoot]) -
             stack: None,
         };
         let is_reader = !selection.downstream.graph.of(&changed_root.name).is_empty();
-        if setup.each_side().any(SideSetup::generates_files) || (is_reader && setup.reads_states_in_a_module()) {
+        let writes_files = setup.each_side().any(|side| side.generates_files() || side.writes_archives());
+        if writes_files || (is_reader && setup.reads_states_in_a_module()) {
             setup.copy = CopyId::Private(changed_root.name.clone());
         }
         setups.push(setup);
@@ -128,6 +129,11 @@ impl<'a> SideSetup<'a> {
 
     pub fn is_stack(&self) -> bool {
         self.source.kind == RootKind::Stack
+    }
+
+    /// Terragrunt plans each unit in a directory of its own, so a unit's archives meet no other root's.
+    fn writes_archives(&self) -> bool {
+        !self.source.kind.uses_terragrunt() && PlanWrites::of(&self.source.modules).archive
     }
 
     fn generates_files(&self) -> bool {

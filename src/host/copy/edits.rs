@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::PoisonError;
 
 use anyhow::Result;
@@ -31,6 +31,21 @@ impl WorkingCopy {
         }
         originals.insert(file.clone(), original);
         Ok(replace_atomically(&file, &edited)?)
+    }
+
+    /// Runs `work` while each file has the given text, on top of any other edit. Fails if a file lies outside the copy.
+    pub fn with_texts<T>(&self, texts: &[(PathBuf, String)], work: impl FnOnce() -> T) -> io::Result<T> {
+        let mut earlier = Vec::new();
+        for (file, _) in texts {
+            if !file.parent().unwrap_or(file).canonicalize()?.starts_with(&self.repo_root) {
+                return Err(io::Error::other("it lies outside the repository"));
+            }
+            earlier.push((file, fs::read(file)?));
+        }
+        let result =
+            texts.iter().try_for_each(|(file, text)| replace_atomically(file, text.as_bytes())).map(|()| work());
+        earlier.iter().try_for_each(|(file, bytes)| replace_atomically(file, bytes))?;
+        result
     }
 
     /// Writes a file that [`Self::undo_edits`] will remove again.

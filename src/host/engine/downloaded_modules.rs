@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::workdir::Workdir;
-use crate::source::{FetchedFiles, Tree, is_configuration};
+use crate::source::{FetchedFiles, Tree, is_configuration, is_tofu_file};
 
 const MANIFEST: &str = ".terraform/modules/modules.json";
 /// The size in bytes above which a data file is not read.
@@ -28,13 +28,39 @@ struct InstalledModule {
     dir: PathBuf,
 }
 
+impl ModuleManifest {
+    fn read(engine_dir: &Path) -> Self {
+        serde_json::from_slice(&fs::read(engine_dir.join(MANIFEST)).unwrap_or_default()).unwrap_or_default()
+    }
+}
+
 impl Workdir<'_> {
+    /// The directory in which the engine runs.
+    fn engine_dir(&self) -> PathBuf {
+        self.terragrunt().and_then(|terragrunt| terragrunt.engine_dir()).unwrap_or_else(|| self.dir())
+    }
+
+    /// The directory of the root module, and those of the modules that `init` installed.
+    pub(super) fn module_dirs(&self) -> BTreeSet<PathBuf> {
+        let dir = self.engine_dir();
+        let installed = ModuleManifest::read(&dir).modules.into_iter().map(|module| dir.join(module.dir));
+        installed.chain([dir.clone()]).filter_map(|dir| dir.canonicalize().ok()).collect()
+    }
+
+    /// The files that the engine loads from the module in `dir`, in order.
+    pub(super) fn configuration_files(&self, dir: &Path) -> Vec<PathBuf> {
+        let is_loaded = |name: &str| is_configuration(name) && (self.engine.is_tofu() || !is_tofu_file(name));
+        let entries = fs::read_dir(dir).into_iter().flatten().flatten();
+        let mut files = Vec::from_iter(entries.filter(|entry| is_loaded(&entry.file_name().to_string_lossy())));
+        files.sort_by_key(fs::DirEntry::file_name);
+        files.iter().map(fs::DirEntry::path).collect()
+    }
+
     /// Reads the configuration of the downloaded modules, and the contents of the files `texts`, which are relative to
     /// the top of the repository. Anything that cannot be read is left out.
     pub fn read_downloaded_modules(&self, texts: &BTreeSet<&str>) -> FetchedFiles {
-        let dir = self.terragrunt().and_then(|terragrunt| terragrunt.engine_dir()).unwrap_or_else(|| self.dir());
-        let manifest: ModuleManifest =
-            serde_json::from_slice(&fs::read(dir.join(MANIFEST)).unwrap_or_default()).unwrap_or_default();
+        let dir = self.engine_dir();
+        let manifest = ModuleManifest::read(&dir);
         let mut modules: Vec<(Vec<String>, PathBuf)> = Vec::new();
         // A root without resources of its own may be a unit whose root module Terragrunt downloaded.
         let is_remote_unit = self.source.root_module().is_none_or(|module| !module.has_resources());

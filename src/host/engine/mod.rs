@@ -32,6 +32,7 @@
 
 mod absolute_path;
 mod apply;
+mod archives;
 mod attempt;
 mod backend;
 mod choose;

@@ -41,23 +41,33 @@ impl Workdir<'_> {
             return attempt;
         }
         let is_prepared = !self.source.root.settings.prepare.is_empty();
-        if self.source.kind.uses_terragrunt()
-            || is_prepared
-            || self.wrote_since(start)
-            || self.data_differs_from_checkout()
-        {
-            return PlanAttempt { own_path: AbsolutePathSeen::InCopy, ..attempt };
-        }
-        self.plan_once(AbsolutePathSeen::InCheckout, &|_| ShowTiming::Now)
+        let writes_unforeseeably = || self.plan_writes().program && self.wrote_since(start);
+        let can_pass_for_checkout = !self.source.kind.uses_terragrunt()
+            && !is_prepared
+            && !self.data_differs_from_checkout()
+            && !writes_unforeseeably()
+            && (self.plan_writes().archive || !self.wrote_since(start));
+        let again = can_pass_for_checkout.then(|| self.plan_as_in_checkout()).flatten();
+        again.unwrap_or(PlanAttempt { own_path: AbsolutePathSeen::InCopy, ..attempt })
+    }
+
+    /// Plans so that the root sees the checkout's path as its own. Returns `None` if an archive could then be written
+    /// into the checkout.
+    fn plan_as_in_checkout(&self) -> Option<PlanAttempt> {
+        let texts = if self.plan_writes().archive { self.texts_that_keep_to_the_copy()? } else { Vec::new() };
+        self.copy.with_texts(&texts, || self.plan_once(AbsolutePathSeen::InCheckout, &|_| ShowTiming::Now)).ok()
     }
 
     /// Plans again with the HCL `blocks` added to the root. `earlier` is the path that the first plan saw.
     pub fn plan_with_extra_blocks(&self, blocks: &str, earlier: AbsolutePathSeen) -> Option<Plan> {
         let file = self.dir().join(PROOF_FILE);
         fs::write(&file, format!("{blocks}\n")).ok()?;
-        let attempt = self.plan_remotely().unwrap_or_else(|| self.plan_once(earlier, &|_| ShowTiming::Now));
+        let attempt = self.plan_remotely().or_else(|| match earlier {
+            AbsolutePathSeen::InCheckout => self.plan_as_in_checkout(),
+            _ => Some(self.plan_once(earlier, &|_| ShowTiming::Now)),
+        });
         let _ = fs::remove_file(file);
-        if let PlanOutcome::Planned(shown) = attempt.outcome { Some(shown.plan) } else { None }
+        if let PlanOutcome::Planned(shown) = attempt?.outcome { Some(shown.plan) } else { None }
     }
 
     fn plan_once(&self, own_path: AbsolutePathSeen, decide: &dyn Fn(PlanEvents) -> ShowTiming) -> PlanAttempt {
@@ -70,7 +80,10 @@ impl Workdir<'_> {
         if own_path == AbsolutePathSeen::InCheckout {
             command.env("PWD", self.copy.pwd_as_in_checkout(self.source.root.dir()));
         }
-        let output = match self.run("plan", &mut command) {
+        let turn = self.wait_for_shared_paths();
+        let output = self.run("plan", &mut command);
+        drop(turn);
+        let output = match output {
             Ok(output) => output,
             Err(errors) => return PlanAttempt::failed(errors),
         };

@@ -12,6 +12,7 @@ mod pattern;
 mod scope;
 mod value;
 
+pub use arguments::{opened_arguments, runs_a_program};
 pub use finder::MentionFinder;
 pub use mention::{FileMention, FileRead, MentionKind};
 pub use pattern::PathPattern;

@@ -1,17 +1,14 @@
 //! Overrides the outputs that a data source reads. Each use of `data.terraform_remote_state.network` becomes a use of a
 //! generated local, which merges the planned outputs into the data source's value.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-
-use serde_json::Value;
 
 use super::output_override::{OutputOverride, OverrideError, OverrideTarget, Result, outputs_object};
 use crate::hcl::{self, Block, Expr, Referent, TextEdit};
 use crate::host::engine::workdir::Workdir;
 use crate::plan::{PlannedOutput, StateRead, StateReaderKind, literal};
-use crate::source::{FileContents, is_configuration, is_tofu_file};
+use crate::source::FileContents;
 
 const LOCALS_FILE: &str = "zz_plangate_outputs.tf";
 const OVERRIDE_FILE: &str = "zz_plangate_outputs_override.tf";
@@ -48,14 +45,6 @@ impl Workdir<'_> {
         if overridden_reads.all(is_rewritten) { Ok(()) } else { Err(OverrideError::Unsupported) }
     }
 
-    /// The root's directory, and the directories of the modules that `init` installed.
-    fn module_dirs(&self) -> BTreeSet<PathBuf> {
-        let listed = fs::read(self.dir().join(".terraform/modules/modules.json")).unwrap_or_default();
-        let listed: Value = serde_json::from_slice(&listed).unwrap_or_default();
-        let dirs = listed["Modules"].as_array().into_iter().flatten().filter_map(|module| module["Dir"].as_str());
-        dirs.chain(["."]).filter_map(|dir| self.dir().join(dir).canonicalize().ok()).collect()
-    }
-
     /// Rewrites the module in `dir`, and returns the blocks whose uses now go through a local.
     fn override_in_module(
         &self,
@@ -63,11 +52,8 @@ impl Workdir<'_> {
         overrides: &[OutputOverride],
         reads: &[StateRead],
     ) -> Result<Vec<OverriddenDataSource>> {
-        let mut files: Vec<PathBuf> = fs::read_dir(dir)?.flatten().map(|entry| entry.path()).collect();
-        files.retain(|file| is_configuration(&file.file_name().unwrap_or_default().to_string_lossy()));
+        let mut files = self.configuration_files(dir);
         files.retain(|file| !file.ends_with(LOCALS_FILE) && !file.ends_with(OVERRIDE_FILE));
-        files.retain(|file| self.engine.is_tofu() || !is_tofu_file(&file.to_string_lossy()));
-        files.sort();
 
         let (mut locals, mut override_blocks, mut rewritten) = (String::new(), String::new(), Vec::new());
         for source in data_sources(&files)? {
