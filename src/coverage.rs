@@ -10,6 +10,8 @@ pub struct Coverage {
     /// The roots that have to be in the report. A review that lacks any of them is incomplete.
     pub roots: Vec<RootName>,
     pub unreviewed: Vec<UnreviewedChange>,
+    /// How many more ready plans it would take for each affected root to have one.
+    pub missing_plans: usize,
     /// Notes about what the review leaves out without blocking.
     pub notes: Vec<String>,
     /// Changed variable files that are assumed to be examples, unless a plan turns out to load them.
@@ -48,6 +50,10 @@ pub enum CoverageGap {
     Stack { deployed_by: Option<String> },
     /// A git submodule points to another commit or was removed, and the checkout lacks its files.
     Submodule,
+    /// The root reads a git submodule that is not checked out.
+    EmptySubmodule,
+    /// A git submodule has roots, and the checkout lacks the commit that base has of it.
+    SubmoduleOnBase,
     /// The file's name is not valid UTF-8.
     NonUtf8Name,
 }
@@ -96,7 +102,7 @@ impl Coverage {
         }
     }
 
-    /// Adds a note that plans of `roots` may be missing. Any plan file whose root is unknown may belong to one of them.
+    /// Adds a note that the job has as many plans as `roots` need, although their places do not say whose each one is.
     pub fn note_possibly_missing_plans<'a>(&mut self, roots: impl IntoIterator<Item = &'a RootName>) {
         let roots = code_list(roots, 10);
         if !roots.is_empty() {
@@ -107,13 +113,15 @@ impl Coverage {
     }
 
     /// Replaces the plan file called `name` with the several `plans` that it turned out to hold. The roots of those
-    /// plans are unknown, so a root that seemed to have no plan may have one after all, and gets a note instead of a
-    /// finding.
-    pub fn split_plan_file(&mut self, name: &RootName, plans: impl IntoIterator<Item = RootName>) {
+    /// plans are unknown, so the roots that seemed to have no plan get a note instead of a finding, if there are now
+    /// enough plans for them all.
+    pub fn split_plan_file(&mut self, name: &RootName, plans: Vec<RootName>) {
         self.roots.retain(|root| root != name);
+        self.missing_plans = self.missing_plans.saturating_sub(plans.len().saturating_sub(1));
         self.roots.extend(plans);
-        let unplanned: Vec<UnreviewedChange> =
-            self.unreviewed.extract_if(.., |change| matches!(change.gap, CoverageGap::NoPlan)).collect();
+        let is_settled =
+            |change: &mut UnreviewedChange| self.missing_plans == 0 && matches!(change.gap, CoverageGap::NoPlan);
+        let unplanned: Vec<UnreviewedChange> = self.unreviewed.extract_if(.., is_settled).collect();
         self.note_possibly_missing_plans(unplanned.iter().map(|change| &change.root));
     }
 }

@@ -260,6 +260,6 @@ fn read_root_settings(fields: &ConfigBlock<'_>) -> ConfigResult<RootSettings> {
         prepare: fields.texts("prepare")?,
         env: env::read(fields)?,
         depends_on: fields.texts("depends_on")?,
-        implied_files: Vec::new(),
+        ..RootSettings::default()
     })
 }

@@ -15,12 +15,15 @@ mod empty_base;
 mod expand;
 mod file_scans;
 mod files;
+mod other_values;
 mod planner;
 mod preview;
+mod remote_readers;
 mod runs;
 pub(super) mod saved;
 mod scans;
 mod setup;
+mod shared_backends;
 mod stacks;
 mod upstream;
 mod var_file_matcher;
@@ -95,6 +98,10 @@ impl<'a> Planned<'a> {
                 let mut planner = Planner::new(selection, environment, Arc::clone(collector))?;
                 planner.add(changed_roots)?;
                 planner.follow_outputs()?;
+                if selection.plans_base() {
+                    planner.find_shared_states()?;
+                    planner.try_unmatched_var_files();
+                }
                 planner.prove_moves_and_read_lineages();
                 let scanned = planner.scan(|_| true);
                 self.roots = planner.take_roots();
@@ -124,7 +131,11 @@ impl<'a> Planned<'a> {
         }
         for root in &self.saved.roots {
             self.coverage.record_loaded_files(&root.loaded);
-            if root.findings.iter().any(|finding| finding.config.is_some()) {
+            if root
+                .findings
+                .iter()
+                .any(|finding| finding.config.as_ref().is_some_and(|text| text.contains("var_files")))
+            {
                 self.coverage.withdraw_proposals(root.name.dir());
             }
         }

@@ -201,6 +201,7 @@ fn in_checkout_of(job: &Job<'_>) -> Result<(Selection, SelectedRoots)> {
     let request = SelectionRequest {
         choices: StateChoices { options, environment: &job.ci.environment, has_id: job.options.job.has_own_id() },
         has_ready_plans: !job.options.plans.is_empty(),
+        gates_a_merge: true,
         source: ConfigSource::Commits,
         filter: RootFilter::Affected,
     };
@@ -213,6 +214,7 @@ struct SelectionRequest<'a> {
     filter: RootFilter,
     source: ConfigSource,
     has_ready_plans: bool,
+    gates_a_merge: bool,
 }
 
 impl<'a> SelectionRequest<'a> {
@@ -222,6 +224,7 @@ impl<'a> SelectionRequest<'a> {
             filter,
             source: ConfigSource::AsGiven,
             has_ready_plans: false,
+            gates_a_merge: false,
         }
     }
 }
@@ -232,7 +235,7 @@ fn in_checkout(
     revisions: Revisions,
     request: &SelectionRequest<'_>,
 ) -> Result<(Selection, SelectedRoots)> {
-    let SelectionRequest { choices, filter, source, has_ready_plans } = *request;
+    let SelectionRequest { choices, filter, source, has_ready_plans, .. } = *request;
     let options = choices.options;
     let dirs = dirs_in(&checkout, options)?;
     let mut comparison = Comparison::load(checkout, revisions, &dirs)?;
@@ -263,7 +266,11 @@ fn in_checkout(
         let downstream_mode = if previews { DownstreamMode::PlanReaders } else { DownstreamMode::OnlyName };
         selection.downstream =
             Downstream::find(&comparison, &selected, &[], &dirs, downstream_mode, choices.environment)?;
+        // A person who names directories on their own machine sees the note. A workflow's jobs would each leave the
+        // readers to another.
+        selection.downstream.is_limited_by_choice = !selection.config.policy.downstream || !request.gates_a_merge;
     }
+    selection.all_roots = [&selected.changed_roots[..], &selected.others].concat();
     selection.comparison = Some(comparison);
     Ok((selection.with_work(PlanSource::Roots(selected.changed_roots.clone())), selected))
 }

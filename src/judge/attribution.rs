@@ -33,7 +33,7 @@ impl<'a> Origins<'a> {
             BasePlan::Planned(_)
                 if self.pending(change).is_some_and(|pending| self.is_same_change(pending, change)) =>
             {
-                Origin::PreExisting
+                if self.root.conditions.base_has_heads_input { Origin::Unattributed } else { Origin::PreExisting }
             }
             BasePlan::Planned(_) | BasePlan::New => Origin::PullRequest,
         }

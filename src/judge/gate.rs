@@ -21,6 +21,7 @@ fn checks() -> impl Iterator<Item = (&'static Rule, &'static RuleCheck)> {
 pub fn review_findings(facts: &ReviewFacts<'_>) -> Vec<JudgedFinding> {
     findings(facts.policy, |check| match check {
         RuleCheck::Review(check) => check(facts),
+        RuleCheck::ReviewDoubts(check) => check(facts).into_iter().map(Observation::from).collect(),
         _ => Vec::new(),
     })
 }
@@ -28,6 +29,7 @@ pub fn review_findings(facts: &ReviewFacts<'_>) -> Vec<JudgedFinding> {
 pub fn root_findings(facts: &RootFacts<'_>) -> Vec<JudgedFinding> {
     findings(facts.policy, |check| match check {
         RuleCheck::Root(check) => check(facts),
+        RuleCheck::RootDoubts(check) => check(facts).into_iter().map(Observation::from).collect(),
         _ => Vec::new(),
     })
 }

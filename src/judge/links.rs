@@ -11,8 +11,12 @@ pub struct OutputLinks {
     pub accuracy: PreviewAccuracy,
     /// The roots that may read this root's changing outputs, but were not planned against them.
     pub readers_left_out: Vec<RootName>,
-    /// The roots that were not planned, and may read this root's changing outputs inside a remote module.
+    /// The roots that this job may not plan, and that may read this root's changing outputs inside a remote module.
     pub possible_remote_readers: Vec<RootName>,
+    /// Whether the user has chosen to do without the plans of those readers.
+    pub are_readers_left_out_by_choice: bool,
+    /// The roots whose remote modules may read this root's changing outputs, and could not be fetched.
+    pub unsearched_readers: Vec<RootName>,
 }
 
 /// An upstream root, as one downstream root sees it.

@@ -10,6 +10,7 @@ mod cascade;
 mod cost;
 mod destroy_reason;
 mod destroys;
+mod doubts;
 mod edits;
 mod finding;
 mod gate;

@@ -9,7 +9,7 @@ use crate::names::RootName;
 use crate::plan::{Address, Change, Plan, RawDiagnostic, StateObject};
 use crate::scan::RootScans;
 use crate::sides::{Side, Sides};
-use crate::source::{FetchedFiles, ResourceDeclaration, RootKind, Source, is_var_file};
+use crate::source::{FetchedFiles, ResourceDeclaration, RootKind, Source, SourceDifference, is_var_file};
 
 /// The names of directories that hold copies of other people's modules.
 const VENDORED: [&str; 3] = ["vendor", "vendored", "third_party"];
@@ -84,6 +84,12 @@ pub struct PlanConditions {
     pub state_location: Option<String>,
     /// Whether this is a CI job, and an apply of the plan would write the state to a file in the checkout.
     pub state_is_in_checkout: bool,
+    /// The other root that this pull request makes use the same state.
+    pub shares_state_with: Option<RootName>,
+    /// Whether the plan is of a merged commit, which reviews have judged already.
+    pub is_after_merge: bool,
+    /// Whether base was planned with an input that only head should have, such as a file that an earlier step built.
+    pub base_has_heads_input: bool,
     /// Whether the plans ran with `-refresh=false`.
     pub refresh_disabled: bool,
     /// The name of the engine, if plangate had to guess it: nobody named one, and no version file or lock file confirms
@@ -114,6 +120,8 @@ pub struct UnmatchedFiles {
     pub files: Vec<String>,
     /// A suggested `root` block for the config, which would name the right files.
     pub proposal: String,
+    /// Whether plans with each of the variable files have shown that the change destroys nothing with those values.
+    pub is_harmless_with_them: bool,
 }
 
 /// The kind of file that a root may be missing.
@@ -129,7 +137,8 @@ pub enum MissingFileKind {
 
 impl UnmatchedFiles {
     pub fn new(missing: MissingFileKind, files: &[&str], proposal: String) -> Self {
-        Self { missing, files: files.iter().map(|file| (*file).to_owned()).collect(), proposal }
+        let files = files.iter().map(|file| (*file).to_owned()).collect();
+        Self { missing, files, proposal, is_harmless_with_them: false }
     }
 }
 
@@ -280,6 +289,19 @@ impl<'a> PlannedRoot<'a> {
     pub fn reads_other_roots(&self) -> bool {
         self.head.plan().is_some_and(|plan| !plan.state_reads.is_empty())
             || self.head_source().is_some_and(|source| !source.inputs.upstream.is_empty())
+    }
+
+    /// Whether the pull request is known to change what the root does, in whichever state the root is applied to.
+    pub fn is_changed_by_pull_request(&self) -> bool {
+        let (Some(base), Some(head)) = (self.base_source(), self.head_source()) else { return true };
+        let plans_differ =
+            self.plan_of_base().zip(self.head.plan()).is_some_and(|(base, head)| !base.does_the_same_as(head));
+        let cannot_compare = self.conditions.base_has_heads_input || self.plan_of_base().is_none();
+        match head.difference_from(base) {
+            SourceDifference::Certain => true,
+            SourceDifference::Possible if cannot_compare => true,
+            _ => plans_differ || !self.links.upstream.is_empty(),
+        }
     }
 
     /// Whether the backend settings differ between base and head, so that the two may use different states.

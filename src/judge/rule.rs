@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::attribution::Origins;
 use super::cascade::Cascades;
+use super::doubts::Doubt;
 use super::edits::RootEdits;
 use super::finding::{FindingCause, Observation};
 use super::moves::Moves;
@@ -40,6 +41,10 @@ pub enum RuleCheck {
     Root(fn(&RootFacts<'_>) -> Vec<Observation>),
     /// Called once, for all the roots together and for the files outside them.
     Review(fn(&ReviewFacts<'_>) -> Vec<Observation>),
+    /// Like `Root`, for what could not be found out about the root.
+    RootDoubts(fn(&RootFacts<'_>) -> Vec<Doubt>),
+    /// Like `Review`, for what could not be found out about the change.
+    ReviewDoubts(fn(&ReviewFacts<'_>) -> Vec<Doubt>),
 }
 
 /// What a check of the whole review may look at.

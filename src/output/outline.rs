@@ -220,7 +220,7 @@ fn fixes(report: &Report, removal_hints: bool) -> ItemGroup {
 fn config_blocks(report: &Report) -> ItemGroup {
     let blocks: BTreeSet<&str> = report.all_findings().filter_map(|finding| finding.config.as_deref()).collect();
     group(blocks.into_iter().map(|block| {
-        let lead = prose("To have it planned, check that this is how it is applied, and add it to `.plangate.hcl`:");
+        let lead = prose("To settle this, check that the following is right for you, and add it to `.plangate.hcl`:");
         let content = ItemContent::Snippet(
             vec![lead],
             "hcl",

@@ -204,6 +204,16 @@ impl Plan {
         !self.changes.is_empty() || !self.outputs.is_empty()
     }
 
+    /// Whether the plan changes or removes an output that other roots can read today.
+    pub fn changes_an_existing_output(&self) -> bool {
+        self.outputs.iter().any(|output| output.action != Action::Create)
+    }
+
+    /// Whether the plan leaves every object as it is in the state.
+    pub fn changes_no_object(&self) -> bool {
+        self.changes.iter().all(|change| change.action == Action::Read)
+    }
+
     pub(super) fn append_changes(&mut self, later: Self) {
         self.changes.extend(later.changes);
         self.unchanged.extend(later.unchanged);

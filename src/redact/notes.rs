@@ -26,6 +26,9 @@ pub fn notes(root: &PlannedRoot<'_>, addresses: &AddressPrinter<'_>, scrubber: &
             why.unwrap_or_default()
         ));
     }
+    if root.conditions.base_has_heads_input && root.base.whole_plan().is_some_and(Plan::has_work) {
+        notes.push("Base could only be planned with this pull request's version of a built file or a value, so a change that both plans make is unattributed. If a build makes that file, `prepare` runs the build for each side.".into());
+    }
     notes.extend(var_files_note(root));
     notes.extend(unparsed_files_note(root));
     notes.extend(other_engine_note(root));
@@ -84,6 +87,9 @@ fn upstream_and_downstream_notes(PlannedRoot { links, head, .. }: &PlannedRoot<'
             _ => format!("It reads {all}, which this merge changes."),
         });
     }
+    if !links.are_readers_left_out_by_choice {
+        return notes;
+    }
     if !links.readers_left_out.is_empty() {
         let readers = code_list(&links.readers_left_out, 10);
         notes.push(format!(
@@ -93,7 +99,7 @@ fn upstream_and_downstream_notes(PlannedRoot { links, head, .. }: &PlannedRoot<'
     if !links.possible_remote_readers.is_empty() {
         let readers = code_list(&links.possible_remote_readers, 3);
         notes.push(format!(
-            "Its outputs change, and the remote modules of {readers} were not searched for a reader of them. If a root has one, give that root `depends_on`."
+            "Its outputs change, and the remote modules of {readers} were not searched for a reader of them."
         ));
     }
     notes
@@ -149,6 +155,10 @@ fn var_files_note(root: &PlannedRoot<'_>) -> Option<String> {
             let parts = if is_stack { "units reads" } else { "states loads" };
             Some(format!("It was not planned, since none of its {parts} what changed."))
         }
+        (HeadPlan::Planned(_), Some(UnmatchedFiles { is_harmless_with_them: true, files, .. })) => Some(format!(
+            "It was planned without {}. With those values, the change would destroy nothing either.",
+            code_list(files, 5)
+        )),
         (HeadPlan::Planned(_), Some(UnmatchedFiles { missing: MissingFileKind::VarFile, files, .. })) => {
             Some(format!("It was planned without {}.", code_list(files, 5)))
         }

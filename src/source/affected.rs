@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::graph::ModuleGraph;
 use super::inputs::Inputs;
-use super::kinds::{is_application_code, is_auto_var_file, is_data_format, is_docs_or_tooling, is_var_file};
+use super::kinds::{is_application_code, is_auto_var_file, is_data_format, is_docs_or_tooling};
 use super::module::{Dialect, Module};
 use super::path;
 use super::reads::PathPattern;
 use super::root::{Root, WorkspaceChoice};
 use super::settings_files::is_backend_file;
 use super::tree::Tree;
+use super::untracked::changed_file_behind_a_build;
 use super::var_files::VarFiles;
 use crate::names::RootName;
 use crate::sides::Sides;
@@ -83,6 +84,15 @@ pub fn find_changed_roots(trees: Sides<&Tree>, roots: Sides<&RootsWithInputs>) -
         let [base, head] = [old, new].map(|side| side.map(|(root, _)| root.clone()));
         candidates.push(ChangedRoot { name: name.clone(), base, head, reason, workspaces: WorkspaceFilter::All });
     }
+    for ChangedRoot { name, reason, .. } in candidates.iter_mut().filter(|candidate| candidate.reason.is_none()) {
+        // The `reads` setting lists what the root's files are built from.
+        let Some((root, inputs)) = roots.head.get(name).filter(|(root, _)| root.settings.reads.is_none()) else {
+            continue;
+        };
+        *reason = changed_file_behind_a_build(trees, root, inputs).map(|(built, changed)| {
+            format!("it reads {}, which git does not track and which may be built from {}", code(&built), code(changed))
+        });
+    }
     add_dependents(&mut candidates, roots, &[]);
     add_roots_that_may_share_var_files(&mut candidates, &changes, trees.head, roots.head);
     for candidate in candidates.iter_mut().filter(|candidate| candidate.reason.is_none()) {
@@ -110,7 +120,7 @@ fn add_roots_that_may_share_var_files(
         |file: &str| roots.values().any(|(_, inputs)| inputs.exact_paths().any(|read| read == file));
     let is_loaded = |file: &&str| tree.owner_dir(file).is_some() || is_read_by_a_root(file);
     let may_be_shared = |file: &&str| {
-        is_var_file(file)
+        tree.is_var_file(file)
             && tree.owner_dir(file).is_none_or(|owner| !is_auto_var_file(file) || owner != path::parent(file))
     };
     let shared: Vec<&str> = changes.files.iter().copied().filter(may_be_shared).filter(is_loaded).collect();
@@ -213,7 +223,7 @@ impl<'a> ChangedFiles<'a> {
                 changes.changed_in_dir.entry(owner).or_insert(file);
             } else if named_in_settings.contains(file) || is_irrelevant {
                 continue;
-            } else if is_var_file(file) || is_backend_file(head, file) || is_backend_file(base, file) {
+            } else if [base, head].iter().any(|tree| tree.is_var_file(file) || is_backend_file(tree, file)) {
                 changes.changed_settings_in_dir.entry(owner).or_insert(file);
             } else {
                 changes.changed_in_dir.entry(owner).or_insert(file);

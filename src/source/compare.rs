@@ -1,14 +1,20 @@
 //! Compares the configuration of two sides, or of two roots: whether they can share what `init` wrote, whether the JSON
 //! of base's plan is needed, and whether the calls of a local module were exchanged.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::kinds::{configures_engine, is_configuration, is_docs_or_tooling, is_state_file};
+use super::kinds::{
+    LOCK_FILE, configures_engine, is_auto_var_file, is_configuration, is_docs_or_tooling, is_state_file,
+    is_version_file,
+};
 use super::module::Module;
+use super::path;
 use super::root::RootSettings;
 use super::root_source::Source;
+use super::untracked::changed_file_behind_a_build;
 use crate::hcl::{Attribute, Block};
 use crate::plan::Digest;
+use crate::sides::Sides;
 
 impl<'a> Source<'a> {
     /// A digest of the backend settings. Two sides with equal digests are known to use the same state.
@@ -47,6 +53,15 @@ impl<'a> Source<'a> {
         Digest::of(&(required, remote, lock, unreadable))
     }
 
+    /// A digest that is equal for two roots which fetch the same modules, or `None` if only `init` can tell.
+    pub fn remote_modules_digest(&self) -> Option<Digest> {
+        let calls = self.calls().filter(|(module, call)| module.local_source(call).is_none());
+        let remote: Option<BTreeSet<_>> =
+            calls.map(|(_, call)| Some((call.text("source")?, call.text("version")))).collect();
+        let is_known = !self.kind.uses_terragrunt() || !self.inputs.git_sources.is_empty();
+        is_known.then_some(Digest::of(&(remote?, &self.inputs.git_sources)))
+    }
+
     /// A digest that is equal for two sides that can share what `init` wrote.
     pub fn init_digest(&self) -> Digest {
         let call = |(module, call): (&Module<'_>, &Block)| {
@@ -68,6 +83,66 @@ impl<'a> Source<'a> {
     pub(super) fn calls(&self) -> impl Iterator<Item = (&Module<'a>, &'a Block)> {
         self.modules.iter().flat_map(|module| module.blocks("module").map(move |(_, call)| (module, call)))
     }
+}
+
+/// Whether the files of two sides can give a root different plans.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SourceDifference {
+    /// At most comments, layout, descriptions and documents differ.
+    None,
+    /// A file differs that the root may read.
+    Possible,
+    /// The root's settings, its code or a file that it opens differ.
+    Certain,
+}
+
+impl Source<'_> {
+    pub fn difference_from(&self, base: &Source<'_>) -> SourceDifference {
+        let sides = [base, self];
+        let of_file = |file: &str| {
+            let [old, new] = sides.map(|side| side.tree.syntax(file).map(meaning));
+            let is_parsed = configures_engine(file) && !is_version_file(file);
+            let is_code = is_configuration(file) || path::name(file) == LOCK_FILE || is_auto_var_file(file);
+            let is_read = |side: &&Source<'_>| {
+                let is_in_module = is_code && side.inputs.dirs.contains(path::parent(file));
+                is_in_module || side.inputs.opens(file) || side.inputs.reads_by_dir_or_pattern(file)
+            };
+            if is_parsed && old.is_some() && old == new {
+                SourceDifference::None
+            } else if sides.iter().any(is_read) {
+                SourceDifference::Certain
+            } else if !is_docs_or_tooling(file) && sides.iter().any(|side| side.inputs.may_read(file)) {
+                SourceDifference::Possible
+            } else {
+                SourceDifference::None
+            }
+        };
+        if base.root != self.root {
+            return SourceDifference::Certain;
+        }
+        let by_build =
+            changed_file_behind_a_build(Sides { base: base.tree, head: self.tree }, &self.root, &self.inputs);
+        let by_files = base.tree.changed_files(self.tree).into_iter().map(of_file);
+        by_files.chain(by_build.map(|_| SourceDifference::Possible)).max().unwrap_or(SourceDifference::None)
+    }
+
+    /// The lines of the root's modules that contain `text`, without their indentation.
+    pub fn lines_with(&self, text: &str) -> Vec<&str> {
+        let files = self.modules.iter().flat_map(|module| self.tree.module_files(&module.dir));
+        let lines = files.filter_map(|file| self.tree.contents(file)).flat_map(|contents| contents.text.lines());
+        lines.filter(|line| line.contains(text)).map(str::trim).collect()
+    }
+}
+
+/// A digest of a file that leaves out the descriptions of its variables and outputs.
+fn meaning(file: &Block) -> Digest {
+    let of_block = |block: &Block| {
+        let is_described = matches!(block.kind.as_str(), "variable" | "output");
+        let attributes = block.attributes.iter().filter(|attribute| !is_described || attribute.name != "description");
+        let attributes = BTreeMap::from_iter(attributes.map(|attribute| (&attribute.name, &attribute.value)));
+        Digest::of(&(&block.kind, &block.labels, attributes, &block.blocks))
+    };
+    Digest::of(&(arguments_digest(file), Vec::from_iter(file.blocks.iter().map(of_block))))
 }
 
 /// The kinds of block that may differ between two sides with the same setup. These blocks choose no state, and no

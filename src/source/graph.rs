@@ -1,14 +1,15 @@
 //! Works out a root's `Inputs` by following its module calls, symbolic links and templates.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use super::calls::called_dirs;
 use super::inputs::Inputs;
-use super::kinds::{STACK_FILE, is_auto_var_file};
+use super::kinds::{STACK_FILE, is_auto_var_file, is_cache, is_state_file};
 use super::module::{Dialect, Module};
 use super::own_repository::GitSource;
+use super::plan_writes::PlanWrites;
 use super::reads::{
     EvalFrame, FileMention, FileRead, FrameKind, MentionFinder, MentionKind, PathPattern, PossibleValues,
 };
@@ -85,7 +86,9 @@ impl<'a> ModuleGraph<'a> {
             }
             mentions.extend(top_dirs.iter().map(|dir| (mention.clone(), (*dir).to_owned())));
         }
-        reads.extend(self.resolve_mentions(mentions, &mut inputs));
+        let mentioned = self.resolve_mentions(mentions, &mut inputs);
+        inputs.paths_not_in_git = self.paths_not_in_git(root, &mentioned, &inputs);
+        reads.extend(mentioned);
         reads.extend(version::files_read(tree, root.dir()).into_iter().map(FileRead::certain));
 
         if let Some(globs) = &root.settings.reads {
@@ -108,6 +111,17 @@ impl<'a> ModuleGraph<'a> {
             }
         }
         inputs
+    }
+
+    /// The paths that the root opens and git lacks, apart from what the engine itself writes.
+    fn paths_not_in_git(&self, root: &Root, mentioned: &[FileRead], inputs: &Inputs) -> BTreeSet<String> {
+        let makes_archives = || inputs.dirs.iter().any(|dir| PlanWrites::of([&self.node(dir).module]).archive);
+        let is_own_output =
+            |file: &str| is_cache(file) || is_state_file(file) || (file.ends_with(".zip") && makes_archives());
+        let opened = mentioned.iter().filter(|read| read.is_certain).filter_map(|read| read.pattern.containing_path());
+        let is_missing = |file: &String| !self.tree.exists(file) || self.tree.is_untracked(file);
+        let paths = opened.map(str::to_owned).chain(root.named_files()).filter(is_missing);
+        paths.filter(|file| !path::is_within(file, "..") && !is_own_output(file)).collect()
     }
 
     /// What the Terragrunt stack in `dir` reads. That can be any file, because what its units read is known only after

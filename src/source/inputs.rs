@@ -21,6 +21,8 @@ pub struct Inputs {
     pub missing_templates: BTreeSet<String>,
     /// The paths that strings in the configuration would name, if git tracked such files.
     pub possible_untracked_files: BTreeSet<String>,
+    /// The files and directories that the root is known to open, and that git does not have.
+    pub paths_not_in_git: BTreeSet<String>,
     /// The `source` of each module that comes from a git repository.
     pub git_sources: BTreeSet<String>,
     /// Whether the plan takes values from a program. The `reads` setting can limit which changes affect such a root,

@@ -138,13 +138,23 @@ impl ProposedSettings {
     }
 }
 
+/// A `root` block for `dir` with these `settings`, inside an `environment` block if one is named.
+pub fn root_block(dir: &str, environment: Option<&str>, settings: &[String]) -> String {
+    let indented = |indent: &str| String::from_iter(settings.iter().map(|setting| format!("{indent}{setting}\n")));
+    let body = match environment {
+        Some(name) => format!("  environment {} {{\n{}  }}\n", hcl_string(name), indented("    ")),
+        None => indented("  "),
+    };
+    format!("root {} {{\n{body}}}", hcl_string(dir))
+}
+
 /// Formats a setting that lists files, as in `key = ["a", "b"]`.
 pub fn file_list_setting(key: &str, files: &[String]) -> String {
     format!("{key} = [{}]", files.iter().map(|file| hcl_string(file)).collect::<Vec<_>>().join(", "))
 }
 
 /// Quotes `text` as an HCL string in which nothing is interpolated.
-fn hcl_string(text: &str) -> String {
+pub fn hcl_string(text: &str) -> String {
     quoted(text).replace("${", "$${").replace("%{", "%%{")
 }
 

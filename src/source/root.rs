@@ -37,6 +37,18 @@ pub struct RootSettings {
     pub env: BTreeMap<String, EnvValue>,
     /// The names of the roots that are applied before this root.
     pub depends_on: Vec<String>,
+    pub chooser: EnvironmentChooser,
+}
+
+/// Who has given a root the variable file of one environment, where nobody has named a workspace.
+#[derive(Clone, Copy, Default, PartialEq, Hash)]
+pub enum EnvironmentChooser {
+    /// The config has, if anybody has.
+    #[default]
+    Config,
+    /// A job without an `--id` has, so no other job reviews the root's other workspaces.
+    OnlyJob,
+    OneOfSeveralJobs,
 }
 
 /// The value of an environment variable that the config sets for a root.

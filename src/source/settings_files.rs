@@ -28,6 +28,13 @@ const LOCATING_KEYS: [(&str, &[&str]); 10] = [
     ("s3", &["bucket", "key", "workspace_key_prefix"]),
 ];
 
+/// The setting that tells one root's state from the others in the same kind of backend.
+pub fn state_naming_key(backend: &str) -> Option<&'static str> {
+    let (_, keys) = LOCATING_KEYS.iter().find(|(kind, _)| *kind == backend)?;
+    let naming = ["key", "prefix", "path", "schema_name", "secret_suffix", "address"];
+    naming.into_iter().find(|key| keys.contains(key))
+}
+
 /// Strips the words that say nothing about an environment from both ends of `name`, so that `terraform.prod.tfvars`
 /// gives `prod`.
 pub fn strip_kind_words(name: &str) -> &str {
@@ -44,6 +51,13 @@ pub fn strip_kind_words(name: &str) -> &str {
         rest = end;
     }
     if is_kind_word(rest) { "" } else { rest }
+}
+
+/// Whether the name of a variable file, or of its directory, may be an environment's.
+pub fn may_name_an_environment(file: &str) -> bool {
+    let mut names = path::ancestors(file).take(2).map(path::name).map(strip_kind_words);
+    let is_shared = is_shared_name(strip_kind_words(path::name(file))) || path::name(file).starts_with("secret");
+    !is_shared && names.any(|name| !name.is_empty())
 }
 
 pub fn is_shared_name(name: &str) -> bool {

@@ -15,10 +15,14 @@ use super::kinds::{
 use super::own_repository::{GitSource, OwnRepository};
 use super::path;
 use super::root_id::RootKind;
+use super::var_file_contents::var_files_by_contents;
 use crate::hcl::{self, Block, Expr, SyntaxError};
 
 /// The most symbolic links that a path may pass through before it counts as a loop.
 const MAX_LINKS: usize = 40;
+
+/// The prefix of the made-up id of an untracked file, whose contents are on disk.
+pub const ON_DISK: &str = "disk:";
 
 /// What a tree records about one file, apart from its contents.
 #[derive(Clone, Debug, PartialEq)]
@@ -71,6 +75,10 @@ pub struct Tree {
     settings: BTreeMap<Option<String>, Vec<String>>,
     /// The templates that have been added with `add_template`, by their real path.
     templates: HashMap<String, Expr>,
+    /// The variable files that are recognised by what they hold, and not by their names.
+    unusual_var_files: BTreeSet<String>,
+    /// The paths without an entry that a root opens, and that the checkout has or git is told to ignore.
+    pub built_paths: BTreeSet<String>,
     /// How modules can name this repository by its git address.
     pub own_repository: OwnRepository,
     /// The first comparison with another tree, which is cached because many steps ask for it.
@@ -97,10 +105,11 @@ impl Tree {
             }
         }
         tree.entries = entries;
+        tree.unusual_var_files = var_files_by_contents(&tree);
         let mut settings: BTreeMap<_, Vec<String>> = BTreeMap::new();
         for file in tree
             .files()
-            .filter(|file| (is_var_file(file) || may_be_backend(file) || is_stack_file(file)) && !is_cache(file))
+            .filter(|file| (tree.is_var_file(file) || may_be_backend(file) || is_stack_file(file)) && !is_cache(file))
         {
             settings.entry(tree.owner_dir(file).map(str::to_owned)).or_default().push(file.to_owned());
         }
@@ -122,6 +131,7 @@ impl Tree {
         let mut tree = Self {
             generated,
             templates: self.templates.clone(),
+            built_paths: self.built_paths.clone(),
             own_repository: self.own_repository.clone(),
             ..Self::new(Arc::new(entries), Arc::clone(&self.contents))
         };
@@ -134,6 +144,15 @@ impl Tree {
 
     pub fn entry(&self, file: &str) -> Option<&TreeEntry> {
         self.entries.get(file)
+    }
+
+    pub fn is_var_file(&self, file: &str) -> bool {
+        is_var_file(file) || self.unusual_var_files.contains(file)
+    }
+
+    /// Whether `path` comes from the checkout or from a build, and not from git.
+    pub fn is_untracked(&self, path: &str) -> bool {
+        self.built_paths.contains(path) || self.entry(path).is_some_and(|entry| entry.id.starts_with(ON_DISK))
     }
 
     pub fn files(&self) -> impl Iterator<Item = &str> {

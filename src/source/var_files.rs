@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::kinds::{is_auto_var_file, is_var_file};
+use super::kinds::is_auto_var_file;
 use super::module::{Dialect, Module};
 use super::path;
 use super::root::Root;
@@ -59,12 +59,12 @@ impl<'a> VarFiles<'a> {
                 continue;
             }
             match (is_backend_file(tree, file), is_own) {
-                (false, true) if is_var_file(file) && is_sample(file, owner) => found.samples.push(file),
+                (false, true) if tree.is_var_file(file) && is_sample(file, owner) => found.samples.push(file),
                 _ if is_sample(file, owner) => {}
                 (true, true) => found.backends.push(file),
                 (true, false) => found.outside_backends.push(file),
-                (false, true) if is_var_file(file) => found.own.push(file),
-                (false, false) if is_var_file(file) => found.outside.push(file),
+                (false, true) if tree.is_var_file(file) => found.own.push(file),
+                (false, false) if tree.is_var_file(file) => found.outside.push(file),
                 _ => {}
             }
         }
@@ -265,7 +265,7 @@ impl<'a> VarFiles<'a> {
 
     /// Whether both files set variables, but none in common. Such files are probably parts of one environment, because
     /// the files of two environments would overlap.
-    fn set_disjoint_variables(&self, one: &str, other: &str) -> bool {
+    pub fn set_disjoint_variables(&self, one: &str, other: &str) -> bool {
         let (Some(one), Some(other)) = (self.tree.syntax(one), self.tree.syntax(other)) else { return false };
         let overlap = one.attributes.iter().any(|variable| other.attribute(&variable.name).is_some());
         !one.attributes.is_empty() && !other.attributes.is_empty() && !overlap

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Remarks;
 use crate::source::{
     Dialect, Inputs, Module, Root, RootBlockProposal, RootsConfig, Tree, VarFileMatch, VarFiles, WorkspaceChoice,
-    is_backend_file, is_hosted_backend, is_sample, is_stack_file, is_var_file, path, with_inputs,
+    is_backend_file, is_hosted_backend, is_sample, is_stack_file, path, with_inputs,
 };
 use crate::text::{code, code_list};
 
@@ -131,7 +131,7 @@ impl<'a> ConfigSurvey<'a> {
 /// The variable, backend and stack files that no root loads.
 fn unloaded_files<'a>(tree: &'a Tree, roots: &[&(Root, Inputs)], settings: &RootsConfig) -> BTreeSet<&'a str> {
     let loaded: BTreeSet<String> = roots.iter().flat_map(|(root, _)| root.loaded_files(tree)).collect();
-    let is_for_an_engine = |file: &&str| is_var_file(file) || is_stack_file(file) || is_backend_file(tree, file);
+    let is_for_an_engine = |file: &&str| tree.is_var_file(file) || is_stack_file(file) || is_backend_file(tree, file);
     let is_covered = |file: &str| {
         loaded.contains(file)
             || settings.excludes(file)

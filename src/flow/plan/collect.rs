@@ -2,16 +2,18 @@
 
 use super::runs::{RootRun, SideRun};
 use super::setup::{PlanContext, learn_secrets};
+use crate::flow::select::Mode;
 use crate::host::engine::{AbsolutePathSeen, PlanOutcome};
 use crate::judge::moves::MoveProof;
 use crate::judge::{BasePlan, HeadPlan, LogEntry, PlannedRoot, PreviewAccuracy, TerragruntGap};
 use crate::plan::{Plan, RawDiagnostic};
 use crate::sides::{Side, Sides};
-use crate::source::{ChangedRoot, FetchedFiles, Root, WorkspaceChoice};
+use crate::source::{ChangedRoot, FetchedFiles, Root, WorkspaceChoice, changed_file_behind_a_build};
 
 /// Moves the plans and diagnostics out of `run` into a root that can be judged.
 pub fn collect<'a>(run: &mut RootRun<'a>, context: &PlanContext<'_>) -> PlannedRoot<'a> {
     let would_lose_its_state = run.would_lose_its_state();
+    let shares_state_with = run.shares_state_with.take();
     let RootRun { changed_root, sources, sides, proof, lineage, stale_build_files, links, scans, .. } = run;
     let mut root = PlannedRoot {
         reason: changed_root.reason.clone().or_else(|| links.reason()),
@@ -22,6 +24,11 @@ pub fn collect<'a>(run: &mut RootRun<'a>, context: &PlanContext<'_>) -> PlannedR
         ..PlannedRoot::new(changed_root.name.clone(), HeadPlan::Deleted, BasePlan::New)
     };
     root.conditions.state_is_in_checkout = would_lose_its_state;
+    root.conditions.shares_state_with = shares_state_with;
+    root.conditions.is_after_merge = context.selection.mode == Mode::AfterMerge;
+    root.conditions.base_has_heads_input = sources.head.as_ref().is_some_and(|head| {
+        changed_file_behind_a_build(context.comparison.trees.as_ref(), &head.root, &head.inputs).is_some()
+    });
     root.conditions.lineage = lineage.take();
     root.conditions.stale_build_files.clone_from(stale_build_files);
     root.conditions.found_in = changed_root.root().and_then(Root::found_in).cloned();

@@ -15,7 +15,9 @@ use crate::names::RootName;
 use crate::plan::{Action, Plan, StateReaderKind};
 use crate::sides::Side;
 use crate::source::ChangedRoot;
-use crate::source::dependencies::{Dependency, DependencyEdge, DependencyKind, dependency_levels, ordering_edges};
+use crate::source::dependencies::{
+    Dependency, DependencyEdge, DependencyKind, UsedOutputs, dependency_levels, ordering_edges,
+};
 
 /// A root is planned again for each upstream plan that changes, and for each state that it then turns out to read.
 const MAX_PREVIEWS_PER_ROOT: usize = 4;
@@ -25,11 +27,15 @@ impl<'a> Planner<'a> {
     pub fn follow_outputs(&mut self) -> Result<()> {
         let downstream = &self.context.selection.downstream;
         let mut waiting: Vec<&ChangedRoot> = downstream.candidate_readers.iter().collect();
+        let beyond = downstream.remote_readers.readers.iter();
+        waiting.extend(Vec::from_iter(beyond.filter(|root| waiting.iter().all(|known| known.name != root.name))));
         let mut rounds = 0;
-        while downstream.previews && (self.plan_affected_readers(&mut waiting)? || self.preview_next()?) {
+        while downstream.previews
+            && (self.plan_affected_readers(&mut waiting)? || self.preview_next()? || self.plan_remote_readers()?)
+        {
             rounds += 1;
             ensure!(
-                rounds <= MAX_PREVIEWS_PER_ROOT * self.runs.len(),
+                rounds <= MAX_PREVIEWS_PER_ROOT * self.runs.len() + 1,
                 "the plans downstream do not settle. Set `downstream = false`"
             );
         }
@@ -63,16 +69,18 @@ impl<'a> Planner<'a> {
     }
 
     /// Each run that `reader` depends on according to the source, with the changed outputs that `reader` may use.
-    fn changed_upstreams(&self, reader: &RootName) -> Vec<(&Dependency, &RootRun<'a>, Vec<String>)> {
+    fn changed_upstreams(&self, reader: &RootName) -> Vec<(DependencyKind, &RootRun<'a>, Vec<String>)> {
         let mut found = Vec::new();
-        for dependency in self.context.selection.downstream.graph.of(reader) {
-            for run in self.runs.values().filter(|run| *run.selected_name() == dependency.upstream) {
-                let outputs = run.plan(Side::Head).map(|plan| changed_outputs(plan, dependency)).unwrap_or_default();
-                if !outputs.is_empty() {
-                    found.push((dependency, run, outputs));
-                }
-            }
+        for Dependency { upstream, kind, used } in self.context.selection.downstream.dependencies_of(reader) {
+            let runs = self.runs.values().filter(|run| run.selected_name() == upstream);
+            found.extend(runs.map(|run| (*kind, run, changed_outputs(run, used))));
         }
+        if self.remote_search.as_ref().is_some_and(|search| search.readers.contains(reader)) {
+            found.extend(
+                self.runs.values().map(|run| (DependencyKind::MayRead, run, changed_outputs(run, &UsedOutputs::All))),
+            );
+        }
+        found.retain(|(_, _, outputs)| !outputs.is_empty());
         found
     }
 
@@ -173,10 +181,10 @@ impl<'a> Planner<'a> {
         let downstream = &self.context.selection.downstream;
         let mut links = OutputLinks::default();
         if let Some(plan) = run.plan(Side::Head) {
-            links.readers_left_out = self.context.selection.readers_left_out(run.selected_name(), plan);
-            if plan.outputs.iter().any(|output| output.action != Action::Create) {
-                links.possible_remote_readers = self.possible_remote_readers();
-            }
+            links = self.context.selection.readers_left_out(run.selected_name(), plan);
+            let is_unplanned = |name: &&RootName| self.runs.values().all(|run| run.selected_name() != *name);
+            let search = self.remote_search.iter().filter(|_| plan.changes_an_existing_output());
+            links.unsearched_readers = search.flat_map(|search| &search.failed).filter(is_unplanned).cloned().collect();
         }
         let (Some(head), true) = (&run.sides.head, downstream.previews) else { return links };
         let seen_links = upstream::links(run, &self.runs, Side::Head);
@@ -191,7 +199,7 @@ impl<'a> Planner<'a> {
         // No plan has shown a link to an output that changes, though the source has one.
         let has_failed = head.attempt.plan().is_none();
         let is_unresolved = run.is_candidate_reader && (has_failed || head.attempt.plan().is_some_and(defers_a_read));
-        for (Dependency { kind, .. }, upstream, outputs) in self.changed_upstreams(run.selected_name()) {
+        for (kind, upstream, outputs) in self.changed_upstreams(run.selected_name()) {
             let is_read = seen_links.iter().any(|link| link.upstream == *upstream.name());
             let accuracy = match kind {
                 _ if upstream.name() == run.name() => continue,
@@ -204,19 +212,6 @@ impl<'a> Planner<'a> {
             links.add(UpstreamOutputs { root: upstream.name().clone(), outputs, ..UpstreamOutputs::default() });
         }
         links
-    }
-
-    /// The roots whose modules may read a state unnoticed. Planned roots are left out, since a plan shows what is read.
-    fn possible_remote_readers(&self) -> Vec<RootName> {
-        let is_planned = |name: &RootName| self.runs.values().any(|run| run.selected_name() == name);
-        self.context
-            .selection
-            .downstream
-            .possible_remote_readers
-            .iter()
-            .filter(|name| !is_planned(name))
-            .cloned()
-            .collect()
     }
 
     /// The changing outputs that `link` passes on.
@@ -233,10 +228,11 @@ impl<'a> Planner<'a> {
     }
 }
 
-/// The names of the outputs that `plan` changes and that the reader of `dependency` may use.
-fn changed_outputs(plan: &Plan, dependency: &Dependency) -> Vec<String> {
-    let changed = plan.outputs.iter().filter(|output| output.may_differ_for_readers());
-    changed.map(|output| output.name.clone()).filter(|name| dependency.used.has(name)).collect()
+/// The names of the outputs that head's plan of `run` changes, and that are among those `used`.
+fn changed_outputs(run: &RootRun<'_>, used: &UsedOutputs) -> Vec<String> {
+    let outputs = run.plan(Side::Head).into_iter().flat_map(|plan| &plan.outputs);
+    let changed = outputs.filter(|output| output.may_differ_for_readers());
+    changed.map(|output| output.name.clone()).filter(|name| used.has(name)).collect()
 }
 
 /// Whether the engine has put off reading a state, so that the plan does not say which state it is.

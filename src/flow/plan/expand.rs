@@ -39,8 +39,9 @@ pub fn expand<'a>(
     let listed = in_parallel(context.selection.jobs(), selected.iter_mut().collect(), RootRun::list_workspaces);
 
     let mut other_states = Vec::new();
-    for (run, found) in selected.into_iter().zip(listed) {
-        let mut division = workspaces::divide(&run, &found, &context.selection.not_current);
+    for (mut run, found) in selected.into_iter().zip(listed) {
+        run.has_workspaces = !found.is_empty();
+        let mut division = workspaces::divide(&run, &found, context);
         other_states.append(&mut division.states);
         expansion.unplanned.append(&mut division.unplanned);
         expansion.unmatched_files.append(&mut division.unmatched_files);
@@ -69,7 +70,24 @@ fn initialise<'a>(
     if roots.is_empty() {
         return Ok(Vec::new());
     }
+    let mut runs = set_up(context, setup::for_roots(context, roots), copying, unplanned)?;
+    runs::init_all(&mut runs, providers, context);
+    Ok(runs)
+}
+
+/// A run of head alone for each of `roots`, to look into. Nothing is initialised yet.
+pub fn heads_to_inspect<'a>(context: &PlanContext<'a>, roots: &[ChangedRoot]) -> Result<Vec<RootRun<'a>>> {
     let mut setups = setup::for_roots(context, roots);
+    setups.iter_mut().for_each(|setup| setup.plans_base = false);
+    set_up(context, setups, Copying::AsNeeded, &mut Vec::new())
+}
+
+fn set_up<'a>(
+    context: &PlanContext<'a>,
+    mut setups: Vec<RootSetup<'a>>,
+    copying: Copying,
+    unplanned: &mut Vec<PlannedRoot<'a>>,
+) -> Result<Vec<RootRun<'a>>> {
     let copies = copies::make(context, &setups, copying)?;
     in_parallel(context.selection.jobs(), setups.iter_mut().collect(), |setup| setup.generate(context, &copies));
 
@@ -82,7 +100,5 @@ fn initialise<'a>(
         unplanned.extend(division.stack);
     }
 
-    let mut runs = Vec::from_iter(setups.into_iter().map(|setup| RootRun::new(setup, context, &copies)));
-    runs::init_all(&mut runs, providers, context);
-    Ok(runs)
+    Ok(setups.into_iter().map(|setup| RootRun::new(setup, context, &copies)).collect())
 }

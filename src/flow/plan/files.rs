@@ -91,7 +91,7 @@ fn root_of<'a>(
         }
     }
     if let Some(plan) = root.head.plan() {
-        root.links.readers_left_out = selection.readers_left_out(&file.name, plan);
+        root.links = selection.readers_left_out(&file.name, plan);
     }
     root
 }
@@ -108,7 +108,7 @@ fn numbered<'a>(
         let root = PlannedRoot::new(name, HeadPlan::of(plan), BasePlan::Absent);
         roots.push(ReadRoot { root, file, json, base_json: None });
     }
-    coverage.split_plan_file(&file.name, roots.iter().map(|read| read.root.name.clone()));
+    coverage.split_plan_file(&file.name, roots.iter().map(|read| read.root.name.clone()).collect());
     roots
 }
 

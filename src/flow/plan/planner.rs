@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use super::collect::collect;
 use super::copies::Copying;
 use super::expand::{Expansion, expand};
+use super::remote_readers::RemoteModuleSearch;
 use super::runs::{self, RootRun, Runs};
 use super::setup::PlanContext;
 use crate::flow::select::Selection;
@@ -29,6 +30,8 @@ pub struct Planner<'a> {
     unplanned: BTreeMap<RootName, PlannedRoot<'a>>,
     /// For each root that is planned without a variable or backend file, the files that it may need.
     pub unmatched_files: BTreeMap<RootName, UnmatchedFiles>,
+    /// The result of searching remote modules for readers, once an output has changed.
+    pub remote_search: Option<RemoteModuleSearch>,
 }
 
 impl<'a> Planner<'a> {
@@ -52,6 +55,7 @@ impl<'a> Planner<'a> {
             runs: Runs::new(),
             unplanned: BTreeMap::new(),
             unmatched_files: BTreeMap::new(),
+            remote_search: None,
         })
     }
 

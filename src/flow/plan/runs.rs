@@ -37,6 +37,10 @@ pub struct RootRun<'a> {
     pub stale_build_files: Vec<String>,
     /// Whether the root is planned only because it may read a changed output. If it is unaffected, it is dropped again.
     pub is_candidate_reader: bool,
+    /// Whether the root's backend lists any workspace besides the default one.
+    pub has_workspaces: bool,
+    /// The other root that this pull request makes use the same state.
+    pub shares_state_with: Option<RootName>,
     pub links: OutputLinks,
     pub scans: RootScans,
 }
@@ -149,6 +153,8 @@ impl<'a> RootRun<'a> {
             proof: MoveProof::NotTried,
             lineage: None,
             is_candidate_reader: false,
+            has_workspaces: false,
+            shares_state_with: None,
             links: OutputLinks::default(),
             scans: RootScans::default(),
             stale_build_files: setup.sides.head.map(|head| head.stale_build_files).unwrap_or_default(),

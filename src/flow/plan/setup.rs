@@ -71,7 +71,7 @@ pub fn for_roots<'a>(context: &PlanContext<'a>, changed_roots: &[ChangedRoot]) -
             plans_base: selection.mode != Mode::AfterMerge && (any_file_differs || changed_root.reason.is_some()),
             stack: None,
         };
-        let is_reader = !selection.downstream.graph.of(&changed_root.name).is_empty();
+        let is_reader = selection.downstream.dependencies_of(&changed_root.name).next().is_some();
         let writes_files = setup.each_side().any(|side| side.generates_files() || side.writes_archives());
         if writes_files || (is_reader && setup.reads_states_in_a_module()) {
             setup.copy = CopyId::Private(changed_root.name.clone());

@@ -2,7 +2,10 @@
 
 use crate::host::engine::Workspace;
 use crate::judge::{MissingFileKind, UnmatchedFiles};
-use crate::source::{DEFAULT_WORKSPACE, Root, RootBlockProposal, Source, Tree, VarFileMatch, VarFiles};
+use crate::source::{
+    DEFAULT_WORKSPACE, EnvironmentChooser, Root, RootBlockProposal, Source, Tree, VarFileMatch, VarFiles,
+    may_name_an_environment, path,
+};
 
 /// Decides which variable file belongs to a workspace, such as `prod.tfvars` to `prod`.
 pub struct VarFileMatcher<'s> {
@@ -34,14 +37,37 @@ impl<'s> VarFileMatcher<'s> {
         files.own.extend(real_samples);
 
         let is_named = |file: &str| root.named_files().any(|named| named == file);
+        let is_for_a_workspace = |file: &str| names.iter().any(|name| files.is_named_for(file, name));
+        // A file that sets none of the variables of the workspaces' own files is an addition to each of those.
+        let is_addition = |file: &str| {
+            let mut own_files = files.own.iter().filter(|own| is_for_a_workspace(own)).peekable();
+            own_files.peek().is_some() && own_files.all(|own| files.set_disjoint_variables(own, file))
+        };
         let mut chosen = [files.own.clone(), files.outside.clone()].concat();
-        chosen.retain(|file| root.environment().is_none() && is_named(file) && !files.is_shared(file));
+        chosen.retain(|file| is_named(file) && !files.is_shared(file) && !is_addition(file));
         let is_always_loaded =
-            |file: &str| if is_named(file) { files.is_shared(file) } else { source.inputs.opens(file) };
+            |file: &str| if is_named(file) { !chosen.contains(&file) } else { source.inputs.opens(file) };
         let [own, outside] = [&files.own, &files.outside]
             .map(|files| files.iter().copied().filter(|file| !is_always_loaded(file)).collect());
         (files.own, files.outside) = (own, outside);
+        let is_unknown = |file: &&String| !tree.exists(&path::join(root.dir(), file)) && may_name_an_environment(file);
+        if root.settings.chooser != EnvironmentChooser::Config {
+            let given = root.settings.var_files.iter().chain(&root.settings.implied_files);
+            chosen.extend(given.filter(is_unknown).map(String::as_str));
+        }
+        chosen.retain(|_| root.environment().is_none());
         Self { tree, root, files, names, chosen }
+    }
+
+    /// The workspace that a variable file of the job is named for.
+    pub fn workspace_named_by_job(&self) -> Option<&str> {
+        let is_named = |name: &&str| self.chosen.iter().any(|file| self.files.is_named_for(file, name));
+        let named = Vec::from_iter(self.names.iter().map(String::as_str).filter(is_named));
+        if let [only] = named[..] {
+            Some(only).filter(|_| self.root.settings.chooser != EnvironmentChooser::Config)
+        } else {
+            None
+        }
     }
 
     fn own_files(&self) -> impl Iterator<Item = &'s str> {
@@ -109,11 +135,14 @@ impl<'s> VarFileMatcher<'s> {
 
     /// The variable files that `workspace` may have been applied with, where it is planned with none.
     pub fn unmatched_var_files(&self, workspace: &str, workspaces: &[&str]) -> Option<UnmatchedFiles> {
-        if !self.root.settings.var_files.is_empty() || !matches!(self.var_file_for(workspace), VarFileMatch::NoFile) {
+        let has_its_file =
+            !self.chosen.is_empty() || (self.root.environment().is_some() && !self.root.settings.var_files.is_empty());
+        if has_its_file || !matches!(self.var_file_for(workspace), VarFileMatch::NoFile) {
             return None;
         }
         let mut files = [self.files.own.clone(), self.files.fitting_outside_files(self.root)].concat();
         files.retain(|file| !self.names.iter().any(|name| self.files.is_named_for(file, name)));
+        files.retain(|file| self.root.named_files().all(|named| named != *file));
         if files.is_empty() { None } else { Some(self.unmatched(&files, workspaces)) }
     }
 }

@@ -2,14 +2,16 @@
 //! It does not guess: a workspace whose file is unclear gets no plan.
 
 use super::runs::RootRun;
+use super::setup::PlanContext;
+use super::shared_backends;
 use super::var_file_matcher::VarFileMatcher;
 use crate::host::engine::Workspace;
 use crate::judge::{BasePlan, HeadPlan, PlannedRoot, UnmatchedFiles};
 use crate::names::RootName;
-use crate::plan::{Digest, RawDiagnostic};
+use crate::plan::RawDiagnostic;
 use crate::sides::Side;
 use crate::source::{
-    ChangedRoot, DEFAULT_WORKSPACE, Dialect, Module, Root, VarFileMatch, WorkspaceChoice, WorkspaceFilter,
+    ChangedRoot, DEFAULT_WORKSPACE, EnvironmentChooser, Root, VarFileMatch, WorkspaceChoice, WorkspaceFilter,
 };
 use crate::text::code;
 
@@ -33,14 +35,15 @@ struct Divider<'s> {
     base: Option<VarFileMatcher<'s>>,
     /// The workspaces that the backend lists.
     found: &'s [Workspace],
+    /// Those of the workspaces that belong to other roots with the same backend.
+    of_other_roots: Vec<&'s String>,
     not_current: &'s [RootName],
     /// The workspace that was selected by hand in the checkout.
     selected: Option<String>,
 }
 
 /// Divides an initialised root. `found` are its workspaces, and is empty if it has only its default workspace.
-/// `not_current` are the roots that an apply has left unfinished.
-pub fn divide<'a>(run: &RootRun<'a>, found: &[Workspace], not_current: &[RootName]) -> WorkspaceDivision<'a> {
+pub fn divide<'a>(run: &RootRun<'a>, found: &[Workspace], context: &PlanContext<'_>) -> WorkspaceDivision<'a> {
     let mut division = WorkspaceDivision::default();
     let Some(workdir) = run.ready(Side::Head) else {
         division.unmatched_files.extend(files_that_init_may_lack(run).map(|files| (run.name().clone(), files)));
@@ -55,7 +58,8 @@ pub fn divide<'a>(run: &RootRun<'a>, found: &[Workspace], not_current: &[RootNam
         head: VarFileMatcher::new(&workdir.source, found),
         base: run.sources.base.as_deref().map(|source| VarFileMatcher::new(source, found)),
         found,
-        not_current,
+        of_other_roots: shared_backends::workspaces_of_other_roots(run, found, context),
+        not_current: &context.selection.not_current,
         selected: workdir.workspace(),
     };
     let workspaces = divider.workspaces_in_use();
@@ -113,7 +117,12 @@ impl Divider<'_> {
         if let WorkspaceFilter::Named(asked) = &self.changed_root.workspaces {
             return asked.iter().map(String::as_str).collect();
         }
-        if let Some(chosen) = self.chosen_by_values() {
+        // The only job cannot leave the other workspaces to another job, unless its file is named for this one.
+        let covers_the_root = |chosen: &&str| {
+            self.head.root.settings.chooser != EnvironmentChooser::OnlyJob
+                || self.head.workspace_named_by_job() == Some(chosen)
+        };
+        if let Some(chosen) = self.chosen_by_values().filter(covers_the_root) {
             return vec![chosen];
         }
         let file_of =
@@ -121,23 +130,27 @@ impl Divider<'_> {
         // A file that belongs to a workspace with a state is no sign that another workspace is about to get one.
         let is_taken =
             |file: &str| self.found.iter().any(|other| other.has_state && file_of(&other.name) == Some(file));
-        let is_in_use = |Workspace { name, has_state }: &&Workspace| {
+        let is_in_use = |Workspace { name, has_state, .. }: &&Workspace| {
             let is_unfinished = self.not_current.contains(self.head.root.id.in_workspace(name).name());
             let is_being_set_up =
                 file_of(name).is_some_and(|file| (self.has_changed(file) || is_unfinished) && !is_taken(file));
-            (*has_state && !self.is_another_roots(name)) || is_being_set_up || self.selected.as_ref() == Some(name)
+            (*has_state && !self.of_other_roots.contains(&name))
+                || is_being_set_up
+                || self.selected.as_ref() == Some(name)
         };
         let names: Vec<&str> = self.found.iter().filter(is_in_use).map(|workspace| workspace.name.as_str()).collect();
         if names.is_empty() { vec![DEFAULT_WORKSPACE] } else { names }
     }
 
-    /// The selected workspace, if it has a state and the config passes one environment's variable file without naming a
-    /// workspace. The other workspaces must not be planned with that file.
+    /// The workspace that one environment's variable file is meant for, where nobody has named a workspace. That is the
+    /// selected workspace if it has a state, and otherwise the one that the job's file is named for. The other workspaces
+    /// must not be planned with that file.
     fn chosen_by_values(&self) -> Option<&str> {
         let has_chosen = |matcher: &VarFileMatcher<'_>| !matcher.chosen.is_empty();
         let selected = self.selected.as_deref().unwrap_or(DEFAULT_WORKSPACE);
         let has_state = self.found.iter().any(|found| found.name == selected && found.has_state);
-        (has_chosen(&self.head) && self.base.as_ref().is_none_or(has_chosen) && has_state).then_some(selected)
+        let chosen = if has_state { Some(selected) } else { self.head.workspace_named_by_job() };
+        chosen.filter(|_| has_chosen(&self.head) && self.base.as_ref().is_none_or(has_chosen))
     }
 
     /// Sorts `workspaces` into those to plan and those whose variable file is unclear. A workspace that the change does
@@ -184,22 +197,6 @@ impl Divider<'_> {
     fn has_changed(&self, file: &str) -> bool {
         let (Some(base), head) = (&self.base, self.head.tree) else { return false };
         head.aliases(file).iter().any(|file| base.tree.entry(file) != head.entry(file))
-    }
-
-    /// Whether `workspace` belongs to a sibling root. `envs/dev` and `envs/prod` can share a backend, each with the
-    /// workspace of its own name.
-    fn is_another_roots(&self, workspace: &str) -> bool {
-        let (tree, dir) = (self.head.tree, self.head.root.dir());
-        let backend =
-            |dir: &str| Module::load(tree, dir, Dialect::Either).backend().map(|(_, block)| Digest::of(block));
-        let mut own_names = self
-            .found
-            .iter()
-            .filter(|own| own.has_state && own.name != workspace && dir.split('/').any(|name| name == own.name));
-        own_names.any(|own| {
-            let twin: Vec<&str> = dir.split('/').map(|name| if name == own.name { workspace } else { name }).collect();
-            backend(dir).is_some() && backend(dir) == backend(&twin.join("/"))
-        })
     }
 
     fn changed_workspace(&self, workspace: &str, reason: Option<String>) -> ChangedRoot {

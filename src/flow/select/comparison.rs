@@ -153,6 +153,8 @@ fn find_inputs(repo: &Repo, listing: &TreeListing, tree: &mut Tree, roots: &[Roo
             waiting().flat_map(|(_, inputs)| &inputs.missing_templates).map(String::as_str).collect();
         let templates = repo.read_all(listing, &Vec::from_iter(files))?;
         if templates.is_empty() {
+            tree.built_paths =
+                repo.built_among(found.values().flat_map(|(_, inputs)| &inputs.paths_not_in_git).collect())?;
             return Ok(found);
         }
         for (file, bytes) in templates {

@@ -10,8 +10,10 @@ use super::roots::SelectedRoots;
 use crate::host::environment::Environment;
 use crate::names::RootName;
 use crate::sides::Sides;
-use crate::source::dependencies::{Dependencies, EvalContext, dependency_levels, roots_with_remote_state_readers};
-use crate::source::{ChangedRoot, WorkspaceFilter, path};
+use crate::source::dependencies::{
+    Dependencies, Dependency, EvalContext, dependency_levels, roots_with_remote_state_readers,
+};
+use crate::source::{ChangedRoot, Root, WorkspaceFilter, path};
 use crate::text::code_list;
 
 /// The dependencies between roots, and what the job does about each downstream root.
@@ -26,10 +28,24 @@ pub struct Downstream {
     pub named: Vec<ChangedRoot>,
     /// The readers that this job will not plan against a changed output.
     pub left_out: BTreeSet<RootName>,
-    /// The roots whose remote modules may read any state. Only a plan of their own would tell.
-    pub possible_remote_readers: Vec<RootName>,
+    pub remote_readers: RemoteReaders,
+    /// Whether the readers that are left out are so by the user's choice, which makes them a note and not a doubt.
+    pub is_limited_by_choice: bool,
     /// Whether downstream roots are planned against the planned outputs of their upstream roots.
     pub previews: bool,
+}
+
+/// The roots whose remote modules may read any state. Only the fetched code can tell.
+#[derive(Default)]
+pub struct RemoteReaders {
+    /// The roots whose modules are searched once an output changes.
+    pub to_search: Vec<ChangedRoot>,
+    /// The roots that this job may not plan.
+    pub left_out: Vec<RootName>,
+    /// The dependencies on the roots in `to_search`, and on the roots downstream of those.
+    pub graph: Dependencies,
+    /// The readers in that graph.
+    pub readers: Vec<ChangedRoot>,
 }
 
 /// How far a job follows outputs into downstream roots.
@@ -60,14 +76,13 @@ impl Downstream {
         let context =
             EvalContext { tree: &comparison.trees.head, repo_root: &repo_root, is_set_by_job: &is_set_by_job };
         let graph = Dependencies::downstream_of(&start, selected.roots.as_ref(), context)?;
-        let mut found = Self { graph, previews: downstream_mode != DownstreamMode::OnlyName, ..Self::default() };
+        let previews = downstream_mode != DownstreamMode::OnlyName;
+        let mut found = Self { graph, previews, is_limited_by_choice: true, ..Self::default() };
         if found.previews {
             found.levels()?;
         }
-        found.possible_remote_readers = roots_with_remote_state_readers(&selected.roots.head, context.tree)
-            .iter()
-            .map(|root| root.name().clone())
-            .collect();
+        let may_plan = |root: &ChangedRoot| downstream_mode == DownstreamMode::PlanReaders && is_in_scope(root, dirs);
+        found.remote_readers = RemoteReaders::find(selected, &may_plan, context)?;
 
         let is_reader =
             |changed_root: &&ChangedRoot| !found.graph.of(&changed_root.name).is_empty() && changed_root.head.is_some();
@@ -84,13 +99,18 @@ impl Downstream {
             }
         }
         for changed_root in selected.others.iter().filter(is_reader) {
-            if downstream_mode == DownstreamMode::PlanReaders && is_in_scope(changed_root, dirs) {
+            if may_plan(changed_root) {
                 found.candidate_readers.push(with_all_workspaces(changed_root));
             } else if also_named.iter().all(|named| named.name != changed_root.name) {
                 found.left_out.insert(changed_root.name.clone());
             }
         }
         Ok(found)
+    }
+
+    /// The dependencies of `reader`, also on the roots that only a search of remote modules can bring into the review.
+    pub fn dependencies_of(&self, reader: &RootName) -> impl Iterator<Item = &Dependency> {
+        self.graph.of(reader).iter().chain(self.remote_readers.graph.of(reader))
     }
 
     /// The dependencies on the selected roots that base has. They only improve the order of removals, so a base whose
@@ -130,6 +150,34 @@ impl Downstream {
             (levels.get(&changed_root.name).copied().unwrap_or(1), changed_root.name.clone())
         });
         Ok(all)
+    }
+}
+
+impl RemoteReaders {
+    fn find(
+        selected: &SelectedRoots,
+        may_plan: &dyn Fn(&ChangedRoot) -> bool,
+        context: EvalContext<'_>,
+    ) -> Result<Self> {
+        let callers = roots_with_remote_state_readers(&selected.roots.head, context.tree);
+        let callers = BTreeSet::from_iter(callers.into_iter().map(Root::name));
+        // Only some workspaces of a selected root may be planned, and the others read the same outputs.
+        let partly_planned =
+            selected.changed_roots.iter().filter(|root| root.workspaces == WorkspaceFilter::WithChangedVarFiles);
+        let unplanned = selected.others.iter().chain(partly_planned).filter(|root| root.head.is_some());
+        let unplanned =
+            Vec::from_iter(unplanned.map(|root| ChangedRoot { workspaces: WorkspaceFilter::All, ..root.clone() }));
+        let (to_search, left_out): (Vec<_>, Vec<_>) =
+            unplanned.iter().filter(|root| callers.contains(&root.name)).cloned().partition(may_plan);
+        let mut found =
+            Self { left_out: left_out.into_iter().map(|root| root.name).collect(), to_search, ..Self::default() };
+        if !found.to_search.is_empty() {
+            let start = Vec::from_iter(found.to_search.iter().map(|root| &root.name));
+            found.graph = Dependencies::downstream_of(&start, selected.roots.as_ref(), context)?;
+            found.readers =
+                unplanned.into_iter().filter(|root| may_plan(root) && !found.graph.of(&root.name).is_empty()).collect();
+        }
+        Ok(found)
     }
 }
 

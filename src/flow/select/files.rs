@@ -11,7 +11,7 @@ use crate::names::RootName;
 use crate::sides::Sides;
 use crate::source::{
     self, Inputs, Root, RootBlockProposal, RootsConfig, Tree, VarFiles, WorkspaceChoice, is_auto_var_file,
-    is_backend_file, is_cache, is_configuration, is_docs_or_tooling, is_sample, is_stack_file, is_var_file, path,
+    is_backend_file, is_cache, is_configuration, is_docs_or_tooling, is_sample, is_stack_file, path,
 };
 use crate::text::code_list;
 
@@ -47,8 +47,6 @@ enum CoverageNote {
     Unused,
     Excluded,
     Untracked,
-    BaseSubmoduleMissing,
-    EmptySubmodule,
 }
 
 impl CoverageNote {
@@ -62,12 +60,6 @@ impl CoverageNote {
             ),
             Self::Untracked => format!(
                 "git does not track {paths}, so it counts as no change and picks no root. If it is part of the change, add it."
-            ),
-            Self::EmptySubmodule => {
-                format!("The submodule {paths} is not checked out, so the plans lack its files and may be wrong.")
-            }
-            Self::BaseSubmoduleMissing => format!(
-                "The checkout lacks base's commit of the submodule {paths}, so a root that was deleted there is not seen."
             ),
         }
     }
@@ -148,15 +140,16 @@ impl<'a> CoverageChecker<'a> {
             return true;
         }
         // A ready plan does not say which files it was made with.
-        let may_be_in_a_plan = *has_ready_plans && (is_var_file(file) || is_backend_file(self.trees.head, file));
+        let may_be_in_a_plan =
+            *has_ready_plans && (self.trees.head.is_var_file(file) || is_backend_file(self.trees.head, file));
         let files = VarFiles::of(self.trees.head, root.unwrap_or("."));
         let by_backend = choices
             .backend_files()
             .filter_map(|backend| files.environment_of(&path::join(root.unwrap_or("."), backend)));
         let states: Vec<String> = choices.workspace().into_iter().chain(by_backend).collect();
-        let is_one_of_several = choices.has_id || choices.names_var_files() || !states.is_empty();
+        let is_one_of_several = choices.has_id || choices.names_files_of_one_environment() || !states.is_empty();
         let is_for_this_state =
-            !choices.names_var_files() && states.iter().any(|state| files.is_named_for(file, state));
+            !choices.names_files_of_one_environment() && states.iter().any(|state| files.is_named_for(file, state));
         may_be_in_a_plan || (is_one_of_several && !is_for_this_state)
     }
 
@@ -176,7 +169,7 @@ impl<'a> CoverageChecker<'a> {
             .changed
             .iter()
             .copied()
-            .filter(|file| is_var_file(file) || is_stack_file(file) || is_backend(file))
+            .filter(|file| head.is_var_file(file) || base.is_var_file(file) || is_stack_file(file) || is_backend(file))
             .collect();
         if files.is_empty() {
             return;
@@ -319,22 +312,22 @@ impl<'a> CoverageChecker<'a> {
         }
         for dir in base.submodules.iter().filter(|dir| !head.submodules.contains(dir)) {
             if self.trees.head.exists(dir) {
-                self.note(CoverageNote::BaseSubmoduleMissing, dir);
+                let has_roots = self.all_roots().any(|(root, _)| path::is_within(root.dir(), dir));
+                if has_roots {
+                    self.report_unreviewed(dir, None, CoverageGap::SubmoduleOnBase);
+                }
             } else {
                 self.report_unreviewed(dir, None, CoverageGap::Submodule);
             }
         }
-        let selected_inputs = || {
-            self.selected
-                .changed_roots
-                .iter()
-                .filter_map(|changed_root| self.selected.roots.head.get(&changed_root.name))
-        };
-        let is_needed = |dir: &&String| {
-            selected_inputs().any(|(_, inputs)| inputs.paths().any(|named| path::is_within(named, dir)))
-        };
-        for dir in head.submodules.iter().filter(is_needed).collect::<Vec<_>>() {
-            self.note(CoverageNote::EmptySubmodule, dir);
+        let selected = self.selected;
+        let selected_inputs =
+            || selected.changed_roots.iter().filter_map(|changed_root| selected.roots.head.get(&changed_root.name));
+        for dir in head.submodules.iter().filter(|dir| !self.changed.contains(dir.as_str())) {
+            let reader = selected_inputs().find(|(_, inputs)| inputs.paths().any(|named| path::is_within(named, dir)));
+            let root = reader.map(|(root, _)| root.name().clone()).filter(|_| !self.settings.excludes(dir));
+            let gap = |root| UnreviewedChange { root, file: dir.clone(), gap: CoverageGap::EmptySubmodule };
+            self.unreviewed.extend(root.map(gap));
         }
         let non_utf8_files: BTreeSet<&str> =
             base.non_utf8_files.symmetric_difference(&head.non_utf8_files).map(|(file, _)| file.as_str()).collect();

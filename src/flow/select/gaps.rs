@@ -40,7 +40,7 @@ fn successors<'a>(changed_root: &'a ChangedRoot, selected: &'a SelectedRoots) ->
     added.filter_map(|other| other.head.as_ref()).collect()
 }
 
-/// Records in `coverage` each affected root that has no plan file: as unreviewed if its plan is surely missing, and
+/// Records in `coverage` each affected root that has no plan file: as unreviewed if the job has too few plans, and
 /// otherwise as a note. This replaces `of_settings`, since the config has no say in how ready plans were made.
 pub fn of_ready_plans(
     coverage: &mut Coverage,
@@ -56,23 +56,35 @@ pub fn of_ready_plans(
     // A plan belongs to the root of its directory. Plans of any root are often saved at the top of the repository, so
     // several plans there do not say which roots they are for.
     let identifies_a_root = |dir: &str| roots_in(dir) > 0 && (dir != "." || plans_in(dir) == 1);
-    let are_all_identified = files.iter().all(|file| file.dir().is_some_and(identifies_a_root));
+    let unidentified = files.iter().filter(|file| !file.dir().is_some_and(identifies_a_root)).count();
+    let affected = || selected.changed_roots.iter().filter(|changed_root| changed_root.reason.is_some());
     let planning = &options.planning;
     let has_own_scope = options.job.has_own_id() || planning.workspace.is_some() || !planning.var_files.is_empty();
 
     let (mut possibly_missing, mut left_out) = (Vec::new(), Vec::new());
     let finder = GapFinder::new(trees);
-    for changed_root in selected.changed_roots.iter().filter(|changed_root| changed_root.reason.is_some()) {
+    // Any change selects a stack, and only its generated units could show whether the change affects one.
+    let may_be_untouched = |changed_root: &ChangedRoot| {
+        changed_root
+            .head
+            .as_ref()
+            .is_some_and(|root| trees.head.is_stack(root.dir()) && finder.input_of(root).is_none())
+    };
+    let needing_plans = Vec::from_iter(affected().filter(|changed_root| !may_be_untouched(changed_root)));
+    let lacking_in = |dir: &str| {
+        let needed = needing_plans.iter().filter(|changed_root| changed_root.dir() == dir).count();
+        needed.saturating_sub(if identifies_a_root(dir) { plans_in(dir) } else { 0 })
+    };
+    let dirs = BTreeSet::from_iter(needing_plans.iter().map(|changed_root| changed_root.dir()));
+    coverage.missing_plans = dirs.into_iter().map(lacking_in).sum::<usize>().saturating_sub(unidentified);
+    for changed_root in affected() {
         let has_plan = plans_in(changed_root.dir()) > 0;
         if has_plan && identifies_a_root(changed_root.dir()) && roots_in(changed_root.dir()) == 1 {
             continue;
         }
-        // Any change selects a stack, and only its generated units could show whether the change affects one.
-        let may_be_untouched = changed_root
-            .head
-            .as_ref()
-            .is_some_and(|root| trees.head.is_stack(root.dir()) && finder.input_of(root).is_none());
-        if has_plan || !are_all_identified || may_be_untouched {
+        let is_uncertain = has_plan || unidentified > 0;
+        let may_have_a_plan = coverage.missing_plans == 0 || lacking_in(changed_root.dir()) == 0;
+        if may_have_a_plan || may_be_untouched(changed_root) || (is_uncertain && has_own_scope) {
             possibly_missing.push(&changed_root.name);
         } else if has_own_scope && planning.dirs.is_empty() {
             left_out.push(&changed_root.name);

@@ -84,6 +84,7 @@ pub fn select(checkout: Checkout, PushRequest { commits, choices, required }: Pu
         Downstream::find(&comparison, &selected, &named, &dirs, downstream_mode, choices.environment)?;
     selection.downstream.former_graph = Downstream::former_graph(&comparison, &selected, choices.environment);
     (selection.downstream.named, selection.not_current) = (named, required.not_current);
+    selection.all_roots = [&selected.changed_roots[..], &selected.others].concat();
     selection.comparison = Some(comparison);
     Ok(selection.with_work(PlanSource::Roots(selected.changed_roots)))
 }

@@ -12,6 +12,7 @@ use crate::cli::PlanningArgs;
 use crate::config::Config;
 use crate::coverage::Coverage;
 use crate::host::git::NewFiles;
+use crate::judge::OutputLinks;
 use crate::names::RootName;
 use crate::plan::Plan;
 use crate::redact::JobOptions;
@@ -26,6 +27,8 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1_800);
 pub struct Selection {
     pub coverage: Coverage,
     pub work: PlanSource,
+    /// Every root of either side, whether or not it is to be planned.
+    pub all_roots: Vec<ChangedRoot>,
     pub downstream: Downstream,
     /// After a merge, the roots that an earlier apply has left unfinished. Such a workspace is planned even if it has no
     /// state yet.
@@ -84,12 +87,20 @@ impl Selection {
     }
 
     /// The downstream roots that may read an output which `plan` changes, and that this job does not preview.
-    pub fn readers_left_out(&self, root: &RootName, plan: &Plan) -> Vec<RootName> {
+    pub fn readers_left_out(&self, root: &RootName, plan: &Plan) -> OutputLinks {
         let is_fed = |dependency: &Dependency| {
             dependency.upstream == *root && plan.outputs.iter().any(|output| dependency.used.has(&output.name))
         };
-        let Downstream { left_out, graph, .. } = &self.downstream;
-        left_out.iter().filter(|reader| *reader != root && graph.of(reader).iter().any(is_fed)).cloned().collect()
+        let Downstream { left_out, graph, remote_readers, is_limited_by_choice, .. } = &self.downstream;
+        let readers = left_out.iter().filter(|reader| *reader != root && graph.of(reader).iter().any(is_fed));
+        let remote =
+            remote_readers.left_out.iter().filter(|reader| *reader != root && plan.changes_an_existing_output());
+        OutputLinks {
+            readers_left_out: readers.cloned().collect(),
+            possible_remote_readers: remote.cloned().collect(),
+            are_readers_left_out_by_choice: *is_limited_by_choice,
+            ..OutputLinks::default()
+        }
     }
 
     /// Whether base is planned as well as head.

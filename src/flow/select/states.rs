@@ -7,7 +7,9 @@ use super::comparison::Comparison;
 use crate::cli::PlanningArgs;
 use crate::host::engine::DataDir;
 use crate::host::environment::Environment;
-use crate::source::{Root, Tree, VarFiles, WorkspaceChoice, is_backend_file, path};
+use crate::source::{
+    EnvironmentChooser, Root, Tree, VarFiles, WorkspaceChoice, is_backend_file, may_name_an_environment, path,
+};
 
 /// The job's options that choose a state, such as a workspace or backend settings.
 #[derive(Clone, Copy)]
@@ -19,14 +21,10 @@ pub struct StateChoices<'a> {
 }
 
 impl<'a> StateChoices<'a> {
-    /// Whether the job reviews only some of a root's states.
-    fn names_a_state(self) -> bool {
-        self.workspace().is_some() || self.names_var_files()
-    }
-
-    /// Whether the job passes variable files of its own.
-    pub fn names_var_files(self) -> bool {
-        !self.options.var_files.is_empty() || self.environment.added_flags.values("var-file").next().is_some()
+    /// Whether the job passes a variable file that seems to be one environment's, unlike `secrets.tfvars`.
+    pub fn names_files_of_one_environment(self) -> bool {
+        let given = self.options.var_files.iter().map(String::as_str);
+        given.chain(self.environment.added_flags.values("var-file")).any(may_name_an_environment)
     }
 
     /// The workspace that the options or the environment name.
@@ -55,7 +53,7 @@ pub fn choose_states(mut root: Root, tree: &Tree, comparison: &Comparison, choic
     let by_config = root.environment().is_some() || root.settings.workspace.is_some();
     let by_earlier_step = choices.has_id && data_dir().selected_workspace().is_some();
     let is_chosen =
-        by_config || by_earlier_step || choices.names_a_state() || tree.kind_of(root.dir()).uses_terragrunt();
+        by_config || by_earlier_step || choices.workspace().is_some() || tree.kind_of(root.dir()).uses_terragrunt();
     let has_backend = !root.settings.backend_config.is_empty()
         || choices.backend_settings().next().is_some()
         || (choices.has_id && !data_dir().backend_settings().is_empty());
@@ -63,6 +61,10 @@ pub fn choose_states(mut root: Root, tree: &Tree, comparison: &Comparison, choic
     apply_options(&mut root, comparison, choices);
     if is_chosen {
         return vec![root];
+    }
+    if choices.names_files_of_one_environment() {
+        root.settings.chooser =
+            if choices.has_id { EnvironmentChooser::OneOfSeveralJobs } else { EnvironmentChooser::OnlyJob };
     }
     (root.workspace_choice, root.is_backend_chosen) = (WorkspaceChoice::ToFind, has_backend);
     if has_backend || !tree.settings_files_of(Some(root.dir())).any(|file| is_backend_file(tree, file)) {

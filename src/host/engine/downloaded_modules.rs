@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::workdir::Workdir;
+use super::providers::ProviderInstaller;
+use super::workdir::{Failure, Workdir};
+use crate::plan::StateReaderKind;
 use crate::source::{FetchedFiles, Tree, is_configuration, is_tofu_file};
 
 const MANIFEST: &str = ".terraform/modules/modules.json";
@@ -54,6 +56,19 @@ impl Workdir<'_> {
         let mut files = Vec::from_iter(entries.filter(|entry| is_loaded(&entry.file_name().to_string_lossy())));
         files.sort_by_key(fs::DirEntry::file_name);
         files.iter().map(fs::DirEntry::path).collect()
+    }
+
+    /// Fetches the root's modules, and says whether any of them may read a state. `get` needs neither the backend nor
+    /// the providers.
+    pub fn fetches_a_state_reader(&self, providers: &ProviderInstaller) -> Result<bool, Failure> {
+        if self.terragrunt().is_some()
+            || self.run_checked("get", &mut self.engine_command(&["get", "-no-color"])).is_err()
+        {
+            self.init(providers)?;
+        }
+        let FetchedFiles { tree, .. } = self.read_downloaded_modules(&BTreeSet::new());
+        let reads_a_state = |text: &str| StateReaderKind::ALL.iter().any(|reader| text.contains(reader.kind()));
+        Ok(tree.files().filter_map(|file| tree.contents(file)).any(|file| reads_a_state(&file.text)))
     }
 
     /// Reads the configuration of the downloaded modules, and the contents of the files `texts`, which are relative to

@@ -35,7 +35,7 @@ impl Workdir<'_> {
             return PlanAttempt::failed(errors);
         }
         let start = SystemTime::now();
-        let attempt = self.plan_once(AbsolutePathSeen::Irrelevant, decide);
+        let attempt = self.plan_once(&[], AbsolutePathSeen::Irrelevant, decide);
         let has_changes = attempt.even_partial_plan().is_some_and(Plan::has_work);
         if !has_changes || self.copy.is_checkout() || !self.reads_own_path() {
             return attempt;
@@ -47,36 +47,52 @@ impl Workdir<'_> {
             && !self.data_differs_from_checkout()
             && !writes_unforeseeably()
             && (self.plan_writes().archive || !self.wrote_since(start));
-        let again = can_pass_for_checkout.then(|| self.plan_as_in_checkout()).flatten();
+        let again = can_pass_for_checkout.then(|| self.plan_as_in_checkout(&[])).flatten();
         again.unwrap_or(PlanAttempt { own_path: AbsolutePathSeen::InCopy, ..attempt })
     }
 
     /// Plans so that the root sees the checkout's path as its own. Returns `None` if an archive could then be written
     /// into the checkout.
-    fn plan_as_in_checkout(&self) -> Option<PlanAttempt> {
+    fn plan_as_in_checkout(&self, flags: &[String]) -> Option<PlanAttempt> {
         let texts = if self.plan_writes().archive { self.texts_that_keep_to_the_copy()? } else { Vec::new() };
-        self.copy.with_texts(&texts, || self.plan_once(AbsolutePathSeen::InCheckout, &|_| ShowTiming::Now)).ok()
+        self.copy.with_texts(&texts, || self.plan_once(flags, AbsolutePathSeen::InCheckout, &|_| ShowTiming::Now)).ok()
     }
 
     /// Plans again with the HCL `blocks` added to the root. `earlier` is the path that the first plan saw.
     pub fn plan_with_extra_blocks(&self, blocks: &str, earlier: AbsolutePathSeen) -> Option<Plan> {
         let file = self.dir().join(PROOF_FILE);
         fs::write(&file, format!("{blocks}\n")).ok()?;
-        let attempt = self.plan_remotely().or_else(|| match earlier {
-            AbsolutePathSeen::InCheckout => self.plan_as_in_checkout(),
-            _ => Some(self.plan_once(earlier, &|_| ShowTiming::Now)),
-        });
+        let plan = self.plan_again(&[], earlier);
         let _ = fs::remove_file(file);
+        plan
+    }
+
+    /// Plans again with more variable files, which are given from the top of the repository.
+    pub fn plan_with_var_files(&self, files: &[&str], earlier: AbsolutePathSeen) -> Option<Plan> {
+        let flags = files.iter().map(|file| format!("-var-file={}", self.copy.repo_root.join(file).display()));
+        if self.runs_remotely() { None } else { self.plan_again(&Vec::from_iter(flags), earlier) }
+    }
+
+    fn plan_again(&self, flags: &[String], earlier: AbsolutePathSeen) -> Option<Plan> {
+        let attempt = self.plan_remotely().or_else(|| match earlier {
+            AbsolutePathSeen::InCheckout => self.plan_as_in_checkout(flags),
+            _ => Some(self.plan_once(flags, earlier, &|_| ShowTiming::Now)),
+        });
         if let PlanOutcome::Planned(shown) = attempt?.outcome { Some(shown.plan) } else { None }
     }
 
-    fn plan_once(&self, own_path: AbsolutePathSeen, decide: &dyn Fn(PlanEvents) -> ShowTiming) -> PlanAttempt {
+    fn plan_once(
+        &self,
+        flags: &[String],
+        own_path: AbsolutePathSeen,
+        decide: &dyn Fn(PlanEvents) -> ShowTiming,
+    ) -> PlanAttempt {
         let file = self.plan_file();
         let lock = format!("-lock={}", self.may_write());
         let _ = fs::remove_file(&file);
         let mut command =
             self.engine_command(&["plan", "-input=false", &lock, "-json", &format!("-out={}", file.display())]);
-        command.envs(self.workspace().map(|name| ("TF_WORKSPACE", name)));
+        command.args(flags).envs(self.workspace().map(|name| ("TF_WORKSPACE", name)));
         if own_path == AbsolutePathSeen::InCheckout {
             command.env("PWD", self.copy.pwd_as_in_checkout(self.source.root.dir()));
         }

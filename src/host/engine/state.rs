@@ -1,5 +1,6 @@
 //! Reads a root's workspaces and their states without a plan, which would need variables and provider credentials.
 
+use std::collections::BTreeSet;
 use std::process::Command;
 
 use super::workdir::{Failure, Workdir, fail, failure_from};
@@ -19,6 +20,8 @@ pub struct Workspace {
     pub name: String,
     /// Whether its state has objects or outputs. This is always true on HCP Terraform.
     pub has_state: bool,
+    /// The root module's blocks that have objects in its state, such as `aws_vpc.main` and `module.db`.
+    pub blocks: BTreeSet<String>,
 }
 
 impl Workdir<'_> {
@@ -26,7 +29,8 @@ impl Workdir<'_> {
     pub fn list_workspaces(&self) -> Result<Vec<Workspace>, Failure> {
         // Every HCP Terraform workspace gets applied, so each counts as having state even if it has none yet.
         if let Some(hosted) = self.connection().hosted {
-            return Ok(hosted.selectable_names().into_iter().map(|name| Workspace { name, has_state: true }).collect());
+            let workspace = |name| Workspace { name, has_state: true, blocks: BTreeSet::new() };
+            return Ok(hosted.selectable_names().into_iter().map(workspace).collect());
         }
         let has_only_default = self.source.backend().is_none()
             && self.source.unparsable_files().next().is_none()
@@ -38,7 +42,7 @@ impl Workdir<'_> {
         if names == [DEFAULT_WORKSPACE] {
             return Ok(Vec::new());
         }
-        names.into_iter().map(|name| Ok(Workspace { has_state: self.has_state(&name)?, name })).collect()
+        names.into_iter().map(|name| self.look_into(name)).collect()
     }
 
     /// The names that `workspace list` prints, or only `default` if the backend does not support workspaces.
@@ -59,16 +63,22 @@ impl Workdir<'_> {
         Ok(lines.map(str::to_owned).collect())
     }
 
-    /// Whether a workspace has objects or outputs. `state list` is tried first because it starts no provider, but its
-    /// empty output proves nothing. `show` then decides, and is quick on an empty state.
-    fn has_state(&self, workspace: &str) -> Result<bool, Failure> {
-        let listed = self.run("state list", &mut self.command_in_workspace(&["state", "list"], Some(workspace)))?;
+    /// Finds out what a workspace holds. `state list` is tried first because it starts no provider, but its empty output
+    /// proves nothing. `show` then decides, and is quick on an empty state.
+    fn look_into(&self, name: String) -> Result<Workspace, Failure> {
+        if self.connection().lacks_default_state && name == DEFAULT_WORKSPACE {
+            return Ok(Workspace { name, has_state: false, blocks: BTreeSet::new() });
+        }
+        let listed = self.run("state list", &mut self.command_in_workspace(&["state", "list"], Some(&name)))?;
         if listed.status.success() && !listed.stdout.trim_ascii().is_empty() {
-            return Ok(true);
+            let addresses = String::from_utf8_lossy(&listed.stdout);
+            let block_of = |address: &str| Vec::from_iter(address.split(['.', '[']).take(2)).join(".");
+            let blocks = addresses.lines().filter(|address| !address.starts_with("data.")).map(block_of).collect();
+            return Ok(Workspace { name, has_state: true, blocks });
         }
         // A state with only outputs counts, because other roots can read it.
-        let state = self.show_state(Some(workspace))?;
-        Ok(state.has_outputs || !state.objects.is_empty())
+        let state = self.show_state(Some(&name))?;
+        Ok(Workspace { name, has_state: state.has_outputs || !state.objects.is_empty(), blocks: BTreeSet::new() })
     }
 
     /// The objects in the state of the selected workspace, or of all workspaces. The secrets in them are collected too.

@@ -10,12 +10,13 @@ use rayon::prelude::*;
 use super::repo::Repo;
 use super::run::{fields, nul_separated, parse_id, run_checked, truncated_answer};
 use crate::sides::Sides;
-use crate::source::{FileContents, Tree, TreeEntry, configures_engine, differing_files, may_be_backend, path};
+use crate::source::{
+    FileContents, MAX_VAR_FILE_BYTES, ON_DISK, Tree, TreeEntry, configures_engine, differing_files, is_configuration,
+    is_where_var_files_are_kept, may_be_backend, may_hold_variables, path,
+};
 
 /// The name for a listing in errors.
 const FILES: &str = "the files of a commit";
-/// The prefix of the made-up id of an untracked file, whose contents are on disk.
-const ON_DISK: &str = "disk:";
 
 /// Every file of a git tree, without the contents.
 #[derive(Clone, Default)]
@@ -137,18 +138,25 @@ impl Repo {
     /// share is parsed once.
     pub fn load(&self, listings: Sides<&TreeListing>, untracked: &[String]) -> Result<Sides<Tree>> {
         let is_submodule = |file| listings.base.submodules.contains(file) || listings.head.submodules.contains(file);
-        let changed_in_head = differing_files(&listings.base.entries, &listings.head.entries).into_iter();
+        let changed = differing_files(&listings.base.entries, &listings.head.entries);
         let entries = listings
             .base
             .entries
             .iter()
-            .chain(changed_in_head.filter_map(|file| listings.head.entries.get_key_value(file)));
-        let is_wanted =
-            |file: &str, entry: &TreeEntry| entry.is_link || configures_engine(file) || may_be_backend(file);
+            .chain(changed.iter().filter_map(|file| listings.head.entries.get_key_value(*file)));
+        let configuration = entries.clone().map(|(file, _)| file).filter(|file| is_configuration(file));
+        let module_dirs = BTreeSet::from_iter(configuration.map(|file| path::parent(file)));
+        let may_be_var_file = |file: &str| {
+            may_hold_variables(file)
+                && (changed.contains(file) || is_where_var_files_are_kept(file, |dir| module_dirs.contains(dir)))
+        };
+        let is_settings = |file: &str| configures_engine(file) || may_be_backend(file);
+        let is_wanted = |file: &str, entry: &TreeEntry| entry.is_link || is_settings(file) || may_be_var_file(file);
         let wanted = entries.filter(|(file, entry)| !is_submodule(file) && is_wanted(file, entry));
         let by_id: BTreeMap<&str, &str> = wanted.map(|(file, entry)| (entry.id.as_str(), file.as_str())).collect();
         let files = Vec::from_iter(by_id);
         let blobs = files.par_iter().zip(self.contents(&files)?);
+        let blobs = blobs.filter(|((_, file), bytes)| is_settings(file) || bytes.len() <= MAX_VAR_FILE_BYTES);
         let mut contents: HashMap<String, FileContents> =
             blobs.map(|((id, file), bytes)| ((*id).to_owned(), FileContents::read(file, &bytes))).collect();
         for file in untracked.iter().filter(|file| configures_engine(file)) {

@@ -1,9 +1,11 @@
 //! Lists the files on disk: the tracked files as a git tree, and the untracked files by name.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, ensure};
 
 use super::repo::{Repo, copy_index};
-use super::run::{fields, nul_separated, parse_id, run_checked, truncated_answer};
+use super::run::{fields, nul_separated, parse_id, run_checked, run_unchecked, truncated_answer};
 use super::trees::TreeListing;
 use crate::source::{
     CONFIG_FILE, STACK_FILE, UNIT_FILE, configures_engine, generating_stack, is_configuration, is_override,
@@ -90,6 +92,22 @@ impl Repo {
         let mut found = [on_disk.others.clone(), self.untracked_under(&on_disk.files, dirs, &[])?].concat();
         found.retain(|file| configures_engine(file) || is_state_file(file) || file.ends_with("terraform.tfstate.d/"));
         Ok(found.iter().map(|file| file.trim_end_matches('/').to_owned()).collect())
+    }
+
+    /// Those of `paths` that the checkout has, or that git is told to ignore. A build has made or will make them.
+    pub fn built_among(&self, paths: BTreeSet<&String>) -> Result<BTreeSet<String>> {
+        let (mut built, absent): (BTreeSet<String>, BTreeSet<String>) =
+            paths.into_iter().cloned().partition(|file| self.repo_root.join(file).exists());
+        if !absent.is_empty() {
+            // git fails if nothing is ignored, and also for a path inside a submodule, which no build writes.
+            let mut command = self.command();
+            let answer = run_unchecked(
+                command.args(["check-ignore", "-z", "--stdin"]),
+                nul_separated(&Vec::from_iter(&absent)),
+            )?;
+            built.extend(fields(&answer.stdout).map(|file| String::from_utf8_lossy(file).into_owned()));
+        }
+        Ok(built)
     }
 
     /// The untracked files under `places`. One tracked file is asked for too, to show that the answer is complete.

@@ -5,41 +5,75 @@ use std::collections::HashSet;
 
 use super::prelude::*;
 use crate::hcl::Expr;
+use crate::judge::doubts::{Doubt, Remedy};
 use crate::judge::planned::{BasePlan, HeadPlan, PlannedRoot};
 use crate::plan::{Action, Change, Plan};
-use crate::source::Source;
+use crate::source::{CONFIG_FILE, Source, root_block, state_naming_key};
 use crate::text::code_list;
 
-pub static RULE: Rule =
-    Rule { id: RuleId::built_in("empty-state"), severity: Severity::Block, checks: &[RuleCheck::Root(empty_state)] };
+pub static RULE: Rule = Rule {
+    id: RuleId::built_in("empty-state"),
+    severity: Severity::Block,
+    checks: &[RuleCheck::RootDoubts(change_to_empty_state), RuleCheck::Root(other_empty_state)],
+};
 
 const ADVICE: &str = "If the root has been applied, this is the wrong backend or workspace.";
 
-fn empty_state(facts: &RootFacts<'_>) -> Vec<Observation> {
+/// The doubt about a root that the pull request changes, since the real state may lose something by that change.
+fn change_to_empty_state(facts: &RootFacts<'_>) -> Vec<Doubt> {
     let root = facts.root;
-    let Some(base) = root.base_source() else { return Vec::new() };
-    let removed = match (&root.head, &root.base) {
-        // This case only warns, because whoever deletes a root is told to destroy its objects first.
-        (HeadPlan::Deleted, BasePlan::Listed(objects))
-            if objects.is_empty() && !base.resources(&|_| true).is_empty() =>
-        {
-            let message = format!("Its state is empty, so deleting it leaves nothing behind there. {ADVICE}");
-            return vec![Observation { only_warns: true, ..Observation::new(FindingCause::none(), message) }];
-        }
-        (HeadPlan::Planned(head), _) if has_empty_state(head) && root.base.objects().is_empty() => {
-            removed_blocks(root, head)
-        }
-        _ => None,
+    let Some(removed) = removed_from_empty_state(root).filter(|removed| is_in_doubt(root, removed)) else {
+        return Vec::new();
     };
-    let Some(removed) = removed else { return Vec::new() };
-    if removed.is_empty() {
-        let message = format!("Its state is empty, so no plan can show a destroy. {ADVICE}");
-        return vec![Observation { only_warns: true, ..Observation::new(FindingCause::none(), message) }];
-    }
-    let message =
-        format!("Its state is empty, so no plan shows what removing {} destroys. {ADVICE}", code_list(&removed, 3));
+    let change = if removed.is_empty() { "this change".into() } else { format!("removing {}", code_list(&removed, 3)) };
+    let message = format!(
+        "Its state is empty, so no plan shows what {change} destroys. {ADVICE} Name the right one in {}, as shown below. If the root is never applied, list it under `exclude`.",
+        code(CONFIG_FILE)
+    );
     // An instance's key can be a secret, so only its block is named.
-    vec![Observation::new(FindingCause::Unexamined(removed.join("\n")), message)]
+    vec![Doubt::new(removed.join("\n"), message, Remedy::Config(config_for(root)))]
+}
+
+/// Warns of an empty state that can hide nothing which the pull request does.
+fn other_empty_state(facts: &RootFacts<'_>) -> Vec<Observation> {
+    let root = facts.root;
+    let had_resources = || root.base_source().is_some_and(|base| !base.resources(&|_| true).is_empty());
+    let message = match (&root.head, &root.base) {
+        // Whoever deletes a root is told to destroy its objects first.
+        (HeadPlan::Deleted, BasePlan::Listed(objects)) if objects.is_empty() && had_resources() => {
+            format!("Its state is empty, so deleting it leaves nothing behind there. {ADVICE}")
+        }
+        _ if removed_from_empty_state(root).is_some_and(|removed| !is_in_doubt(root, &removed)) => {
+            format!("Its state is empty, so no plan can show a destroy. {ADVICE}")
+        }
+        _ => return Vec::new(),
+    };
+    vec![Observation { only_warns: true, ..Observation::new(FindingCause::none(), message) }]
+}
+
+/// After the merge, the reviews have been asked about every other change.
+fn is_in_doubt(root: &PlannedRoot<'_>, removed: &[String]) -> bool {
+    !removed.is_empty() || (!root.conditions.is_after_merge && root.is_changed_by_pull_request())
+}
+
+/// The blocks that head removes, or `None` unless the state is empty although base has resources.
+fn removed_from_empty_state(root: &PlannedRoot<'_>) -> Option<Vec<String>> {
+    let HeadPlan::Planned(head) = &root.head else { return None };
+    root.base_source().filter(|_| has_empty_state(head) && root.base.objects().is_empty())?;
+    removed_blocks(root, head)
+}
+
+/// The config that would lead to the root's real state, as far as the repository tells.
+fn config_for(root: &PlannedRoot<'_>) -> String {
+    if let Some(unmatched) = &root.conditions.unmatched_files {
+        return unmatched.proposal.clone();
+    }
+    let source = root.head_source();
+    let setting = match source.and_then(Source::backend).and_then(|(_, block)| state_naming_key(block.label())) {
+        Some(key) => format!("backend_config = [\"{key}=…\"]"),
+        None => "workspace = \"…\"".to_owned(),
+    };
+    root_block(root.name.dir(), source.and_then(|source| source.root.environment()), &[setting])
 }
 
 /// Whether a `moved` block of the root module moves `block`. Without a state, a plan shows no moves, so only the source
@@ -71,10 +105,17 @@ fn removed_blocks(root: &PlannedRoot<'_>, head: &Plan) -> Option<Vec<String>> {
     };
     let kept: HashSet<_> = head.changes.iter().map(|change| &change.address).collect();
     let mut created = base.changes.iter().filter(|change| change.action == Action::Create).peekable();
-    created.peek()?;
+    // With the real state's workspace or values, a block can have instances that it has none of here.
+    if created.peek().is_none() && root.conditions.unmatched_files.is_none() && !uses_workspace_name(root) {
+        return None;
+    }
     let mut blocks: Vec<String> =
         created.filter(|change| !kept.contains(&change.address)).map(|change| change.address.block()).collect();
     blocks.dedup();
     blocks.retain(|block| !is_moved(root, block));
     Some(blocks)
+}
+
+fn uses_workspace_name(root: &PlannedRoot<'_>) -> bool {
+    root.base_source().is_some_and(|source| !source.lines_with("terraform.workspace").is_empty())
 }

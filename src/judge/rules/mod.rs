@@ -26,6 +26,7 @@ rules! {
     policy,
     orphaned_root,
     backend_changed,
+    shared_state,
     unreviewed,
     empty_state,
     state_committed,

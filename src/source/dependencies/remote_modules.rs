@@ -6,16 +6,22 @@ use crate::source::affected::RootsWithInputs;
 use crate::source::calls::called_dirs;
 use crate::source::module::{Dialect, Module};
 use crate::source::root::Root;
+use crate::source::terragrunt::Unit;
 use crate::source::tree::Tree;
 
 const PUBLIC_REGISTRIES: [&str; 2] = ["registry.terraform.io", "registry.opentofu.org"];
 
-/// The roots that call, directly or through local modules, a remote module which may read a state.
+/// The roots that call, directly or through local modules, a remote module which may read a state. A Terragrunt
+/// unit's own remote `source` counts too.
 pub fn roots_with_remote_state_readers<'a>(roots: &'a RootsWithInputs, tree: &Tree) -> Vec<&'a Root> {
     let mut by_dir = BTreeMap::new();
     let mut found = Vec::new();
     for (root, inputs) in roots.values() {
-        if inputs.dirs.iter().any(|dir| *by_dir.entry(dir).or_insert_with(|| has_remote_reader(tree, dir))) {
+        let is_remote_unit =
+            Unit::in_dir(tree, root.dir()).is_some_and(|unit| unit.has_source && unit.module.is_none());
+        if is_remote_unit
+            || inputs.dirs.iter().any(|dir| *by_dir.entry(dir).or_insert_with(|| has_remote_reader(tree, dir)))
+        {
             found.push(root);
         }
     }
@@ -30,7 +36,7 @@ fn has_remote_reader(tree: &Tree, dir: &str) -> bool {
 }
 
 /// Whether the remote module at `source` may read one of the team's states. A module in a public registry is written
-/// for everyone, so it is assumed to read none unless its address has the word "state".
+/// for everyone, so it is assumed to read none unless its address says that it is about states or stacks.
 fn may_read_a_state(source: &str) -> bool {
     let package = source.split("//").next().unwrap_or_default();
     let is_public = match package.split('/').collect::<Vec<_>>()[..] {
@@ -38,7 +44,7 @@ fn may_read_a_state(source: &str) -> bool {
         [host, _, _, _] => PUBLIC_REGISTRIES.contains(&host),
         _ => false,
     };
-    !is_public || source.contains("state")
+    !is_public || ["state", "stack-config"].iter().any(|word| source.contains(word))
 }
 
 #[cfg(test)]

@@ -74,7 +74,7 @@ impl<'a> EvalContext<'a> {
     }
 
     /// A location that covers every state which the root may have.
-    pub(super) fn location(&self, root: &Root) -> StateLocation {
+    pub fn location(&self, root: &Root) -> StateLocation {
         match self.tree.kind_of(root.dir()) {
             _ if !root.settings.prepare.is_empty() => return StateLocation::anywhere(),
             RootKind::Stack => return StateLocation::anywhere(),
