@@ -8,6 +8,7 @@ jobs:
   plangate:
     runs-on: ubuntu-latest
     permissions:
+      checks: read
       contents: read
       pull-requests: write
     steps:

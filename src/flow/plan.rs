@@ -22,6 +22,7 @@ mod remote_readers;
 mod runs;
 pub(super) mod saved;
 mod scans;
+mod script_values;
 mod setup;
 mod shared_backends;
 mod stacks;
@@ -125,7 +126,8 @@ impl<'a> Planned<'a> {
     fn update_coverage(&mut self) {
         for root in &self.roots {
             self.coverage.record_loaded_files(&root.loaded_files());
-            if matches!(root.head, HeadPlan::NotPlanned) && root.conditions.unmatched_files.is_some() {
+            let is_unmatched = matches!(root.head, HeadPlan::NotPlanned) && root.conditions.unmatched_files.is_some();
+            if is_unmatched || root.conditions.scripts.with_unplanned_state.is_some() {
                 self.coverage.withdraw_proposals(root.name.dir());
             }
         }

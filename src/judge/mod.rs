@@ -32,7 +32,9 @@ pub use edits::{EditOperation, SourceEdit};
 pub use finding::{FindingCause, JudgedFinding, Weight};
 pub use gate::{configurable_rules, review_findings};
 pub use links::{OutputLinks, PreviewAccuracy, PreviewLimit, UpstreamOutputs};
-pub use planned::{BasePlan, HeadPlan, LogEntry, MissingFileKind, PlannedRoot, TerragruntGap, UnmatchedFiles};
+pub use planned::{
+    BasePlan, HeadPlan, LogEntry, MissingFileKind, PlannedRoot, ScriptConditions, TerragruntGap, UnmatchedFiles,
+};
 pub use root::{JudgedRoot, judge_roots};
 pub use rule::ReviewFacts;
 pub use scans::{JudgedHit, JudgedScan};

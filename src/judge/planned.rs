@@ -9,6 +9,7 @@ use crate::names::RootName;
 use crate::plan::{Address, Change, Plan, RawDiagnostic, StateObject};
 use crate::scan::RootScans;
 use crate::sides::{Side, Sides};
+use crate::source::scripts::ScriptChoice;
 use crate::source::{FetchedFiles, ResourceDeclaration, RootKind, Source, SourceDifference, is_var_file};
 
 /// The names of directories that hold copies of other people's modules.
@@ -84,6 +85,7 @@ pub struct PlanConditions {
     pub state_location: Option<String>,
     /// Whether this is a CI job, and an apply of the plan would write the state to a file in the checkout.
     pub state_is_in_checkout: bool,
+    pub scripts: ScriptConditions,
     /// The other root that this pull request makes use the same state.
     pub shares_state_with: Option<RootName>,
     /// Whether the plan is of a merged commit, which reviews have judged already.
@@ -102,6 +104,16 @@ pub struct PlanConditions {
     /// Whether each side uses its own absolute path and was planned at another one. Such a plan may hold changes that
     /// come only from the different path.
     pub planned_at_other_path: Sides<bool>,
+}
+
+/// What the team's own scripts say about how a root is applied.
+#[derive(Default)]
+pub struct ScriptConditions {
+    pub choice: ScriptChoice,
+    /// A script that runs the engine in a state which no plan is of.
+    pub with_unplanned_state: Option<String>,
+    /// A `root` block with the states and the variable files of the scripts.
+    pub proposal: Option<String>,
 }
 
 /// Why no plan shows some of what the merge does to a Terragrunt unit or stack.
@@ -133,6 +145,13 @@ pub enum MissingFileKind {
     Backend,
     /// The backend files of several environments, which a single plan cannot all cover.
     SeveralBackends,
+}
+
+impl ScriptConditions {
+    /// The `proposal`, if it names a state that is not planned. It then knows more than the names of files can tell.
+    pub fn proposal_with_states(&self) -> Option<&String> {
+        self.proposal.as_ref().filter(|_| self.with_unplanned_state.is_some())
+    }
 }
 
 impl UnmatchedFiles {
@@ -250,6 +269,10 @@ impl<'a> PlannedRoot<'a> {
     pub fn loaded_files(&self) -> Vec<String> {
         let Some(head) = self.head_source() else { return Vec::new() };
         let mut files: Vec<String> = head.root.named_files().flat_map(|file| head.tree.aliases(&file)).collect();
+        let passed = self.conditions.scripts.choice.values.as_ref().map(|values| &values.var_files);
+        files.extend(
+            passed.head.iter().chain(passed.base.iter().filter(|file| head.tree.entry(file).is_none())).cloned(),
+        );
         // The variable files that a stack's unit opens are known only now that the unit has been generated.
         if head.root.found_in().is_some() && head.kind == RootKind::Unit {
             files.extend(

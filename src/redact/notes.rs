@@ -9,6 +9,7 @@ use crate::diff;
 use crate::judge::moves::MoveProof;
 use crate::judge::{BasePlan, HeadPlan, MissingFileKind, PlannedRoot, PreviewAccuracy, UnmatchedFiles};
 use crate::plan::{Invocation, Plan};
+use crate::source::scripts::{ScriptChoice, ScriptValues};
 use crate::source::{RootKind, WorkspaceChoice, path};
 use crate::text::{code, code_list, count};
 
@@ -121,6 +122,13 @@ fn planning_notes(root: &PlannedRoot<'_>) -> Vec<String> {
         }
         (None, false) => notes.push(format!("It was planned with {files}.")),
         (None, true) => {}
+    }
+    let ScriptChoice { values, scripts, .. } = &root.conditions.scripts.choice;
+    let ScriptValues { environment, variables, var_files } = &values.head;
+    let set = environment.iter().filter(|(_, value)| value.is_some()).map(|(name, _)| name);
+    let taken = code_list(set.chain(variables.keys()).chain(var_files), 8);
+    if !scripts.is_empty() && !taken.is_empty() {
+        notes.push(format!("It was planned with {taken}, as given in {}.", code_list(scripts, 3)));
     }
     if let (Some(engine), HeadPlan::Failed { .. }) = (root.conditions.guessed_engine, &root.head) {
         notes.push(format!(

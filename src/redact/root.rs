@@ -80,7 +80,7 @@ fn report_root(
         reason: planned.reason.clone(),
         upstream: upstream_names(planned),
         totals: plan.changes.iter().map(totals).sum(),
-        findings: worded_findings(root, &changes, &shifts, &addresses),
+        findings: worded_findings(root, &changes, &shifts, &addresses, scrubber),
         changes: changes.into_iter().map(|(_, report)| report).collect(),
         edits: Vec::new(),
         shifts: shifts.iter().map(|shift| shift_report(shift, &addresses)).collect(),
@@ -164,6 +164,7 @@ fn worded_findings(
     changes: &[(&Change, ChangeReport)],
     shifts: &[IndexShift],
     addresses: &AddressPrinter<'_>,
+    scrubber: &Scrubber<'_>,
 ) -> Vec<Finding> {
     let by_key: HashMap<Digest, (&Change, &[Edit])> =
         changes.iter().map(|(change, report)| (change.key(), (*change, &report.diff[..]))).collect();
@@ -179,7 +180,10 @@ fn worded_findings(
             diff: diff.unwrap_or_default(),
             shifted_to: change.and_then(|change| shifted.get(&change.address).copied()),
         };
-        findings.push(writer.word(finding, &shown));
+        let worded = writer.word(finding, &shown);
+        // Suggested config can repeat a value from one of the team's scripts.
+        findings
+            .push(Finding { config: worded.config.as_ref().map(|text| scrubber.text(text).into_owned()), ..worded });
     }
     findings.sort_by_key(|finding| Reverse((finding.blocking, finding.harm)));
     findings

@@ -76,7 +76,9 @@ pub fn find_changed_roots(trees: Sides<&Tree>, roots: Sides<&RootsWithInputs>) -
                 Some("it is no longer a root".to_owned())
             }
             (_, None) => Some("it was deleted".to_owned()),
-            (Some((old, _)), Some((new, _))) if old != new => Some("its settings changed".to_owned()),
+            (Some((old, _)), Some((new, _))) if old != new => {
+                Some(changed_settings(Sides { base: old, head: new }, trees))
+            }
             (Some((root, old)), Some((_, new))) => {
                 changes.reason_to_plan(root, new).or_else(|| changes.reason_to_plan(root, old))
             }
@@ -102,6 +104,19 @@ pub fn find_changed_roots(trees: Sides<&Tree>, roots: Sides<&RootsWithInputs>) -
         }
     }
     candidates
+}
+
+/// Says what differs between two sides' settings of a root.
+fn changed_settings(roots: Sides<&Root>, trees: Sides<&Tree>) -> String {
+    if roots.base.without_scripts() != roots.head.without_scripts() {
+        return "its settings changed".to_owned();
+    }
+    let (old, new) = (&roots.base.settings.scripts, &roots.head.settings.scripts);
+    let differing = new.iter().filter(|run| !old.contains(run)).chain(old.iter().filter(|run| !new.contains(run)));
+    let script = differing
+        .flat_map(|run| &run.scripts)
+        .min_by_key(|script| trees.base.entry(script) == trees.head.entry(script));
+    format!("what {} passes to it changed", code(script.map_or("", String::as_str)))
 }
 
 fn has_resources(tree: &Tree, dir: &str) -> bool {

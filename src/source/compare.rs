@@ -100,7 +100,11 @@ impl Source<'_> {
     pub fn difference_from(&self, base: &Source<'_>) -> SourceDifference {
         let sides = [base, self];
         let of_file = |file: &str| {
-            let [old, new] = sides.map(|side| side.tree.syntax(file).map(meaning));
+            // A configuration file with nothing but comments is as good as none.
+            let absent = |side: &Source<'_>| {
+                (is_configuration(file) && side.tree.entry(file).is_none()).then(|| meaning(&Block::default()))
+            };
+            let [old, new] = sides.map(|side| side.tree.syntax(file).map(meaning).or_else(|| absent(side)));
             let is_parsed = configures_engine(file) && !is_version_file(file);
             let is_code = is_configuration(file) || path::name(file) == LOCK_FILE || is_auto_var_file(file);
             let is_read = |side: &&Source<'_>| {

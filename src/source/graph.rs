@@ -67,6 +67,10 @@ impl<'a> ModuleGraph<'a> {
         };
         let mut reads = unit.reads;
         reads.extend(root.named_files().map(FileRead::certain));
+        // A change to one of the root's own variable files selects only the workspaces that use that file.
+        let is_own = |file: &&str| tree.is_var_file(file) && tree.owner_dir(file) == Some(root.dir());
+        let passed = root.files_of_scripts().filter(|file| !is_own(file));
+        reads.extend(passed.map(|file| FileRead::maybe(PathPattern::Exact(file.to_owned()))));
         if tree.is_stack(root.dir()) {
             reads.extend(self.stack_reads(root.dir()));
         } else {
@@ -120,7 +124,11 @@ impl<'a> ModuleGraph<'a> {
             |file: &str| is_cache(file) || is_state_file(file) || (file.ends_with(".zip") && makes_archives());
         let opened = mentioned.iter().filter(|read| read.is_certain).filter_map(|read| read.pattern.containing_path());
         let is_missing = |file: &String| !self.tree.exists(file) || self.tree.is_untracked(file);
-        let paths = opened.map(str::to_owned).chain(root.named_files()).filter(is_missing);
+        let paths = opened
+            .map(str::to_owned)
+            .chain(root.named_files())
+            .chain(root.files_of_scripts().map(str::to_owned))
+            .filter(is_missing);
         paths.filter(|file| !path::is_within(file, "..") && !is_own_output(file)).collect()
     }
 
@@ -263,7 +271,7 @@ impl<'a> ModuleGraph<'a> {
     fn reads_through_links(&self, read: &FileRead) -> Vec<FileRead> {
         let (tree, place) = (self.tree, read.pattern.containing_path());
         let may_lead_there = |link: &&String| match &read.pattern {
-            PathPattern::Ending(_) | PathPattern::AllButConfiguration
+            PathPattern::Ending(_) | PathPattern::AllButConfiguration | PathPattern::ProgramInputs
                 if tree.entry(&tree.real_path(link)).is_none() =>
             {
                 true

@@ -23,6 +23,7 @@ mod root;
 mod root_id;
 mod root_source;
 mod roots_config;
+pub mod scripts;
 mod settings_files;
 mod stack;
 mod terragrunt;

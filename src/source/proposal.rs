@@ -19,10 +19,10 @@ pub struct RootBlockProposal {
 
 /// The settings of a proposed `root` or `environment` block. Paths are relative to the root's directory.
 #[derive(Default)]
-struct ProposedSettings {
-    workspace: Option<String>,
-    backend_config: Vec<String>,
-    var_files: Vec<String>,
+pub(super) struct ProposedSettings {
+    pub workspace: Option<String>,
+    pub backend_config: Vec<String>,
+    pub var_files: Vec<String>,
 }
 
 impl RootBlockProposal {
@@ -100,6 +100,12 @@ impl RootBlockProposal {
         let shared =
             ProposedSettings { workspace: Some(DEFAULT_WORKSPACE.into()), var_files, ..ProposedSettings::default() };
         Self { dir: dir.to_owned(), shared, environments: Vec::new() }
+    }
+
+    /// Proposes a block with these states. A single state needs no `environment` block.
+    pub(super) fn of_states(dir: &str, mut environments: Vec<(String, ProposedSettings)>) -> Self {
+        let only = if environments.len() == 1 { environments.pop() } else { None };
+        Self { dir: dir.to_owned(), shared: only.map(|(_, settings)| settings).unwrap_or_default(), environments }
     }
 
     pub fn workspaces(&self) -> impl Iterator<Item = &str> {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::kinds::is_auto_var_file;
 use super::path;
 use super::root_id::RootId;
+use super::scripts::ScriptRun;
 use super::tree::Tree;
 use crate::names::RootName;
 
@@ -38,6 +39,8 @@ pub struct RootSettings {
     /// The names of the roots that are applied before this root.
     pub depends_on: Vec<String>,
     pub chooser: EnvironmentChooser,
+    /// How the team's own scripts run the engine in the root's directory.
+    pub scripts: Vec<ScriptRun>,
 }
 
 /// Who has given a root the variable file of one environment, where nobody has named a workspace.
@@ -168,6 +171,16 @@ impl Root {
             .chain(&self.settings.implied_files)
             .map(|file| path::join(self.dir(), file))
             .chain(self.backend_files())
+    }
+
+    /// The variable files that the team's scripts pass, relative to the top of the repository.
+    pub fn files_of_scripts(&self) -> impl Iterator<Item = &str> {
+        self.settings.scripts.iter().flat_map(|run| &run.var_files).filter_map(|file| file.known())
+    }
+
+    /// This root as the config and the job describe it.
+    pub fn without_scripts(&self) -> Self {
+        Self { settings: RootSettings { scripts: Vec::new(), ..self.settings.clone() }, ..self.clone() }
     }
 
     /// The variable and backend files that the engine loads, with every path on the way through symbolic links.

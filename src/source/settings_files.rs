@@ -14,6 +14,7 @@ const KIND_WORDS: &str = "auto azurerm backend backends cfg conf config configs 
 const SHARED_NAMES: &str = "all base common default defaults global globals shared";
 const SAMPLE_WORDS: [&str; 4] = ["example", "sample", "template", "dist"];
 const SAMPLE_DIRS: [&str; 6] = ["example", "examples", "fixtures", "samples", "testdata", "tests"];
+const NAMING_KEYS: [&str; 6] = ["key", "prefix", "path", "schema_name", "secret_suffix", "address"];
 /// The settings that say where the state is, for each kind of backend.
 const LOCATING_KEYS: [(&str, &[&str]); 10] = [
     ("azurerm", &["container_name", "key", "storage_account_name"]),
@@ -28,11 +29,20 @@ const LOCATING_KEYS: [(&str, &[&str]); 10] = [
     ("s3", &["bucket", "key", "workspace_key_prefix"]),
 ];
 
+/// Whether the setting `key` of a kind of backend has a part in where the state is.
+pub fn locates_state(backend: &str, key: &str) -> bool {
+    LOCATING_KEYS.iter().any(|(kind, keys)| *kind == backend && keys.contains(&key))
+}
+
+/// Whether the setting `key` tells one root's state from the others in the same store.
+pub fn names_state(key: &str) -> bool {
+    NAMING_KEYS.contains(&key)
+}
+
 /// The setting that tells one root's state from the others in the same kind of backend.
 pub fn state_naming_key(backend: &str) -> Option<&'static str> {
     let (_, keys) = LOCATING_KEYS.iter().find(|(kind, _)| *kind == backend)?;
-    let naming = ["key", "prefix", "path", "schema_name", "secret_suffix", "address"];
-    naming.into_iter().find(|key| keys.contains(key))
+    NAMING_KEYS.into_iter().find(|key| keys.contains(key))
 }
 
 /// Strips the words that say nothing about an environment from both ends of `name`, so that `terraform.prod.tfvars`

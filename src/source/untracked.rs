@@ -17,8 +17,9 @@ pub fn changed_file_behind_a_build<'t>(
 ) -> Option<(String, &'t str)> {
     let built = untracked_input(trees.head, root, inputs).filter(|_| root.settings.prepare.is_empty())?;
     let may_be_built_from = |file: &&str| {
-        let is_for_an_engine =
-            is_configuration(file) || [LOCK_FILE, UNIT_FILE, CONFIG_FILE].contains(&path::name(file));
+        let is_for_an_engine = is_configuration(file)
+            || file.ends_with(".tfbackend")
+            || [LOCK_FILE, UNIT_FILE, CONFIG_FILE].contains(&path::name(file));
         let is_workflow = path::name(path::parent(file)) == "workflows";
         let owner = trees.head.owner_dir(file).or(trees.base.owner_dir(file));
         let is_another_roots = owner.is_some_and(|dir| !path::is_within(root.dir(), dir) && !inputs.dirs.contains(dir));

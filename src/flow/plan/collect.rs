@@ -14,6 +14,7 @@ use crate::source::{ChangedRoot, FetchedFiles, Root, WorkspaceChoice, changed_fi
 pub fn collect<'a>(run: &mut RootRun<'a>, context: &PlanContext<'_>) -> PlannedRoot<'a> {
     let would_lose_its_state = run.would_lose_its_state();
     let shares_state_with = run.shares_state_with.take();
+    let scripts = run.script_conditions(context);
     let RootRun { changed_root, sources, sides, proof, lineage, stale_build_files, links, scans, .. } = run;
     let mut root = PlannedRoot {
         reason: changed_root.reason.clone().or_else(|| links.reason()),
@@ -26,9 +27,11 @@ pub fn collect<'a>(run: &mut RootRun<'a>, context: &PlanContext<'_>) -> PlannedR
     root.conditions.state_is_in_checkout = would_lose_its_state;
     root.conditions.shares_state_with = shares_state_with;
     root.conditions.is_after_merge = context.selection.mode == Mode::AfterMerge;
-    root.conditions.base_has_heads_input = sources.head.as_ref().is_some_and(|head| {
-        changed_file_behind_a_build(context.comparison.trees.as_ref(), &head.root, &head.inputs).is_some()
-    });
+    root.conditions.base_has_heads_input = scripts.choice.base_has_heads_value
+        || sources.head.as_ref().is_some_and(|head| {
+            changed_file_behind_a_build(context.comparison.trees.as_ref(), &head.root, &head.inputs).is_some()
+        });
+    root.conditions.scripts = scripts;
     root.conditions.lineage = lineage.take();
     root.conditions.stale_build_files.clone_from(stale_build_files);
     root.conditions.found_in = changed_root.root().and_then(Root::found_in).cloned();

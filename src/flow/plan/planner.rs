@@ -84,8 +84,14 @@ impl<'a> Planner<'a> {
         for root in unplanned {
             self.unplanned.entry(root.name.clone()).or_insert(root);
         }
-        for (name, files) in unmatched_files {
-            self.unmatched_files.entry(name).or_insert(files);
+        for (name, mut files) in unmatched_files {
+            // The files that a script passes have been planned after all.
+            let passed = self.runs.get(&name).map(|run| &run.scripts.values.head.var_files[..]).unwrap_or_default();
+            let had_files = !files.files.is_empty();
+            files.files.retain(|file| !passed.contains(file));
+            if !had_files || !files.files.is_empty() {
+                self.unmatched_files.entry(name).or_insert(files);
+            }
         }
         Ok(to_repeat.into_values().map(|run| run.changed_root).collect())
     }

@@ -17,6 +17,7 @@ use crate::plan::{Digest, Plan, RawDiagnostic, StateObject, StateRead};
 use crate::scan::RootScans;
 use crate::sides::{Side, Sides};
 use crate::source::dependencies::StateLocation;
+use crate::source::scripts::ScriptChoice;
 use crate::source::{ChangedRoot, Root, Source, WorkspaceChoice};
 
 /// The runs of several roots, by the name of each root.
@@ -41,6 +42,8 @@ pub struct RootRun<'a> {
     pub has_workspaces: bool,
     /// The other root that this pull request makes use the same state.
     pub shares_state_with: Option<RootName>,
+    /// What the plans take from the team's own scripts.
+    pub scripts: ScriptChoice,
     pub links: OutputLinks,
     pub scans: RootScans,
 }
@@ -147,7 +150,8 @@ fn list_deleted(workdir: &Workdir<'_>) -> (PlanAttempt, Option<Vec<StateObject>>
 impl<'a> RootRun<'a> {
     pub fn new(setup: RootSetup<'a>, context: &PlanContext<'a>, copies: &Copies) -> Self {
         let start = |side| Some(SideRun::new(&setup.changed_root.name, side, setup.workdir(side, context, copies)?));
-        Self {
+        let mut run = Self {
+            scripts: ScriptChoice::default(),
             sources: setup.sources(),
             sides: Sides { head: start(Side::Head), base: start(Side::Base) },
             proof: MoveProof::NotTried,
@@ -160,7 +164,9 @@ impl<'a> RootRun<'a> {
             stale_build_files: setup.sides.head.map(|head| head.stale_build_files).unwrap_or_default(),
             changed_root: setup.changed_root,
             stack: setup.stack,
-        }
+        };
+        run.take_script_values(context);
+        run
     }
 
     pub fn name(&self) -> &RootName {
@@ -337,4 +343,5 @@ pub fn plan_all(runs: &mut Runs<'_>, context: &PlanContext<'_>) {
     }
     in_parallel(jobs, plans, |(side, is_deleted, role)| side.plan(is_deleted, &role, &progress));
     in_parallel(jobs, runs.values_mut().collect(), RootRun::complete_base);
+    in_parallel(jobs, runs.values_mut().collect(), RootRun::drop_values_that_do_not_fit);
 }

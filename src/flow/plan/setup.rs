@@ -7,11 +7,12 @@ use crate::flow::select::{Comparison, Mode, Selection};
 use crate::host::copy::WorkingCopy;
 use crate::host::engine::{Engine, EngineContext, Failure, GeneratedFiles, Workdir, failure_from};
 use crate::names::RootName;
-use crate::plan::RawDiagnostic;
+use crate::plan::{RawDiagnostic, SecretSink};
 use crate::redact::SecretCollector;
 use crate::sides::{Side, Sides};
 use crate::source::dependencies::state_reader_blocks;
-use crate::source::{ChangedRoot, Dialect, FileContents, PlanWrites, Root, RootKind, Source, Tree};
+use crate::source::scripts::ScriptRun;
+use crate::source::{ChangedRoot, Dialect, FileContents, Module, PlanWrites, Root, RootKind, Source, Tree, path};
 
 /// What the planning of every root has in common.
 pub struct PlanContext<'a> {
@@ -220,7 +221,15 @@ pub fn learn_secrets(workdir: &Workdir<'_>, collector: &SecretCollector<'_>) {
         .chain(&root.settings.backend_config)
         .chain(&root.settings.implied_files)
         .chain(workdir.borrowed_var_file.get());
-    let files: Vec<_> = named.filter_map(read).collect();
+    let of_scripts = Vec::from_iter(root.files_of_scripts().map(|file| path::relative(root.dir(), file)));
+    let files: Vec<_> = named.chain(&of_scripts).filter_map(read).collect();
+    for (name, value) in root.settings.scripts.iter().flat_map(ScriptRun::known_settings) {
+        collector.learn_settings([(name.to_owned(), value.to_owned())]);
+        let mut sensitive = workdir.source.modules.iter().flat_map(Module::sensitive_variables);
+        if sensitive.any(|variable| name.strip_prefix("TF_VAR_") == Some(variable.label())) {
+            collector.take_text(value);
+        }
+    }
     collector.learn_declared(&workdir.source, &files, &|name| workdir.env_var(&format!("TF_VAR_{name}")));
     collector.learn_settings(workdir.added_env.clone());
     let settings = root.settings.backend_config.iter().filter_map(|setting| setting.split_once('='));

@@ -5,11 +5,13 @@ use super::runs::RootRun;
 use super::setup::PlanContext;
 use super::shared_backends;
 use super::var_file_matcher::VarFileMatcher;
+use crate::flow::select::Mode;
 use crate::host::engine::Workspace;
 use crate::judge::{BasePlan, HeadPlan, PlannedRoot, UnmatchedFiles};
 use crate::names::RootName;
 use crate::plan::RawDiagnostic;
 use crate::sides::Side;
+use crate::source::scripts::var_files_in_workspace;
 use crate::source::{
     ChangedRoot, DEFAULT_WORKSPACE, EnvironmentChooser, Root, VarFileMatch, WorkspaceChoice, WorkspaceFilter,
 };
@@ -40,6 +42,7 @@ struct Divider<'s> {
     not_current: &'s [RootName],
     /// The workspace that was selected by hand in the checkout.
     selected: Option<String>,
+    is_after_merge: bool,
 }
 
 /// Divides an initialised root. `found` are its workspaces, and is empty if it has only its default workspace.
@@ -61,6 +64,7 @@ pub fn divide<'a>(run: &RootRun<'a>, found: &[Workspace], context: &PlanContext<
         of_other_roots: shared_backends::workspaces_of_other_roots(run, found, context),
         not_current: &context.selection.not_current,
         selected: workdir.workspace(),
+        is_after_merge: context.selection.mode == Mode::AfterMerge,
     };
     let workspaces = divider.workspaces_in_use();
     for workspace in &workspaces {
@@ -143,13 +147,14 @@ impl Divider<'_> {
     }
 
     /// The workspace that one environment's variable file is meant for, where nobody has named a workspace. That is the
-    /// selected workspace if it has a state, and otherwise the one that the job's file is named for. The other workspaces
-    /// must not be planned with that file.
+    /// workspace that was selected by hand, or the default one if it has a state, or else the one that the job's file is
+    /// named for. The other workspaces must not be planned with that file.
     fn chosen_by_values(&self) -> Option<&str> {
         let has_chosen = |matcher: &VarFileMatcher<'_>| !matcher.chosen.is_empty();
         let selected = self.selected.as_deref().unwrap_or(DEFAULT_WORKSPACE);
         let has_state = self.found.iter().any(|found| found.name == selected && found.has_state);
-        let chosen = if has_state { Some(selected) } else { self.head.workspace_named_by_job() };
+        let chosen =
+            if has_state || self.selected.is_some() { Some(selected) } else { self.head.workspace_named_by_job() };
         chosen.filter(|_| has_chosen(&self.head) && self.base.as_ref().is_none_or(has_chosen))
     }
 
@@ -168,10 +173,13 @@ impl Divider<'_> {
                 _ if is_whole_root_affected => {
                     changed_roots.push(self.changed_workspace(workspace, self.changed_root.reason.clone()))
                 }
-                VarFileMatch::File(file) if self.has_changed(file) => {
-                    changed_roots.push(self.changed_workspace(workspace, Some(format!("{} changed", code(file)))));
+                matched => {
+                    let own = if let VarFileMatch::File(file) = matched { Some(file) } else { None };
+                    let mut files = own.into_iter().chain(self.files_of_scripts(workspace).unwrap_or_default());
+                    let reason =
+                        files.find(|file| self.has_changed(file)).map(|file| format!("{} changed", code(file)));
+                    changed_roots.extend(reason.map(|reason| self.changed_workspace(workspace, Some(reason))));
                 }
-                _ => {}
             }
         }
         if changed_roots.is_empty() && unplanned.is_empty() {
@@ -187,10 +195,18 @@ impl Divider<'_> {
             // The root's `init` will report the missing workspace.
             _ if !exists => VarFileMatch::NoFile,
             _ if self.chosen_by_values() == Some(workspace) => VarFileMatch::NoFile,
+            (VarFileMatch::Ambiguous(_), _) if self.files_of_scripts(workspace).is_some() => VarFileMatch::NoFile,
             // The workspace's state was made with a file that is gone.
             (VarFileMatch::NoFile, Some(VarFileMatch::File(_))) => VarFileMatch::Ambiguous(Vec::new()),
             (at_head, _) => at_head,
         }
+    }
+
+    /// The variable files that the team's scripts pass in `workspace`. `apply` does not go by a script.
+    fn files_of_scripts(&self, workspace: &str) -> Option<Vec<&str>> {
+        let files = var_files_in_workspace(self.head.root, workspace).filter(|_| !self.is_after_merge)?;
+        let has_named_files = self.head.chosen.iter().all(|file| files.contains(file));
+        (has_named_files && files.iter().all(|file| self.head.tree.exists(file))).then_some(files)
     }
 
     /// Whether the pull request edits `file`, or a link on the way to it.

@@ -17,7 +17,10 @@ use crate::source::{
 pub fn of_settings(trees: Sides<&Tree>, selected: &SelectedRoots) -> Vec<UnreviewedChange> {
     let finder = GapFinder::new(trees);
     let mut unreviewed = Vec::new();
-    for changed_root in selected.changed_roots.iter().filter(|changed_root| changed_root.base != changed_root.head) {
+    let has_other_settings = |changed_root: &&ChangedRoot| {
+        changed_root.base.as_ref().map(Root::without_scripts) != changed_root.head.as_ref().map(Root::without_scripts)
+    };
+    for changed_root in selected.changed_roots.iter().filter(has_other_settings) {
         let Some(old) = &changed_root.base else { continue };
         let successors = successors(changed_root, selected);
         let mut gaps = [finder.dropped_from_config(old, &successors), finder.overridden(old, &successors)].concat();
@@ -191,11 +194,12 @@ impl<'a> GapFinder<'a> {
     /// Finds edited configuration for which every root of head loads a variable file that base did not.
     fn planned_with_other_values(&self, old: &Root, successors: &[&Root]) -> Option<(String, CoverageGap)> {
         let head = self.trees.head;
-        let before = old.loaded_var_files(head);
+        // The team's scripts can have been passing the files that the config now names.
+        let before = [old.loaded_var_files(head), old.files_of_scripts().map(str::to_owned).collect()].concat();
         let inputs = Inputs::of(head, old);
         let edited_configuration =
             self.files.iter().find(|file| is_configuration(file) && inputs.dirs.contains(path::parent(file)))?;
-        let renamed = before.iter().filter(|file| !head.exists(file)).count();
+        let renamed = old.loaded_var_files(head).iter().filter(|file| !head.exists(file)).count();
         let is_added = |file: &String| {
             !before.contains(file) && head.syntax(file).is_none_or(|values| !values.attributes.is_empty())
         };

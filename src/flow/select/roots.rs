@@ -8,6 +8,7 @@ use super::comparison::Comparison;
 use super::config::LoadedConfig;
 use super::states::{self, StateChoices};
 use crate::sides::Sides;
+use crate::source::scripts::{self, ScriptRun};
 use crate::source::{
     self, ChangedRoot, Dialect, Module, Root, RootsConfig, RootsWithInputs, Tree, WorkspaceChoice, WorkspaceFilter,
     path,
@@ -49,12 +50,18 @@ pub fn choose(
     let (parents, named): (Vec<&str>, Vec<&str>) =
         dirs.iter().map(String::as_str).partition(|dir| is_parent(dir, root_dirs));
     let notes = check_blocks(loaded, root_dirs, &named)?;
-    let with_states = |roots: Vec<Root>, tree| -> Vec<Root> {
-        roots.into_iter().flat_map(|root| states::choose_states(root, tree, comparison, choices)).collect()
+    // Base's config decides, so that a pull request cannot exclude a script from its own review.
+    let read_scripts = |tree| scripts::read_runs(tree, &|file| loaded.config.roots.excludes(file));
+    let runs = rayon::join(|| read_scripts(trees.base), || read_scripts(trees.head));
+    let with_states = |roots: Vec<Root>, tree, runs: &[ScriptRun]| {
+        let mut roots =
+            Vec::from_iter(roots.into_iter().flat_map(|root| states::choose_states(root, tree, comparison, choices)));
+        roots.iter_mut().for_each(|root| root.settings.scripts = scripts::runs_of_root(runs, root, tree));
+        roots
     };
     let roots = Sides {
-        base: with_states(base.roots(&head, &named), trees.base),
-        head: with_states(head.roots(&base, &named), trees.head),
+        base: with_states(base.roots(&head, &named), trees.base, &runs.0),
+        head: with_states(head.roots(&base, &named), trees.head, &runs.1),
     };
     let roots = comparison.find_inputs(roots.as_ref().map(Vec::as_slice))?;
 

@@ -63,6 +63,7 @@ impl<'a> NeededFiles<'a> {
             needs
                 .whole
                 .extend(inputs.exact_paths().map(str::to_owned).chain(inputs.possible_untracked_files.iter().cloned()));
+            needs.whole.extend(root.files_of_scripts().map(str::to_owned));
             needs.whole.insert(path::join(root.dir(), WORKSPACES_DIR));
             for above in path::ancestors(root.dir()) {
                 needs.whole.extend(VERSION_FILES.map(|name| path::join(above, name)));

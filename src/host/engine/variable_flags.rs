@@ -3,25 +3,30 @@
 
 use super::cli_args::added_variable_flags;
 use super::workdir::Workdir;
+use crate::source::scripts::ScriptValues;
 use crate::source::{VarFiles, WorkspaceChoice, allows, path};
 
 impl Workdir<'_> {
-    /// The `-var` and `-var-file` flags for `subcommand`. `plan` gets only the root's own variable files, because it
+    /// The `-var` and `-var-file` flags for `subcommand`. `plan` gets only the root's own files and values, because it
     /// reads the job's flags from `TF_CLI_ARGS`.
     pub(super) fn variable_flags(&self, subcommand: &[&str]) -> Vec<String> {
         let flag = |file: &String| format!("-var-file={}", self.dir().join(file).display());
-        let root_files: Vec<String> = self.source.root.settings.var_files.iter().map(flag).collect();
+        let mut own_flags: Vec<String> = self.source.root.settings.var_files.iter().map(flag).collect();
+        let ScriptValues { var_files, variables, .. } = &self.script_values;
+        own_flags
+            .extend(var_files.iter().map(|file| format!("-var-file={}", self.copy.repo_root.join(file).display())));
+        own_flags.extend(variables.iter().map(|(name, value)| format!("-var={name}={value}")));
         match subcommand.first() {
-            Some(&"plan") => return root_files,
+            Some(&"plan") => return own_flags,
             Some(&"apply") if self.has_ephemeral_variables() || self.accepts_variable_flags(subcommand) => {
-                return [added_variable_flags(self.context.environment, &self.copy), root_files].concat();
+                return [added_variable_flags(self.context.environment, &self.copy), own_flags].concat();
             }
             _ => {}
         }
         let flags = [
             Vec::from_iter(self.borrowed_var_file.get().map(flag)),
             added_variable_flags(self.context.environment, &self.copy),
-            root_files,
+            own_flags,
         ]
         .concat();
         if !flags.is_empty() && self.accepts_variable_flags(subcommand) { flags } else { Vec::new() }

@@ -19,6 +19,7 @@ use crate::host::scratch::ScratchDir;
 use crate::host::{process, token};
 use crate::plan::{RawDiagnostic, SecretSink};
 use crate::sides::Side;
+use crate::source::scripts::ScriptValues;
 use crate::source::{Source, path};
 
 /// Variables that are removed, because each would make the engine write outside the copy or print more than its answer.
@@ -79,6 +80,8 @@ pub struct Workdir<'a> {
     steps: Mutex<Vec<(String, Duration)>>,
     version: OnceLock<Option<String>>,
     connection: Mutex<BackendConnection>,
+    /// The values that the team's own scripts give the engine.
+    pub script_values: ScriptValues,
 }
 
 /// Fails with one error.
@@ -109,6 +112,7 @@ impl<'a> Workdir<'a> {
             steps: Mutex::default(),
             version: OnceLock::new(),
             connection: Mutex::default(),
+            script_values: ScriptValues::default(),
         })
     }
 
@@ -212,6 +216,12 @@ impl<'a> Workdir<'a> {
         let mut command = Command::new(program);
         token::withhold(self.context.token, &mut command);
         command.envs(&self.added_env);
+        for (name, value) in &self.script_values.environment {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
         REMOVED_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
         command.current_dir(self.dir()).env("PWD", self.dir()).envs([
             ("TF_IN_AUTOMATION", "1"),

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::repo::Repo;
 use super::run::{fields, nul_separated, parse_id, run_checked, truncated_answer};
 use crate::sides::Sides;
+use crate::source::scripts::is_script;
 use crate::source::{
     FileContents, MAX_VAR_FILE_BYTES, ON_DISK, Tree, TreeEntry, configures_engine, differing_files, is_configuration,
     is_where_var_files_are_kept, may_be_backend, may_hold_variables, path,
@@ -151,7 +152,9 @@ impl Repo {
                 && (changed.contains(file) || is_where_var_files_are_kept(file, |dir| module_dirs.contains(dir)))
         };
         let is_settings = |file: &str| configures_engine(file) || may_be_backend(file);
-        let is_wanted = |file: &str, entry: &TreeEntry| entry.is_link || is_settings(file) || may_be_var_file(file);
+        let is_wanted = |file: &str, entry: &TreeEntry| {
+            entry.is_link || is_settings(file) || may_be_var_file(file) || is_script(file, entry)
+        };
         let wanted = entries.filter(|(file, entry)| !is_submodule(file) && is_wanted(file, entry));
         let by_id: BTreeMap<&str, &str> = wanted.map(|(file, entry)| (entry.id.as_str(), file.as_str())).collect();
         let files = Vec::from_iter(by_id);

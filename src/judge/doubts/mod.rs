@@ -6,6 +6,7 @@
 
 pub mod changed_files;
 pub mod roots;
+pub mod scripts;
 
 use super::finding::{FindingCause, Observation};
 use crate::report::Place;

@@ -105,6 +105,7 @@ pub fn unknown_root_files(facts: &RootFacts<'_>) -> Vec<Doubt> {
         ),
     };
     let message = format!("{problem} Name its files in {}, as shown below.", code(CONFIG_FILE));
+    let proposal = root.conditions.scripts.proposal_with_states().unwrap_or(proposal);
     vec![Doubt::new(files.join("\n"), message, Remedy::Config(proposal.clone()))]
 }
 

@@ -53,7 +53,17 @@ fn other_empty_state(facts: &RootFacts<'_>) -> Vec<Observation> {
 
 /// After the merge, the reviews have been asked about every other change.
 fn is_in_doubt(root: &PlannedRoot<'_>, removed: &[String]) -> bool {
-    !removed.is_empty() || (!root.conditions.is_after_merge && root.is_changed_by_pull_request())
+    let may_lose_something = root.is_changed_by_pull_request() && !is_being_set_up(root);
+    !removed.is_empty() || (may_lose_something && !root.conditions.is_after_merge)
+}
+
+/// Whether the root is a workspace that the backend lists, and whose first variable file the pull request adds.
+fn is_being_set_up(root: &PlannedRoot<'_>) -> bool {
+    let (Some(base), Some(head)) = (root.base_source(), root.head_source()) else { return false };
+    let adds_its_file = head.root.named_files().any(|file| head.tree.exists(&file) && !base.tree.exists(&file));
+    head.root.found_in().is_some()
+        && base.root.settings.var_files.len() < head.root.settings.var_files.len()
+        && adds_its_file
 }
 
 /// The blocks that head removes, or `None` unless the state is empty although base has resources.
@@ -65,8 +75,9 @@ fn removed_from_empty_state(root: &PlannedRoot<'_>) -> Option<Vec<String>> {
 
 /// The config that would lead to the root's real state, as far as the repository tells.
 fn config_for(root: &PlannedRoot<'_>) -> String {
-    if let Some(unmatched) = &root.conditions.unmatched_files {
-        return unmatched.proposal.clone();
+    let by_file_names = root.conditions.unmatched_files.as_ref().map(|unmatched| &unmatched.proposal);
+    if let Some(proposal) = root.conditions.scripts.proposal_with_states().or(by_file_names) {
+        return proposal.clone();
     }
     let source = root.head_source();
     let setting = match source.and_then(Source::backend).and_then(|(_, block)| state_naming_key(block.label())) {

@@ -2,7 +2,7 @@
 //! the gate unnoticed.
 
 use super::prelude::*;
-use crate::judge::doubts::{changed_files, roots};
+use crate::judge::doubts::{changed_files, roots, scripts};
 use crate::judge::links::PreviewAccuracy;
 
 pub static RULE: Rule = Rule {
@@ -10,6 +10,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Block,
     checks: &[
         RuleCheck::ReviewDoubts(changed_files::uncovered_files),
+        RuleCheck::RootDoubts(scripts::unplanned_state),
+        RuleCheck::RootDoubts(scripts::unclear_values),
         RuleCheck::RootDoubts(roots::unknown_root_files),
         RuleCheck::RootDoubts(roots::unplanned_terragrunt),
         RuleCheck::RootDoubts(roots::stale_build_files),

@@ -98,7 +98,7 @@ impl FileMention {
     pub fn read(&self, tree: &Tree, dir: &str) -> Option<FileRead> {
         let pattern = match self.usage {
             MentionKind::CallsUnseenCode => PathPattern::DataFiles,
-            MentionKind::RunsProgram => PathPattern::AllButConfiguration,
+            MentionKind::RunsProgram => PathPattern::ProgramInputs,
             // A path of which nothing is known leads to data. Other roots' code is not read that way.
             _ => match PathPattern::of(&self.text, dir)? {
                 pattern if pattern == PathPattern::EVERYTHING => PathPattern::AllButConfiguration,
@@ -106,9 +106,13 @@ impl FileMention {
             },
         };
         match (&self.usage, &pattern) {
-            (_, PathPattern::Ending(_) | PathPattern::DataFiles | PathPattern::AllButConfiguration) => {
-                Some(FileRead { guess_reason: Some(self.site.clone()), ..FileRead::maybe(pattern) })
-            }
+            (
+                _,
+                PathPattern::Ending(_)
+                | PathPattern::DataFiles
+                | PathPattern::AllButConfiguration
+                | PathPattern::ProgramInputs,
+            ) => Some(FileRead { guess_reason: Some(self.site.clone()), ..FileRead::maybe(pattern) }),
             (MentionKind::Opens | MentionKind::Renders(_), _) => {
                 Some(FileRead { is_certain: true, ..FileRead::maybe(pattern) })
             }

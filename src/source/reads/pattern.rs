@@ -20,9 +20,11 @@ pub enum PathPattern {
     /// The files that code which plangate cannot see, such as a remote module, may read. These are all files except
     /// documents, application code and the engines' own files.
     DataFiles,
-    /// The files that an external program or a wholly unknown path may lead to. These are all files except the
-    /// configuration and lock files, which the engines read, and the forge's own files in `.github/`.
+    /// The files that a wholly unknown path may lead to. These are all files except the configuration and lock files,
+    /// which the engines read.
     AllButConfiguration,
+    /// The files that an external program may read. The forge's own files in `.github/` are not among them either.
+    ProgramInputs,
 }
 
 impl PathPattern {
@@ -65,7 +67,7 @@ impl PathPattern {
         match self {
             Self::Exact(path) => Some(path),
             Self::Between(start, _) => Some(path::parent(start)),
-            Self::Ending(_) | Self::DataFiles | Self::AllButConfiguration => None,
+            Self::Ending(_) | Self::DataFiles | Self::AllButConfiguration | Self::ProgramInputs => None,
         }
     }
 
@@ -80,7 +82,7 @@ impl PathPattern {
         match self {
             Self::Exact(path) => Some(Self::Exact(inside(path)?)),
             Self::Between(start, end) => Some(Self::Between(inside(start)?, end.clone())),
-            Self::Ending(_) | Self::DataFiles | Self::AllButConfiguration => None,
+            Self::Ending(_) | Self::DataFiles | Self::AllButConfiguration | Self::ProgramInputs => None,
         }
     }
 
@@ -91,9 +93,8 @@ impl PathPattern {
             Self::Between(start, end) => file.starts_with(start) && ends(end),
             Self::Ending(end) => ends(end),
             Self::DataFiles => !is_docs_or_tooling(file) && !configures_engine(file) && !is_application_code(file),
-            Self::AllButConfiguration => {
-                !is_configuration(file) && path::name(file) != LOCK_FILE && !file.starts_with(".github/")
-            }
+            Self::AllButConfiguration => !is_configuration(file) && path::name(file) != LOCK_FILE,
+            Self::ProgramInputs => Self::AllButConfiguration.matches(file) && !file.starts_with(".github/"),
         }
     }
 
@@ -116,7 +117,7 @@ impl PathPattern {
         let start = match self {
             Self::Exact(top) if top == "." => "",
             Self::Exact(start) | Self::Between(start, _) => start,
-            Self::Ending(_) | Self::DataFiles | Self::AllButConfiguration => "",
+            Self::Ending(_) | Self::DataFiles | Self::AllButConfiguration | Self::ProgramInputs => "",
         };
         let from_start = files.range::<str, _>((Bound::Included(start), Bound::Unbounded)).copied();
         let found = from_start.take_while(|file| file.starts_with(start)).find(|file| self.matches(file));

@@ -1,0 +1,142 @@
+//! The doubts that the team's own scripts raise: they apply a root in another state, or with other values, than its
+//! plans had.
+
+use super::{Doubt, Remedy};
+use crate::judge::planned::{BasePlan, PlannedRoot};
+use crate::judge::rule::RootFacts;
+use crate::plan::Action;
+use crate::report::Place;
+use crate::source::scripts::{UnclearSetting, UnclearValue, ValueSource};
+use crate::source::{CONFIG_FILE, Source, file_list_setting, hcl_string, root_block};
+use crate::text::code;
+
+/// A script chooses a state that is not planned, and the pull request changes what the root does.
+pub fn unplanned_state(facts: &RootFacts<'_>) -> Vec<Doubt> {
+    let (root, scripts) = (facts.root, &facts.root.conditions.scripts);
+    let Some(script) = &scripts.with_unplanned_state else { return Vec::new() };
+    if matches!(root.base, BasePlan::New) || !root.is_changed_by_pull_request() {
+        return Vec::new();
+    }
+    let message = format!(
+        "{} applies {} with a workspace or backend settings that no plan used, so nothing shows what this change does in that state. Name the states in {}, as shown below. If the script is not in use, list it under `exclude`.",
+        code(script),
+        code(root.name.dir()),
+        code(CONFIG_FILE)
+    );
+    vec![Doubt::new(format!("state of {script}"), message, proposed_states(root)).at(Place::head((script, 1)))]
+}
+
+/// A script gives the root something that its plans lack.
+pub fn unclear_values(facts: &RootFacts<'_>) -> Vec<Doubt> {
+    let root = facts.root;
+    let Some(head) = root.head_source().filter(|_| !matches!(root.base, BasePlan::New)) else { return Vec::new() };
+    let unclear = root.conditions.scripts.choice.unclear.iter().filter(|unclear| can_hide_a_destroy(root, unclear));
+    unclear.map(|unclear| doubt_about(unclear, root, head)).collect()
+}
+
+/// A value that stays the same can hide a destroy only if it decides which objects exist. That shows in a plan of base
+/// that does not fit the state, or in an edited condition.
+fn can_hide_a_destroy(root: &PlannedRoot<'_>, UnclearValue { setting, is_changed, .. }: &UnclearValue) -> bool {
+    let mut pending = root.plan_of_base().into_iter().flat_map(|plan| &plan.changes);
+    let has_other_objects = pending.any(|change| change.action == Action::Create || change.action.destroys());
+    let edits_a_condition = match setting {
+        UnclearSetting::Variable { name, .. } => {
+            let reference = name.replace("TF_VAR_", "var.");
+            let conditions = |source: Option<&Source<'_>>| {
+                let lines = source.into_iter().flat_map(|source| source.lines_with(&reference));
+                Vec::from_iter(
+                    lines
+                        .filter(|line| ["?", "count", "for_each", "enabled"].iter().any(|word| line.contains(word)))
+                        .map(str::to_owned),
+                )
+            };
+            conditions(root.base_source()) != conditions(root.head_source())
+        }
+        _ => false,
+    };
+    let has_state = root.head.plan().is_some_and(|plan| !plan.inventory.is_empty());
+    // The doubt about the state that is not planned has the config that settles this one too.
+    let is_covered = root.conditions.scripts.with_unplanned_state.is_some()
+        && matches!(setting, UnclearSetting::State | UnclearSetting::VarFiles);
+    !is_covered
+        && (*is_changed || (has_state && root.is_changed_by_pull_request() && (has_other_objects || edits_a_condition)))
+}
+
+fn doubt_about(
+    UnclearValue { setting, script, is_changed }: &UnclearValue,
+    root: &PlannedRoot<'_>,
+    head: &Source<'_>,
+) -> Doubt {
+    let (name, file, config) = (code(&root.name), code(script), code(CONFIG_FILE));
+    let what_happens = if *is_changed { "This pull request changes" } else { "The plans lack" };
+    let (identity, message, remedy) = match setting {
+        UnclearSetting::Variable { name: variable, source } => {
+            let shown = code(variable.strip_prefix("TF_VAR_").unwrap_or(variable));
+            let advice = match source {
+                ValueSource::Text(_) => format!("{config} still has another value, and the plans used that. Change it there too."),
+                ValueSource::Command(_) => "A command computes it, and plangate runs no command of a script. Give the value to this job, or let plangate compute it for each side as shown below.".to_owned(),
+                ValueSource::Unknown => format!(
+                    "plangate cannot work that value out. Give it to this job, or set it in {config} as shown below."
+                ),
+            };
+            (
+                variable.as_str(),
+                format!("{what_happens} the value of {shown} that {file} gives {name}. {advice}"),
+                missing_values(root, head),
+            )
+        }
+        UnclearSetting::VarFiles => {
+            let message = format!(
+                "{what_happens} the variable files that {file} gives {name}, and plangate cannot plan with them. Make sure that the job has those files, and name them in {config}."
+            );
+            ("variable files", message, proposed_states(root))
+        }
+        UnclearSetting::BuiltFile { file: built, .. } => {
+            let message = format!(
+                "{file} builds {} for {name}, and in this checkout that file is missing or older than the change. Build it before the review, or let plangate build it for each side as shown below.",
+                code(built)
+            );
+            (built.as_str(), message, missing_values(root, head))
+        }
+        UnclearSetting::State => {
+            let message = format!(
+                "This pull request has {file} apply {name} in another state than the one that was planned. Give this job the new state, or name it in {config} as shown below."
+            );
+            ("state", message, proposed_states(root))
+        }
+    };
+    let text = head.tree.contents(script).map(|contents| contents.text.as_str());
+    let needle = identity.strip_prefix("TF_VAR_").unwrap_or(identity);
+    let line = text.map(|text| text.lines().position(|line| line.contains(needle)).unwrap_or(0) + 1);
+    let place = line.map_or(Place::base((script, 1)), |line| Place::head((script, line)));
+    Doubt::new(format!("{script}\n{identity}"), message, remedy).at(place)
+}
+
+/// One `root` block that gives the root every value and file that is in doubt.
+fn missing_values(root: &PlannedRoot<'_>, head: &Source<'_>) -> Remedy {
+    let (mut variables, mut commands) = (Vec::new(), Vec::new());
+    for unclear in root.conditions.scripts.choice.unclear.iter().filter(|unclear| can_hide_a_destroy(root, unclear)) {
+        match &unclear.setting {
+            UnclearSetting::Variable { source: ValueSource::Command(command), .. }
+            | UnclearSetting::BuiltFile { command, .. } => commands.push(command.clone()),
+            UnclearSetting::Variable { name, source } => {
+                let value = if let ValueSource::Text(text) = source { text } else { "…" };
+                variables.push(format!("{} = {}", hcl_string(name), hcl_string(value)));
+            }
+            UnclearSetting::VarFiles | UnclearSetting::State => {}
+        }
+    }
+    let env = (!variables.is_empty()).then(|| format!("env = {{ {} }}", variables.join(", ")));
+    let prepare = (!commands.is_empty())
+        .then(|| file_list_setting("prepare", &[&head.root.settings.prepare[..], &commands].concat()));
+    Remedy::Config(root_block(
+        head.root.dir(),
+        head.root.environment(),
+        &Vec::from_iter(env.into_iter().chain(prepare)),
+    ))
+}
+
+fn proposed_states(root: &PlannedRoot<'_>) -> Remedy {
+    let template = || root_block(root.name.dir(), None, &[file_list_setting("var_files", &["…".to_owned()])]);
+    Remedy::Config(root.conditions.scripts.proposal.clone().unwrap_or_else(template))
+}
