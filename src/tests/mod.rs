@@ -17,6 +17,7 @@ mod plan_files;
 mod policy;
 mod properties;
 mod rules;
+mod scripts;
 mod secrets;
 mod simulation;
 mod size;

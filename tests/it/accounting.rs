@@ -73,7 +73,9 @@ fn roots_are_only_named_where_a_plans_root_cannot_be_told_or_the_job_has_its_own
     let pull = with_ready_plan_of_dev("tofu");
     let plan = pull.project.read("dev/plan.json");
     pull.project.write("out/plan.json", &plan).write("dev/both.json", &plan.repeat(2));
-    pull.ci("opened", &["--plan=out/plan.json"]).exits(0).says("affects `dev` and `prod`. plangate cannot tell");
+    pull.ci("opened", &["--plan=out/plan.json"]).exits(3).says("unreviewed");
+    pull.project.write("out/both.json", &plan.repeat(2));
+    pull.ci("opened", &["--plan=out/both.json"]).exits(0).says("affects `dev` and `prod`. plangate cannot tell");
     pull.ci("opened", &["--plan=dev/both.json"]).exits(0).says("affects `prod`. plangate cannot tell");
     for scope in ["--id=dev", "--workspace=default", "dev"] {
         pull.ci("opened", &["--plan=dev/plan.json", scope]).exits(0).says("also affects `prod`, which this job");

@@ -190,10 +190,8 @@ fn the_workspace_and_backend_settings_given_by_hand_are_used() {
         project.engine(".", &["apply", "-auto-approve"]);
         project.branch().edit("main.tf", "= 1", "= 2");
         assert_eq!(project.report(&[]).exits(3).changes(), ["replace terraform_data.db pull-request"]);
-        assert_eq!(
-            project.report(&["--workspace=default"]).exits(0).changes(),
-            ["create terraform_data.db pull-request"]
-        );
+        let in_empty_state = project.report(&["--workspace=default"]).exits(3);
+        assert_eq!(in_empty_state.says("empty-state").changes(), ["create terraform_data.db pull-request"]);
     }
 }
 

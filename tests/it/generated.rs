@@ -1,11 +1,12 @@
-//! Repositories made from mixed kinds, against the engine's own plan of every state.
-//! `PLANGATE_SEEDS=30` makes 300 edits.
+//! Repositories made from mixed kinds, against the engine's own plan of every state, and against the team's scripts.
+//! `PLANGATE_SEEDS=30` makes 300 edits in each test.
 
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
 use crate::support::kinds::{self, Answer};
+use crate::support::teams::{HABITS, Team, offered_config};
 use crate::support::*;
 
 const EDITS_OF_A_SEED: usize = 10;
@@ -153,8 +154,47 @@ fn try_seed(seed: u64) -> Vec<&'static str> {
     outcomes
 }
 
-#[test]
-fn wherever_the_engine_destroys_the_review_is_not_green() {
+/// Like `try_seed`, for a team that runs the engine from scripts. The scripts are the oracle.
+fn try_scripts_of_seed(seed: u64) -> Vec<&'static str> {
+    let rng = &mut Rng::with_seed(seed);
+    let habits = [0, 1].map(|_| HABITS[rng.usize(..HABITS.len())]);
+    let team = Team::with_habits(BOTH_ENGINES[seed as usize % 2], &habits);
+    let (project, mut outcomes) = (&team.project, Vec::new());
+    for _ in 0..EDITS_OF_A_SEED {
+        let mut file_with = |text: &str| rng.choice(team.files_with(text)).unwrap();
+        let (sized, tagged, any) = (file_with("v1"), file_with("t1"), file_with("apply\\|resource"));
+        match rng.u8(..10) {
+            0 => project.write("docs/guide.md", "news"),
+            1 => project.write(&any, &(project.read(&any) + "# A comment.\n")),
+            2 => project.write("app0/more.tf", &data("more", "")),
+            3 | 4 => project.edit(&tagged, "t1", "t2"),
+            _ => project.edit(&sized, "v1", "v2"),
+        };
+        project.commit();
+        let (ran, answer) = (team.review(), team.ask_scripts());
+        let edited = project.git(&["diff", "main"]);
+        let context = format!("seed {seed}, {habits:?}, {edited}: the scripts say {answer:?}\n{}", ran.all());
+        let is_in_doubt = ran.code == 3 && !offered_config(&ran).is_empty();
+        outcomes.push(match answer {
+            Answer::Fails => panic!("{context}"),
+            Answer::Destroys if is_in_doubt => "a destroy is unreviewed",
+            Answer::Destroys => {
+                assert!(ran.code == 3 && ran.json()["totals"]["destroy"] != 0, "{context}");
+                "every destroy is shown"
+            }
+            Answer::Harmless if is_in_doubt => "harmless, and unreviewed",
+            Answer::Harmless => {
+                assert_eq!(ran.code, 0, "{context}");
+                "harmless, and green"
+            }
+        });
+        project.git(&["reset", "--hard", "main"]);
+    }
+    outcomes
+}
+
+/// Counts the outcomes of all seeds, and fails if too few edits came to a clear one.
+fn try_seeds(try_seed: fn(u64) -> Vec<&'static str>) {
     let seeds: u64 = std::env::var("PLANGATE_SEEDS").map_or(tier::amount(1, 3), |seeds| seeds.parse().unwrap());
     let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
     std::thread::scope(|scope| {
@@ -167,4 +207,14 @@ fn wherever_the_engine_destroys_the_review_is_not_green() {
     println!("{counts:#?}");
     let edits: usize = counts.values().sum();
     assert!(counts["every destroy is shown"] * 3 >= edits && counts["harmless, and green"] > 0, "{counts:?}");
+}
+
+#[test]
+fn wherever_the_engine_destroys_the_review_is_not_green() {
+    try_seeds(try_seed);
+}
+
+#[test]
+fn wherever_the_teams_scripts_destroy_the_review_is_not_green() {
+    try_seeds(try_scripts_of_seed);
 }

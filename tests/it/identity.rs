@@ -78,8 +78,8 @@ fn no_output_has_the_fingerprint_of_a_hidden_key() {
     let project = Project::applied("tofu", &data("db", "for_each = toset([\"reporting\"])"));
     project.edit("main.tf", "\"reporting\"", "");
     let pull = PullRequest::open(project);
-    pull.ci("opened", &[]).exits(3);
-    assert!(guesses.iter().all(|guess| pull.github.record().contains(guess)));
+    let outputs = pull.ci("opened", &["--format=json"]).exits(3).all() + &pull.github.record();
+    assert!(guesses.iter().all(|guess| outputs.contains(guess)));
 }
 
 #[test]

@@ -5,7 +5,17 @@ use crate::support::*;
 
 /// It replaces the database where `size` is "large", which is prod's value, and changes nothing for "small".
 fn harmless_for_dev(engine: &'static str, declaration: &str) -> PullRequest {
+    open_harmless_change(Project::new(engine), declaration)
+}
+
+/// The config says that the root has one state, so the variable files that a job leaves out raise no doubt.
+fn with_one_state(engine: &'static str, declaration: &str) -> PullRequest {
     let project = Project::new(engine);
+    project.write(".plangate.hcl", "root \".\" {\n  workspace = \"default\"\n}\n");
+    open_harmless_change(project, declaration)
+}
+
+fn open_harmless_change(project: Project, declaration: &str) -> PullRequest {
     let db = data("db", "triggers_replace = nonsensitive(sensitive(var.size == \"never\"))");
     project.write("main.tf", &format!("variable \"size\" {{\n  default = \"small\"\n{declaration}}}\n{db}")).apply(".");
     project.write("dev.tfvars", "size = \"small\"").write("prod.tfvars", "size = \"large\"");
@@ -24,7 +34,7 @@ fn a_record_is_reused_only_by_the_job_that_made_it() {
         [("UNRELATED", ""), ("TF_VAR_size", "large")],
     ];
     for (engine, [dev, prod]) in BOTH_ENGINES.into_iter().cycle().zip(pairs) {
-        let pull = harmless_for_dev(engine, "");
+        let pull = with_one_state(engine, "");
         pull.ci_with("opened", &[dev], &[]).exits(0);
         pull.ci_with("edited", &[dev], &[]).exits(0).logs(NO_PLAN);
         pull.ci_with("edited", &[prod], &[]).exits(3).omits(NO_PLAN);
@@ -33,7 +43,7 @@ fn a_record_is_reused_only_by_the_job_that_made_it() {
 
 #[test]
 fn another_job_of_the_workflow_or_another_account_plans_for_itself() {
-    let pull = harmless_for_dev("tofu", "");
+    let pull = with_one_state("tofu", "");
     for name in ["GITHUB_JOB", "AWS_PROFILE"] {
         pull.ci_with("opened", &[(name, "dev")], &[]).exits(0);
         pull.ci_with("edited", &[(name, "prod")], &[]).exits(0).omits(NO_PLAN);
@@ -42,7 +52,7 @@ fn another_job_of_the_workflow_or_another_account_plans_for_itself() {
 
 #[test]
 fn a_job_with_a_secret_input_stores_no_digest_of_it_and_plans_again() {
-    let pull = harmless_for_dev("tofu", "  sensitive = true\n");
+    let pull = with_one_state("tofu", "  sensitive = true\n");
     let mut records = Vec::new();
     for secret in ["ab", "cd"] {
         pull.github.state().comments.clear();

@@ -197,19 +197,21 @@ fn a_found_workspace_goes_through_the_matrix_the_label_and_verify() {
 }
 
 #[test]
-fn an_empty_state_blocks_a_removal_and_otherwise_warns() {
+fn an_empty_state_blocks_any_change_with_an_effect_and_otherwise_warns() {
     for engine in engines() {
         let project = Project::new(engine);
         project.write("app/main.tf", &data("db", "count = 2")).branch();
         let finding = || project.report(&[]).each("findings", &["rule", "blocking"]);
-        project.edit("app/main.tf", "= 2", "= 3").review(&[]).exits(0);
+        project.write("app/notes.tf", "# only a comment").review(&[]).exits(0);
         assert_eq!(finding(), ["empty-state false"]);
+        project.edit("app/main.tf", "= 2", "= 3").review(&[]).exits(3).says("what this change destroys");
         project.edit("app/main.tf", "= 3", "= 1").review(&[]).exits(3).says("removing `terraform_data.db`");
         let moved = "moved {\n  from = terraform_data.db\n  to = terraform_data.new\n}\n";
-        project.write("app/main.tf", &(data("new", "count = 2") + moved)).review(&[]).exits(0);
+        project.write("app/main.tf", &(data("new", "count = 2") + moved)).review(&[]).exits(3).omits("removing");
         project.write("app/main.tf", "").review(&["--label=approve-destroy"]).exits(0);
         assert_eq!(finding(), ["empty-state true"]);
         project.git(&["rm", "--force", "app/main.tf"]);
+        std::fs::remove_file(project.dir.join("app/notes.tf")).unwrap();
         assert_eq!(finding(), ["empty-state false"]);
     }
 }

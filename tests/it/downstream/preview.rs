@@ -213,19 +213,16 @@ fn a_workspace_with_nothing_but_outputs_is_planned_and_followed() {
 }
 
 #[test]
-fn a_root_that_may_read_in_a_remote_module_is_named_and_depends_on_has_it_previewed() {
+fn a_root_that_reads_the_state_in_a_remote_module_is_previewed() {
     let library = Project::new("tofu");
     library
         .write("main.tf", &(reading("up") + &data("db", &format!("triggers_replace = {}", of("up", "name")))))
         .commit();
     let call = format!("module \"m\" {{\n  source = \"git::file://{}\"\n}}\n", library.dir.display());
     let project = Project::of_roots("tofu", &[("up", &[output("name", "\"v1\"")]), ("down", &[call])]);
-    let note = "the remote modules of `down` were not searched";
 
-    project.write("up/more.tf", &output("new", "1")).report(&[]).exits(0).omits(note);
-    project.edit("up/main.tf", "v1", "v2").report(&[]).says(note);
-    project.write(".plangate.hcl", "root \"down\" {\n  depends_on = [\"up\"]\n}\n");
-    agrees_with_applies(&project).exits(3).omits(note);
+    assert_eq!(project.write("up/more.tf", &output("new", "1")).report(&[]).exits(0).root_names(), ["up"]);
+    agrees_with_applies(project.edit("up/main.tf", "v1", "v2")).exits(3).says("module.m.terraform_data.db");
 }
 
 #[test]

@@ -107,7 +107,7 @@ fn a_policy_that_checks_nothing_fails_unless_it_could_only_warn() {
     let project = applied_with_policy("terraform");
     project.edit("policy/main.rego", "package main", "package terraform").commit();
     project.review(&["app", "--base=HEAD"]).exits(1).says("found no rule to check").says("--all-namespaces");
-    project.edit(".plangate.hcl", "command", "severity = \"warn\"\ncommand").commit();
+    project.edit(".plangate.hcl", "\"block\"", "\"warn\"").commit();
     project.review(&["app", "--base=HEAD"]).exits(0).says("found no rule to check");
 }
 

@@ -14,6 +14,7 @@ pub mod project;
 pub mod pull;
 pub mod run;
 pub mod server;
+pub mod teams;
 pub mod trunk;
 
 pub use plans::{change, check, fixture, plan};
