@@ -13,4 +13,5 @@ pub mod log;
 pub mod process;
 pub mod scanner;
 pub mod scratch;
+pub mod state_stores;
 pub mod token;

@@ -1,6 +1,8 @@
 //! On each remote backend, a review equals the plan made by hand, and the server sees no write.
 
+use crate::common::hcl::{data, output};
 use crate::support::backends::{Access, Azurerm, Backend, Consul, Gcs, Http, Pg, Review, Root};
+use crate::support::layers::{of, remote_state};
 
 /// Makes a test of each case, such as `gcs::missing_workspace_is_an_error`.
 /// Each run has a server of its own, so that every write in the server's log is that run's.
@@ -32,8 +34,16 @@ macro_rules! cases_with_workspaces {
     };
 }
 
-cases_with_workspaces!(azurerm on Azurerm: new_root_plans_its_creates);
-cases_with_workspaces!(consul on Consul: new_root_plans_its_creates, unit_is_planned_in_its_workspace);
+cases_with_workspaces!(azurerm on Azurerm:
+    new_root_plans_its_creates,
+    new_unit_plans_its_creates,
+    missing_remote_state_is_not_created
+);
+cases_with_workspaces!(consul on Consul:
+    new_root_plans_its_creates,
+    unit_is_planned_in_its_workspace,
+    missing_remote_state_is_not_created
+);
 cases_with_workspaces!(pg on Pg: new_root_plans_its_creates, new_unit_plans_its_creates);
 cases_with_workspaces!(gcs on Gcs:
     new_root_plans_its_creates,
@@ -68,7 +78,7 @@ fn named_workspace_is_planned_and_default_is_not_created(engine: &'static str, b
 
 fn workspace_is_found(engine: &'static str, backend: &dyn Backend) {
     let root = Root::new(engine, backend);
-    let reviews = but_for_an_empty_default(backend, root.apply("prod").edit().review(&[]));
+    let reviews = root.apply("prod").edit().review(&[]);
     assert_match(&reviews, 3, &root.plan_by_hand("prod", &[]), &EDIT);
     for review in reviews {
         assert_eq!(review.ran.json()["roots"][0]["name"], "app:prod");
@@ -86,7 +96,7 @@ fn missing_workspace_is_an_error(engine: &'static str, backend: &dyn Backend) {
 
 fn new_root_plans_its_creates(engine: &'static str, backend: &dyn Backend) {
     let root = Root::new(engine, backend);
-    let reviews = but_for_an_empty_default(backend, root.add().review(&[]));
+    let reviews = root.add().review(&[]);
     assert_match(&reviews, 0, &root.plan_by_hand("default", &[]), &CREATES);
 }
 
@@ -101,32 +111,43 @@ fn unit_is_planned_in_its_workspace(engine: &'static str, backend: &dyn Backend)
     assert_match(&reviews, 3, &root.plan_by_hand("prod", &[]), &EDIT);
 }
 
-/// The one write that docs/setups.md admits to.
-fn but_for_an_empty_default(backend: &dyn Backend, mut reviews: Vec<Review>) -> Vec<Review> {
-    for review in reviews.iter_mut().filter(|review| matches!(review.access, Access::Write)) {
-        review.writes.retain(|write| !backend.makes_an_empty_default(write));
-    }
-    reviews
-}
-
 fn deleted_root_orphans_its_objects(engine: &'static str, backend: &dyn Backend) {
-    assert_deletion_orphans(&Root::new(engine, backend), "default", |reviews| reviews);
+    assert_deletion_orphans(&Root::new(engine, backend), "default");
 }
 
 fn deleted_root_orphans_the_objects_of_its_workspace(engine: &'static str, backend: &dyn Backend) {
-    assert_deletion_orphans(&Root::new(engine, backend), "prod", |reviews| but_for_an_empty_default(backend, reviews));
+    assert_deletion_orphans(&Root::new(engine, backend), "prod");
 }
 
-fn assert_deletion_orphans(root: &Root<'_>, workspace: &str, excuse: impl Fn(Vec<Review>) -> Vec<Review>) {
+fn assert_deletion_orphans(root: &Root<'_>, workspace: &str) {
     let destroys = root.apply(workspace).plan_by_hand(workspace, &["-destroy"]);
     let orphans: Vec<String> = destroys.iter().map(|change| change.replace("delete ", "orphaned-root ")).collect();
     assert_eq!(orphans.len(), 3);
     root.project.git(&["rm", "-r", "app"]);
     root.project.commit();
-    let reviews = excuse(root.review(&[]));
+    let reviews = root.review(&[]);
     assert_exit_without_writes(&reviews, 3);
     for review in reviews {
         assert_eq!(review.ran.findings(), orphans);
+    }
+}
+
+fn missing_remote_state_is_not_created(engine: &'static str, backend: &dyn Backend) {
+    let root = Root::new(engine, backend);
+    let block = backend.block();
+    let (kind, settings) = block.split_once("backend ").unwrap().1.split_once(' ').unwrap();
+    let settings = settings.trim_end().strip_suffix('}').unwrap();
+    let reader = |name: &str| {
+        let read = format!("backend = {kind}; workspace = \"{name}\"; defaults = {{ n = 0 }}; config = {settings}");
+        let is_applied = format!("{} == 0", of(name, "n"));
+        remote_state(name, &read) + &data(name, &format!("count = {is_applied} ? 1 : 0"))
+    };
+    root.project.write("app/outputs.tf", &output("n", "1"));
+    root.apply("prod").project.write("reader/main.tf", &(reader("prod") + &reader("missing"))).commit();
+    let reviews = root.review(&[]);
+    assert_exit_without_writes(&reviews, 0);
+    for review in reviews {
+        assert_eq!(review.ran.each("changes", &["action", "address"]), ["create terraform_data.missing[0]"]);
     }
 }
 

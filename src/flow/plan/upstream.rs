@@ -3,12 +3,10 @@
 use super::runs::{RootRun, Runs, SideRun};
 use crate::host::engine::{EMPTY_UPSTREAM_STATE_FILE, OutputOverride, OverrideTarget, Workdir};
 use crate::names::RootName;
-use crate::plan::{Action, Output, PlannedOutput, StateRead};
+use crate::plan::{Action, Output, Plan, PlannedOutput, StateRead};
 use crate::sides::Side;
-use crate::source::dependencies::{
-    EvalContext, StateDataSource, StateLocation, UsedOutputs, state_data_sources, unit_dependencies,
-};
-use crate::source::{DEFAULT_WORKSPACE, Root, WorkspaceChoice};
+use crate::source::Root;
+use crate::source::dependencies::{StateDataSource, StateLocation, UsedOutputs, unit_dependencies};
 
 /// One way in which a root reads another's state.
 pub struct UpstreamLink {
@@ -38,7 +36,9 @@ pub fn links(reader: &RootRun<'_>, runs: &Runs<'_>, side: Side) -> Vec<UpstreamL
     }
     let others = Vec::from_iter(runs.values().filter(|other| other.name() != reader.name()));
     let mut links = to_states_that_were_read(run, workdir, &others, side);
-    if run.preview.is_some() || run.attempt.plan().is_none() {
+    let reads_a_missing_state =
+        |plan: &Plan| plan.state_reads.iter().any(|read| read.identity().contains(EMPTY_UPSTREAM_STATE_FILE));
+    if run.preview.is_some() || run.attempt.plan().is_none_or(reads_a_missing_state) {
         let is_unread = |other: &&RootRun<'_>| links.iter().all(|link| link.upstream != *other.name());
         let new_states = Vec::from_iter(others.iter().copied().filter(is_unread).filter(|other| is_new(other, side)));
         links.extend(to_new_states(workdir, &new_states, side));
@@ -104,12 +104,7 @@ fn to_new_states(workdir: &Workdir<'_>, new_states: &[&RootRun<'_>], side: Side)
     if new_states.is_empty() {
         return Vec::new();
     }
-    let (source, checkout) = (&workdir.source, workdir.copy.checkout.to_string_lossy());
-    let is_set_by_job = |name: &str| workdir.environment().sets_input_variable(name);
-    let context = EvalContext { tree: source.tree, repo_root: &checkout, is_set_by_job: &is_set_by_job };
-    let mut root = Root { workspace_choice: WorkspaceChoice::Chosen, ..source.root.clone() };
-    root.settings.workspace = workdir.workspace().or(Some(DEFAULT_WORKSPACE.into()));
-    let data_sources = state_data_sources(context, &root, &source.inputs);
+    let data_sources = workdir.state_data_sources();
 
     // An override replaces the whole block, so a block in a module that is called twice cannot be overridden.
     let is_read_once = |block: &&StateDataSource| {

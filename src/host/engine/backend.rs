@@ -125,7 +125,8 @@ impl Workdir<'_> {
     /// files mention a backend that has to be known before `init` to keep it from writing.
     fn backend_of_unit(&self) -> Option<Backend> {
         static MAY_WRITE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"cloud\s*\{|"(remote|consul|pg)\\?"|storage_custom_endpoint"#).expect("a valid pattern")
+            Regex::new(r#"cloud\s*\{|"(remote|consul|pg|azurerm)\\?"|storage_custom_endpoint"#)
+                .expect("a valid pattern")
         });
         let mut texts = self.source.unit_files.iter().filter_map(|(file, _)| self.source.tree.contents(file));
         if !texts.any(|contents| MAY_WRITE.is_match(&contents.text)) {

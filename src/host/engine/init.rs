@@ -111,6 +111,9 @@ impl Workdir<'_> {
             settings.push(format!("{key}={}", value.as_str().map_or(value.to_string(), str::to_owned)));
         }
         self.connect(backend.as_ref(), guards)?;
+        if let Some(backend) = backend.as_ref().filter(|backend| self.lacks_default_state(backend)) {
+            return self.init_before_default_exists(backend, &settings, environment);
+        }
         match (self.run_init(&settings, environment), backend) {
             (Err(errors), Some(backend))
                 if !self.may_write()
@@ -134,7 +137,7 @@ impl Workdir<'_> {
         }
         // A `cloud` block has no label, and takes no such settings.
         let backend = Backend::saved_in(&users_record).filter(|saved| saved.kind == block.label())?;
-        let guards = self.guards_for(Some(&backend)).ok()?;
+        let guards = self.guards_for(Some(&backend)).ok().filter(|_| !self.lacks_default_state(&backend))?;
         let saved = self.dir().join(SAVED_BACKEND);
         copy_record_with_guards(&users_record, &saved, &guards)?;
         // Where the block has changed, the engine refuses these settings before it reaches any workspace.
@@ -188,6 +191,31 @@ impl Workdir<'_> {
             Err(errors) if errors.iter().any(is_missing) => no_such_workspace(workspace),
             result => result.map(drop),
         }
+    }
+
+    /// Whether `init` would open the default workspace, and create a state for it.
+    fn lacks_default_state(&self, backend: &Backend) -> bool {
+        let opens_default = self.workspace().is_none() || self.source.kind.uses_terragrunt();
+        opens_default && !backend.is_computed && self.would_create_state(backend, None)
+    }
+
+    /// Initialises a root without opening its default workspace, which the server has said has no state.
+    fn init_before_default_exists(
+        &self,
+        backend: &Backend,
+        settings: &[String],
+        environment: InitEnv<'_>,
+    ) -> Result<(), Failure> {
+        let workspace = match self.workspace() {
+            Some(name) if self.would_create_state(backend, Some(&name)) => return no_such_workspace(&name),
+            Some(name) => Some(name),
+            None => self
+                .ask_about(backend, None, |query| query.first_named_workspace())
+                .map_err(|error| failure_from(&error))?,
+        };
+        let Some(workspace) = workspace else { return self.init_on_empty_state(environment) };
+        self.set_connection(BackendConnection { lacks_default_state: true, ..self.connection() });
+        self.run_checked("init", self.init_command(settings, environment).env("TF_WORKSPACE", workspace)).map(drop)
     }
 
     /// Initialises a root whose default workspace has no state and cannot be opened. Other workspaces may still have

@@ -18,6 +18,8 @@
 //!   known before `init` in a Terragrunt unit.
 //! - `init.rs`: `Workdir::run_init` names the backends whose default workspace is safe to open, and
 //!   `Workdir::init_without_default` handles the others.
+//! - `host/state_stores/` asks the server whether a state exists, for a backend that nothing else keeps from creating
+//!   one.
 //! - `connect.rs`: `Workdir::connect` makes the API look-ups that have to precede `init`, as for HCP Terraform.
 //!
 //! Whether or not a backend writes, three files outside this module have to know how it identifies a state:
@@ -45,6 +47,7 @@ mod gcs_endpoint;
 mod generate;
 mod init;
 mod missing_files;
+mod missing_states;
 mod overrides;
 mod own_modules;
 mod plan;

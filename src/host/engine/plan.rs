@@ -31,7 +31,7 @@ impl Workdir<'_> {
         if let Some(attempt) = self.plan_remotely() {
             return attempt;
         }
-        if let Err(errors) = self.check_read_workspaces_exist() {
+        if let Err(errors) = self.check_read_workspaces_exist().and_then(|()| self.guard_state_reads()) {
             return PlanAttempt::failed(errors);
         }
         let start = SystemTime::now();

@@ -24,9 +24,20 @@ pub struct StateDataSource {
     pub name: String,
     /// The state that the data source reads.
     pub target: StateLocation,
+    /// The backend that it reads, if its type and workspace are known exactly.
+    pub known_backend: Option<KnownBackend>,
     pub used: UsedOutputs,
     /// The data source, or a module call on the way to it, has `count` or `for_each`. So it may not be read at all.
     pub is_repeated: bool,
+}
+
+/// The backend of a `terraform_remote_state` block. The settings can be secrets.
+pub struct KnownBackend {
+    pub kind: String,
+    /// A JSON object of the settings, all of which are known exactly.
+    pub settings: serde_json::Value,
+    /// `None` is the default workspace.
+    pub workspace: Option<String>,
 }
 
 /// The data sources through which `root` reads states. Code that cannot be followed adds an entry without a name, which
@@ -70,6 +81,7 @@ impl ModuleCallWalk<'_> {
                 dir: module.dir.clone(),
                 name: name.to_owned(),
                 target: self.target(reader, block, frame),
+                known_backend: known_backend(block, frame),
                 used: UsedOutputs::of_data_source(module, reader, name),
                 is_repeated: repeats(block),
             });
@@ -122,8 +134,22 @@ impl ModuleCallWalk<'_> {
             dir,
             name,
             target: StateLocation::anywhere(),
+            known_backend: None,
             used: UsedOutputs::All,
             is_repeated: true,
         });
     }
+}
+
+fn known_backend(block: &Block, frame: &EvalFrame<'_>) -> Option<KnownBackend> {
+    let value = |name| block.value(name).map(|expr| frame.scope(Some(block)).evaluate(expr));
+    let exact = |value: &PossibleValues| value.exact_text().map(str::to_owned);
+    let PossibleValues::Object(members) = value("config")? else { return None };
+    let settings = members.iter().map(|(name, value)| Some((exact(name)?, serde_json::Value::from(exact(value)?))));
+    let workspace = value("workspace").map_or(Some(DEFAULT_WORKSPACE.to_owned()), |name| exact(&name))?;
+    Some(KnownBackend {
+        kind: exact(&value("backend")?)?,
+        settings: settings.collect::<Option<_>>()?,
+        workspace: Some(workspace).filter(|name| name != DEFAULT_WORKSPACE),
+    })
 }

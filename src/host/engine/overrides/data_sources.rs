@@ -9,6 +9,7 @@ use crate::hcl::{self, Block, Expr, Referent, TextEdit};
 use crate::host::engine::workdir::Workdir;
 use crate::plan::{PlannedOutput, StateRead, StateReaderKind, literal};
 use crate::source::FileContents;
+use crate::source::dependencies::StateDataSource;
 
 const LOCALS_FILE: &str = "zz_plangate_outputs.tf";
 const OVERRIDE_FILE: &str = "zz_plangate_outputs_override.tf";
@@ -60,7 +61,7 @@ impl Workdir<'_> {
             let of_whole_block = overrides.iter().find(|each| self.targets_block(each, dir, &source));
             let mut overridden_reads = overrides.iter().filter_map(OutputOverride::data_source_instance);
             let outputs = if let Some(of_whole_block) = of_whole_block {
-                override_blocks += &self.empty_state_override(&source)?;
+                override_blocks += &self.empty_state_override(&source.name)?;
                 output_attributes(source.reader, &of_whole_block.outputs)
             } else if overridden_reads.any(|read| source.matches(read)) {
                 self.attributes_by_instance(&source, overrides, reads)
@@ -89,13 +90,19 @@ impl Workdir<'_> {
             && self.copy.repo_root.join(dir).components().eq(module.components())
     }
 
-    /// The text of an override block that points `source` at an empty local state.
-    fn empty_state_override(&self, source: &OverriddenDataSource) -> Result<String> {
+    /// Whether a preview has already pointed the data source at an empty state.
+    pub(in crate::host::engine) fn is_previewed_as_new(&self, read: &StateDataSource) -> bool {
+        let overrides = fs::read_to_string(self.copy.repo_root.join(&read.dir).join(OVERRIDE_FILE));
+        overrides.is_ok_and(|text| text.contains(&format!("\"terraform_remote_state\" {}", literal(&read.name))))
+    }
+
+    /// The text of an override block that points the data source `name` at an empty local state.
+    pub(in crate::host::engine) fn empty_state_override(&self, name: &str) -> std::io::Result<String> {
         let state = self.temp_dir.join(EMPTY_UPSTREAM_STATE_FILE);
         fs::write(&state, EMPTY_STATE_JSON)?;
         Ok(format!(
             "data \"terraform_remote_state\" {} {{\n  backend = \"local\"\n  workspace = null\n  config = {{ path = {} }}\n}}\n",
-            literal(&source.name),
+            literal(name),
             literal(&state.to_string_lossy())
         ))
     }

@@ -64,11 +64,13 @@ impl Azurerm {
     }
 }
 
-/// It is its own authority.
+/// It is signed by itself.
 fn make_certificate(dir: &Path) {
     let names = format!("subjectAltName=DNS:{ACCOUNT}.blob.core.windows.net,IP:127.0.0.1");
     let mut openssl = program("openssl");
     openssl.args(["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=azurite", "-addext", &names]);
+    // rustls refuses a server whose certificate says that it is an authority's.
+    openssl.args(["-addext", "basicConstraints=critical,CA:FALSE"]);
     openssl.args(["-keyout", "key.pem", "-out", "cert.pem"]).current_dir(dir).run().exits(0);
 }
 
@@ -87,10 +89,6 @@ impl Backend for Azurerm {
         block("azurerm", &[("storage_account_name", ACCOUNT), ("container_name", "state"), ("key", "app")])
     }
 
-    fn makes_an_empty_default(&self, write: &str) -> bool {
-        write.split('?').next() == Some("PUT /state/app")
-    }
-
     fn environment(&self, access: Access) -> Vec<(&'static str, String)> {
         let credentials = match access {
             Access::Read => ("ARM_SAS_TOKEN", sas_token("rl")),
@@ -100,7 +98,7 @@ impl Backend for Azurerm {
         vec![credentials, ("HTTPS_PROXY", self.proxy.clone()), ("SSL_CERT_FILE", certificate)]
     }
 
-    /// Without the refused ones: no setting keeps this backend from trying to create a missing state.
+    /// The refused ones count too.
     fn take_writes(&self) -> Vec<String> {
         self.wait_for_log();
         let mut writes = Vec::new();
@@ -108,8 +106,8 @@ impl Backend for Azurerm {
         for line in self.log.take().lines() {
             let Some((_, entry)) = line.split_once("] \"") else { continue };
             let words: Vec<&str> = entry.split(' ').collect();
-            let [method, target, _, status, ..] = words[..] else { panic!("an odd line in azurite's log: {line}") };
-            if is_write(method) && status != "403" {
+            let [method, target, ..] = words[..] else { panic!("an odd line in azurite's log: {line}") };
+            if is_write(method) {
                 writes.push(format!("{method} {target}"));
             }
         }

@@ -31,11 +31,6 @@ pub trait Backend {
 
     /// The writes, locks and sessions since the last call.
     fn take_writes(&self) -> Vec<String>;
-
-    /// Whether this is how `init` gives the default workspace a state, where nothing can stop it.
-    fn makes_an_empty_default(&self, _write: &str) -> bool {
-        false
-    }
 }
 
 fn block(kind: &str, settings: &[(&str, &str)]) -> String {
