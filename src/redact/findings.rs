@@ -120,6 +120,23 @@ pub fn add_rootless_findings(report: &mut Report, findings: Vec<Finding>) {
             None => report.findings.push(finding),
         }
     }
+    offer_one_block_per_root(report);
+}
+
+/// Makes the findings about one root offer the same `root` block, because the config cannot have two. The root's first
+/// finding rests on the best evidence.
+fn offer_one_block_per_root(report: &mut Report) {
+    let header = |config: &String| config.lines().next().filter(|line| line.starts_with("root ")).map(str::to_owned);
+    for root in &mut report.roots {
+        let mut configs = root.findings.iter().filter_map(|finding| finding.config.clone());
+        let Some(first) = configs.find(|config| header(config).is_some()) else { continue };
+        let findings = root.findings.iter_mut().chain(&mut report.findings);
+        for config in findings.filter_map(|finding| finding.config.as_mut()) {
+            if header(config) == header(&first) {
+                config.clone_from(&first);
+            }
+        }
+    }
 }
 
 /// The root to show `finding` with. Only a committed state file has one: the innermost root that contains the file.

@@ -109,3 +109,76 @@ fn a_script_of_random_pieces_ends_without_a_panic() {
         assert!(text.contains("size") || found.is_empty(), "{text}");
     }
 }
+
+/// Whether the runs of `app` differ when each `OLD` in `files` becomes `NEW`.
+fn edit_is_seen(files: &[(&str, &str)]) -> bool {
+    let [before, after] = ["OLD", "NEW"].map(|word| {
+        let texts = Vec::from_iter(files.iter().map(|(file, text)| (*file, text.replace("OLD", word))));
+        let files = texts.iter().map(|(file, text)| (*file, text.as_str())).chain([("app/main.tf", ROOT)]);
+        let tree = Repository::of_files(&Vec::from_iter(files)).head_tree();
+        runs_of_root(&read_runs(&tree, &|_| false), &Root::plain("app"), &tree)
+    });
+    before != after
+}
+
+const APPLY: &str = "terraform -chdir=app apply";
+
+#[test]
+fn the_variables_in_a_file_are_followed_however_the_file_is_loaded() {
+    let loaders = [
+        "source config/prod.conf",
+        ". \"config/$1.conf\"",
+        "export $(grep -v '^#' config/prod.conf | xargs)",
+        "eval \"$(cat config/prod.conf)\"",
+        "cat config/prod.conf >> \"$GITHUB_ENV\"",
+    ];
+    for loader in loaders {
+        let script = format!("{loader}\n{APPLY} -var size=$SIZE\n");
+        assert_eq!(runs(&[("deploy.sh", &script), ("config/prod.conf", "SIZE=7\n")]), ["size=7"], "{loader}");
+    }
+    let makefile = format!("include env/$(ENV).mk\napply:\n\t{APPLY} -var size=$(SIZE)\n");
+    let files = [("Makefile", &*makefile), ("env/dev.mk", "SIZE = 1\n"), ("env/prod.mk", "SIZE = 2\n")];
+    assert_eq!(runs(&files), ["size=1", "size=2"]);
+}
+
+#[test]
+fn an_edit_is_seen_in_whatever_a_step_that_is_not_followed_is_made_from() {
+    let cases: [(&str, &[(&str, &str)]); 14] = [
+        (": \"${TF_VAR_size:=OLD}\"; export TF_VAR_size", &[]),
+        ("export TF_VAR_size=$(yq .size \"config/$1.yaml\")", &[("config/prod.yaml", "OLD")]),
+        ("export TF_VAR_size=$(python3 get.py)", &[("get.py", "open('settings.yaml')"), ("settings.yaml", "OLD")]),
+        ("eval \"$(jq -r '.[] | \"export TF_VAR_\\(.k)=\\(.v)\"' all.json)\"", &[("all.json", "OLD")]),
+        ("for k in $(jq keys all.json); do export \"TF_VAR_$k=1\"; done", &[("all.json", "OLD")]),
+        ("while read -r l; do TF_CLI_ARGS=\"-var $l\"; done < values.txt", &[("values.txt", "OLD")]),
+        ("SIZE=OLD envsubst < in.tpl > app/terraform.tfvars", &[("in.tpl", "size = \"$SIZE\"")]),
+        ("export SIZE=OLD\nenvsubst < in.tpl > app/terraform.tfvars", &[("in.tpl", "size = \"$SIZE\"")]),
+        ("{\n echo 'size = \"OLD\"'\n} > app/terraform.tfvars", &[]),
+        ("sed -i s/SIZE/OLD/ app/terraform.tfvars", &[("app/terraform.tfvars", "size = \"SIZE\"")]),
+        ("cp envs/big/*.tfvars app/", &[("envs/big/a.auto.tfvars", "size = \"OLD\"")]),
+        ("python3 gen.py", &[("gen.py", "write('app/terraform.tfvars', read('in.txt'))"), ("in.txt", "OLD")]),
+        ("yq . in.yaml > $t/v.json\nTF_CLI_ARGS=-var-file=$t/v.json", &[("in.yaml", "OLD")]),
+        ("TF_CLI_ARGS_apply=-replace=terraform_data.OLD", &[]),
+    ];
+    for (step, others) in cases {
+        assert!(edit_is_seen(&[&[("deploy.sh", &*format!("{step}\n{APPLY}\n"))], others].concat()), "{step}");
+    }
+    let makefile = format!("apply: app/a.auto.tfvars\n\t{APPLY}\napp/a.auto.tfvars: in.yaml\n\tyq . $< > $@\n");
+    assert!(edit_is_seen(&[("Makefile", &makefile), ("in.yaml", "OLD")]));
+    assert!(edit_is_seen(&[("package.json", &format!(r#"{{"scripts": {{"up": "{APPLY} -var size=OLD"}}}}"#))]));
+}
+
+#[test]
+fn an_edit_of_a_step_that_cannot_reach_the_engine_is_not_a_change() {
+    let cases: [(&str, &[(&str, &str)]); 6] = [
+        ("docker build -t app:OLD .", &[("Dockerfile", "FROM OLD")]),
+        ("eval \"$(ssh-agent -OLD)\"", &[]),
+        ("python3 notify.py", &[("notify.py", "post('OLD')")]),
+        ("source colours.conf", &[("colours.conf", "RED=OLD")]),
+        ("jq . in.json > report.json", &[("in.json", "OLD"), ("report.json", "{}")]),
+        ("cat README.md", &[("README.md", "OLD terraform.tfvars")]),
+    ];
+    for (step, others) in cases {
+        let script = format!("{step}\n{APPLY} -var size=1\n");
+        assert!(!edit_is_seen(&[&[("deploy.sh", &*script)], others].concat()), "{step}");
+    }
+}

@@ -112,3 +112,63 @@ fn a_secret_in_a_script_reaches_no_output() {
         team.project.review(&["--format", format]).exits(0).omits("CANARY");
     }
 }
+
+#[test]
+fn a_prepare_command_that_copies_the_script_blocks_once_the_script_does_something_else() {
+    let team = Team::with_habits("tofu", &[Habit::FileBuiltOnlyToApply]);
+    team.project.edit("config/app0.yaml", "t1", "t2").commit();
+    team.merge_config(&offered_config(&team.review().exits(3))[0]);
+    team.project.write("config/next.yaml", "size: large-v2\ntag: t1\n");
+    team.project.edit("scripts/app0.sh", "config/app0.yaml", "config/next.yaml").commit();
+    assert_eq!(team.ask_scripts(), Answer::Destroys);
+
+    let config = offered_config(&team.review().exits(3)).remove(0);
+    team.project.write(".plangate.hcl", &config).commit();
+    let ran = team.review().exits(3);
+    assert_eq!(ran.findings(), ["replace terraform_data.db"]);
+}
+
+#[test]
+fn a_program_that_writes_the_variables_blocks_until_prepare_runs_it() {
+    let team = Team::with_habits("tofu", &[Habit::FileBuiltOnlyToApply]);
+    let program = "open('app0/terraform.tfvars', 'w').write(open('config/app0.txt').read())\n";
+    team.project.git(&["switch", "main"]);
+    team.project.write("scripts/values.py", program).write("config/app0.txt", "size = \"large-v1\"\ntag = \"t1\"\n");
+    team.project.write("scripts/app0.sh", "python3 scripts/values.py\ncd app0\ntofu init\ntofu apply -auto-approve\n");
+    team.merge_config("");
+    team.project.edit("config/app0.txt", "v1", "v2").commit();
+    assert_eq!(team.ask_scripts(), Answer::Destroys);
+
+    let config = offered_config(&team.review().exits(3).says("cannot follow that step")).remove(0);
+    team.merge_config(&config.replace('…', "cd .. && python3 scripts/values.py").replace(" > script.auto.tfvars", ""));
+    assert_eq!(team.review().exits(3).findings(), ["replace terraform_data.db"]);
+}
+
+#[test]
+fn a_flag_that_destroys_blocks_when_a_script_gains_it() {
+    let team = Team::with_habits("tofu", &[Habit::VariablesInShellScript]);
+    for flag in ["-destroy", "-replace=terraform_data.db"] {
+        team.project.edit("scripts/app0.sh", "-auto-approve", &format!("-auto-approve {flag}")).commit();
+        assert_eq!(team.ask_scripts(), Answer::Destroys);
+        team.review().exits(3).says("can destroy objects that no plan shows");
+        team.project.git(&["reset", "--hard", "main"]);
+    }
+}
+
+#[test]
+fn a_copied_root_whose_script_keeps_the_state_key_is_blocked() {
+    let team = Team::with_habits("tofu", &[Habit::StateKeysInScript]);
+    let script = team.project.read("scripts/app0.sh").replace("cd app0", "cd copy");
+    team.project.lay(&team.project.dir.join("app0"), "copy").write("scripts/copy.sh", &script).commit();
+    assert!(team.review().exits(3).findings().contains(&"shared-state null".to_owned()));
+}
+
+#[test]
+fn a_value_that_a_script_writes_to_a_file_is_not_repeated_in_the_offered_config() {
+    let team = Team::with_habits("tofu", &[Habit::VariablesInShellScript]);
+    for writer in ["echo 'tag = \"CANARY77\"'", "sed s/TAG/CANARY77/ .gitignore", "jq -n --arg t CANARY77 ."] {
+        team.project.edit("scripts/app0.sh", "cd app0", &format!("{writer} > app0/a.auto.tfvars\ncd app0")).commit();
+        team.review().exits(3).says("prepare").omits("CANARY");
+        team.project.git(&["reset", "--hard", "main"]);
+    }
+}

@@ -13,6 +13,7 @@ use crate::names::RootName;
 use crate::plan::Digest;
 use crate::sides::Side;
 use crate::source::dependencies::{EvalContext, StateLocation};
+use crate::source::scripts::shares_a_state;
 use crate::source::{ChangedRoot, DEFAULT_WORKSPACE, Dialect, Module, Root, Tree, VarFiles, WorkspaceChoice};
 
 /// Those of the workspaces `found` for `run` that belong to another root with the same backend.
@@ -87,10 +88,28 @@ impl Planner<'_> {
     pub fn find_shared_states(&mut self) -> Result<()> {
         let mut found = Vec::new();
         for run in self.runs.values() {
-            found.push(self.other_user_of_state(run)?);
+            found.push(self.other_user_of_state(run)?.or_else(|| self.other_user_by_scripts(run)));
         }
         self.runs.values_mut().zip(found).for_each(|(run, other)| run.shares_state_with = other);
         Ok(())
+    }
+
+    /// The root whose state one of the team's scripts newly gives to `run` too.
+    fn other_user_by_scripts(&self, run: &RootRun<'_>) -> Option<RootName> {
+        let trees = &self.context.comparison.trees;
+        let shares = |own: &Option<Root>, other: &Option<Root>, tree| {
+            let uses_scripts = |own: &&Root| !own.settings.scripts.is_empty();
+            own.as_ref()
+                .filter(uses_scripts)
+                .zip(other.as_ref())
+                .is_some_and(|(own, other)| shares_a_state(own, other, tree))
+        };
+        let own = &run.changed_root;
+        let mut others = self.context.selection.all_roots.iter().filter(|other| other.dir() != own.dir());
+        let is_newly_shared = |other: &&ChangedRoot| {
+            shares(&own.head, &other.head, &trees.head) && !shares(&own.base, &other.base, &trees.base)
+        };
+        others.find(is_newly_shared).map(|other| other.name.clone())
     }
 
     fn other_user_of_state(&self, run: &RootRun<'_>) -> Result<Option<RootName>> {

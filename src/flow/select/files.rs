@@ -8,7 +8,9 @@ use super::roots::SelectedRoots;
 use super::states::StateChoices;
 use crate::coverage::{Coverage, CoverageGap, UnreviewedChange};
 use crate::names::RootName;
+use crate::redact::is_secret_name;
 use crate::sides::Sides;
+use crate::source::scripts::proposal_for_runs;
 use crate::source::{
     self, Inputs, Root, RootBlockProposal, RootsConfig, Tree, VarFiles, WorkspaceChoice, is_auto_var_file,
     is_backend_file, is_cache, is_configuration, is_docs_or_tooling, is_sample, is_stack_file, path,
@@ -234,7 +236,11 @@ impl<'a> CoverageChecker<'a> {
     fn not_loaded_gap(&self, file: &str, key: &'static str, root: Option<&str>) -> CoverageGap {
         let setting = source::file_list_setting(key, &[path::relative(root.unwrap_or("."), file)]);
         let proposal = root.filter(|_| self.trees.head.entry(file).is_some()).and_then(|dir| self.proposal(file, dir));
-        CoverageGap::NotLoaded { setting, proposal: proposal.map(|proposal| proposal.to_hcl()) }
+        // The team's scripts know which states there are. The names of files only suggest it.
+        let mut roots = self.selected.roots.head.values().map(|(root, _)| root);
+        let passes_it = |own: &&Root| Some(own.dir()) == root && own.files_of_scripts().any(|passed| passed == file);
+        let by_scripts = roots.find(passes_it).and_then(|own| proposal_for_runs(own, &is_secret_name));
+        CoverageGap::NotLoaded { setting, proposal: by_scripts.or(proposal.map(|proposal| proposal.to_hcl())) }
     }
 
     /// Suggests a `root` block that loads `file`. Returns `None` if the config already has the state, since only a

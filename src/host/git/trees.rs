@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::repo::Repo;
 use super::run::{fields, nul_separated, parse_id, run_checked, truncated_answer};
 use crate::sides::Sides;
-use crate::source::scripts::is_script;
+use crate::source::scripts::{files_named_by_scripts, is_script};
 use crate::source::{
     FileContents, MAX_VAR_FILE_BYTES, ON_DISK, Tree, TreeEntry, configures_engine, differing_files, is_configuration,
     is_where_var_files_are_kept, may_be_backend, may_hold_variables, path,
@@ -155,13 +155,14 @@ impl Repo {
         let is_wanted = |file: &str, entry: &TreeEntry| {
             entry.is_link || is_settings(file) || may_be_var_file(file) || is_script(file, entry)
         };
-        let wanted = entries.filter(|(file, entry)| !is_submodule(file) && is_wanted(file, entry));
+        let wanted = entries.clone().filter(|(file, entry)| !is_submodule(file) && is_wanted(file, entry));
         let by_id: BTreeMap<&str, &str> = wanted.map(|(file, entry)| (entry.id.as_str(), file.as_str())).collect();
         let files = Vec::from_iter(by_id);
         let blobs = files.par_iter().zip(self.contents(&files)?);
         let blobs = blobs.filter(|((_, file), bytes)| is_settings(file) || bytes.len() <= MAX_VAR_FILE_BYTES);
         let mut contents: HashMap<String, FileContents> =
             blobs.map(|((id, file), bytes)| ((*id).to_owned(), FileContents::read(file, &bytes))).collect();
+        self.load_files_of_scripts(&Vec::from_iter(entries.filter(|(file, _)| !is_submodule(file))), &mut contents)?;
         for file in untracked.iter().filter(|file| configures_engine(file)) {
             if let Ok(bytes) = std::fs::read(self.repo_root.join(file)) {
                 contents.insert(format!("{ON_DISK}{file}"), FileContents::read(file, &bytes));
@@ -179,6 +180,37 @@ impl Repo {
         };
         let (base, head) = rayon::join(|| tree(listings.base), || tree(listings.head));
         Ok(Sides { base, head })
+    }
+
+    /// Adds the files that the team's scripts name to `contents`, such as the settings that they load and the programs
+    /// that they start. Nothing is added unless a script mentions an engine.
+    fn load_files_of_scripts(
+        &self,
+        entries: &[(&String, &TreeEntry)],
+        contents: &mut HashMap<String, FileContents>,
+    ) -> Result<()> {
+        let scripts = entries.iter().filter(|(file, entry)| is_script(file, entry));
+        let scripts = Vec::from_iter(scripts.filter_map(|(file, entry)| Some((*file, &contents.get(&entry.id)?.text))));
+        let mentions_an_engine = |text: &str| ["terra", "tofu", "TF_VAR_"].iter().any(|word| text.contains(word));
+        if !scripts.iter().any(|(_, text)| mentions_an_engine(text)) {
+            return Ok(());
+        }
+        let unread = Vec::from_iter(entries.iter().filter(|(_, entry)| !contents.contains_key(&entry.id)));
+        let mut by_name: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        unread.iter().for_each(|(file, _)| by_name.entry(path::name(file)).or_default().push(file));
+        let named = scripts.par_iter().flat_map_iter(|(script, text)| files_named_by_scripts(script, text, &by_name));
+        let named: BTreeSet<&str> = named.collect();
+        let wanted = unread.iter().filter(|(file, _)| named.contains(file.as_str()));
+        let files = Vec::from_iter(BTreeMap::from_iter(wanted.map(|(file, entry)| (entry.id.as_str(), file.as_str()))));
+        if files.is_empty() {
+            return Ok(());
+        }
+        for ((id, file), bytes) in files.iter().zip(self.contents(&files)?) {
+            contents.extend(
+                (bytes.len() <= MAX_VAR_FILE_BYTES).then(|| ((*id).to_owned(), FileContents::read(file, &bytes))),
+            );
+        }
+        Ok(())
     }
 
     /// Writes some files of a tree under `target`, as a checkout would.

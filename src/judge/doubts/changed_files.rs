@@ -34,7 +34,7 @@ fn uncovered_file_message(UnreviewedChange { root: name, file: found_file, gap }
     match gap {
         CoverageGap::NotLoaded { setting, proposal } => {
             let place = match (proposal, name.is_empty()) {
-                (Some(_), _) => "as in the block below, whose workspaces must exist".to_owned(),
+                (Some(_), _) => "as in the block below, whose states must exist".to_owned(),
                 (None, true) => "with the path as seen from the root that uses it".to_owned(),
                 (None, false) => format!("in the block of the one state of {root} that uses it"),
             };

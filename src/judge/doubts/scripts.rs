@@ -7,7 +7,7 @@ use crate::judge::rule::RootFacts;
 use crate::plan::Action;
 use crate::report::Place;
 use crate::source::scripts::{UnclearSetting, UnclearValue, ValueSource};
-use crate::source::{CONFIG_FILE, Source, file_list_setting, hcl_string, root_block};
+use crate::source::{CONFIG_FILE, Source, file_list_setting, hcl_string, path, root_block};
 use crate::text::code;
 
 /// A script chooses a state that is not planned, and the pull request changes what the root does.
@@ -58,8 +58,11 @@ fn can_hide_a_destroy(root: &PlannedRoot<'_>, UnclearValue { setting, is_changed
     // The doubt about the state that is not planned has the config that settles this one too.
     let is_covered = root.conditions.scripts.with_unplanned_state.is_some()
         && matches!(setting, UnclearSetting::State | UnclearSetting::VarFiles);
-    !is_covered
-        && (*is_changed || (has_state && root.is_changed_by_pull_request() && (has_other_objects || edits_a_condition)))
+    // A destroy that is planned for want of the value is not real, and the doubt says how to be rid of it.
+    let shows_a_destroy =
+        root.head.plan().is_some_and(|plan| plan.changes.iter().any(|change| change.action.destroys()));
+    let matters = root.is_changed_by_pull_request() || shows_a_destroy;
+    !is_covered && (*is_changed || (has_state && matters && (has_other_objects || edits_a_condition)))
 }
 
 fn doubt_about(
@@ -93,10 +96,24 @@ fn doubt_about(
         }
         UnclearSetting::BuiltFile { file: built, .. } => {
             let message = format!(
-                "{file} builds {} for {name}, and in this checkout that file is missing or older than the change. Build it before the review, or let plangate build it for each side as shown below.",
+                "{file} builds {} for {name}, and the plans did not have that file as the script now builds it. Build it before the review, or let plangate build it for each side as shown below.",
                 code(built)
             );
             (built.as_str(), message, missing_values(root, head))
+        }
+        UnclearSetting::UnfollowedStep => {
+            let message = format!(
+                "{what_happens} {} a step in {file} that can give {name} values, such as a program that writes a variable file. plangate cannot follow that step. Have `prepare` write the same values to a file that ends in `.auto.tfvars`, as shown below.",
+                if *is_changed { "the command or an input of" } else { "the effect of" }
+            );
+            ("step", message, missing_values(root, head))
+        }
+        UnclearSetting::DestructiveFlag(flag) => {
+            let message = format!(
+                "This pull request has {file} apply {name} with {}, so the apply can destroy objects that no plan shows. Remove the flag, or approve it.",
+                code(flag)
+            );
+            (flag.as_str(), message, Remedy::StepInMessage)
         }
         UnclearSetting::State => {
             let message = format!(
@@ -114,21 +131,30 @@ fn doubt_about(
 
 /// One `root` block that gives the root every value and file that is in doubt.
 fn missing_values(root: &PlannedRoot<'_>, head: &Source<'_>) -> Remedy {
-    let (mut variables, mut commands) = (Vec::new(), Vec::new());
+    let (mut variables, mut commands, mut written) = (Vec::new(), Vec::new(), Vec::new());
     for unclear in root.conditions.scripts.choice.unclear.iter().filter(|unclear| can_hide_a_destroy(root, unclear)) {
         match &unclear.setting {
-            UnclearSetting::Variable { source: ValueSource::Command(command), .. }
-            | UnclearSetting::BuiltFile { command, .. } => commands.push(command.clone()),
+            UnclearSetting::Variable { name, source: ValueSource::Command(command) } => {
+                written.push(name.replace("TF_VAR_", "") + ".auto.tfvars");
+                commands.push(command.clone())
+            }
+            UnclearSetting::BuiltFile { file, commands: builders } => {
+                written.push(path::name(file).to_owned());
+                commands.extend(builders.iter().cloned())
+            }
+            UnclearSetting::UnfollowedStep => commands.push("… > script.auto.tfvars".to_owned()),
             UnclearSetting::Variable { name, source } => {
                 let value = if let ValueSource::Text(text) = source { text } else { "…" };
                 variables.push(format!("{} = {}", hcl_string(name), hcl_string(value)));
             }
-            UnclearSetting::VarFiles | UnclearSetting::State => {}
+            UnclearSetting::VarFiles | UnclearSetting::State | UnclearSetting::DestructiveFlag(_) => {}
         }
     }
     let env = (!variables.is_empty()).then(|| format!("env = {{ {} }}", variables.join(", ")));
-    let prepare = (!commands.is_empty())
-        .then(|| file_list_setting("prepare", &[&head.root.settings.prepare[..], &commands].concat()));
+    // A command that the config has for one of these files is out of date.
+    let kept = head.root.settings.prepare.iter().filter(|command| !written.iter().any(|file| command.contains(file)));
+    let prepare =
+        (!commands.is_empty()).then(|| file_list_setting("prepare", &Vec::from_iter(kept.chain(&commands).cloned())));
     Remedy::Config(root_block(
         head.root.dir(),
         head.root.environment(),

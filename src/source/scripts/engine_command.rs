@@ -1,8 +1,8 @@
 //! Turns a script's command into a run of the engine.
 
 use super::expansion::{ChosenState, ShellState};
-use super::interpreter::Interpreter;
-use super::run::{RunPlace, RunPurpose, ScriptRun, ScriptVariable};
+use super::interpreter::{FEATURE_FLAGS, Interpreter};
+use super::run::{DESTROY_FLAG, RunPlace, RunPurpose, ScriptRun, ScriptValue, ScriptVariable};
 use super::text;
 use crate::source::path;
 
@@ -13,8 +13,10 @@ const PLANNING: [&str; 7] = ["init", "workspace", "plan", "apply", "ci", "review
 const OTHERS: [&str; 10] =
     ["destroy", "import", "output", "show", "fmt", "validate", "state", "test", "console", "refresh"];
 /// The flags that can have their value in the next word.
-const WITH_VALUES: [&str; 10] = [
+const WITH_VALUES: [&str; 12] = [
     "var",
+    "feature",
+    "replace",
     "var-file",
     "backend-config",
     "workspace",
@@ -97,7 +99,12 @@ impl Interpreter<'_> {
         let has_saved_plan = !is_plangate && parsed.words.iter().any(|word| text::is_known(word)) && !has_engines_flags;
         let purpose = match subcommand.as_str() {
             "init" | "workspace" => return self.choose_state(&parsed, place, dir, state),
-            "apply" if !has_saved_plan && !parsed.has("destroy") => RunPurpose::Apply,
+            "apply" if parsed.has("destroy") => {
+                let unfollowed = [self.context(state).value(DESTROY_FLAG)].into();
+                self.runs.push(ScriptRun { place, unfollowed, ..self.new_run() });
+                return self.use_settings();
+            }
+            "apply" if !has_saved_plan => RunPurpose::Apply,
             "plan" if parsed.has("destroy") => return self.use_settings(),
             "plan" if parsed.has("out") => RunPurpose::Apply,
             "plan" | "drift" => RunPurpose::Plan,
@@ -161,7 +168,7 @@ impl Interpreter<'_> {
         }
         let (mut run, context) = (self.run_in_state(place, &chosen, state), self.context(state));
         run.var_files = arguments.values("var-file").map(|file| context.value(file)).collect();
-        for (name, value) in environment.filter(|(name, _)| self.is_input(name)) {
+        for (name, value) in environment.filter(|(name, _)| self.is_input(name) && !state.unexported.contains(*name)) {
             run.variables.insert(name.clone(), ScriptVariable { value: context.value(value), is_flag: false });
         }
         for (name, value) in arguments.values("var").filter_map(|assignment| assignment.split_once('=')) {
@@ -170,11 +177,33 @@ impl Interpreter<'_> {
                 ScriptVariable { value: context.value(value), is_flag: true },
             );
         }
+        if arguments.has("feature") {
+            let value = context.value(&Vec::from_iter(arguments.values("feature")).join(","));
+            run.variables.insert(FEATURE_FLAGS.to_owned(), ScriptVariable { value, is_flag: false });
+        }
+        self.add_what_is_not_followed(&mut run, arguments, state);
         if run.chooses_a_state() {
             self.unused_settings.iter_mut().for_each(|unused| (unused.backend, unused.workspace) = (Vec::new(), None));
         }
         self.use_settings();
         self.runs.push(ScriptRun { purpose, ..run });
+    }
+
+    /// Adds the earlier steps and the arguments whose effect on `run` is not known.
+    fn add_what_is_not_followed(&self, run: &mut ScriptRun, arguments: &EngineArguments, state: &ShellState) {
+        let context = self.context(state);
+        run.unfollowed.extend(state.unfollowed.iter().map(|step| ScriptValue::clone(step)));
+        run.unfollowed.extend(arguments.values("replace").map(|address| context.value(&format!("-replace={address}"))));
+        let recipes = arguments.values("var-file").filter_map(|file| state.written_files.get(file));
+        run.unfollowed.extend(recipes.map(|recipe| context.made_by(recipe, recipe)));
+        let nameless = arguments.values("var").filter(|assignment| !assignment.contains('='));
+        let computed = nameless.chain(arguments.words.iter().map(String::as_str)).map(|word| context.value(word));
+        run.unfollowed.extend(computed.filter(|word| !word.sources.is_empty()));
+
+        let variables = run.variables.values_mut().map(|set| &mut set.value);
+        for value in variables.chain(&mut run.var_files).filter(|value| value.known().is_none()) {
+            state.variable_loaders.iter().for_each(|loader| value.depend_on(loader));
+        }
     }
 }
 

@@ -1,7 +1,9 @@
 //! Holds what a shell knows at one point of a script, and expands words by that.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
+use super::run::ScriptValue;
 use super::shell::end_of_piece;
 use super::text::{self, TOP};
 use crate::source::path;
@@ -12,7 +14,7 @@ pub const ELEMENT_BREAK: char = '\u{1f}';
 const TOP_VARIABLES: [&str; 3] = ["GITHUB_WORKSPACE", "CI_PROJECT_DIR", "CODEBUILD_SRC_DIR"];
 
 /// One way in which a script can have got to its current command.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct ShellState {
     /// The variables, and the arguments under their numbers.
     pub variables: BTreeMap<String, String>,
@@ -22,6 +24,16 @@ pub struct ShellState {
     pub dir: String,
     /// The state that `init` and `workspace select` have chosen in each directory.
     pub chosen_states: BTreeMap<String, ChosenState>,
+    /// The variables that are set for the shell alone, so that the engine does not get them.
+    pub unexported: BTreeSet<String>,
+    /// Whether each assignment is exported, as after `set -a` and in a file of variables.
+    pub exports_all: bool,
+    /// The steps so far that can change what the engine does, and whose effect is not known.
+    pub unfollowed: BTreeSet<Rc<ScriptValue>>,
+    /// The steps so far that have loaded variables of unknown names from the repository's files.
+    pub variable_loaders: BTreeSet<Rc<ScriptValue>>,
+    /// The command that has written each JSON file that is not a new file in the repository, by the path that the script uses.
+    pub written_files: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -33,13 +45,13 @@ pub struct ChosenState {
 impl ShellState {
     /// A shell that starts in `dir`, which is given from the top of the repository.
     pub fn in_dir(dir: &str) -> Self {
-        let (variables, job_variables, chosen_states) = Default::default();
-        Self { variables, job_variables, dir: text::absolute(TOP, dir), chosen_states }
+        Self { dir: text::absolute(TOP, dir), ..Self::default() }
     }
 
     /// This state with the variables and the directory of `caller`, as after a subshell or a called script.
     pub fn back_in(self, caller: &Self) -> Self {
-        Self { variables: caller.variables.clone(), dir: caller.dir.clone(), ..self }
+        let Self { variables, dir, unexported, exports_all, .. } = caller.clone();
+        Self { variables, dir, unexported, exports_all, ..self }
     }
 
     /// Makes `arguments` the values of `$1`, `$2` and so on.
@@ -56,7 +68,8 @@ impl ShellState {
         state.variables.values_mut().for_each(|text| *text = text::bound(text, &bindings));
         // The part can also be a variable that was never set.
         let name = text::readable(part);
-        state.variables.entry(name.trim_matches(['$', '{', '}']).to_owned()).or_insert(value.to_owned());
+        let name = name.trim_matches(['$', '{', '}']).split(":-").next().unwrap_or_default();
+        state.variables.entry(name.to_owned()).or_insert(value.to_owned());
         for ChosenState { backend, workspace } in state.chosen_states.values_mut() {
             backend.iter_mut().chain(workspace).for_each(|text| *text = text::bound(text, &bindings));
         }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::run::{RunPlace, ScriptRun, ScriptValue};
+use super::interpreter::FEATURE_FLAGS;
+use super::run::{BuiltFile, RunPlace, ScriptRun, ScriptValue};
 use super::text::{self, TOP};
 use crate::source::kinds::is_auto_var_file;
 use crate::source::module::{Dialect, Module};
@@ -29,7 +30,7 @@ pub fn runs_of_root(runs: &[ScriptRun], root: &Root, tree: &Tree) -> Vec<ScriptR
         own.iter().flat_map(|run| &run.var_files).map(|file| file.text.clone()).chain(root.named_files()),
     );
     for run in builds {
-        let Some((file, command)) = &run.built_file else { continue };
+        let Some(BuiltFile { file, command, .. }) = &run.built_file else { continue };
         let Some(name) =
             text::in_repository(&file.text).filter(|name| tree.entry(name).is_none() || tree.is_untracked(name))
         else {
@@ -41,10 +42,12 @@ pub fn runs_of_root(runs: &[ScriptRun], root: &Root, tree: &Tree) -> Vec<ScriptR
                 "cd {} && {command}",
                 shell_words::quote(&path::relative(root.dir(), &dir.unwrap_or(".".into())))
             );
-            own.insert(ScriptRun {
-                built_file: Some((ScriptValue { text: name, ..file.clone() }, command)),
-                ..run.clone()
-            });
+            let file = ScriptValue { text: name, ..file.clone() };
+            let mut earlier = own.iter().filter_map(|run| run.built_file.as_ref());
+            if !earlier.clone().any(|built| built.file == file) {
+                let built_file = Some(BuiltFile { order: earlier.by_ref().count(), file, command });
+                own.insert(ScriptRun { built_file, ..run.clone() });
+            }
         }
     }
     own.into_iter().collect()
@@ -128,7 +131,8 @@ impl<'a> TargetRoot<'a> {
     }
 
     fn declares(&self, name: &str) -> bool {
-        let is_read_by_unit = self.unit_texts.iter().any(|text| text.contains(&format!("\"{name}\"")));
+        let needle = if name == FEATURE_FLAGS { "feature.".to_owned() } else { format!("\"{name}\"") };
+        let is_read_by_unit = self.unit_texts.iter().any(|text| text.contains(&needle));
         let is_declared = |variable: &str| {
             self.module.as_ref().is_none_or(|module| {
                 !module.blocks_named("variable", &[variable]).is_empty() || !module.unparsable_files.is_empty()

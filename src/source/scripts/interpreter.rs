@@ -1,20 +1,15 @@
 //! Follows the commands of a script, and of the scripts that it calls, to the runs of the engine.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::expansion::{ELEMENT_BREAK, ShellState};
 use super::makefile::is_makefile;
-use super::origin::ValueContext;
+use super::origin::{OriginCache, ValueContext};
 use super::pipeline::is_pipeline;
 use super::run::{RunPlace, ScriptRun, ScriptVariable};
 use super::shell::{self, Statement};
 use super::text::{self, TOP};
-use crate::source::kinds::is_var_file;
 use crate::source::path;
-use crate::source::settings_files::is_sample;
 use crate::source::tree::{Tree, TreeEntry};
 
 /// The most commands that are followed from one script, and the longest chain of calls.
@@ -23,71 +18,14 @@ const MAX_DEPTH: usize = 12;
 /// Beyond this many ways through a script, they are merged, and the variables in which they differ become unknown.
 const MAX_STATES: usize = 32;
 
-static VARIABLE_SETTING: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?:TF_VAR_|(?:^|[\s"'(])--?var["']?[=,\s]+f?[\\"']*)([A-Za-z_][\w-]*)["'\]]*\s*[:=]"#)
-        .expect("a valid pattern")
-});
+/// The environment variable that stands for Terragrunt's `--feature`.
+pub const FEATURE_FLAGS: &str = "TG_FEATURE";
 
-/// Whether `file` is of a kind that teams run the engine from.
-pub fn is_script(file: &str, entry: &TreeEntry) -> bool {
-    let is_foreign =
-        || is_sample(file, None) || file.split('/').any(|name| matches!(name, "node_modules" | "vendor" | "test"));
-    let name = path::name(file);
-    let is_other_runner = name.ends_with(".ps1")
-        || ["justfile", "Justfile", "Jenkinsfile", "tasks.py", "deploy.py", "mise.toml"].contains(&name);
-    (is_shell_script(file, entry) || is_makefile(file) || is_pipeline(file) || is_other_runner) && !is_foreign()
-}
-
-fn is_shell_script(file: &str, entry: &TreeEntry) -> bool {
+pub fn is_shell_script(file: &str, entry: &TreeEntry) -> bool {
     let name = path::name(file);
     [".sh", ".bash", ".env", ".envrc"].iter().any(|ending| name.ends_with(ending))
         || name.starts_with(".env.")
         || (entry.is_executable && !name.contains('.'))
-}
-
-/// Every run of the engine in the scripts of `tree`, apart from those that are excluded.
-pub fn read_runs(tree: &Tree, is_excluded: &dyn Fn(&str) -> bool) -> Vec<ScriptRun> {
-    let is_wanted = |file: &&str| tree.entry(file).is_some_and(|entry| is_script(file, entry)) && !is_excluded(file);
-    let scripts = BTreeSet::from_iter(tree.files().filter(is_wanted));
-    if scripts.is_empty() {
-        return Vec::new();
-    }
-    let unit_variables = tree.get_env_names().collect();
-    let mut interpreter = Interpreter::new(tree, &scripts, unit_variables);
-    let mut runs_by_script = BTreeMap::new();
-    for script in &scripts {
-        interpreter.read(script);
-        runs_by_script.insert(*script, std::mem::take(&mut interpreter.runs));
-    }
-    // A script that another one calls has its arguments and environment from there.
-    runs_by_script.retain(|script, _| !interpreter.called.contains(*script));
-    let mut runs = Vec::from_iter(runs_by_script.into_values().flatten());
-    for script in &scripts {
-        runs.extend(settings_that_were_not_followed(tree, script, &runs));
-    }
-    runs
-}
-
-/// A run with an unknown value for each variable that `script` sets and that none of its `runs` has. This covers the
-/// formats and the constructs that are not understood.
-fn settings_that_were_not_followed(tree: &Tree, script: &str, runs: &[ScriptRun]) -> Option<ScriptRun> {
-    let own_runs = Vec::from_iter(runs.iter().filter(|run| run.scripts.iter().any(|own| own == script)));
-    let mut lines_by_name: BTreeMap<String, String> = BTreeMap::new();
-    for line in tree.contents(script)?.text.lines().map(str::trim).filter(|line| !line.starts_with('#')) {
-        for found in VARIABLE_SETTING.captures_iter(line) {
-            *lines_by_name.entry(format!("TF_VAR_{}", &found[1])).or_default() += line;
-        }
-    }
-    let scripts = vec![script.to_owned()];
-    let context = ValueContext { tree, scripts: &scripts, dir: TOP };
-    lines_by_name.retain(|name, lines| {
-        !lines.contains(" destroy") && own_runs.iter().all(|run| !run.variables.contains_key(name))
-    });
-    let unknown = |(name, lines): (String, String)| {
-        (name, ScriptVariable { value: context.value(&text::unknown(&lines)), is_flag: false })
-    };
-    let variables = BTreeMap::from_iter(lines_by_name.into_iter().map(unknown));
-    (!variables.is_empty()).then(|| ScriptRun { scripts: scripts.clone(), variables, ..ScriptRun::default() })
 }
 
 /// Follows scripts, and collects their runs of the engine.
@@ -100,24 +38,36 @@ pub struct Interpreter<'a> {
     /// The settings that the current job has made and that no command of the engine has got yet.
     pub unused_settings: Vec<ScriptRun>,
     /// The scripts that another script calls.
-    called: BTreeSet<String>,
+    pub called: BTreeSet<String>,
     /// The script that is being read, and those that it has called so far.
     visited: Vec<String>,
     depth: usize,
     commands_left: usize,
+    cache: OriginCache,
 }
 
 /// The functions that a script has defined.
 type Functions<'s> = BTreeMap<&'s str, &'s [Statement]>;
 
 impl<'a> Interpreter<'a> {
-    fn new(tree: &'a Tree, scripts: &'a BTreeSet<&'a str>, unit_variables: BTreeSet<&'a str>) -> Self {
-        let (runs, unused_settings, called, visited) = Default::default();
-        Self { tree, scripts, unit_variables, runs, unused_settings, called, visited, depth: 0, commands_left: 0 }
+    pub fn new(tree: &'a Tree, scripts: &'a BTreeSet<&'a str>, unit_variables: BTreeSet<&'a str>) -> Self {
+        let (runs, unused_settings, called, visited, cache) = Default::default();
+        Self {
+            tree,
+            scripts,
+            unit_variables,
+            runs,
+            unused_settings,
+            called,
+            visited,
+            cache,
+            depth: 0,
+            commands_left: 0,
+        }
     }
 
     /// Follows a script that nothing is known to call.
-    fn read(&mut self, script: &str) {
+    pub fn read(&mut self, script: &str) {
         let Some(contents) = self.tree.contents(script) else { return };
         (self.visited, self.commands_left) = (vec![script.to_owned()], MAX_COMMANDS);
         let runs_in_own_dir = is_makefile(script) || self.tree.is_plannable(path::parent(script));
@@ -125,13 +75,24 @@ impl<'a> Interpreter<'a> {
         self.as_job(|this| {
             if is_pipeline(script) {
                 this.run_pipeline(&contents.text, &BTreeMap::new(), &ShellState::in_dir("."));
+            } else if path::name(script) == "package.json" {
+                this.run_package_scripts(&contents.text, &ShellState::in_dir(path::parent(script)));
             } else if is_makefile(script) {
                 this.run_make_targets(&contents.text, None, &BTreeMap::new(), &state);
             } else if this.tree.entry(script).is_some_and(|entry| is_shell_script(script, entry)) {
                 state.variables.insert("0".into(), text::absolute(TOP, script));
+                state.exports_all = path::name(script).contains(".env");
                 this.run_text(&contents.text, vec![state]);
             }
         });
+    }
+
+    /// Follows each of the `scripts` of an npm package.
+    fn run_package_scripts(&mut self, json: &str, state: &ShellState) {
+        let package = crate::plan::parse(json).unwrap_or_default();
+        for script in package.get("scripts").entries().iter().filter_map(|(_, script)| script.as_str()) {
+            self.run_text(script, vec![state.clone()]);
+        }
     }
 
     /// Runs `work`. What it sets and then hands to no engine may be for a program that runs the engine out of sight.
@@ -143,7 +104,13 @@ impl<'a> Interpreter<'a> {
     }
 
     pub fn context<'s>(&'s self, state: &'s ShellState) -> ValueContext<'s> {
-        ValueContext { tree: self.tree, scripts: &self.visited, dir: &state.dir }
+        ValueContext {
+            tree: self.tree,
+            scripts: &self.visited,
+            dir: &state.dir,
+            variables: &state.variables,
+            cache: &self.cache,
+        }
     }
 
     /// A run without settings, which is made by the scripts that are being followed.
@@ -153,7 +120,7 @@ impl<'a> Interpreter<'a> {
 
     /// Whether the environment variable `name` gives a root a value.
     pub fn is_input(&self, name: &str) -> bool {
-        name.starts_with("TF_VAR_") || self.unit_variables.contains(name)
+        name.starts_with("TF_VAR_") || name == FEATURE_FLAGS || self.unit_variables.contains(name)
     }
 
     pub fn assign(&mut self, state: &mut ShellState, name: &str, value: String) {
@@ -171,7 +138,18 @@ impl<'a> Interpreter<'a> {
 
     /// Runs `work` with the text of the script at the absolute path `file`, if there is such a script.
     pub fn calling<T>(&mut self, file: &str, work: impl FnOnce(&mut Self, &'a str) -> T) -> Option<T> {
-        let script = text::in_repository(file).filter(|script| self.scripts.contains(script.as_str()))?;
+        let may_set_variables = |script: &str| {
+            let is_runnable =
+                is_pipeline(script) || self.tree.entry(script).is_some_and(|entry| is_shell_script(script, entry));
+            is_runnable && self.tree.contents(script).is_some_and(|contents| contents.text.contains("GITHUB_ENV"))
+        };
+        let is_followed = |script: &String| self.scripts.contains(script.as_str()) || may_set_variables(script);
+        let script = text::in_repository(file).filter(is_followed)?;
+        self.reading(script, work)
+    }
+
+    /// Like `calling`, for a file that is read as a script whatever its name.
+    pub fn reading<T>(&mut self, script: String, work: impl FnOnce(&mut Self, &'a str) -> T) -> Option<T> {
         let contents = self.tree.contents(&script).filter(|_| self.depth < MAX_DEPTH)?;
         if !self.visited.contains(&script) {
             self.called.insert(script.clone());
@@ -288,41 +266,19 @@ impl<'a> Interpreter<'a> {
         if ends.is_empty() { vec![state.clone()] } else { ends }
     }
 
-    /// Follows each command of a pipeline, and notes the files that the pipeline writes.
-    fn run_pipe<'s>(
-        &mut self,
-        words: &[String],
-        mut state: ShellState,
-        functions: &mut Functions<'s>,
-    ) -> Vec<ShellState> {
-        self.note_writes(words, &mut state);
-        let mut states = vec![state];
+    /// Follows each command of a pipeline, and what the pipeline writes.
+    fn run_pipe<'s>(&mut self, words: &[String], state: ShellState, functions: &mut Functions<'s>) -> Vec<ShellState> {
+        let builds_before = self.runs.len();
+        let mut states = self.follow_writes(words, state);
+        // A program whose output is a built file is accounted for by that file.
+        if self.runs.len() > builds_before {
+            return states;
+        }
         for command in words.split(|word| word == "|") {
-            let command = command.split(|word| [">", "<", "<<"].contains(&word.as_str())).next().unwrap_or_default();
+            let command = command.split(|word| word.starts_with(['>', '<'])).next().unwrap_or_default();
             states = states.into_iter().flat_map(|state| self.run_command(command, state, functions)).collect();
         }
         states
-    }
-
-    /// Notes a variable that is written to `GITHUB_ENV`, and a variable file that is built.
-    fn note_writes(&mut self, words: &[String], state: &mut ShellState) {
-        let copies = words.iter().any(|word| ["cp", "tee", "ln", "mv"].contains(&word.as_str()));
-        let redirected = words.iter().skip_while(|word| ![">", "-o", "--output"].contains(&word.as_str())).nth(1);
-        let Some(target) = redirected.or(words.last().filter(|_| copies)).map(|word| state.expand(word)) else {
-            return;
-        };
-        let expanded = Vec::from_iter(words.iter().map(|word| state.expand(word)));
-        if target == text::unknown("GITHUB_ENV") {
-            for (name, value) in expanded.iter().flat_map(|word| word.lines()).filter_map(assignment) {
-                self.assign(state, name, value.to_owned());
-                state.job_variables.insert(name.to_owned(), value.to_owned());
-            }
-        } else if is_var_file(&target) || target.ends_with(".json") {
-            let file = self.context(state).made_by(&text::absolute(&state.dir, &target), &expanded.join(" "));
-            let command = if words.contains(&"<<".to_owned()) { text::unknown("") } else { words.join(" ") };
-            let place = RunPlace::In(state.dir.clone());
-            self.runs.push(ScriptRun { place, built_file: Some((file, command)), ..self.new_run() });
-        }
     }
 
     fn run_command<'s>(
@@ -336,20 +292,63 @@ impl<'a> Interpreter<'a> {
         };
         let leading = words.iter().take_while(|word| is_declaration(word) || assignment(word).is_some()).count();
         let caller = state.clone();
+        let exports = words[..leading].iter().any(|word| word == "export" || word == "-x");
         for (name, value) in words[..leading].iter().filter_map(|word| assignment(word)) {
+            if exports || state.exports_all || leading < words.len() {
+                state.unexported.remove(name);
+            } else if !state.variables.contains_key(name) {
+                state.unexported.insert(name.to_owned());
+            }
+            // A script can keep what the engine prints in a variable.
+            let inner = value.trim_matches('"').strip_prefix("$(").and_then(|rest| rest.strip_suffix(')'));
+            if let Some(command) = inner.filter(|command| command.contains("apply") || command.contains("plan")) {
+                self.nested(state.clone(), |this, state| this.run_text(command, vec![state]));
+            }
             let appended = name.strip_suffix('+').map(|name| (name, state.expand(&format!("${name}"))));
             let separator = if value.starts_with('(') { ELEMENT_BREAK.to_string() } else { String::new() };
             let (name, start) = appended.map_or((name, String::new()), |(name, start)| (name, start + &separator));
             let value = start + &state.expand(value);
             self.assign(&mut state, name, value);
         }
+        // `: "${SIZE:=large}"` gives a variable its default.
+        for word in words.iter().filter(|_| words[0] == ":") {
+            if let Some((name, _)) = word.trim_start_matches(['"', '$', '{']).split_once(":=") {
+                let value = state.expand(&word.replacen(":=", ":-", 1));
+                self.assign(&mut state, name, value);
+            }
+        }
         let arguments = caller.expand_all(&words[leading..]);
+        if exports {
+            return self.export(&arguments, state);
+        }
+        if let Some(computed) = arguments.first().filter(|first| words[0] == "env" && !text::is_known(first)) {
+            let states = self.follow_computed_variables(computed, state).into_iter();
+            return states.flat_map(|state| self.run_program(&arguments[1..], state, functions)).collect();
+        }
         let mut ends = self.run_program(&arguments, state, functions);
         // An assignment before a program is for that program alone.
         if leading > 0 && !arguments.is_empty() {
             ends.iter_mut().for_each(|end| end.variables.clone_from(&caller.variables));
         }
         ends
+    }
+
+    /// Follows the arguments of `export` that are no plain assignments.
+    fn export(&mut self, arguments: &[String], state: ShellState) -> Vec<ShellState> {
+        arguments.iter().fold(vec![state], |states, argument| {
+            let export_one = |mut state: ShellState| match assignment(argument) {
+                Some((name, value)) => {
+                    self.assign(&mut state, name, value.to_owned());
+                    vec![state]
+                }
+                None if text::is_known(argument) => {
+                    state.unexported.remove(argument);
+                    vec![state]
+                }
+                None => self.follow_computed_variables(argument, state),
+            };
+            states.into_iter().flat_map(export_one).collect()
+        })
     }
 
     fn run_program<'s>(
@@ -361,6 +360,13 @@ impl<'a> Interpreter<'a> {
         let names = Vec::from_iter(arguments.iter().map(String::as_str));
         match names[..] {
             [] | ["echo" | "printf" | "grep" | "[" | "[[" | "test" | "chmod" | "shellcheck", ..] => {}
+            ["set", flags, ..] if flags.contains('a') || names.contains(&"allexport") => {
+                state.exports_all = flags.starts_with('-')
+            }
+            ["unset", ..] => state.variables.retain(|name, _| !names.contains(&name.as_str())),
+            ["eval", computed] if !text::is_known(computed) && !computed.contains(' ') => {
+                return self.follow_computed_variables(computed, state);
+            }
             ["cd" | "pushd", dir, ..] => {
                 let dir = if dir == "-" { state.expand("$OLDPWD") } else { dir.to_owned() };
                 let next = text::absolute(&state.dir, &dir);
@@ -399,7 +405,10 @@ impl<'a> Interpreter<'a> {
                 child.variables.insert("0".into(), file.clone());
                 match self.calling(&file, |this, script| this.run_text(script, vec![child])) {
                     Some(ends) => return ends.into_iter().map(|end| end.back_in(&state)).collect(),
-                    None => self.run_engine(arguments, &mut state),
+                    None => {
+                        self.note_program(arguments, &mut state);
+                        self.run_engine(arguments, &mut state)
+                    }
                 }
             }
         }
@@ -420,16 +429,30 @@ impl<'a> Interpreter<'a> {
         ends
     }
 
-    /// Follows `source FILE`. A name such as `$ENV.env` is tried with each file that fits it.
-    fn run_sourced(&mut self, file: &str, state: ShellState) -> Vec<ShellState> {
-        let (pattern, mut ends) = (text::absolute(&state.dir, file), Vec::new());
-        let candidates = self.scripts.iter().filter(|_| !text::is_wholly_unknown(path::name(file)));
-        for script in candidates.map(|script| text::absolute(TOP, script)) {
-            let Some(bindings) = text::bindings(&pattern, &script) else { continue };
-            let start = bindings.iter().fold(state.clone(), |state, (part, value)| state.assuming(part, value));
-            ends.extend(self.calling(&script, |this, text| this.run_text(text, vec![start])).into_iter().flatten());
+    /// The files that `file` may name, each with the state in which it does. A name such as `$ENV.env` can fit several.
+    pub fn fitting_files(&self, file: &str, state: &ShellState) -> Vec<(String, ShellState)> {
+        let pattern = text::absolute(&state.dir, file);
+        let with_state = |candidate: String| {
+            let bindings = text::bindings(&pattern, &text::absolute(TOP, &candidate))?;
+            Some((candidate, bindings.iter().fold(state.clone(), |state, (part, value)| state.assuming(part, value))))
+        };
+        self.context(state).files_matching(&pattern).into_iter().filter_map(with_state).collect()
+    }
+
+    /// Follows `source FILE`, or another way to load the variables in a file.
+    pub fn run_sourced(&mut self, file: &str, mut state: ShellState) -> Vec<ShellState> {
+        let mut ends = Vec::new();
+        for (script, start) in self.fitting_files(file, &state) {
+            // A file of plain assignments is there to be exported, in one way or another.
+            let start = ShellState { exports_all: true, ..start };
+            ends.extend(self.reading(script, |this, text| this.run_text(text, vec![start])).into_iter().flatten());
         }
-        if ends.is_empty() { vec![state] } else { ends }
+        ends.iter_mut().for_each(|end| end.exports_all = state.exports_all);
+        if ends.is_empty() {
+            self.add_unknown_variables(file, &mut state);
+            return vec![state];
+        }
+        ends
     }
 }
 
@@ -453,10 +476,20 @@ fn gives_up(body: &[Statement]) -> bool {
 /// The different states among `states`, merged into one if they are too many.
 pub fn distinct(states: impl IntoIterator<Item = ShellState>) -> Vec<ShellState> {
     let mut kept: Vec<ShellState> = Vec::new();
-    for state in states {
+    // What is not followed counts for every way, or each such step would double the ways.
+    let (mut unfollowed, mut variable_loaders, mut written_files) = (BTreeSet::new(), BTreeSet::new(), BTreeMap::new());
+    for mut state in states {
+        unfollowed.append(&mut state.unfollowed);
+        variable_loaders.append(&mut state.variable_loaders);
+        written_files.append(&mut state.written_files);
         if !kept.contains(&state) {
             kept.push(state);
         }
+    }
+    for state in &mut kept {
+        state.unfollowed.clone_from(&unfollowed);
+        state.variable_loaders.clone_from(&variable_loaders);
+        state.written_files.clone_from(&written_files);
     }
     if kept.len() <= MAX_STATES {
         return kept;

@@ -66,7 +66,36 @@ impl Interpreter<'_> {
         given: &Variables,
         state: &ShellState,
     ) -> Vec<ShellState> {
-        let mut makefile = Makefile::default();
+        let ends = self.include_choices(text, given, state).into_iter();
+        distinct(ends.flat_map(|state| self.run_targets_in(text, goals, given, &state)))
+    }
+
+    /// One state for each file that an `include` such as `env/$(ENV).mk` can mean.
+    fn include_choices(&self, text: &str, given: &Variables, state: &ShellState) -> Vec<ShellState> {
+        let mut variables = Variables::new();
+        for line in text.lines().filter(|line| !line.starts_with('\t')) {
+            assign(line, false, state, &mut variables);
+            variables.extend(given.clone());
+            let Some(files) = line.trim_start_matches('-').strip_prefix("include ") else { continue };
+            for file in substitute(files, &variables, state, 0).split_whitespace().filter(|file| !text::is_known(file))
+            {
+                let choices = Vec::from_iter(self.fitting_files(file, state).into_iter().map(|(_, state)| state));
+                if !choices.is_empty() {
+                    return choices;
+                }
+            }
+        }
+        vec![state.clone()]
+    }
+
+    fn run_targets_in(
+        &mut self,
+        text: &str,
+        goals: Option<&[String]>,
+        given: &Variables,
+        state: &ShellState,
+    ) -> Vec<ShellState> {
+        let mut makefile = Makefile { variables: given.clone(), ..Makefile::default() };
         self.read_makefile(text, state, &mut makefile);
         let run = |this: &mut Self, goal: &str, states| {
             let mut walk = TargetWalk { makefile: &makefile, given, done: BTreeSet::new() };
@@ -96,13 +125,14 @@ impl Interpreter<'_> {
                 conditions = if first_word == "endif" { conditions.saturating_sub(1) } else { conditions + 1 };
             } else if first_word.trim_start_matches('-') == "include" {
                 for file in substitute(line, &makefile.variables, state, 0).split_whitespace().skip(1) {
-                    self.calling(&text::absolute(&state.dir, file), |this, text| {
-                        this.read_makefile(text, state, makefile)
-                    });
+                    for (included, _) in self.fitting_files(file, state) {
+                        self.reading(included, |this, text| this.read_makefile(text, state, makefile));
+                    }
                 }
             } else if assign(line, conditions > 0, state, &mut makefile.variables) {
                 current.clear();
             } else if let Some((names, rest)) = line.split('#').next().and_then(|rule| rule.split_once(':')) {
+                let names = substitute(names, &makefile.variables, state, 0);
                 current = names.split_whitespace().filter(|name| !name.starts_with('.')).map(str::to_owned).collect();
                 for name in &current {
                     let target = makefile.targets.entry(name.clone()).or_default();
@@ -124,7 +154,11 @@ fn assign(line: &str, is_conditional: bool, state: &ShellState, variables: &mut 
         "?=" if state.variables.contains_key(name) || variables.contains_key(name) => return true,
         "+=" => format!("{earlier} {value}"),
         // Whoever calls `make` can give another value.
-        "?=" if !name.starts_with("TF") && !value.starts_with("terr") && value != "tofu" => {
+        "?=" if !value.contains("$(shell")
+            && !name.starts_with("TF")
+            && !value.starts_with("terr")
+            && value != "tofu" =>
+        {
             text::unknown(&format!("{name}:-{value}"))
         }
         _ if is_conditional => text::unknown(&format!("{earlier} | {value}")),
@@ -163,8 +197,13 @@ impl TargetWalk<'_> {
         let mut variables = inherited.clone();
         variables.extend(target.variables.clone().into_iter().chain(self.given.clone()));
         variables.extend([("*".to_owned(), stem.to_owned()), ("@".to_owned(), goal.to_owned())]);
+        let needed = target.prerequisites.join(" ").replace('%', stem);
+        let first = needed.split(' ').next().unwrap_or_default().to_owned();
+        variables.extend([("<".to_owned(), first), ("^".to_owned(), needed)]);
         for prerequisite in &target.prerequisites {
-            states = self.run(interpreter, &prerequisite.replace('%', stem), &variables, states);
+            let start = states.first().cloned().unwrap_or_default();
+            let prerequisite = substitute(&prerequisite.replace('%', stem), &variables, &start, 0);
+            states = self.run(interpreter, &prerequisite, &variables, states);
         }
         for command in &target.recipe {
             // Each line has a shell of its own.
@@ -195,6 +234,9 @@ fn substitute(text: &str, variables: &Variables, state: &ShellState, depth: usiz
                     (_, Some(value)) => substitute(value, variables, state, depth + 1),
                     ("MAKE", None) => "make".to_owned(),
                     ("CURDIR" | "PWD" | "shell pwd", None) => state.dir.clone(),
+                    (call, None) if call.starts_with("shell ") && text::is_known(call) => {
+                        text::output_of(&call["shell ".len()..], &state.dir)
+                    }
                     _ => state.variables.get(&name).cloned().unwrap_or_else(|| text::unknown(&name)),
                 }
             }

@@ -40,7 +40,16 @@ pub fn is_pipeline(file: &str) -> bool {
     let Some(stem) = file.strip_suffix(".yml").or(file.strip_suffix(".yaml")) else { return false };
     let in_forge_dir =
         [".github/", ".gitea/", ".forgejo/", ".circleci/", ".buildkite/"].iter().any(|dir| file.starts_with(dir));
-    let names = [".gitlab-ci", "azure-pipelines", "bitbucket-pipelines", "buildspec", "Taskfile", "atlantis"];
+    let names = [
+        ".gitlab-ci",
+        "azure-pipelines",
+        "bitbucket-pipelines",
+        "buildspec",
+        "Taskfile",
+        "atlantis",
+        "docker-compose",
+        "compose",
+    ];
     in_forge_dir || names.iter().any(|name| path::name(stem).starts_with(name))
 }
 

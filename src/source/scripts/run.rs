@@ -1,8 +1,11 @@
 //! One run of the engine, as a script spells it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::text;
+
+/// The unfollowed step of a run that destroys everything.
+pub(super) const DESTROY_FLAG: &str = "-destroy";
 
 /// A run of the engine by one of the team's scripts. It can also be a setting that a script makes for a run which is
 /// not in sight, such as a variable in an `.envrc`.
@@ -19,8 +22,18 @@ pub struct ScriptRun {
     pub var_files: Vec<ScriptValue>,
     /// The values by the names that they have in the environment, such as `TF_VAR_size`.
     pub(super) variables: BTreeMap<String, ScriptVariable>,
-    /// A variable file that the script writes, and the command that writes it.
-    pub(super) built_file: Option<(ScriptValue, String)>,
+    pub(super) built_file: Option<BuiltFile>,
+    /// The steps and flags that can change what the engine does, and whose effect is not known.
+    pub(super) unfollowed: BTreeSet<ScriptValue>,
+}
+
+/// A variable file that a script writes.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct BuiltFile {
+    /// Commands that add to one file have to run in this order.
+    pub order: usize,
+    pub file: ScriptValue,
+    pub command: String,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -67,6 +80,12 @@ impl ScriptValue {
         text::is_known(&self.text).then_some(&self.text)
     }
 
+    /// Adds all that `other` is made from.
+    pub(super) fn depend_on(&mut self, other: &Self) {
+        self.definitions.extend(other.definitions.iter().cloned());
+        self.sources.extend(other.sources.clone());
+    }
+
     /// Gives the value a text that may have fewer unknown parts.
     pub(super) fn refine(&mut self, text: String) {
         self.text = text;
@@ -95,7 +114,13 @@ impl ScriptRun {
 
     /// Whether the run says anything about a plan.
     pub(super) fn has_settings(&self) -> bool {
-        self.chooses_a_state() || !self.var_files.is_empty() || !self.variables.is_empty() || self.built_file.is_some()
+        let gives_values = !self.var_files.is_empty() || !self.variables.is_empty() || self.built_file.is_some();
+        self.chooses_a_state() || gives_values || !self.unfollowed.is_empty()
+    }
+
+    /// Whether the run is an `apply -destroy`.
+    pub(super) fn destroys(&self) -> bool {
+        self.unfollowed.iter().any(|step| step.text == DESTROY_FLAG)
     }
 
     pub(super) fn chooses_a_state(&self) -> bool {

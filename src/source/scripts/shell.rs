@@ -11,7 +11,7 @@ const OPENERS: [&str; 5] = ["then", "else", "do", "{", "!"];
 pub type Word = String;
 
 pub enum Statement {
-    /// A command or a pipeline. `|`, `>` and `<` are words of their own, and a here-document is the last word.
+    /// A command or a pipeline. `|`, `>`, `>>` and `<` are words of their own, and a here-document is the last word.
     Command(Vec<Word>),
     /// Each branch with the commands of its condition. An `else` has none.
     If(Vec<(Vec<Statement>, Vec<Statement>)>),
@@ -47,6 +47,7 @@ pub fn end_of_piece(text: &[char], start: usize) -> usize {
     while let Some(&letter) = text.get(at) {
         match letter {
             '\\' if closing != '\'' => at += 1,
+            '\'' if closing == ')' || (closing == '"' && depth > 0) => at = end_of_piece(text, at) - 1,
             '(' if closing == '"' && (depth > 0 || text[at - 1] == '$') => depth += 1,
             ')' if closing == '"' && depth > 0 => depth -= 1,
             _ if Some(letter) == opening => depth += 1,
@@ -80,7 +81,7 @@ fn split(script: &str) -> Vec<Vec<Word>> {
                 words.extend(Some(std::mem::take(&mut word)).filter(|word| !word.is_empty() && !is_descriptor));
                 next += usize::from(is_doubled && !letter.is_whitespace() && !"()".contains(letter));
                 match letter {
-                    '<' if is_doubled => words.push("<<".into()),
+                    '<' | '>' if is_doubled => words.push(format!("{letter}{letter}")),
                     '<' | '>' => words.push(letter.into()),
                     '|' if !is_doubled => words.push(letter.into()),
                     '\n' => next = take_here_document(&text, next, &mut words),
@@ -181,7 +182,9 @@ impl Parser {
             ["("] => Statement::Subshell(self.statements_until(&[")"]).0),
             ["{", ..] => {
                 self.put_back(&words[1..]);
-                Statement::If(vec![(Vec::new(), self.statements_until(&["}"]).0)])
+                let mut body = self.statements_until(&["}"]).0;
+                self.redirect_group(&mut body);
+                Statement::If(vec![(Vec::new(), body)])
             }
             [first, ..] if OPENERS.contains(&first) => {
                 self.put_back(&words[1..]);
@@ -189,6 +192,19 @@ impl Parser {
             }
             _ => Statement::Command(words),
         })
+    }
+
+    /// Gives each command of a group the redirection that follows the group.
+    fn redirect_group(&mut self, body: &mut [Statement]) {
+        let Some(redirection) = self.commands.front().filter(|words| words[0].starts_with('>')).cloned() else {
+            return;
+        };
+        self.commands.pop_front();
+        for statement in body {
+            if let Statement::Command(words) = statement {
+                words.extend(redirection.iter().cloned());
+            }
+        }
     }
 
     fn function(&mut self, name: &str, rest: &[Word]) -> Statement {

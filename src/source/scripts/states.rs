@@ -93,6 +93,32 @@ pub fn unplanned_state<'r>(root: &'r Root, planned: &[&Root], tree: &Tree, job: 
     root.settings.scripts.iter().find(|run| run.chooses_a_state() && !planned.iter().any(|other| covers(other, run)))
 }
 
+/// Whether a script gives `root` backend settings with which it has the same state as `other`.
+pub fn shares_a_state(root: &Root, other: &Root, tree: &Tree) -> bool {
+    let states_of = |root: &Root| {
+        let module = Module::load(tree, root.dir(), Dialect::Either);
+        let (_, block) = module.backend()?;
+        let state = |workspace: Option<&str>, arguments: Vec<&str>| {
+            let written = block.attributes.iter().filter_map(|setting| Some((&setting.name, setting.value.as_text()?)));
+            let mut settings = BTreeMap::from_iter(written.map(|(key, value)| (key.to_string(), value.to_owned())));
+            settings.extend(backend_settings(arguments.into_iter(), root, tree));
+            settings.retain(|key, _| locates_state(block.label(), key));
+            settings.entry("path".into()).and_modify(|file| *file = text::absolute(&format!("/{}", root.dir()), file));
+            let is_named = settings.iter().any(|(key, value)| names_state(key) && text::is_known(value));
+            is_named.then(|| (block.label().to_owned(), workspace.unwrap_or(DEFAULT_WORKSPACE).to_owned(), settings))
+        };
+        let runs = root.settings.scripts.iter().filter(|run| !run.backend.is_empty());
+        let by_scripts = runs.filter_map(|run| {
+            let workspace = run.workspace.as_ref().map(|name| name.text.as_str());
+            state(workspace, run.backend.iter().map(|setting| setting.text.as_str()).collect())
+        });
+        let configured = root.settings.backend_config.iter().map(String::as_str).collect();
+        Some((Vec::from_iter(by_scripts), state(root.settings.workspace.as_deref(), configured)))
+    };
+    let (Some((own, _)), Some((theirs, configured))) = (states_of(root), states_of(other)) else { return false };
+    own.iter().any(|state| theirs.contains(state) || configured.as_ref() == Some(state))
+}
+
 /// The variable files that the scripts give `root` in `workspace`, if they all agree and name that workspace.
 pub fn var_files_in_workspace<'r>(root: &'r Root, workspace: &str) -> Option<Vec<&'r str>> {
     let is_there = |run: &&ScriptRun| run.workspace.as_ref().map_or(DEFAULT_WORKSPACE, |name| &name.text) == workspace;

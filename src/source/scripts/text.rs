@@ -57,10 +57,25 @@ pub fn bindings(pattern: &str, actual: &str) -> Option<Vec<(String, String)>> {
     if !actual.starts_with(pieces.first()?) || !actual.ends_with(pieces.last()?) {
         return None;
     }
-    let source = Vec::from_iter(pieces.into_iter().map(regex::escape)).join("(.+)");
-    let found = Regex::new(&format!("^{source}$")).ok()?.captures(actual)?;
-    let values = found.iter().skip(1).flatten().map(|value| value.as_str().to_owned());
+    let values = values_between(&pieces[1..], &actual[pieces[0].len()..])?;
     Some(UNKNOWN_PART.find_iter(pattern).map(|part| part.as_str().to_owned()).zip(values).collect())
+}
+
+/// The texts that come before each of `pieces` in `text`, which has to end with the last piece. None is empty, and the
+/// earlier ones are as long as possible.
+fn values_between(pieces: &[&str], mut text: &str) -> Option<Vec<String>> {
+    let (last, others) = pieces.split_last()?;
+    let mut values = Vec::new();
+    text = text.strip_suffix(last)?;
+    for piece in others.iter().rev() {
+        let (before_last_letter, _) = text.char_indices().next_back()?;
+        let at = text[..before_last_letter].rfind(piece)?;
+        values.push(text[at + piece.len()..].to_owned());
+        text = &text[..at];
+    }
+    values.push(Some(text).filter(|first| !first.is_empty())?.to_owned());
+    values.reverse();
+    Some(values)
 }
 
 /// `text` with the unknown parts filled in that `bindings` has values for.

@@ -5,7 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::run::{RunPurpose, ScriptRun, ScriptValue, ScriptVariable};
+use super::makefile::is_makefile;
+use super::run::{DESTROY_FLAG, RunPurpose, ScriptRun, ScriptValue, ScriptVariable};
 use super::states::JobState;
 use super::text;
 use crate::hcl::Expr;
@@ -54,11 +55,15 @@ pub enum UnclearSetting {
         source: ValueSource,
     },
     VarFiles,
-    /// A variable file that is missing or out of date, and the command that builds it in the root's directory.
+    /// A variable file that is missing or out of date, and the commands that build it in the root's directory.
     BuiltFile {
         file: String,
-        command: String,
+        commands: Vec<String>,
     },
+    /// A step that can give the engine values, and that plangate cannot follow.
+    UnfollowedStep,
+    /// A new flag that makes the engine destroy what no plan shows.
+    DestructiveFlag(String),
     /// The workspace or the backend settings.
     State,
 }
@@ -99,6 +104,7 @@ pub fn choose_values(base: Option<&Source<'_>>, head: &Source<'_>, job: &JobValu
     }
     chooser.choose_var_files();
     chooser.check_built_files();
+    chooser.check_unfollowed_steps();
     chooser.check_state();
     chooser.choice
 }
@@ -136,7 +142,16 @@ impl<'a> ValueChooser<'a> {
         if !is_flag && [self.sources.base, self.sources.head].iter().all(|source| is_set_in_a_file(source, name)) {
             return;
         }
-        if self.sources.head.root.settings.prepare.iter().any(|command| command.ends_with(&file_for_variable(name))) {
+        let prepare = &self.sources.head.root.settings.prepare;
+        if prepare.iter().any(|command| command.ends_with(&file_for_variable(name))) {
+            let values = settings.as_ref().map(|sets| Vec::from_iter(sets.iter().map(|set| &set.value)));
+            let command = self.command_that_computes(name, &settings.head);
+            let is_current = command.as_ref().is_some_and(|command| prepare.contains(command));
+            if !is_current && !self.is_prepared(&values, Some(&file_for_variable(name))) {
+                let source = command.map_or(ValueSource::Unknown, ValueSource::Command);
+                let setting = UnclearSetting::Variable { name: name.to_owned(), source };
+                self.add_unclear(setting, script, settings.base != settings.head);
+            }
             return;
         }
         let is_changed = settings.base != settings.head;
@@ -288,24 +303,96 @@ impl<'a> ValueChooser<'a> {
         }
     }
 
-    /// Finds the variable files that the scripts build, and that the checkout lacks or has from before the change.
+    /// Finds the variable files that the scripts build, and that the plans lack or have from before the change.
     fn check_built_files(&mut self) {
         let (builds, script) = self.settings(|run| run.built_file.as_ref());
-        let Sides { base, head } = self.sources;
-        for build @ (file, command) in builds.head.iter().copied().filter(|_| head.root.settings.prepare.is_empty()) {
-            let is_changed = !builds.base.iter().any(|(old, _)| *old == build.0);
-            let mut edited = Vec::from_iter(file.sources.keys().chain([&script]).map(String::as_str));
-            edited.retain(|source| is_changed && base.tree.entry(source) != head.tree.entry(source));
-            if !(self.job.is_up_to_date)(&file.text, &edited) {
-                let command = text::with_gaps(command).replace(text::TOP, &path::relative(head.root.dir(), "."));
+        let head = self.sources.head;
+        for file in BTreeSet::from_iter(builds.head.iter().map(|built| built.file.text.as_str())) {
+            let steps =
+                builds.as_ref().map(|builds| Vec::from_iter(builds.iter().filter(|built| built.file.text == file)));
+            let values = steps.as_ref().map(|steps| Vec::from_iter(steps.iter().map(|built| &built.file)));
+            let is_changed = values.base != values.head;
+            let commands = steps.head.iter().map(|built| text::with_gaps(&built.command));
+            let top = path::relative(head.root.dir(), ".");
+            let commands = Vec::from_iter(commands.map(|command| command.replace(text::TOP, &top)));
+
+            let prepare = &head.root.settings.prepare;
+            if commands.iter().all(|command| prepare.contains(command)) || self.is_prepared(&values, Some(file)) {
+                continue;
+            }
+            let builds_it_otherwise = prepare.iter().any(|command| command.contains(path::name(file)));
+            if builds_it_otherwise || !(self.job.is_up_to_date)(file, &self.edited_inputs(&values.head, is_changed)) {
                 self.add_unclear(
-                    UnclearSetting::BuiltFile { file: file.text.clone(), command },
+                    UnclearSetting::BuiltFile { file: file.to_owned(), commands },
                     script.clone(),
                     is_changed,
                 );
             }
             self.choice.base_has_heads_value |= is_changed;
         }
+    }
+
+    /// Finds the steps that can change what the engine does and that were not followed, unless the job has their effect.
+    fn check_unfollowed_steps(&mut self) {
+        let (steps, script) = self.settings(|run| Some(&run.unfollowed).filter(|steps| !steps.is_empty()));
+        let steps = steps.map(|steps| Vec::from_iter(BTreeSet::from_iter(steps.into_iter().flatten())));
+        let Sides { base, head } = self.sources;
+        // A script that is new or gone, and that only destroys, is not what applies a merge.
+        let is_new_or_gone = base.tree.entry(&script).is_none() || head.tree.entry(&script).is_none();
+        let is_flag = |step: &&ScriptValue| step.text.starts_with('-');
+        let new_flag = steps.head.iter().find(|step| is_flag(step) && !steps.base.contains(step));
+        if let Some(flag) = new_flag.filter(|flag| flag.text != DESTROY_FLAG || !is_new_or_gone) {
+            let flag = flag.text.split('=').next().unwrap_or_default().to_owned();
+            self.add_unclear(UnclearSetting::DestructiveFlag(flag), script.clone(), true);
+        }
+
+        let steps = steps.map(|steps| Vec::from_iter(steps.into_iter().filter(|step| !is_flag(step))));
+        let is_changed = steps.base != steps.head;
+        if (steps.head.is_empty() && (!is_changed || is_new_or_gone)) || self.is_prepared(&steps, None) {
+            return;
+        }
+        let mut reviews = self.runs.head.iter().filter(|run| run.purpose == RunPurpose::Review);
+        let job_has_the_steps = reviews.any(|run| steps.head.iter().all(|step| run.unfollowed.contains(step)));
+        let edited = self.edited_inputs(&steps.head, is_changed);
+        let is_fresh = |file: &String| head.tree.is_untracked(file) && (self.job.is_up_to_date)(file, &edited);
+        if job_has_the_steps || head.root.loaded_var_files(head.tree).iter().any(is_fresh) {
+            self.choice.base_has_heads_value |= is_changed;
+        } else {
+            self.add_unclear(UnclearSetting::UnfollowedStep, script, is_changed);
+        }
+    }
+
+    /// The scripts, and the files that `steps` are made from, that the pull request edits.
+    fn edited_inputs(&self, steps: &[&'a ScriptValue], is_changed: bool) -> Vec<&'a str> {
+        let scripts = self.runs.head.iter().flat_map(|run| &run.scripts);
+        let inputs = steps.iter().flat_map(|step| step.sources.keys()).chain(scripts).map(String::as_str);
+        inputs.filter(|file| is_changed && self.is_edited(file)).collect()
+    }
+
+    fn is_edited(&self, file: &str) -> bool {
+        self.sources.base.tree.entry(file) != self.sources.head.tree.entry(file)
+    }
+
+    /// Whether the root's `prepare` commands do what the scripts' `steps` do, which write `built` if that is known.
+    ///
+    /// A command in the config is a copy of the script's. If the pull request changes the script's command, the copy is
+    /// out of date, unless the pull request changes that too or the copy runs the script itself.
+    fn is_prepared(&self, steps: &Sides<Vec<&'a ScriptValue>>, built: Option<&str>) -> bool {
+        let prepare = self.sources.map(|source| source.root.settings.prepare.join("\n"));
+        let names = |file: &str| {
+            prepare.head.contains(path::name(file)) || (is_makefile(file) && prepare.head.contains("make"))
+        };
+        let mut scripts = self.runs.head.iter().flat_map(|run| &run.scripts);
+        let recipes = steps.as_ref().map(|steps| Vec::from_iter(steps.iter().map(|step| &step.definitions)));
+        if recipes.base != recipes.head {
+            return prepare.base != prepare.head || scripts.any(|script| self.is_edited(script) && names(script));
+        }
+        let mut sources = steps.head.iter().flat_map(|step| step.sources.keys());
+        let has_each_step =
+            steps.head.iter().all(|step| step.sources.is_empty() || step.sources.keys().any(|file| names(file)));
+        let is_about_them =
+            built.is_some_and(names) || sources.any(|file| names(file)) || prepare.head.contains("tfvars");
+        (is_about_them && has_each_step) || scripts.any(|script| names(script))
     }
 
     /// Finds out whether the scripts move from the planned state to another one.
