@@ -183,10 +183,16 @@ fn worded_findings(
         let worded = writer.word(finding, &shown);
         // Suggested config can repeat a value from one of the team's scripts.
         findings
-            .push(Finding { config: worded.config.as_ref().map(|text| scrubber.text(text).into_owned()), ..worded });
+            .push(Finding { config: worded.config.as_deref().map(|text| scrubbed_config(text, scrubber)), ..worded });
     }
     findings.sort_by_key(|finding| Reverse((finding.blocking, finding.harm)));
     findings
+}
+
+/// An `env_from` line has only the names of variables, which look like a secret's name and its value.
+fn scrubbed_config(config: &str, scrubber: &Scrubber<'_>) -> String {
+    let scrubbed = |line| if str::trim_start(line).starts_with("env_from") { line.into() } else { scrubber.text(line) };
+    config.split_inclusive('\n').map(scrubbed).collect()
 }
 
 fn shift_report(shift: &IndexShift, addresses: &AddressPrinter<'_>) -> ShiftReport {

@@ -32,7 +32,7 @@ fn a_shell_script_is_followed_to_the_engine() {
             ("cd \"$(dirname \"$0\")/../app\"\nTF_VAR_size=2 aws-vault exec prod -- tofu apply\n", &["size=2"]),
             ("cd app\nFLAGS=(-var \"size=$N\")\nterraform apply \"${FLAGS[@]}\"\n", &["size=…"]),
             ("cd app\nterraform apply -var size=${SIZE:-3}\n", &["size=3"]),
-            ("cd app\nterraform destroy -var size=1\n", &[]),
+            ("cd app\nterraform destroy -var size=1\n", &["-destroy"]),
             ("cd app\nterraform apply -var-file=$1.tfvars\n", &["app/dev.tfvars", "app/prod.tfvars"]),
             (
                 "cd app\ncase $1 in\n dev) n=1;;\n prod) n=2;;\n *) exit 1;;\nesac\nterraform workspace select $1\nterraform apply -var size=$n\n",
@@ -180,5 +180,56 @@ fn an_edit_of_a_step_that_cannot_reach_the_engine_is_not_a_change() {
     for (step, others) in cases {
         let script = format!("{step}\n{APPLY} -var size=1\n");
         assert!(!edit_is_seen(&[&[("deploy.sh", &*script)], others].concat()), "{step}");
+    }
+}
+
+#[test]
+fn options_conditions_and_tables_lead_to_the_value_that_the_shell_would_have() {
+    let workflow = "jobs:\n  a:\n    steps:\n      - run: ./deploy.sh -e prod -s 7\n";
+    let scripts = [
+        "while [[ $# -gt 0 ]]; do\ncase $1 in\n-e) E=$2; shift 2;;\n-s) N=$2; shift 2;;\nesac\ndone",
+        "while getopts e:s: o; do\ncase $o in\ne) E=$OPTARG;;\ns) N=$OPTARG;;\nesac\ndone",
+        "N=1\n[[ $2 == prod ]] && N=7",
+        "N=7\n[ $2 = dev ] && N=1",
+        "[ $2 = dev ] && N=1 || N=7",
+        "N_dev=1 N_prod=7\nname=N_$2\nN=${!name}",
+    ];
+    for script in scripts {
+        let script = format!("{script}\n{APPLY} -var size=$N\n");
+        assert_eq!(runs(&[(".github/workflows/a.yml", workflow), ("deploy.sh", &script)]), ["size=7"], "{script}");
+    }
+    assert_runs(
+        "Makefile",
+        &[
+            ("define tf\n\tterraform -chdir=app $(1) -var size=7\nendef\na:\n\t$(call tf,apply)\n", &["size=7"]),
+            (
+                "n_a = 1\nn_b = 2\na:\n\t$(foreach e,a b,terraform -chdir=app apply -var size=$(n_$(e));)\n",
+                &["size=1", "size=2"],
+            ),
+        ],
+    );
+}
+
+#[test]
+fn an_edit_is_seen_in_whatever_an_unknown_value_may_come_from() {
+    let steps = [
+        "f() {\n  echo OLD\n}\nN=$(f \"$1\")",
+        "declare -A T=(\n  [prod]=OLD\n)\nN=${T[$1]}",
+        "N=1\nif [ \"${SAVE:-OLD}\" = yes ]; then N=2; fi",
+    ];
+    for step in steps {
+        assert!(edit_is_seen(&[("deploy.sh", &format!("{step}\n{APPLY} -var size=$N\n"))]), "{step}");
+    }
+    let pipelines = [
+        ("azure-pipelines.yml", "variables:\n- name: n\n  value: OLD\nsteps:\n- script: APPLY -var size=$(n)\n"),
+        (
+            ".circleci/config.yml",
+            "jobs:\n  a:\n    steps:\n    - run: APPLY -var size=<< parameters.n >>\nw:\n- a: {n: OLD}\n",
+        ),
+        ("Taskfile.yml", "tasks:\n  a:\n    vars: {N: OLD}\n    cmds:\n    - APPLY -var size={{.N}}\n"),
+        (".github/workflows/a.yml", "on: push\njobs:\n  a:\n    steps:\n    - run: terraform -chdir=app taint a.OLD\n"),
+    ];
+    for (file, text) in pipelines {
+        assert!(edit_is_seen(&[(file, &text.replace("APPLY", APPLY))]), "{file}");
     }
 }

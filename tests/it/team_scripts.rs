@@ -172,3 +172,20 @@ fn a_value_that_a_script_writes_to_a_file_is_not_repeated_in_the_offered_config(
         team.project.git(&["reset", "--hard", "main"]);
     }
 }
+
+#[test]
+fn a_new_use_of_a_value_that_the_plans_lack_is_a_doubt() {
+    let team = Team::with_habits("tofu", &[Habit::VariablesInShellScript]);
+    team.project.git(&["switch", "main"]);
+    team.project.edit("scripts/app0.sh", "TF_VAR_tag=t1", "TF_VAR_tag=$(echo t1)");
+    team.merge_config("");
+    team.project.write("app0/job.tf", &data("job", "triggers_replace = var.tag")).commit();
+    team.review().exits(3).says("The plans lack the value of `tag`");
+}
+
+#[test]
+fn a_secret_variable_of_a_script_stays_hidden_inside_another_value() {
+    let team = Team::with_habits("tofu", &[Habit::VariablesInShellScript]);
+    team.project.edit("scripts/app0.sh", "SIZE=large-v1", "DB_TOKEN=CANARY-9Quartz; SIZE=app:$DB_TOKEN@db").commit();
+    team.review().exits(3).omits("CANARY");
+}

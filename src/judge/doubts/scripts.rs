@@ -7,7 +7,7 @@ use crate::judge::rule::RootFacts;
 use crate::plan::Action;
 use crate::report::Place;
 use crate::source::scripts::{UnclearSetting, UnclearValue, ValueSource};
-use crate::source::{CONFIG_FILE, Source, file_list_setting, hcl_string, path, root_block};
+use crate::source::{CONFIG_FILE, Module, Source, file_list_setting, hcl_string, path, root_block};
 use crate::text::code;
 
 /// A script chooses a state that is not planned, and the pull request changes what the root does.
@@ -34,23 +34,19 @@ pub fn unclear_values(facts: &RootFacts<'_>) -> Vec<Doubt> {
     unclear.map(|unclear| doubt_about(unclear, root, head)).collect()
 }
 
-/// A value that stays the same can hide a destroy only if it decides which objects exist. That shows in a plan of base
-/// that does not fit the state, or in an edited condition.
+/// A value that stays the same can hide a destroy only if it decides which objects exist, or is newly used. That shows in a plan of base
+/// that does not fit the state, or in an edited line that uses the value.
 fn can_hide_a_destroy(root: &PlannedRoot<'_>, UnclearValue { setting, is_changed, .. }: &UnclearValue) -> bool {
     let mut pending = root.plan_of_base().into_iter().flat_map(|plan| &plan.changes);
     let has_other_objects = pending.any(|change| change.action == Action::Create || change.action.destroys());
-    let edits_a_condition = match setting {
+    let edits_a_use = match setting {
         UnclearSetting::Variable { name, .. } => {
             let reference = name.replace("TF_VAR_", "var.");
-            let conditions = |source: Option<&Source<'_>>| {
+            let uses = |source: Option<&Source<'_>>| {
                 let lines = source.into_iter().flat_map(|source| source.lines_with(&reference));
-                Vec::from_iter(
-                    lines
-                        .filter(|line| ["?", "count", "for_each", "enabled"].iter().any(|word| line.contains(word)))
-                        .map(str::to_owned),
-                )
+                Vec::from_iter(lines.map(|line| String::from_iter(line.split_whitespace())))
             };
-            conditions(root.base_source()) != conditions(root.head_source())
+            uses(root.base_source()) != uses(root.head_source())
         }
         _ => false,
     };
@@ -62,7 +58,7 @@ fn can_hide_a_destroy(root: &PlannedRoot<'_>, UnclearValue { setting, is_changed
     let shows_a_destroy =
         root.head.plan().is_some_and(|plan| plan.changes.iter().any(|change| change.action.destroys()));
     let matters = root.is_changed_by_pull_request() || shows_a_destroy;
-    !is_covered && (*is_changed || (has_state && matters && (has_other_objects || edits_a_condition)))
+    !is_covered && (*is_changed || (has_state && matters && (has_other_objects || edits_a_use)))
 }
 
 fn doubt_about(
@@ -79,7 +75,7 @@ fn doubt_about(
                 ValueSource::Text(_) => format!("{config} still has another value, and the plans used that. Change it there too."),
                 ValueSource::Command(_) => "A command computes it, and plangate runs no command of a script. Give the value to this job, or let plangate compute it for each side as shown below.".to_owned(),
                 ValueSource::Unknown => format!(
-                    "plangate cannot work that value out. Give it to this job, or set it in {config} as shown below."
+                    "plangate cannot work that value out. Set it in the same way in the workflow step that runs plangate, or in {config} as shown below."
                 ),
             };
             (
@@ -110,7 +106,7 @@ fn doubt_about(
         }
         UnclearSetting::DestructiveFlag(flag) => {
             let message = format!(
-                "This pull request has {file} apply {name} with {}, so the apply can destroy objects that no plan shows. Remove the flag, or approve it.",
+                "This pull request has {file} run the engine on {name} with {} or its equivalent, which can destroy objects that no plan shows. Remove that, or approve it.",
                 code(flag)
             );
             (flag.as_str(), message, Remedy::StepInMessage)
@@ -132,6 +128,11 @@ fn doubt_about(
 /// One `root` block that gives the root every value and file that is in doubt.
 fn missing_values(root: &PlannedRoot<'_>, head: &Source<'_>) -> Remedy {
     let (mut variables, mut commands, mut written) = (Vec::new(), Vec::new(), Vec::new());
+    let mut secrets = Vec::new();
+    let is_secret = |name: &str| {
+        let mut sensitive = head.modules.iter().flat_map(Module::sensitive_variables);
+        sensitive.any(|variable| name.strip_prefix("TF_VAR_") == Some(variable.label()))
+    };
     for unclear in root.conditions.scripts.choice.unclear.iter().filter(|unclear| can_hide_a_destroy(root, unclear)) {
         match &unclear.setting {
             UnclearSetting::Variable { name, source: ValueSource::Command(command) } => {
@@ -143,6 +144,10 @@ fn missing_values(root: &PlannedRoot<'_>, head: &Source<'_>) -> Remedy {
                 commands.extend(builders.iter().cloned())
             }
             UnclearSetting::UnfollowedStep => commands.push("… > script.auto.tfvars".to_owned()),
+            UnclearSetting::Variable { name, .. } if is_secret(name) => {
+                let in_job = name.trim_start_matches("TF_VAR_").to_uppercase();
+                secrets.push(format!("{} = {}", hcl_string(name), hcl_string(&in_job)));
+            }
             UnclearSetting::Variable { name, source } => {
                 let value = if let ValueSource::Text(text) = source { text } else { "…" };
                 variables.push(format!("{} = {}", hcl_string(name), hcl_string(value)));
@@ -151,6 +156,7 @@ fn missing_values(root: &PlannedRoot<'_>, head: &Source<'_>) -> Remedy {
         }
     }
     let env = (!variables.is_empty()).then(|| format!("env = {{ {} }}", variables.join(", ")));
+    let env_from = (!secrets.is_empty()).then(|| format!("env_from = {{ {} }}", secrets.join(", ")));
     // A command that the config has for one of these files is out of date.
     let kept = head.root.settings.prepare.iter().filter(|command| !written.iter().any(|file| command.contains(file)));
     let prepare =
@@ -158,7 +164,7 @@ fn missing_values(root: &PlannedRoot<'_>, head: &Source<'_>) -> Remedy {
     Remedy::Config(root_block(
         head.root.dir(),
         head.root.environment(),
-        &Vec::from_iter(env.into_iter().chain(prepare)),
+        &Vec::from_iter(env.into_iter().chain(env_from).chain(prepare)),
     ))
 }
 

@@ -17,14 +17,16 @@ use crate::source::tree::{Tree, TreeEntry};
 
 /// A command of an engine, an Action that runs one, or a setting for one.
 static ENGINE_MENTION: LazyLock<Regex> = LazyLock::new(|| {
-    let command = r#"(?:terraform|tofu|terragrunt|plangate|\btf|\$[({]?(?:TF|TERRAFORM)\w*[)}]?)"?\s+(?:-|\$|"\$|\\|apply|ci|init|plan|run|stack|workspace)"#;
+    let command = r#"(?:terraform|tofu|terragrunt|plangate|\btf|\$[({]?(?:TF|TERRAFORM)\w*[)}]?)"?\s+(?:-|\$|"\$|\\|apply|ci|destroy|taint|init|plan|run|stack|workspace)"#;
     Regex::new(&format!(
         r"{command}|uses:.*(?i:terra|tofu|plangate|/tf-)|TF_(?:VAR|CLI|WORKSPACE)|TG_|tfvars|-var\b|-backend-config"
     ))
     .expect("a valid pattern")
 });
+static ON_PUSH: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)^(?:on:.*\bpush\b|\s+push:\s*(?:$|\{|\[))").expect("a valid pattern"));
 static VARIABLE_SETTING: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?:TF_VAR_|(?:^|[\s"'(])--?var["']?[=,\s]+f?[\\"']*)([A-Za-z_][\w-]*)["'\]]*\s*[:=]"#)
+    Regex::new(r#"(?:TF_VAR_|(?:^|[\s"'(])--?var["']?[=,\s]+f?[\\"']*)([A-Za-z_][\w-]*)(?:["'\]]*\s*[:=]|["'],)"#)
         .expect("a valid pattern")
 });
 
@@ -53,8 +55,11 @@ pub fn read_runs(tree: &Tree, is_excluded: &dyn Fn(&str) -> bool) -> Vec<ScriptR
     for script in &scripts {
         interpreter.read(script);
         let mut runs = std::mem::take(&mut interpreter.runs);
-        // A script that can apply as well as destroy is asked to destroy on purpose, and not by a merge.
-        if runs.iter().any(|run| run.purpose == RunPurpose::Apply && !run.destroys() && run.built_file.is_none()) {
+        // A script that can apply as well as destroy is asked to destroy on purpose, unless a push starts it.
+        let applies =
+            runs.iter().any(|run| run.purpose == RunPurpose::Apply && !run.destroys() && run.built_file.is_none());
+        let runs_on_push = || tree.contents(script).is_some_and(|contents| ON_PUSH.is_match(&contents.text));
+        if if is_pipeline(script) { !runs_on_push() } else { applies } {
             runs.retain(|run| !run.destroys());
         }
         runs_by_script.insert(*script, runs);

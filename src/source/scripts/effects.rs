@@ -8,7 +8,7 @@ use super::interpreter::{Interpreter, assignment};
 use super::run::{BuiltFile, RunPlace, ScriptRun, ScriptValue};
 use super::shell;
 use super::text;
-use crate::source::kinds::is_var_file;
+use crate::source::kinds::{is_configuration, is_var_file};
 
 /// A step that mentions one of these can give the engine a value or a state.
 const ENGINE_WORDS: [&str; 5] = ["tfvars", "TF_VAR_", "TF_CLI_ARGS", "TF_WORKSPACE", "-var"];
@@ -47,7 +47,9 @@ impl Interpreter<'_> {
             self.runs.push(ScriptRun { place: RunPlace::In(state.dir.clone()), built_file, ..self.new_run() });
         } else if is_values_file && !is_var_file(target) {
             state.written_files.insert(target.clone(), recipe);
-        } else if !has(&["terraform", "tofu", "terragrunt"]) && expanded.iter().any(|word| is_var_file(word)) {
+        } else if !has(&["terraform", "tofu", "terragrunt"])
+            && expanded.iter().any(|word| is_var_file(word) || is_configuration(word))
+        {
             self.add_unfollowed(&recipe, &mut state);
         }
         vec![state]
@@ -139,7 +141,10 @@ impl Interpreter<'_> {
                 && pieces.any(|piece| piece.len() >= SHORTEST_LITERAL)
         };
         let edits_text = words.iter().any(|word| word == "sed" || word == "awk") && words.iter().any(has_literal);
-        if edits_text || words.iter().any(|word| LITERAL_WRITERS.contains(&word.as_str())) {
+        if edits_text
+            || text::may_quote_a_secret(&words.join(" "))
+            || words.iter().any(|word| LITERAL_WRITERS.contains(&word.as_str()))
+        {
             return text::unknown("");
         }
         let offered = |word: &String| {

@@ -10,8 +10,8 @@ const PROGRAMS: [&str; 5] = ["terraform", "tofu", "terragrunt", "tf", "plangate"
 /// The subcommands of the engines and of plangate that say how a root is applied.
 const PLANNING: [&str; 7] = ["init", "workspace", "plan", "apply", "ci", "review", "drift"];
 /// Other subcommands. What follows them is not a subcommand, even if it is called `plan`.
-const OTHERS: [&str; 10] =
-    ["destroy", "import", "output", "show", "fmt", "validate", "state", "test", "console", "refresh"];
+const OTHERS: [&str; 11] =
+    ["destroy", "taint", "import", "output", "show", "fmt", "validate", "state", "test", "console", "refresh"];
 /// The flags that can have their value in the next word.
 const WITH_VALUES: [&str; 12] = [
     "var",
@@ -99,11 +99,9 @@ impl Interpreter<'_> {
         let has_saved_plan = !is_plangate && parsed.words.iter().any(|word| text::is_known(word)) && !has_engines_flags;
         let purpose = match subcommand.as_str() {
             "init" | "workspace" => return self.choose_state(&parsed, place, dir, state),
-            "apply" if parsed.has("destroy") => {
-                let unfollowed = [self.context(state).value(DESTROY_FLAG)].into();
-                self.runs.push(ScriptRun { place, unfollowed, ..self.new_run() });
-                return self.use_settings();
-            }
+            "destroy" => return self.add_destructive_run(DESTROY_FLAG, place, state),
+            "apply" if parsed.has("destroy") => return self.add_destructive_run(DESTROY_FLAG, place, state),
+            "taint" => return self.add_destructive_run(&format!("-replace={}", parsed.words.join(" ")), place, state),
             "apply" if !has_saved_plan => RunPurpose::Apply,
             "plan" if parsed.has("destroy") => return self.use_settings(),
             "plan" if parsed.has("out") => RunPurpose::Apply,
@@ -140,7 +138,8 @@ impl Interpreter<'_> {
         ScriptRun {
             place,
             backend: chosen.backend.iter().map(|setting| context.value(setting)).collect(),
-            workspace: chosen.workspace.as_ref().map(|name| context.value(name)),
+            // The backend lists the workspaces, so it does not matter where a script has their names from.
+            workspace: chosen.workspace.clone().map(|text| ScriptValue { text, ..ScriptValue::default() }),
             ..self.new_run()
         }
     }
@@ -189,6 +188,13 @@ impl Interpreter<'_> {
         self.runs.push(ScriptRun { purpose, ..run });
     }
 
+    /// Adds a run that destroys without a plan to show it. `flag` is how `apply` would be told to do the same.
+    pub(super) fn add_destructive_run(&mut self, flag: &str, place: RunPlace, state: &ShellState) {
+        let unfollowed = [self.context(state).value(flag)].into();
+        self.runs.push(ScriptRun { place, unfollowed, ..self.new_run() });
+        self.use_settings();
+    }
+
     /// Adds the earlier steps and the arguments whose effect on `run` is not known.
     fn add_what_is_not_followed(&self, run: &mut ScriptRun, arguments: &EngineArguments, state: &ShellState) {
         let context = self.context(state);
@@ -197,11 +203,20 @@ impl Interpreter<'_> {
         let recipes = arguments.values("var-file").filter_map(|file| state.written_files.get(file));
         run.unfollowed.extend(recipes.map(|recipe| context.made_by(recipe, recipe)));
         let nameless = arguments.values("var").filter(|assignment| !assignment.contains('='));
-        let computed = nameless.chain(arguments.words.iter().map(String::as_str)).map(|word| context.value(word));
+        let may_be_flags = arguments.words.iter().map(String::as_str).filter(|word| text::is_wholly_unknown(word));
+        let computed = nameless.chain(may_be_flags).map(|word| context.value(word));
         run.unfollowed.extend(computed.filter(|word| !word.sources.is_empty()));
 
+        run.conditions.clone_from(&state.conditions);
+        let is_ingredient = |(name, part): &(&String, &String)| {
+            let is_named = name.starts_with(char::is_alphabetic) && !run.variables.contains_key(*name);
+            is_named && !part.is_empty() && run.variables.values().any(|set| set.value.text.contains(*part))
+        };
+        let own = state.job_variables.iter().chain(&state.variables).filter(is_ingredient);
+        run.ingredients = own.map(|(name, part)| (name.clone(), part.clone())).collect();
+
         let variables = run.variables.values_mut().map(|set| &mut set.value);
-        for value in variables.chain(&mut run.var_files).filter(|value| value.known().is_none()) {
+        for value in variables.chain(&mut run.var_files).filter(|value| text::has_unset_variable(&value.text)) {
             state.variable_loaders.iter().for_each(|loader| value.depend_on(loader));
         }
     }

@@ -32,6 +32,10 @@ pub struct ShellState {
     pub unfollowed: BTreeSet<Rc<ScriptValue>>,
     /// The steps so far that have loaded variables of unknown names from the repository's files.
     pub variable_loaders: BTreeSet<Rc<ScriptValue>>,
+    /// The conditions so far that could not be decided, and on which a variable may depend.
+    pub conditions: BTreeSet<String>,
+    /// The variables on the command line of `make`, which hold for each `make` that it starts too.
+    pub make_overrides: BTreeMap<String, String>,
     /// The command that has written each JSON file that is not a new file in the repository, by the path that the script uses.
     pub written_files: BTreeMap<String, String>,
 }
@@ -50,8 +54,8 @@ impl ShellState {
 
     /// This state with the variables and the directory of `caller`, as after a subshell or a called script.
     pub fn back_in(self, caller: &Self) -> Self {
-        let Self { variables, dir, unexported, exports_all, .. } = caller.clone();
-        Self { variables, dir, unexported, exports_all, ..self }
+        let Self { variables, dir, unexported, exports_all, make_overrides, .. } = caller.clone();
+        Self { variables, dir, unexported, exports_all, make_overrides, ..self }
     }
 
     /// Makes `arguments` the values of `$1`, `$2` and so on.
@@ -60,6 +64,12 @@ impl ShellState {
         let numbered =
             (1..=9).map(|number| (number.to_string(), arguments.get(number - 1).cloned().unwrap_or_default()));
         self.variables.extend(numbered.chain([("@".to_owned(), arguments.join(&ELEMENT_BREAK.to_string()))]));
+    }
+
+    /// The arguments that are left, or `None` if the script's caller is not known.
+    pub fn arguments(&self) -> Option<Vec<String>> {
+        let all = self.variables.get("@")?;
+        Some(all.split(ELEMENT_BREAK).filter(|argument| !argument.is_empty()).map(str::to_owned).collect())
     }
 
     /// This state, knowing that the unknown text `part` is `value`.
@@ -125,6 +135,13 @@ impl ShellState {
 
     /// The value of `${expression}`.
     fn parameter(&self, expression: &str) -> String {
+        if let Some(name) = expression.strip_prefix('!').and_then(|pointer| self.variables.get(pointer)) {
+            let fitting = self.variables.iter().filter(|(other, _)| text::bindings(name, other).is_some());
+            return match Vec::from_iter(fitting.map(|(_, value)| value.as_str()))[..] {
+                [only] if text::is_known(name) => only.to_owned(),
+                ref values => text::unknown(&format!("{name} {}", values.join(" | "))),
+            };
+        }
         let length = expression.find(|letter: char| !letter.is_alphanumeric() && !"_@*".contains(letter));
         let (name, rest) = expression.split_at(length.unwrap_or(expression.len()));
         let name = match name {

@@ -177,6 +177,9 @@ impl<'a> TargetRoot<'a> {
             run.backend.clear();
         }
         run.variables.retain(|name, _| self.declares(name));
+        if run.variables.is_empty() {
+            (run.conditions, run.ingredients) = Default::default();
+        }
         // Where the caller chooses the state or the files, a default is for only one of those.
         if run.workspace.iter().chain(&run.backend).chain(&run.var_files).all(|setting| setting.known().is_some()) {
             run.variables.values_mut().for_each(|set| set.value.refine(text::with_defaults(&set.value.text)));

@@ -199,6 +199,7 @@ impl<'a> Interpreter<'a> {
                     self.run_all(body, states, functions)
                 })
             }
+            Statement::While(condition, body) => self.run_loop(condition, body, state, functions),
             Statement::Function(name, body) => {
                 functions.insert(name, body);
                 vec![state]
@@ -209,11 +210,43 @@ impl<'a> Interpreter<'a> {
         }
     }
 
+    /// Follows a loop once for each of the script's options if it reads those, and otherwise once.
+    fn run_loop<'s>(
+        &mut self,
+        condition: &[String],
+        body: &'s [Statement],
+        state: ShellState,
+        functions: &mut Functions<'s>,
+    ) -> Vec<ShellState> {
+        let Some(arguments) = state.arguments() else { return self.run_all(body, vec![state], functions) };
+        if let [getopts, letters, name, ..] = condition
+            && getopts == "getopts"
+        {
+            let (mut states, mut rest) = (vec![state], arguments.iter());
+            while let Some(letter) = rest.next().and_then(|option| option.strip_prefix('-')) {
+                let value = letters.contains(&format!("{letter}:")).then(|| rest.next()).flatten();
+                let given = [(name.clone(), letter.to_owned()), ("OPTARG".into(), value.cloned().unwrap_or_default())];
+                states.iter_mut().for_each(|state| state.variables.extend(given.clone()));
+                states = self.run_all(body, states, functions);
+            }
+            return states;
+        }
+        let reads_options = condition.iter().any(|word| word.contains("$#") || word.contains("$1"));
+        let mut states = vec![state];
+        for _ in 0..if reads_options { arguments.len() } else { 1 } {
+            let has_options =
+                |state: &ShellState| !reads_options || state.arguments().is_some_and(|rest| !rest.is_empty());
+            let (going_on, done): (Vec<_>, Vec<_>) = states.into_iter().partition(has_options);
+            states = [self.run_all(body, going_on, functions), done].concat();
+        }
+        states
+    }
+
     /// Follows each branch that can be taken.
     fn run_branches<'s>(
         &mut self,
         branches: &'s [(Vec<Statement>, Vec<Statement>)],
-        state: ShellState,
+        mut state: ShellState,
         functions: &mut Functions<'s>,
     ) -> Vec<ShellState> {
         let mut ends = Vec::new();
@@ -231,11 +264,18 @@ impl<'a> Interpreter<'a> {
                     }
                 }
                 ["[" | "[[", "-z", value, _] if text::is_known(value) => continue,
+                ["[" | "[[", "-n", value, _] if text::is_known(value) => (vec![state.clone()], true),
                 _ => (self.run_all(condition, vec![state.clone()], functions), condition.is_empty()),
             };
             let after = self.run_all(body, start, functions);
+            if !is_certain && after.iter().any(|end| end.variables != state.variables) {
+                let words = condition.iter().flat_map(|statement| state.expand_all(statement.words()));
+                state.conditions.insert(Vec::from_iter(words).join(" "));
+            }
             ends.extend(after.into_iter().filter(|_| !gives_up(body) || branches.len() == 1 && is_certain));
             if is_certain {
+                ends.iter_mut()
+                    .for_each(|end: &mut ShellState| end.conditions.extend(state.conditions.iter().cloned()));
                 return ends;
             }
         }
@@ -288,7 +328,7 @@ impl<'a> Interpreter<'a> {
         functions: &mut Functions<'s>,
     ) -> Vec<ShellState> {
         let is_declaration = |word: &&String| {
-            ["export", "local", "readonly", "declare", "env", "-a", "-r", "-x"].contains(&word.as_str())
+            ["export", "local", "readonly", "declare", "env", "-a", "-A", "-r", "-x"].contains(&word.as_str())
         };
         let leading = words.iter().take_while(|word| is_declaration(word) || assignment(word).is_some()).count();
         let caller = state.clone();
@@ -373,8 +413,9 @@ impl<'a> Interpreter<'a> {
                 state.variables.insert("OLDPWD".into(), std::mem::replace(&mut state.dir, next));
             }
             ["popd", ..] => state.dir = text::absolute(&state.dir, &state.expand("$OLDPWD")),
-            ["shift"] if state.variables.contains_key("@") => {
-                let rest = Vec::from_iter(state.variables["@"].split(ELEMENT_BREAK).skip(1).map(str::to_owned));
+            ["shift", ..] if state.variables.contains_key("@") => {
+                let count = names.get(1).and_then(|count| count.parse().ok()).unwrap_or(1);
+                let rest = Vec::from_iter(state.variables["@"].split(ELEMENT_BREAK).skip(count).map(str::to_owned));
                 state.set_arguments(&rest);
             }
             ["source" | "." | "dotenv", file, ..] => return self.run_sourced(file, state),
@@ -478,7 +519,9 @@ pub fn distinct(states: impl IntoIterator<Item = ShellState>) -> Vec<ShellState>
     let mut kept: Vec<ShellState> = Vec::new();
     // What is not followed counts for every way, or each such step would double the ways.
     let (mut unfollowed, mut variable_loaders, mut written_files) = (BTreeSet::new(), BTreeSet::new(), BTreeMap::new());
+    let mut conditions = BTreeSet::new();
     for mut state in states {
+        conditions.append(&mut state.conditions);
         unfollowed.append(&mut state.unfollowed);
         variable_loaders.append(&mut state.variable_loaders);
         written_files.append(&mut state.written_files);
@@ -488,6 +531,7 @@ pub fn distinct(states: impl IntoIterator<Item = ShellState>) -> Vec<ShellState>
     }
     for state in &mut kept {
         state.unfollowed.clone_from(&unfollowed);
+        state.conditions.clone_from(&conditions);
         state.variable_loaders.clone_from(&variable_loaders);
         state.written_files.clone_from(&written_files);
     }

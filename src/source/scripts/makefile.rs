@@ -42,7 +42,8 @@ struct Target {
 impl Interpreter<'_> {
     /// Follows a call of `make`.
     pub fn run_make(&mut self, arguments: &[String], caller: ShellState) -> Vec<ShellState> {
-        let (mut state, mut name, mut goals, mut given) = (caller.clone(), "Makefile", Vec::new(), Variables::new());
+        let (mut state, mut name, mut goals, mut given) =
+            (caller.clone(), "Makefile", Vec::new(), caller.make_overrides.clone());
         let mut rest = arguments.iter();
         while let Some(argument) = rest.next() {
             match (argument.as_str(), assignment(argument)) {
@@ -53,7 +54,13 @@ impl Interpreter<'_> {
             }
         }
         let goals = Some(&goals[..]).filter(|goals| !goals.is_empty() && goals.iter().all(|goal| text::is_known(goal)));
-        let file = text::absolute(&state.dir, name);
+        state.make_overrides.clone_from(&given);
+        let usual = ["GNUmakefile", "makefile"].into_iter().filter(|_| name == "Makefile");
+        let exists = |file: &String| text::in_repository(file).is_some_and(|file| self.tree.exists(&file));
+        let file = usual
+            .map(|name| text::absolute(&state.dir, name))
+            .find(exists)
+            .unwrap_or_else(|| text::absolute(&state.dir, name));
         let ends = self.calling(&file, |this, text| this.run_make_targets(text, goals, &given, &state));
         ends.unwrap_or_else(|| vec![state]).into_iter().map(|end| end.back_in(&caller)).collect()
     }
@@ -114,13 +121,21 @@ impl Interpreter<'_> {
 
     fn read_makefile(&mut self, text: &str, state: &ShellState, makefile: &mut Makefile) {
         let (mut current, mut conditions): (Vec<String>, usize) = (Vec::new(), 0);
-        for line in text.replace("\r\n", "\n").replace("\\\n", " ").lines() {
+        let text = text.replace("\r\n", "\n").replace("\\\n", " ");
+        let mut lines = text.lines();
+        while let Some(line) = lines.next() {
             let first_word = line.split([' ', '(']).find(|word| !word.is_empty()).unwrap_or_default();
             if let Some(command) = line.strip_prefix('\t').filter(|_| !current.is_empty()) {
                 let command = command.trim_start_matches(['@', '-', '+', '\t', ' ']);
                 current
                     .iter()
                     .for_each(|name| makefile.targets.entry(name.clone()).or_default().recipe.push(command.to_owned()));
+            } else if first_word == "define" {
+                let body = lines.by_ref().take_while(|line| line.trim() != "endef");
+                let body = Vec::from_iter(body.map(|line| line.trim_start_matches(['@', '\t', ' '])));
+                makefile
+                    .variables
+                    .insert(line.split_whitespace().nth(1).unwrap_or_default().to_owned(), body.join("\n"));
             } else if ["ifeq", "ifneq", "ifdef", "ifndef", "endif"].contains(&first_word) {
                 conditions = if first_word == "endif" { conditions.saturating_sub(1) } else { conditions + 1 };
             } else if first_word.trim_start_matches('-') == "include" {
@@ -221,6 +236,23 @@ impl TargetWalk<'_> {
     }
 }
 
+/// The result of `$(call …)` or `$(foreach …)`, whose text between the brackets is `call`.
+fn call_function(call: &str, variables: &Variables, state: &ShellState, depth: usize) -> Option<String> {
+    let value_of = |text: &str| substitute(text, variables, state, depth);
+    let with = |bound: Variables, text: &str| {
+        substitute(text, &variables.clone().into_iter().chain(bound).collect(), state, depth)
+    };
+    if let Some(arguments) = call.strip_prefix("call ") {
+        let mut arguments = arguments.split(',');
+        let body = variables.get(arguments.next()?.trim())?;
+        return Some(with((1..).map(|number| number.to_string()).zip(arguments.map(value_of)).collect(), body));
+    }
+    let [name, list, body] =
+        <[&str; 3]>::try_from(Vec::from_iter(call.strip_prefix("foreach ")?.splitn(3, ','))).ok()?;
+    let each = |word: &str| with([(name.trim().to_owned(), word.to_owned())].into(), body);
+    Some(Vec::from_iter(value_of(list).split_whitespace().map(each)).join(" "))
+}
+
 /// `text` with Make's variables replaced by their values.
 fn substitute(text: &str, variables: &Variables, state: &ShellState, depth: usize) -> String {
     let (letters, mut replaced, mut at) = (Vec::from_iter(text.chars()), String::new(), 0);
@@ -229,6 +261,10 @@ fn substitute(text: &str, variables: &Variables, state: &ShellState, depth: usiz
         replaced += &match &letters[at..end] {
             ['$', '$'] => "$".to_owned(),
             ['$', '(' | '{', name @ .., _] | ['$', name @ ..] if !name.is_empty() && depth < MAX_NESTING => {
+                if let Some(result) = call_function(&String::from_iter(name), variables, state, depth + 1) {
+                    (replaced, at) = (replaced + &result, end);
+                    continue;
+                }
                 let name = substitute(&String::from_iter(name), variables, state, depth + 1);
                 match (name.as_str(), variables.get(&name)) {
                     (_, Some(value)) => substitute(value, variables, state, depth + 1),

@@ -16,8 +16,14 @@ use crate::source::tree::Tree;
 
 /// A shell's or Make's variable, or a name in a workflow's expression.
 static NAME: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\$[{(]?(\w+)(?:[^\w. ]|$)|\b(?:inputs|outputs|env|matrix)\.([\w-]+)").expect("a valid pattern")
+    Regex::new(
+        r"\$[{(]?(\w+)(?:[^\w. ]|$)|\b(steps\.[\w-]+)\.outputs\.[\w-]+|\b(?:inputs|outputs|env|matrix)\.([\w-]+)",
+    )
+    .expect("a valid pattern")
 });
+/// The first word of a command whose output is used.
+static COMMAND: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?:\$\{output in [^\n]*\n|\$\(|^\$\{)([\w-]+)[ )}]").expect("a valid pattern"));
 /// The most lines that are followed from one value.
 const MAX_DEFINITIONS: usize = 50;
 
@@ -105,24 +111,36 @@ impl ValueContext<'_> {
         ScriptValue { text: text.to_owned(), definitions, sources: sources.map(|(id, file)| (file, id)).collect() }
     }
 
-    /// The lines of `script` that assign `name`. In YAML, the lines that are indented under its key count too.
+    /// The parts of `script` that define `name`: an assignment, a function, a loop, or a key in YAML with what is under it.
     fn definitions_of(&self, name: &str, script: &str) -> Vec<String> {
-        let (assignment, key) = (format!("{name}="), format!("{name}:"));
-        let indent = |line: &str| line.len() - line.trim_start().len();
+        let lines = Vec::from_iter(self.tree.contents(script).into_iter().flat_map(|contents| contents.text.lines()));
+        let (assignment, key, function) = (format!("{name}="), format!("{name}:"), format!("{name}()"));
+        if let Some(id) = name.strip_prefix("steps.") {
+            return step_with_id(&lines, id);
+        }
         let mut found = Vec::new();
-        if let Some(contents) = self.tree.contents(script) {
-            let lines = Vec::from_iter(contents.text.lines());
-            for (at, line) in lines.iter().enumerate().filter(|(_, line)| line.contains(name)) {
-                let assigns = line.split([' ', '\t', '"', '\'']).any(|word| word.starts_with(&assignment));
-                let words = Vec::from_iter(line.split([' ', '\t', ';']));
-                if words.contains(&name) && ["for", "mapfile", "read"].iter().any(|word| words.contains(word)) {
-                    let input = lines[at..].iter().find(|later| later.trim_start().starts_with("done"));
-                    found.push(format!("{} {}", line.trim(), input.map_or("", |done| done.trim())));
-                }
-                if assigns || line.trim_start_matches([' ', '-']).starts_with(&key) {
-                    let below = lines[at + 1..].iter().take_while(|next| !assigns && indent(next) > indent(line));
-                    found.push(Vec::from_iter([line].into_iter().chain(below).map(|line| line.trim())).join("\n"));
-                }
+        for (at, line) in lines.iter().enumerate().filter(|(_, line)| line.contains(name)) {
+            let words =
+                Vec::from_iter(line.split([' ', '\t', '"', '\'', ';', '{', ',']).filter(|word| !word.is_empty()));
+            let follows = |first: &str| words.windows(2).any(|pair| pair == [first, name]);
+            if words.contains(&name) && ["for", "mapfile", "read"].iter().any(|word| words.contains(word)) {
+                let input = lines[at..].iter().find(|later| later.trim_start().starts_with("done"));
+                found.push(format!("{} {}", line.trim(), input.map_or("", |done| done.trim())));
+            }
+            let has_body = words.contains(&key.as_str())
+                || words.contains(&function.as_str())
+                || follows("function")
+                || follows("name:");
+            if has_body || words.iter().any(|word| word.starts_with(&assignment)) {
+                let below = lines[at + 1..]
+                    .iter()
+                    .take_while(|next| has_body && (next.trim().is_empty() || indent(next) > indent(line)));
+                let code = [line]
+                    .into_iter()
+                    .chain(below)
+                    .map(|line| line.trim())
+                    .filter(|line| !line.is_empty() && !line.starts_with('#'));
+                found.push(Vec::from_iter(code).join("\n"));
             }
         }
         found
@@ -130,7 +148,8 @@ impl ValueContext<'_> {
 
     fn files_named_in(&self, text: &str) -> Vec<String> {
         let find = || {
-            let words = path_patterns(text).into_iter();
+            // A pattern such as `modules/*` is for listing or matching names, and not for reading a value.
+            let words = path_patterns(text).into_iter().filter(|word| !text::is_wholly_unknown(path::name(word)));
             let patterns = words.flat_map(|word| [self.dir, TOP].map(|dir| text::absolute(dir, &word)));
             let is_source = |file: &String| !self.tree.is_untracked(file) && !is_configuration(file);
             patterns.flat_map(|pattern| self.files_matching(&pattern)).filter(is_source).collect()
@@ -149,8 +168,28 @@ impl ValueContext<'_> {
     }
 }
 
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+/// What each step of a workflow with this `id` is given and runs. Its name and its Action's version do not count.
+fn step_with_id(lines: &[&str], id: &str) -> Vec<String> {
+    let key_of = |line: &str| line.trim_start_matches([' ', '-']).to_owned();
+    let step_at = |at: usize| {
+        let start = lines[..=at].iter().rposition(|line| line.trim_start().starts_with("- "))?;
+        let rest =
+            lines[start + 1..].iter().take_while(|line| line.trim().is_empty() || indent(line) > indent(lines[start]));
+        let counts = |line: &String| !["id:", "name:", "uses:", "#"].iter().any(|key| line.starts_with(key));
+        Some(Vec::from_iter([&lines[start]].into_iter().chain(rest).map(|line| key_of(line)).filter(counts)).join("\n"))
+    };
+    (0..lines.len()).filter(|at| key_of(lines[*at]).trim_end() == format!("id: {id}")).filter_map(step_at).collect()
+}
+
+/// The names in `line` that a script may define: variables, functions, and the matrix that a `matrix.` value is from.
 fn names_in(line: &str) -> Vec<String> {
-    NAME.captures_iter(line).filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str().to_owned())).collect()
+    let variables = NAME.captures_iter(line).filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str()));
+    let commands = COMMAND.captures_iter(line).filter_map(|found| Some(found.get(1)?.as_str()));
+    variables.chain(commands).chain(line.contains("matrix.").then_some("matrix")).map(str::to_owned).collect()
 }
 
 /// The sorted words of `text` that look like the names of environment variables.

@@ -9,7 +9,7 @@ use regex::{Captures, Regex};
 use super::engine_command::{EngineArguments, added_flags};
 use super::expansion::{ChosenState, ShellState};
 use super::interpreter::{Interpreter, distinct};
-use super::run::{RunPlace, RunPurpose};
+use super::run::{DESTROY_FLAG, RunPlace, RunPurpose};
 use super::text::{self, TOP};
 use crate::plan::Value;
 use crate::plan::yaml::{Yaml, YamlNode};
@@ -22,7 +22,8 @@ const COMMAND_KEYS: [&str; 8] = ["before_script", "run", "script", "bash", "comm
 const DIR_INPUTS: [&str; 8] =
     ["dirs", "path", "dir", "directory", "working_dir", "working_directory", "tf_dir", "tg_dir"];
 /// The inputs of Actions that stand for a flag of the engine.
-const FLAG_INPUTS: [(&str, &[&str]); 4] = [
+const FLAG_INPUTS: [(&str, &[&str]); 5] = [
+    ("replace", &["replace", "arg_replace"]),
     ("var-file", &["var_file", "var_files", "arg_var_file", "tfvars_file"]),
     ("var", &["variables", "vars", "var", "arg_var"]),
     ("backend-config", &["backend_config", "backend_config_file", "arg_backend_config"]),
@@ -31,6 +32,9 @@ const FLAG_INPUTS: [(&str, &[&str]); 4] = [
 const MAX_MATRIX_JOBS: usize = 256;
 
 static EXPRESSION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$\{\{\s*(.*?)\s*\}\}").expect("a valid pattern"));
+/// A parameter of CircleCI, or a variable of a Taskfile.
+static PARAMETER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?:<<\s*(?:\w+\.)+|\{\{\s*\.)([\w-]+)\s*(?:>>|\}\})").expect("a valid pattern"));
 static CONTEXT_NAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b\w+(?:\.[\w-]+)+").expect("a valid pattern"));
 
 /// The values of names such as `matrix.size` and `inputs.dir`.
@@ -156,7 +160,15 @@ impl Interpreter<'_> {
         for inner in members.chain(node.items()).filter(|inner| inner.text().is_none()) {
             states = distinct(states.iter().flat_map(|state| self.run_node(inner, contexts, state)));
         }
-        states.into_iter().map(|end| end.back_in(caller)).collect()
+        let mut ends = Vec::from_iter(states.into_iter().map(|end| end.back_in(caller)));
+        // A step that may be skipped leaves the job's variables as they were, or as it sets them.
+        if let Some(condition) = condition.filter(|_| ends.iter().any(|end| end.job_variables != caller.job_variables))
+        {
+            let mut skipped = caller.clone();
+            skipped.conditions.insert(condition.to_owned());
+            ends.push(skipped);
+        }
+        ends
     }
 
     /// Follows a step or a job that `uses` an Action or another workflow.
@@ -178,6 +190,12 @@ impl Interpreter<'_> {
                 .find(|(name, _)| name["inputs.".len()..].replace('-', "_") == wanted)
                 .map(|(_, text)| text.as_str())
         };
+        let name = action.to_lowercase();
+        let is_about_the_engine = ["terra", "tofu", "plangate", "/tf-"].iter().any(|word| name.contains(word));
+        // An Action such as one that retries can be given the commands to run.
+        if let Some(commands) = ["command", "run"].into_iter().find_map(input).filter(|_| !is_about_the_engine) {
+            return self.run_text(commands, vec![start]);
+        }
         let free_text = ["args", "arguments", "extra_args", "tg_command", "command"].into_iter().filter_map(input);
         let mut arguments = EngineArguments::parse(&Vec::from_iter(
             free_text.flat_map(|text| shell_words::split(text).unwrap_or_default()),
@@ -195,8 +213,10 @@ impl Interpreter<'_> {
                     .map(|line| (flag.to_owned(), without_hcl_quotes(line))),
             );
         }
-        let name = action.to_lowercase();
-        let is_about_the_engine = ["terra", "tofu", "plangate", "/tf-"].iter().any(|word| name.contains(word));
+        if is_about_the_engine && name.contains("destroy") {
+            let dir = text::absolute(TOP, DIR_INPUTS.into_iter().find_map(input).unwrap_or("."));
+            self.add_destructive_run(DESTROY_FLAG, RunPlace::In(dir), state);
+        }
         let only_assists = ["setup", "fmt", "valid", "docs", "lint", "scan", "output", "destroy", "version", "comment"];
         if is_about_the_engine && !only_assists.iter().any(|word| name.contains(word)) {
             let has = |word: &str| name.contains(word) || arguments.words.iter().any(|given| given == word);
@@ -274,5 +294,6 @@ fn substitute(text: &str, contexts: &Contexts, state: &ShellState) -> String {
     let evaluate = |found: &Captures<'_>| {
         value_of(&found[1]).unwrap_or_else(|| text::unknown(&CONTEXT_NAME.replace_all(&found[1], with_values)))
     };
-    EXPRESSION.replace_all(text, evaluate).into_owned()
+    let parameter = |found: &Captures<'_>| text::unknown(&format!("inputs.{}", &found[1]));
+    PARAMETER.replace_all(&EXPRESSION.replace_all(text, evaluate), parameter).into_owned()
 }

@@ -25,6 +25,10 @@ pub struct ScriptRun {
     pub(super) built_file: Option<BuiltFile>,
     /// The steps and flags that can change what the engine does, and whose effect is not known.
     pub(super) unfollowed: BTreeSet<ScriptValue>,
+    /// The conditions that choose between this run's values and another's, and that could not be decided.
+    pub(super) conditions: BTreeSet<String>,
+    /// The script's own variables that the values are put together from. Their names can show that they are secrets.
+    pub(super) ingredients: BTreeMap<String, String>,
 }
 
 /// A variable file that a script writes.
@@ -99,7 +103,8 @@ impl ScriptRun {
     /// The name and text of each value and backend setting that is known. They can be secrets.
     pub fn known_settings(&self) -> impl Iterator<Item = (&str, &str)> {
         let variables = self.variables.iter().filter_map(|(name, set)| Some((name.as_str(), set.value.known()?)));
-        variables.chain(self.backend.iter().filter_map(|setting| setting.known()?.split_once('=')))
+        let ingredients = self.ingredients.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        variables.chain(ingredients).chain(self.backend.iter().filter_map(|setting| setting.known()?.split_once('=')))
     }
 
     /// The run's state, files and values, with an ellipsis for each unknown part.
@@ -109,7 +114,8 @@ impl ScriptRun {
         let settings = self.backend.iter().chain(&self.var_files).map(|setting| setting.text.clone());
         let values =
             self.variables.iter().map(|(name, set)| format!("{}={}", name.replace("TF_VAR_", ""), set.value.text));
-        text::with_gaps(&Vec::from_iter(workspace.chain(settings).chain(values)).join(" "))
+        let flags = self.destroys().then(|| DESTROY_FLAG.to_owned());
+        text::with_gaps(&Vec::from_iter(workspace.chain(settings).chain(values).chain(flags)).join(" "))
     }
 
     /// Whether the run says anything about a plan.
@@ -118,7 +124,7 @@ impl ScriptRun {
         self.chooses_a_state() || gives_values || !self.unfollowed.is_empty()
     }
 
-    /// Whether the run is an `apply -destroy`.
+    /// Whether the run destroys everything.
     pub(super) fn destroys(&self) -> bool {
         self.unfollowed.iter().any(|step| step.text == DESTROY_FLAG)
     }

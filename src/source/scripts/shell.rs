@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 
 /// Blocks that are nested more deeply than this are read as plain commands.
 const MAX_DEPTH: usize = 40;
+/// A `[[` that is not closed after this many words is not a test.
+const MAX_TEST_WORDS: usize = 60;
 /// The words that can stand before a command without changing what the command is.
 const OPENERS: [&str; 5] = ["then", "else", "do", "{", "!"];
 
@@ -18,6 +20,8 @@ pub enum Statement {
     /// The word that is matched, and each arm's patterns and body.
     Case(Word, Vec<(Vec<Word>, Vec<Statement>)>),
     For(String, Vec<Word>, Vec<Statement>),
+    /// A loop with the words of its condition.
+    While(Vec<Word>, Vec<Statement>),
     Function(String, Vec<Statement>),
     Subshell(Vec<Statement>),
 }
@@ -60,7 +64,7 @@ pub fn end_of_piece(text: &[char], start: usize) -> usize {
     start + 1
 }
 
-/// Splits a script into commands, and those into words. `(`, `)` and `;;` are commands of their own.
+/// Splits a script into commands, and those into words. `(`, `)`, `;;`, `&&` and `||` are commands of their own.
 fn split(script: &str) -> Vec<Vec<Word>> {
     let text = Vec::from_iter(script.replace("\r\n", "\n").replace("\\\n", "").chars());
     let (mut commands, mut word, mut at) = (vec![Vec::new()], String::new(), 0);
@@ -91,7 +95,7 @@ fn split(script: &str) -> Vec<Vec<Word>> {
                     || (letter == '|' && !is_doubled)
                     || (letter == '&' && at > 0 && text[at - 1] == '>');
                 commands.push(words);
-                if "()".contains(letter) || (letter == ';' && is_doubled) {
+                if "()".contains(letter) || (";&|".contains(letter) && is_doubled) {
                     commands.push(vec![String::from_iter(&text[at..next])]);
                 }
                 commands.extend((!continues).then(Vec::new));
@@ -176,7 +180,11 @@ impl Parser {
             ["for", name, "in", ..] => {
                 Statement::For(name.into(), words[3..].to_vec(), self.statements_until(&["done"]).0)
             }
-            ["while" | "until" | "for", ..] => Statement::If(vec![(Vec::new(), self.statements_until(&["done"]).0)]),
+            ["while" | "until" | "for", ..] => {
+                Statement::While(words[1..].to_vec(), self.statements_until(&["done"]).0)
+            }
+            ["&&" | "||"] => return None,
+            ["[" | "[[" | "test", ..] => self.test(words),
             ["function", name, ..] => self.function(name, &words[2..]),
             [name] if has_parentheses => self.function(name, &[]),
             ["("] => Statement::Subshell(self.statements_until(&[")"]).0),
@@ -192,6 +200,27 @@ impl Parser {
             }
             _ => Statement::Command(words),
         })
+    }
+
+    /// Reads a test, and the commands after `&&` and `||` that depend on its result.
+    fn test(&mut self, mut words: Vec<Word>) -> Statement {
+        while words[0] == "[[" && !words.iter().any(|word| word == "]]") && words.len() < MAX_TEST_WORDS {
+            let Some(more) = self.commands.pop_front() else { break };
+            words.extend(more);
+        }
+        self.depth += 1;
+        let [if_true, if_false] = ["&&", "||"].map(|operator| {
+            let mut body = Vec::new();
+            while self.take(operator) {
+                body.extend(self.commands.pop_front().and_then(|words| self.statement(words)));
+            }
+            body
+        });
+        self.depth -= 1;
+        if if_true.is_empty() && if_false.is_empty() {
+            return Statement::Command(words);
+        }
+        Statement::If(vec![(vec![Statement::Command(words)], if_true), (Vec::new(), if_false)])
     }
 
     /// Gives each command of a group the redirection that follows the group.

@@ -37,6 +37,25 @@ pub fn is_wholly_unknown(text: &str) -> bool {
     UNKNOWN_PART.find(text).is_some_and(|part| part.len() == text.len())
 }
 
+/// Whether a command has a word that is no path and could be a password or a key: a long one of letters and digits.
+pub fn may_quote_a_secret(command: &str) -> bool {
+    let is_random = |word: &str| {
+        word.len() >= 8 && word.contains(|letter: char| letter.is_ascii_digit()) && word.contains(char::is_alphabetic)
+    };
+    let words = command.split([' ', '=', '"', '\'']).filter(|word| !word.contains(['/', '.', '\u{1}']));
+    words.into_iter().any(is_random)
+}
+
+/// Whether a part of `text` is a variable that nothing is known to set.
+pub fn has_unset_variable(text: &str) -> bool {
+    let is_variable = |part: Captures<'_>| {
+        let expression = percent_decode_str(&part[1]).decode_utf8_lossy();
+        let name = expression.split(':').next().unwrap_or_default().trim_start_matches("env.");
+        name.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
+    };
+    UNKNOWN_PART.captures_iter(text).any(is_variable)
+}
+
 /// `text` with each unknown part written as `${expression}`.
 pub fn readable(text: &str) -> String {
     let spell = |part: &Captures<'_>| format!("${{{}}}", percent_decode_str(&part[1]).decode_utf8_lossy());

@@ -144,6 +144,13 @@ impl<'a> ValueChooser<'a> {
         }
         let prepare = &self.sources.head.root.settings.prepare;
         if prepare.iter().any(|command| command.ends_with(&file_for_variable(name))) {
+            // A flag wins over the file that `prepare` writes.
+            if let [only] = Vec::from_iter(&settings.head)[..]
+                && let Some(text) = only.value.known()
+            {
+                self.choice.values.head.variables.insert(variable_name(name).to_owned(), text.to_owned());
+                return self.choice.is_changed |= settings.base != settings.head;
+            }
             let values = settings.as_ref().map(|sets| Vec::from_iter(sets.iter().map(|set| &set.value)));
             let command = self.command_that_computes(name, &settings.head);
             let is_current = command.as_ref().is_some_and(|command| prepare.contains(command));
@@ -154,7 +161,10 @@ impl<'a> ValueChooser<'a> {
             }
             return;
         }
-        let is_changed = settings.base != settings.head;
+        // Where the scripts have several values, a changed condition can choose another of them.
+        let conditions = self.settings(|run| run.variables.contains_key(name).then_some(&run.conditions)).0;
+        let is_changed =
+            settings.base != settings.head || (settings.head.len() > 1 && conditions.base != conditions.head);
         let known = settings.as_ref().map(|sets| BTreeSet::from_iter(sets.iter().filter_map(|set| set.value.known())));
         // `Some(None)` says that no script sets the variable.
         let exact = settings.as_ref().map(|sets| match sets.iter().max_by_key(|set| set.is_flag) {
@@ -224,7 +234,13 @@ impl<'a> ValueChooser<'a> {
     /// A command that writes the variable to a file, if the scripts compute it from the repository's files in one way.
     fn command_that_computes(&self, name: &str, settings: &BTreeSet<&ScriptVariable>) -> Option<String> {
         let only = settings.first().filter(|set| settings.len() == 1 && !set.value.sources.is_empty())?;
-        let (dir, command) = text::as_command(&only.value.text)?;
+        // The config cannot call a function of the script, and a command with several steps is for a person to copy.
+        let is_a_function = |definition: &String| definition.contains("()") || definition.starts_with("function ");
+        let can_be_copied = !only.value.definitions.iter().skip(1).any(is_a_function);
+        let gap = (".".to_owned(), "…".to_owned());
+        let (dir, command) = text::as_command(&only.value.text)
+            .filter(|(_, command)| can_be_copied && !text::may_quote_a_secret(command))
+            .unwrap_or(gap);
         let (head, variable) = (self.sources.head, name.strip_prefix("TF_VAR_")?);
         let declared = head.root_module()?.blocks_named("variable", &[variable]);
         // The engine reads the environment's value of a list or a map as HCL, and any other as a string.
@@ -233,7 +249,7 @@ impl<'a> ValueChooser<'a> {
         let dir = path::relative(head.root.dir(), &dir);
         let command = command.replace(text::TOP, &path::relative(&path::join(head.root.dir(), &dir), "."));
         Some(format!(
-            "printf '{variable} = {format}\\n' \"$(cd {} && {command})\" > {}",
+            "printf '%s = {format}\\n' {variable} \"$(cd {} && {command})\" > {}",
             shell_words::quote(&dir),
             file_for_variable(name)
         ))
