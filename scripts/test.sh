@@ -34,7 +34,7 @@ cargo test --locked --lib --test it --no-run
 wait "$installer"
 
 step "scripts and workflows"
-shellcheck --external-sources scripts/*.sh .ci/run
+shellcheck --external-sources scripts/*.sh .ci/run src/host/engine/terragrunt/launcher.sh
 actionlint .github/workflows/*.yml examples/*.yml
 zizmor --offline --quiet --config .github/zizmor.yml action.yml .github/workflows/*.yml examples/*.yml
 

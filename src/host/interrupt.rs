@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process_group};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
@@ -21,8 +21,8 @@ pub struct CleanupRegistry {
     pub groups: Vec<Pid>,
     /// The temporary directories to remove.
     pub dirs: Vec<PathBuf>,
-    /// The running engine that may hold a state lock, unless it has already been asked to stop.
-    pub writer: Option<Pid>,
+    /// Asks the running engine that may hold a state lock to stop. It is `None` once that engine has been asked.
+    pub writer_stop: Option<Box<dyn FnOnce() + Send>>,
     /// Whether a signal arrived before any apply began, so that the program is about to exit.
     interrupted: bool,
     is_applying: bool,
@@ -33,7 +33,7 @@ pub struct CleanupRegistry {
 static REGISTRY: Mutex<CleanupRegistry> = Mutex::new(CleanupRegistry {
     groups: Vec::new(),
     dirs: Vec::new(),
-    writer: None,
+    writer_stop: None,
     interrupted: false,
     is_applying: false,
     is_asked_to_stop: false,
@@ -75,8 +75,8 @@ impl CleanupRegistry {
     /// Sends SIGINT to the engine that may hold a lock, but not to its providers. The engine is signalled only once,
     /// because a second signal would make it exit without writing its state.
     pub fn stop_writer(&mut self) {
-        if let Some(writer) = self.writer.take() {
-            let _ = kill_process(writer, Signal::INT);
+        if let Some(stop) = self.writer_stop.take() {
+            stop();
         }
     }
 }

@@ -74,11 +74,12 @@ fn run_and_collect(
 
 /// Runs an engine that may hold a state lock. The engine is asked to stop after `limit` or a signal, but is never
 /// killed. Its output goes to files in `dir`, because a broken pipe would end the engine if plangate were killed.
-/// `on_line` gets each line of standard output soon after the engine has written it.
+/// `stop` is given the started process, and does the asking. `on_line` gets each line of standard output soon after the engine has written it.
 pub fn run_without_killing(
     command: &mut Command,
     dir: &Path,
     limit: Duration,
+    stop: impl FnOnce(Pid) + Send + 'static,
     on_line: &mut dyn FnMut(&str),
 ) -> io::Result<Output> {
     let (out, err) = (dir.join("stdout"), dir.join("stderr"));
@@ -89,7 +90,8 @@ pub fn run_without_killing(
         return Err(io::ErrorKind::Interrupted.into());
     }
     let mut child = command.spawn()?;
-    running.writer = Some(Pid::from_child(&child));
+    let started = Pid::from_child(&child);
+    running.writer_stop = Some(Box::new(move || stop(started)));
     drop(running);
 
     let (done, finished) = mpsc::channel();
@@ -111,7 +113,7 @@ pub fn run_without_killing(
             }
         }
     };
-    interrupt::registry().writer = None;
+    interrupt::registry().writer_stop = None;
     Ok(Output { status: status?, stdout: fs::read(out)?, stderr: fs::read(err)? })
 }
 

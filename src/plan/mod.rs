@@ -33,5 +33,5 @@ pub use planned_output::{PlannedOutput, STAND_IN, literal};
 pub use read::{Inventory, read_plans, read_state};
 pub use state_reads::{StateRead, StateReaderKind};
 pub use stream::{MAX_BYTES, needs_engine};
-pub use unshown::SecretSink;
+pub use unshown::{SecretSink, read_outputs};
 pub use value::{Digest, HIDDEN, JsonLayout, PathStep, TextPiece, Value, is_schema_name};

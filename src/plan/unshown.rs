@@ -37,6 +37,13 @@ pub fn named(sink: &dyn SecretSink, kind: &str, name: &str, value: Value, marks:
     sink.take(kind, Value::Map(vec![(name.into(), value)]), &Value::Map(vec![(name.into(), marks)]));
 }
 
+/// Hands `sink` the outputs that `output -json` has printed.
+pub fn read_outputs(json: &str, sink: &dyn SecretSink) {
+    for (name, output) in super::parse(json).unwrap_or_default().entries() {
+        named(sink, "output", name, output.get("value").clone(), Value::Bool(output.get("sensitive").is_true()));
+    }
+}
+
 /// Hands `sink` the variables, the provider settings, and the constants that the configuration gives to modules.
 pub fn configuration(sink: &dyn SecretSink, document: &Document<'_>) -> Result<()> {
     let absent = wire::Configuration::default();

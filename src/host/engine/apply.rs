@@ -8,7 +8,7 @@ use super::attempt::PlanAttempt;
 use super::providers::ProviderInstaller;
 use super::set_aside::SetAside;
 use super::state::WorkspaceScope;
-use super::terragrunt::{CacheCleanup, USUAL_CACHE};
+use super::terragrunt::{CACHE, CacheCleanup, last_attempt};
 use super::unsaved_state::UnsavedState;
 use super::workdir::{Failure, Workdir, fail, failure_from};
 use crate::hcl::Expr;
@@ -56,7 +56,7 @@ impl<'a> Workdir<'a> {
                 "HCP Terraform runs this root's plans, so it has to apply them too. Leave the root out of `apply`.",
             );
         }
-        if self.state_location().file().is_some_and(|file| file.split('/').any(|name| name == USUAL_CACHE)) {
+        if self.state_location().file().is_some_and(|file| file.split('/').any(|name| name == CACHE)) {
             return fail("Its state is a file in Terragrunt's cache, which would be lost. Give the unit a backend.");
         }
         Ok(())
@@ -119,10 +119,13 @@ impl<'a> Workdir<'a> {
 
     /// The errors of an apply, and whether it ended in order. An engine that fails in order says why in its events.
     fn errors_of_apply(&self, output: &Output) -> (Failure, bool) {
-        if output.status.success() {
+        let events = String::from_utf8_lossy(&output.stdout);
+        // Terragrunt's exit code is not the engine's, if an `errors` block tells it to ignore the error.
+        let last_errors = RawDiagnostic::from_events(last_attempt(&events));
+        if output.status.success() && last_errors.iter().all(|diagnostic| !diagnostic.is_error) {
             return (Vec::new(), true);
         }
-        let mut errors = self.with_checkout_paths(RawDiagnostic::from_events(&String::from_utf8_lossy(&output.stdout)));
+        let mut errors = self.with_checkout_paths(RawDiagnostic::from_events(&events));
         errors.retain(|diagnostic| diagnostic.is_error);
         self.withhold_ephemeral_values(&mut errors);
         if errors.is_empty() {

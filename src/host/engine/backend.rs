@@ -8,11 +8,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Map, Value};
 
+use super::terragrunt::CACHE;
 use super::workdir::Workdir;
 use crate::hcl::{self, Block, Expr};
 use crate::plan::StateRead;
-use crate::source::FileContents;
 use crate::source::dependencies::StateLocation;
+use crate::source::{FileContents, path};
 
 /// The path of the empty local state that stands in for a backend that has no state yet.
 pub const EMPTY_STATE: &str = ".terraform/none.tfstate";
@@ -171,18 +172,19 @@ impl Workdir<'_> {
     }
 
     fn locate(&self, kind: &str, settings: &Value, workspace: Option<&str>) -> StateLocation {
-        let dir = self.source.root.dir();
-        let dir = self.terragrunt().map_or(dir.to_owned(), |terragrunt| terragrunt.start_of_relative_paths());
+        let engine_dir = self.engine_dir();
+        let dir = engine_dir.strip_prefix(&self.copy.repo_root).ok().and_then(Path::to_str);
+        let mut dir = path::join(".", dir.unwrap_or(self.source.root.dir()));
+        // The first two names in a unit's cache are hashes of paths, which differ between copies.
+        if let Some((unit, in_cache)) = dir.split_once(&format!("{CACHE}/")) {
+            dir = path::join(&format!("{unit}{CACHE}/unit/source"), in_cache.splitn(3, '/').nth(2).unwrap_or("."));
+        }
         StateLocation::resolved(kind, settings, workspace, &self.copy.checkout.to_string_lossy(), &dir)
     }
 
     /// The backend that `init` recorded.
     pub(super) fn backend_in_use(&self) -> Option<Backend> {
-        let record = match self.terragrunt() {
-            Some(terragrunt) => terragrunt.written_by_init(SAVED_BACKEND)?,
-            None => self.dir().join(SAVED_BACKEND),
-        };
-        Backend::saved_in(&record)
+        Backend::saved_in(&self.engine_dir().join(SAVED_BACKEND))
     }
 }
 

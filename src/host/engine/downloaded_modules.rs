@@ -37,11 +37,6 @@ impl ModuleManifest {
 }
 
 impl Workdir<'_> {
-    /// The directory in which the engine runs.
-    fn engine_dir(&self) -> PathBuf {
-        self.terragrunt().and_then(|terragrunt| terragrunt.engine_dir()).unwrap_or_else(|| self.dir())
-    }
-
     /// The directory of the root module, and those of the modules that `init` installed.
     pub(super) fn module_dirs(&self) -> BTreeSet<PathBuf> {
         let dir = self.engine_dir();

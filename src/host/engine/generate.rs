@@ -37,7 +37,8 @@ impl Workdir<'_> {
             stale_build_files = self.copy.left_over(&before, tracked);
         }
         if let Some(terragrunt) = self.terragrunt().filter(|_| self.source.kind == RootKind::Stack) {
-            terragrunt.generate_units()?;
+            terragrunt.set_up()?;
+            terragrunt.generate_units(root.dir())?;
         }
         let written = self.copy.written_since(&before, root.dir()).map_err(|error| failure_from(&error))?;
         Ok(GeneratedFiles { tree: tree.with_generated(written), stale_build_files })

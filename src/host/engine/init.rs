@@ -28,6 +28,7 @@ impl Workdir<'_> {
     /// file.
     pub fn init(&self, providers: &ProviderInstaller) -> Result<(), Failure> {
         self.recover_unit_state();
+        self.terragrunt().map_or(Ok(()), |terragrunt| terragrunt.set_up())?;
         let install = || {
             providers.install(self, |environment| match self.init_backend(environment) {
                 Err(errors) if errors.iter().any(RawDiagnostic::may_lack_a_variable) && self.borrow_var_file() => {

@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use anyhow::anyhow;
 
 use super::attempt::{AbsolutePathSeen, PlanAttempt, PlanOutcome, ShownPlan};
+use super::terragrunt::last_attempt;
 use super::workdir::{Failure, Workdir, failure_from};
 use crate::plan::{Inventory, Plan, PlanEvents, RawDiagnostic, read_plans};
 
@@ -104,7 +105,8 @@ impl Workdir<'_> {
             Err(errors) => return PlanAttempt::failed(errors),
         };
         let events = String::from_utf8_lossy(&output.stdout);
-        let mut diagnostics = self.with_checkout_paths(RawDiagnostic::from_events(&events));
+        let events = last_attempt(&events);
+        let mut diagnostics = self.with_checkout_paths(RawDiagnostic::from_events(events));
         self.withhold_ephemeral_values(&mut diagnostics);
         let mut attempt = PlanAttempt { own_path, ..PlanAttempt::of(&output, diagnostics) };
         let may_be_excluded = self.terragrunt().is_some_and(|terragrunt| terragrunt.has_exclude_block());
@@ -115,7 +117,7 @@ impl Workdir<'_> {
         let succeeded = output.status.success() || (output.status.code() == Some(2) && file.exists());
         if succeeded {
             attempt.outcome = PlanOutcome::Saved;
-            if decide(PlanEvents::read(&events)) == ShowTiming::Now {
+            if decide(PlanEvents::read(events)) == ShowTiming::Now {
                 self.show(&mut attempt);
             }
             return attempt;

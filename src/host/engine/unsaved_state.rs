@@ -28,8 +28,7 @@ pub(super) struct UnsavedState<'w> {
 impl<'w> UnsavedState<'w> {
     /// Call this before the apply.
     pub fn watch(workdir: &'w Workdir<'w>) -> Self {
-        let engine_dir = workdir.terragrunt().and_then(|terragrunt| terragrunt.engine_dir());
-        let file = engine_dir.unwrap_or_else(|| workdir.dir()).join(FILE_NAME);
+        let file = workdir.engine_dir().join(FILE_NAME);
         Self { workdir, earlier_contents: fs::read(&file).ok(), file }
     }
 

@@ -7,12 +7,15 @@ use std::process::{Command, Output};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
+use rustix::process::{Signal, kill_process};
+
 use super::choose::{Engine, ask_version};
 use super::cli_args;
 use super::connection::BackendConnection;
 use super::data_dir::DataDir;
 use super::root_env;
 use super::set_aside::KEPT_DATA_DIR;
+use super::terragrunt::UnitState;
 use crate::host::copy::WorkingCopy;
 use crate::host::environment::Environment;
 use crate::host::scratch::ScratchDir;
@@ -23,18 +26,8 @@ use crate::source::scripts::ScriptValues;
 use crate::source::{Source, path};
 
 /// Variables that are removed, because each would make the engine write outside the copy or print more than its answer.
-const REMOVED_VARIABLES: [&str; 10] = [
-    "TF_DATA_DIR",
-    "TF_WORKSPACE",
-    "TF_LOG",
-    "TF_LOG_CORE",
-    "TF_LOG_PATH",
-    "TF_LOG_PROVIDER",
-    "TG_BACKEND_BOOTSTRAP",
-    "TG_WORKING_DIR",
-    "TG_ALL",
-    "TG_LOG_FORMAT",
-];
+const REMOVED_VARIABLES: [&str; 6] =
+    ["TF_DATA_DIR", "TF_WORKSPACE", "TF_LOG", "TF_LOG_CORE", "TF_LOG_PATH", "TF_LOG_PROVIDER"];
 const APPLY_FLAGS_VARIABLE: &str = "TF_CLI_ARGS_apply";
 const JOB_DIR_VARIABLE: &str = "GITHUB_WORKSPACE";
 const MISE_TRUSTED: &str = "MISE_TRUSTED_CONFIG_PATHS";
@@ -82,6 +75,7 @@ pub struct Workdir<'a> {
     connection: Mutex<BackendConnection>,
     /// The values that the team's own scripts give the engine.
     pub script_values: ScriptValues,
+    pub(super) unit: UnitState,
 }
 
 /// Fails with one error.
@@ -113,6 +107,7 @@ impl<'a> Workdir<'a> {
             version: OnceLock::new(),
             connection: Mutex::default(),
             script_values: ScriptValues::default(),
+            unit: UnitState::default(),
         })
     }
 
@@ -282,13 +277,18 @@ impl<'a> Workdir<'a> {
         }
         let spent: Duration = self.timed_steps().iter().map(|(_, took)| *took).sum();
         let start = Instant::now();
-        let output = match step {
-            "apply" => process::run_without_killing(command, &self.temp_dir, Duration::MAX, on_line),
-            _ if self.may_write() => {
-                process::run_without_killing(command, &self.temp_dir, self.context.timeout, on_line)
-            }
-            _ => process::run(command, Vec::new(), self.context.timeout.saturating_sub(spent)),
+        let output = if self.may_write() {
+            let limit = if step == "apply" { Duration::MAX } else { self.context.timeout };
+            let launcher = self.terragrunt().map(|terragrunt| terragrunt.launcher());
+            let stop = move |started| match launcher {
+                Some(launcher) => launcher.stop(started),
+                None => _ = kill_process(started, Signal::INT),
+            };
+            process::run_without_killing(command, &self.temp_dir, limit, stop, on_line)
+        } else {
+            process::run(command, Vec::new(), self.context.timeout.saturating_sub(spent))
         };
+        self.terragrunt().inspect(|terragrunt| terragrunt.after_command(step));
         self.timed_steps().push((step.to_owned(), start.elapsed()));
         output.or_else(|error| match error.kind() {
             ErrorKind::TimedOut => fail(format!(

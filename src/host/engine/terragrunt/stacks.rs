@@ -1,0 +1,25 @@
+//! Generates the units of a Terragrunt stack.
+
+use std::fs;
+
+use walkdir::WalkDir;
+
+use super::Terragrunt;
+use crate::host::engine::workdir::{Failure, failure_from};
+use crate::source::{STACK_DIR, is_state_file};
+
+impl Terragrunt<'_> {
+    /// Runs `terragrunt stack generate` for the stack in `dir`. Earlier generated files are removed first, except for
+    /// local state, because Terragrunt leaves a unit in place that the stack no longer has.
+    pub(in crate::host::engine) fn generate_units(&self, dir: &str) -> Result<(), Failure> {
+        let dir = self.workdir.copy.repo_root.join(dir);
+        for entry in WalkDir::new(dir.join(STACK_DIR)).into_iter().flatten() {
+            let is_kept = entry.file_type().is_dir() || is_state_file(&entry.file_name().to_string_lossy());
+            if !is_kept {
+                fs::remove_file(entry.path()).map_err(|error| failure_from(&error.into()))?;
+            }
+        }
+        let mut command = self.command(&["stack", "generate"]);
+        self.workdir.run_checked("stack generate", command.current_dir(&dir).env("PWD", &dir)).map(drop)
+    }
+}
