@@ -46,6 +46,9 @@ pub enum Command {
     Init,
     /// Review a risky branch in a throwaway repository
     Demo(DemoArgs),
+    /// What plangate has Terragrunt run before an `init`. It is no part of the interface.
+    #[command(hide = true)]
+    GuardInit { arguments: Vec<String> },
 }
 
 #[derive(Args, Clone, Default)]

@@ -17,7 +17,7 @@ use crate::host::environment::Environment;
 use crate::host::{interrupt, log};
 use crate::judge::{OutputLinks, PlannedRoot};
 use crate::names::{Fingerprint, RootName};
-use crate::plan::{Action, ApplyTally, Plan, PlannedOperation};
+use crate::plan::{Action, ApplyTally, MockedOutput, Plan, PlannedOperation, RawDiagnostic};
 use crate::redact::can_make_secrets;
 use crate::report::Report;
 use crate::sides::Side;
@@ -97,6 +97,10 @@ impl<'a> Rollout<'a> {
             self.generated_stacks.insert(stack.root.name().clone());
         }
         *current = current.in_checkout(&current.source)?;
+        if let Some(terragrunt) = current.terragrunt() {
+            terragrunt
+                .generate_upstream_stacks(|stack| !self.generated_stacks.iter().any(|name| name.dir() == stack))?;
+        }
         let setup = current.set_up_in_checkout(tracked)?;
         let attempt = current.plan_with_lock(&self.planner.providers);
         self.locked = attempt.plan().map(|plan| LockedPlan {
@@ -121,6 +125,7 @@ impl Engines for Rollout<'_> {
         if let Some(head) = &mut run.sides.head {
             head.attempt = attempt;
         }
+        check_can_apply(run);
         self.planner.scan(|name| name == root)?;
         let planned = self.planner.take_root(root);
         Ok(self.review(Vec::from_iter(planned)).report)
@@ -197,10 +202,16 @@ fn missing_workspaces(planner: &Planner<'_>, run: &ApplyRun<'_>) -> Vec<ChangedR
 /// Fails a root that has changes and is known to be impossible to apply from here.
 fn check_can_apply(run: &mut RootRun<'_>) {
     let has_work = run.plan(Side::Head).is_some_and(Plan::has_work);
-    if let Some(head) = run.sides.head.as_mut().filter(|_| has_work)
-        && let Some(Err(errors)) = head.workdir.as_ref().map(|workdir| workdir.check_can_apply())
-    {
+    let refused_mocks = run.used_mocks().refused;
+    let Some(head) = run.sides.head.as_mut().filter(|_| has_work) else { return };
+    if let Some(Err(errors)) = head.workdir.as_ref().map(|workdir| workdir.check_can_apply()) {
         head.attempt.fail(errors);
+    } else if let [first, ..] = &refused_mocks[..] {
+        let references = Vec::from_iter(refused_mocks.iter().map(MockedOutput::reference)).join(", ");
+        head.attempt.fail(vec![RawDiagnostic::from_plangate(format!(
+            "The plan has mock values for {references}, and Terragrunt does not allow those mocks in an apply. Give {} the outputs and apply it, or remove the mocks.",
+            first.upstream_dir
+        ))]);
     }
 }
 

@@ -14,6 +14,7 @@ mod verify;
 
 use crate::cli::Command;
 use crate::host::ci::CiEnvironment;
+use crate::host::engine::guard_init;
 
 pub fn run(command: &Command, ci: &CiEnvironment) -> anyhow::Result<u8> {
     match command {
@@ -28,5 +29,6 @@ pub fn run(command: &Command, ci: &CiEnvironment) -> anyhow::Result<u8> {
         Command::Drift(options) => drift::run(options, ci),
         Command::Init => init::run(ci),
         Command::Demo(options) => demo::run(options, ci),
+        Command::GuardInit { arguments } => guard_init(arguments, &ci.environment).map(|()| 0),
     }
 }

@@ -14,5 +14,5 @@ pub use cost::CostSource;
 pub use masking::Masking;
 pub use policy::{Approvers, Policy, PolicyEffect};
 pub use read::Config;
-pub use scanner::{DIR, ExternalProgram, PLAN, Scanner, VAR_FILE};
+pub use scanner::{DIR, ExternalProgram, PLAN, SCANNER_SETTINGS_FILES, Scanner, VAR_FILE};
 pub use severity::Severity;

@@ -11,7 +11,7 @@ use crate::text::code;
 
 /// The settings files that scanners look for without being told. Adding such a file changes what a scanner reports, so
 /// these files always count as part of the policy.
-const SCANNER_SETTINGS_FILES: [&str; 8] = [
+pub const SCANNER_SETTINGS_FILES: [&str; 8] = [
     ".checkov.yaml",
     ".checkov.yml",
     ".checkov.baseline",

@@ -25,7 +25,9 @@ mod scans;
 mod script_values;
 mod setup;
 mod shared_backends;
+mod stack_readers;
 mod stacks;
+mod units;
 mod upstream;
 mod var_file_matcher;
 mod workspaces;
@@ -102,6 +104,7 @@ impl<'a> Planned<'a> {
                 if selection.plans_base() {
                     planner.find_shared_states()?;
                     planner.try_unmatched_var_files();
+                    planner.find_var_files_of_units(coverage);
                 }
                 planner.prove_moves_and_read_lineages();
                 let scanned = planner.scan(|_| true);

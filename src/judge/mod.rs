@@ -23,6 +23,7 @@ mod root;
 mod rule;
 mod rules;
 mod scans;
+mod unit_conditions;
 mod upstream_chain;
 mod wording;
 
@@ -32,10 +33,9 @@ pub use edits::{EditOperation, SourceEdit};
 pub use finding::{FindingCause, JudgedFinding, Weight};
 pub use gate::{configurable_rules, review_findings};
 pub use links::{OutputLinks, PreviewAccuracy, PreviewLimit, UpstreamOutputs};
-pub use planned::{
-    BasePlan, HeadPlan, LogEntry, MissingFileKind, PlannedRoot, ScriptConditions, TerragruntGap, UnmatchedFiles,
-};
+pub use planned::{BasePlan, HeadPlan, LogEntry, MissingFileKind, PlannedRoot, ScriptConditions, UnmatchedFiles};
 pub use root::{JudgedRoot, judge_roots};
 pub use rule::ReviewFacts;
 pub use scans::{JudgedHit, JudgedScan};
+pub use unit_conditions::{TerragruntGap, UnitConditions, UsedMocks};
 pub use wording::RedactedView;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::links::OutputLinks;
 use super::moves::MoveProof;
+use super::unit_conditions::UnitConditions;
 use crate::names::RootName;
 use crate::plan::{Address, Change, Plan, RawDiagnostic, StateObject};
 use crate::scan::RootScans;
@@ -77,7 +78,7 @@ pub struct PlanConditions {
     pub found_in: Option<RootName>,
     /// Set if plangate could not tell which variable or backend files belong to this root.
     pub unmatched_files: Option<UnmatchedFiles>,
-    pub terragrunt_gap: Option<TerragruntGap>,
+    pub unit: UnitConditions,
     /// The lineage of the state. It is set if the job's backend settings are hidden, and so cannot tell this state from
     /// another.
     pub lineage: Option<String>,
@@ -99,8 +100,6 @@ pub struct PlanConditions {
     pub guessed_engine: Option<&'static str>,
     /// The files that an earlier build left in the checkout, and that `prepare` did not write again.
     pub stale_build_files: Vec<String>,
-    /// Whether Terragrunt used mock values for a dependency's outputs.
-    pub used_mocks: bool,
     /// Whether each side uses its own absolute path and was planned at another one. Such a plan may hold changes that
     /// come only from the different path.
     pub planned_at_other_path: Sides<bool>,
@@ -114,15 +113,6 @@ pub struct ScriptConditions {
     pub with_unplanned_state: Option<String>,
     /// A `root` block with the states and the variable files of the scripts.
     pub proposal: Option<String>,
-}
-
-/// Why no plan shows some of what the merge does to a Terragrunt unit or stack.
-#[derive(Clone, Copy, PartialEq)]
-pub enum TerragruntGap {
-    /// The unit's `exclude` block stops Terragrunt from planning it.
-    Excluded,
-    /// The stack's units could not be generated on base, so a removed unit goes unnoticed.
-    BaseUnitsNotGenerated,
 }
 
 /// The variable or backend files that a root may need, where plangate cannot tell which of them it is applied with.
@@ -282,6 +272,7 @@ impl<'a> PlannedRoot<'a> {
                     .map(str::to_owned),
             );
         }
+        files.extend(self.conditions.unit.var_files.iter().cloned());
         // A file of base that head lacks was renamed, because otherwise the root would have no plan.
         let in_base = self.base_source().into_iter().flat_map(|base| base.root.named_files());
         files.extend(in_base.filter(|file| head.tree.entry(file).is_none()));
@@ -310,8 +301,15 @@ impl<'a> PlannedRoot<'a> {
     }
 
     pub fn reads_other_roots(&self) -> bool {
-        self.head.plan().is_some_and(|plan| !plan.state_reads.is_empty())
-            || self.head_source().is_some_and(|source| !source.inputs.upstream.is_empty())
+        self.head.plan().is_some_and(|plan| !plan.state_reads.is_empty()) || !self.upstream_dirs().is_empty()
+    }
+
+    /// The directories that a unit depends on. Terragrunt's answer wins over the source's.
+    pub fn upstream_dirs(&self) -> Vec<&String> {
+        match &self.conditions.unit.upstream_dirs {
+            Some(dirs) => dirs.iter().collect(),
+            None => self.head_source().into_iter().flat_map(|source| &source.inputs.upstream).collect(),
+        }
     }
 
     /// Whether the pull request is known to change what the root does, in whichever state the root is applied to.

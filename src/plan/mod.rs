@@ -13,6 +13,7 @@ mod parse;
 mod partial;
 mod planned_output;
 mod read;
+mod rendered_unit;
 mod state_reads;
 mod stream;
 mod unshown;
@@ -31,6 +32,7 @@ pub use model::{Action, Change, Invocation, Output, Plan, ShownState, StateObjec
 pub use parse::parse;
 pub use planned_output::{PlannedOutput, STAND_IN, literal};
 pub use read::{Inventory, read_plans, read_state};
+pub use rendered_unit::{Exclusion, FoundUnit, MockedOutput, PLACEHOLDER_MOCK, RenderedUnit};
 pub use state_reads::{StateRead, StateReaderKind};
 pub use stream::{MAX_BYTES, needs_engine};
 pub use unshown::{SecretSink, read_outputs};

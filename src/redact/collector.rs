@@ -45,10 +45,11 @@ impl<'a> SecretCollector<'a> {
     pub fn learn_declared(
         &self,
         source: &Source<'_>,
+        downloaded: &[Block],
         var_files: &[Block],
         from_environment: &dyn Fn(&str) -> Option<String>,
     ) {
-        self.learn(|secrets| declared::learn(source, var_files, from_environment, secrets));
+        self.learn(|secrets| declared::learn(source, downloaded, var_files, from_environment, secrets));
     }
 
     /// A scrubber that finds the copies of the secrets that have been learnt so far.

@@ -6,14 +6,20 @@ use crate::hcl::{self, Attribute, Block, Expr};
 use crate::source::{Module, Source, path};
 
 /// Learns the values of sensitive variables, the literals inside `sensitive(...)`, and the settings that have a
-/// secret's name. `from_environment` looks up the value that the environment gives to a variable.
+/// secret's name. `downloaded` are the variables of a module that Terragrunt has fetched, and `from_environment` looks up the value that the environment gives to a variable.
 pub fn learn(
     source: &Source<'_>,
+    downloaded: &[Block],
     var_files: &[Block],
     from_environment: &dyn Fn(&str) -> Option<String>,
     secrets: &mut Secrets,
 ) {
-    let sensitive: Vec<&Block> = source.modules.iter().flat_map(Module::sensitive_variables).collect();
+    let sensitive: Vec<&Block> = source
+        .modules
+        .iter()
+        .flat_map(Module::sensitive_variables)
+        .chain(downloaded.iter().filter(|variable| variable.may_be_true("sensitive")))
+        .collect();
     for value in secret_expressions(source, &sensitive, var_files) {
         learn_literals(value, secrets);
     }

@@ -23,6 +23,7 @@ mod known_secrets;
 mod matcher;
 mod names;
 mod notes;
+mod places;
 mod rolling_hash;
 mod root;
 mod rotated_secrets;
@@ -31,6 +32,7 @@ mod scrub_plan;
 mod scrubber;
 mod shapes;
 mod spellings;
+mod unit_notes;
 mod value_fingerprints;
 
 pub use apply_progress::can_make_secrets;

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use super::addresses::AddressPrinter;
 use super::scrubber::Scrubber;
+use super::unit_notes;
 use crate::diff;
 use crate::judge::moves::MoveProof;
 use crate::judge::{BasePlan, HeadPlan, MissingFileKind, PlannedRoot, PreviewAccuracy, UnmatchedFiles};
@@ -20,6 +21,7 @@ pub fn notes(root: &PlannedRoot<'_>, addresses: &AddressPrinter<'_>, scrubber: &
     let mut notes = root.head.plan().map(|plan| omission_notes(plan, addresses)).unwrap_or_default();
     notes.extend(upstream_and_downstream_notes(root));
     notes.extend(planning_notes(root));
+    notes.extend(unit_notes::notes(&root.conditions.unit, scrubber));
     if let (BasePlan::Failed { errors, .. }, HeadPlan::Planned(_)) = (&root.base, &root.head) {
         let why = errors.first().map(|error| format!(" ({})", code(&scrubber.diagnostic(error).summary)));
         notes.push(format!(
@@ -138,11 +140,6 @@ fn planning_notes(root: &PlannedRoot<'_>) -> Vec<String> {
     if root.conditions.state_is_in_checkout {
         notes.push("⚠️ Its state is a local file in the checkout, which is lost with the runner, so `plangate apply` refuses this root in CI. Give it a `backend` block that stores the state elsewhere.".into());
     }
-    if root.conditions.used_mocks {
-        notes.push(
-            "It was planned on mock outputs, since a dependency has none yet. The real values will differ.".into(),
-        );
-    }
     if root.conditions.planned_at_other_path.head {
         notes.push("It uses its own absolute path and had to be planned at another one. A change in that path alone would not happen in the checkout.".into());
     }
@@ -158,7 +155,8 @@ fn planning_notes(root: &PlannedRoot<'_>) -> Vec<String> {
 /// files that it may need.
 fn var_files_note(root: &PlannedRoot<'_>) -> Option<String> {
     match (&root.head, &root.conditions.unmatched_files) {
-        (HeadPlan::NotPlanned, None) if root.conditions.terragrunt_gap.is_none() && root.links.upstream.is_empty() => {
+        _ if root.conditions.unit.exclusion.is_some() => None,
+        (HeadPlan::NotPlanned, None) if root.conditions.unit.gap.is_none() && root.links.upstream.is_empty() => {
             let is_stack = root.head_source().is_some_and(|source| source.kind == RootKind::Stack);
             let parts = if is_stack { "units reads" } else { "states loads" };
             Some(format!("It was not planned, since none of its {parts} what changed."))

@@ -10,7 +10,7 @@ use super::edits::{self, EditEvidence};
 use super::findings::FindingWriter;
 use super::scrubber::Scrubber;
 use super::value_fingerprints::ValueFingerprinter;
-use super::{fixes, notes, scans, scrub_plan};
+use super::{fixes, notes, places, scans, scrub_plan};
 use crate::diff::{self, Edit};
 use crate::judge::moves::{self, IndexShift};
 use crate::judge::{BasePlan, HeadPlan, JudgedRoot, LogEntry, PlannedRoot, RedactedView};
@@ -40,6 +40,7 @@ pub fn report_roots(
         let mut report = report_root(root, scrubber, fingerprinter.as_mut());
         report.edits = root.edits.list.iter().map(|edit| edits::describe(edit, &evidence, scrubber)).collect();
         root.scans.iter().for_each(|scan| scans::add_to(&mut report, scan, scrubber));
+        places::point_at_written_files(&mut report, &root.planned);
         reports.push(report);
     }
     reports
@@ -102,7 +103,7 @@ fn report_root(
 
 /// The sorted names of the units that `root` depends on, and of the roots whose planned outputs it reads.
 fn upstream_names(root: &PlannedRoot<'_>) -> Vec<String> {
-    let units = root.head_source().into_iter().flat_map(|source| &source.inputs.upstream).cloned();
+    let units = root.upstream_dirs().into_iter().cloned();
     let previewed = root.links.upstream.iter().map(|upstream| upstream.root.to_string());
     BTreeSet::from_iter(units.chain(previewed)).into_iter().collect()
 }

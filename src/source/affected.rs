@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::graph::ModuleGraph;
 use super::inputs::Inputs;
-use super::kinds::{is_application_code, is_auto_var_file, is_data_format, is_docs_or_tooling};
+use super::kinds::{is_application_code, is_auto_var_file, is_data_format, is_docs_or_tooling, is_or_is_generated_by};
 use super::module::{Dialect, Module};
 use super::path;
 use super::reads::PathPattern;
@@ -95,6 +95,7 @@ pub fn find_changed_roots(trees: Sides<&Tree>, roots: Sides<&RootsWithInputs>) -
             format!("it reads {}, which git does not track and which may be built from {}", code(&built), code(changed))
         });
     }
+    add_units_that_may_no_longer_be_excluded(&mut candidates, roots.base);
     add_dependents(&mut candidates, roots, &[]);
     add_roots_that_may_share_var_files(&mut candidates, &changes, trees.head, roots.head);
     for candidate in candidates.iter_mut().filter(|candidate| candidate.reason.is_none()) {
@@ -157,6 +158,18 @@ fn add_roots_that_may_share_var_files(
     }
 }
 
+/// Gives a reason to each unit that a changed unit may have excluded with `exclude_dependencies`.
+fn add_units_that_may_no_longer_be_excluded(candidates: &mut [ChangedRoot], base: &RootsWithInputs) {
+    let changed = candidates.iter().filter(|candidate| candidate.reason.is_some());
+    let excluding =
+        changed.filter_map(|candidate| base.get(&candidate.name)).filter(|(_, inputs)| inputs.may_exclude_upstream);
+    for (reader, inputs) in Vec::from_iter(excluding) {
+        for upstream in candidates.iter_mut().filter(|candidate| inputs.upstream.contains(candidate.dir())) {
+            upstream.reason.get_or_insert_with(|| format!("{} changed, and can exclude it", code(reader.dir())));
+        }
+    }
+}
+
 /// Gives a reason to each Terragrunt unit that depends on a changed unit, directly or through other units.
 /// `other_changed_dirs` are the directories of changed units that are not among `candidates`.
 pub fn add_dependents(candidates: &mut [ChangedRoot], roots: Sides<&RootsWithInputs>, other_changed_dirs: &[&str]) {
@@ -174,7 +187,8 @@ pub fn add_dependents(candidates: &mut [ChangedRoot], roots: Sides<&RootsWithInp
         .collect();
     changed_dirs.extend(other_changed_dirs.iter().map(|dir| (*dir).to_owned()));
     while let Some(dir) = changed_dirs.pop() {
-        for index in dependents.remove(dir.as_str()).unwrap_or_default() {
+        let named_by = path::ancestors(&dir).filter(|upstream| is_or_is_generated_by(&dir, upstream));
+        for index in Vec::from_iter(named_by.filter_map(|upstream| dependents.remove(upstream)).flatten()) {
             candidates[index].reason.get_or_insert_with(|| format!("it depends on {}, which changed", code(&dir)));
             changed_dirs.push(candidates[index].dir().to_owned());
         }

@@ -12,7 +12,7 @@ use super::path;
 use super::root::RootSettings;
 use super::root_source::Source;
 use super::untracked::changed_file_behind_a_build;
-use crate::hcl::{Attribute, Block};
+use crate::hcl::{Attribute, Block, Expr};
 use crate::plan::Digest;
 use crate::sides::Sides;
 
@@ -58,8 +58,15 @@ impl<'a> Source<'a> {
         let calls = self.calls().filter(|(module, call)| module.local_source(call).is_none());
         let remote: Option<BTreeSet<_>> =
             calls.map(|(_, call)| Some((call.text("source")?, call.text("version")))).collect();
-        let is_known = !self.kind.uses_terragrunt() || !self.inputs.git_sources.is_empty();
-        is_known.then_some(Digest::of(&(remote?, &self.inputs.git_sources)))
+        let of_unit = self
+            .unit_files
+            .iter()
+            .find_map(|(_, file)| file.blocks("terraform").find_map(|block| block.value("source")));
+        let written = of_unit.and_then(Expr::as_text);
+        let is_known = !self.kind.uses_terragrunt() || !self.inputs.git_sources.is_empty() || written.is_some();
+        let generated =
+            Vec::from_iter(self.unit_files.iter().flat_map(|(_, file)| file.blocks("generate")).map(Digest::of));
+        is_known.then_some(Digest::of(&(remote?, &self.inputs.git_sources, written, generated)))
     }
 
     /// A digest that is equal for two sides that can share what `init` wrote.

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::calls::called_dirs;
 use super::kinds::{
-    STACK_FILE, UNIT_FILE, generating_stack, is_cache, is_configuration, is_stack_file, is_state_file, is_var_file,
+    JSON_UNIT_FILE, STACK_FILE, UNIT_FILE, generating_stack, is_cache, is_configuration, is_stack_file, is_state_file,
+    is_var_file,
 };
 use super::module::{Dialect, Module};
 use super::terragrunt::Unit;
@@ -26,7 +27,10 @@ const SCAFFOLD_DIR: &str = ".boilerplate";
 /// The directories that are roots judging by their own files, whatever plangate's config says.
 pub fn discover(tree: &Tree) -> BTreeSet<String> {
     let modules: Vec<Module<'_>> = tree.module_dirs().map(|dir| Module::load(tree, dir, Dialect::Either)).collect();
-    let unit_dirs = tree.files().filter(|file| path::name(file) == UNIT_FILE && !is_cache(file)).map(path::parent);
+    let unit_dirs = tree
+        .files()
+        .filter(|file| [UNIT_FILE, JSON_UNIT_FILE].contains(&path::name(file)) && !is_cache(file))
+        .map(path::parent);
     let units: Vec<(&str, Unit<'_>)> = unit_dirs.map(|dir| (dir, Unit::read(tree, dir))).collect();
     let uses = DirectoryUses::new(tree, &modules, &units);
 

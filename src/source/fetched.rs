@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::module::{Dialect, Module};
 use super::tree::Tree;
+use crate::hcl::Block;
 
 /// What one side's private copy contained beyond the repository's configuration.
 #[derive(Default)]
@@ -18,6 +19,17 @@ pub struct FetchedFiles {
 }
 
 impl FetchedFiles {
+    /// Each `resource` block, with its address from the root.
+    pub fn resources(&self) -> BTreeMap<String, &Block> {
+        let mut found = BTreeMap::new();
+        for (calls, dir) in &self.module_dirs {
+            let prefix = String::from_iter(calls.iter().map(|call| format!("module.{call}.")));
+            let module = Module::load(&self.tree, dir, Dialect::Either);
+            found.extend(module.blocks("resource").map(|(_, block)| (prefix.clone() + &block.labels.join("."), block)));
+        }
+        found
+    }
+
     pub fn modules(&self) -> Vec<Module<'_>> {
         self.module_dirs.values().map(|dir| Module::load(&self.tree, dir, Dialect::Either)).collect()
     }

@@ -62,6 +62,11 @@ impl<'a> ModuleGraph<'a> {
         let top_dirs: Vec<&str> = [root.dir()].into_iter().chain(unit.module.as_deref()).collect();
         let mut inputs = Inputs {
             upstream: unit.dependencies,
+            certain_upstream: unit.certain_dependencies,
+            may_exclude_upstream: unit
+                .files
+                .iter()
+                .any(|(_, file)| file.blocks("exclude").any(|block| block.may_be_true("exclude_dependencies"))),
             git_sources: unit.git_source.into_iter().collect(),
             ..Inputs::default()
         };

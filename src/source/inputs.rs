@@ -13,8 +13,12 @@ pub struct Inputs {
     pub dirs: BTreeSet<String>,
     /// The patterns of the other files that the plan may read.
     pub(super) reads: BTreeSet<FileRead>,
-    /// The directories of the Terragrunt units that this unit depends on.
+    /// The directories of the Terragrunt units that this unit may depend on.
     pub upstream: BTreeSet<String>,
+    /// Those of them that it depends on for certain.
+    pub(super) certain_upstream: BTreeSet<String>,
+    /// Whether the unit can exclude the units that it depends on.
+    pub(super) may_exclude_upstream: bool,
     /// The templates that the root renders, whether or not git tracks them.
     pub(super) templates: BTreeSet<PathPattern>,
     /// The templates that have not been added to the tree yet. Until they are, the root is assumed to read any file.

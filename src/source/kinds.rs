@@ -5,6 +5,12 @@ use super::path;
 pub const CONFIG_FILE: &str = ".plangate.hcl";
 pub const LOCK_FILE: &str = ".terraform.lock.hcl";
 pub const UNIT_FILE: &str = "terragrunt.hcl";
+/// The same in JSON, which plangate leaves to Terragrunt to read.
+pub const JSON_UNIT_FILE: &str = "terragrunt.hcl.json";
+/// The file beside a generated unit that Terragrunt merges into the unit.
+pub const AUTOINCLUDE_FILE: &str = "terragrunt.autoinclude.hcl";
+/// The file that lists the units which `run --all` skips when it starts in that file's directory.
+pub const EXCLUDES_FILE: &str = ".terragrunt-excludes";
 pub const STACK_FILE: &str = "terragrunt.stack.hcl";
 /// The file beside a generated unit that holds the values which its stack passes to it.
 pub const VALUES_FILE: &str = "terragrunt.values.hcl";
@@ -95,6 +101,11 @@ pub fn is_cache(file: &str) -> bool {
 /// The directory of the stack that generates `path`.
 pub fn generating_stack(path: &str) -> Option<&str> {
     path::ancestors(path).filter(|above| path::name(above) == STACK_DIR).last().map(path::parent)
+}
+
+/// Whether `dir` is `upstream`, or a unit of the stack in `upstream`.
+pub fn is_or_is_generated_by(dir: &str, upstream: &str) -> bool {
+    dir == upstream || path::is_within(dir, &path::join(upstream, STACK_DIR))
 }
 
 /// Whether `file` is a document, a test or another tool's hidden settings. Such a file matters only to a root that

@@ -32,6 +32,7 @@ mod untracked;
 mod var_file_contents;
 mod var_files;
 mod version;
+mod written_location;
 
 pub use affected::{ChangedRoot, RootsWithInputs, WorkspaceFilter, add_dependents, find_changed_roots, with_inputs};
 pub use compare::SourceDifference;
@@ -39,9 +40,9 @@ pub use discover::{discover, stack_modules};
 pub use fetched::FetchedFiles;
 pub use inputs::Inputs;
 pub use kinds::{
-    CONFIG_FILE, LOCK_FILE, STACK_DIR, STACK_FILE, UNIT_FILE, VERSION_FILES, configures_engine, generating_stack,
-    is_auto_var_file, is_cache, is_configuration, is_docs_or_tooling, is_stack_file, is_state_file, is_var_file,
-    may_be_backend,
+    CONFIG_FILE, EXCLUDES_FILE, LOCK_FILE, STACK_DIR, STACK_FILE, UNIT_FILE, VALUES_FILE, VERSION_FILES,
+    configures_engine, generating_stack, is_auto_var_file, is_cache, is_configuration, is_docs_or_tooling,
+    is_or_is_generated_by, is_stack_file, is_state_file, is_var_file, may_be_backend,
 };
 pub use module::{Dialect, Module, is_hosted_backend, is_override, is_tofu_file};
 pub use own_repository::{GitSource, OwnRepository};
@@ -53,8 +54,10 @@ pub use root_id::{DEFAULT_WORKSPACE, RootKind};
 pub use root_source::{ResourceDeclaration, Source};
 pub use roots_config::{RootBlock, RootsConfig};
 pub use settings_files::{is_backend_file, is_sample, may_name_an_environment, state_naming_key};
+pub use stack::{name_in_stack, upstream_stacks};
 pub use tree::{FileContents, ON_DISK, Tree, TreeEntry, differing_files, entries_under};
 pub use untracked::changed_file_behind_a_build;
 pub use var_file_contents::{MAX_VAR_FILE_BYTES, is_where_var_files_are_kept, may_hold_variables};
 pub use var_files::{VarFileMatch, VarFiles};
 pub use version::{VersionPin, allows, lowest_major};
+pub use written_location::written_location;

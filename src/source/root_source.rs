@@ -26,6 +26,8 @@ pub struct Source<'a> {
     module_dir: String,
     /// A Terragrunt unit's own file, and the `.hcl` files that the unit includes or reads.
     pub unit_files: Vec<(String, &'a Block)>,
+    /// Whether the unit has files besides those, which could not be found or parsed.
+    pub has_unknown_unit_files: bool,
 }
 
 impl<'a> Source<'a> {
@@ -41,6 +43,7 @@ impl<'a> Source<'a> {
             inputs,
             module_dir: unit.module.unwrap_or_else(|| root.dir().to_owned()),
             unit_files: unit.files,
+            has_unknown_unit_files: unit.has_unknown_files,
         }
     }
 

@@ -9,8 +9,8 @@ use regex::Regex;
 use sha2::{Digest, Sha256};
 
 use super::kinds::{
-    STACK_FILE, UNIT_FILE, configures_engine, is_cache, is_configuration, is_stack_file, is_var_file, is_version_file,
-    may_be_backend,
+    JSON_UNIT_FILE, STACK_FILE, UNIT_FILE, configures_engine, is_cache, is_configuration, is_stack_file, is_var_file,
+    is_version_file, may_be_backend,
 };
 use super::own_repository::{GitSource, OwnRepository};
 use super::path;
@@ -23,6 +23,9 @@ const MAX_LINKS: usize = 40;
 
 /// The prefix of the made-up id of an untracked file, whose contents are on disk.
 pub const ON_DISK: &str = "disk:";
+
+/// The prefix of the id of a file that a program has written.
+const GENERATED: &str = "generated:";
 
 /// What a tree records about one file, apart from its contents.
 #[derive(Clone, Debug, PartialEq)]
@@ -122,7 +125,7 @@ impl Tree {
         for (file, bytes) in &files {
             entries.remove(file);
             let Some(bytes) = bytes else { continue };
-            let id = format!("generated:{}", BASE64_STANDARD.encode(Sha256::digest(bytes)));
+            let id = format!("{GENERATED}{}", BASE64_STANDARD.encode(Sha256::digest(bytes)));
             if configures_engine(file) || may_be_backend(file) {
                 generated.insert(id.clone(), FileContents::read(file, bytes));
             }
@@ -153,6 +156,11 @@ impl Tree {
     /// Whether `path` comes from the checkout or from a build, and not from git.
     pub fn is_untracked(&self, path: &str) -> bool {
         self.built_paths.contains(path) || self.entry(path).is_some_and(|entry| entry.id.starts_with(ON_DISK))
+    }
+
+    /// Whether a `prepare` command or a stack has written `file`.
+    pub fn is_generated(&self, file: &str) -> bool {
+        self.entry(file).is_some_and(|entry| entry.id.starts_with(GENERATED))
     }
 
     pub fn files(&self) -> impl Iterator<Item = &str> {
@@ -244,6 +252,12 @@ impl Tree {
             .filter_map(|file| Some((file.as_str(), self.contents(file)?.syntax.as_ref().err()?)))
     }
 
+    /// The `.hcl` files that contain `word`.
+    pub fn terragrunt_files_with<'a>(&'a self, word: &'a str) -> impl Iterator<Item = &'a str> {
+        let has_word = move |file: &&str| self.contents(file).is_some_and(|contents| contents.text.contains(word));
+        self.files().filter(|file| file.ends_with(".hcl") && !is_cache(file)).filter(has_word)
+    }
+
     /// The names of the environment variables that Terragrunt's files pass to `get_env`.
     pub fn get_env_names(&self) -> impl Iterator<Item = &str> {
         static CALL: LazyLock<Regex> =
@@ -279,7 +293,7 @@ impl Tree {
 
     /// Whether `dir` has a `terragrunt.hcl`.
     pub fn is_unit(&self, dir: &str) -> bool {
-        self.entries.contains_key(&path::join(dir, UNIT_FILE))
+        [UNIT_FILE, JSON_UNIT_FILE].iter().any(|name| self.entries.contains_key(&path::join(dir, name)))
     }
 
     /// Whether `dir` is a Terragrunt stack: it has a stack file, and nothing of its own to plan.

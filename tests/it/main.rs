@@ -46,7 +46,6 @@ mod rules;
 mod sarif;
 mod scanners;
 mod secrets;
-mod stacks;
 mod support;
 mod team_scripts;
 mod terragrunt;

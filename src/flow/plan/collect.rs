@@ -3,10 +3,10 @@
 use super::runs::{RootRun, SideRun};
 use super::setup::{PlanContext, learn_secrets};
 use crate::flow::select::Mode;
-use crate::host::engine::{AbsolutePathSeen, PlanOutcome};
+use crate::host::engine::{AbsolutePathSeen, PlanOutcome, Workdir};
 use crate::judge::moves::MoveProof;
-use crate::judge::{BasePlan, HeadPlan, LogEntry, PlannedRoot, PreviewAccuracy, TerragruntGap};
-use crate::plan::{Plan, RawDiagnostic};
+use crate::judge::{BasePlan, HeadPlan, LogEntry, PlannedRoot, PreviewAccuracy};
+use crate::plan::{Plan, RawDiagnostic, RenderedUnit};
 use crate::sides::{Side, Sides};
 use crate::source::{ChangedRoot, FetchedFiles, Root, WorkspaceChoice, changed_file_behind_a_build};
 
@@ -15,6 +15,7 @@ pub fn collect<'a>(run: &mut RootRun<'a>, context: &PlanContext<'_>) -> PlannedR
     let would_lose_its_state = run.would_lose_its_state();
     let shares_state_with = run.shares_state_with.take();
     let scripts = run.script_conditions(context);
+    let unit = run.unit_conditions();
     let RootRun { changed_root, sources, sides, proof, lineage, stale_build_files, links, scans, .. } = run;
     let mut root = PlannedRoot {
         reason: changed_root.reason.clone().or_else(|| links.reason()),
@@ -32,6 +33,7 @@ pub fn collect<'a>(run: &mut RootRun<'a>, context: &PlanContext<'_>) -> PlannedR
             changed_file_behind_a_build(context.comparison.trees.as_ref(), &head.root, &head.inputs).is_some()
         });
     root.conditions.scripts = scripts;
+    root.conditions.unit = unit;
     root.conditions.lineage = lineage.take();
     root.conditions.stale_build_files.clone_from(stale_build_files);
     root.conditions.found_in = changed_root.root().and_then(Root::found_in).cloned();
@@ -62,17 +64,31 @@ pub fn collect<'a>(run: &mut RootRun<'a>, context: &PlanContext<'_>) -> PlannedR
         _ if changed_root.base.is_none() => BasePlan::New,
         _ if !context.selection.plans_base() => BasePlan::Absent,
         None => BasePlan::Identical,
+        // A unit that has always been excluded has no state, like a new one.
+        Some(base) if base.is_left_alone() => match root.head.plan() {
+            Some(plan) if plan.inventory.is_empty() => BasePlan::New,
+            _ => BasePlan::Absent,
+        },
         Some(base) => collect_base(base, changed_root),
     };
     root
 }
 
 /// Reads each side's downloaded modules, and the edited files that head's plan opens. Nothing is read unless head plans
-/// a change.
+/// a change, or the sides fetch different code.
 fn files_that_explain_changes(sides: &Sides<Option<SideRun<'_>>>) -> Sides<FetchedFiles> {
     let has_changes = sides.head.as_ref().and_then(|head| head.attempt.even_partial_plan()).is_some_and(Plan::has_work);
     let workdirs = sides.as_ref().map(|run| run.as_ref()?.workdir.as_ref());
-    let (Some(base), Some(head), true) = (workdirs.base, workdirs.head, has_changes) else { return Sides::default() };
+    let Sides { base: Some(base), head: Some(head) } = workdirs else { return Sides::default() };
+    let fetched = |workdir: &Workdir<'_>| {
+        (
+            workdir.source.remote_modules_digest(),
+            workdir.rendered_unit().and_then(RenderedUnit::source).map(str::to_owned),
+        )
+    };
+    if !has_changes && fetched(base) == fetched(head) {
+        return Sides::default();
+    }
     let mut opened = base.source.tree.changed_files(head.source.tree);
     opened.retain(|file| head.source.inputs.opens(file));
     Sides { base, head }.map(|workdir| workdir.read_downloaded_modules(&opened))
@@ -93,15 +109,12 @@ fn collect_head(run: &mut SideRun<'_>, root: &mut PlannedRoot<'_>) {
             root.conditions.guessed_engine = Some(engine.name());
         }
     }
-    root.conditions.used_mocks = attempt.used_mocks;
     let (errors, warnings): (Vec<RawDiagnostic>, _) =
         attempt.diagnostics.into_iter().partition(|diagnostic| diagnostic.is_error);
     root.warnings.head = warnings;
-    root.conditions.terragrunt_gap =
-        matches!(attempt.outcome, PlanOutcome::Excluded).then_some(TerragruntGap::Excluded);
     root.head = match attempt.outcome {
         PlanOutcome::Planned(shown) => HeadPlan::Planned(shown.plan),
-        PlanOutcome::Excluded => HeadPlan::NotPlanned,
+        PlanOutcome::Excluded | PlanOutcome::LeftAlone(_) => HeadPlan::NotPlanned,
         // The engine gave no error, and only the plan itself says that it is partial.
         PlanOutcome::Failed { partial: Some(plan) } if errors.is_empty() && plan.partial.is_some() => {
             HeadPlan::of(plan)

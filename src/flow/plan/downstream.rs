@@ -14,10 +14,10 @@ use crate::judge::{OutputLinks, PreviewAccuracy, UpstreamOutputs};
 use crate::names::RootName;
 use crate::plan::{Action, Plan, StateReaderKind};
 use crate::sides::Side;
-use crate::source::ChangedRoot;
 use crate::source::dependencies::{
     Dependency, DependencyEdge, DependencyKind, UsedOutputs, dependency_levels, ordering_edges,
 };
+use crate::source::{ChangedRoot, is_or_is_generated_by};
 
 /// A root is planned again for each upstream plan that changes, and for each state that it then turns out to read.
 const MAX_PREVIEWS_PER_ROOT: usize = 4;
@@ -31,7 +31,10 @@ impl<'a> Planner<'a> {
         waiting.extend(Vec::from_iter(beyond.filter(|root| waiting.iter().all(|known| known.name != root.name))));
         let mut rounds = 0;
         while downstream.previews
-            && (self.plan_affected_readers(&mut waiting)? || self.preview_next()? || self.plan_remote_readers()?)
+            && (self.plan_affected_readers(&mut waiting)?
+                || self.preview_next()?
+                || self.plan_remote_readers()?
+                || self.plan_reading_units())
         {
             rounds += 1;
             ensure!(
@@ -128,8 +131,7 @@ impl<'a> Planner<'a> {
     fn edges_from<'p>(&'p self, run: &'p RootRun<'a>) -> Vec<DependencyEdge<'p>> {
         let links = upstream::links(run, &self.runs, Side::Head);
         let graph = &self.context.selection.downstream.graph;
-        let unit_dirs = run.sources.head.iter().flat_map(|head| &head.inputs.upstream);
-        let unit_dirs: BTreeSet<&str> = unit_dirs.map(String::as_str).collect();
+        let unit_dirs = run.upstream_dirs();
 
         // The config's order holds through roots that are not planned. A plan that failed does not tell what it reads.
         let reachable = |counts: &dyn Fn(DependencyKind) -> bool| {
@@ -149,7 +151,7 @@ impl<'a> Planner<'a> {
         for other in self.runs.values().filter(|other| other.name() != run.name()) {
             let links = Vec::from_iter(links.iter().filter(|link| link.upstream == *other.name()));
             let is_binding = declared.contains(other.selected_name())
-                || unit_dirs.contains(other.changed_root.dir())
+                || unit_dirs.iter().any(|dir| is_or_is_generated_by(other.changed_root.dir(), dir))
                 || links.iter().any(|link| !link.outputs(&self.runs, Side::Head).is_empty());
             if is_binding || !links.is_empty() || possibly_read.contains(other.selected_name()) {
                 edges.push(DependencyEdge { upstream: other.name(), reader: run.name(), is_binding });
@@ -186,7 +188,9 @@ impl<'a> Planner<'a> {
             let search = self.remote_search.iter().filter(|_| plan.changes_an_existing_output());
             links.unsearched_readers = search.flat_map(|search| &search.failed).filter(is_unplanned).cloned().collect();
         }
-        let (Some(head), true) = (&run.sides.head, downstream.previews) else { return links };
+        let (Some(head), true) = (&run.sides.head, downstream.previews && !run.is_left_alone(Side::Head)) else {
+            return links;
+        };
         let seen_links = upstream::links(run, &self.runs, Side::Head);
         for link in &seen_links {
             links.add(self.describe(link));

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::copies::{self, Copying};
 use super::runs::{self, RootRun, Runs};
 use super::setup::{self, PlanContext, RootSetup};
-use super::{stacks, workspaces};
+use super::{stacks, units, workspaces};
 use crate::host::engine::ProviderInstaller;
 use crate::host::process::in_parallel;
 use crate::judge::{PlannedRoot, UnmatchedFiles};
@@ -22,6 +22,8 @@ pub struct Expansion<'a> {
     pub runs: Runs<'a>,
     /// The roots that get no plan, such as a workspace whose variable file is unclear.
     pub unplanned: Vec<PlannedRoot<'a>>,
+    /// The units of stacks that the change does not reach itself. They are set up, but not initialised.
+    pub unaffected_units: Vec<RootRun<'a>>,
     /// The states that will be planned without a variable or backend file, each with the files that it may need.
     pub unmatched_files: Vec<(RootName, UnmatchedFiles)>,
 }
@@ -35,7 +37,7 @@ pub fn expand<'a>(
     earlier: &Runs<'a>,
 ) -> Result<Expansion<'a>> {
     let mut expansion = Expansion::default();
-    let mut selected = initialise(context, providers, roots, copying, &mut expansion.unplanned)?;
+    let mut selected = initialise(context, providers, roots, copying, &mut expansion)?;
     let listed = in_parallel(context.selection.jobs(), selected.iter_mut().collect(), RootRun::list_workspaces);
 
     let mut other_states = Vec::new();
@@ -52,25 +54,25 @@ pub fn expand<'a>(
 
     // Each workspace needs a working directory of its own, with its own variable file.
     other_states.retain(|state| !earlier.contains_key(&state.name) && !expansion.runs.contains_key(&state.name));
-    for run in initialise(context, providers, &other_states, copying, &mut expansion.unplanned)? {
+    for run in initialise(context, providers, &other_states, copying, &mut expansion)? {
         expansion.runs.entry(run.name().clone()).or_insert(run);
     }
     Ok(expansion)
 }
 
 /// Makes the private copies, runs the generators, and runs `init` for each root or for each unit of a stack. A stack is
-/// added to `unplanned` if generating it fails on either side, or if none of its units needs a plan.
+/// added to the unplanned roots if generating it fails on either side, or if none of its units needs a plan.
 fn initialise<'a>(
     context: &PlanContext<'a>,
     providers: &ProviderInstaller,
     roots: &[ChangedRoot],
     copying: Copying,
-    unplanned: &mut Vec<PlannedRoot<'a>>,
+    expansion: &mut Expansion<'a>,
 ) -> Result<Vec<RootRun<'a>>> {
     if roots.is_empty() {
         return Ok(Vec::new());
     }
-    let mut runs = set_up(context, setup::for_roots(context, roots), copying, unplanned)?;
+    let mut runs = set_up(context, setup::for_roots(context, roots), copying, expansion)?;
     runs::init_all(&mut runs, providers, context);
     Ok(runs)
 }
@@ -79,26 +81,31 @@ fn initialise<'a>(
 pub fn heads_to_inspect<'a>(context: &PlanContext<'a>, roots: &[ChangedRoot]) -> Result<Vec<RootRun<'a>>> {
     let mut setups = setup::for_roots(context, roots);
     setups.iter_mut().for_each(|setup| setup.plans_base = false);
-    set_up(context, setups, Copying::AsNeeded, &mut Vec::new())
+    set_up(context, setups, Copying::AsNeeded, &mut Expansion::default())
 }
 
 fn set_up<'a>(
     context: &PlanContext<'a>,
     mut setups: Vec<RootSetup<'a>>,
     copying: Copying,
-    unplanned: &mut Vec<PlannedRoot<'a>>,
+    expansion: &mut Expansion<'a>,
 ) -> Result<Vec<RootRun<'a>>> {
     let copies = copies::make(context, &setups, copying)?;
     in_parallel(context.selection.jobs(), setups.iter_mut().collect(), |setup| setup.generate(context, &copies));
 
     let (stacks, mut setups): (Vec<_>, Vec<_>) = setups.into_iter().partition(RootSetup::is_stack);
+    let mut unaffected = Vec::new();
     for stack in stacks {
         let division = stacks::divide(&stack, context);
         // A generated unit can also be committed, and then be out of date. The freshly generated unit replaces it.
         setups.retain(|setup| division.units.iter().all(|unit| unit.changed_root.name != setup.changed_root.name));
         setups.extend(division.units);
-        unplanned.extend(division.stack);
+        unaffected.extend(division.unaffected.into_iter().map(|setup| RootRun::new(setup, context, &copies)));
+        expansion.unplanned.extend(division.stack);
     }
 
-    Ok(setups.into_iter().map(|setup| RootRun::new(setup, context, &copies)).collect())
+    let runs = Vec::from_iter(setups.into_iter().map(|setup| RootRun::new(setup, context, &copies)));
+    units::allow_mocks(runs.iter().chain(&unaffected));
+    expansion.unaffected_units.append(&mut unaffected);
+    Ok(runs)
 }

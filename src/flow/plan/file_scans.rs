@@ -33,7 +33,7 @@ pub fn scan(selection: &Selection, scratch: &ScratchDir, roots: &mut [ReadRoot<'
     let dirs: Vec<String> = due.iter().map(|read| read.file.dir_to_scan()).collect();
     let mut subjects = Vec::new();
     for (read, dir) in due.iter().zip(&dirs) {
-        let head = ScanTarget { repo_root: &repo_root, dir, plan: read.json.as_ref(), source: None };
+        let head = ScanTarget { repo_root: &repo_root, dir, plan: read.json.as_ref(), source: None, unit: None };
         let base = match &read.base_json {
             Some(json) if read.root.base.whole_plan().is_some() => {
                 Baseline::Known(ScannableBase::PlanOnly(ScanTarget { plan: Some(json), ..head }))

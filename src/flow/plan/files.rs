@@ -87,7 +87,7 @@ fn root_of<'a>(
         root.sources =
             comparison.trees.as_ref().map(|tree| Some(Arc::new(Source::new(tree, in_repo, Dialect::Either))));
         for source in [&root.sources.base, &root.sources.head].into_iter().flatten() {
-            collector.learn_declared(source, &[], &|name| environment.variable(&format!("TF_VAR_{name}")));
+            collector.learn_declared(source, &[], &[], &|name| environment.variable(&format!("TF_VAR_{name}")));
         }
     }
     if let Some(plan) = root.head.plan() {

@@ -1,6 +1,6 @@
 //! Plans roots in two passes: `expand` turns them into the states to plan, and then every state is planned.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -12,14 +12,15 @@ use super::remote_readers::RemoteModuleSearch;
 use super::runs::{self, RootRun, Runs};
 use super::setup::PlanContext;
 use crate::flow::select::Selection;
-use crate::host::engine::{EngineContext, ProviderInstaller};
+use crate::host::engine::{EngineContext, ProviderInstaller, UnitListings};
 use crate::host::environment::Environment;
 use crate::host::log;
 use crate::host::process::in_parallel;
-use crate::judge::{PlannedRoot, UnmatchedFiles};
+use crate::judge::{HeadPlan, PlannedRoot, UnmatchedFiles};
 use crate::names::RootName;
+use crate::plan::Digest;
 use crate::redact::SecretCollector;
-use crate::source::{ChangedRoot, WorkspaceChoice};
+use crate::source::{ChangedRoot, RootKind, WorkspaceChoice};
 
 /// All roots that have been planned so far. More can be added, as a changed output shows that they need a plan.
 pub struct Planner<'a> {
@@ -32,6 +33,10 @@ pub struct Planner<'a> {
     pub unmatched_files: BTreeMap<RootName, UnmatchedFiles>,
     /// The result of searching remote modules for readers, once an output has changed.
     pub remote_search: Option<RemoteModuleSearch>,
+    /// The units of stacks that get a plan only if an output which they read changes.
+    pub(super) unaffected_units: Vec<RootRun<'a>>,
+    /// Whether the modules of those units read a state, by a digest of the modules.
+    pub(super) searched_modules: HashMap<Digest, bool>,
 }
 
 impl<'a> Planner<'a> {
@@ -48,6 +53,7 @@ impl<'a> Planner<'a> {
             timeout: selection.timeout(),
             keeps_json: selection.config.policy.needs_plan_json(),
             scratch: &comparison.checkout.scratch,
+            unit_listings: UnitListings::default(),
         };
         Ok(Self {
             providers: ProviderInstaller::new(engines.scratch.dir("plugins")?, environment),
@@ -56,6 +62,8 @@ impl<'a> Planner<'a> {
             unplanned: BTreeMap::new(),
             unmatched_files: BTreeMap::new(),
             remote_search: None,
+            unaffected_units: Vec::new(),
+            searched_modules: HashMap::new(),
         })
     }
 
@@ -75,12 +83,13 @@ impl<'a> Planner<'a> {
 
     /// Runs both passes. Returns the roots whose plans are dropped, because their partial copy may have lacked a file.
     fn expand_and_plan(&mut self, roots: &[ChangedRoot], copying: Copying) -> Result<Vec<ChangedRoot>> {
-        let Expansion { mut runs, unplanned, unmatched_files } =
+        let Expansion { mut runs, unplanned, unaffected_units, unmatched_files } =
             expand(&self.context, &self.providers, roots, copying, &self.runs)?;
         runs::plan_all(&mut runs, &self.context);
 
         let (to_repeat, planned): (Runs<'a>, Runs<'a>) = runs.into_iter().partition(|(_, run)| run.may_miss_a_file());
         self.runs.extend(planned);
+        self.unaffected_units.extend(unaffected_units);
         for root in unplanned {
             self.unplanned.entry(root.name.clone()).or_insert(root);
         }
@@ -113,6 +122,13 @@ impl<'a> Planner<'a> {
     /// Takes the result of every root, in order of their names. The working directories stay, for `apply`.
     pub fn take_roots(&mut self) -> Vec<PlannedRoot<'a>> {
         let mut roots = std::mem::take(&mut self.unplanned);
+        // A stack stands for its units only while none of them is in the review.
+        roots.retain(|name, root| {
+            let is_placeholder = matches!(root.head, HeadPlan::NotPlanned)
+                && root.conditions.unit.gap.is_none()
+                && root.head_source().is_some_and(|source| source.kind == RootKind::Stack);
+            !is_placeholder || self.runs.values().all(|run| run.selected_name() != name)
+        });
         for name in Vec::from_iter(self.runs.keys().cloned()) {
             roots.extend(self.take_root(&name).map(|root| (name, root)));
         }

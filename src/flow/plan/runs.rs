@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use super::empty_base::{self, ShowRole};
 use super::setup::{Copies, PlanContext, RootSetup};
+use super::units;
 use crate::host::engine::{Failure, PlanAttempt, PlanOutcome, ProviderInstaller, Workdir, Workspace, WorkspaceScope};
 use crate::host::log::ProgressDisplay;
 use crate::host::process::in_parallel;
@@ -44,6 +45,8 @@ pub struct RootRun<'a> {
     pub shares_state_with: Option<RootName>,
     /// What the plans take from the team's own scripts.
     pub scripts: ScriptChoice,
+    /// The changed variable files that Terragrunt has been seen to read for this unit.
+    pub var_files_of_unit: Vec<String>,
     pub links: OutputLinks,
     pub scans: RootScans,
 }
@@ -89,11 +92,21 @@ impl<'a> SideRun<'a> {
         self.workdir.as_ref().filter(|_| matches!(self.attempt.outcome, PlanOutcome::NotRun))
     }
 
-    fn init(&mut self, providers: &ProviderInstaller, progress: &ProgressDisplay) {
-        let Some(workdir) = &self.workdir else { return };
+    pub fn is_left_alone(&self) -> bool {
+        matches!(self.attempt.outcome, PlanOutcome::LeftAlone(_))
+    }
+
+    /// Initialises this side, unless Terragrunt leaves it alone. A unit that head deletes has to be listed even then.
+    fn init(&mut self, is_deleted: bool, providers: &ProviderInstaller, progress: &ProgressDisplay) {
+        let Some(workdir) = self.workdir.as_mut().filter(|_| !self.attempt.has_errors()) else { return };
         progress.start(&format!("init {}", self.title));
-        if let Err(errors) = workdir.init(providers) {
-            self.attempt = PlanAttempt::failed(errors);
+        match workdir.ask_terragrunt() {
+            Ok(Some(exclusion)) if !is_deleted => self.attempt.outcome = PlanOutcome::LeftAlone(exclusion),
+            asked => {
+                if let Err(errors) = asked.and_then(|_| workdir.init(providers)) {
+                    self.attempt = PlanAttempt::failed(errors);
+                }
+            }
         }
     }
 
@@ -111,7 +124,11 @@ impl<'a> SideRun<'a> {
         }
         let is_planned = matches!(self.attempt.outcome, PlanOutcome::Planned(_) | PlanOutcome::Saved);
         let is_done = if is_deleted { self.state.is_some() } else { is_planned };
-        let verb = if is_done { "done" } else { "failed" };
+        let verb = match is_done {
+            true => "done",
+            false if self.is_left_alone() => "found to be excluded",
+            false => "failed",
+        };
         progress.finish(&format!("{}: {verb} in {:.1} s", self.title, start.elapsed().as_secs_f64()));
     }
 }
@@ -159,6 +176,7 @@ impl<'a> RootRun<'a> {
             is_candidate_reader: false,
             has_workspaces: false,
             shares_state_with: None,
+            var_files_of_unit: Vec::new(),
             links: OutputLinks::default(),
             scans: RootScans::default(),
             stale_build_files: setup.sides.head.map(|head| head.stale_build_files).unwrap_or_default(),
@@ -183,7 +201,7 @@ impl<'a> RootRun<'a> {
         self.sides.head.iter().chain(&self.sides.base)
     }
 
-    fn each_side_mut(&mut self) -> impl Iterator<Item = &mut SideRun<'a>> {
+    pub(super) fn each_side_mut(&mut self) -> impl Iterator<Item = &mut SideRun<'a>> {
         self.sides.head.iter_mut().chain(&mut self.sides.base)
     }
 
@@ -310,16 +328,17 @@ impl<'a> RootRun<'a> {
 
 /// Initialises every side of every root.
 pub fn init_all(runs: &mut [RootRun<'_>], providers: &ProviderInstaller, context: &PlanContext<'_>) {
+    if runs.is_empty() {
+        return;
+    }
     let progress = ProgressDisplay::new(runs.iter().flat_map(RootRun::each_side).count(), context.engines.environment);
+    units::add_upstream_files(runs);
     let mut own_inits = Vec::new();
     for run in runs.iter_mut() {
-        if run.shares_init() {
-            own_inits.extend(&mut run.sides.head);
-        } else {
-            own_inits.extend(run.each_side_mut());
-        }
+        let (is_deleted, sides) = (run.changed_root.head.is_none(), if run.shares_init() { 1 } else { 2 });
+        own_inits.extend(run.each_side_mut().take(sides).map(|side| (side, is_deleted)));
     }
-    in_parallel(context.selection.jobs(), own_inits, |side| side.init(providers, &progress));
+    in_parallel(context.selection.jobs(), own_inits, |(side, is_deleted)| side.init(is_deleted, providers, &progress));
     // This has to happen before any plan, because a plan can write into the modules that base copies from head.
     runs.iter_mut().filter(|run| run.shares_init()).for_each(RootRun::reuse_heads_init);
 }

@@ -10,12 +10,12 @@ use crate::config::{CostSource, DIR, ExternalProgram, PLAN};
 use crate::flow::select::{self, Mode, Selection};
 use crate::host::copy::WorkingCopy;
 use crate::host::process::in_parallel;
-use crate::host::scanner::{ScanTarget, ScannerRunner, check_estimate, read_estimate};
+use crate::host::scanner::{ScanTarget, ScannedUnit, ScannerRunner, check_estimate, read_estimate};
 use crate::names::RootName;
 use crate::plan::{Plan, RawDiagnostic};
 use crate::scan::infracost::CostEstimate;
 use crate::scan::{Baseline, ProgramRun, RootScans};
-use crate::sides::Side;
+use crate::sides::{Side, Sides};
 
 /// A root to scan. Its head has a complete plan.
 pub struct ScanSubject<'a> {
@@ -137,8 +137,7 @@ impl Planner<'_> {
         let is_due = |run: &&RootRun<'_>| {
             is_asked_for(run.name()) && run.plan(Side::Head).is_some_and(|plan| is_wanted(selection, plan))
         };
-        let (due, subjects): (Vec<&RootRun<'_>>, Vec<ScanSubject<'_>>) =
-            self.runs.values().filter(is_due).filter_map(|run| Some((run, subject(run, selection)?))).unzip();
+        let due = Vec::from_iter(self.runs.values().filter(is_due));
 
         let workdirs = due.iter().flat_map(|run| run.each_side()).filter_map(|side| side.workdir.as_ref());
         let copies = workdirs.map(|workdir| (&workdir.copy.repo_root, &workdir.copy));
@@ -146,6 +145,10 @@ impl Planner<'_> {
             copy.undo_edits()?;
             put_policy_into(copy, selection)?;
         }
+
+        let units = due.iter().map(|run| scanned_units(run)).collect::<Result<Vec<_>>>()?;
+        let (due, subjects): (Vec<&RootRun<'_>>, Vec<ScanSubject<'_>>) =
+            due.iter().zip(&units).filter_map(|(run, units)| Some((*run, subject(run, units, selection)?))).unzip();
 
         let checkout = &self.context.comparison.checkout;
         let runner = ScannerRunner {
@@ -172,8 +175,12 @@ pub fn put_policy_into(copy: &WorkingCopy, selection: &Selection) -> Result<()> 
 }
 
 /// What the scanners are given of a root, or `None` if head has no working directory.
-fn subject<'r>(run: &'r RootRun<'_>, selection: &Selection) -> Option<ScanSubject<'r>> {
-    let base = match run.sides.base.as_ref().map(target) {
+fn subject<'r>(
+    run: &'r RootRun<'_>,
+    units: &'r Sides<Option<ScannedUnit>>,
+    selection: &Selection,
+) -> Option<ScanSubject<'r>> {
+    let base = match run.sides.base.as_ref().map(|base| target(base, units.base.as_ref())) {
         _ if !selection.plans_base() => Baseline::Unknown,
         _ if run.changed_root.base.is_none() => Baseline::NewRoot,
         None => Baseline::SameAsHead,
@@ -181,15 +188,31 @@ fn subject<'r>(run: &'r RootRun<'_>, selection: &Selection) -> Option<ScanSubjec
         Some(Some(target)) if run.plan(Side::Base).is_some() => Baseline::Known(ScannableBase::Whole(target)),
         Some(Some(target)) => Baseline::Known(ScannableBase::SourceOnly(target)),
     };
-    Some(ScanSubject { name: Some(&run.changed_root.name), head: target(run.sides.head.as_ref()?)?, base })
+    Some(ScanSubject {
+        name: Some(&run.changed_root.name),
+        head: target(run.sides.head.as_ref()?, units.head.as_ref())?,
+        base,
+    })
 }
 
-fn target<'r>(side: &'r SideRun<'_>) -> Option<ScanTarget<'r>> {
+/// The code that each side of a Terragrunt unit plans.
+fn scanned_units(run: &RootRun<'_>) -> Result<Sides<Option<ScannedUnit>>> {
+    let of_side = |side| {
+        let workdir = run.sides.get(side).as_ref().and_then(|side| side.workdir.as_ref());
+        workdir
+            .map_or(Ok(None), ScannedUnit::prepare)
+            .with_context(|| format!("cannot prepare {} for the scanners", run.name()))
+    };
+    Ok(Sides { base: of_side(Side::Base)?, head: of_side(Side::Head)? })
+}
+
+fn target<'r>(side: &'r SideRun<'_>, unit: Option<&'r ScannedUnit>) -> Option<ScanTarget<'r>> {
     let workdir = side.workdir.as_ref()?;
     Some(ScanTarget {
         repo_root: &workdir.copy.repo_root,
         dir: workdir.source.root.dir(),
         plan: side.attempt.json(),
         source: Some(&workdir.source),
+        unit,
     })
 }

@@ -221,8 +221,16 @@ pub fn learn_secrets(workdir: &Workdir<'_>, collector: &SecretCollector<'_>) {
         .chain(&root.settings.backend_config)
         .chain(&root.settings.implied_files)
         .chain(workdir.borrowed_var_file.get());
-    let of_scripts = Vec::from_iter(root.files_of_scripts().map(|file| path::relative(root.dir(), file)));
-    let files: Vec<_> = named.chain(&of_scripts).filter_map(read).collect();
+    let of_unit = workdir.terragrunt().map(|terragrunt| terragrunt.var_files()).unwrap_or_default();
+    let passed = root.files_of_scripts().chain(of_unit.iter().map(String::as_str));
+    let passed = Vec::from_iter(passed.map(|file| path::relative(root.dir(), file)));
+    let files: Vec<_> = named.chain(&passed).filter_map(read).collect();
+    let downloaded = workdir.terragrunt().map(|terragrunt| terragrunt.downloaded_variables()).unwrap_or_default();
+    if let Some(unit) = workdir.rendered_unit() {
+        let is_sensitive =
+            |name: &str| downloaded.iter().any(|own| own.label() == name && own.may_be_true("sensitive"));
+        unit.collect_secrets(is_sensitive, collector);
+    }
     for (name, value) in root.settings.scripts.iter().flat_map(ScriptRun::known_settings) {
         collector.learn_settings([(name.to_owned(), value.to_owned())]);
         let mut sensitive = workdir.source.modules.iter().flat_map(Module::sensitive_variables);
@@ -230,7 +238,7 @@ pub fn learn_secrets(workdir: &Workdir<'_>, collector: &SecretCollector<'_>) {
             collector.take_text(value);
         }
     }
-    collector.learn_declared(&workdir.source, &files, &|name| workdir.env_var(&format!("TF_VAR_{name}")));
+    collector.learn_declared(&workdir.source, &downloaded, &files, &|name| workdir.env_var(&format!("TF_VAR_{name}")));
     collector.learn_settings(workdir.added_env.clone());
     let settings = root.settings.backend_config.iter().filter_map(|setting| setting.split_once('='));
     collector.learn_settings(settings.map(|(key, value)| (key.into(), value.into())));

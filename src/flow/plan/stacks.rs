@@ -13,6 +13,8 @@ use crate::source::{
 pub struct StackDivision<'a> {
     /// The units that need a plan.
     pub units: Vec<RootSetup<'a>>,
+    /// The units that need a plan only if an output which they read changes.
+    pub unaffected: Vec<RootSetup<'a>>,
     /// The stack itself, if generating it has failed, or if none of its units is there to stand for it in the review.
     pub stack: Option<PlannedRoot<'a>>,
 }
@@ -24,7 +26,7 @@ pub fn divide<'a>(stack: &RootSetup<'a>, context: &PlanContext<'a>) -> StackDivi
     let errors_of = |side: Option<&SideSetup<'_>>| side?.engine.as_ref().err().cloned();
     if let Some(errors) = errors_of(head.or(base)) {
         let failed = as_one_root(stack, HeadPlan::Failed { errors, partial: None });
-        return StackDivision { units: Vec::new(), stack: Some(failed) };
+        return StackDivision { units: Vec::new(), unaffected: Vec::new(), stack: Some(failed) };
     }
     // A base that is not planned has not been generated either, so head stands in for it.
     let base = if stack.plans_base { base } else { head };
@@ -40,24 +42,24 @@ pub fn divide<'a>(stack: &RootSetup<'a>, context: &PlanContext<'a>) -> StackDivi
 
     // What `prepare` writes outside the stack is not known, so then no unit is skipped.
     let is_prepared = stack.each_side().any(|side| !side.source.root.settings.prepare.is_empty());
-    if stack.changed_root.workspaces == WorkspaceFilter::AffectedUnits && !is_prepared {
-        changed_units.retain(|unit| unit.reason.is_some());
-    }
-    let units = Vec::from_iter(changed_units.into_iter().map(|unit| RootSetup {
+    let plans_all = stack.changed_root.workspaces != WorkspaceFilter::AffectedUnits || is_prepared;
+    let setups = changed_units.into_iter().map(|unit| RootSetup {
         sides: SideSetup::of_both_sides(context, generated, &unit),
         changed_root: ChangedRoot { workspaces: WorkspaceFilter::All, ..unit },
         copy: stack.copy.clone(),
         plans_base: stack.plans_base,
         stack: stack.sources().head.filter(|source| source.kind == RootKind::Stack),
-    }));
+    });
+    let (units, unaffected): (Vec<_>, Vec<_>) =
+        setups.partition(|unit| plans_all || unit.changed_root.reason.is_some());
 
     let gap = errors_of(base).map(|_| TerragruntGap::BaseUnitsNotGenerated);
     let itself = (units.is_empty() || gap.is_some()).then(|| {
         let mut root = as_one_root(stack, HeadPlan::NotPlanned);
-        root.conditions.terragrunt_gap = gap;
+        root.conditions.unit.gap = gap;
         root
     });
-    StackDivision { units, stack: itself }
+    StackDivision { units, unaffected, stack: itself }
 }
 
 /// The whole stack as a root of the review, with `head` as its result.
@@ -76,8 +78,11 @@ fn units(setup: Option<&SideSetup<'_>>, commit: &Tree, selection: &Selection) ->
     if !setup.is_stack() {
         return source::with_inputs(tree, std::slice::from_ref(stack));
     }
-    let is_generated =
-        |file: &&str| path::name(file) == UNIT_FILE && !is_cache(file) && tree.entry(file) != commit.entry(file);
+    let is_generated = |file: &&str| {
+        path::name(file).trim_end_matches(".json") == UNIT_FILE
+            && !is_cache(file)
+            && tree.entry(file) != commit.entry(file)
+    };
     // A stack in a directory below is a root of its own.
     let is_written_stack =
         |dir: &&str| source::generating_stack(dir).is_none() && commit.exists(&path::join(dir, STACK_FILE));

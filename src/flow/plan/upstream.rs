@@ -1,12 +1,14 @@
 //! Works out, from the plans so far, which states a root reads and which of their outputs change.
 
+use std::collections::BTreeSet;
+
 use super::runs::{RootRun, Runs, SideRun};
 use crate::host::engine::{EMPTY_UPSTREAM_STATE_FILE, OutputOverride, OverrideTarget, Workdir};
 use crate::names::RootName;
 use crate::plan::{Action, Output, Plan, PlannedOutput, StateRead};
 use crate::sides::Side;
-use crate::source::Root;
-use crate::source::dependencies::{StateDataSource, StateLocation, UsedOutputs, unit_dependencies};
+use crate::source::dependencies::{DependencyUses, StateDataSource, StateLocation, UsedOutputs};
+use crate::source::{Root, is_or_is_generated_by, name_in_stack};
 
 /// One way in which a root reads another's state.
 pub struct UpstreamLink {
@@ -31,7 +33,7 @@ pub fn reads_of(run: &SideRun<'_>) -> Vec<StateRead> {
 pub fn links(reader: &RootRun<'_>, runs: &Runs<'_>, side: Side) -> Vec<UpstreamLink> {
     let Some(run @ SideRun { workdir: Some(workdir), .. }) = reader.sides.get(side) else { return Vec::new() };
     // A failed `init` leaves nothing to preview, except in a unit, whose `init` can fail for want of an output.
-    if run.location.is_none() && !workdir.source.kind.uses_terragrunt() {
+    if run.is_left_alone() || (run.location.is_none() && !workdir.source.kind.uses_terragrunt()) {
         return Vec::new();
     }
     let others = Vec::from_iter(runs.values().filter(|other| other.name() != reader.name()));
@@ -74,14 +76,38 @@ fn to_unit_dependencies(workdir: &Workdir<'_>, others: &[&RootRun<'_>]) -> Vec<U
     let reader = &workdir.source.root;
     let is_in_another_environment =
         |other: &&&RootRun<'_>| other.changed_root.root().and_then(Root::environment) != reader.environment();
+    let uses = DependencyUses::of(workdir.source.tree, reader.dir());
+    let blocks = match workdir.rendered_unit() {
+        Some(unit) => {
+            let reading = unit.dependencies.iter().filter(|dependency| dependency.reads_outputs);
+            reading.map(|dependency| (dependency.name.clone(), dependency.dir.clone())).collect()
+        }
+        None => uses.blocks.clone(),
+    };
     let mut links = Vec::new();
-    for dependency in unit_dependencies(workdir.source.tree, reader.dir()) {
-        let in_dir = others.iter().filter(|other| other.changed_root.dir() == dependency.dir);
-        if let Some(upstream) = in_dir.min_by_key(is_in_another_environment) {
+    for (name, dir) in blocks {
+        let dirs =
+            others.iter().map(|other| other.changed_root.dir()).filter(|other| is_or_is_generated_by(other, &dir));
+        for upstream_dir in BTreeSet::from_iter(dirs) {
+            let in_dir = others.iter().filter(|other| other.changed_root.dir() == upstream_dir);
+            let Some(upstream) = in_dir.min_by_key(is_in_another_environment) else { continue };
+            let (target, used) = match upstream_dir == dir {
+                true => (Some(OverrideTarget::Dependency(name.clone())), uses.outputs_of(&name)),
+                // The outputs of a stack are those of its units, each under the unit's name.
+                false => {
+                    match upstream.sources.head.as_ref().and_then(|head| name_in_stack(head.tree, &dir, upstream_dir)) {
+                        Some(unit) if !uses.outputs_of(&name).has(&unit) => continue,
+                        unit => (
+                            unit.map(|unit| OverrideTarget::UnitOfStack { dependency: name.clone(), unit }),
+                            UsedOutputs::All,
+                        ),
+                    }
+                }
+            };
             links.push(UpstreamLink {
                 upstream: upstream.name().clone(),
-                via: dependency.has_only_direct_uses.then_some(OverrideTarget::Dependency(dependency.name)),
-                used: dependency.used,
+                via: target.filter(|_| uses.are_all_direct),
+                used,
             });
         }
     }

@@ -53,6 +53,12 @@ impl WorkingCopy {
         self.edit(file, |_| Ok(text.into()))
     }
 
+    /// The files directly in `dir` that [`Self::edit`] has changed or added.
+    pub fn edited_files_in(&self, dir: &Path) -> Vec<PathBuf> {
+        let originals = self.originals.lock().unwrap_or_else(PoisonError::into_inner);
+        originals.keys().filter(|file| file.parent() == Some(dir)).cloned().collect()
+    }
+
     /// Restores every file that [`Self::edit`] changed, and removes every file that it added.
     pub fn undo_edits(&self) -> Result<()> {
         let originals = std::mem::take(&mut *self.originals.lock().unwrap_or_else(PoisonError::into_inner));

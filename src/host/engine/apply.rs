@@ -65,7 +65,12 @@ impl<'a> Workdir<'a> {
     /// The working directory of `source` in the job's checkout, with this root's engine.
     pub fn in_checkout(&self, source: &Arc<Source<'a>>) -> Result<Workdir<'a>, Failure> {
         let checkout = Arc::new(WorkingCopy::of_checkout(&self.copy.checkout));
-        Workdir::new(self.engine.clone(), Side::Head, Arc::clone(source), checkout, self.context.clone())
+        let mut workdir =
+            Workdir::new(self.engine.clone(), Side::Head, Arc::clone(source), checkout, self.context.clone())?;
+        if Arc::ptr_eq(source, &self.source) {
+            workdir.unit = self.unit.for_same_unit();
+        }
+        Ok(workdir)
     }
 
     /// Runs the root's `prepare` commands in the checkout, and makes room for `init`. `tracked` lists git's files.

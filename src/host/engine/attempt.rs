@@ -1,9 +1,7 @@
 //! The result of trying to plan one side of a root.
 
-use std::process::Output;
-
 use crate::host::scratch::PlanJsonFile;
-use crate::plan::{Plan, RawDiagnostic};
+use crate::plan::{Exclusion, MockedOutput, Plan, RawDiagnostic};
 
 /// How far an attempt to plan got, and what the engine said on the way.
 #[derive(Default)]
@@ -11,8 +9,8 @@ pub struct PlanAttempt {
     pub outcome: PlanOutcome,
     /// The warnings and errors, in the order in which they were given.
     pub diagnostics: Vec<RawDiagnostic>,
-    /// Whether Terragrunt used mock values for a dependency's outputs.
-    pub used_mocks: bool,
+    /// The values that Terragrunt took from `mock_outputs`.
+    pub mocks: Vec<MockedOutput>,
     pub own_path: AbsolutePathSeen,
 }
 
@@ -27,8 +25,10 @@ pub enum PlanOutcome {
     Planned(ShownPlan),
     /// Something went wrong, or the plan is partial. `partial` is whatever the engine did plan.
     Failed { partial: Option<Plan> },
-    /// An `exclude` block kept Terragrunt from running the engine.
+    /// An `exclude` block kept Terragrunt from running the engine, although the unit is applied.
     Excluded,
+    /// Terragrunt does not apply the unit, so it needs no plan.
+    LeftAlone(Exclusion),
 }
 
 /// A plan that has been read from the output of `show -json`.
@@ -62,13 +62,12 @@ impl PlanAttempt {
     }
 
     /// An attempt that has the diagnostics of a `plan` command, but no outcome yet.
-    pub(super) fn of(output: &Output, mut diagnostics: Vec<RawDiagnostic>) -> Self {
+    pub(super) fn of(mut diagnostics: Vec<RawDiagnostic>) -> Self {
         // OpenTofu's JSON does not say that a plan is targeted; this warning does.
         for diagnostic in &mut diagnostics {
             diagnostic.is_error |= diagnostic.mentions("Resource targeting is in effect");
         }
-        let used_mocks = memchr::memmem::find(&output.stderr, b"mock outputs").is_some();
-        Self { diagnostics, used_mocks, ..Self::default() }
+        Self { diagnostics, ..Self::default() }
     }
 
     /// Records the plan that was read. It counts as failed if it is partial, or if there was an error.
@@ -84,7 +83,7 @@ impl PlanAttempt {
     pub fn fail(&mut self, errors: Vec<RawDiagnostic>) {
         self.diagnostics.extend(errors);
         self.outcome = match std::mem::take(&mut self.outcome) {
-            PlanOutcome::Excluded => PlanOutcome::Excluded,
+            excluded @ (PlanOutcome::Excluded | PlanOutcome::LeftAlone(_)) => excluded,
             other => PlanOutcome::Failed { partial: other.into_plan() },
         };
     }
@@ -115,7 +114,7 @@ impl PlanOutcome {
         match self {
             Self::Planned(shown) => Some(shown.plan),
             Self::Failed { partial } => partial,
-            Self::NotRun | Self::Saved | Self::Excluded => None,
+            Self::NotRun | Self::Saved | Self::Excluded | Self::LeftAlone(_) => None,
         }
     }
 }

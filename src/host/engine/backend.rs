@@ -3,9 +3,7 @@
 
 use std::fs;
 use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde_json::{Map, Value};
 
 use super::terragrunt::CACHE;
@@ -16,7 +14,9 @@ use crate::source::dependencies::StateLocation;
 use crate::source::{FileContents, path};
 
 /// The path of the empty local state that stands in for a backend that has no state yet.
-pub const EMPTY_STATE: &str = ".terraform/none.tfstate";
+const EMPTY_STATE: &str = ".terraform/none.tfstate";
+/// The override file that replaces the root's backend with that state. Terragrunt's launcher knows this name too.
+pub const BACKEND_OVERRIDE_FILE: &str = "zz_plangate_override.tf";
 /// The file in which `init` records the backend. Despite its name, it holds no resources.
 pub const SAVED_BACKEND: &str = ".terraform/terraform.tfstate";
 
@@ -122,18 +122,9 @@ impl Workdir<'_> {
         Some(backend)
     }
 
-    /// The backend of a Terragrunt unit, from `terragrunt render`. Rendering is slow, so it is done only if the unit's
-    /// files mention a backend that has to be known before `init` to keep it from writing.
+    /// The backend of a Terragrunt unit, as Terragrunt has rendered it.
     fn backend_of_unit(&self) -> Option<Backend> {
-        static MAY_WRITE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"cloud\s*\{|"(remote|consul|pg|azurerm)\\?"|storage_custom_endpoint"#)
-                .expect("a valid pattern")
-        });
-        let mut texts = self.source.unit_files.iter().filter_map(|(file, _)| self.source.tree.contents(file));
-        if !texts.any(|contents| MAY_WRITE.is_match(&contents.text)) {
-            return None;
-        }
-        let unit = self.terragrunt()?.render()?;
+        let unit = &self.rendered_unit()?.json;
         let mut generated = unit["generate"].as_object().into_iter().flat_map(Map::values);
         let in_generated = generated.find_map(|file| {
             if file["disable"] == true { None } else { backend_declared_in(file["contents"].as_str()?) }
@@ -188,8 +179,14 @@ impl Workdir<'_> {
     }
 }
 
+/// Makes the configuration in `dir` use an empty local state in place of its backend.
+pub(super) fn write_empty_state_override(dir: &Path) -> std::io::Result<()> {
+    let block = format!("terraform {{\n  backend \"local\" {{\n    path = \"{EMPTY_STATE}\"\n  }}\n}}\n");
+    fs::write(dir.join(BACKEND_OVERRIDE_FILE), block)
+}
+
 /// The backend that the Terraform source `text` declares.
-fn backend_declared_in(text: &str) -> Option<Backend> {
+pub(super) fn backend_declared_in(text: &str) -> Option<Backend> {
     let file = hcl::parse(text).ok()?;
     let mut settings = file.blocks("terraform").flat_map(|block| &block.blocks);
     settings.find(|block| matches!(block.kind.as_str(), "backend" | "cloud")).map(Backend::of)

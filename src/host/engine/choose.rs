@@ -81,7 +81,11 @@ impl Engine {
         };
         let needs_terragrunt = source.kind.uses_terragrunt();
         let wrapper = needs_terragrunt.then(|| require_executable(wrapper, "")).transpose()?;
-        let from_tg_tf_path = if wrapper.is_some() { environment.variable("TG_TF_PATH") } else { None };
+        let from_tg_tf_path = if wrapper.is_some() {
+            environment.variable("TG_TF_PATH").or(environment.variable("TERRAGRUNT_TFPATH"))
+        } else {
+            None
+        };
         let from_unit = source
             .unit_files
             .iter()
@@ -99,6 +103,13 @@ impl Engine {
             (None, None, None) => Self::likeliest_program(source, wrapper.is_some(), environment)?,
         };
         Ok(Self { program, terragrunt: wrapper, is_named: named.is_some() })
+    }
+
+    /// The engine `name` in place of this one. A unit in `dir` has named it, by its name or by a path.
+    pub fn replaced_by(&self, name: &str, dir: &Path) -> Result<Self> {
+        let name = if name.contains('/') { dir.join(name).to_string_lossy().into_owned() } else { name.to_owned() };
+        let program = require_executable(&name, ", which `terraform_binary` names")?;
+        Ok(Self { program, is_named: true, ..self.clone() })
     }
 
     /// Guesses the engine. Syntax or encryption that only one engine supports decides. Otherwise the engine that wrote

@@ -8,8 +8,9 @@ use serde::Deserialize;
 
 use super::providers::ProviderInstaller;
 use super::workdir::{Failure, Workdir};
+use crate::hcl::Block;
 use crate::plan::StateReaderKind;
-use crate::source::{FetchedFiles, Tree, is_configuration, is_tofu_file};
+use crate::source::{FetchedFiles, FileContents, Tree, is_configuration, is_tofu_file};
 
 const MANIFEST: &str = ".terraform/modules/modules.json";
 /// The size in bytes above which a data file is not read.
@@ -53,6 +54,16 @@ impl Workdir<'_> {
         files.iter().map(fs::DirEntry::path).collect()
     }
 
+    /// The configuration files of every module that the engine loads, as far as they can be parsed.
+    pub(super) fn downloaded_code(&self) -> Vec<Block> {
+        self.module_dirs().iter().flat_map(|dir| self.parsed_files(dir)).collect()
+    }
+
+    pub(super) fn parsed_files(&self, dir: &Path) -> Vec<Block> {
+        let parse = |file: PathBuf| FileContents::read(&file.to_string_lossy(), &fs::read(&file).ok()?).syntax.ok();
+        self.configuration_files(dir).into_iter().filter_map(parse).collect()
+    }
+
     /// Fetches the root's modules, and says whether any of them may read a state. `get` needs neither the backend nor
     /// the providers.
     pub fn fetches_a_state_reader(&self, providers: &ProviderInstaller) -> Result<bool, Failure> {
@@ -61,9 +72,12 @@ impl Workdir<'_> {
         {
             self.init(providers)?;
         }
-        let FetchedFiles { tree, .. } = self.read_downloaded_modules(&BTreeSet::new());
         let reads_a_state = |text: &str| StateReaderKind::ALL.iter().any(|reader| text.contains(reader.kind()));
-        Ok(tree.files().filter_map(|file| tree.contents(file)).any(|file| reads_a_state(&file.text)))
+        // The repository's own modules have been searched already, but Terragrunt can generate files beside them.
+        let mut dirs = self.module_dirs();
+        dirs.retain(|dir| self.terragrunt().is_some() || dir.starts_with(self.dir().join(".terraform")));
+        let mut files = dirs.iter().flat_map(|dir| self.configuration_files(dir));
+        Ok(files.any(|file| reads_a_state(&String::from_utf8_lossy(&fs::read(file).unwrap_or_default()))))
     }
 
     /// Reads the configuration of the downloaded modules, and the contents of the files `texts`, which are relative to

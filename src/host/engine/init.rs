@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use super::backend::{Backend, EMPTY_STATE, SAVED_BACKEND};
+use super::backend::{BACKEND_OVERRIDE_FILE, Backend, SAVED_BACKEND, write_empty_state_override};
 use super::connection::{BackendConnection, WriteGuards};
 use super::providers::{self, InitEnv, ProviderInstaller};
 use super::workdir::{Failure, Workdir, fail, failure_from};
@@ -20,14 +20,11 @@ use crate::source::{DEFAULT_WORKSPACE, is_hosted_backend};
 const LOCAL_STATE: [&str; 2] = ["terraform.tfstate", "terraform.tfstate.d"];
 /// The file in which the engine records the selected workspace.
 const SELECTED_WORKSPACE: &str = ".terraform/environment";
-/// The override file that replaces the root's backend with an empty local state.
-const BACKEND_OVERRIDE_FILE: &str = "zz_plangate_override.tf";
 
 impl Workdir<'_> {
     /// Initialises the root. If `init` seems to lack a variable, it is retried with a borrowed variable
     /// file.
     pub fn init(&self, providers: &ProviderInstaller) -> Result<(), Failure> {
-        self.recover_unit_state();
         self.terragrunt().map_or(Ok(()), |terragrunt| terragrunt.set_up())?;
         let install = || {
             providers.install(self, |environment| match self.init_backend(environment) {
@@ -47,6 +44,7 @@ impl Workdir<'_> {
         if !self.source.kind.uses_terragrunt() {
             return Ok(());
         }
+        self.terragrunt().inspect(|terragrunt| _ = terragrunt.render_if_needed());
         self.without_local_state(|| self.init_backend(&[]))?;
         self.finish_init()
     }
@@ -239,8 +237,7 @@ impl Workdir<'_> {
     /// Initialises on an empty local state, which gives the same plan as the state that the backend was not allowed to
     /// create.
     fn init_on_empty_state(&self, environment: InitEnv<'_>) -> Result<(), Failure> {
-        let block = format!("terraform {{\n  backend \"local\" {{\n    path = \"{EMPTY_STATE}\"\n  }}\n}}\n");
-        fs::write(self.dir().join(BACKEND_OVERRIDE_FILE), block).map_err(|error| failure_from(&error.into()))?;
+        write_empty_state_override(&self.dir()).map_err(|error| failure_from(&error.into()))?;
         let mut command = self.init_command(&[], environment);
         self.run_checked("init", command.arg("-reconfigure").env_remove("TF_CLI_ARGS_init")).map(drop)
     }

@@ -14,8 +14,6 @@
 //!   stop its writes. Start here. If no setting does that, see how `gcs_endpoint.rs` intercepts the requests.
 //! - `write_guards.rs`: `means_no_state_yet` recognises the error that `init` gives when the backend has no state and
 //!   cannot create one.
-//! - `backend.rs`: the pattern in `Workdir::backend_of_unit` has to match a guarded backend, or its settings are not
-//!   known before `init` in a Terragrunt unit.
 //! - `init.rs`: `Workdir::run_init` names the backends whose default workspace is safe to open, and
 //!   `Workdir::init_without_default` handles the others.
 //! - `host/state_stores/` asks the server whether a state exists, for a backend that nothing else keeps from creating
@@ -75,4 +73,5 @@ pub use providers::ProviderInstaller;
 pub use saved_plan::show_saved;
 pub use state::{Workspace, WorkspaceScope};
 pub use steering::{is_steering_variable, steering_variables};
+pub use terragrunt::{UnitListings, guard_init};
 pub use workdir::{EngineContext, Failure, Workdir, failure_from};

@@ -93,6 +93,7 @@ impl Workdir<'_> {
         let _ = fs::remove_file(&file);
         let mut command =
             self.engine_command(&["plan", "-input=false", &lock, "-json", &format!("-out={}", file.display())]);
+        self.terragrunt().inspect(|terragrunt| terragrunt.add_values_of_apply(&mut command));
         command.args(flags).envs(self.workspace().map(|name| ("TF_WORKSPACE", name)));
         if own_path == AbsolutePathSeen::InCheckout {
             command.env("PWD", self.copy.pwd_as_in_checkout(self.source.root.dir()));
@@ -108,8 +109,8 @@ impl Workdir<'_> {
         let events = last_attempt(&events);
         let mut diagnostics = self.with_checkout_paths(RawDiagnostic::from_events(events));
         self.withhold_ephemeral_values(&mut diagnostics);
-        let mut attempt = PlanAttempt { own_path, ..PlanAttempt::of(&output, diagnostics) };
-        let may_be_excluded = self.terragrunt().is_some_and(|terragrunt| terragrunt.has_exclude_block());
+        let mut attempt = PlanAttempt { own_path, ..PlanAttempt::of(diagnostics) };
+        let may_be_excluded = self.terragrunt().is_some_and(|terragrunt| terragrunt.may_have_exclude_block());
         if output.status.success() && !file.exists() && may_be_excluded {
             return PlanAttempt { outcome: PlanOutcome::Excluded, ..attempt };
         }
@@ -117,6 +118,7 @@ impl Workdir<'_> {
         let succeeded = output.status.success() || (output.status.code() == Some(2) && file.exists());
         if succeeded {
             attempt.outcome = PlanOutcome::Saved;
+            attempt.mocks = self.mocks_in_plan(&output.stderr);
             if decide(PlanEvents::read(events)) == ShowTiming::Now {
                 self.show(&mut attempt);
             }
@@ -141,7 +143,11 @@ impl Workdir<'_> {
     /// Removes the details of function errors if the root has an ephemeral resource. Such an error quotes its argument,
     /// and ephemeral values are in no plan, so they cannot be collected as secrets and hidden.
     pub(super) fn withhold_ephemeral_values(&self, diagnostics: &mut [RawDiagnostic]) {
-        if self.source.modules.iter().all(|module| module.blocks("ephemeral").next().is_none()) {
+        let in_source = || self.source.modules.iter().any(|module| module.blocks("ephemeral").next().is_some());
+        let in_downloads = || self.downloaded_code().iter().any(|file| file.blocks("ephemeral").next().is_some());
+        if !diagnostics.iter().any(|diagnostic| diagnostic.summary.contains("function"))
+            || !(in_source() || in_downloads())
+        {
             return;
         }
         for diagnostic in diagnostics.iter_mut().filter(|diagnostic| diagnostic.summary.contains("function")) {

@@ -64,7 +64,8 @@ impl Workdir<'_> {
         }
         let Some(run) = run else { return fail("The engine did not say which run it started.") };
         let json = hosted.plan_of_run(&run, remote, &*self.context.secrets).map_err(|error| failure_from(&error))?;
-        let mut attempt = PlanAttempt::of(&output, warnings_in(&log));
+        let mut attempt = PlanAttempt::of(warnings_in(&log));
+        attempt.mocks = self.mocks_in_plan(&output.stderr);
         attempt.set_plan(self.read_plan(&json)?);
         Ok(attempt)
     }

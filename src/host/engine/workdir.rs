@@ -15,7 +15,7 @@ use super::connection::BackendConnection;
 use super::data_dir::DataDir;
 use super::root_env;
 use super::set_aside::KEPT_DATA_DIR;
-use super::terragrunt::UnitState;
+use super::terragrunt::{UnitListings, UnitState};
 use crate::host::copy::WorkingCopy;
 use crate::host::environment::Environment;
 use crate::host::scratch::ScratchDir;
@@ -54,6 +54,7 @@ pub struct EngineContext<'a> {
     pub timeout: Duration,
     /// Whether each plan's JSON is kept as a file for a scanner.
     pub keeps_json: bool,
+    pub unit_listings: UnitListings,
 }
 
 /// One root on one side, in its working copy. All engine commands for the root run through this type.
@@ -71,7 +72,7 @@ pub struct Workdir<'a> {
     pub borrowed_var_file: OnceLock<String>,
     /// Each command that ran, and how long it took.
     steps: Mutex<Vec<(String, Duration)>>,
-    version: OnceLock<Option<String>>,
+    pub(super) version: OnceLock<Option<String>>,
     connection: Mutex<BackendConnection>,
     /// The values that the team's own scripts give the engine.
     pub script_values: ScriptValues,

@@ -4,6 +4,8 @@ mod cost;
 mod findings;
 mod run;
 mod sites;
+mod unit;
 
 pub use cost::{check_estimate, read_estimate};
 pub use run::{ScanTarget, ScannerRunner};
+pub use unit::ScannedUnit;

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::process::{Command, Output};
 use std::time::Duration;
 
+use super::unit::ScannedUnit;
 use crate::config::{DIR, ExternalProgram, PLAN, VAR_FILE};
 use crate::host::scratch::{PlanJsonFile, ScratchDir};
 use crate::host::{process, token};
@@ -36,6 +37,8 @@ pub struct ScanTarget<'a> {
     pub plan: Option<&'a PlanJsonFile>,
     /// The root's source, or `None` if the plan was made outside plangate.
     pub source: Option<&'a Source<'a>>,
+    /// For a Terragrunt unit, the code that it plans.
+    pub unit: Option<&'a ScannedUnit>,
 }
 
 impl ScannerRunner<'_> {
@@ -92,17 +95,23 @@ impl ScanTarget<'_> {
             return parts;
         }
         let files = self.source.into_iter().flat_map(|source| source.root.loaded_var_files(source.tree));
-        files
-            .map(|file| self.repo_root.join(file))
-            .filter(|file| file.is_file())
-            .map(|file| parts.join(&file.to_string_lossy()))
-            .collect()
+        let mut files = Vec::from_iter(files.map(|file| self.repo_root.join(file)));
+        if let Some(unit) = self.unit {
+            files = unit.var_files(files);
+        }
+        files.iter().filter(|file| file.is_file()).map(|file| parts.join(&file.to_string_lossy())).collect()
+    }
+
+    /// The directory of the code that the root plans, from the top of the repository.
+    pub(super) fn code_dir(&self) -> &str {
+        self.unit.map_or(self.dir, |unit| &unit.code_dir)
     }
 
     /// Fills in the placeholders for the root's directory and the plan file.
     fn fill_in(&self, word: &str) -> String {
         // The directory's name must not look like an option.
-        let dir = if self.dir.starts_with('-') { format!("./{}", self.dir) } else { self.dir.to_owned() };
+        let dir = self.code_dir();
+        let dir = if dir.starts_with('-') { format!("./{dir}") } else { dir.to_owned() };
         let plan = self.plan.map(PlanJsonFile::path).unwrap_or_default();
         let parts: Vec<String> = word.split(PLAN).map(|part| part.replace(DIR, &dir)).collect();
         parts.join(&plan.to_string_lossy())
@@ -117,7 +126,7 @@ impl ScanTarget<'_> {
 
     /// Removes the temporary paths from `text`, because they differ between sides and between runs.
     pub(super) fn without_temporary_paths(&self, text: &str) -> String {
-        let mut text = text.to_owned();
+        let mut text = self.unit.map_or(text.to_owned(), |unit| unit.without_hashes(text));
         if let Some(plan) = self.plan {
             text = text.replace(plan.path().to_string_lossy().as_ref(), PlanJsonFile::NAME);
         }

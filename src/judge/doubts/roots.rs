@@ -2,8 +2,9 @@
 
 use super::changed_files::exclude_setting;
 use super::{Doubt, Remedy};
-use crate::judge::planned::{BasePlan, HeadPlan, MissingFileKind, PlannedRoot, TerragruntGap, UnmatchedFiles};
+use crate::judge::planned::{BasePlan, HeadPlan, MissingFileKind, PlannedRoot, UnmatchedFiles};
 use crate::judge::rule::RootFacts;
+use crate::judge::unit_conditions::TerragruntGap;
 use crate::plan::Plan;
 use crate::source::{CONFIG_FILE, file_list_setting, hcl_string, path, root_block};
 use crate::text::{code, code_list};
@@ -11,10 +12,10 @@ use crate::text::{code, code_list};
 /// A Terragrunt unit or stack that could not be planned in full.
 pub fn unplanned_terragrunt(facts: &RootFacts<'_>) -> Vec<Doubt> {
     let root = facts.root;
-    let message = match root.conditions.terragrunt_gap {
+    let message = match root.conditions.unit.gap {
         None => return Vec::new(),
-        Some(TerragruntGap::Excluded) => format!(
-            "{} was not planned: its `exclude` block stops Terragrunt. If it is never applied either, put {} in {}.",
+        Some(TerragruntGap::ExcludedFromPlans) => format!(
+            "{} was not planned: its `exclude` block stops Terragrunt from planning it, but not from applying it. If it is never applied either, add `apply` to the block's `actions`, or put {} in {}.",
             code(&root.name),
             exclude_setting(root.name.dir()),
             code(CONFIG_FILE)
@@ -24,7 +25,7 @@ pub fn unplanned_terragrunt(facts: &RootFacts<'_>) -> Vec<Doubt> {
             code(&root.name)
         ),
     };
-    let is_excluded = root.conditions.terragrunt_gap == Some(TerragruntGap::Excluded);
+    let is_excluded = root.conditions.unit.gap == Some(TerragruntGap::ExcludedFromPlans);
     let remedy = if is_excluded { Remedy::exclude(root.name.dir()) } else { Remedy::StepInMessage };
     vec![Doubt::new(root.name.to_string(), message, remedy)]
 }

@@ -5,8 +5,8 @@ use super::site::EditSite;
 use super::tracer::{EditTracer, NodeInputs, ValueKind, ValueNode, only_in_member, syntax_sites};
 use crate::hcl::{Accessor, Attribute, Block, Expr, Referent};
 use crate::sides::Sides;
-use crate::source::Source;
 use crate::source::differences::{self, SyntaxDifference, SyntaxPart};
+use crate::source::{Source, VALUES_FILE, path};
 
 /// The file and the attribute that assign a value to a variable, if any do.
 type VariableAssignment<'a> = Option<(&'a str, &'a Attribute)>;
@@ -94,7 +94,7 @@ fn assignment_in_files<'a>(source: &'a Source<'_>, name: &str) -> VariableAssign
     let files = source.root.loaded_var_files(source.tree);
     files.iter().rev().find_map(|file| {
         let real = source.tree.real_path(file);
-        let file = source.tree.files_under(crate::source::path::parent(&real)).find(|known| **known == real)?;
+        let file = source.tree.files_under(path::parent(&real)).find(|known| **known == real)?;
         Some((file, source.tree.syntax(file)?.attribute(name)?))
     })
 }
@@ -105,6 +105,16 @@ fn unit_files<'a>(sources: Sides<&'a Source<'a>>) -> impl Iterator<Item = (&'a s
         (file.as_str(), Sides { base: sources.base.tree.syntax(file), head: Some(*head) })
     };
     sources.head.unit_files.iter().map(with_base)
+}
+
+/// The edits of the value `name` that a stack gives its unit.
+fn stack_value_edits<'a>(sources: Sides<&'a Source<'a>>, name: &str) -> Vec<EditSite<'a>> {
+    let (trees, wanted) = (sources.map(|source| source.tree), path::join(sources.head.root.dir(), VALUES_FILE));
+    let Some(file) = trees.head.files_under(path::parent(&wanted)).find(|file| *file == wanted) else {
+        return Vec::new();
+    };
+    let given = trees.map(|tree| tree.syntax(file)?.attribute(name));
+    syntax_sites(differences::of_attribute(given), Sides { base: file, head: file }, trees).collect()
 }
 
 /// Adds the edits of the input `name` in a unit's `inputs`, and of the locals that feed it. Locals are matched by name
@@ -138,6 +148,11 @@ fn trace_unit_input<'a>(
             for used in value.references() {
                 if used.reads_another_root() {
                     tracer.follow(node, value, expansion);
+                    continue;
+                }
+                if let (Referent::StackValues, Some(name)) = (used.referent, used.rest.first().and_then(Accessor::name))
+                {
+                    expansion.sites.extend(stack_value_edits(sources, name));
                     continue;
                 }
                 // In `local.common.locals.size` or `include.root.locals.size`, any step may be a local of another file.

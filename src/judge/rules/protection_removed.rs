@@ -5,12 +5,16 @@ use super::prelude::*;
 use crate::diff::{UnredactedEdit, UnredactedPath};
 use crate::hcl::{Block, Expr};
 use crate::plan::{Action, Address, Plan, Value};
-use crate::source::Source;
+use crate::source::{FetchedFiles, Source};
 
 pub static RULE: Rule = Rule {
     id: RuleId::built_in("protection-removed"),
     severity: Severity::Warn,
-    checks: &[RuleCheck::NewChange(switched_off), RuleCheck::Root(prevent_destroy_removed)],
+    checks: &[
+        RuleCheck::NewChange(switched_off),
+        RuleCheck::Root(prevent_destroy_removed),
+        RuleCheck::Root(unit_unguarded),
+    ],
 };
 
 /// The attributes with which providers protect an object from deletion.
@@ -86,7 +90,41 @@ fn prevent_destroy_removed(facts: &RootFacts<'_>) -> Vec<Observation> {
     let is_guarded = |block: &Block| {
         block.blocks("lifecycle").any(|rules| rules.value("prevent_destroy") == Some(&Expr::Bool(true)))
     };
-    base.resources(&is_guarded).iter().filter_map(|block| unguarded(block, base, head, plan)).collect()
+    let mut found =
+        Vec::from_iter(base.resources(&is_guarded).iter().filter_map(|block| unguarded(block, base, head, plan)));
+
+    let downloaded = root.fetched.as_ref().map(FetchedFiles::resources);
+    for (block, _) in downloaded.base.iter().filter(|(_, block)| is_guarded(block)) {
+        let (address, in_head) = (Address::new(block), downloaded.head.get(block));
+        let is_deleted =
+            plan.changes.iter().any(|change| change.action == Action::Delete && change.address.block() == *block);
+        let declared = head.declaration_of(&address);
+        if in_head.map_or(is_deleted, |block| !is_guarded(block))
+            && declared.as_ref().is_none_or(|declared| declared.is_remote)
+        {
+            let line = declared.map(|call| call.header_line()).or(head.unit_source());
+            let message = "The module that is now downloaded no longer has `prevent_destroy` for this resource.";
+            let observation = Observation::new(FindingCause::names("prevent_destroy"), message).about(address);
+            found.push(observation.at(line.map(Place::head).unwrap_or_default()));
+        }
+    }
+    found
+}
+
+/// Terragrunt's `prevent_destroy` guards a whole unit against `terragrunt destroy`.
+fn unit_unguarded(facts: &RootFacts<'_>) -> Vec<Observation> {
+    let root = facts.root;
+    if !root.conditions.unit.loses_prevent_destroy {
+        return Vec::new();
+    }
+    let [in_base, in_head] = [root.base_source(), root.head_source()].map(|source| {
+        let mut files = source.into_iter().flat_map(|source| &source.unit_files);
+        files.find_map(|(file, syntax)| Some((file.as_str(), syntax.attribute("prevent_destroy")?.line)))
+    });
+    let place = in_head.map(Place::head).or(in_base.map(Place::base)).unwrap_or_default();
+    let message =
+        format!("{} no longer has `prevent_destroy`, so `terragrunt destroy` can delete all of it.", code(&root.name));
+    vec![Observation::new(FindingCause::names("prevent_destroy"), message).at(place)]
 }
 
 /// Makes an observation if `block`, which has `prevent_destroy` in base, loses that guard in head.

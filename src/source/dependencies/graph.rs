@@ -8,7 +8,7 @@ use super::data_sources::{StateDataSource, state_data_sources};
 use super::location::StateLocation;
 use super::order::DependencyEdge;
 use super::root_variables::EvalContext;
-use super::usage::{UnitDependency, UsedOutputs, unit_dependencies};
+use super::usage::{DependencyUses, UsedOutputs};
 use crate::names::RootName;
 use crate::sides::Sides;
 use crate::source::affected::RootsWithInputs;
@@ -37,8 +37,8 @@ pub struct Dependency {
 pub enum DependencyKind {
     /// A data source is known to read the upstream root's state.
     Reads,
-    /// The dependency is only possible. Only the engine can tell whose state a data source reads, or what the units of
-    /// a stack depend on.
+    /// The dependency is only possible. Only the engine can tell whose state a data source reads, and only Terragrunt
+    /// whether a dependency is enabled, or what the units of a stack depend on.
     MayRead,
     /// A Terragrunt `dependency` or `dependencies` block names the upstream root.
     Unit,
@@ -59,7 +59,8 @@ struct DownstreamCandidate<'a> {
     root: &'a Root,
     inputs: &'a Inputs,
     data_sources: Vec<StateDataSource>,
-    units: Vec<UnitDependency>,
+    /// The directory of each `dependency` block, with the outputs that are used from it.
+    units: Vec<(String, UsedOutputs)>,
     /// The roots that its `depends_on` names on each side.
     declared: Sides<BTreeSet<&'a RootName>>,
     is_stack: bool,
@@ -136,11 +137,12 @@ impl<'a> DownstreamCandidate<'a> {
         if data_sources.is_empty() && inputs.upstream.is_empty() && !is_declared && !is_stack {
             return None;
         }
+        let uses = DependencyUses::of(context.tree, root.dir());
         Some(Self {
             root,
             inputs,
             data_sources,
-            units: unit_dependencies(context.tree, root.dir()),
+            units: uses.blocks.iter().map(|(name, dir)| (dir.clone(), uses.outputs_of(name))).collect(),
             declared,
             is_stack,
         })
@@ -166,10 +168,11 @@ impl<'a> DownstreamCandidate<'a> {
         if self.inputs.upstream.iter().any(|dir| is_upstream(dir)) {
             // A unit outside a stack can depend on one of the stack's units, while another of those depends on the
             // outside unit. That is no real cycle, so a dependency on a whole stack does not count as sure.
-            let kind = if tree.is_stack(upstream.dir()) { DependencyKind::MayRead } else { DependencyKind::Unit };
+            let is_sure = !tree.is_stack(upstream.dir()) && self.inputs.certain_upstream.contains(upstream.dir());
+            let kind = if is_sure { DependencyKind::Unit } else { DependencyKind::MayRead };
             kinds_and_outputs.push((kind, UsedOutputs::Named(BTreeSet::new())));
             kinds_and_outputs
-                .extend(self.units.iter().filter(|unit| is_upstream(&unit.dir)).map(|unit| (kind, unit.used.clone())));
+                .extend(self.units.iter().filter(|(dir, _)| is_upstream(dir)).map(|(_, used)| (kind, used.clone())));
         }
         if self.is_stack && tree.kind_of(upstream.dir()).uses_terragrunt() {
             kinds_and_outputs.push((DependencyKind::MayRead, UsedOutputs::Named(BTreeSet::new())));

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use crate::plan::StateReaderKind;
 use crate::source::affected::RootsWithInputs;
 use crate::source::calls::called_dirs;
+use crate::source::inputs::Inputs;
 use crate::source::module::{Dialect, Module};
 use crate::source::root::Root;
 use crate::source::terragrunt::Unit;
@@ -17,15 +19,26 @@ pub fn roots_with_remote_state_readers<'a>(roots: &'a RootsWithInputs, tree: &Tr
     let mut by_dir = BTreeMap::new();
     let mut found = Vec::new();
     for (root, inputs) in roots.values() {
-        let is_remote_unit =
-            Unit::in_dir(tree, root.dir()).is_some_and(|unit| unit.has_source && unit.module.is_none());
-        if is_remote_unit
+        if has_unseen_unit_code(tree, root.dir())
             || inputs.dirs.iter().any(|dir| *by_dir.entry(dir).or_insert_with(|| has_remote_reader(tree, dir)))
         {
             found.push(root);
         }
     }
     found
+}
+
+/// The same question for the one root in `dir`.
+pub fn may_fetch_a_state_reader(tree: &Tree, dir: &str, inputs: &Inputs) -> bool {
+    has_unseen_unit_code(tree, dir) || inputs.dirs.iter().any(|dir| has_remote_reader(tree, dir))
+}
+
+/// Whether the unit in `dir` has a remote `source`, or generates code that reads a state.
+fn has_unseen_unit_code(tree: &Tree, dir: &str) -> bool {
+    let Some(unit) = Unit::in_dir(tree, dir) else { return false };
+    let mut texts = unit.files.iter().filter_map(|(file, _)| tree.contents(file));
+    (unit.has_source && unit.module.is_none())
+        || texts.any(|contents| StateReaderKind::ALL.iter().any(|reader| contents.text.contains(reader.kind())))
 }
 
 /// Whether the module in `dir` calls a remote module that may read a state.

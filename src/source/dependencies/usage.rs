@@ -16,15 +16,15 @@ pub enum UsedOutputs {
     Named(BTreeSet<String>),
 }
 
-/// A `dependency` block of a Terragrunt unit.
-pub struct UnitDependency {
-    pub name: String,
-    /// The directory of the upstream unit.
-    pub dir: String,
-    pub used: UsedOutputs,
-    /// The unit could be read in full, and spells each use of any dependency as `dependency.NAME.outputs` or
+/// How a Terragrunt unit uses its `dependency` blocks.
+#[derive(Default)]
+pub struct DependencyUses<'a> {
+    /// The name and the upstream directory of each block, as far as the source tells.
+    pub blocks: Vec<(String, String)>,
+    /// Whether all of the unit's files are known, and spell each use of any dependency as `dependency.NAME.outputs` or
     /// `dependency.NAME.config_path`.
-    pub has_only_direct_uses: bool,
+    pub are_all_direct: bool,
+    references: Vec<ResolvedReference<'a>>,
 }
 
 /// The module's data sources that read a state, such as `terraform_remote_state`, each with its type and name.
@@ -34,30 +34,28 @@ pub fn state_reader_blocks<'a>(module: &Module<'a>) -> impl Iterator<Item = (Sta
         .filter_map(|(_, block)| Some((StateReaderKind::of(block.label())?, block.labels.get(1)?.as_str(), block)))
 }
 
-/// The `dependency` blocks through which the unit in `dir` reads outputs. Empty if `dir` is not a unit.
-pub fn unit_dependencies(tree: &Tree, dir: &str) -> Vec<UnitDependency> {
-    let Some(unit) = Unit::in_dir(tree, dir) else { return Vec::new() };
-    let files = || unit.files.iter().map(|(_, syntax)| *syntax);
-    let references = Vec::from_iter(files().flat_map(Block::references));
-    // `read_terragrunt_config(…).dependency` takes the dependencies of another file.
-    let takes_dependencies_of_a_call = files()
-        .flat_map(Block::all_attributes)
-        .any(|attribute| attribute.value.any(|part| part.accesses("dependency")));
-    let has_only_direct_uses =
-        !unit.is_opaque && !takes_dependencies_of_a_call && !references.iter().any(uses_a_dependency_indirectly);
-
-    let mut found = Vec::new();
-    for (name, dir) in &unit.dependency_blocks {
-        let used = if has_only_direct_uses {
-            let uses =
-                references.iter().filter(|used| matches!(used.referent, Referent::Dependency(own) if own == name));
-            UsedOutputs::from_uses(uses, &["outputs"])
-        } else {
-            UsedOutputs::All
-        };
-        found.push(UnitDependency { name: name.clone(), dir: dir.clone(), used, has_only_direct_uses });
+impl<'a> DependencyUses<'a> {
+    /// The uses in the unit in `dir`. There are none if `dir` is not a unit.
+    pub fn of(tree: &'a Tree, dir: &str) -> Self {
+        let Some(unit) = Unit::in_dir(tree, dir) else { return Self::default() };
+        let files = || unit.files.iter().map(|(_, syntax)| *syntax);
+        let references = Vec::from_iter(files().flat_map(Block::references));
+        // `read_terragrunt_config(…).dependency` takes the dependencies of another file.
+        let takes_dependencies_of_a_call = files()
+            .flat_map(Block::all_attributes)
+            .any(|attribute| attribute.value.any(|part| part.accesses("dependency")));
+        let are_all_direct = !unit.has_unknown_files
+            && !takes_dependencies_of_a_call
+            && !references.iter().any(uses_a_dependency_indirectly);
+        Self { blocks: unit.dependency_blocks, are_all_direct, references }
     }
-    found
+
+    /// The outputs that the unit uses from the block `name`.
+    pub fn outputs_of(&self, name: &str) -> UsedOutputs {
+        let uses =
+            self.references.iter().filter(|used| matches!(used.referent, Referent::Dependency(own) if own == name));
+        if self.are_all_direct { UsedOutputs::from_uses(uses, &["outputs"]) } else { UsedOutputs::All }
+    }
 }
 
 /// Whether a reference reaches a `dependency` block in another way than `dependency.NAME.outputs` or

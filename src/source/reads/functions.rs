@@ -114,7 +114,12 @@ impl EvalScope<'_> {
             }
             ("find_in_parent_folders", _) => {
                 let name = arguments.first().map_or(PossibleValues::text(UNIT_FILE), |name| self.eval(name));
-                let name = name.exact_text()?;
+                let Some(name) = name.exact_text() else {
+                    let fallback = arguments.get(1).map(|fallback| self.eval(fallback));
+                    return Some(PossibleValues::one_of(
+                        name.texts().map(|name| self.in_parent_folders(name, here)).chain(fallback),
+                    ));
+                };
                 let found =
                     path::ancestors(here).skip(1).map(|dir| path::join(dir, name)).find(|file| tree.exists(file));
                 match (found, arguments.get(1)) {
@@ -132,6 +137,22 @@ impl EvalScope<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// The files above `here` that `find_in_parent_folders` may find for a `name` that is only partly known.
+    fn in_parent_folders(&self, name: &str, here: &str) -> PossibleValues {
+        if !name.ends_with(".hcl") {
+            return PossibleValues::text(&format!("{REPO_DIR}{ANY_TEXT}{name}"));
+        }
+        // Such a file can read further files, so each candidate is named. The files of other units are none.
+        let tree = self.frame.tree;
+        let patterns = path::ancestors(here).skip(1).filter_map(|dir| PathPattern::of_name(name, dir));
+        let is_shared =
+            |file: &String| tree.owner_dir(file).is_none_or(|owner| path::is_within(path::parent(here), owner));
+        let files = patterns.flat_map(|pattern| pattern.files(tree)).filter(is_shared);
+        PossibleValues::one_of(
+            files.filter(|file| !path::name(file).starts_with('.')).map(|file| PossibleValues::in_repository(&file)),
+        )
     }
 
     /// The directory of the included file, which Terragrunt calls the parent. That file is the only one that the

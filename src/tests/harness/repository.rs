@@ -203,8 +203,8 @@ impl Repository {
 
         let dialect = if self.engine.borrow().name() == "tofu" { Dialect::OpenTofu } else { Dialect::Terraform };
         let sources = trees.map(|tree| Arc::new(Source::new(tree, root, dialect)));
-        collector.learn_declared(&sources.base, &[], &|_| None);
-        collector.learn_declared(&sources.head, &[], &|_| None);
+        collector.learn_declared(&sources.base, &[], &[], &|_| None);
+        collector.learn_declared(&sources.head, &[], &[], &|_| None);
 
         let mut planned = PlannedRoot::new(pick.name.clone(), HeadPlan::of(head), BasePlan::of(base));
         for file in trees.base.changed_files(trees.head).into_iter().filter(|file| sources.head.inputs.opens(file)) {

@@ -19,11 +19,15 @@ impl Workdir<'_> {
     /// Edits the private copy so that the next plan sees the given outputs. `reads` lists every state that the root's
     /// plans have read so far.
     pub fn override_outputs(&self, overrides: &[OutputOverride], reads: &[StateRead]) -> Result<()> {
-        if self.source.kind.uses_terragrunt() {
-            self.override_in_unit(overrides)
-        } else {
-            self.override_in_modules(overrides, reads)
+        let Some(terragrunt) = self.terragrunt() else { return self.override_in_modules(overrides, reads) };
+        self.override_in_unit(overrides)?;
+        if overrides.iter().any(|each| each.data_source_instance().is_some()) {
+            self.override_in_modules(overrides, reads)?;
+            // Terragrunt copies and generates files again before each command, which can undo these edits.
+            let edited = self.module_dirs().into_iter().flat_map(|dir| self.copy.edited_files_in(&dir));
+            terragrunt.launcher().keep_for_plans(&Vec::from_iter(edited))?;
         }
+        Ok(())
     }
 
     /// Applies the edits that `find_edits` asks for to `file`. It is given the file's name and its original contents.

@@ -36,6 +36,8 @@ pub enum OverrideTarget {
     RemoteStateBlock { dir: String, name: String },
     /// Terragrunt's `dependency` block with this name.
     Dependency(String),
+    /// The outputs of one `unit` in a `dependency` block that names a whole stack.
+    UnitOfStack { dependency: String, unit: String },
 }
 
 impl OutputOverride {

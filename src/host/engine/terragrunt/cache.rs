@@ -32,16 +32,21 @@ impl Drop for CacheCleanup {
 }
 
 impl Workdir<'_> {
-    /// Copies the state of a unit without a backend into the private copy. Such a unit keeps its state in Terragrunt's
-    /// cache, which is otherwise not copied. The root need not be a unit any more.
-    pub(in crate::host::engine) fn recover_unit_state(&self) {
-        let cache = self.copy.checkout.join(self.source.root.dir()).join(CACHE);
-        let states =
-            entries_of_cache(WalkDir::new(cache).max_depth(8)).filter(|entry| entry.file_name() == LOCAL_STATE);
+    /// Copies the states of units without a backend into the private copy: this root's, and its dependencies'. Such a unit
+    /// keeps its state in Terragrunt's cache, which is otherwise not copied. The root need not be a unit any more.
+    pub fn recover_unit_states(&self) {
         let has_backend = self.source.unit_files.iter().any(|(_, file)| file.blocks("remote_state").next().is_some());
-        let has_state = has_backend || self.source.backend().is_some() || self.dir().join(LOCAL_STATE).exists();
-        if !has_state && let Some(state) = newest(states.map(DirEntry::into_path)) {
-            let _ = fs::copy(state, self.dir().join(LOCAL_STATE));
+        if has_backend || self.source.backend().is_some() {
+            return;
+        }
+        for dir in self.source.inputs.upstream.iter().map(String::as_str).chain([self.source.root.dir()]) {
+            let (cache, copied) =
+                (self.copy.checkout.join(dir).join(CACHE), self.copy.repo_root.join(dir).join(LOCAL_STATE));
+            let states =
+                entries_of_cache(WalkDir::new(cache).max_depth(8)).filter(|entry| entry.file_name() == LOCAL_STATE);
+            if let Some(state) = newest(states.map(DirEntry::into_path)).filter(|_| !copied.exists()) {
+                let _ = fs::copy(state, copied);
+            }
         }
     }
 }

@@ -5,7 +5,7 @@
 
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -20,6 +20,9 @@ const STOP: &str = "stop";
 const ENGINE_DIR: &str = "engine-dir";
 /// The directory with a file for each time that Terragrunt has read the outputs of a dependency.
 const OUTPUTS: &str = "outputs";
+
+/// The directory with a copy of each file that a preview has edited, and beside each copy a link to its place.
+const EDITS: &str = "edits";
 
 /// The directory of one unit's launcher.
 #[derive(Clone)]
@@ -65,6 +68,18 @@ impl Launcher {
     pub fn take_dependency_outputs(&self) -> Vec<String> {
         let files = fs::read_dir(self.dir.join(OUTPUTS)).into_iter().flatten().flatten().map(|entry| entry.path());
         files.filter_map(|file| fs::read_to_string(&file).ok().inspect(|_| drop(fs::remove_file(&file)))).collect()
+    }
+
+    /// Has the launcher give `files` their present contents again before each plan.
+    pub fn keep_for_plans(&self, files: &[PathBuf]) -> io::Result<()> {
+        let dir = self.dir.join(EDITS);
+        let _ = fs::remove_dir_all(&dir);
+        fs::create_dir(&dir)?;
+        for (number, file) in files.iter().enumerate() {
+            fs::copy(file, dir.join(number.to_string()))?;
+            symlink(file, dir.join(format!("{number}.place")))?;
+        }
+        Ok(())
     }
 
     /// Asks the engine that `terragrunt` runs to stop, and keeps Terragrunt from starting another.

@@ -9,6 +9,11 @@ echo $$ >"$here/pid"
 cd -P . || exit
 
 subcommand=$1
+if [ "$subcommand" = init ] && [ -n "${PLANGATE_GUARD:-}" ] && [ -z "${TF_WORKSPACE:-}" ] &&
+  [ ! -e zz_plangate_override.tf ] && grep -qs 'backend *"azurerm"' ./*.tf ./*.tofu; then
+  "$PLANGATE_GUARD" guard-init -- "$@" || exit
+fi
+
 previous=
 for argument; do
   shift
@@ -32,6 +37,12 @@ done
 
 case $subcommand in
   init) pwd >"$here/engine-dir" ;;
+  plan)
+    for link in "$here"/edits/*.place; do
+      [ -L "$link" ] || continue
+      # The file can be a hard link into a store that all units share, so it is replaced and not written to.
+      place=$(readlink "$link") && rm -f "$place" && cp "${link%.place}" "$place" || exit
+    done ;;
   output)
     "$PLANGATE_ENGINE" "$@" >"$here/outputs/$$" || exit
     exec cat "$here/outputs/$$" ;;

@@ -1,17 +1,24 @@
 //! What is different when Terragrunt runs the engine. This file has its command line and its environment.
 
 mod cache;
+mod dependency_init;
+mod exclusion;
 mod launcher;
+mod mocks;
+mod render;
 mod stacks;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub(super) use self::cache::{CACHE, CacheCleanup};
-pub(super) use self::launcher::Launcher;
+pub use self::dependency_init::guard_init;
+pub use self::exclusion::UnitListings;
+use self::launcher::Launcher;
+pub(super) use self::mocks::{MockPermission, mock_edits};
 use super::workdir::{Failure, Workdir, fail, failure_from};
-use crate::plan::read_outputs;
+use crate::plan::{RenderedUnit, read_outputs};
 
 /// The oldest release that is tested. Releases before 0.77 cannot be kept from creating a bucket for the state.
 const OLDEST_VERSION: &str = "0.79";
@@ -47,6 +54,17 @@ pub struct Terragrunt<'w> {
 pub struct UnitState {
     /// The directory in which the engine runs, once `init` has run there.
     engine_dir: Mutex<Option<PathBuf>>,
+    is_set_up: OnceLock<()>,
+    rendered: OnceLock<Arc<RenderedUnit>>,
+    /// The outputs that the unit's dependencies have in their states.
+    real_outputs: OnceLock<serde_json::Value>,
+}
+
+impl UnitState {
+    /// The state of a new working directory for the same unit and commit. Terragrunt need not render that again.
+    pub(super) fn for_same_unit(&self) -> Self {
+        Self { rendered: self.rendered.clone(), ..Self::default() }
+    }
 }
 
 impl Workdir<'_> {
@@ -68,6 +86,9 @@ impl Terragrunt<'_> {
 
     /// Checks that this Terragrunt can be used, and makes what it needs. This has to precede any other command.
     pub(super) fn set_up(&self) -> Result<(), Failure> {
+        if self.workdir.unit.is_set_up.get().is_some() {
+            return Ok(());
+        }
         let files = self.launcher().install(&self.workdir.engine.program).and_then(|()| self.create_cache());
         files.map_err(|error| failure_from(&error.into()))?;
         // Some builds report no version, so the list of commands decides. An old release would hand any command that
@@ -75,6 +96,7 @@ impl Terragrunt<'_> {
         let help = self.workdir.run_checked("--help", self.workdir.program_command(self.program).arg("--help"))?;
         let help = String::from_utf8_lossy(&help);
         if help.lines().any(|line| line.split_whitespace().next() == Some("render")) {
+            let _ = self.workdir.unit.is_set_up.set(());
             return Ok(());
         }
         fail(format!(
@@ -94,6 +116,9 @@ impl Terragrunt<'_> {
             .env("TG_TF_FORWARD_STDOUT", "true")
             // Outputs that the engine reads pass through the launcher, with the marks that say which are sensitive.
             .env("TG_NO_DEPENDENCY_FETCH_OUTPUT_FROM_STATE", "true");
+        command.envs(
+            std::env::current_exe().ok().filter(|_| !self.workdir.may_write()).map(|own| ("PLANGATE_GUARD", own)),
+        );
         self.launcher().add_variables(command, &self.workdir.engine.program, &self.workdir.plan_file());
     }
 
@@ -123,11 +148,6 @@ impl Terragrunt<'_> {
         }
     }
 
-    /// The unit's whole configuration as Terragrunt evaluates it, or `None` if that fails.
-    pub(super) fn render(&self) -> Option<serde_json::Value> {
-        serde_json::from_slice(&self.workdir.run_checked("render", &mut self.command(&["render", "--json"])).ok()?).ok()
-    }
-
     /// The JSON that `show -json` printed, without what hooks printed around it. Returns `None` unless `output` holds
     /// exactly one JSON document.
     pub(super) fn without_hook_output<'o>(&self, output: &'o [u8]) -> Option<&'o [u8]> {
@@ -137,11 +157,12 @@ impl Terragrunt<'_> {
             _ => None,
         }
     }
+}
 
-    /// Whether any of the unit's files has an `exclude` block, which can keep Terragrunt from running the engine.
-    pub(super) fn has_exclude_block(&self) -> bool {
-        self.workdir.source.unit_files.iter().any(|(_, file)| file.blocks("exclude").next().is_some())
-    }
+/// The end of Terragrunt's `output` from the last line that starts with `opening`. A `run_cmd` can print before that.
+fn json_at_end<'o>(output: &'o [u8], opening: &[u8]) -> &'o [u8] {
+    let is_at_start_of_line = |at: &usize| *at == 0 || output[at - 1] == b'\n';
+    &output[memchr::memmem::rfind_iter(output, opening).find(is_at_start_of_line).unwrap_or(0)..]
 }
 
 /// The events of the engine's last attempt. Terragrunt runs the engine again if an `errors` block says so, and each

@@ -6,9 +6,19 @@ use walkdir::WalkDir;
 
 use super::Terragrunt;
 use crate::host::engine::workdir::{Failure, failure_from};
-use crate::source::{STACK_DIR, is_state_file};
+use crate::source::{STACK_DIR, is_state_file, upstream_stacks};
 
 impl Terragrunt<'_> {
+    /// Generates each other stack that the unit depends on, or that has a unit which it depends on, if that `is_due`.
+    pub fn generate_upstream_stacks(&self, mut is_due: impl FnMut(&str) -> bool) -> Result<(), Failure> {
+        let source = &self.workdir.source;
+        for stack in upstream_stacks(source.tree, source.root.dir()).iter().filter(|stack| is_due(stack)) {
+            self.set_up()?;
+            self.generate_units(stack)?;
+        }
+        Ok(())
+    }
+
     /// Runs `terragrunt stack generate` for the stack in `dir`. Earlier generated files are removed first, except for
     /// local state, because Terragrunt leaves a unit in place that the stack no longer has.
     pub(in crate::host::engine) fn generate_units(&self, dir: &str) -> Result<(), Failure> {

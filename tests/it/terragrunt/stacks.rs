@@ -125,15 +125,13 @@ fn applied_unit(settings: &str) -> Project {
 }
 
 #[test]
-fn a_unit_that_terragrunt_excludes_is_unreviewed() {
+fn a_unit_that_terragrunt_applies_and_does_not_plan_is_unreviewed() {
     let project = applied_unit("exclude {\n  if = false\n  no_run = true\n  actions = [\"plan\"]\n}\n");
     project.report(&[]).exits(3).agrees_with(&project.planned_by_hand("app", &[]));
     project.edit("app/terragrunt.hcl", "if = false", "if = true");
-    for actions in ["plan", "all"] {
-        let ran = project.edit("app/terragrunt.hcl", "plan", actions).report(&[]).exits(3).says("`exclude` block");
-        assert_eq!(ran.findings(), ["unreviewed null"]);
-    }
+    assert_eq!(project.report(&[]).exits(3).says("`exclude` block").findings(), ["unreviewed null"]);
     project.review(&["--label", "approve-destroy"]).exits(0);
+    project.edit("app/terragrunt.hcl", "plan", "all").review(&[]).exits(0).says("neither planned nor applied");
 }
 
 #[test]

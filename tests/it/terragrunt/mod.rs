@@ -1,5 +1,7 @@
 //! Units with a shared include and a dependency, run by real Terragrunt.
 
+mod stacks;
+
 use crate::support::*;
 
 const SHARED: &str = r#"

@@ -1,0 +1,93 @@
+//! What planning does for Terragrunt units alone: the steps before `init`, and the questions after the plans.
+
+use std::collections::BTreeSet;
+
+use super::planner::Planner;
+use super::runs::{RootRun, SideRun};
+use crate::coverage::{Coverage, CoverageGap};
+use crate::host::engine::{PlanAttempt, PlanOutcome, Workdir};
+use crate::judge::{TerragruntGap, UnitConditions, UsedMocks};
+use crate::plan::RenderedUnit;
+use crate::sides::Side;
+
+/// Edits each new private copy once, so that its units can run every command of a review on their mocks.
+pub fn allow_mocks<'r, 'a: 'r>(runs: impl Iterator<Item = &'r RootRun<'a>>) {
+    let mut edited = BTreeSet::new();
+    for workdir in runs.flat_map(RootRun::each_side).filter_map(|side| side.workdir.as_ref()) {
+        if let Some(terragrunt) = workdir.terragrunt().filter(|_| edited.insert(&workdir.copy.repo_root)) {
+            terragrunt.allow_mocks_around_plans();
+        }
+    }
+}
+
+/// Gives the copies what the units in `runs` read of other units: states that are in a cache, and the units of other
+/// stacks. Each stack is generated once in a copy, and a side fails if that does.
+pub fn add_upstream_files(runs: &mut [RootRun<'_>]) {
+    let mut generated = BTreeSet::new();
+    for side in runs.iter_mut().flat_map(RootRun::each_side_mut) {
+        let Some(workdir) = &side.workdir else { continue };
+        workdir.recover_unit_states();
+        let is_due = |stack: &str| generated.insert(workdir.copy.repo_root.join(stack));
+        if let Some(Err(errors)) = workdir.terragrunt().map(|terragrunt| terragrunt.generate_upstream_stacks(is_due)) {
+            side.attempt = PlanAttempt::failed(errors);
+        }
+    }
+}
+
+impl RootRun<'_> {
+    pub fn rendered_unit(&self, side: Side) -> Option<&RenderedUnit> {
+        self.sides.get(side).as_ref()?.workdir.as_ref()?.rendered_unit()
+    }
+
+    /// The directories of the units and stacks that head depends on. Terragrunt's answer wins over the source's.
+    pub fn upstream_dirs(&self) -> Vec<&str> {
+        match self.rendered_unit(Side::Head) {
+            Some(unit) => unit.upstream_dirs.iter().map(String::as_str).collect(),
+            None => self.sources.head.iter().flat_map(|head| &head.inputs.upstream).map(String::as_str).collect(),
+        }
+    }
+
+    pub fn is_left_alone(&self, side: Side) -> bool {
+        self.sides.get(side).as_ref().is_some_and(SideRun::is_left_alone)
+    }
+
+    pub fn used_mocks(&self) -> UsedMocks {
+        self.sides.head.as_ref().map(|head| UsedMocks::new(&head.attempt.mocks, &self.links)).unwrap_or_default()
+    }
+
+    pub(super) fn unit_conditions(&self) -> UnitConditions {
+        let outcome = self.sides.head.as_ref().map(|head| &head.attempt.outcome);
+        let prevents_destroy = |side| self.rendered_unit(side).map(RenderedUnit::prevents_destroy);
+        let of_arguments = self.head_workdir().and_then(Workdir::terragrunt).map(|terragrunt| terragrunt.var_files());
+        UnitConditions {
+            exclusion: if let Some(PlanOutcome::LeftAlone(why)) = outcome { Some(why.clone()) } else { None },
+            was_excluded: self.is_left_alone(Side::Base) && self.plan(Side::Head).is_some(),
+            gap: matches!(outcome, Some(PlanOutcome::Excluded)).then_some(TerragruntGap::ExcludedFromPlans),
+            upstream_dirs: self.rendered_unit(Side::Head).map(|unit| unit.upstream_dirs.clone()),
+            mocks: self.used_mocks(),
+            loses_prevent_destroy: prevents_destroy(Side::Base) == Some(true)
+                && prevents_destroy(Side::Head) == Some(false),
+            var_files: [of_arguments.unwrap_or_default(), self.var_files_of_unit.clone()].concat(),
+        }
+    }
+}
+
+impl Planner<'_> {
+    /// Asks the units that may read a changed variable file, which no plan is known to load, whether they do.
+    pub fn find_var_files_of_units(&mut self, coverage: &Coverage) {
+        let not_loaded =
+            coverage.unreviewed.iter().filter(|change| matches!(change.gap, CoverageGap::NotLoaded { .. }));
+        for file in not_loaded.map(|change| &change.file) {
+            let side = if self.context.comparison.trees.head.entry(file).is_some() { Side::Head } else { Side::Base };
+            let reads_it = |run: &&mut RootRun<'_>| {
+                let workdir = run.sides.get(side).as_ref().and_then(|run| run.workdir.as_ref());
+                let candidate =
+                    workdir.filter(|workdir| workdir.source.inputs.may_read(file) && run.plan(Side::Head).is_some());
+                candidate.and_then(Workdir::terragrunt).is_some_and(|terragrunt| terragrunt.reads_values_from(file))
+            };
+            if let Some(run) = self.runs.values_mut().find(reads_it) {
+                run.var_files_of_unit.push(file.clone());
+            }
+        }
+    }
+}
