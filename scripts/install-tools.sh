@@ -8,7 +8,8 @@
 set -euo pipefail
 
 tools=${PLANGATE_TOOLS:-$(cd "$(dirname "$0")/.." && pwd)/.tools}
-all=(terraform terraform-old tofu terragrunt mise provider-archive provider-local provider-null provider-random
+all=(terraform terraform-old tofu terragrunt terragrunt-old terragrunt-unsupported mise
+  provider-archive provider-local provider-null provider-random
   gitea moto_server postgres consul azurite act actionlint shellcheck zizmor github-openapi
   conftest trivy tflint checkov)
 
@@ -18,6 +19,8 @@ version() {
     terraform-old) echo 1.5.7 ;;
     tofu) echo 1.11.5 ;;
     terragrunt) echo 1.0.6 ;;
+    terragrunt-old) echo 0.79.3 ;;
+    terragrunt-unsupported) echo 0.67.16 ;;
     mise) echo 2026.4.3 ;;
     provider-archive) echo 2.8.0 ;;
     provider-aws) echo 6.46.0 ;;
@@ -119,9 +122,9 @@ from_makers() {
     tofu)
       release "https://github.com/opentofu/opentofu/releases/download/v$v" "tofu_${v}_${os}_$arch.tar.gz" "tofu_${v}_SHA256SUMS"
       keep tofu tofu ;;
-    terragrunt)
+    terragrunt*)
       release "https://github.com/gruntwork-io/terragrunt/releases/download/v$v" "terragrunt_${os}_$arch" SHA256SUMS
-      keep "terragrunt_${os}_$arch" terragrunt ;;
+      keep "terragrunt_${os}_$arch" "$1" ;;
     mise)
       name=mise-v$v-${os/darwin/macos}-${arch/amd64/x64}
       release "https://github.com/jdx/mise/releases/download/v$v" "$name" SHASUMS256.txt
@@ -180,6 +183,7 @@ from_conda() {
     case $tool in
       # A prefix holds one version of a package.
       terraform-old) conda_install "$tools/conda-$tool" "terraform=$(version "$tool")" ;;
+      terragrunt-*) conda_install "$tools/conda-$tool" --no-deps "terragrunt=$(version "$tool")" ;;
       # Their many libraries stay out of the other tools' way.
       checkov) conda_install "$tools/conda-$tool" "checkov=$(version "$tool")" ;;
       postgres) conda_install "$tools/conda-$tool" "postgresql=$(version "$tool")" ;;
@@ -196,6 +200,7 @@ from_conda() {
         mkdir -p "$tools/$(provider_dir "$tool")"
         cp "$tools/conda/$(provider_dir "$tool")"/* "$tools/$(provider_dir "$tool")" ;;
       terraform-old | postgres | checkov) ln -sf "$tools/conda-$tool/bin/${tool%-old}" "$tools/bin/$tool" ;;
+      terragrunt-*) ln -sf "$tools/conda-$tool/bin/terragrunt" "$tools/bin/$tool" ;;
       *) ln -sf "$tools/conda/bin/$tool" "$tools/bin/$tool" ;;
     esac
   done

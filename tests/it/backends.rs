@@ -37,6 +37,7 @@ macro_rules! cases_with_workspaces {
 cases_with_workspaces!(azurerm on Azurerm:
     new_root_plans_its_creates,
     new_unit_plans_its_creates,
+    missing_state_of_a_dependency_is_not_created,
     missing_remote_state_is_not_created
 );
 cases_with_workspaces!(consul on Consul:
@@ -103,6 +104,13 @@ fn new_root_plans_its_creates(engine: &'static str, backend: &dyn Backend) {
 fn new_unit_plans_its_creates(engine: &'static str, backend: &dyn Backend) {
     let root = Root::new(engine, backend).generating_its_backend();
     assert_match(&root.add().review(&[]), 0, &root.plan_by_hand("default", &[]), &CREATES);
+}
+
+fn missing_state_of_a_dependency_is_not_created(engine: &'static str, backend: &dyn Backend) {
+    let root = Root::new(engine, backend).generating_its_backend();
+    let dependency = "dependency \"app\" {\n  config_path = \"../app\"\n  mock_outputs = { n = 1 }\n}\n";
+    root.add().project.write("reader/terragrunt.hcl", dependency).write("reader/main.tf", &data("user", "")).commit();
+    assert_exit_without_writes(&root.review(&[]), 0);
 }
 
 fn unit_is_planned_in_its_workspace(engine: &'static str, backend: &dyn Backend) {

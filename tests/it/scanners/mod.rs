@@ -8,6 +8,7 @@ mod policy;
 mod reading;
 mod suppressions;
 mod tools;
+mod units;
 
 use serde_json::{Value, json};
 

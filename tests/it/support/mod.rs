@@ -1,5 +1,6 @@
 pub mod backends;
 pub mod cases;
+pub mod estate;
 pub mod gitea;
 pub mod github;
 pub mod hcp;

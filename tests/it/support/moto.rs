@@ -94,6 +94,10 @@ impl Moto {
         answer.body_mut().read_to_string().unwrap()
     }
 
+    pub fn has_bucket(&self, name: &str) -> bool {
+        client().get(format!("{}/{name}", self.url)).header("authorization", SIGNED).call().unwrap().status() == 200
+    }
+
     pub fn delete(&self, key: &str) {
         let request = client().delete(format!("{}/state/{key}", self.url)).header("authorization", SIGNED);
         assert_eq!(request.call().unwrap().status(), 204);

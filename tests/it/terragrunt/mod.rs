@@ -1,6 +1,13 @@
 //! Units with a shared include and a dependency, run by real Terragrunt.
 
+mod exclusion;
+mod generated;
+mod mocks;
+mod remote_sources;
+mod settings;
+mod stack_links;
 mod stacks;
+mod versions;
 
 use crate::support::*;
 
