@@ -27,6 +27,12 @@ pub enum TerragruntGap {
     ExcludedFromPlans,
     /// The stack's units could not be generated on base, so a removed unit goes unnoticed.
     BaseUnitsNotGenerated,
+    /// `extra_arguments` gives a plan a value or a target that an apply does not get.
+    ArgumentsForPlansAlone,
+    /// An input calls `get_terraform_command()`.
+    InputDependsOnCommand,
+    /// A hook of `apply` taints or destroys.
+    DestroyingHook,
 }
 
 /// The mocks in a plan, by what becomes of them.

@@ -1,6 +1,8 @@
 //! Reads what Terragrunt says about a unit: the output of `terragrunt render` and of `terragrunt find`. A rendered unit
 //! holds its inputs, so it can hold secrets.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -128,6 +130,11 @@ impl RenderedUnit {
         members(&self.json["inputs"])
     }
 
+    /// The locals of the unit's own file.
+    pub fn locals(&self) -> impl Iterator<Item = (&String, &Value)> {
+        members(&self.json["locals"])
+    }
+
     /// Hands `sink` the inputs and credentials, which an error can quote before there is a plan to learn them from.
     pub fn collect_secrets(&self, is_sensitive: impl Fn(&str) -> bool, sink: &dyn SecretSink) {
         for (name, value) in self.inputs() {
@@ -139,6 +146,37 @@ impl RenderedUnit {
             named(sink, "provider", name, super::parse(&value.to_string()).unwrap_or_default(), super::Value::Null);
         }
         self.json["iam_web_identity_token"].as_str().into_iter().for_each(|token| sink.take_text(token));
+    }
+
+    /// Whether `extra_arguments` gives a plan a value or a target, and gives an apply nothing in its place.
+    pub fn has_arguments_for_plans_alone<'s>(&'s self) -> bool {
+        let given = |command: &str| -> BTreeSet<&str> {
+            let of_block = |block: ExtraArguments<'s>| {
+                let variables = block.values_of("var").into_iter().filter_map(|flag| flag.split('=').next());
+                let in_environment = block.environment().filter_map(|(name, _)| name.strip_prefix("TF_VAR_"));
+                let mut names = Vec::from_iter(variables.chain(in_environment));
+                names.extend(block.values_of("target").into_iter().chain(block.var_files(|_| true)));
+                names
+            };
+            self.extra_arguments(command).flat_map(of_block).collect()
+        };
+        // An apply of a saved plan takes no values, so a unit that saves its plan needs them for the plan alone.
+        let saves_its_plan = self.extra_arguments("plan").any(|block| !block.values_of("out").is_empty());
+        !saves_its_plan && !given("plan").is_subset(&given("apply"))
+    }
+
+    /// Whether a hook of `apply` tells an engine to taint or to destroy something.
+    pub fn has_destroying_hook(&self) -> bool {
+        let hooks = ["before_hook", "after_hook"].into_iter().flat_map(|kind| members(&self.json["terraform"][kind]));
+        hooks.filter(|(_, hook)| hook["if"] != false && texts(&hook["commands"]).any(|own| own == "apply")).any(
+            |(_, hook)| {
+                let words = Vec::from_iter(texts(&hook["execute"]).flat_map(str::split_whitespace));
+                words.windows(2).any(|pair| {
+                    ["terraform", "tofu", "terragrunt"].iter().any(|engine| pair[0].ends_with(engine))
+                        && ["taint", "destroy"].contains(&pair[1])
+                })
+            },
+        )
     }
 
     /// The `extra_arguments` blocks that are for the engine's `command`.
@@ -154,6 +192,11 @@ pub struct ExtraArguments<'a>(&'a Value);
 impl<'a> ExtraArguments<'a> {
     pub fn is_for(&self, command: &str) -> bool {
         texts(&self.0["commands"]).any(|own| own == command)
+    }
+
+    pub fn has_flag(&self, name: &str) -> bool {
+        texts(&self.0["arguments"])
+            .any(|argument| argument.starts_with('-') && argument.trim_start_matches('-') == name)
     }
 
     /// The value of each `-NAME=value` and `-NAME value` among the arguments.

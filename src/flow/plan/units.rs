@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::planner::Planner;
 use super::runs::{RootRun, SideRun};
 use crate::coverage::{Coverage, CoverageGap};
+use crate::hcl::Expr;
 use crate::host::engine::{PlanAttempt, PlanOutcome, Workdir};
 use crate::judge::{TerragruntGap, UnitConditions, UsedMocks};
 use crate::plan::RenderedUnit;
@@ -55,6 +56,20 @@ impl RootRun<'_> {
         self.sides.head.as_ref().map(|head| UsedMocks::new(&head.attempt.mocks, &self.links)).unwrap_or_default()
     }
 
+    /// What would make `terragrunt apply` do something else than head's plan shows.
+    fn difference_between_plan_and_apply(&self) -> Option<TerragruntGap> {
+        let unit = self.rendered_unit(Side::Head).filter(|_| self.plan(Side::Head).is_some())?;
+        let asks_for_command = |part: &Expr| matches!(part, Expr::Call(name, _) if name == "get_terraform_command");
+        let mut inputs = self.sources.head.as_ref()?.unit_files.iter().filter_map(|(_, file)| file.value("inputs"));
+        if unit.has_destroying_hook() {
+            Some(TerragruntGap::DestroyingHook)
+        } else if unit.has_arguments_for_plans_alone() {
+            Some(TerragruntGap::ArgumentsForPlansAlone)
+        } else {
+            inputs.any(|inputs| inputs.any(asks_for_command)).then_some(TerragruntGap::InputDependsOnCommand)
+        }
+    }
+
     pub(super) fn unit_conditions(&self) -> UnitConditions {
         let outcome = self.sides.head.as_ref().map(|head| &head.attempt.outcome);
         let prevents_destroy = |side| self.rendered_unit(side).map(RenderedUnit::prevents_destroy);
@@ -62,7 +77,10 @@ impl RootRun<'_> {
         UnitConditions {
             exclusion: if let Some(PlanOutcome::LeftAlone(why)) = outcome { Some(why.clone()) } else { None },
             was_excluded: self.is_left_alone(Side::Base) && self.plan(Side::Head).is_some(),
-            gap: matches!(outcome, Some(PlanOutcome::Excluded)).then_some(TerragruntGap::ExcludedFromPlans),
+            gap: match outcome {
+                Some(PlanOutcome::Excluded) => Some(TerragruntGap::ExcludedFromPlans),
+                _ => self.difference_between_plan_and_apply(),
+            },
             upstream_dirs: self.rendered_unit(Side::Head).map(|unit| unit.upstream_dirs.clone()),
             mocks: self.used_mocks(),
             loses_prevent_destroy: prevents_destroy(Side::Base) == Some(true)

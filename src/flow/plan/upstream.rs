@@ -80,7 +80,12 @@ fn to_unit_dependencies(workdir: &Workdir<'_>, others: &[&RootRun<'_>]) -> Vec<U
     let blocks = match workdir.rendered_unit() {
         Some(unit) => {
             let reading = unit.dependencies.iter().filter(|dependency| dependency.reads_outputs);
-            reading.map(|dependency| (dependency.name.clone(), dependency.dir.clone())).collect()
+            // Terragrunt does not list the blocks of a file that the unit takes in with `read_terragrunt_config`.
+            let is_unlisted = |(name, _): &&(String, String)| unit.dependencies.iter().all(|own| own.name != *name);
+            let of_read_files = uses.blocks.iter().filter(is_unlisted).filter(|_| !uses.are_all_direct).cloned();
+            let by_command = unit.upstream_dirs.iter().filter(|_| uses.runs_output_command);
+            let listed = reading.map(|dependency| (dependency.name.clone(), dependency.dir.clone()));
+            listed.chain(of_read_files).chain(by_command.map(|dir| (String::new(), dir.clone()))).collect()
         }
         None => uses.blocks.clone(),
     };

@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 
 use super::working_copy::WorkingCopy;
 use crate::host::git::TreeListing;
-use crate::source::{configures_engine, is_cache, is_state_file, path};
+use crate::source::{configures_engine, generating_stack, is_cache, is_state_file, path};
 
 /// The modification times given to copied files, in seconds since 1970. Any two dates that a zip file can hold would
 /// do, as long as tracked files are the newer.
@@ -81,7 +81,7 @@ impl WorkingCopy {
                 configures_engine(file) || (path::is_within(file, dir) && !is_cache(file) && !is_manifest(file));
             if matters && now.0.get(file) != before.0.get(file) {
                 let bytes = if now.0.contains_key(file) {
-                    Some(self.with_checkout_paths(fs::read(self.repo_root.join(file))?))
+                    Some(self.without_own_path(file, fs::read(self.repo_root.join(file))?))
                 } else {
                     None
                 };
@@ -110,9 +110,15 @@ impl WorkingCopy {
         files
     }
 
-    /// Turns the copy's path into the checkout's in a text file. A binary file is returned unchanged.
-    fn with_checkout_paths(&self, bytes: Vec<u8>) -> Vec<u8> {
-        String::from_utf8(bytes)
-            .map_or_else(|binary| binary.into_bytes(), |text| self.restore_paths(&text).into_bytes())
+    /// Takes the copy's path out of a text file, so that both sides read alike. A binary file is returned unchanged.
+    fn without_own_path(&self, file: &str, bytes: Vec<u8>) -> Vec<u8> {
+        let rewrite = |mut text: String| {
+            // A stack writes its `values` with the functions worked out. This keeps such a path inside the repository.
+            if generating_stack(file).is_some() && file.ends_with(".hcl") {
+                text = text.replace(&format!("\"{}", self.repo_root.display()), "\"${get_repo_root()}");
+            }
+            self.restore_paths(&text).into_bytes()
+        };
+        String::from_utf8(bytes).map_or_else(|binary| binary.into_bytes(), rewrite)
     }
 }

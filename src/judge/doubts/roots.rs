@@ -24,6 +24,18 @@ pub fn unplanned_terragrunt(facts: &RootFacts<'_>) -> Vec<Doubt> {
             "The stack {} cannot be generated on the base branch, so a unit that this pull request removes is not seen.",
             code(&root.name)
         ),
+        Some(TerragruntGap::ArgumentsForPlansAlone) => format!(
+            "The plan of {} may not be what `terragrunt apply` does, because `extra_arguments` gives a value or a target to `plan` alone. Add `apply` to that block's `commands`.",
+            code(&root.name)
+        ),
+        Some(TerragruntGap::InputDependsOnCommand) => format!(
+            "The plan of {} may not be what `terragrunt apply` does, because an input calls `get_terraform_command()`. Give the input one value for both commands.",
+            code(&root.name)
+        ),
+        Some(TerragruntGap::DestroyingHook) => format!(
+            "A hook of {} runs `taint` or `destroy` around each apply, and no plan shows what that destroys. Use `replace_triggered_by` or remove the resource instead.",
+            code(&root.name)
+        ),
     };
     let is_excluded = root.conditions.unit.gap == Some(TerragruntGap::ExcludedFromPlans);
     let remedy = if is_excluded { Remedy::exclude(root.name.dir()) } else { Remedy::StepInMessage };

@@ -24,6 +24,8 @@ pub struct DependencyUses<'a> {
     /// Whether all of the unit's files are known, and spell each use of any dependency as `dependency.NAME.outputs` or
     /// `dependency.NAME.config_path`.
     pub are_all_direct: bool,
+    /// Whether the unit calls `run_cmd` with the word `output`, and so may read outputs without a `dependency` block.
+    pub runs_output_command: bool,
     references: Vec<ResolvedReference<'a>>,
 }
 
@@ -44,10 +46,19 @@ impl<'a> DependencyUses<'a> {
         let takes_dependencies_of_a_call = files()
             .flat_map(Block::all_attributes)
             .any(|attribute| attribute.value.any(|part| part.accesses("dependency")));
+        let asks_for_outputs = |part: &Expr| match part {
+            Expr::Call(name, _) if name == "run_cmd" => {
+                part.literals().iter().any(|text| text.split(' ').any(|word| word == "output"))
+            }
+            _ => false,
+        };
+        let runs_output_command =
+            files().flat_map(Block::all_attributes).any(|attribute| attribute.value.any(asks_for_outputs));
         let are_all_direct = !unit.has_unknown_files
+            && !runs_output_command
             && !takes_dependencies_of_a_call
             && !references.iter().any(uses_a_dependency_indirectly);
-        Self { blocks: unit.dependency_blocks, are_all_direct, references }
+        Self { blocks: unit.dependency_blocks, are_all_direct, runs_output_command, references }
     }
 
     /// The outputs that the unit uses from the block `name`.

@@ -2,6 +2,7 @@
 
 mod exclusion;
 mod generated;
+mod indirect_reads;
 mod mocks;
 mod remote_sources;
 mod settings;

@@ -25,6 +25,7 @@ for argument; do
     apply::apply | apply:*:"$PLANGATE_PLAN_FILE" | apply:-lock-timeout:* | apply:-parallelism:*) set -- "$@" "$argument" ;;
     # The saved plan has its targets already. Terragrunt takes `-var` off such an apply, but leaves the word after it.
     apply:*:-target | apply:*:-replace | apply:*:-exclude | apply:*:--var | apply:*:--var-file) ;;
+    apply:*:-replace=* | apply:*:-destroy) ;;
     apply:*:-*) set -- "$@" "$argument" ;;
     apply:*) ;;
     *) set -- "$@" "$argument" ;;

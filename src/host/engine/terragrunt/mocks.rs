@@ -38,13 +38,17 @@ pub fn mock_edits(file: &Block, permission: MockPermission) -> Vec<TextEdit> {
             edits.push(TextEdit::insert(span.value.bytes.start, "flatten([for allowed in coalesce("));
             edits.push(TextEdit::insert(span.value.bytes.end, end));
         }
-        // A block that is written on one line has no room for a second attribute.
-        let first = dependency.attributes.first().filter(|first| first.line > dependency.line);
-        if let Some(span) = first.and_then(|first| first.span.as_ref())
+        if let Some((first, span)) = dependency.attributes.first().and_then(|first| Some((first, first.span.as_ref()?)))
             && permission == MockPermission::Always
             && dependency.attribute("mock_outputs").is_none()
         {
-            edits.push(TextEdit::insert(span.start, format!("mock_outputs = {{ {PLACEHOLDER_MOCK} = \"\" }}\n")));
+            // A block that is written on one line has no room for a second attribute, so it gets lines of its own.
+            let newline = if first.line == dependency.line { "\n" } else { "" };
+            edits.push(TextEdit::insert(
+                span.start,
+                format!("{newline}mock_outputs = {{ {PLACEHOLDER_MOCK} = \"\" }}\n"),
+            ));
+            edits.push(TextEdit::insert(span.value.bytes.end, newline));
         }
     }
     edits

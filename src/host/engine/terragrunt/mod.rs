@@ -159,10 +159,11 @@ impl Terragrunt<'_> {
     }
 }
 
-/// The end of Terragrunt's `output` from the last line that starts with `opening`. A `run_cmd` can print before that.
+/// The JSON at the end of Terragrunt's `output`, which starts with `opening`. A `run_cmd` can print before it, even on
+/// the same line.
 fn json_at_end<'o>(output: &'o [u8], opening: &[u8]) -> &'o [u8] {
-    let is_at_start_of_line = |at: &usize| *at == 0 || output[at - 1] == b'\n';
-    &output[memchr::memmem::rfind_iter(output, opening).find(is_at_start_of_line).unwrap_or(0)..]
+    let mut ends = memchr::memmem::find_iter(output, opening).map(|at| &output[at..]);
+    ends.find(|end| serde_json::from_slice::<serde::de::IgnoredAny>(end).is_ok()).unwrap_or(output)
 }
 
 /// The events of the engine's last attempt. Terragrunt runs the engine again if an `errors` block says so, and each

@@ -92,13 +92,15 @@ impl<'w> Terragrunt<'w> {
         files.map(|file| self.locate(file)).collect()
     }
 
-    /// Gives a plan the values that `extra_arguments` has for `apply` alone. A plan would otherwise not show what
+    /// Gives a plan the values and the planning options that `extra_arguments` has for `apply` alone. A plan would otherwise not show what
     /// `terragrunt apply` does.
     pub(in crate::host::engine) fn add_values_of_apply(&self, plan: &mut Command) {
         let blocks = self.rendered().into_iter().flat_map(|unit| unit.extra_arguments("apply"));
         for block in blocks.filter(|block| !block.is_for("plan")) {
             let files = block.var_files(|file| self.workdir.dir().join(file).exists());
             plan.args(block.values_of("var").iter().map(|assignment| format!("-var={assignment}")));
+            plan.args(block.values_of("replace").iter().map(|address| format!("-replace={address}")));
+            plan.args(block.has_flag("destroy").then_some("-destroy"));
             plan.args(files.iter().map(|file| format!("-var-file={file}")));
             plan.envs(block.environment().filter(|(name, _)| name.starts_with("TF_VAR_")));
         }
