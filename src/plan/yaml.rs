@@ -214,11 +214,19 @@ fn typed(text: &str) -> Value {
     }
 }
 
-/// Wraps a tagged node in a map: `!Ref x` becomes `{"!Ref": x}`, much as in CloudFormation.
+/// Wraps a tagged node in a map: `!Ref x` becomes `{"!Ref": x}`, much as in CloudFormation. A tag such as `!!str`,
+/// which only repeats what the node is, is dropped.
 fn tagged(node: YamlNode, tag: Option<&Tag>) -> YamlNode {
-    match tag {
-        Some(tag) => YamlNode::Map(vec![(format!("!{}", tag.suffix), node)]),
-        None => node,
+    let Some(tag) = tag else { return node };
+    match (tag.suffix.as_str(), &node) {
+        ("str", YamlNode::Scalar { value: Value::Text(_), .. })
+        | ("map", YamlNode::Map(_))
+        | ("seq", YamlNode::List(_))
+            if tag.handle != "!" =>
+        {
+            node
+        }
+        (name, _) => YamlNode::Map(vec![(format!("!{name}"), node)]),
     }
 }
 

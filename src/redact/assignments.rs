@@ -14,6 +14,9 @@ use super::shapes::{compile, searches_per_thread};
 /// The pattern of a quoted or unquoted value. It matches only the first byte of an unquoted value, because
 /// [`whole_value`] finds the rest, and does so only after a secret's name.
 const VALUE: &str = r#"(?:"((?:[^"\\\n]|\\.)+)"|'([^'\n]+)'|([^\s"'&;,|>{\[]))"#;
+/// The anchor and the tag that can come before a YAML value. A tag such as `!Ref` makes the value a reference, and is
+/// not among them.
+const YAML_PROPERTIES: &str = r"(?:(?:&[\w-]+|!(?:!\w+|<[^>\s]+>|unsafe|str|string)?)[ \t]+){0,2}";
 
 /// One way to write an assignment, such as `name=value` or `<name>value</name>`.
 struct AssignmentSyntax {
@@ -43,13 +46,15 @@ static SYNTAXES: LazyLock<Vec<AssignmentSyntax>> = LazyLock::new(|| {
 fn patterns(name: &str) -> Vec<(String, Suspicion)> {
     let sure = [
         // The usual operators: `a=b`, `a: b`, `"a":"b"` and `a => b`.
-        format!(r#"({name})(?:["']?\]?[ \t]*(?:=>|:=|=)[ \t]*|:[ \t]+(?:&\w+[ \t]+)?|["'][ \t]*:[ \t]*){VALUE}"#),
+        format!(r#"({name})(?:["']?\]?[ \t]*(?:=>|:=|=)[ \t]*|:[ \t]+{YAML_PROPERTIES}|["'][ \t]*:[ \t]*){VALUE}"#),
         format!(r"<({name})>([^<\n]+)</"),
         format!(r#"({name})(?:</\w+>|"[^<>\n]{{0,80}}>)\s*<value>([^<\n]+)</"#),
         // A YAML block scalar. `whole_value` finds where the block ends.
-        format!(r#"({name})"?:[ \t]+[|>][+-]?\r?\n([ \t]+[^\n]*)"#),
+        format!(r#"({name})"?:[ \t]+{YAML_PROPERTIES}[|>][+-]?\r?\n([ \t]+[^\n]*)"#),
         format!(r"(?:--|[ \t]-|\b(?:set|setx|ENV|SetEnv|proxy_set_header)[ \t]+)({name})[ \t]+{VALUE}"),
-        format!(r#"(?i:name|key)"?[ \t]*[:=][ \t]*["']?({name})["']?,?\s*"?(?i:value)"?[ \t]*[:=][ \t]*{VALUE}"#),
+        format!(
+            r#"(?i:name|key)"?[ \t]*[:=][ \t]*["']?({name})["']?,?\s*"?(?i:value)"?[ \t]*[:=][ \t]*{YAML_PROPERTIES}{VALUE}"#
+        ),
         // JSON inside a shell string, and the default of a shell variable.
         format!(r#"({name})\\"[ \t]*:[ \t]*\\"([^"\\\n]+)"#),
         format!(r"\$\{{({name}):-?([^}}$\s?-])"),
