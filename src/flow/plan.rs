@@ -19,10 +19,12 @@ mod other_values;
 mod planner;
 mod preview;
 mod remote_readers;
+mod remote_state_secrets;
 mod runs;
 pub(super) mod saved;
 mod scans;
 mod script_values;
+mod secret_sources;
 mod setup;
 mod shared_backends;
 mod stack_readers;
@@ -39,11 +41,11 @@ use anyhow::Result;
 pub use self::planner::Planner;
 pub use self::runs::RootRun;
 use self::saved::SavedReports;
+pub use self::secret_sources::new_collector;
 use super::select::{PlanSource, Selection};
 use crate::coverage::Coverage;
 use crate::host::environment::Environment;
 use crate::judge::{HeadPlan, PlannedRoot};
-use crate::plan::SecretSink;
 use crate::redact::SecretCollector;
 
 /// The result of the planning step, ready to be judged.
@@ -64,21 +66,6 @@ pub fn plan<'a>(selection: &'a Selection, environment: &'a Environment) -> Plann
         planned.coverage.fail(&error);
     }
     planned
-}
-
-/// Makes the secret collector, and teaches it the secrets that are known before any plan.
-pub fn new_collector<'a>(selection: &'a Selection, environment: &Environment) -> Arc<SecretCollector<'a>> {
-    let mut collector = SecretCollector::new(&selection.config.masking);
-    collector.learn_settings(environment.variables());
-    if let Some(comparison) = &selection.comparison {
-        collector.learn_sensitive_outputs(&comparison.trees.base);
-        collector.learn_sensitive_outputs(&comparison.trees.head);
-    }
-    // A variable that `env_from` passes on is a secret. Every root's programs inherit it, so it is learnt for all roots.
-    for value in selection.config.roots.env_from_names().into_iter().filter_map(|name| environment.variable(name)) {
-        collector.take_text(&value);
-    }
-    Arc::new(collector)
 }
 
 impl<'a> Planned<'a> {

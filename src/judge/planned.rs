@@ -300,10 +300,6 @@ impl<'a> PlannedRoot<'a> {
         !remote_calls.any(|call| module.starts_with(&format!("{call}.")))
     }
 
-    pub fn reads_other_roots(&self) -> bool {
-        self.head.plan().is_some_and(|plan| !plan.state_reads.is_empty()) || !self.upstream_dirs().is_empty()
-    }
-
     /// The directories that a unit depends on. Terragrunt's answer wins over the source's.
     pub fn upstream_dirs(&self) -> Vec<&String> {
         match &self.conditions.unit.upstream_dirs {

@@ -35,5 +35,5 @@ pub use read::{Inventory, read_plans, read_state};
 pub use rendered_unit::{Exclusion, FoundUnit, MockedOutput, PLACEHOLDER_MOCK, RenderedUnit};
 pub use state_reads::{StateRead, StateReaderKind};
 pub use stream::{MAX_BYTES, needs_engine};
-pub use unshown::{SecretSink, read_outputs};
+pub use unshown::{SecretSink, read_outputs, read_stored_state};
 pub use value::{Digest, HIDDEN, JsonLayout, PathStep, TextPiece, Value, is_schema_name};

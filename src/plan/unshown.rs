@@ -2,6 +2,7 @@
 //! part that is shown.
 
 use anyhow::Result;
+use serde::Deserialize;
 
 use super::marks::{marks_anything, mask};
 use super::parse::value;
@@ -41,6 +42,33 @@ pub fn named(sink: &dyn SecretSink, kind: &str, name: &str, value: Value, marks:
 pub fn read_outputs(json: &str, sink: &dyn SecretSink) {
     for (name, output) in super::parse(json).unwrap_or_default().entries() {
         named(sink, "output", name, output.get("value").clone(), Value::Bool(output.get("sensitive").is_true()));
+    }
+}
+
+/// Hands `sink` the outputs of a state file, and the outputs that this state has read from others.
+pub fn read_stored_state(json: &[u8], sink: &dyn SecretSink) {
+    #[derive(Default, Deserialize)]
+    struct Stored<'a> {
+        #[serde(borrow)]
+        outputs: Raw<'a>,
+        #[serde(borrow, default)]
+        resources: Vec<Resource<'a>>,
+    }
+    #[derive(Deserialize)]
+    struct Resource<'a> {
+        #[serde(rename = "type")]
+        kind: String,
+        #[serde(borrow)]
+        instances: Raw<'a>,
+    }
+    let stored: Stored<'_> = serde_json::from_slice(json).unwrap_or_default();
+    stored.outputs.inspect(|outputs| read_outputs(outputs.get(), sink));
+    for reader in stored.resources.iter().filter(|resource| resource.kind == StateReaderKind::RemoteState.kind()) {
+        for instance in value(reader.instances).unwrap_or_default().items() {
+            // A state file wraps an attribute of no fixed type, to store the type beside the value.
+            let outputs = instance.get("attributes").get("outputs").get("value").clone();
+            sink.take(&reader.kind, Value::Map(vec![("outputs".into(), outputs)]), &Value::Null);
+        }
     }
 }
 

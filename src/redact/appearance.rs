@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::names::{Suspicion, WORDS};
+use super::settings::{is_never_secret, is_setting};
 
 /// Under a secret's name, plain words of at least this length count as a passphrase.
 const MIN_PASSPHRASE_LENGTH: usize = 16;
@@ -14,7 +15,7 @@ const MIN_PASSPHRASE_LENGTH: usize = 16;
 /// look like a secret.
 pub fn is_secret(text: &str, suspicion: Suspicion) -> bool {
     let text = text.trim();
-    if suspicion == Suspicion::None || text.is_empty() || is_reference(text) {
+    if suspicion == Suspicion::None || text.is_empty() || is_reference(text) || is_never_secret(text) {
         return false;
     }
     match suspicion {
@@ -35,6 +36,64 @@ pub fn should_hide_copies(text: &str, suspicion: Suspicion) -> bool {
         || text.chars().skip(1).any(char::is_uppercase)
         || text.split(is_separator).any(|part| part.len() > 4 && has_letters_and_digits(part));
     is_secret(text, suspicion) && (!is_plain(text.trim()) || (suspicion >= Suspicion::Ambiguous && may_be_password))
+}
+
+/// Whether `text` is one word that a generator of keys or passwords may have made.
+pub fn looks_generated(text: &str) -> bool {
+    // A name with numbers in it, such as `vsanDatastore01`, rarely changes from one kind of character to another.
+    let kind = |byte: &u8| (byte.is_ascii_lowercase(), byte.is_ascii_uppercase(), byte.is_ascii_digit());
+    let changes = |part: &str| part.as_bytes().windows(2).filter(|pair| kind(&pair[0]) != kind(&pair[1])).count();
+    let parts = || text.split(is_separator).filter(|part| !is_plain_part(part));
+    let is_jumbled = parts().any(|part| part.len() >= 8 && changes(part) * 2 >= part.len() && changes(part) > 4);
+    let is_key = is_random(text) && (parts().map(changes).sum::<usize>() > 3 || parts().any(|part| part.len() > 19));
+    let has_symbol = text.contains(['!', '$', '%', '^', '&', '#', '?']) && text.len() >= 8 && mixes_cases(text);
+    !text.contains(char::is_whitespace) && (is_key || has_symbol || (is_jumbled && mixes_cases(text)))
+}
+
+/// The words of `text` that look generated, and are no setting and no reference.
+pub fn generated_words(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|c: char| c.is_whitespace() || "\"'`=&?;,()[]{}<>".contains(c));
+    words.filter(|word| {
+        word.len() >= 12 && !word.starts_with('-') && looks_generated(word) && !is_reference(word) && !is_setting(word)
+    })
+}
+
+pub fn mixes_cases(text: &str) -> bool {
+    text.contains(char::is_uppercase) && text.contains(char::is_lowercase)
+}
+
+/// Whether `text` reads more like a password that a person chose, such as `hunter22`, than like a name or a sentence.
+pub fn may_be_chosen_password(text: &str) -> bool {
+    let stem = text.trim_end_matches(char::is_numeric);
+    // Machines and accounts are numbered as in `sqladmin01`.
+    let is_numbered = text[stem.len()..].starts_with('0') && text.len() - stem.len() <= 3 && is_plain(text);
+    if is_numbered || text.contains(['/', ':', ',', '[']) {
+        return false;
+    }
+    let words = Vec::from_iter(stem.trim_end_matches('-').split(['-', ' ']));
+    let is_passphrase = words.len() + usize::from(stem != text) > 3
+        && words.iter().all(|word| word.len() > 3 && are_words(word))
+        && !text.contains(char::is_uppercase);
+    let is_no_word = text.len() >= 8
+        && text.chars().all(char::is_alphabetic)
+        && (text.len() >= 14 && !mixes_cases(text) || !are_words(text));
+    let has_word_with_digits = text.split(['-', '_', '.']).any(|part| {
+        let is_decorated = part.contains(|c: char| c.is_numeric() || "@!$*".contains(c));
+        part.len() > 5 && part.contains(char::is_lowercase) && is_decorated
+    });
+    let is_capitalised_with_number =
+        mixes_cases(text) && (text.len() - stem.len() > 2 || stem != text && !is_plain(text));
+    is_passphrase
+        || is_no_word
+        || !text.contains(' ') && !is_compound_name(text) && (has_word_with_digits || is_capitalised_with_number)
+}
+
+/// Whether `text` is short words and numbers in one case, joined as in `shop-prod-eu1` or `TRANSFORM_WH`.
+pub fn is_compound_name(text: &str) -> bool {
+    let parts = Vec::from_iter(text.split(['-', '_', '.', '/', ':', ',', '*']));
+    let is_short = |part: &&str| part.len() <= 14 && part.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    let is_phrase = parts.len() > 2 && parts.iter().all(|part| part.len() > 4 && are_words(part));
+    parts.len() > 1 && parts.iter().all(is_short) && !is_phrase && (!mixes_cases(text) || parts.len() > 4)
 }
 
 /// Whether `text` points to a secret, is a placeholder for one, or is meant to be public: for example an ARN,
@@ -63,7 +122,7 @@ fn is_separator(c: char) -> bool {
 
 /// Whether `text` consists of words and numbers, like a name, a path, a sentence or a constant: `prod-db-01`,
 /// `AWS_IAM`.
-fn is_plain(text: &str) -> bool {
+pub fn is_plain(text: &str) -> bool {
     let parts = || text.split(is_separator);
     let is_upper_case_word = |part: &str| part.len() > 5 && part.bytes().all(|byte| byte.is_ascii_uppercase());
     let mixes_styles =

@@ -1,20 +1,23 @@
 //! The first pass of redaction: collects the secrets of every root. All roots share one collection, because a secret
 //! can reach a downstream root through remote state, where it has no sensitivity mark.
 
-use std::sync::{Mutex, PoisonError};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use compact_str::CompactString;
 use rayon::prelude::*;
 
 use super::by_marks::{self, MarkedOn};
+use super::by_origin::{Origin, OriginLearner};
 use super::known_secrets::Secrets;
 use super::scrubber::Scrubber;
 use super::{by_name, declared, rotated_secrets};
 use crate::config::Masking;
 use crate::hcl::Block;
 use crate::judge::JudgedRoot;
-use crate::plan::{Change, Invocation, Plan, SecretSink, SensitivityMarks, StateReaderKind, Value};
+use crate::plan::{Change, Digest, Invocation, Plan, SecretSink, SensitivityMarks, StateReaderKind, Value};
 use crate::source::dependencies::{SecretParts, SensitiveOutputs};
-use crate::source::{Source, Tree};
+use crate::source::{FileContents, Module, Source, Tree, path};
 
 /// Collects secrets from the environment, the source and the plans. Threads that plan different roots can share it.
 pub struct SecretCollector<'a> {
@@ -22,17 +25,61 @@ pub struct SecretCollector<'a> {
     known: Mutex<Secrets>,
     /// The outputs that the repository's source declares as sensitive.
     sensitive_outputs: SensitiveOutputs<'a>,
+    /// The names of the variables that any root of the repository declares as sensitive.
+    sensitive_variables: BTreeSet<String>,
+    remote_outputs: Mutex<RemoteOutputs>,
+}
+
+/// The outputs that roots have read from the states of other repositories, where they come without their marks.
+#[derive(Default)]
+struct RemoteOutputs {
+    /// Each name and value that was read, by their digest.
+    read: HashMap<Digest, (CompactString, Value)>,
+    /// The digests of the outputs that have been seen with their marks.
+    seen_with_marks: HashSet<Digest>,
 }
 
 impl<'a> SecretCollector<'a> {
     pub fn new(masking: &'a Masking) -> Self {
-        Self { masking, known: Mutex::default(), sensitive_outputs: SensitiveOutputs::default() }
+        Self {
+            masking,
+            known: Mutex::default(),
+            sensitive_outputs: SensitiveOutputs::default(),
+            sensitive_variables: BTreeSet::new(),
+            remote_outputs: Mutex::default(),
+        }
     }
 
-    /// Notes the sensitive outputs that `tree` declares, so that a downstream root's copy of one is hidden even if the
-    /// upstream root is not planned.
-    pub fn learn_sensitive_outputs(&mut self, tree: &'a Tree) {
+    /// Notes the sensitive outputs and variables that `tree` declares, so that a copy of one is hidden even if the root
+    /// that marks it is not planned. `given_by_job` looks up the value that the job gives a variable.
+    pub fn learn_repository(&mut self, tree: &'a Tree, given_by_job: &dyn Fn(&str) -> Option<String>) {
         self.sensitive_outputs.add(tree);
+        let roots = || self.sensitive_outputs.modules().filter(|(_, is_called)| !is_called).map(|(module, _)| module);
+        let names = roots().flat_map(Module::sensitive_variables).map(|variable| variable.label().to_owned());
+        self.sensitive_variables.extend(names);
+        self.learn(|secrets| {
+            let given = self.sensitive_variables.iter().filter_map(|name| given_by_job(name));
+            given.for_each(|text| declared::learn_given(&text, secrets));
+            let modules = self.sensitive_outputs.modules().map(|(module, _)| module);
+            declared::learn_in_repository(tree, modules, &self.sensitive_variables, secrets);
+        });
+    }
+
+    /// Learns the secrets in the value of an environment variable or a flag, which has `names` on its way to the engine.
+    pub fn learn_written(&self, origin: Origin, names: &[&str], text: &str) {
+        self.learn(|secrets| OriginLearner { origin, secrets }.written(names, text));
+    }
+
+    /// Learns the secrets in a value that a program has worked out.
+    pub fn learn_computed(&self, origin: Origin, name: &str, value: &Value) {
+        self.learn(|secrets| OriginLearner { origin, secrets }.value(&[name], value));
+    }
+
+    /// Learns the secrets in a file that git does not track.
+    pub fn learn_untracked(&self, file: &str, contents: &FileContents) {
+        self.learn(|secrets| {
+            OriginLearner { origin: Origin::of_file(path::name(file)), secrets }.file(path::name(file), contents)
+        });
     }
 
     /// Learns the secrets among environment variables or backend settings, given as names and values.
@@ -65,17 +112,51 @@ impl<'a> SecretCollector<'a> {
                 self.conceal(plan);
             }
         }
+        self.learn_unchecked_outputs();
         let scrubber = self.scrubber();
         let mut rotated = Secrets::default();
-        let downstream_roots = roots.iter().filter(|root| root.planned.reads_other_roots());
-        for plan in downstream_roots.filter_map(|root| root.planned.head.plan()) {
-            rotated_secrets::learn(plan, &scrubber, &mut rotated);
+        for JudgedRoot { planned, .. } in roots.iter_mut() {
+            for plan in [planned.head.plan_mut(), planned.base.plan_mut()].into_iter().flatten() {
+                rotated_secrets::learn(plan, &scrubber, &mut rotated);
+            }
         }
         if rotated.is_empty() {
             return scrubber;
         }
         self.learn(|secrets| secrets.extend(rotated));
         self.scrubber()
+    }
+
+    /// Judges by their looks the outputs of the states that could not be opened, as with a plan file.
+    fn learn_unchecked_outputs(&self) {
+        let RemoteOutputs { read, seen_with_marks } = &mut *self.remote_outputs();
+        self.learn(|secrets| {
+            let mut learner = OriginLearner { origin: Origin::OutsideGit, secrets };
+            for (_, (name, value)) in read.drain().filter(|(digest, _)| !seen_with_marks.contains(digest)) {
+                learner.value(&[&name], &value);
+            }
+        });
+    }
+
+    fn remote_outputs(&self) -> MutexGuard<'_, RemoteOutputs> {
+        self.remote_outputs.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Notes what `object`, which is of type `kind`, says about values whose marks are somewhere else.
+    fn note_origins(&self, kind: &str, object: &Value, secrets: &mut Secrets) {
+        if kind == "output" {
+            self.remote_outputs().seen_with_marks.extend(object.entries().iter().map(Digest::of));
+        } else if StateReaderKind::of(kind) == Some(StateReaderKind::RemoteState) {
+            let foreign =
+                object.get("outputs").entries().iter().filter(|(name, _)| !self.sensitive_outputs.declares(name));
+            self.remote_outputs().read.extend(foreign.map(|output| (Digest::of(output), output.clone())));
+        } else if kind == "var" {
+            for (name, value) in
+                object.entries().iter().filter(|(name, _)| self.sensitive_variables.contains(name.as_str()))
+            {
+                OriginLearner { origin: Origin::OutsideGit, secrets }.value(&[name], value);
+            }
+        }
     }
 
     /// Hides and learns the secrets in one plan.
@@ -165,6 +246,7 @@ impl SecretSink for SecretCollector<'_> {
 
     fn take(&self, kind: &str, mut object: Value, marks: &Value) {
         self.learn(|secrets| {
+            self.note_origins(kind, &object, secrets);
             let SecretParts { values, keys } = match StateReaderKind::of(kind) {
                 Some(reader) => self.sensitive_outputs.in_outputs(object.get(reader.attributes()[0])),
                 None if kind == "var" => self.sensitive_outputs.in_variables(&object),

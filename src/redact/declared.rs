@@ -1,9 +1,13 @@
-//! Learns the secrets that a root's own files declare. They are needed when a plan fails early, because the error can
-//! quote a secret and there are no sensitivity marks to learn from.
+//! Learns the secrets that the source declares. They are needed where there are no sensitivity marks to learn from: when
+//! a plan fails early and its error quotes a secret, and when the root that marks a value is not planned.
+
+use std::collections::BTreeSet;
 
 use super::known_secrets::Secrets;
+use super::names::Suspicion;
 use crate::hcl::{self, Attribute, Block, Expr};
-use crate::source::{Module, Source, path};
+use crate::plan::Value;
+use crate::source::{Module, Source, Tree, path};
 
 /// Learns the values of sensitive variables, the literals inside `sensitive(...)`, and the settings that have a
 /// secret's name. `downloaded` are the variables of a module that Terragrunt has fetched, and `from_environment` looks up the value that the environment gives to a variable.
@@ -27,10 +31,43 @@ pub fn learn(
         setting.value.literals().into_iter().for_each(|text| secrets.learn_named(&setting.name, text));
     }
     for text in sensitive.iter().filter_map(|variable| from_environment(variable.label())) {
-        secrets.learn(&text);
-        // The text can be an HCL list or map, whose elements are secrets too.
-        for attribute in hcl::parse(&format!("value = {text}\n")).unwrap_or_default().attributes {
-            learn_literals(&attribute.value, secrets);
+        learn_given(&text, secrets);
+    }
+}
+
+/// Learns the value that the job gives a sensitive variable. It can be an HCL list or map, whose elements are secrets too.
+pub fn learn_given(text: &str, secrets: &mut Secrets) {
+    secrets.learn(text);
+    for attribute in hcl::parse(&format!("value = {text}\n")).unwrap_or_default().attributes {
+        learn_literals(&attribute.value, secrets);
+    }
+}
+
+/// Learns what any file of `tree` gives a variable with one of the `sensitive` names. The name alone does not prove that
+/// the value reaches the marked variable, so a plain word such as `postgres` is left out.
+pub fn learn_in_repository<'m>(
+    tree: &Tree,
+    modules: impl Iterator<Item = &'m Module<'m>>,
+    sensitive: &BTreeSet<String>,
+    secrets: &mut Secrets,
+) {
+    let mut learn = |value: &Expr| {
+        let texts = value.literals().into_iter();
+        texts.for_each(|text| secrets.learn_suspected(&Value::Text(text.into()), Suspicion::Sure));
+    };
+    for module in modules {
+        module.sensitive_variables().filter_map(|variable| variable.value("default")).for_each(&mut learn);
+    }
+    for file in tree.files().filter(|file| tree.is_var_file(file) || file.ends_with(".hcl")) {
+        for attribute in tree.syntax(file).into_iter().flat_map(|syntax| &syntax.attributes) {
+            if sensitive.contains(attribute.name.as_str()) {
+                learn(&attribute.value);
+            } else if attribute.name == "inputs" {
+                attribute.value.walk(&mut |part| {
+                    sensitive.iter().filter_map(|name| part.member(name)).for_each(&mut learn);
+                    !matches!(part, Expr::Object(_))
+                });
+            }
         }
     }
 }

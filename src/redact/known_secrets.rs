@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::by_name::SecretReceiver;
 use super::matcher::{Needle, SecretMatcher};
 use super::names::{Suspicion, classify};
+use super::settings::is_never_secret;
 use super::shapes::searches_per_thread;
 use super::{appearance, documents, spellings};
 use crate::config::Masking;
@@ -172,10 +173,11 @@ impl Secrets {
         }
     }
 
-    /// Adds `text` unless it is too short or too common. Returns whether the text was added and is new.
+    /// Adds `text` unless it is too short, too common or a setting such as a region. Returns whether the text was added and is new.
     fn insert(&mut self, text: &str, min_length: usize) -> bool {
         text.len() >= min_length
             && !COMMON_WORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
+            && !is_never_secret(text)
             && self.texts.insert(text.to_owned())
     }
 

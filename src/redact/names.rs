@@ -80,6 +80,11 @@ pub fn is_secret_name(name: &str) -> bool {
     matches!(classify(name), NameKind::Suspect(suspicion) if suspicion >= Suspicion::Likely)
 }
 
+/// Whether `name` leaves no doubt that its value is a secret, as `DB_PASSWORD` does.
+pub fn is_sure_secret_name(name: &str) -> bool {
+    classify(name).suspicion() == Suspicion::Sure
+}
+
 /// Classifies `name`, mostly by its last word and the word before that.
 pub fn classify(name: &str) -> NameKind {
     if name.len() > 200 || !has_stem(name.as_bytes()) {

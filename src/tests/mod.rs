@@ -12,6 +12,7 @@ mod handed_on;
 mod harness;
 mod moves;
 mod noise;
+mod origins;
 mod picking_roots;
 mod plan_files;
 mod policy;

@@ -86,3 +86,48 @@ fn settings_stay_readable_and_a_guess_about_a_plain_word_does_not_spread() {
     );
     render(&plan([weak]), &[]).says("password = (sensitive)").says("env = \"production\"").says("c[\"production\"]");
 }
+
+#[test]
+fn a_yaml_tag_does_not_change_what_a_value_is() {
+    for tag in ["!!str", "&a !!str", "!!str &a", "!!binary", "!<tag:yaml.org,2002:str>", "!unsafe"] {
+        for document in [
+            format!("password: {tag} CANARY"),
+            format!("visible: 1\npassword: {tag} \"CANARY\"\n"),
+            format!("visible: {{{{ not yaml\npassword: {tag} CANARY\n"),
+            format!("visible: {{{{ not yaml\npassword: {tag} |\n  CANARY\n"),
+            format!("env:\n  - name: DB_PASSWORD\n    value: {tag} CANARY\n"),
+        ] {
+            render(&creating("a_b", json!({ "x": document })), &[]).omits("CANARY").says("(sensitive)");
+        }
+    }
+    let secret = "kind: !!str Secret\nstringData: !!map\n  a: CANARY\n";
+    render(&creating("a_b", json!({ "x": secret })), &[]).omits("CANARY");
+}
+
+#[test]
+fn a_duration_a_region_and_a_version_stay_readable_under_any_name_and_beside_a_marked_copy() {
+    let settings =
+        json!({ "access_token_lifespan": "12h0m0s", "refresh_token": "720h", "a": "eu-west-1", "b": "v1.4.2" });
+    let mut plan = creating("a_b", json!({ "marked": ["eu-west-1", "v1.4.2"], "settings": settings }));
+    plan["resource_changes"][0]["change"]["after_sensitive"] = json!({ "marked": true });
+    render(&plan, &[]).says("marked = (sensitive)").says("12h0m0s").says("720h").says("eu-west-1").says("v1.4.2");
+}
+
+#[test]
+fn the_other_side_of_a_hidden_copy_is_hidden_even_where_the_text_around_it_changes() {
+    let (old, new) = ("Hn4TCANARY8wQz3Lk", "Rb6YCANARY1cVm5Jd");
+    for (before, after) in [
+        (json!(format!("agent join {old}")), json!(format!("agent join {new}"))),
+        (json!(format!("agent join {old}")), json!(format!("agent connect --with={new}"))),
+        (json!(format!("agent join {old}")), json!(new)),
+        (json!(["a", old]), json!([new, "a"])),
+        (json!(json!({ "run": old }).to_string()), json!(json!({ "run": new }).to_string())),
+    ] {
+        let mut marked = change("a_b.marked", "create", Value::Null, json!({ "x": new }));
+        marked["change"]["after_sensitive"] = json!({ "x": true });
+        for (before, after) in [(&before, &after), (&after, &before)] {
+            let copy = change("a_b.copy", "update", json!({ "x": before }), json!({ "x": after }));
+            render(&plan([marked.clone(), copy]), &[]).omits("CANARY").says("a_b.copy");
+        }
+    }
+}

@@ -1,7 +1,8 @@
 //! Turns a root's plans and diagnostics into the `PlannedRoot` that the judge step reads.
 
 use super::runs::{RootRun, SideRun};
-use super::setup::{PlanContext, learn_secrets};
+use super::secret_sources::learn_secrets;
+use super::setup::PlanContext;
 use crate::flow::select::Mode;
 use crate::host::engine::{AbsolutePathSeen, PlanOutcome, Workdir};
 use crate::judge::moves::MoveProof;
@@ -43,7 +44,7 @@ pub fn collect<'a>(run: &mut RootRun<'a>, context: &PlanContext<'_>) -> PlannedR
     for (side, run) in [(Side::Head, &sides.head), (Side::Base, &sides.base)] {
         let Some(run) = run else { continue };
         if let Some(workdir) = &run.workdir {
-            learn_secrets(workdir, &context.collector);
+            learn_secrets(workdir, context.comparison, &context.collector);
             root.log.extend(workdir.steps().into_iter().map(|step| LogEntry::Step(side, step)));
         }
         root.log

@@ -9,6 +9,7 @@ use super::collect::collect;
 use super::copies::Copying;
 use super::expand::{Expansion, expand};
 use super::remote_readers::RemoteModuleSearch;
+use super::remote_state_secrets;
 use super::runs::{self, RootRun, Runs};
 use super::setup::PlanContext;
 use crate::flow::select::Selection;
@@ -121,6 +122,7 @@ impl<'a> Planner<'a> {
 
     /// Takes the result of every root, in order of their names. The working directories stay, for `apply`.
     pub fn take_roots(&mut self) -> Vec<PlannedRoot<'a>> {
+        remote_state_secrets::learn(&self.runs, &self.context);
         let mut roots = std::mem::take(&mut self.unplanned);
         // A stack stands for its units only while none of them is in the review.
         roots.retain(|name, root| {

@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::secret_sources::learn_secrets;
 use crate::flow::select::{Comparison, Mode, Selection};
 use crate::host::copy::WorkingCopy;
 use crate::host::engine::{Engine, EngineContext, Failure, GeneratedFiles, Workdir, failure_from};
 use crate::names::RootName;
-use crate::plan::{RawDiagnostic, SecretSink};
+use crate::plan::RawDiagnostic;
 use crate::redact::SecretCollector;
 use crate::sides::{Side, Sides};
 use crate::source::dependencies::state_reader_blocks;
-use crate::source::scripts::ScriptRun;
-use crate::source::{ChangedRoot, Dialect, FileContents, Module, PlanWrites, Root, RootKind, Source, Tree, path};
+use crate::source::{ChangedRoot, Dialect, PlanWrites, Root, RootKind, Source, Tree};
 
 /// What the planning of every root has in common.
 pub struct PlanContext<'a> {
@@ -204,42 +204,8 @@ impl<'a> RootSetup<'a> {
         }
         Some(self.workdir(side, context, copies)?.and_then(|workdir| {
             let generated = workdir.generate(context.comparison.listings.get(side));
-            learn_secrets(&workdir, &context.collector);
+            learn_secrets(&workdir, context.comparison, &context.collector);
             generated
         }))
     }
-}
-
-/// Tells the collector of the secrets in a root's variable files, backend settings and added environment.
-pub fn learn_secrets(workdir: &Workdir<'_>, collector: &SecretCollector<'_>) {
-    let root = &workdir.source.root;
-    let read = |file: &String| FileContents::read(file, &std::fs::read(workdir.dir().join(file)).ok()?).syntax.ok();
-    let named = root
-        .settings
-        .var_files
-        .iter()
-        .chain(&root.settings.backend_config)
-        .chain(&root.settings.implied_files)
-        .chain(workdir.borrowed_var_file.get());
-    let of_unit = workdir.terragrunt().map(|terragrunt| terragrunt.var_files()).unwrap_or_default();
-    let passed = root.files_of_scripts().chain(of_unit.iter().map(String::as_str));
-    let passed = Vec::from_iter(passed.map(|file| path::relative(root.dir(), file)));
-    let files: Vec<_> = named.chain(&passed).filter_map(read).collect();
-    let downloaded = workdir.terragrunt().map(|terragrunt| terragrunt.downloaded_variables()).unwrap_or_default();
-    if let Some(unit) = workdir.rendered_unit() {
-        let is_sensitive =
-            |name: &str| downloaded.iter().any(|own| own.label() == name && own.may_be_true("sensitive"));
-        unit.collect_secrets(is_sensitive, collector);
-    }
-    for (name, value) in root.settings.scripts.iter().flat_map(ScriptRun::known_settings) {
-        collector.learn_settings([(name.to_owned(), value.to_owned())]);
-        let mut sensitive = workdir.source.modules.iter().flat_map(Module::sensitive_variables);
-        if sensitive.any(|variable| name.strip_prefix("TF_VAR_") == Some(variable.label())) {
-            collector.take_text(value);
-        }
-    }
-    collector.learn_declared(&workdir.source, &downloaded, &files, &|name| workdir.env_var(&format!("TF_VAR_{name}")));
-    collector.learn_settings(workdir.added_env.clone());
-    let settings = root.settings.backend_config.iter().filter_map(|setting| setting.split_once('='));
-    collector.learn_settings(settings.map(|(key, value)| (key.into(), value.into())));
 }

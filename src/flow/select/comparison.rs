@@ -25,6 +25,8 @@ pub struct Comparison {
     pub has_uncommitted_edits: bool,
     /// Variable files that git neither tracks nor ignores.
     pub untracked_var_files: Vec<String>,
+    /// The paths in the checkout that git does not track, ignored or not. A directory stands for everything in it.
+    pub untracked_paths: Vec<String>,
     /// The id of head's tree, as a commit would have it.
     merged: String,
     /// The trees that `prepare` commands and stacks have generated. They live as long as `trees` do.
@@ -73,6 +75,7 @@ impl Comparison {
             on_disk,
             has_uncommitted_edits,
             untracked_var_files,
+            untracked_paths: working_tree.others,
             merged,
             generated: FrozenVec::new(),
         })

@@ -162,7 +162,7 @@ impl Workdir<'_> {
         self.locate(kind, &settings, workspace)
     }
 
-    fn locate(&self, kind: &str, settings: &Value, workspace: Option<&str>) -> StateLocation {
+    pub(super) fn locate(&self, kind: &str, settings: &Value, workspace: Option<&str>) -> StateLocation {
         let engine_dir = self.engine_dir();
         let dir = engine_dir.strip_prefix(&self.copy.repo_root).ok().and_then(Path::to_str);
         let mut dir = path::join(".", dir.unwrap_or(self.source.root.dir()));

@@ -51,6 +51,7 @@ mod own_modules;
 mod plan;
 mod providers;
 mod remote_run;
+mod remote_states;
 mod root_env;
 mod saved_plan;
 mod set_aside;

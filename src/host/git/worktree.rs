@@ -28,7 +28,7 @@ pub struct WorkingTree {
     /// Variable files that git neither tracks nor ignores.
     pub untracked_var_files: Vec<String>,
     /// The paths that git does not track, ignored or not. A directory stands for everything in it.
-    others: Vec<String>,
+    pub others: Vec<String>,
 }
 
 /// The output of `ls-files`. git lists tracked files after untracked files, so the list is complete if the expected

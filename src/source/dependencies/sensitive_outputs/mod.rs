@@ -9,6 +9,7 @@ mod trace;
 use self::index::OutputIndex;
 use self::trace::{Part, SecretTrace, Step};
 use crate::plan::Value;
+use crate::source::module::Module;
 use crate::source::tree::Tree;
 
 /// Tells which parts of an output may come from a sensitive output. Outputs are matched by name alone, so the answer
@@ -31,6 +32,16 @@ impl<'t> SensitiveOutputs<'t> {
     /// Reads every module and Terragrunt file of `tree`.
     pub fn add(&mut self, tree: &'t Tree) {
         self.0.add(tree);
+    }
+
+    /// Whether some module of the repository has an output called `name`.
+    pub fn declares(&self, name: &str) -> bool {
+        self.0.outputs.contains_key(name)
+    }
+
+    /// The modules that have been read, each with whether another module calls it.
+    pub fn modules(&self) -> impl Iterator<Item = (&Module<'t>, bool)> {
+        self.0.modules.iter().map(|module| (module, self.0.calls.contains_key(&module.dir)))
     }
 
     /// The secret parts of the outputs that a root has read from a state.
