@@ -1,5 +1,8 @@
 //! No secret reaches any output.
 
+mod generated;
+mod origins;
+
 use crate::support::github::GitHub;
 use crate::support::*;
 
