@@ -46,8 +46,14 @@ pub fn looks_generated(text: &str) -> bool {
     let parts = || text.split(is_separator).filter(|part| !is_plain_part(part));
     let is_jumbled = parts().any(|part| part.len() >= 8 && changes(part) * 2 >= part.len() && changes(part) > 4);
     let is_key = is_random(text) && (parts().map(changes).sum::<usize>() > 3 || parts().any(|part| part.len() > 19));
+    let has_random_case = text.len() >= 16 && text.chars().all(char::is_alphabetic) && changes(text) * 3 >= text.len();
+    let groups = Vec::from_iter(text.split('-'));
+    let is_licence = groups.len() > 3
+        && groups.iter().all(|group| group.len() == groups[0].len() && group.len() > 3)
+        && !text.contains(char::is_lowercase);
     let has_symbol = text.contains(['!', '$', '%', '^', '&', '#', '?']) && text.len() >= 8 && mixes_cases(text);
-    !text.contains(char::is_whitespace) && (is_key || has_symbol || (is_jumbled && mixes_cases(text)))
+    !text.contains(char::is_whitespace)
+        && (is_key || has_random_case || is_licence || has_symbol || (is_jumbled && mixes_cases(text)))
 }
 
 /// The words of `text` that look generated, and are no setting and no reference.
@@ -90,10 +96,16 @@ pub fn may_be_chosen_password(text: &str) -> bool {
 
 /// Whether `text` is short words and numbers in one case, joined as in `shop-prod-eu1` or `TRANSFORM_WH`.
 pub fn is_compound_name(text: &str) -> bool {
-    let parts = Vec::from_iter(text.split(['-', '_', '.', '/', ':', ',', '*']));
-    let is_short = |part: &&str| part.len() <= 14 && part.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    let parts = Vec::from_iter(text.split(['-', '_', '.', '/', ':', ',']));
+    let is_short =
+        |part: &&str| part.len() <= 14 && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || *part == "*");
     let is_phrase = parts.len() > 2 && parts.iter().all(|part| part.len() > 4 && are_words(part));
-    parts.len() > 1 && parts.iter().all(is_short) && !is_phrase && (!mixes_cases(text) || parts.len() > 4)
+    let is_word_and_year = matches!(parts[..], [_, year] if year.len() == 4 && year.starts_with("20"));
+    parts.len() > 1
+        && parts.iter().all(is_short)
+        && !is_phrase
+        && !is_word_and_year
+        && (!mixes_cases(text) || parts.len() > 4)
 }
 
 /// Whether `text` points to a secret, is a placeholder for one, or is meant to be public: for example an ARN,

@@ -230,7 +230,7 @@ impl Siblings {
         }
         let own = match classify(name) {
             NameKind::Pointer => return NameContext::Pointer,
-            _ if matches!(name, "sha256" | "valueFrom" | "value_from" | "!Ref" | "Ref" | "!Sub") => {
+            _ if matches!(name, "sha256" | "valueFrom" | "value_from" | "!Ref" | "Ref") => {
                 return NameContext::Pointer;
             }
             NameKind::Plural => return NameContext::Secrets,

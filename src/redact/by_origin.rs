@@ -6,9 +6,12 @@ use super::known_secrets::Secrets;
 use super::names::{Suspicion, classify, ends_in};
 use super::settings::{is_setting, is_uuid};
 use crate::hcl::{self, Block, Expr};
-use crate::plan::Value;
 use crate::plan::yaml::Yaml;
+use crate::plan::{Value, decoded_document, parse};
 use crate::source::FileContents;
+
+/// The most lines that are searched in a file of no known format.
+const MAX_LINES: usize = 500;
 
 /// Where a value came from, as evidence that it is a secret.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,7 +25,7 @@ pub enum Origin {
 impl Origin {
     /// The origin of the values in a file that git does not track.
     pub fn of_file(file: &str) -> Self {
-        let name = file.to_lowercase();
+        let name = Vec::from_iter(file.rsplit('/').take(2)).join("/").to_lowercase();
         let words = ["secret", "credential", "password", "sensitive", "token"];
         if words.iter().any(|word| name.contains(word)) { Self::KeptSecret } else { Self::OutsideGit }
     }
@@ -35,23 +38,33 @@ pub struct OriginLearner<'s> {
 }
 
 impl OriginLearner<'_> {
-    /// Learns from the contents of a file: HCL, JSON, YAML, lines of `NAME=value`, or one bare value.
+    /// Learns from the contents of a file: HCL, JSON, YAML, lines of `NAME=value`, or bare values.
     pub fn file(&mut self, name: &str, FileContents { text, syntax }: &FileContents) {
         let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
-        let is_one_value = !text.trim_end_matches(['=', '\r', '\n']).contains(['\n', '=']);
-        match (extension, syntax) {
-            ("tfvars" | "hcl" | "tf" | "tofu" | "json", Ok(block)) => self.block(block),
-            ("yaml" | "yml", _) => Yaml::parse(text).into_iter().for_each(|yaml| self.value(&[], &yaml.root.value())),
-            _ if is_one_value || text.trim_start().starts_with(['{', '[']) && extension != "ini" => {
-                self.written(&[stem], text)
+        let is_code = [".tf", ".tofu", ".tf.json", ".tofu.json"].iter().any(|end| name.ends_with(end));
+        match (syntax, parse(text)) {
+            (Ok(file), _) if is_code => {
+                file.blocks("locals").chain(file.blocks("variable")).for_each(|block| self.block(block))
             }
-            // An error of the engine can quote a variable file that does not parse, so this is for those too.
-            _ => {
-                let settings = text.lines().filter_map(|line| line.trim_start_matches("export ").split_once('='));
-                for (name, value) in settings.filter(|(name, _)| !name.trim().contains([' ', '#'])) {
-                    self.text(&[name.trim()], value.trim().trim_matches(['"', '\'']));
-                }
-            }
+            (Ok(file), _) if matches!(extension, "tfvars" | "hcl") => self.block(file),
+            (_, Ok(json @ (Value::Map(_) | Value::List(_)))) => self.value(&[], &json),
+            // The marker of a document's start lets a file of one line count as YAML.
+            _ => match Yaml::parse(&format!("---\n{text}")) {
+                Some(yaml) => self.value(&[], &yaml.root.value()),
+                // An error of the engine can quote a variable file that does not parse, so this is for those too.
+                None => text.lines().take(MAX_LINES).for_each(|line| self.line(stem, line.trim(), text.trim())),
+            },
+        }
+    }
+
+    /// Learns from one line of `whole`, which is the text of the file called `stem`.
+    fn line(&mut self, stem: &str, line: &str, whole: &str) {
+        let is_name = |name: &str| name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+        let setting = line.trim_start_matches("export ").split_once('=');
+        match setting.filter(|(name, value)| is_name(name.trim()) && !value.trim_matches('=').is_empty()) {
+            Some((name, value)) => self.text(&[name.trim()], value.trim().trim_matches(['"', '\''])),
+            None if line == whole => self.text(&[stem], line),
+            None => line.split(':').for_each(|part| self.generated_words(part)),
         }
     }
 
@@ -65,9 +78,13 @@ impl OriginLearner<'_> {
 
     /// Learns from a value as an environment variable has it, where a list or a map is written in HCL or JSON.
     pub fn written(&mut self, names: &[&str], text: &str) {
-        let is_collection = text.trim_start().starts_with(['{', '[']);
-        match is_collection.then(|| hcl::parse(&format!("value = {}\n", text.trim()))) {
-            Some(Ok(parsed)) => parsed.value("value").into_iter().for_each(|value| self.expression(names, value)),
+        if !text.trim_start().starts_with(['{', '[']) {
+            return self.text(names, text);
+        }
+        let as_hcl = hcl::parse(&format!("value = {}\n", text.trim())).unwrap_or_default();
+        match (parse(text), as_hcl.value("value").filter(|value| !value.literals().is_empty())) {
+            (Ok(json), _) => self.value(names, &json),
+            (_, Some(value)) => self.expression(names, value),
             _ => self.text(names, text),
         }
     }
@@ -135,7 +152,10 @@ impl OriginLearner<'_> {
         };
         if is_secret {
             self.secrets.learn_likely(&Value::Text(text.into()));
+            // The parts of `user:password` and of an encoded document can be used alone.
+            text.split_once(':').inspect(|(_, password)| self.secrets.learn_likely(&Value::Text((*password).into())));
         }
+        decoded_document(text).inspect(|document| self.written(&[], document));
         if is_secret
             || text.contains(char::is_whitespace)
             || !appearance::looks_generated(text) && !is_in_list("hashed")

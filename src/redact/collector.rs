@@ -11,10 +11,10 @@ use super::by_marks::{self, MarkedOn};
 use super::by_origin::{Origin, OriginLearner};
 use super::known_secrets::Secrets;
 use super::scrubber::Scrubber;
-use super::{by_name, declared, rotated_secrets};
+use super::{by_name, declared, rotated_secrets, vanishing_values};
 use crate::config::Masking;
 use crate::hcl::Block;
-use crate::judge::JudgedRoot;
+use crate::judge::{BasePlan, JudgedRoot};
 use crate::plan::{Change, Digest, Invocation, Plan, SecretSink, SensitivityMarks, StateReaderKind, Value};
 use crate::source::dependencies::{SecretParts, SensitiveOutputs};
 use crate::source::{FileContents, Module, Source, Tree, path};
@@ -28,6 +28,8 @@ pub struct SecretCollector<'a> {
     /// The names of the variables that any root of the repository declares as sensitive.
     sensitive_variables: BTreeSet<String>,
     remote_outputs: Mutex<RemoteOutputs>,
+    /// Whether a workflow feeds an input variable from a secret that is empty in this job.
+    pub lacks_a_secret: bool,
 }
 
 /// The outputs that roots have read from the states of other repositories, where they come without their marks.
@@ -47,6 +49,7 @@ impl<'a> SecretCollector<'a> {
             sensitive_outputs: SensitiveOutputs::default(),
             sensitive_variables: BTreeSet::new(),
             remote_outputs: Mutex::default(),
+            lacks_a_secret: false,
         }
     }
 
@@ -77,9 +80,7 @@ impl<'a> SecretCollector<'a> {
 
     /// Learns the secrets in a file that git does not track.
     pub fn learn_untracked(&self, file: &str, contents: &FileContents) {
-        self.learn(|secrets| {
-            OriginLearner { origin: Origin::of_file(path::name(file)), secrets }.file(path::name(file), contents)
-        });
+        self.learn(|secrets| OriginLearner { origin: Origin::of_file(file), secrets }.file(path::name(file), contents));
     }
 
     /// Learns the secrets among environment variables or backend settings, given as names and values.
@@ -119,6 +120,9 @@ impl<'a> SecretCollector<'a> {
             for plan in [planned.head.plan_mut(), planned.base.plan_mut()].into_iter().flatten() {
                 rotated_secrets::learn(plan, &scrubber, &mut rotated);
             }
+            let head_is_like_base = matches!(planned.base, BasePlan::Identical) || self.lacks_a_secret;
+            let unedited = planned.base.plan_mut().or(planned.head.plan_mut().filter(|_| head_is_like_base));
+            unedited.inspect(|plan| vanishing_values::learn(plan, &mut rotated));
         }
         if rotated.is_empty() {
             return scrubber;
@@ -154,7 +158,7 @@ impl<'a> SecretCollector<'a> {
             for (name, value) in
                 object.entries().iter().filter(|(name, _)| self.sensitive_variables.contains(name.as_str()))
             {
-                OriginLearner { origin: Origin::OutsideGit, secrets }.value(&[name], value);
+                OriginLearner { origin: Origin::KeptSecret, secrets }.value(&[name], value);
             }
         }
     }

@@ -2,6 +2,9 @@
 //! every text for the shapes of well-known secrets.
 
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 
 use super::{assignments, by_name, shapes};
 use crate::config::Masking;
@@ -27,6 +30,10 @@ fn find_nested(text: &str, masking: &Masking, depth: usize) -> Vec<Range<usize>>
     shapes::find(text, &mut found);
     let Some(yaml) = Yaml::parse(text).filter(|_| depth < MAX_DEPTH) else {
         assignments::find(text, &mut found);
+        if let Some(blanked) = without_template_actions(text).filter(|_| depth < MAX_DEPTH) {
+            let is_same = |range: &Range<usize>| text.get(range.clone()) == blanked.get(range.clone());
+            found.extend(find_nested(&blanked, masking, depth + 1).into_iter().filter(is_same));
+        }
         return found;
     };
     let mut hidden = yaml.root.value();
@@ -39,6 +46,15 @@ fn find_nested(text: &str, masking: &Masking, depth: usize) -> Vec<Range<usize>>
         search.found.extend(in_comment.iter().map(|range| comment.start + range.start..comment.start + range.end));
     }
     search.found
+}
+
+/// `text` with each `{{ … }}` of a Helm template overwritten, so that it may parse as YAML and every offset stays.
+fn without_template_actions(text: &str) -> Option<String> {
+    static ACTION: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?m)(^[ \t]*\{\{.*\}\}[ \t]*\r?$)|\{\{.*?\}\}").expect("a valid pattern"));
+    let overwrite = |action: &Captures<'_>| if action.get(1).is_some() { " " } else { "x" }.repeat(action[0].len());
+    (text.contains("{{") && text.contains('\n') && ACTION.is_match(text))
+        .then(|| ACTION.replace_all(text, overwrite).into_owned())
 }
 
 /// Walks a parsed YAML or JSON document, and collects the ranges in `text` where its secrets are written.

@@ -36,6 +36,7 @@ mod shapes;
 mod spellings;
 mod unit_notes;
 mod value_fingerprints;
+mod vanishing_values;
 
 pub use apply_progress::can_make_secrets;
 pub use by_origin::Origin;

@@ -20,10 +20,12 @@ const DURATION: &str = concat!(
 /// A version, which is also the usual tag of an image: `v1.4.2`, `1.27-alpine`, `2.0.0-rc.1+3f9c2ab`.
 const VERSION: &str = r"v?\d{1,4}(?:\.\d{1,5}){1,2}(?:[-+.](?:[a-z]{2,12}\.?\d{0,4}(?:\.\d{1,3})?|\d{1,8}|g?[0-9a-f]{7,12}|k[038]s\.?\d)){0,3}";
 
-/// Whether `text` is a region, a duration or a version. Copies of these stay readable, wherever the value came from.
+/// Whether `text` is a region, a duration, a version, or an image with a version. Copies of these stay readable, wherever the value came from.
 pub fn is_never_secret(text: &str) -> bool {
-    static SHAPES: LazyLock<Regex> = LazyLock::new(|| whole(&[REGION, DURATION, VERSION]));
-    text.len() <= 48 && SHAPES.is_match(text.as_bytes())
+    static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
+        whole(&[REGION, DURATION, VERSION, &format!(r"[a-z0-9.-]+(?:/[a-z0-9._-]+)+:(?:latest|{VERSION})")])
+    });
+    text.len() <= 200 && SHAPES.is_match(text.as_bytes())
 }
 
 /// Whether `text` has the form of a setting or of a public identifier. Unlike [`is_never_secret`], this does not
@@ -37,7 +39,7 @@ pub fn is_setting(text: &str) -> bool {
             r"(?:sha|git|main|master|release|build|pr-\d+|\d{8})-[0-9a-f]{7,40}",
             // An address, a network, a host name and an email address.
             r"\d{1,3}(?:\.\d{1,3}){3}(?:[/:]\d{1,5})?|[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,7}(?:/\d{1,3})?",
-            r"(?:[\w.+-]+@)?(?:\*\.)?(?:[a-z0-9-]+\.)+[a-z]{2,12}\.?(?::\d{1,5})?",
+            r"(?:[a-z0-9_.+-]+@)?(?:\*\.)?(?:[a-z0-9-]+\.)+(?:[a-z]{2,3}|cloud|corp|example|info|internal|local|online|site|tech|test)\.?(?::\d{1,5})?",
             // The id of an object on AWS, and the size of a machine or a disk.
             r"[a-z]{1,10}(?:-[a-z]+)?-(?:[0-9a-f]{8}|[0-9a-f]{17})",
             r"(?:db\.|cache\.)?[a-z]\w{1,8}\.\d{0,2}(?:nano|micro|small|medium|x?large|metal)(?:\.search)?",
@@ -45,9 +47,7 @@ pub fn is_setting(text: &str) -> bool {
             r"oidc\.eks\.[a-z0-9.-]+/id/[0-9A-F]{32}",
             // The ids of other services, which a prefix or a fixed start gives away.
             r"ocid1\.[a-z0-9.-]+|(?:acct|cus|org|plan|price|prj|prod|proj|team|user)_[A-Za-z0-9]{10,32}|0[0o][a-z][A-Za-z0-9]{17}",
-            &format!(
-                r"(?:{REGION})[_:][\w-]{{9,36}}|(?:ou-[a-z0-9]{{4,8}}|o|d|ws|lkc|env|sa)-[a-zA-Z0-9]{{5,16}}|Z[A-Z0-9]{{12,20}}|E[A-Z0-9]{{12,13}}"
-            ),
+            &format!(r"(?:{REGION})[_:][\w-]{{9,36}}|(?:ou-[a-z0-9]{{4,8}}|o|d|ws|lkc|env|sa)-[a-zA-Z0-9]{{5,16}}"),
             // A product with its version, a directory's name, a colour, a chat channel and a telephone number.
             r"(?:centos|debian|dotnet|go|java|mariadb|memcached|mysql|node|nodejs|php|postgres|postgresql|python|redis|rhel|ruby|ubuntu|valkey)[\dx.]*",
             r"(?:(?i:cn|ou|dc|o)=[\w .-]+,? ?)+|#[0-9a-fA-F]{6}|[#@][a-z][a-z_-]*|[+-]\d{7,15}|\d{12}",

@@ -100,8 +100,13 @@ fn a_yaml_tag_does_not_change_what_a_value_is() {
             render(&creating("a_b", json!({ "x": document })), &[]).omits("CANARY").says("(sensitive)");
         }
     }
-    let secret = "kind: !!str Secret\nstringData: !!map\n  a: CANARY\n";
-    render(&creating("a_b", json!({ "x": secret })), &[]).omits("CANARY");
+    for document in [
+        "kind: !!str Secret\nstringData: !!map\n  a: CANARY\n",
+        "Engine: mysql\nMasterUserPassword: !Sub \"CANARY-${Env}\"\n",
+        "kind: Secret\nname: {{ .Release.Name }}-db\n{{- if .Values.on }}\nstringData:\n  a: CANARY\n{{- end }}\n",
+    ] {
+        render(&creating("a_b", json!({ "x": document })), &[]).omits("CANARY").says("(sensitive)");
+    }
 }
 
 #[test]

@@ -8,14 +8,14 @@ use std::sync::Arc;
 use walkdir::WalkDir;
 
 use crate::flow::select::{Comparison, Selection};
-use crate::hcl::Expr;
+use crate::hcl::{Block, Expr};
 use crate::host::engine::Workdir;
 use crate::host::environment::Environment;
 use crate::plan::{RenderedUnit, SecretSink, Value, parse};
 use crate::redact::{Origin, SecretCollector, is_sure_secret_name};
 use crate::source::scripts::{Feed, ScriptRun, VariableFeeds};
 use crate::source::{
-    FileContents, Module, Source, Tree, configures_engine, is_cache, is_override, is_state_file, path,
+    FileContents, Module, Source, Tree, configures_engine, is_cache, is_configuration, is_state_file, path,
 };
 
 /// A larger file that a root opens is taken for the result of a build, and not for a place where secrets are kept.
@@ -35,6 +35,9 @@ pub fn new_collector<'a>(selection: &'a Selection, environment: &Environment) ->
         }
         learn_untracked_files(comparison, &collector);
     }
+    collector.lacks_a_secret = environment.variables().any(|(name, value)| {
+        value.is_empty() && name.starts_with("TF_VAR_") && matches!(feeds.of(&name, &value), Feed::Secrets(_))
+    });
     learn_job_variables(&feeds, environment, &collector);
     // A variable that `env_from` passes on is a secret. Every root's programs inherit it, so it is learnt for all roots.
     for value in selection.config.roots.env_from_names().into_iter().filter_map(|name| environment.variable(name)) {
@@ -55,8 +58,11 @@ fn value_given_by_job(variable: &str, environment: &Environment) -> Option<Strin
 
 /// Learns from the variables that a workflow feeds from its secrets, and from input variables of unknown origin.
 fn learn_job_variables(feeds: &VariableFeeds<'_>, environment: &Environment, collector: &SecretCollector<'_>) {
+    let commit = environment.variable("GITHUB_SHA").unwrap_or_default();
     let learn = |name: &str, value: &str, is_input: bool| match feeds.of(name, value) {
         Feed::Secrets(secrets) => collector.learn_written(Origin::KeptSecret, &[&[name], &secrets[..]].concat(), value),
+        // A step often hands on the commit, as the tag of an image.
+        Feed::Unknown if commit.starts_with(value) => {}
         Feed::Unknown if is_input || is_sure_secret_name(name) => {
             collector.learn_written(Origin::OutsideGit, &[name], value)
         }
@@ -69,25 +75,24 @@ fn learn_job_variables(feeds: &VariableFeeds<'_>, environment: &Environment, col
     variable_flags(environment).for_each(|(name, value)| learn(name, value, true));
 }
 
-/// Learns from the variable files, Terragrunt files and overrides that git does not track, and from the other untracked
+/// Learns from the variable files, Terragrunt files and configuration that git does not track, and from the other untracked
 /// files that a root opens.
 fn learn_untracked_files(comparison: &Comparison, collector: &SecretCollector<'_>) {
     let tree = &comparison.trees.head;
     let holds_values = |file: &&str| {
-        tree.is_var_file(file) || is_override(file) || (file.ends_with(".hcl") && !file.ends_with(".lock.hcl"))
+        tree.is_var_file(file) || is_configuration(file) || (file.ends_with(".hcl") && !file.ends_with(".lock.hcl"))
     };
     for file in tree.files().filter(holds_values).filter(|file| tree.is_untracked(file)) {
         tree.contents(file).inspect(|contents| collector.learn_untracked(file, contents));
     }
     for file in BTreeSet::from_iter(tree.built_paths.iter().chain(&comparison.trees.base.built_paths)) {
-        learn_opened_file(file, comparison, collector);
+        learn_opened_file(file, &comparison.checkout.repo.repo_root.join(file), collector);
     }
 }
 
-fn learn_opened_file(file: &str, comparison: &Comparison, collector: &SecretCollector<'_>) {
-    let on_disk = comparison.checkout.repo.repo_root.join(file);
+fn learn_opened_file(file: &str, on_disk: &Path, collector: &SecretCollector<'_>) {
     if on_disk.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_OPENED_FILE_BYTES) {
-        read(file, &on_disk).inspect(|contents| collector.learn_untracked(file, contents));
+        read(file, on_disk).inspect(|contents| collector.learn_untracked(file, contents));
     }
 }
 
@@ -112,7 +117,7 @@ fn learn_mentioned_files(source: &Source<'_>, comparison: &Comparison, collector
         let entries = WalkDir::new(top.join(place)).into_iter().flatten().take(MAX_ENTRIES_OF_A_DIRECTORY);
         for file in entries.filter_map(|entry| Some(entry.path().strip_prefix(top).ok()?.to_str()?.to_owned())) {
             if !is_cache(&file) && !is_state_file(&file) && !configures_engine(&file) && is_mentioned(&file) {
-                learn_opened_file(&file, comparison, collector);
+                learn_opened_file(&file, &top.join(&file), collector);
             }
         }
     }
@@ -131,6 +136,7 @@ pub fn learn_secrets(workdir: &Workdir<'_>, comparison: &Comparison, collector: 
     if workdir.source.inputs.unresolved_reads().next().is_some() || workdir.source.kind.uses_terragrunt() {
         learn_mentioned_files(&workdir.source, comparison, collector);
     }
+    learn_files_outside_the_checkout(workdir, collector);
     let (root, tree) = (&workdir.source.root, workdir.source.tree);
     let of_unit = workdir.terragrunt().map(|terragrunt| terragrunt.var_files()).unwrap_or_default();
     let passed = root.files_of_scripts().chain(of_unit.iter().map(String::as_str));
@@ -202,5 +208,27 @@ fn without_texts_in(code: &str, value: Value) -> Value {
             Value::Map(entries.into_iter().map(|(key, member)| (key, without_texts_in(code, member))).collect())
         }
         other => other,
+    }
+}
+
+/// Learns from the files outside the checkout that the root opens by a literal path, as `file("~/.datadog")` does.
+fn learn_files_outside_the_checkout(workdir: &Workdir<'_>, collector: &SecretCollector<'_>) {
+    let (dir, home) = (workdir.source.root.dir(), workdir.env_var("HOME").unwrap_or_default());
+    let attributes = workdir.source.modules.iter().flat_map(Module::syntax).flat_map(Block::all_attributes);
+    let mut files = BTreeSet::new();
+    for attribute in attributes {
+        attribute.value.walk(&mut |part| {
+            if let Expr::Call(name, _) = part
+                && name == "file"
+            {
+                let leaves = |file: &&str| file.starts_with(['/', '~']) || path::join(dir, file).starts_with("../");
+                files.extend(part.literals().into_iter().filter(leaves));
+            }
+            true
+        });
+    }
+    for file in files {
+        let expanded = file.strip_prefix('~').map_or(file.to_owned(), |rest| format!("{home}{rest}"));
+        learn_opened_file(file, &workdir.copy.checkout.join(dir).join(expanded), collector);
     }
 }

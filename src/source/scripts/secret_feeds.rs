@@ -12,7 +12,10 @@ use super::discover::is_script;
 use crate::source::tree::Tree;
 
 static SECRET: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"\$\{\{[^}]*\bsecrets(?:\.|\[')([\w-]*)"#).expect("a valid pattern"));
+    LazyLock::new(|| Regex::new(r#"\$\{\{[^}]*\b(?i:secrets)(?:\.|\['?)([\w-]*)"#).expect("a valid pattern"));
+/// With this, a step can turn any secret into a variable.
+static ALL_SECRETS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)toJSON\(\s*secrets\s*\)").expect("a valid pattern"));
 /// The start of `NAME: value`, `NAME=value` or `NAME<<EOF`.
 static ASSIGNMENT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"([A-Za-z_][\w-]*)["']?(?::(?:\s|$)|=|<<)"#).expect("a valid pattern"));
@@ -53,7 +56,12 @@ impl<'t> VariableFeeds<'t> {
             for found in ASSIGNMENT.captures_iter(line).filter(|_| !line.trim_start().starts_with('#')) {
                 let (Some(name), start) = (found.get(1), found.get_match().end()) else { continue };
                 let is_continued = line[start..].trim().trim_end_matches(['-', '+']).chars().all(|c| "|>".contains(c));
-                let end = line.len() + if is_continued { indented_length(after, indent(line)) } else { 0 };
+                let continued = match found[0].ends_with("<<") {
+                    true => after.split('\n').next().map_or(0, |value| value.len() + 1),
+                    false if is_continued => indented_length(after, indent(line)),
+                    false => 0,
+                };
+                let end = line.len() + continued;
                 self.0.entry(name.as_str()).or_default().insert(&rest[start..end.min(rest.len())]);
             }
             rest = after;
@@ -72,12 +80,15 @@ impl<'t> VariableFeeds<'t> {
         }
         let own = Vec::from_iter(self.0.get(name).into_iter().flatten());
         let is_public = |written: &&&str| PUBLIC.is_match(written) && !PUBLIC.replace_all(written, "").contains('$');
-        if own.iter().any(|written| written.contains(value)) {
+        if !value.is_empty() && own.iter().any(|written| written.contains(value)) {
             Feed::Public
         } else if !secrets.is_empty() {
             Feed::Secrets(secrets)
         } else if !own.is_empty() && own.iter().all(is_public) {
             Feed::Public
+        } else if name.starts_with("TF_VAR_") && self.0.values().flatten().any(|written| ALL_SECRETS.is_match(written))
+        {
+            Feed::Secrets(Vec::new())
         } else {
             Feed::Unknown
         }
@@ -121,6 +132,13 @@ mod tests {
         ] {
             assert_eq!(feed_of(script), "DD", "{script}");
         }
+    }
+
+    #[test]
+    fn a_secret_with_a_computed_name_or_in_a_here_document_counts_too() {
+        assert_eq!(feed_of("TF_VAR_a: ${{ secrets[matrix.name] }}"), "matrix");
+        assert_eq!(feed_of("echo 'TF_VAR_a<<END'\necho '${{ secrets.DD }}'\n"), "DD");
+        assert_eq!(feed_of("with:\n  secrets: ${{ toJSON(secrets) }}\n"), "");
     }
 
     #[test]

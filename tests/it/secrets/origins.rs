@@ -105,3 +105,39 @@ inputs = { note = "${local.fetched} ${local.filed.db_password} ${get_env("DB_PAS
         .write("app/main.tf", &(data("a", "input = var.note") + "variable \"note\" {}\n"));
     project.review(&[]).exits(0).says("(sensitive), size large").omits("canary");
 }
+
+#[test]
+fn a_job_that_lacks_a_secret_does_not_print_the_one_in_the_state() {
+    let mut project = Project::new("tofu");
+    project.environment = vec![("TF_VAR_a", "9f2c1e7aCANARY4dQ8zL".into())];
+    let keyed = data("keyed", "for_each = toset([var.a])");
+    let agent = data("agent", "input = { run = \"agent join ${var.a}\", (var.a) = 1 }");
+    project.write("main.tf", &(keyed + &agent + "variable \"a\" {}\n")).apply(".").branch();
+    project.write("more.tf", &data("more", "input = 1"));
+    project.environment = vec![("TF_VAR_a", String::new())];
+    project.review(&["--format", "json"]).says("agent join (sensitive)").omits("CANARY");
+}
+
+#[test]
+fn a_key_is_found_in_an_untracked_file_of_any_shape_and_outside_the_checkout() {
+    let project = Project::new("tofu");
+    project.write(".gitignore", ".terraform*\nown/\nown.tf\n").branch();
+    let shapes = [
+        ("a.yaml", "vendor: KEY\n"),
+        ("b.json", r#"[{ "name": "a", "login": "KEY" }]"#),
+        ("c.csv", "user,login\napp,KEY\n"),
+        ("d.yaml.dec", "size: large\nvendor: KEY\n"),
+        ("e.txt", "# rotated monthly\nKEY\n"),
+        ("f.yaml", "- first\n- KEY\n"),
+    ];
+    let key = |number: usize| format!("9f2c1e7aCANARY4dQ8z{number}");
+    let mut read = vec!["local.own".to_owned(), format!("file({:?})", project.outside("key"))];
+    for (number, (file, text)) in shapes.into_iter().enumerate() {
+        project.write(&format!("own/{file}"), &text.replace("KEY", &key(number)));
+        read.push(format!("regex(\"9f2\\\\w+\", file(\"own/{file}\"))"));
+    }
+    std::fs::write(project.outside("key"), key(7)).unwrap();
+    project.write("own.tf", &format!("locals {{\nown = \"{}\"\n}}\n", key(8)));
+    project.write("main.tf", &data("a", &format!("input = [{}]", read.join(", "))));
+    project.review(&[]).exits(0).says("(sensitive)").omits("CANARY");
+}
