@@ -15,7 +15,6 @@ use super::kinds::{
 use super::own_repository::{GitSource, OwnRepository};
 use super::path;
 use super::root_id::RootKind;
-use super::var_file_contents::var_files_by_contents;
 use crate::hcl::{self, Block, Expr, SyntaxError};
 
 /// The most symbolic links that a path may pass through before it counts as a loop.
@@ -62,6 +61,9 @@ impl FileContents {
     }
 }
 
+/// Finds the variable files that are recognised by what they hold. That needs modules, which are built on a tree.
+type VarFileFinder = fn(&Tree) -> BTreeSet<String>;
+
 /// The files of one side. Every path is relative to the top of the repository.
 #[derive(Default)]
 pub struct Tree {
@@ -80,6 +82,7 @@ pub struct Tree {
     templates: HashMap<String, Expr>,
     /// The variable files that are recognised by what they hold, and not by their names.
     unusual_var_files: BTreeSet<String>,
+    var_file_finder: Option<VarFileFinder>,
     /// The paths without an entry that a root opens, and that the checkout has or git is told to ignore.
     pub built_paths: BTreeSet<String>,
     /// How modules can name this repository by its git address.
@@ -95,8 +98,12 @@ struct TreeComparison {
 }
 
 impl Tree {
-    pub fn new(entries: Arc<BTreeMap<String, TreeEntry>>, contents: Arc<HashMap<String, FileContents>>) -> Self {
-        let mut tree = Self { contents, ..Self::default() };
+    pub fn new(
+        entries: Arc<BTreeMap<String, TreeEntry>>,
+        contents: Arc<HashMap<String, FileContents>>,
+        var_file_finder: Option<VarFileFinder>,
+    ) -> Self {
+        let mut tree = Self { contents, var_file_finder, ..Self::default() };
         for (file, entry) in entries.iter() {
             if entry.is_link
                 && let Some(target) = tree.contents.get(&entry.id)
@@ -108,7 +115,7 @@ impl Tree {
             }
         }
         tree.entries = entries;
-        tree.unusual_var_files = var_files_by_contents(&tree);
+        tree.unusual_var_files = var_file_finder.map(|find| find(&tree)).unwrap_or_default();
         let mut settings: BTreeMap<_, Vec<String>> = BTreeMap::new();
         for file in tree
             .files()
@@ -136,7 +143,7 @@ impl Tree {
             templates: self.templates.clone(),
             built_paths: self.built_paths.clone(),
             own_repository: self.own_repository.clone(),
-            ..Self::new(Arc::new(entries), Arc::clone(&self.contents))
+            ..Self::new(Arc::new(entries), Arc::clone(&self.contents), self.var_file_finder)
         };
         let kept: HashSet<&str> = self.settings_files().collect();
         for settings in tree.settings.values_mut() {

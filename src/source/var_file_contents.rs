@@ -27,7 +27,7 @@ pub fn is_where_var_files_are_kept(file: &str, has_configuration: impl Fn(&str) 
 }
 
 /// The files whose settings are a root's variables, and that no configuration reads by name.
-pub(super) fn var_files_by_contents(tree: &Tree) -> BTreeSet<String> {
+pub fn var_files_by_contents(tree: &Tree) -> BTreeSet<String> {
     let declared_by_root = OnceLock::new();
     let holds_variables = |file: &&str| {
         let Some(values) = tree.syntax(file).filter(|values| values.blocks.is_empty()) else { return false };

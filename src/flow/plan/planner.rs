@@ -1,6 +1,6 @@
 //! Plans roots in two passes: `expand` turns them into the states to plan, and then every state is planned.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -8,7 +8,6 @@ use anyhow::{Context, Result};
 use super::collect::collect;
 use super::copies::Copying;
 use super::expand::{Expansion, expand};
-use super::remote_readers::RemoteModuleSearch;
 use super::remote_state_secrets;
 use super::runs::{self, RootRun, Runs};
 use super::setup::PlanContext;
@@ -38,6 +37,15 @@ pub struct Planner<'a> {
     pub(super) unaffected_units: Vec<RootRun<'a>>,
     /// Whether the modules of those units read a state, by a digest of the modules.
     pub(super) searched_modules: HashMap<Digest, bool>,
+}
+
+/// What the search of remote modules has found.
+#[derive(Default)]
+pub struct RemoteModuleSearch {
+    /// The roots with a remote module that reads some state.
+    pub readers: BTreeSet<RootName>,
+    /// The roots whose modules could not be fetched.
+    pub failed: Vec<RootName>,
 }
 
 impl<'a> Planner<'a> {

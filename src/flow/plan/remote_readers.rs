@@ -1,11 +1,11 @@
 //! Finds the roots that read a state from inside a remote module, by fetching their modules and searching the code.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use anyhow::Result;
 
 use super::expand::heads_to_inspect;
-use super::planner::Planner;
+use super::planner::{Planner, RemoteModuleSearch};
 use super::runs::RootRun;
 use crate::host::log;
 use crate::host::process::in_parallel;
@@ -14,15 +14,6 @@ use crate::plan::{Digest, Plan};
 use crate::sides::Side;
 use crate::source::{ChangedRoot, Dialect, Source};
 use crate::text::count;
-
-/// What the search of remote modules has found.
-#[derive(Default)]
-pub struct RemoteModuleSearch {
-    /// The roots with a remote module that reads some state.
-    pub readers: BTreeSet<RootName>,
-    /// The roots whose modules could not be fetched.
-    pub failed: Vec<RootName>,
-}
 
 impl Planner<'_> {
     /// Searches the remote modules once an output changes, and plans the roots that turn out to read a state. Returns

@@ -1,13 +1,12 @@
 //! Runs the engines: every `init` first, so that no download meets a running provider, then every plan.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
 use super::empty_base::{self, ShowRole};
 use super::setup::{Copies, PlanContext, RootSetup};
-use super::units;
 use crate::host::engine::{Failure, PlanAttempt, PlanOutcome, ProviderInstaller, Workdir, Workspace, WorkspaceScope};
 use crate::host::log::ProgressDisplay;
 use crate::host::process::in_parallel;
@@ -332,7 +331,7 @@ pub fn init_all(runs: &mut [RootRun<'_>], providers: &ProviderInstaller, context
         return;
     }
     let progress = ProgressDisplay::new(runs.iter().flat_map(RootRun::each_side).count(), context.engines.environment);
-    units::add_upstream_files(runs);
+    add_upstream_files(runs);
     let mut own_inits = Vec::new();
     for run in runs.iter_mut() {
         let (is_deleted, sides) = (run.changed_root.head.is_none(), if run.shares_init() { 1 } else { 2 });
@@ -363,4 +362,18 @@ pub fn plan_all(runs: &mut Runs<'_>, context: &PlanContext<'_>) {
     in_parallel(jobs, plans, |(side, is_deleted, role)| side.plan(is_deleted, &role, &progress));
     in_parallel(jobs, runs.values_mut().collect(), RootRun::complete_base);
     in_parallel(jobs, runs.values_mut().collect(), RootRun::drop_values_that_do_not_fit);
+}
+
+/// Gives the copies what the units in `runs` read of other units: states that are in a cache, and the units of other
+/// stacks. Each stack is generated once in a copy, and a side fails if that does.
+fn add_upstream_files(runs: &mut [RootRun<'_>]) {
+    let mut generated = BTreeSet::new();
+    for side in runs.iter_mut().flat_map(RootRun::each_side_mut) {
+        let Some(workdir) = &side.workdir else { continue };
+        workdir.recover_unit_states();
+        let is_due = |stack: &str| generated.insert(workdir.copy.repo_root.join(stack));
+        if let Some(Err(errors)) = workdir.terragrunt().map(|terragrunt| terragrunt.generate_upstream_stacks(is_due)) {
+            side.attempt = PlanAttempt::failed(errors);
+        }
+    }
 }

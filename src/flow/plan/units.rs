@@ -2,11 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::planner::Planner;
 use super::runs::{RootRun, SideRun};
-use crate::coverage::{Coverage, CoverageGap};
 use crate::hcl::Expr;
-use crate::host::engine::{PlanAttempt, PlanOutcome, Workdir};
+use crate::host::engine::{PlanOutcome, Workdir};
 use crate::judge::{TerragruntGap, UnitConditions, UsedMocks};
 use crate::plan::RenderedUnit;
 use crate::sides::Side;
@@ -17,20 +15,6 @@ pub fn allow_mocks<'r, 'a: 'r>(runs: impl Iterator<Item = &'r RootRun<'a>>) {
     for workdir in runs.flat_map(RootRun::each_side).filter_map(|side| side.workdir.as_ref()) {
         if let Some(terragrunt) = workdir.terragrunt().filter(|_| edited.insert(&workdir.copy.repo_root)) {
             terragrunt.allow_mocks_around_plans();
-        }
-    }
-}
-
-/// Gives the copies what the units in `runs` read of other units: states that are in a cache, and the units of other
-/// stacks. Each stack is generated once in a copy, and a side fails if that does.
-pub fn add_upstream_files(runs: &mut [RootRun<'_>]) {
-    let mut generated = BTreeSet::new();
-    for side in runs.iter_mut().flat_map(RootRun::each_side_mut) {
-        let Some(workdir) = &side.workdir else { continue };
-        workdir.recover_unit_states();
-        let is_due = |stack: &str| generated.insert(workdir.copy.repo_root.join(stack));
-        if let Some(Err(errors)) = workdir.terragrunt().map(|terragrunt| terragrunt.generate_upstream_stacks(is_due)) {
-            side.attempt = PlanAttempt::failed(errors);
         }
     }
 }
@@ -86,26 +70,6 @@ impl RootRun<'_> {
             loses_prevent_destroy: prevents_destroy(Side::Base) == Some(true)
                 && prevents_destroy(Side::Head) == Some(false),
             var_files: [of_arguments.unwrap_or_default(), self.var_files_of_unit.clone()].concat(),
-        }
-    }
-}
-
-impl Planner<'_> {
-    /// Asks the units that may read a changed variable file, which no plan is known to load, whether they do.
-    pub fn find_var_files_of_units(&mut self, coverage: &Coverage) {
-        let not_loaded =
-            coverage.unreviewed.iter().filter(|change| matches!(change.gap, CoverageGap::NotLoaded { .. }));
-        for file in not_loaded.map(|change| &change.file) {
-            let side = if self.context.comparison.trees.head.entry(file).is_some() { Side::Head } else { Side::Base };
-            let reads_it = |run: &&mut RootRun<'_>| {
-                let workdir = run.sides.get(side).as_ref().and_then(|run| run.workdir.as_ref());
-                let candidate =
-                    workdir.filter(|workdir| workdir.source.inputs.may_read(file) && run.plan(Side::Head).is_some());
-                candidate.and_then(Workdir::terragrunt).is_some_and(|terragrunt| terragrunt.reads_values_from(file))
-            };
-            if let Some(run) = self.runs.values_mut().find(reads_it) {
-                run.var_files_of_unit.push(file.clone());
-            }
         }
     }
 }

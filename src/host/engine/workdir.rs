@@ -15,7 +15,7 @@ use super::connection::BackendConnection;
 use super::data_dir::DataDir;
 use super::root_env;
 use super::set_aside::KEPT_DATA_DIR;
-use super::terragrunt::{UnitListings, UnitState};
+use super::unit_state::{UnitListings, UnitState};
 use crate::host::copy::WorkingCopy;
 use crate::host::environment::Environment;
 use crate::host::scratch::ScratchDir;

@@ -13,7 +13,7 @@ use crate::sides::Sides;
 use crate::source::scripts::{files_named_by_scripts, is_script};
 use crate::source::{
     FileContents, MAX_VAR_FILE_BYTES, ON_DISK, Tree, TreeEntry, configures_engine, differing_files, is_configuration,
-    is_where_var_files_are_kept, may_be_backend, may_hold_variables, path,
+    is_where_var_files_are_kept, may_be_backend, may_hold_variables, path, var_files_by_contents,
 };
 
 /// The name for a listing in errors.
@@ -176,7 +176,7 @@ impl Repo {
                     .entry(file.clone())
                     .or_insert_with(|| TreeEntry::plain(format!("{ON_DISK}{file}")));
             }
-            Tree::new(entries, Arc::clone(&contents))
+            Tree::new(entries, Arc::clone(&contents), Some(var_files_by_contents))
         };
         let (base, head) = rayon::join(|| tree(listings.base), || tree(listings.head));
         Ok(Sides { base, head })

@@ -5,10 +5,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::interpreter::{Interpreter, is_shell_script};
-use super::makefile::is_makefile;
+use super::formats::{is_makefile, is_pipeline, is_shell_script};
+use super::interpreter::Interpreter;
 use super::origin::{OriginCache, ValueContext};
-use super::pipeline::is_pipeline;
 use super::run::{RunPurpose, ScriptRun, ScriptVariable};
 use super::text::{self, TOP};
 use crate::source::path;

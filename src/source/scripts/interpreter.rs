@@ -3,14 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::expansion::{ELEMENT_BREAK, ShellState};
-use super::makefile::is_makefile;
+use super::formats::{is_makefile, is_pipeline, is_shell_script};
 use super::origin::{OriginCache, ValueContext};
-use super::pipeline::is_pipeline;
 use super::run::{RunPlace, ScriptRun, ScriptVariable};
 use super::shell::{self, Statement};
 use super::text::{self, TOP};
 use crate::source::path;
-use crate::source::tree::{Tree, TreeEntry};
+use crate::source::tree::Tree;
 
 /// The most commands that are followed from one script, and the longest chain of calls.
 const MAX_COMMANDS: usize = 50_000;
@@ -20,13 +19,6 @@ const MAX_STATES: usize = 32;
 
 /// The environment variable that stands for Terragrunt's `--feature`.
 pub const FEATURE_FLAGS: &str = "TG_FEATURE";
-
-pub fn is_shell_script(file: &str, entry: &TreeEntry) -> bool {
-    let name = path::name(file);
-    [".sh", ".bash", ".env", ".envrc"].iter().any(|ending| name.ends_with(ending))
-        || name.starts_with(".env.")
-        || (entry.is_executable && !name.contains('.'))
-}
 
 /// Follows scripts, and collects their runs of the engine.
 pub struct Interpreter<'a> {

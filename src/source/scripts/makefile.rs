@@ -9,7 +9,6 @@ use super::expansion::ShellState;
 use super::interpreter::{Interpreter, assignment, distinct};
 use super::shell::end_of_piece;
 use super::text;
-use crate::source::path;
 
 /// How often a variable may refer to another.
 const MAX_NESTING: usize = 8;
@@ -17,10 +16,6 @@ const MAX_NESTING: usize = 8;
 static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^\s*(?:export\s+|override\s+)*([\w.-]+)\s*([:?+!]*=)\s*([^#]*)").expect("a valid pattern")
 });
-
-pub fn is_makefile(file: &str) -> bool {
-    ["Makefile", "makefile", "GNUmakefile"].contains(&path::name(file)) || file.ends_with(".mk")
-}
 
 /// The variables of a Makefile, with their references not yet replaced.
 type Variables = BTreeMap<String, String>;

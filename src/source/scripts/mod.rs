@@ -10,6 +10,7 @@ mod effects;
 mod engine_command;
 mod expansion;
 mod for_root;
+mod formats;
 mod interpreter;
 mod makefile;
 mod origin;

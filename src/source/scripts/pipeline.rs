@@ -13,7 +13,6 @@ use super::run::{DESTROY_FLAG, RunPlace, RunPurpose};
 use super::text::{self, TOP};
 use crate::plan::Value;
 use crate::plan::yaml::{Yaml, YamlNode};
-use crate::source::path;
 
 const VARIABLE_KEYS: [&str; 3] = ["env", "variables", "environment"];
 const DIR_KEYS: [&str; 4] = ["working-directory", "working_directory", "workingDirectory", "dir"];
@@ -39,23 +38,6 @@ static CONTEXT_NAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b\w+(?:\.[
 
 /// The values of names such as `matrix.size` and `inputs.dir`.
 type Contexts = BTreeMap<String, String>;
-
-pub fn is_pipeline(file: &str) -> bool {
-    let Some(stem) = file.strip_suffix(".yml").or(file.strip_suffix(".yaml")) else { return false };
-    let in_forge_dir =
-        [".github/", ".gitea/", ".forgejo/", ".circleci/", ".buildkite/"].iter().any(|dir| file.starts_with(dir));
-    let names = [
-        ".gitlab-ci",
-        "azure-pipelines",
-        "bitbucket-pipelines",
-        "buildspec",
-        "Taskfile",
-        "atlantis",
-        "docker-compose",
-        "compose",
-    ];
-    in_forge_dir || names.iter().any(|name| path::name(stem).starts_with(name))
-}
 
 /// A node of a YAML file, with the file's text.
 #[derive(Clone, Copy)]

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::makefile::is_makefile;
+use super::formats::is_makefile;
 use super::run::{DESTROY_FLAG, RunPurpose, ScriptRun, ScriptValue, ScriptVariable};
 use super::states::JobState;
 use super::text;

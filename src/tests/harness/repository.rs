@@ -254,7 +254,7 @@ fn tree_of(files: &Files) -> Tree {
         contents.insert(id.clone(), FileContents::read(name, text.as_bytes()));
         entries.insert(name.clone(), TreeEntry { is_link: matches!(file, File::Link(_)), ..TreeEntry::plain(id) });
     }
-    Tree::new(Arc::new(entries), Arc::new(contents))
+    Tree::new(Arc::new(entries), Arc::new(contents), Some(crate::source::var_files_by_contents))
 }
 
 /// One side's roots, by its own files and config.

@@ -1,21 +1,15 @@
 //! Asks Terragrunt whether `run --all apply` would leave a unit alone.
 
-use std::collections::HashMap;
 use std::fs;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, PoisonError};
 
 use super::Terragrunt;
+use crate::host::engine::unit_state::Listing;
 use crate::plan::{Digest, Exclusion, FoundUnit};
 use crate::source::{EXCLUDES_FILE, path};
 
 /// Where this file is, `find` lists only the units that match its queries, which can ask git what has changed.
 const FILTERS_FILE: &str = ".terragrunt-filters";
-
-type Listing = Arc<[FoundUnit]>;
-
-/// The answers of `terragrunt find` so far. Listing a whole repository is slow, and every unit in a copy can need it.
-#[derive(Clone, Default)]
-pub struct UnitListings(Arc<Mutex<HashMap<Digest, Arc<OnceLock<Listing>>>>>);
 
 impl Terragrunt<'_> {
     /// Why the unit is left alone, if it is. Where Terragrunt gives no answer, the unit counts as applied.

@@ -10,15 +10,14 @@ mod stacks;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::PoisonError;
 
 pub(super) use self::cache::{CACHE, CacheCleanup};
 pub use self::dependency_init::guard_init;
-pub use self::exclusion::UnitListings;
 use self::launcher::Launcher;
 pub(super) use self::mocks::{MockPermission, mock_edits};
 use super::workdir::{Failure, Workdir, fail, failure_from};
-use crate::plan::{RenderedUnit, read_outputs};
+use crate::plan::read_outputs;
 
 /// The oldest release that is tested. Releases before 0.77 cannot be kept from creating a bucket for the state.
 const OLDEST_VERSION: &str = "0.79";
@@ -47,24 +46,6 @@ const NO_BOOTSTRAP: &str = "require-explicit-bootstrap";
 pub struct Terragrunt<'w> {
     workdir: &'w Workdir<'w>,
     program: &'w Path,
-}
-
-/// What has been found out about a unit by running Terragrunt.
-#[derive(Default)]
-pub struct UnitState {
-    /// The directory in which the engine runs, once `init` has run there.
-    engine_dir: Mutex<Option<PathBuf>>,
-    is_set_up: OnceLock<()>,
-    rendered: OnceLock<Arc<RenderedUnit>>,
-    /// The outputs that the unit's dependencies have in their states.
-    real_outputs: OnceLock<serde_json::Value>,
-}
-
-impl UnitState {
-    /// The state of a new working directory for the same unit and commit. Terragrunt need not render that again.
-    pub(super) fn for_same_unit(&self) -> Self {
-        Self { rendered: self.rendered.clone(), ..Self::default() }
-    }
 }
 
 impl Workdir<'_> {
