@@ -111,6 +111,8 @@ fn lay(trunk: &mut Trunk, secrets: &[String], uses_terragrunt: bool) {
     let platform = Moto::reading("platform", "");
     let output = "output \"ends\" {\nvalue = local.ends\n}\n";
     project.write("app/main.tf", &[backend_of("app"), variables.concat(), top, platform, output.into()].concat());
+    // A module that no route happens to call would count as a root of its own.
+    project.write("app/call.tf", "module \"always\" {\nsource = \"./pass\"\ngiven = 1\n}\n");
     project.write("app/routes.tf", "locals {\nends = []\n}\n");
     let copy = |ends: &str| format!("resource \"terraform_data\" \"copy\" {{\ninput = {ends}\n}}\n");
     if uses_terragrunt {
@@ -148,11 +150,15 @@ fn try_seed(seed: u64) {
         }
     };
 
-    let reviewed = trunk.propose(1, &[("app/routes.tf", "", &routes)]).exits(0);
+    let reviewed = trunk.propose(1, &[("app/routes.tf", "", &routes)]);
+    // A data source that waits for a resource leaves an output unknown, and Terragrunt cannot preview its reader exactly.
+    let code = if reviewed.all().contains("has no exact preview") { 3 } else { 0 };
+    let reviewed = reviewed.exits(code);
+    trunk.approve(1);
     check("ci", &(reviewed.all() + &posted(&trunk)));
     trunk.project.git(&["switch", "pull-1"]);
     for format in ["json", rng.choice(["terminal", "markdown", "html"]).unwrap()] {
-        let printed = trunk.project.review(&["--base", "main", "--format", format]).exits(0).all();
+        let printed = trunk.project.review(&["--base", "main", "--format", format]).exits(code).all();
         check(format, &printed);
         for (_, setting) in SETTINGS {
             assert!(printed.contains(setting), "seed {seed}: {format} hides {setting}\n{printed}");
