@@ -38,6 +38,13 @@ impl Environment {
         ["GITHUB_ACTIONS", "CI"].iter().any(|name| self.variable(name).is_some_and(|value| value != "false"))
     }
 
+    /// The value that the job gives the input variable `name`. The last `-var` flag wins over `TF_VAR_`.
+    pub fn input_variable(&self, name: &str) -> Option<String> {
+        let by_flag =
+            self.added_flags.values("var").filter_map(|flag| flag.strip_prefix(name)?.strip_prefix('=')).last();
+        by_flag.map(str::to_owned).or_else(|| self.variable(&format!("TF_VAR_{name}")))
+    }
+
     /// Whether the job gives the input variable `name` a value, through `TF_VAR_` or a `-var` flag.
     pub fn sets_input_variable(&self, name: &str) -> bool {
         self.variable(&format!("TF_VAR_{name}")).is_some() || self.added_flags.variable_names().any(|set| set == name)

@@ -80,7 +80,7 @@ pub fn may_be_chosen_password(text: &str) -> bool {
     let is_passphrase = words.len() + usize::from(stem != text) > 3
         && words.iter().all(|word| word.len() > 3 && are_words(word))
         && !text.contains(char::is_uppercase);
-    let is_no_word = text.len() >= 8
+    let is_unlike_a_word = text.len() >= 8
         && text.chars().all(char::is_alphabetic)
         && (text.len() >= 14 && !mixes_cases(text) || !are_words(text));
     let has_word_with_digits = text.split(['-', '_', '.']).any(|part| {
@@ -90,7 +90,7 @@ pub fn may_be_chosen_password(text: &str) -> bool {
     let is_capitalised_with_number =
         mixes_cases(text) && (text.len() - stem.len() > 2 || stem != text && !is_plain(text));
     is_passphrase
-        || is_no_word
+        || is_unlike_a_word
         || !text.contains(' ') && !is_compound_name(text) && (has_word_with_digits || is_capitalised_with_number)
 }
 

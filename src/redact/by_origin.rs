@@ -51,7 +51,7 @@ impl OriginLearner<'_> {
             // The marker of a document's start lets a file of one line count as YAML.
             _ => match Yaml::parse(&format!("---\n{text}")) {
                 Some(yaml) => self.value(&[], &yaml.root.value()),
-                // An error of the engine can quote a variable file that does not parse, so this is for those too.
+                // An error of the engine can quote a variable file that does not parse, so such a file is read by its lines too.
                 None => text.lines().take(MAX_LINES).for_each(|line| self.line(stem, line.trim(), text.trim())),
             },
         }
@@ -64,7 +64,7 @@ impl OriginLearner<'_> {
         match setting.filter(|(name, value)| is_name(name.trim()) && !value.trim_matches('=').is_empty()) {
             Some((name, value)) => self.text(&[name.trim()], value.trim().trim_matches(['"', '\''])),
             None if line == whole => self.text(&[stem], line),
-            None => line.split(':').for_each(|part| self.generated_words(part)),
+            None => line.split(':').for_each(|part| self.secrets.learn_generated_words(part)),
         }
     }
 
@@ -81,11 +81,13 @@ impl OriginLearner<'_> {
         if !text.trim_start().starts_with(['{', '[']) {
             return self.text(names, text);
         }
+        if let Ok(json) = parse(text) {
+            return self.value(names, &json);
+        }
         let as_hcl = hcl::parse(&format!("value = {}\n", text.trim())).unwrap_or_default();
-        match (parse(text), as_hcl.value("value").filter(|value| !value.literals().is_empty())) {
-            (Ok(json), _) => self.value(names, &json),
-            (_, Some(value)) => self.expression(names, value),
-            _ => self.text(names, text),
+        match as_hcl.value("value").filter(|value| !value.literals().is_empty()) {
+            Some(value) => self.expression(names, value),
+            None => self.text(names, text),
         }
     }
 
@@ -96,13 +98,13 @@ impl OriginLearner<'_> {
             Expr::Object(members) => {
                 for (key, member) in members {
                     let key = key.as_text().unwrap_or_default();
-                    self.generated_words(key);
+                    self.secrets.learn_generated_words(key);
                     self.expression(&[names, &[key]].concat(), member);
                 }
             }
             Expr::List(parts) | Expr::Template(parts) => parts.iter().for_each(|part| self.expression(names, part)),
-            // A function's arguments are often the names of files and variables, so only those that look made up count.
-            _ => value.literals().into_iter().for_each(|text| self.generated_words(text)),
+            // A function's arguments are often the names of files and variables, so only those that look generated count.
+            _ => value.literals().into_iter().for_each(|text| self.secrets.learn_generated_words(text)),
         }
     }
 
@@ -113,7 +115,7 @@ impl OriginLearner<'_> {
             Value::List(items) => items.iter().for_each(|item| self.value(names, item)),
             _ => {
                 for (key, member) in value.entries() {
-                    self.generated_words(key);
+                    self.secrets.learn_generated_words(key);
                     self.value(&[names, &[key.as_str()]].concat(), member);
                 }
             }
@@ -138,7 +140,7 @@ impl OriginLearner<'_> {
         }
         let is_kept_secret = self.origin == Origin::KeptSecret;
         let is_secret = if appearance::looks_generated(text) {
-            // A tag or a bucket's name often holds a hash, which is in one case.
+            // A tag or a bucket's name often holds a hash, whose letters are all lower case or all upper case.
             let is_id = is_in_list("hashed") || (!is_kept_secret && is_in_list("ordinary") && is_uuid(text));
             names_a_secret || appearance::mixes_cases(text) || !is_id
         } else if names_a_secret {
@@ -151,16 +153,16 @@ impl OriginLearner<'_> {
             (is_kept_secret && !appearance::is_compound_name(text)) || appearance::may_be_chosen_password(text)
         };
         if is_secret {
-            self.secrets.learn_likely(&Value::Text(text.into()));
+            self.secrets.learn_likely_text(text);
             // The parts of `user:password` and of an encoded document can be used alone.
-            text.split_once(':').inspect(|(_, password)| self.secrets.learn_likely(&Value::Text((*password).into())));
+            text.split_once(':').inspect(|(_, password)| self.secrets.learn_likely_text(password));
         }
         decoded_document(text).inspect(|document| self.written(&[], document));
         if is_secret
             || text.contains(char::is_whitespace)
             || !appearance::looks_generated(text) && !is_in_list("hashed")
         {
-            self.generated_words(text);
+            self.secrets.learn_generated_words(text);
         }
     }
 
@@ -169,17 +171,10 @@ impl OriginLearner<'_> {
         let (authority, rest) = address.split_once(['/', '?']).unwrap_or((address, ""));
         let credentials = authority.rsplit_once('@').map_or("", |(credentials, _)| credentials);
         if let Some((_, password)) = credentials.split_once(':') {
-            self.secrets.learn_likely(&Value::Text(password.into()));
+            self.secrets.learn_likely_text(password);
         }
         for part in [before, credentials].into_iter().chain(rest.split('/')) {
-            self.generated_words(part);
-        }
-    }
-
-    /// Learns each word of `text` that looks like a generated key or password, since it can be copied alone.
-    pub fn generated_words(&mut self, text: &str) {
-        for word in appearance::generated_words(text) {
-            self.secrets.learn_likely(&Value::Text(word.into()));
+            self.secrets.learn_generated_words(part);
         }
     }
 }

@@ -121,8 +121,8 @@ impl<'a> SecretCollector<'a> {
                 rotated_secrets::learn(plan, &scrubber, &mut rotated);
             }
             let head_is_like_base = matches!(planned.base, BasePlan::Identical) || self.lacks_a_secret;
-            let unedited = planned.base.plan_mut().or(planned.head.plan_mut().filter(|_| head_is_like_base));
-            unedited.inspect(|plan| vanishing_values::learn(plan, &mut rotated));
+            let plan_of_base = planned.base.plan_mut().or(planned.head.plan_mut().filter(|_| head_is_like_base));
+            plan_of_base.inspect(|plan| vanishing_values::learn(plan, &mut rotated));
         }
         if rotated.is_empty() {
             return scrubber;
@@ -131,7 +131,7 @@ impl<'a> SecretCollector<'a> {
         self.scrubber()
     }
 
-    /// Judges by their looks the outputs of the states that could not be opened, as with a plan file.
+    /// Learns the secret-looking outputs of the states that could not be opened. With only a plan file, no state is opened.
     fn learn_unchecked_outputs(&self) {
         let RemoteOutputs { read, seen_with_marks } = &mut *self.remote_outputs();
         self.learn(|secrets| {

@@ -10,7 +10,8 @@ use crate::plan::Value;
 use crate::source::{Module, Source, Tree, path};
 
 /// Learns the values of sensitive variables, the literals inside `sensitive(...)`, and the settings that have a
-/// secret's name. `downloaded` are the variables of a module that Terragrunt has fetched, and `from_environment` looks up the value that the environment gives to a variable.
+/// secret's name. `downloaded` are the variables of a module that Terragrunt has fetched, and `from_environment`
+/// looks up the value that the environment gives to a variable.
 pub fn learn(
     source: &Source<'_>,
     downloaded: &[Block],

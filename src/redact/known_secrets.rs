@@ -138,6 +138,16 @@ impl Secrets {
         self.learn_leaves(value, MIN_SUSPECTED_LENGTH);
     }
 
+    /// Like [`Self::learn_likely`], for one text.
+    pub(super) fn learn_likely_text(&mut self, text: &str) {
+        self.learn_text(text, MIN_SUSPECTED_LENGTH);
+    }
+
+    /// Learns each word of `text` that looks like a generated key or password, since such a word can be copied alone.
+    pub(super) fn learn_generated_words(&mut self, text: &str) {
+        appearance::generated_words(text).for_each(|word| self.learn_likely_text(word));
+    }
+
     fn learn_leaves(&mut self, value: &Value, min_length: usize) {
         match value {
             Value::Text(text) | Value::Number(text) => self.learn_text(text, min_length),

@@ -28,7 +28,7 @@ fn learn_replaced(before: &Value, after: &Value, scrubber: &Scrubber<'_>, secret
             learn_replaced_words(new, old, scrubber, secrets);
         }
         (Value::Text(shown), Value::Hidden(_)) | (Value::Hidden(_), Value::Text(shown)) => {
-            generated_words(shown).for_each(|word| secrets.learn_likely(&Value::Text(word.into())));
+            secrets.learn_generated_words(shown);
         }
         (Value::Json(old), Value::Json(new)) => learn_replaced(&old.value, &new.value, scrubber, secrets),
         (Value::List(old), Value::List(new)) => {
@@ -56,8 +56,8 @@ fn learn_in_place_of_secrets(old: &str, new: &str, scrubber: &Scrubber<'_>, secr
         let candidates =
             if prefix.trim().is_empty() { old_lines.get(index..=index).unwrap_or_default() } else { &old_lines };
         for old_secret in candidates.iter().filter_map(|old| old.strip_prefix(prefix)?.strip_suffix(suffix)) {
-            secrets.learn_likely(&Value::Text(old_secret.into()));
-            generated_words(old_secret).for_each(|word| secrets.learn_likely(&Value::Text(word.into())));
+            secrets.learn_likely_text(old_secret);
+            secrets.learn_generated_words(old_secret);
         }
     }
 }
@@ -69,7 +69,7 @@ fn learn_replaced_words(text: &str, other: &str, scrubber: &Scrubber<'_>, secret
     if other.lines().any(has_own_secret) {
         let others: HashSet<&str> = generated_words(other).collect();
         for word in generated_words(text).filter(|word| !others.contains(word)) {
-            secrets.learn_likely(&Value::Text(word.into()));
+            secrets.learn_likely_text(word);
         }
     }
 }

@@ -20,7 +20,8 @@ const DURATION: &str = concat!(
 /// A version, which is also the usual tag of an image: `v1.4.2`, `1.27-alpine`, `2.0.0-rc.1+3f9c2ab`.
 const VERSION: &str = r"v?\d{1,4}(?:\.\d{1,5}){1,2}(?:[-+.](?:[a-z]{2,12}\.?\d{0,4}(?:\.\d{1,3})?|\d{1,8}|g?[0-9a-f]{7,12}|k[038]s\.?\d)){0,3}";
 
-/// Whether `text` is a region, a duration, a version, or an image with a version. Copies of these stay readable, wherever the value came from.
+/// Whether `text` is a region, a duration, a version, or an image with a version. Copies of these stay readable,
+/// wherever the value came from.
 pub fn is_never_secret(text: &str) -> bool {
     static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
         whole(&[REGION, DURATION, VERSION, &format!(r"[a-z0-9.-]+(?:/[a-z0-9._-]+)+:(?:latest|{VERSION})")])
@@ -48,7 +49,7 @@ pub fn is_setting(text: &str) -> bool {
             // The ids of other services, which a prefix or a fixed start gives away.
             r"ocid1\.[a-z0-9.-]+|(?:acct|cus|org|plan|price|prj|prod|proj|team|user)_[A-Za-z0-9]{10,32}|0[0o][a-z][A-Za-z0-9]{17}",
             &format!(r"(?:{REGION})[_:][\w-]{{9,36}}|(?:ou-[a-z0-9]{{4,8}}|o|d|ws|lkc|env|sa)-[a-zA-Z0-9]{{5,16}}"),
-            // A product with its version, a directory's name, a colour, a chat channel and a telephone number.
+            // A product with its version, an LDAP name, a colour, a chat channel and a telephone number.
             r"(?:centos|debian|dotnet|go|java|mariadb|memcached|mysql|node|nodejs|php|postgres|postgresql|python|redis|rhel|ruby|ubuntu|valkey)[\dx.]*",
             r"(?:(?i:cn|ou|dc|o)=[\w .-]+,? ?)+|#[0-9a-fA-F]{6}|[#@][a-z][a-z_-]*|[+-]\d{7,15}|\d{12}",
             // A small number, a date, a schedule, and the name of an environment.

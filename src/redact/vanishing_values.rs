@@ -1,5 +1,5 @@
-//! Learns the keys that the state holds and that the base branch does not give. They came from outside git: from a secret
-//! that this job lacks, as a fork's job does, or from one that has since been revoked.
+//! Learns the generated-looking words that the state holds and that a plan of the base branch would remove. Such a word
+//! came from outside git: from a secret that this job lacks, as a fork's job does, or from one that has been revoked.
 
 use std::collections::HashSet;
 
@@ -10,7 +10,7 @@ use crate::plan::{Action, Plan, Value, decoded_document};
 
 /// Learns the generated-looking words that `plan` would take away, although no edit asks for that.
 pub fn learn(plan: &Plan, secrets: &mut Secrets) {
-    let mut learn = |word: &str| secrets.learn_likely(&Value::Text(word.into()));
+    let mut learn = |word: &str| secrets.learn_likely_text(word);
     for change in &plan.changes {
         if change.action == Action::Delete {
             change.address.parts().iter().flat_map(|part| generated_words(part.key)).for_each(&mut learn);

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::runs::{Runs, SideRun};
+use super::runs::Runs;
 use super::setup::PlanContext;
+use super::upstream::reads_of;
 use crate::host::process::in_parallel;
 
-/// Learns the sensitive outputs of the states that the roots read. The engines drop those marks on the way.
+/// Learns the sensitive outputs of the states that the roots read. A plan has those outputs without their marks.
 pub fn learn(runs: &Runs<'_>, context: &PlanContext<'_>) {
     let checkout = context.comparison.checkout.repo.repo_root.to_string_lossy();
     let sides = || runs.values().flat_map(|run| run.each_side());
@@ -14,11 +15,9 @@ pub fn learn(runs: &Runs<'_>, context: &PlanContext<'_>) {
     let planned = sides().filter(|side| side.attempt.plan().is_some()).filter_map(|side| side.location.as_ref());
     let planned = BTreeSet::from_iter(planned.map(|location| location.identity(&checkout)));
     let mut to_read = BTreeMap::new();
-    for SideRun { workdir, attempt, preview, .. } in sides() {
-        let Some(workdir) = workdir else { continue };
-        let of_plan = attempt.even_partial_plan().into_iter().flat_map(|plan| &plan.state_reads);
-        let reads = of_plan.chain(preview.iter().flat_map(|preview| &preview.reads));
-        for state in workdir.remote_states(reads, attempt.has_errors()) {
+    for side in sides() {
+        let Some(workdir) = &side.workdir else { continue };
+        for state in workdir.remote_states(reads_of(side).iter(), side.attempt.has_errors()) {
             to_read.entry(state.location.identity(&checkout)).or_insert((workdir, state));
         }
     }

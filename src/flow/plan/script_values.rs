@@ -18,15 +18,15 @@ impl RootRun<'_> {
             return;
         };
         let (environment, checkout) = (context.engines.environment, &context.comparison.checkout.repo.repo_root);
-        let by_flag = |name: &str| {
-            let start = format!("{}=", name.strip_prefix("TF_VAR_")?);
-            environment.added_flags.values("var").filter_map(|flag| flag.strip_prefix(&start)).last().map(str::to_owned)
+        let variable = |name: &str| match name.strip_prefix("TF_VAR_") {
+            Some(input) => environment.input_variable(input),
+            None => environment.variable(name),
         };
         let written = |file: &str| checkout.join(file).metadata().and_then(|metadata| metadata.modified()).ok();
         let job = JobValues {
             state: job_state(&head.root, context),
             has_own_state: has_own_state(context),
-            variable: &|name| by_flag(name).or_else(|| environment.variable(name)),
+            variable: &variable,
             is_up_to_date: &|file, sources| {
                 written(file).is_some() && sources.iter().all(|source| written(source) <= written(file))
             },

@@ -13,7 +13,7 @@ use crate::source::tree::Tree;
 
 static SECRET: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"\$\{\{[^}]*\b(?i:secrets)(?:\.|\['?)([\w-]*)"#).expect("a valid pattern"));
-/// With this, a step can turn any secret into a variable.
+/// `toJSON(secrets)`, with which a step can turn any secret into a variable.
 static ALL_SECRETS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)toJSON\(\s*secrets\s*\)").expect("a valid pattern"));
 /// The start of `NAME: value`, `NAME=value` or `NAME<<EOF`.

@@ -42,7 +42,7 @@ pub fn learn_mentioned_files(source: &Source<'_>, comparison: &Comparison, colle
     let texts = Vec::from_iter(files.filter_map(|file| source.tree.contents(file)).map(|contents| &contents.text));
     let is_mentioned = |file: &str| {
         // A computed part often stands for the stem, as in `${var.env}.secrets.json`.
-        let ending = file.rsplit('/').next().and_then(|name| name.find('.').map(|dot| format!("}}{}", &name[dot..])));
+        let ending = path::name(file).split_once('.').map(|(_, extensions)| format!("}}.{extensions}"));
         let mut names =
             path::ancestors(file).map(|part| path::name(part).to_owned()).filter(|name| name != ".").take(2);
         let is_in_code = |name: String| texts.iter().any(|text| text.contains(&name));

@@ -23,7 +23,7 @@ pub fn new_collector<'a>(selection: &'a Selection, environment: &Environment) ->
     collector.learn_settings(environment.variables());
     if let Some(comparison) = &selection.comparison {
         for tree in [&comparison.trees.base, &comparison.trees.head] {
-            collector.learn_repository(tree, &|name| value_given_by_job(name, environment));
+            collector.learn_repository(tree, &|name| environment.input_variable(name));
             feeds.add(tree);
         }
         learn_untracked_files(comparison, &collector);
@@ -37,16 +37,6 @@ pub fn new_collector<'a>(selection: &'a Selection, environment: &Environment) ->
         collector.take_text(&value);
     }
     Arc::new(collector)
-}
-
-/// The name and the value of each `-var` flag that the job adds.
-fn variable_flags(environment: &Environment) -> impl Iterator<Item = (&str, &str)> {
-    environment.added_flags.values("var").filter_map(|flag| flag.split_once('='))
-}
-
-fn value_given_by_job(variable: &str, environment: &Environment) -> Option<String> {
-    let by_flag = variable_flags(environment).filter(|(name, _)| *name == variable).last();
-    by_flag.map(|(_, value)| value.to_owned()).or_else(|| environment.variable(&format!("TF_VAR_{variable}")))
 }
 
 /// Learns from the variables that a workflow feeds from its secrets, and from input variables of unknown origin.
@@ -65,7 +55,8 @@ fn learn_job_variables(feeds: &VariableFeeds<'_>, environment: &Environment, col
     for (name, value) in environment.variables().filter(|(name, _)| !name.starts_with("TF_CLI_ARGS")) {
         learn(&name, &value, name.starts_with("TF_VAR_"));
     }
-    variable_flags(environment).for_each(|(name, value)| learn(name, value, true));
+    let flags = environment.added_flags.values("var").filter_map(|flag| flag.split_once('='));
+    flags.for_each(|(name, value)| learn(name, value, true));
 }
 
 fn is_in_git(file: &str, tree: &Tree) -> bool {
