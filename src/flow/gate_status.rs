@@ -10,7 +10,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::job_comments::JobComments;
-use super::publish::warn;
+use super::warning::warn;
 use crate::approval::{PullRequestInfo, status};
 use crate::config::Approvers;
 use crate::host::forge::{CommitStatus, Forge, ForgeError, ForgeResult, NewStatus, StatusState};

@@ -15,6 +15,7 @@ pub mod proven_moves;
 pub mod publish;
 mod redact;
 pub mod select;
+mod warning;
 
 pub use gate_status::Conclusion;
 pub use job::Job;

@@ -13,7 +13,7 @@ pub use self::issue::keep_issue;
 #[cfg(test)]
 pub use self::print::{Screen, error_lines};
 pub use self::print::{out, outputs, report, root_logs, summary};
-pub use self::pull_request::{on_pull_request, tolerate_refusal, warn};
+pub use self::pull_request::{on_pull_request, tolerate_refusal};
 use super::approve::DecidedReview;
 use super::job::Job;
 use super::previous_review::ReuseOutcome;

@@ -9,11 +9,11 @@ use crate::approval::{self, Record, RecordDraft, ReusedReview};
 use crate::flow::approve::{Delivery, PendingDecision};
 use crate::flow::job::{Job, ReviewTarget};
 use crate::flow::job_comments::JobComments;
+use crate::flow::warning::warn;
 use crate::host::ci::CiEnvironment;
 use crate::host::forge::{Forge, ForgeError, ForgeResult};
-use crate::host::log;
 use crate::names::ThreadId;
-use crate::output::{self, SMALLEST_BUDGET, View, comment};
+use crate::output::{SMALLEST_BUDGET, View, comment};
 
 /// Removes the labels that approve nothing, writes the comment, and updates the result labels and the suggestions.
 pub fn on_pull_request(job: &Job<'_>, decision: &PendingDecision, view: &View) -> Result<Delivery> {
@@ -132,9 +132,4 @@ pub fn tolerate_refusal(written: ForgeResult<()>) -> Result<Delivery> {
         written => return Ok(written.map(|()| Delivery::Done)?),
     }
     Ok(Delivery::Forbidden)
-}
-
-/// Adds a warning to the workflow run.
-pub fn warn(message: &str) {
-    log::raw(&output::annotation("warning", "plangate", None, message));
 }
