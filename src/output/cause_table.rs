@@ -107,8 +107,10 @@ impl CauseRowWriter<'_> {
     /// The left cell: the edits, or if none is known, the place of the first change and the reason for it.
     fn cause_cell(&self, cause: &CauseGroup<'_>) -> Cell {
         let mut lines = Vec::new();
-        for edit in cause.edits.iter().take(MAX_EDITS) {
-            lines.extend([Vec::from_iter(link(&edit.place, self.view)), vec![prose(&edit.summary)]]);
+        let named_edits = &cause.edits[..cause.edits.len().min(MAX_EDITS)];
+        for on_one_line in named_edits.chunk_by(|one, other| one.place == other.place) {
+            lines.push(Vec::from_iter(link(&on_one_line[0].place, self.view)));
+            lines.extend(on_one_line.iter().map(|edit| vec![prose(edit_summary(edit, cause))]));
         }
         if cause.edits.len() > MAX_EDITS {
             lines.push(vec![prose(format!("and {}", count(cause.edits.len() - MAX_EDITS, "more edit")))]);
@@ -198,6 +200,15 @@ impl CauseRowWriter<'_> {
             lines.push(vec![prose(super::approvals::needs(labels))]);
         }
         lines
+    }
+}
+
+/// What the edit is, without the name of a resource that the right cell starts with.
+fn edit_summary(edit: &EditReport, cause: &CauseGroup<'_>) -> String {
+    let parts = cause.effects.first().map(|lead| address::parts(&lead.change.address)).unwrap_or_default();
+    match parts.last().and_then(|resource| edit.summary.strip_prefix(&code(resource.name))) {
+        Some(predicate @ (" is added" | " is removed")) => format!("This block{predicate}"),
+        _ => edit.summary.clone(),
     }
 }
 
@@ -319,7 +330,7 @@ fn lines_for_shift(shift: &ShiftReport, effects: &[CausedChange<'_>]) -> Vec<Lin
     lines
 }
 
-/// Lines for changes with the same action, such as "replaces `aws_vpc.main`, and 6 more `aws_subnet` with it".
+/// Lines for changes with the same action, such as "replaces `aws_vpc.main`, and as a result 6 more `aws_subnet`".
 fn lines_for_action(effects: &[CausedChange<'_>]) -> Vec<Line> {
     let verb = match effects[0].change.action {
         Action::Delete if effects[0].change.routine => prose("removes"),
@@ -344,14 +355,14 @@ fn lines_for_action(effects: &[CausedChange<'_>]) -> Vec<Line> {
     let all_follow_lead = rest
         .iter()
         .all(|effect| effect.finding.is_some_and(|finding| finding.caused_by.as_ref() == Some(&lead.change.address)));
-    let with_it = if all_follow_lead { " with it" } else { "" };
+    let and = if all_follow_lead { "and as a result" } else { "and" };
     match (&others[..], rest.len()) {
         (_, 0) => {}
-        ([only], 1) => first.push(prose(format!(" and {}{with_it}", code(&only.change.address)))),
+        ([only], 1) => first.push(prose(format!(" {and} {}", code(&only.change.address)))),
         (_, more) if !count_by_type(rest).contains(',') && more > 1 => {
-            first.push(prose(format!(", and {}{with_it}", count_by_type(rest).replacen(' ', " more ", 1))))
+            first.push(prose(format!(", {and} {}", count_by_type(rest).replacen(' ', " more ", 1))))
         }
-        (_, more) => first.push(prose(format!(", and {more} more{with_it}: {}", count_by_type(rest)))),
+        (_, more) => first.push(prose(format!(", {and} {more} more: {}", count_by_type(rest)))),
     }
     let mut lines = vec![first];
     lines.extend(

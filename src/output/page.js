@@ -1,7 +1,18 @@
 // Searches and filters the report. Each table row, list item and change in a diff is shown or hidden as a whole.
 const form = document.querySelector("form");
+
+// A line such as "In `prod`:" belongs to the block below it.
+function leadOf(block) {
+  const lead = block.previousElementSibling;
+  return block.tagName === "PRE" && lead?.tagName === "P" ? lead : null;
+}
+
 const items = [...document.querySelectorAll("main tbody tr, main > ul > li, details > ul > li, [data-action]")].map(
-  (element) => ({ element, text: element.textContent.toLowerCase(), action: element.dataset.action }),
+  (element) => ({
+    element,
+    text: `${leadOf(element.parentElement)?.textContent ?? ""} ${element.textContent}`.toLowerCase(),
+    action: element.dataset.action,
+  }),
 );
 const containers = [...document.querySelectorAll("main table, main pre, main > ul, details > ul, main details")];
 const wasOpen = new Set(document.querySelectorAll("details[open]"));
@@ -25,9 +36,8 @@ function update() {
   for (const container of containers) {
     container.hidden = isFiltered && !withMatch.has(container);
     if (container.tagName === "DETAILS") container.open = isFiltered || wasOpen.has(container);
-    // A line such as "In `prod`:" belongs to the block below it.
-    const lead = container.previousElementSibling;
-    if (container.tagName === "PRE" && lead?.tagName === "P") lead.hidden = container.hidden;
+    const lead = leadOf(container);
+    if (lead) lead.hidden = container.hidden;
   }
   document.querySelectorAll("figure").forEach((figure) => (figure.hidden = isFiltered));
   form.elements.count.value = isFiltered ? `${matches} of ${items.length} entries match. The others are hidden.` : "";

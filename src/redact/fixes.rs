@@ -9,7 +9,7 @@ use crate::judge::{JudgedRoot, overwrites};
 use crate::names::RuleId;
 use crate::plan::{Action, Address, Change, Plan, Value};
 use crate::report::{FixKind, SuggestedFix};
-use crate::text::{code, code_list, count};
+use crate::text::{code, code_list};
 
 const ID_PLACEHOLDER: &str = "its id";
 const UNPROVEN: &str = "No plan has checked this suggestion.";
@@ -116,20 +116,15 @@ fn moved_fix(plan: &Plan, moves: &Moves, addresses: &AddressPrinter<'_>) -> Opti
     }
     let hides_keys =
         moves.blocks.iter().any(|pair| addresses.has_hidden_key(&pair.from) || addresses.has_hidden_key(&pair.to));
-    let kept = count(moves.pairs.len(), "resource");
-    let mut message = if hides_keys {
-        format!(
-            "To keep {kept} instead of destroying and recreating, add the following. Some keys are sensitive and hidden here, so fill those in first:"
-        )
-    } else if moves.proven {
-        format!(
-            "To keep {kept} instead of destroying and recreating, add the following, or run `plangate fix`. A second plan confirmed that it works:"
-        )
-    } else {
-        format!(
-            "To keep {kept} instead of destroying and recreating, add the following. No plan has checked it yet. `plangate fix` checks it and writes it for you:"
-        )
+    let kept = code_list(moves.pairs.iter().map(|pair| addresses.show(&pair.from)), 3);
+    let pronoun = if moves.pairs.len() == 1 { "it" } else { "them" };
+    let blocks = if moves.blocks.len() == 1 { "this block" } else { "these blocks" };
+    let ending = match (hides_keys, moves.proven) {
+        (true, _) => ". Some keys are sensitive and hidden here, so fill those in first:",
+        (false, true) => " or run `plangate fix`. A second plan confirmed that it works:",
+        (false, false) => ". No plan has checked this yet. `plangate fix` checks the move, and writes it for you:",
     };
+    let mut message = format!("To keep {kept} instead of destroying {pronoun}, add {blocks}{ending}");
     let targets: HashSet<&Address> = moves.pairs.iter().map(|pair| &pair.to).collect();
     let nameless = plan.changes.iter().filter(|change| targets.contains(&change.address) && !has_text(change));
     let nameless = code_list(nameless.map(|change| addresses.show(&change.address)), 3);

@@ -128,3 +128,14 @@ fn of_a_data_file_s_edits_each_change_gets_its_own_line() {
         ran.out
     );
 }
+
+#[test]
+fn a_row_names_a_line_and_a_resource_only_once() {
+    let main = data("gone", "input = 1") + &data("web", "input = { size = 1, zone = 2 }");
+    let repository = Repository::applied("terraform", &main);
+    repository.write("main.tf", &(data("web", "input = { size = 3, zone = 4 }") + &data("new", "input = [5]")));
+    let rows = rows(&repository.review(&[]).exits(3)).join("\n");
+    for once in ["`terraform_data.gone`", "`terraform_data.new`", "`main.tf:2`", "block is removed", "block is added"] {
+        assert_eq!(rows.matches(once).count(), 1, "{once} in\n{rows}");
+    }
+}
