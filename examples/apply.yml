@@ -16,7 +16,7 @@ jobs:
       contents: read
       id-token: write # for signing in to your cloud
       pull-requests: write # the result, on each merged pull request
-      issues: write # one issue, which lists the roots that are not current
+      issues: write # one issue, which lists the roots that are not fully applied
     steps:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
