@@ -100,6 +100,9 @@ impl Objection {
                 "{address} was not shown with this value. If the value differs on every run, list it under `volatile` in {}.",
                 code(CONFIG_FILE)
             ),
+            ObjectionReason::NotApproved { rule, .. } if rule.scanner().is_none() => {
+                format!("The {rule} of {address} was not approved.")
+            }
             ObjectionReason::Repeated(operation) if *operation != Operation::Create => {
                 format!("An earlier apply may have destroyed {address} already, and an approval is used only once.")
             }
@@ -155,7 +158,12 @@ impl Objection {
             ObjectionReason::NotApproved { rule, .. } if rule.scanner().is_some() => {
                 format!("A finding of {} in {address} was not approved.", code(rule))
             }
-            ObjectionReason::NotApproved { rule, .. } => format!("The {rule} of {address} was not approved."),
+            ObjectionReason::NotApproved { rule, .. } if [RuleId::DELETE, RuleId::REPLACE].contains(rule) => {
+                format!("The {rule} of {address} was not approved.")
+            }
+            ObjectionReason::NotApproved { rule, .. } => {
+                format!("The finding {} for {address} was not approved.", code(rule))
+            }
             ObjectionReason::StateUnknown => format!(
                 "The last apply of {address} may not have saved its state. Make sure that the apply is no longer running, and remove its lock if one is left. Then check that the state has every object that the apply created, and import what is missing. Approve only after that."
             ),
@@ -181,6 +189,7 @@ impl Objection {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::names::PullRequestNumber;
 
     #[test]
     fn a_reworded_objection_keeps_the_text_that_stored_approvals_were_made_with() {
@@ -195,5 +204,32 @@ mod tests {
             identity(ObjectionReason::Repeated(Operation::Delete)),
             "An earlier apply may have destroyed `app` already, and an approval is used only once."
         );
+    }
+
+    /// If this fails, a sentence was reworded that `identity` still takes from `sentence`. Copy the old text there.
+    #[test]
+    fn no_objection_changes_its_fingerprint() {
+        use ObjectionReason::*;
+        let not_approved = |rule| NotApproved { rule, finding: Fingerprint::of(["a"]) };
+        let reasons = [
+            NoMergedRequest { commit: "abc".into() },
+            NoCompleteReview,
+            MergedBlocked(ThreadId::PullRequest(PullRequestNumber(7))),
+            NotShown(Action::NoOp),
+            NotShown(Action::Update),
+            AttributeNotShown("size".into()),
+            OtherValue("size".into()),
+            OtherValues,
+            OtherOldValue("size".into()),
+            OtherObject(Action::Delete),
+            not_approved(RuleId::DELETE),
+            not_approved(RuleId::FORGET),
+            not_approved(RuleId::of_scanner("policy", "deny")),
+            StateUnknown,
+            Repeated(Operation::Create),
+            StateGuessed,
+        ];
+        let identities = reasons.map(|reason| Objection::new(&RootName::new("app"), reason).identity());
+        assert_eq!(serde_json::json!(Fingerprint::of(identities)), "UXYIQhDn1qC8");
     }
 }
