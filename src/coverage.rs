@@ -56,6 +56,8 @@ pub enum CoverageGap {
     EmptySubmodule,
     /// A git submodule has roots, and the checkout lacks the commit that base has of it.
     SubmoduleOnBase,
+    /// An uncommitted edit in the job's checkout has put the file back as base has it.
+    UndoneInCheckout,
     /// The file's name is not valid UTF-8.
     NonUtf8Name,
 }

@@ -39,10 +39,12 @@ pub use self::selection::{Mode, PlanSource, Selection};
 use self::states::StateChoices;
 use super::job::{Job, ReviewTarget};
 use crate::cli::{self, PlanFileArgs, PlanningArgs, SetupArgs};
+use crate::coverage::{CoverageGap, UnreviewedChange};
 use crate::host::ci::{CiEnvironment, PullRequestEvent, WorkflowTrigger};
 use crate::host::environment::Environment;
 use crate::host::forge::{self, Forge};
 use crate::host::git::NotOnRemote;
+use crate::names::RootName;
 use crate::report::Commits;
 use crate::source::generating_stack;
 
@@ -214,7 +216,17 @@ fn in_checkout_of(job: &Job<'_>) -> Result<(Selection, SelectedRoots)> {
         source: ConfigSource::Commits,
         filter: RootFilter::Affected,
     };
-    in_checkout(checkout, revisions, &request)
+    let (mut selection, selected) = in_checkout(checkout, revisions, &request)?;
+    // The verdict is posted for the pull request's commit, so nothing that is only on disk may hide what that commit does.
+    ensure!(
+        job.ci.environment.is_ci() || !selection.plans_uncommitted_edits(),
+        "the checkout has uncommitted changes, which are not part of the pull request. Commit, stash or delete them. If an earlier step of a CI job makes them on purpose, set `CI=true`"
+    );
+    for file in selection.comparison.as_ref().map(Comparison::changes_undone_on_disk).transpose()?.unwrap_or_default() {
+        let gap = CoverageGap::UndoneInCheckout;
+        selection.coverage.unreviewed.push(UnreviewedChange { root: RootName::new(""), file, gap });
+    }
+    Ok((selection, selected))
 }
 
 /// The options by which a command selects roots.

@@ -362,7 +362,7 @@ fn scope_note(report: &Report) -> ItemGroup {
     }
     if let Some(commits) = report.commits.as_ref().filter(|commits| commits.base != commits.head) {
         let [head, base] = [&commits.head, &commits.base].map(|commit| code(commit.get(..7).unwrap_or_default()));
-        let edited = if commits.head_is_edited { " and your uncommitted edits" } else { "" };
+        let edited = if commits.head_is_edited { " and the checkout's uncommitted edits" } else { "" };
         sentences
             .push(format!("plangate compared the commit {head}{edited} with {} at {base}.", code(&commits.base_name)));
     }

@@ -57,5 +57,6 @@ mod suggestions;
 mod support;
 mod team_scripts;
 mod terragrunt;
+mod uncommitted;
 mod unread;
 mod workspaces;

@@ -114,6 +114,27 @@ impl Comparison {
         Ok(Sides { base: base.clone(), head: repo.commit_with(&self.merged, proposed)? })
     }
 
+    /// Whether head has edits that are only on disk.
+    pub fn includes_uncommitted_edits(&self) -> bool {
+        self.has_uncommitted_edits && matches!(self.revisions.change, ProposedChange::WorkingTree { .. })
+    }
+
+    /// The engine's files that the checked-out commit changes, and that an uncommitted edit has put back as base has them.
+    pub(super) fn changes_undone_on_disk(&self) -> Result<Vec<String>> {
+        if !self.includes_uncommitted_edits() {
+            return Ok(Vec::new());
+        }
+        let repo = &self.checkout.repo;
+        let (committed, base) = (repo.list(&repo.checked_out)?, repo.list(&self.revisions.commits.base)?);
+        let is_undone = |file: &&String| {
+            let [in_base, committed, on_disk] = [&base, &committed, &self.on_disk].map(|side| side.entries.get(*file));
+            on_disk == in_base && committed != in_base && source::configures_engine(file)
+        };
+        // The config of base is used anyway.
+        let files = BTreeSet::from_iter(committed.entries.keys().chain(base.entries.keys()).filter(is_undone));
+        Ok(files.into_iter().filter(|file| path::name(file) != source::CONFIG_FILE).cloned().collect())
+    }
+
     /// Whether there are two sides. This is false when one branch is planned alone, as for `drift`.
     pub fn compares(&self) -> bool {
         !matches!(self.revisions.change, ProposedChange::Nothing)

@@ -105,10 +105,12 @@ impl Revisions {
             Some(name) => repo.resolve(name)?,
             None => tip(repo, pull_request, merged_into.as_deref(), ci)?,
         };
+        // A job's earlier steps may generate configuration. On a person's machine, a new file is unfinished work.
+        let new_files = if ci.environment.is_ci() { NewFiles::Ignore } else { NewFiles::Count };
         let change = match (&options.head, merged_into) {
             (Some(name), _) => ProposedChange::Commit(repo.resolve(name)?),
-            (None, Some(parent)) if repo.descends_from(&base, &parent)? => on_disk(&parent, NewFiles::Ignore),
-            (None, _) if repo.checked_out == pull_request.head => on_disk(&pull_request.head, NewFiles::Ignore),
+            (None, Some(parent)) if repo.descends_from(&base, &parent)? => on_disk(&parent, new_files),
+            (None, _) if repo.checked_out == pull_request.head => on_disk(&pull_request.head, new_files),
             (None, _) => ProposedChange::Commit(repo.resolve(&pull_request.head)?),
         };
         let linked_commit =

@@ -7,11 +7,9 @@ use super::comparison::Comparison;
 use super::config::LoadedConfig;
 use super::downstream::Downstream;
 use super::plan_files::PlanFile;
-use super::revisions::ProposedChange;
 use crate::cli::PlanningArgs;
 use crate::config::Config;
 use crate::coverage::Coverage;
-use crate::host::git::NewFiles;
 use crate::judge::OutputLinks;
 use crate::names::RootName;
 use crate::plan::Plan;
@@ -108,13 +106,9 @@ impl Selection {
         self.mode != Mode::AfterMerge && self.comparison.as_ref().is_some_and(Comparison::compares)
     }
 
-    /// Whether a local run includes uncommitted edits. Edits by a CI job's earlier steps do not count.
+    /// Whether the plans include uncommitted edits, by a person or by a CI job's earlier steps.
     pub fn plans_uncommitted_edits(&self) -> bool {
-        self.comparison.as_ref().is_some_and(|comparison| {
-            let is_by_hand =
-                matches!(comparison.revisions.change, ProposedChange::WorkingTree { new_files: NewFiles::Count, .. });
-            is_by_hand && comparison.has_uncommitted_edits
-        })
+        self.comparison.as_ref().is_some_and(Comparison::includes_uncommitted_edits)
     }
 
     /// The time limit for one root's engine on one side, and for each run of a scanner.

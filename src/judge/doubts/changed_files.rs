@@ -69,6 +69,9 @@ fn uncovered_file_message(UnreviewedChange { root: name, file: found_file, gap }
         CoverageGap::SubmoduleOnBase => format!(
             "The submodule {file} has roots, and the checkout lacks its commit on the base branch, so plangate would not notice if this pull request deleted a root there. Fetch that commit; in a workflow, set `fetch-depth: 0` on the checkout step."
         ),
+        CoverageGap::UndoneInCheckout => format!(
+            "This pull request changes {file}, but an uncommitted edit in the job's checkout undoes that change, so no plan shows it. Run the review in a clean checkout, or remove the step that makes the edit."
+        ),
         CoverageGap::NonUtf8Name => format!(
             "{file} changed, and its name is not UTF-8, so plangate cannot compare it with the base branch. Rename the file."
         ),
