@@ -45,7 +45,7 @@ struct Applier<'a, 'r> {
 impl Applied {
     /// The result of a run that finds its commit applied, and every root current.
     pub fn already() -> Self {
-        let note = "This commit is already applied to every root, so there is nothing to do. If you expected this job to apply something, another job may be sharing its saved progress. Give each job its own `--id`.";
+        let note = "This commit is already applied to every root, so there is nothing to do. If you expected this job to apply something, check that it runs for the newest commit. If it does, another job may be sharing its saved progress, so give each job its own `--id`.";
         Self { frame: Reviewed::with_note(note.into()), roots: Vec::new() }
     }
 

@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 
 use crate::host::ci::{BranchEvent, CiEnvironment};
 use crate::host::git::Repo;
+use crate::host::log;
 use crate::text::code;
 
 /// The name of the default branch if git knows its commit but not its name.
@@ -55,6 +56,9 @@ impl Push {
                 code(&branch),
                 code(event_branch)
             )));
+        }
+        if !ci.is_workflow && event.reference.is_some() {
+            check_against_remote(repo, &commit, &branch)?;
         }
         let before = match &event.before {
             Some(before) if before.bytes().all(|digit| digit == b'0') => None,
@@ -112,6 +116,19 @@ fn branch_to_apply(
     })
 }
 
+/// Checks an event that no runner has written. It names the branch, but the checkout may be at any commit.
+fn check_against_remote(repo: &Repo, commit: &str, branch: &str) -> Result<(), ApplyError> {
+    // git may have no credentials for the remote.
+    let tip = repo.fetch_tip(branch).or_else(|error| repo.last_known_tip(branch, branch)?.ok_or(error))?;
+    ensure_on_branch(repo, commit, &tip, &code(branch))?;
+    if tip != commit {
+        log::say(&format!(
+            "{branch} has the newer commit {tip}, which this run does not apply. To apply it, pull and run `plangate apply` again"
+        ));
+    }
+    Ok(())
+}
+
 /// The name of a branch without its `refs/heads/`. The name of a tag keeps its prefix, and so is never a branch's.
 fn short_name(reference: &str) -> &str {
     reference.strip_prefix("refs/heads/").unwrap_or(reference)
@@ -142,5 +159,8 @@ fn ensure_on_branch(repo: &Repo, commit: &str, tip: &str, branch: &str) -> Resul
     if repo.descends_from(tip, commit)? {
         return Ok(());
     }
-    Err(ApplyError::UnfitCommit(format!("The commit {} is not on {branch}.", code(commit))))
+    Err(ApplyError::UnfitCommit(format!(
+        "The commit {} is not on {branch}. `apply` applies only what is merged, so check that branch out first.",
+        code(commit)
+    )))
 }

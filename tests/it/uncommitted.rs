@@ -1,6 +1,9 @@
 //! Nothing that is only in the checkout may pass for what a pull request or a branch has.
 
+use serde_json::json;
+
 use crate::support::pull::PullRequest;
+use crate::support::trunk::Trunk;
 use crate::support::*;
 
 const BY_HAND: [(&str, &str); 2] = [("GITHUB_ACTIONS", "false"), ("CI", "false")];
@@ -43,4 +46,22 @@ fn the_comment_says_that_an_earlier_step_has_edited_the_checkout() {
     pull.ci("opened", &[]).exits(3).omits("uncommitted");
     pull.project.edit("main.tf", "= 2", "= 3");
     pull.ci("opened", &[]).exits(3).says("and the checkout's uncommitted edits").omits("undoes");
+}
+
+#[test]
+fn apply_in_a_shell_refuses_a_branch_that_is_not_merged_and_names_a_newer_commit() {
+    let trunk = Trunk::of_roots("tofu", &[("app", &[data("db", "triggers_replace = 1")])]);
+    let apply_by_hand = || {
+        let event = json!({ "ref": "refs/heads/main", "repository": { "default_branch": "main" } });
+        let job = trunk.github.job_for(&event).with("GITHUB_EVENT_NAME", "push").with("GITHUB_ACTIONS", "false");
+        job.run(&mut trunk.command("apply", &[]))
+    };
+    trunk.propose(1, &[("app/main.tf", "= 1", "= 2")]).exits(3);
+    trunk.project.git(&["switch", "pull-1"]);
+    apply_by_hand().exits(3).says("is not on `main`").omits("add the label");
+
+    trunk.project.git(&["switch", "main"]);
+    let push = trunk.push(&[("README.md", "", "newer")]);
+    trunk.project.git(&["switch", "--detach", &push.before]);
+    apply_by_hand().exits(0).logs(&format!("main has the newer commit {}", push.after));
 }
