@@ -86,10 +86,16 @@ impl GateStatus {
         };
     }
 
-    /// Tells a team that approves with reviews that it lacks the status. Teams that use the label do not need it.
-    pub fn warn_if_refused(&self) {
-        if let PendingEntry::Refused = self.pending {
-            self.warn_not_set("An approving review cannot turn this job's earlier check green, so the status is needed. Unless this is a fork, grant `statuses: write`.");
+    /// Tells a team that needs the status that the token may not write it. On GitHub, the label works without it.
+    pub fn warn_if_refused(&self, forge: &dyn Forge, asks_for_reviews: bool) {
+        match self.pending {
+            PendingEntry::Refused if forge.needs_status() => self.warn_not_set(
+                "The branch protection goes by this status, so it does not see this run's verdict. Give the token's account write access, and the token the scope `write:repository`.",
+            ),
+            PendingEntry::Refused if asks_for_reviews => self.warn_not_set(
+                "An approving review cannot turn this job's earlier check green, so the status is needed. Unless this is a fork, grant `statuses: write`.",
+            ),
+            _ => {}
         }
     }
 

@@ -63,9 +63,7 @@ impl<'a> Job<'a> {
         if self.is_shard() {
             return;
         }
-        if policy.asks_for_reviews() {
-            self.status.warn_if_refused();
-        }
+        self.status.warn_if_refused(&*self.forge, policy.asks_for_reviews());
         let same_commit = match &self.target {
             ReviewTarget::PullRequest(event) => {
                 Some(SameCommitCheck { own: event.pull_request.number, id: self.id(), approvers: &policy.approvers })

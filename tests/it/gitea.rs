@@ -68,6 +68,15 @@ fn a_replacement_is_blocked_until_the_label_is_added() {
 }
 
 #[test]
+fn a_token_that_cannot_write_the_status_gets_a_warning() {
+    let (gitea, moto) = (Gitea::start(), Moto::start());
+    let (project, number) = opened(&gitea, &moto, "tofu", "");
+    ci(&gitea, &project, number, "opened").exits(3).omits("could not be set");
+    gitea.ok("owner", "PUT", &format!("{REPO}/collaborators/bot"), json!({ "permission": "read" }));
+    ci(&gitea, &project, number, "synchronized").exits(3).logs("The commit status `plangate/gate` could not be set");
+}
+
+#[test]
 fn branch_protection_refuses_the_merge_until_each_destroy_is_approved_and_verify_agrees() {
     let (gitea, moto) = (Gitea::start(), Moto::start());
     let (project, number) = opened(&gitea, &moto, "tofu", "result_labels = true\n");

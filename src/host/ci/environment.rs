@@ -76,8 +76,14 @@ impl CiEnvironment {
     /// All that is needed to call the forge's API. The error names the variable that is missing.
     pub fn connection(&self) -> Result<ForgeConnection> {
         Ok(ForgeConnection {
-            token: self.token.clone().context("there is no token: set GITHUB_TOKEN")?,
-            repository: self.repository.clone().context("GITHUB_REPOSITORY is not set: it takes OWNER/NAME")?,
+            token: self
+                .token
+                .clone()
+                .context("there is no token for GitHub or Gitea. Set PLANGATE_TOKEN or GITHUB_TOKEN")?,
+            repository: self
+                .repository
+                .clone()
+                .context("GITHUB_REPOSITORY is not set. Set it to the repository, as OWNER/NAME")?,
             api_url: self.api_url.clone().unwrap_or_else(|| "https://api.github.com".into()),
             timeout_seconds: self.environment.variable("PLANGATE_HTTP_TIMEOUT"),
         })

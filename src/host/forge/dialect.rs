@@ -40,6 +40,8 @@ pub trait RestDialect {
     const TIP_POINTER: &str;
     /// Whether `pulls_with` can be empty for a while after a merge.
     const LINKS_MERGES_LATE: bool;
+    /// Whether every team needs the commit status, because it is what the branch rules require.
+    const NEEDS_STATUS: bool;
     /// The query that sorts pull requests by their last update, newest first.
     const LAST_UPDATED_FIRST: &str;
     /// What to add to a query of the repository's comments to get the newest first, if the forge can do that.

@@ -85,6 +85,7 @@ impl RestDialect for Gitea {
     const ISSUE_AUTHOR_QUERY: &str = "type=issues&created_by";
     const TIP_POINTER: &str = "/commit/id";
     const LINKS_MERGES_LATE: bool = false;
+    const NEEDS_STATUS: bool = true;
     const LAST_UPDATED_FIRST: &str = "sort=recentupdate";
     const NEWEST_COMMENTS_FIRST: &str = "";
     const HAS_SUGGESTIONS: bool = false;

@@ -110,6 +110,7 @@ impl RestDialect for GitHub {
     const ISSUE_AUTHOR_QUERY: &str = "creator";
     const TIP_POINTER: &str = "/commit/sha";
     const LINKS_MERGES_LATE: bool = true;
+    const NEEDS_STATUS: bool = false;
     const LAST_UPDATED_FIRST: &str = "sort=updated&direction=desc";
     const NEWEST_COMMENTS_FIRST: &str = "&sort=updated&direction=desc";
     const HAS_SUGGESTIONS: bool = true;

@@ -155,7 +155,14 @@ impl ForgeClient {
         let explanation: Vec<&str> =
             [&json["message"], &json["errors"][0]["message"]].into_iter().filter_map(Value::as_str).collect();
         let explanation = explanation.join(": ").replace(&self.token, "(token)");
-        let message = format!("{what} answered {} {}", status.as_u16(), clip(&explanation, 200));
+        let advice = match status {
+            StatusCode::UNAUTHORIZED => ". Check that the token is right, and has not expired",
+            // The API itself always answers with JSON.
+            StatusCode::NOT_FOUND if json.is_null() => ". Check GITHUB_API_URL. For Gitea, it ends in /api/v1",
+            _ => "",
+        };
+        let answer = format!("{} {}", status.as_u16(), clip(&explanation, 200));
+        let message = format!("{what} answered {}{advice}", answer.trim_end());
         Err(match self.rate_limit(status, &headers, &explanation) {
             None if status.as_u16() < 500 => ForgeError::Refused { status: status.as_u16(), message },
             wait => ForgeError::Transient { message, wait },

@@ -31,6 +31,8 @@ pub trait Forge {
     fn merged_with_each(&self, commits: &[String], later_commits: usize) -> ForgeResult<Vec<Vec<PullRequestInfo>>>;
     /// Whether `merged_with` can be empty for a while after a merge.
     fn links_merges_late(&self) -> bool;
+    /// Whether every team needs the commit status, because it is what the branch rules require.
+    fn needs_status(&self) -> bool;
     /// The pull requests that a commit in the merge queue contains.
     fn queue(&self, entry: &QueueEntry) -> ForgeResult<QueuedPullRequests>;
     /// The commit that `branch` points to now.

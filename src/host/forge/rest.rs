@@ -50,6 +50,10 @@ impl<D: RestDialect> Forge for D {
         D::LINKS_MERGES_LATE
     }
 
+    fn needs_status(&self) -> bool {
+        D::NEEDS_STATUS
+    }
+
     fn queue(&self, entry: &QueueEntry) -> ForgeResult<QueuedPullRequests> {
         self.queued_with(entry)
     }

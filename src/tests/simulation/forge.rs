@@ -113,6 +113,10 @@ impl Forge for MemoryForge {
         false
     }
 
+    fn needs_status(&self) -> bool {
+        false
+    }
+
     fn queue(&self, _: &QueueEntry) -> ForgeResult<QueuedPullRequests> {
         panic!("an apply asks about no merge queue")
     }
