@@ -12,6 +12,7 @@ use super::gate;
 use super::moves::{CrossRootMove, MoveProof, Moves, handed_over, transfers};
 use super::orphans;
 use super::planned::{BasePlan, HeadPlan, PlannedRoot};
+use super::routine::UpstreamCauses;
 use super::rule::{ExaminedChange, RootFacts};
 use super::scans::{JudgedScan, judge_scans};
 use super::upstream_chain::UpstreamChains;
@@ -56,10 +57,14 @@ pub fn judge_roots<'a>(mut roots: Vec<PlannedRoot<'a>>, policy: &Policy) -> Vec<
     let objects_in_new_roots = new_plans.flat_map(|plan| &plan.inventory).map(|object| object.identity).collect();
     let edits = edits(&roots);
     let chains = UpstreamChains::of(&roots, &edits);
+    let upstream_causes = UpstreamCauses::of(&roots, &chains, policy);
     let transfers = transfers(&roots);
     let mut judged = Vec::new();
     for ((root, edits), transfers) in roots.into_iter().zip(edits).zip(transfers) {
-        judged.push(JudgedRoot { transfers, ..judge_root(root, edits, &objects_in_new_roots, &chains, policy) });
+        judged.push(JudgedRoot {
+            transfers,
+            ..judge_root(root, edits, &objects_in_new_roots, &chains, &upstream_causes, policy)
+        });
     }
     judged
 }
@@ -82,6 +87,7 @@ fn judge_root<'a>(
     edits: RootEdits,
     objects_in_new_roots: &HashSet<Digest>,
     chains: &UpstreamChains,
+    upstream_causes: &UpstreamCauses,
     policy: &Policy,
 ) -> JudgedRoot<'a> {
     let scans = std::mem::take(&mut root.scans);
@@ -90,7 +96,7 @@ fn judge_root<'a>(
         (MoveProof::NotTried, Some(plan)) => Moves::suggest(plan),
         _ => Moves::default(),
     };
-    let facts = RootFacts::new(&root, &moves, objects_in_new_roots, chains, &edits, policy);
+    let facts = RootFacts::new(&root, &moves, objects_in_new_roots, chains, upstream_causes, &edits, policy);
     let changes = root.head.plan().map_or(&[][..], |plan| &plan.changes);
     let examine = |change| ExaminedChange { change, origin: facts.origins.of(change), place: place_of(&root, change) };
     let examined: Vec<ExaminedChange<'_>> = changes.par_iter().with_min_len(256).map(examine).collect();

@@ -10,19 +10,51 @@ use super::harmful_updates::{HarmKind, HarmfulUpdate};
 use super::overwrites::OverwritingType;
 use super::planned::PlannedRoot;
 use super::security_groups::{SECURITY_GROUP, keeps_its_rules};
+use super::upstream_chain::UpstreamChains;
 use crate::config::Policy;
 use crate::hcl::{Block, Expr};
+use crate::names::RootName;
 use crate::plan::{Action, Address, Change, Digest};
+use crate::report::ChainStep;
 use crate::sides::Side;
 use crate::words::WordLists;
 
 static TYPES: LazyLock<WordLists> = LazyLock::new(|| WordLists::parse(include_str!("../../data/routine.txt")));
 
+/// The resource blocks whose change leads to a loss in another root, each with its own root.
+pub struct UpstreamCauses(HashSet<(RootName, String)>);
+
+impl UpstreamCauses {
+    pub fn of(roots: &[PlannedRoot<'_>], chains: &UpstreamChains, policy: &Policy) -> Self {
+        let mut causes = HashSet::new();
+        for root in roots.iter().filter(|root| !root.links.upstream.is_empty()) {
+            let changes = root.head.plan().into_iter().flat_map(|plan| &plan.changes);
+            let lossless = routine_changes(root, &root.head.plan().map(Cascades::of).unwrap_or_default(), None, policy);
+            for loss in changes.filter(|change| change.action.destroys() && !lossless.contains(&change.key())) {
+                causes.extend(chains.steps_to(root, loss).into_iter().filter_map(|step| match step {
+                    ChainStep::Change { root, block, .. } => Some((root, block)),
+                    _ => None,
+                }));
+            }
+        }
+        Self(causes)
+    }
+}
+
 /// The keys of the replacements and deletes that lose nothing, and that set off no replacement which does.
-pub fn routine_changes(root: &PlannedRoot<'_>, cascades: &Cascades<'_>, policy: &Policy) -> HashSet<Digest> {
+pub fn routine_changes(
+    root: &PlannedRoot<'_>,
+    cascades: &Cascades<'_>,
+    upstream_causes: Option<&UpstreamCauses>,
+    policy: &Policy,
+) -> HashSet<Digest> {
+    let causes_loss_downstream = |change: &Change| {
+        upstream_causes.is_some_and(|causes| causes.0.contains(&(root.name.clone(), change.address.block())))
+    };
     let changes = root.head.plan().into_iter().flat_map(|plan| &plan.changes);
-    let (lossless, others): (Vec<&Change>, Vec<&Change>) =
-        changes.filter(|change| change.action.destroys()).partition(|change| loses_nothing(root, change, policy));
+    let (lossless, others): (Vec<&Change>, Vec<&Change>) = changes
+        .filter(|change| change.action.destroys())
+        .partition(|change| loses_nothing(root, change, policy) && !causes_loss_downstream(change));
     let causes_of_losses: HashSet<&Address> =
         others.iter().filter_map(|change| cascades.first_causes.get(&change.address).copied()).collect();
     lossless.into_iter().filter(|change| !causes_of_losses.contains(&change.address)).map(Change::key).collect()

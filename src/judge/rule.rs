@@ -10,7 +10,7 @@ use super::finding::{FindingCause, Observation};
 use super::moves::Moves;
 use super::new_objects::NewObjects;
 use super::planned::PlannedRoot;
-use super::routine::routine_changes;
+use super::routine::{UpstreamCauses, routine_changes};
 use super::upstream_chain::UpstreamChains;
 use super::wording::Wording;
 use crate::config::{Policy, Severity};
@@ -100,6 +100,7 @@ impl<'a> RootFacts<'a> {
         moves: &'a Moves,
         objects_in_new_roots: &'a HashSet<Digest>,
         chains: &'a UpstreamChains,
+        upstream_causes: &UpstreamCauses,
         edits: &'a RootEdits,
         policy: &'a Policy,
     ) -> Self {
@@ -107,7 +108,7 @@ impl<'a> RootFacts<'a> {
         let cascades = plan.map(Cascades::of).unwrap_or_default();
         Self {
             new_objects: plan.into_iter().fold(root.conditions.new_upstream_objects.clone(), NewObjects::with),
-            routine: routine_changes(root, &cascades, policy),
+            routine: routine_changes(root, &cascades, Some(upstream_causes), policy),
             root,
             policy,
             objects_in_new_roots,

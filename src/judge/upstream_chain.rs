@@ -4,7 +4,6 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::argument_inputs;
-use super::attribution::place_of;
 use super::destroy_reason::causing_arguments;
 use super::edits::RootEdits;
 use super::links::PreviewAccuracy;
@@ -12,7 +11,7 @@ use super::planned::PlannedRoot;
 use crate::hcl::{Accessor, Expr, Referent, ResolvedReference};
 use crate::names::RootName;
 use crate::plan::{Action, Change, Digest};
-use crate::report::{ChainStep, Place};
+use crate::report::ChainStep;
 use crate::source::{ResourceDeclaration, Source};
 
 /// The most roots that a chain passes through. A cycle of roots is refused before any plan, so this only bounds the
@@ -75,19 +74,13 @@ fn chain_before_output(
     };
     let expressions = argument_inputs::expressions(&declared, "value");
     if let Some(change) = edits.changes_behind_outputs.get(output).and_then(|keys| worst_change(root, keys)) {
-        let own_edit = || {
-            first_edit_line(edits, edits.of_changes.get(&change.key()))
-                .or_else(|| file_and_line(&place_of(root, change)))
-        };
+        let own_edit = || first_edit_line(edits, edits.of_changes.get(&change.key()));
         let mut chain = from_upstream(&causing_expressions(root, change), Some(change))
             .unwrap_or_else(|| Vec::from_iter(own_edit()));
         chain.push(ChainStep::Change { root: root.name.clone(), block: change.address.block(), action: change.action });
         return chain;
     }
-    let own_edit = || {
-        first_edit_line(edits, edits.of_outputs.get(output))
-            .or_else(|| file_and_line(&Place::head(declared.header_line())))
-    };
+    let own_edit = || first_edit_line(edits, edits.of_outputs.get(output));
     from_upstream(&expressions, None).unwrap_or_else(|| Vec::from_iter(own_edit()))
 }
 
@@ -180,9 +173,5 @@ fn output_behind<'p>(
 
 /// The line of the first edit that `indexes` selects from `edits.list`.
 fn first_edit_line(edits: &RootEdits, indexes: Option<&Vec<usize>>) -> Option<ChainStep> {
-    file_and_line(&edits.list[*indexes?.first()?].place)
-}
-
-fn file_and_line(place: &Place) -> Option<ChainStep> {
-    place.location.clone().map(ChainStep::Edit)
+    edits.list[*indexes?.first()?].place.location.clone().map(ChainStep::Edit)
 }

@@ -262,3 +262,10 @@ fn a_root_without_links_is_planned_once_and_a_linked_one_is_previewed_too() {
     assert!(unlinked.pending(&ROOTS).is_empty());
     assert_eq!(plans_of_apply(&Trunk::layered("tofu"), NEW_CIDR).matches("network").count(), 2);
 }
+
+#[test]
+fn a_refusal_calls_no_line_an_edit_that_the_merge_did_not_edit() {
+    let trunk = Trunk::layered("tofu");
+    trunk.propose(1, &[NEW_CIDR]).exits(3).says("your edit at");
+    trunk.apply_nothing(&trunk.merge(1), &[]).exits(3).says("the output `vpc_id` of `network`").omits("your edit at");
+}

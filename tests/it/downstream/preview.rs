@@ -352,3 +352,16 @@ fn a_sensitive_output_stays_hidden_beyond_a_unit_that_hands_it_on() {
     project.write("web/more.tf", &data("user", "input = var.login"));
     assert_eq!(project.report(&[]).exits(0).omits("CANARY").root_names(), ["web"]);
 }
+
+#[test]
+fn a_replacement_that_causes_a_loss_in_another_root_is_not_routine() {
+    for (database, vpc_is_routine) in [("input = \"rows\"; ", false), ("", true)] {
+        let network = [data("vpc", "triggers_replace = 1"), output("vpc_id", "terraform_data.vpc.id")];
+        let reader =
+            [reading("network"), data("db", &format!("{database}triggers_replace = {}", of("network", "vpc_id")))];
+        let project = Project::of_roots("tofu", &[("network", &network), ("data", &reader)]);
+        let ran = project.edit("network/main.tf", "= 1", "= 2").report(&[]).exits(3);
+        let is_routine = |line: &String| line == "terraform_data.vpc true";
+        assert_eq!(ran.each("changes", &["address", "routine"]).iter().any(is_routine), vpc_is_routine);
+    }
+}
