@@ -83,7 +83,7 @@ pub struct SetupArgs {
 
 #[derive(Args, Clone, Default)]
 pub struct PlanningArgs {
-    /// The roots to plan [default: those that the change affects]
+    /// The roots to plan [default: those that the change affects, or for `drift` all of them]
     #[arg(value_name = "DIR")]
     pub dirs: Vec<PathBuf>,
     /// The branch or commit that the change is merged into [default: the default branch]

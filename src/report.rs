@@ -526,7 +526,7 @@ impl WorstLoss {
     fn of(report: &Report) -> Option<Self> {
         let losses = report
             .findings_with_roots()
-            .filter(|(_, finding)| (finding.is_destroy() && !finding.routine) || finding.is_hidden_loss());
+            .filter(|(_, finding)| (finding.is_destroy() && !finding.routine) || finding.is_loss_without_destroy());
         // Among equal losses, the one that comes from another root is the one that the author is least likely to expect.
         let (root, finding) = losses.min_by_key(|(_, finding)| {
             Reverse((finding.blocking, finding.harm, finding.chain.len(), finding.caused_by.is_none()))
@@ -553,7 +553,9 @@ pub struct HarmCounts {
     pub losing_data: usize,
     /// The objects that stay in another account, project or region.
     pub orphaned: usize,
-    /// The number of blocking findings about overwritten objects, objects that lose data, and orphaned objects.
+    /// The objects that no state tracks once a root is deleted or its backend changes.
+    pub unmanaged: usize,
+    /// The number of blocking findings about objects that are overwritten, lose data, are orphaned or become unmanaged.
     pub gated_losses: usize,
 }
 
@@ -579,7 +581,11 @@ impl HarmCounts {
             overwritten: objects_with_loss(RuleId::OVERWRITE),
             losing_data: objects_with_loss(RuleId::HARMFUL_UPDATE),
             orphaned: objects_with_loss(RuleId::ORPHANED_OBJECT),
-            gated_losses: report.all_findings().filter(|finding| finding.blocking && finding.is_hidden_loss()).count(),
+            unmanaged: report.all_findings().filter(|finding| finding.leaves_object_unmanaged()).count(),
+            gated_losses: report
+                .all_findings()
+                .filter(|finding| finding.blocking && finding.is_loss_without_destroy())
+                .count(),
         }
     }
 
@@ -768,6 +774,15 @@ impl Finding {
     /// for other cases have no harm.
     pub fn is_hidden_loss(&self) -> bool {
         self.harm > 0 && [RuleId::OVERWRITE, RuleId::HARMFUL_UPDATE, RuleId::ORPHANED_OBJECT].contains(&self.rule)
+    }
+
+    /// Whether the finding is about an object that keeps running in a state which no root uses any more.
+    fn leaves_object_unmanaged(&self) -> bool {
+        self.address.is_some() && [RuleId::ORPHANED_ROOT, RuleId::BACKEND_CHANGED].contains(&self.rule)
+    }
+
+    fn is_loss_without_destroy(&self) -> bool {
+        self.is_hidden_loss() || self.leaves_object_unmanaged()
     }
 
     /// The sentences that say whether the loss can be undone.

@@ -155,7 +155,7 @@ impl RootWork {
         };
         report.value_marks = None;
         let reason = match self.at_start.is_current() || self.at_start.is_drift_repair {
-            true => "the job's options or a merged pull request include it",
+            true => "it is among the roots that this run has to check",
             false => "an earlier run left it unapplied",
         };
         report.reason = self.plan.reason.clone().or(Some(reason.into()));

@@ -27,7 +27,7 @@ pub fn header(report: &Report, outcome: Outcome, view: &View) -> Vec<DocumentBlo
     let commit = report.commits.as_ref().and_then(|commits| commits.head.get(..7));
     line.push(prose(commit.map_or(".".into(), |commit| format!(" for the commit {}.", code(commit)))));
 
-    if failed > 0 {
+    if roots_with(RootApplyResult::Failed).any(|root| root.state != Some(RootState::Waiting)) {
         line.push(prose(" A root that failed may have been applied in part, which is not counted."));
     }
 
@@ -89,7 +89,7 @@ pub fn result(root: &RootReport) -> Option<Inline> {
         RootApplyResult::Unchanged => prose("no changes"),
         RootApplyResult::Failed => strong("failed"),
         RootApplyResult::Refused => strong("refused"),
-        RootApplyResult::Skipped => strong("skipped"),
+        RootApplyResult::Skipped => strong("waiting"),
         RootApplyResult::LeftOut => prose("left out"),
     })
 }

@@ -105,7 +105,12 @@ fn real_destroys(Summary { totals, harm, .. }: &Summary) -> usize {
 }
 
 fn loses_anything(summary: &Summary) -> bool {
-    real_destroys(summary) + summary.harm.losing_data + summary.harm.overwritten + summary.harm.orphaned > 0
+    real_destroys(summary)
+        + summary.harm.losing_data
+        + summary.harm.overwritten
+        + summary.harm.orphaned
+        + summary.harm.unmanaged
+        > 0
 }
 
 /// Counts the losses and then the routine changes, and names the worst loss, as in "3 resources would be destroyed,
@@ -116,6 +121,7 @@ fn harm_phrase(summary: &Summary) -> String {
         (summary.harm.losing_data, "lose data", &[RuleId::HARMFUL_UPDATE]),
         (summary.harm.overwritten, "be overwritten", &[RuleId::OVERWRITE]),
         (summary.harm.orphaned, "be left behind", &[RuleId::ORPHANED_OBJECT]),
+        (summary.harm.unmanaged, "be left unmanaged", &[RuleId::ORPHANED_ROOT, RuleId::BACKEND_CHANGED]),
         (summary.harm.redeploys, "be redeployed", &[]),
         (summary.harm.routine_deletes, "be removed", &[]),
     ];

@@ -113,12 +113,12 @@ pub fn outline(report: &Report, view: &View) -> Vec<Section> {
         ),
         folded("More warnings from Terraform", warnings.folded.items.len(), false, vec![warnings.folded]),
         Section {
-            fold_title: Some("How to keep a resource that this pull request removes".into()),
+            fold_title: Some("How to keep a resource whose block is removed".into()),
             is_prominent: false,
             is_summed_up,
             groups: vec![removal_hints],
         },
-        unfolded(vec![scope_note(report)]),
+        unfolded(vec![scope_note(report, view)]),
     ];
     if let Some(docs_url) = &view.docs_url {
         rule_links::add(&mut sections, docs_url);
@@ -349,8 +349,10 @@ fn roots_table(report: &Report) -> ItemGroup {
 }
 
 /// The closing note: what was planned, and against which commits.
-fn scope_note(report: &Report) -> ItemGroup {
-    let quiet: Vec<&str> = report.roots.iter().filter(|root| is_quiet(root)).map(|root| &*root.name).collect();
+fn scope_note(report: &Report, view: &View) -> ItemGroup {
+    let is_old_name = |root: &RootReport| report.roots.iter().any(|other| other.formerly.as_ref() == Some(&root.name));
+    let quiet = report.roots.iter().filter(|root| is_quiet(root) && !is_old_name(root));
+    let quiet = Vec::from_iter(quiet.map(|root| &*root.name));
     let mut sentences = Vec::new();
     match &report.roots[..] {
         [root] if matches!(root.status, RootStatus::NotPlanned) || root.result.is_some() => {}
@@ -363,8 +365,11 @@ fn scope_note(report: &Report) -> ItemGroup {
     if let Some(commits) = report.commits.as_ref().filter(|commits| commits.base != commits.head) {
         let [head, base] = [&commits.head, &commits.base].map(|commit| code(commit.get(..7).unwrap_or_default()));
         let edited = if commits.head_is_edited { " and the checkout's uncommitted edits" } else { "" };
-        sentences
-            .push(format!("plangate compared the commit {head}{edited} with {} at {base}.", code(&commits.base_name)));
+        let branch = code(&commits.base_name);
+        sentences.push(match view.report_kind {
+            ReportKind::Apply => format!("This run covers the commits of {branch} after {base}, up to {head}{edited}."),
+            _ => format!("plangate compared the commit {head}{edited} with {branch} at {base}."),
+        });
     }
     let item = |line| ReportItem {
         content: ItemContent::Snippet(vec![prose(line)], "", Vec::new()),

@@ -119,6 +119,10 @@ impl RawDiagnostic {
             }
         }
         errors.dedup();
+        // `init` introduces the errors in a configuration with a paragraph that says nothing about them.
+        if errors.len() > 1 {
+            errors.retain(|error| !error.summary.contains(" encountered problems during initiali"));
+        }
         errors
     }
 

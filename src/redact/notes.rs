@@ -87,7 +87,7 @@ fn upstream_and_downstream_notes(PlannedRoot { links, head, .. }: &PlannedRoot<'
                 "This root was planned with the value that {all} will have after the merge. {} is not known yet or is sensitive, so this plan assumes that it changes.",
                 if unknown == all { "That value" } else { &unknown }
             ),
-            _ => format!("This root reads {all}, which this merge changes."),
+            _ => format!("This root reads {all}, which this merge changes or removes."),
         });
     }
     if !links.are_readers_left_out_by_choice {

@@ -60,7 +60,7 @@ fn one_edit_is_one_row_on_its_own_line_and_the_full_list_is_folded() {
             row.starts_with(r#"| `app/terraform.tfvars:2`<br>`cidr`: `"10.0.0.0/16"` → `"10.0.0.0/17"` |"#),
             "{row}"
         );
-        assert!(row.contains("**replaces** `module.net.terraform_data.vpc`, and 3 more"), "{row}");
+        assert!(row.contains("**replaces** `module.net.terraform_data.vpc`, and as a result 3 more"), "{row}");
         assert!(row.contains("redeploys `module.net.terraform_data.db`"), "{row}");
         assert!(!unfolded(&ran).contains("vendor/") && unfolded(&ran).len() < 1_000, "{}", ran.out);
     }
@@ -258,4 +258,22 @@ fn a_loss_in_another_root_is_in_the_headline_and_in_a_diagram_and_links_to_the_m
         .says("  n3[\"terraform_data.db is replaced<br>in shop\"]\n  n2 --> n3\n  class n3 lost\n");
     project.review(&["--format=html"]).says("<div class=\"node lost\">terraform_data.db is replaced<br>in shop</div>");
     project.review(&["--format=terminal"]).omits("flowchart");
+}
+
+#[test]
+fn the_headline_counts_what_a_deleted_root_leaves_unmanaged() {
+    let (moto, mut project) = (moto::Moto::start(), Project::new("tofu"));
+    project.environment = moto.environment();
+    project.write("web/main.tf", &(data("a", "") + &data("b", "") + &layers::backend_of("web"))).apply("web").branch();
+    project.git(&["rm", "-r", "web/main.tf"]);
+    project.review(&[]).exits(3).says("Blocked: 2 resources would be left unmanaged, including `terraform_data.a`\n");
+}
+
+#[test]
+fn the_first_error_of_a_broken_file_is_the_one_with_a_line() {
+    for engine in BOTH_ENGINES {
+        let project = Project::applied(engine, &data("a", ""));
+        let ran = project.write("broken.tf", "locals {\n").review(&[]).exits(1);
+        ran.says("Unclosed configuration block").omits("encountered problems");
+    }
 }

@@ -116,7 +116,7 @@ impl HostedWorkspaces {
         let names = code_list(self.selectable_names(), 10);
         match (selected, &self.workspaces[..]) {
             (_, [only]) if self.is_single || selected.is_none() => Ok(only),
-            (None, _) => bail!("it has the workspaces {names}. Name one, with `--workspace` or in the config"),
+            (None, _) => bail!("the root has the workspaces {names}. Name one, with `--workspace` or in the config"),
             (Some(name), all) => all.iter().find(|remote| remote.name == name).with_context(|| {
                 format!("the workspace {} does not exist, or is not one of this root's, which are {names}", code(name))
             }),

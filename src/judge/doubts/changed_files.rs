@@ -12,7 +12,9 @@ pub fn uncovered_files(facts: &ReviewFacts<'_>) -> Vec<Doubt> {
     for found @ UnreviewedChange { root, file, .. } in &facts.coverage.unreviewed {
         let is_deleted = facts.trees.is_some_and(|trees| trees.head.entry(file).is_none());
         let place = if is_deleted { Place::base((file, 1)) } else { Place::head((file, 1)) };
-        doubts.push(Doubt::new(format!("{root}\n{file}"), uncovered_file_message(found), remedy(found)).at(place));
+        doubts.push(
+            Doubt::new(format!("{root}\n{file}"), uncovered_file_message(found, is_deleted), remedy(found)).at(place),
+        );
     }
     doubts
 }
@@ -29,9 +31,15 @@ fn remedy(UnreviewedChange { root, file, gap }: &UnreviewedChange) -> Remedy {
 }
 
 /// The message for a changed file that no plan covers.
-fn uncovered_file_message(UnreviewedChange { root: name, file: found_file, gap }: &UnreviewedChange) -> String {
+fn uncovered_file_message(
+    UnreviewedChange { root: name, file: found_file, gap }: &UnreviewedChange,
+    is_deleted: bool,
+) -> String {
     let (root, file) = (code(name), code(found_file));
     match gap {
+        CoverageGap::NotLoaded { .. } if is_deleted => format!(
+            "{file} is deleted, and no plan shows what becomes of the environment that used it. If you are retiring that environment, run `terraform destroy` in it before you merge, or its resources keep running. Approve this once the environment is gone, or if nothing used the file."
+        ),
         CoverageGap::NotLoaded { setting, proposal } => {
             let place = match (proposal, name.is_empty()) {
                 (Some(_), _) => {
@@ -43,7 +51,7 @@ fn uncovered_file_message(UnreviewedChange { root: name, file: found_file, gap }
                 (None, false) => format!("in the block for the environment of {root} that uses it"),
             };
             format!(
-                "{file} changed, and no plan loads it, so plangate cannot tell what the change does. To have it planned, put {} in {}, {place}. If nothing uses the file, list it under `exclude`.",
+                "{file} changed, and no plan loads it, so plangate cannot tell what the change does. To have it planned, put {} in {}, {place}. If nothing uses the file, list it under `exclude`, in a pull request of its own.",
                 code(setting),
                 code(CONFIG_FILE)
             )

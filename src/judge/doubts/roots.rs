@@ -102,7 +102,9 @@ pub fn unknown_root_files(facts: &RootFacts<'_>) -> Vec<Doubt> {
     let (name, candidates) = (code(&root.name), code_list(files, 5));
     let problem = match (&root.head, missing) {
         (HeadPlan::NotPlanned, _) => match files.len() {
-            0 => format!("{name} was not planned: no variable file is named after this workspace."),
+            0 => format!(
+                "{name} was not planned: no variable file is named after this workspace. If you are retiring the workspace, run `terraform destroy` in it first, or its resources keep running."
+            ),
             1 => format!("{name} was not planned: plangate cannot tell whether it is applied with {candidates}."),
             _ => format!("{name} was not planned: plangate cannot tell which of {candidates} it is applied with."),
         },
@@ -117,7 +119,10 @@ pub fn unknown_root_files(facts: &RootFacts<'_>) -> Vec<Doubt> {
             "{name} was planned without the backend settings in {candidates}, so no plan has looked at the state that those settings select."
         ),
     };
-    let message = format!("{problem} Name the root's files in {}, as shown below.", code(CONFIG_FILE));
+    let message = format!(
+        "{problem} To have it planned with the right files, name them in {}, as shown below.",
+        code(CONFIG_FILE)
+    );
     let proposal = root.conditions.scripts.proposal_with_states().unwrap_or(proposal);
     vec![Doubt::new(files.join("\n"), message, Remedy::Config(proposal.clone()))]
 }

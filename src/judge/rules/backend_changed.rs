@@ -12,7 +12,7 @@ pub static RULE: Rule = Rule {
     checks: &[RuleCheck::Root(missing_from_new_state)],
 };
 
-const MESSAGE: &str = "The backend now points at a state that lacks this. It would keep running, and nothing would manage it. Copy the state with `terraform init -migrate-state` and run the review again, or undo the edit to the backend.";
+const MESSAGE: &str = "The backend now points at a state that lacks the resources listed here. They would keep running, and nothing would manage them. Copy the state with `terraform init -migrate-state` and run the review again, or undo the edit to the backend.";
 
 fn missing_from_new_state(facts: &RootFacts<'_>) -> Vec<Observation> {
     match &facts.root.head {

@@ -12,7 +12,7 @@ pub static RULE: Rule = Rule {
     checks: &[RuleCheck::Root(orphaned)],
 };
 
-const MESSAGE: &str = "This pull request retires the root or environment, but its state still has what is listed here. That would keep running, and nothing would manage it. To destroy it, first merge and apply a pull request that removes only the resources, or run `terraform destroy` there. To keep it, import it into another root. Then run this review again.";
+const MESSAGE: &str = "This pull request retires the root or environment, but its state still has the resources listed here. They would keep running, and nothing would manage them. To destroy them, first merge and apply a pull request that removes only the resources, or run `terraform destroy` there. To keep them, import them into another root. Then run this review again.";
 
 fn orphaned(facts: &RootFacts<'_>) -> Vec<Observation> {
     match facts.root.head {
