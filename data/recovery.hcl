@@ -128,12 +128,12 @@ cases = [
   {
     types    = ["aws_s3_bucket", "aws_s3_directory_bucket", "aws_backup_vault", "aws_route53_zone", "google_storage_bucket", "google_dns_managed_zone"]
     when     = { force_destroy = "false" }
-    way_back = "`force_destroy` is off, so the destroy fails unless it is empty."
+    way_back = "`force_destroy` is off, so the destroy fails unless the resource is empty."
   },
   {
     types    = ["aws_ecr_repository"]
     when     = { force_delete = "unset" }
-    way_back = "`force_delete` is off, so the destroy fails unless it is empty."
+    way_back = "`force_delete` is off, so the destroy fails unless the resource is empty."
   },
 
   # Google
@@ -145,7 +145,7 @@ cases = [
   {
     types    = ["google_bigquery_dataset"]
     when     = { delete_contents_on_destroy = "false" }
-    way_back = "`delete_contents_on_destroy` is off, so the destroy fails unless it is empty."
+    way_back = "`delete_contents_on_destroy` is off, so the destroy fails unless the resource is empty."
   },
   {
     types    = ["google_logging_project_bucket_config"]

@@ -35,7 +35,7 @@ pub enum Command {
     Fix(FixArgs),
     /// After a merge: apply what was reviewed, in dependency order
     #[command(after_help = "Exit codes: 0 done, 1 failed, 2 usage, 3 refused.")]
-    #[command(mut_arg("base", |base| base.help("The last commit that is applied [default: as the last run noted]")))]
+    #[command(mut_arg("base", |base| base.help("The last commit that is already applied [default: where the last run stopped]")))]
     #[command(mut_arg("head", |head| head.hide(true)))]
     Apply(ApplyArgs),
     /// Before your own apply: fail if a plan does something that was not reviewed and approved
@@ -56,7 +56,7 @@ pub enum Command {
 
 #[derive(Args, Clone, Default)]
 pub struct DisplayArgs {
-    /// [default: terminal on a TTY, else markdown]
+    /// The format of the report [default: terminal in a terminal, and otherwise markdown]
     #[arg(long)]
     pub format: Option<Format>,
     /// Fit the Markdown into this many characters (2000 or more)
@@ -66,14 +66,14 @@ pub struct DisplayArgs {
 
 #[derive(Args, Clone, Default)]
 pub struct LabelArgs {
-    /// Treat this label as present (repeatable)
+    /// Show the result as if the pull request had this label (repeatable)
     #[arg(long = "label", value_name = "NAME")]
     pub labels: Vec<String>,
 }
 
 #[derive(Args, Clone, Default)]
 pub struct SetupArgs {
-    /// terraform, tofu, terragrunt, or the path of one [default: by the root's files]
+    /// terraform, tofu, terragrunt, or the path of one [default: chosen from the root's files]
     #[arg(long, value_name = "ENGINE")]
     pub engine: Option<String>,
     /// The config file [default: .plangate.hcl at the top of the repository]
@@ -178,7 +178,7 @@ pub struct CiArgs {
     pub display: DisplayArgs,
     #[command(flatten)]
     pub job: JobArgs,
-    /// Take this ready plan instead of planning (repeatable)
+    /// Review this plan file instead of planning (repeatable)
     #[arg(long = "plan", value_name = "FILE", conflicts_with_all = ["reports", "save"])]
     pub plans: Vec<PathBuf>,
     /// Also write the whole report as an HTML page
@@ -187,7 +187,7 @@ pub struct CiArgs {
     /// Also write the findings as SARIF. A run that only checks a new approval plans nothing, and writes no file
     #[arg(long, value_name = "FILE")]
     pub sarif: Option<PathBuf>,
-    /// Plan one share of the roots, as `roots --format json` names it
+    /// Plan only the roots of one matrix job. `roots --format json` gives each job its value
     #[arg(long, value_name = "I-of-N", value_parser = parse_shard, requires = "save")]
     pub shard: Option<Shard>,
     /// Save the report for `--reports`, and neither comment nor block
@@ -207,13 +207,13 @@ pub struct RootsArgs {
     pub planning: PlanningArgs,
     #[command(flatten)]
     pub job: JobArgs,
-    /// json is an Actions matrix; any other format is a line for each root
+    /// json prints a matrix for GitHub Actions. Any other format prints a line for each root
     #[arg(long)]
     pub format: Option<Format>,
     /// List every root, affected or not
     #[arg(long)]
     pub all: bool,
-    /// The most entries in the matrix; past it, an entry has several roots
+    /// The most jobs in the matrix. If there are more roots than this, a job plans several
     #[arg(long, value_name = "N", default_value_t = 256, value_parser = clap::value_parser!(u16).range(1..=256))]
     pub max_shards: u16,
 }

@@ -280,7 +280,7 @@ impl Publisher<'_, '_> {
             let marker = approval::marker(&self.run.comment_id);
             let record = own.record.filter(|_| !self.run.progress.is_all_current());
             let text = format!(
-                "{marker}\n{}\n\nNo plan of this job waits for an approval here.",
+                "{marker}\n{}\n\nThis job has no refused plan left to approve here.",
                 record.as_ref().map(Record::line).unwrap_or_default()
             );
             if own.comments[0].body.trim() != text {

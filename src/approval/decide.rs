@@ -171,14 +171,14 @@ fn name_unseen(unseen: &[Fingerprint], findings: &[&Finding], context: &RunConte
         let name = format!("{} {}", finding.rule, finding.address.as_ref().or(file).map_or("", String::as_str));
         names.push(clip(name.trim_end(), 90).into_owned());
     }
-    let verb = if names.len() == 1 { "is" } else { "are" };
+    let (noun, verb) = if names.len() == 1 { ("finding", "is") } else { ("findings", "are") };
     let why = match findings.iter().any(|finding| finding.is_only_for_this_commit()) {
         true => {
-            " If a finding has a hidden part, or is about something that was not planned, its approval ends with its commit, so each push needs a new one."
+            " A finding has to be approved again after each push if its key is sensitive, or if it is about something that no plan shows."
         }
         false => "",
     };
-    format!("{} {verb} new since {since}.{why}", code_list(&names, 2))
+    format!("the {noun} {} {verb} new since {since}.{why}", code_list(&names, 2))
 }
 
 /// A read-only token keeps no record, so a label counts only in the run that adding it started, and no review counts.

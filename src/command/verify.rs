@@ -64,7 +64,7 @@ pub fn run(options: &VerifyArgs, ci: &CiEnvironment) -> Result<u8> {
     publish::outputs(&report.summary(), verdict, ci)?;
     if !verdict.passes() && pull_requests.len() <= 1 && record.is_some_and(|record| !record.has_root(&root.name)) {
         log::say(&format!(
-            "the review has no root called {}; if it has this one under another name, give that with --root",
+            "the pull request's review has no root called {}. If the review has this root under another name, pass that name with --root",
             root.name
         ));
     }

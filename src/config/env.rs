@@ -35,9 +35,9 @@ fn is_variable_name(name: &str) -> bool {
 fn why_forbidden(name: &str) -> Option<&'static str> {
     match name {
         _ if !is_variable_name(name) => Some("that is not a valid name for an environment variable"),
-        "TF_WORKSPACE" => Some("use `workspace`"),
-        "TG_TF_PATH" => Some("use `engine`"),
-        _ if name.starts_with("TF_CLI_ARGS") => Some("use `var_files` and `backend_config`"),
+        "TF_WORKSPACE" => Some("set the key `workspace` instead"),
+        "TG_TF_PATH" => Some("set the key `engine` instead"),
+        _ if name.starts_with("TF_CLI_ARGS") => Some("set the keys `var_files` and `backend_config` instead"),
         "TF_DATA_DIR" | "TG_DOWNLOAD_DIR" | "TG_WORKING_DIR" | "TG_ALL" | "TG_BACKEND_BOOTSTRAP" | "PWD" | "TMPDIR" => {
             Some("plangate sets that variable itself, so that a review cannot write to your state or your checkout")
         }

@@ -263,8 +263,8 @@ impl Differ<'_> {
     fn compare_texts(&mut self, old: &ReadableText, new: &ReadableText) {
         let encoding = match (old.is_decoded, new.is_decoded) {
             (true, true) => Some(DECODED_NOTE),
-            (true, false) => Some("it was base64, and is shown decoded"),
-            (false, true) => Some("it becomes base64, and is shown decoded"),
+            (true, false) => Some("the old value was base64, and is shown decoded"),
+            (false, true) => Some("the new value is base64, and is shown decoded"),
             (false, false) => None,
         };
         let documents = YamlPair::of(&old.pieces, &new.pieces);

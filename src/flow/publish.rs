@@ -84,7 +84,7 @@ pub fn on_runner(decided: &DecidedReview, options: &CiArgs, view: &View, ci: &Ci
 pub fn reused_review(job: &Job<'_>, outcome: ReuseOutcome) -> Result<u8> {
     let ReuseOutcome::Decided { reused_review, own_comments, body } = outcome else {
         log::say(
-            "the pull request and the base branch have not changed since the last review, so the last job reuses that review and nothing is planned",
+            "the pull request and the base branch have not changed since the last review, so this matrix job plans nothing, and the job that merges the reports reuses that review",
         );
         return Ok(0);
     };

@@ -74,7 +74,7 @@ fn judge_scan(
     if head.checked_nothing && (has_rules_on_base || can_block) {
         let error = RawDiagnostic::from_plangate(match has_rules_on_base {
             true => {
-                "has rules to check on the base branch and none in this pull request. Does `files` match all of its policy?"
+                "has rules to check on the base branch and none in this pull request. Check that the scanner's `files` in the config match all of its policy files."
             }
             false => {
                 "found no rule to check, so it would pass anything. If the policy is not in the package `main`, add --all-namespaces to the scanner's command."

@@ -33,7 +33,7 @@ pub fn table(causes: &[CauseGroup<'_>], report: &Report, view: &View) -> ItemGro
     if !rest.is_empty() {
         let changes = rest.iter().map(|cause| cause.effects.len()).sum();
         let destroys = rest.iter().flat_map(|cause| &cause.effects).any(|effect| effect.change.action.destroys());
-        let harm = if destroys { "The config allows their destroys" } else { "None destroys anything" };
+        let harm = if destroys { "The config allows the destroys among them" } else { "None destroys anything" };
         let what = format!("{}, listed below. {harm}.", count(changes, "change"));
         let cells = [count(rest.len(), "more edit"), what].map(|text| vec![vec![prose(text)]]).to_vec();
         items.push(ReportItem {

@@ -148,7 +148,7 @@ fn item(diff: &SharedDiff<'_>) -> ReportItem {
     ReportItem {
         content: ItemContent::Diff(lines),
         priorities,
-        counted_as: (change_count, if diff.harm > 0 { "gated diff" } else { "other change" }),
+        counted_as: (change_count, if diff.harm > 0 { "blocking change" } else { "other change" }),
     }
 }
 

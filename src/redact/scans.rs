@@ -150,7 +150,8 @@ fn failure_messages(
 ) -> Vec<String> {
     let mut roots_by_error: BTreeMap<(String, String), Vec<&str>> = BTreeMap::new();
     for (name, root, (side, error)) in failures {
-        let key = (format!("{name} failed on {side}"), describe_error(error, scrubber));
+        let version = if *side == Side::Base { "the base branch's version" } else { "this change's version" };
+        let key = (format!("{name} failed on {version}"), describe_error(error, scrubber));
         roots_by_error.entry(key).or_default().push(&root.planned.name);
     }
     let sentence = |((subject, cause), roots)| format!("{subject} of {}. {cause}", code_list(roots, 5));

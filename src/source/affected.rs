@@ -154,7 +154,7 @@ fn add_roots_that_may_share_var_files(
         *reason = shared
             .iter()
             .find(|file| fitting.contains(file))
-            .map(|file| format!("{} changed, and sets variables that it declares", code(file)));
+            .map(|file| format!("{} changed, and sets variables that this root declares", code(file)));
     }
 }
 
@@ -165,9 +165,12 @@ fn add_units_that_may_no_longer_be_excluded(candidates: &mut [ChangedRoot], base
         changed.filter_map(|candidate| base.get(&candidate.name)).filter(|(_, inputs)| inputs.may_exclude_upstream);
     for (reader, inputs) in Vec::from_iter(excluding) {
         for upstream in candidates.iter_mut().filter(|candidate| inputs.upstream.contains(candidate.dir())) {
-            upstream
-                .reason
-                .get_or_insert_with(|| format!("{} changed, and that file can exclude it", code(reader.dir())));
+            upstream.reason.get_or_insert_with(|| {
+                format!(
+                    "the unit {} changed, and its `exclude` block can decide whether this unit is applied",
+                    code(reader.dir())
+                )
+            });
         }
     }
 }

@@ -126,5 +126,5 @@ fn the_approval_of_a_hidden_key_ends_with_its_commit() {
     let mut pull = PullRequest::with_config("secrets {\n  patterns = [\"orchid\"]\n}\n");
     pull.review(&hidden).exits(3).omits("orchid");
     pull.approve().review(&hidden).exits(0);
-    pull.push().review(&hidden).exits(3).says("ends with its commit");
+    pull.push().review(&hidden).exits(3).says("approved again after each push");
 }

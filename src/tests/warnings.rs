@@ -184,13 +184,8 @@ fn a_public_statement_that_grows_and_a_trust_that_loses_its_condition_widen_acce
             public(json!("s3:GetObject"), "arn:aws:s3:::site/*"),
             "on `arn:aws:s3:::site/*`",
         ),
-        ("aws_iam_role", subject("repo:acme/app:*"), trust(Value::Null), "without its old condition on `github:sub`"),
-        (
-            "aws_iam_role",
-            subject("repo:acme/app:*"),
-            subject("repo:acme/*"),
-            "without its old condition on `github:sub`",
-        ),
+        ("aws_iam_role", subject("repo:acme/app:*"), trust(Value::Null), "without the condition on `github:sub`"),
+        ("aws_iam_role", subject("repo:acme/app:*"), subject("repo:acme/*"), "without the condition on `github:sub`"),
     ];
     for (kind, narrow, wide, words) in updates {
         warns(kind, narrow.clone(), wide.clone(), words);
@@ -203,7 +198,7 @@ fn a_public_statement_that_grows_and_a_trust_that_loses_its_condition_widen_acce
             json!({ "Principal": "*", "Action": "s3:GetObject", "Condition": { "IpAddress": { "aws:SourceIp": range } } }),
         )
     };
-    warns("aws_s3_bucket_policy", from("203.0.113.0/24"), from("0.0.0.0/0"), "old condition on `aws:SourceIp`");
+    warns("aws_s3_bucket_policy", from("203.0.113.0/24"), from("0.0.0.0/0"), "without the condition on `aws:SourceIp`");
     let denying = |name: &str| json!({ "policy": json!({ "Statement": [{ "Sid": name, "Effect": "Deny", "Action": "s3:DeleteObject" }] }).to_string() });
     warns(
         "aws_s3_bucket_policy",

@@ -31,7 +31,7 @@ fn approving_the_destroy_of_one_hidden_key_does_not_approve_another() {
         pull.ci("synchronize", &[]).exits(0);
 
         pull.project.edit("main.tf", "default = \"reporting\"", "default = \"payments\"");
-        pull.push().ci("synchronize", &[]).exits(3).says("ends with its commit").omits("payments");
+        pull.push().ci("synchronize", &[]).exits(3).says("approved again after each push").omits("payments");
         assert!(pull.github.labels().is_empty());
     }
 }

@@ -229,7 +229,7 @@ impl SignIn {
         let mut steps = match (self.clouds.is_empty(), self.secrets.is_empty(), access) {
             (true, true, _) => format!("      # Sign in to your cloud here, with {rule}.\n"),
             (true, false, _) => String::new(),
-            (false, _, Access::Read) => format!("      # Sign in with {rule}, because a plan runs the code that it plans.\n"),
+            (false, _, Access::Read) => format!("      # Sign in with {rule}, because Terraform code can run programs even during a plan.\n"),
             (false, _, Access::Write) => "      # Let this role trust only this job on the default branch, or a pull request's job can sign in with it too.\n".into(),
         };
         for cloud in &self.clouds {

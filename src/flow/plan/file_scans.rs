@@ -72,7 +72,7 @@ fn place_to_run(selection: &Selection, environment: &Environment, scratch: &Scra
     }
     ensure!(
         selection.job.is_none() || !selection.config.policy.programs().any(|program| program.has_placeholder(DIR)),
-        "a scanner reads the root's directory, and the job has no checkout of the pull request"
+        "a scanner reads the root's directory, and the job has no checkout of the pull request. Add a checkout step before plangate's step"
     );
     if select::find_repo_root().is_none() {
         return Ok(std::env::current_dir()?);

@@ -360,7 +360,7 @@ impl<'a> RootRun<'a> {
         };
         let attempts = Sides { base: &base.attempt, head: &head.attempt };
         if base_refresh::is_needed(Sides { base: base_dir, head: head_dir }, attempts, changed_files) {
-            log::say(&format!("{}: refreshing this side too, since that can change the report", base.title));
+            log::say(&format!("{}: refreshing this plan too, because drift could change the report", base.title));
             (base.attempt, base.state) = plan(base_dir, Refresh::Yes, &ShowRole::Independent);
         }
     }

@@ -60,7 +60,7 @@ impl Workdir<'_> {
                 if !self.collect_secrets_of_failed_run(&run, hosted, remote) {
                     errors.iter_mut().for_each(|error| error.detail.clear());
                 }
-                errors.push(RawDiagnostic::error(format!("The run {run} has the whole log.")));
+                errors.push(RawDiagnostic::error(format!("The whole log is in the HCP Terraform run {run}.")));
             }
             return Err(errors);
         }

@@ -23,7 +23,9 @@ impl HostedWorkspaces {
     /// Downloads the JSON plan of `run`, and collects the values of the workspace's sensitive variables as secrets.
     pub fn plan_of_run(&self, run: &str, remote: &HostedWorkspace, secrets: &dyn SecretSink) -> Result<Vec<u8>> {
         let host = &self.api.hostname;
-        let found = self.api.get(&["runs", run])?.with_context(|| format!("{host} does not show the run {run}"))?;
+        let found = self.api.get(&["runs", run])?.with_context(|| {
+            format!("{host} does not find the run {run}. Check that the token can read the workspace's runs")
+        })?;
         let related = |name: &str| found["data"]["relationships"][name]["data"]["id"].as_str();
         ensure!(related("workspace").is_none_or(|id| id == remote.id), "the run {run} is another workspace's");
         let plan = related("plan").with_context(|| format!("the run {run} has no plan"))?;

@@ -41,5 +41,5 @@ pub fn check_estimate(estimate: CostEstimate) -> Result<CostEstimate, RawDiagnos
     if errors.is_empty() {
         return Ok(estimate);
     }
-    Err(RawDiagnostic { detail: errors.join("\n"), ..RawDiagnostic::error("has an error of Infracost's") })
+    Err(RawDiagnostic { detail: errors.join("\n"), ..RawDiagnostic::error("reports an error from Infracost") })
 }

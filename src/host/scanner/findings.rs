@@ -14,7 +14,7 @@ impl ScannerRunner<'_> {
         let mut results = match sarif::read(&output.stdout, &mut |path, line| sites.find(path, line)) {
             Ok(SarifOutcome::Results(results)) => results,
             Ok(SarifOutcome::Failed(message)) => {
-                let failure = target.failure("says that it has failed", &output);
+                let failure = target.failure("reported that its own run failed", &output);
                 return Err(RawDiagnostic {
                     detail: target.without_temporary_paths(&message) + "\n" + &failure.detail,
                     ..failure

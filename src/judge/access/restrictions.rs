@@ -71,7 +71,7 @@ fn loosened_conditions(old_policy: &Value, new_policy: &Value) -> Vec<String> {
             old_grants.iter().filter(is_same_grant).map(|old| old.first_condition_loosened_in(new)).collect();
         if let Some([key, ..]) = loosened.as_deref() {
             sentences.push(format!(
-                "Its policy lets {} in without its old condition on {}.",
+                "Its policy now allows {} without the condition on {} that it had before.",
                 code(&new.principal),
                 code(key)
             ));

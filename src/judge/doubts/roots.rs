@@ -60,7 +60,7 @@ pub fn file_of_other_engine(facts: &RootFacts<'_>) -> Vec<Doubt> {
         return Vec::new();
     };
     let message = format!(
-        "{} changed, and Terraform and OpenTofu do not both load that file. Nothing says which of them applies {}, so plangate guessed {engine}. Set `engine` in {}.",
+        "{} changed, and Terraform and OpenTofu do not both load that file. Nothing says which of them you use for the root {}, so plangate guessed {engine}. Set `engine` in {}.",
         code(file),
         code(&root.name),
         code(CONFIG_FILE)

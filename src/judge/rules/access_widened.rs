@@ -16,7 +16,8 @@ pub static RULE: Rule = Rule {
 };
 
 /// The message for an opening whose description would reveal a secret. Stored approvals have its fingerprint.
-const HIDDEN_OPENING: &str = "It lets in someone who was kept out. The values that say whom are hidden.";
+const HIDDEN_OPENING: &str =
+    "It gives access to someone who had none before. The details are hidden, because the values are sensitive.";
 
 /// The openings that one finding reports: a single opening, or all those of one kind that name an action.
 struct OpeningGroup(Vec<Opening>);

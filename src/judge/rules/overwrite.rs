@@ -122,13 +122,13 @@ impl Overwrite {
 
 impl Wording for Overwrite {
     fn message(&self, shown: &RedactedView<'_>) -> String {
-        let lead = format!("Creating this overwrites {}.", self.overwriting_type.what);
+        let lead = format!("Creating this resource overwrites {}.", self.overwriting_type.what);
         let is_unknown =
             |existing: &Change| self.overwriting_type.holds.iter().any(|path| is_unknown_at(&existing.after, path));
         let lost = self.lost_parts(shown);
         let verdict = match (lost.len(), shown.existing.is_some_and(is_unknown)) {
             (0, _) => "Whatever it holds now is replaced".to_owned(),
-            (1, false) => "This is lost".to_owned(),
+            (1, false) => "What would be lost".to_owned(),
             (several, false) => format!("{several} parts are lost"),
             (_, true) => "The new contents are not known until the apply, so this may be lost".to_owned(),
         };

@@ -25,7 +25,7 @@ fn each_failure_makes_the_review_incomplete_and_names_its_cause() {
         (printing(&sarif([]), "echo {}"), "something other than one JSON document"),
         (printing(&json!({ "version": "2.1.0", "runs": [] }), ""), "it has no run"),
         (with("results", Value::Null), "has no `results`"),
-        (with("invocations", json!([{ "executionSuccessful": false }])), "says that it has failed"),
+        (with("invocations", json!([{ "executionSuccessful": false }])), "reported that its own run failed"),
         (with("invocations", notified), "no plugin"),
         (script("yes"), "more than the limit of 256 MiB"),
     ] {
@@ -51,7 +51,7 @@ fn a_scanner_is_stopped_at_the_timeout() {
 #[test]
 fn a_failure_on_base_alone_is_incomplete_and_hides_no_finding_of_head() {
     let project = with_script(&format!("grep -q after main.tf && echo '{}'", sarif([error("of head")])));
-    project.review(&[]).exits(1).says("failed on base").says("of head");
+    project.review(&[]).exits(1).says("failed on the base branch's version").says("of head");
 }
 
 #[test]

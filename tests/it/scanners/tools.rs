@@ -54,7 +54,7 @@ fn tflint_warns_of_what_is_new_and_its_own_error_is_no_finding() {
     assert_eq!(counts(&report), ["1 2 0"]);
 
     project.write("app/.tflint.hcl", "plugin \"absent\" {\n  enabled = true\n}\n").commit();
-    project.review(&["app", "--base=HEAD"]).exits(1).says("says that it has failed").says("absent");
+    project.review(&["app", "--base=HEAD"]).exits(1).says("reported that its own run failed").says("absent");
 }
 
 /// conftest's own messages for the engine's own plan.
