@@ -64,7 +64,7 @@ fn an_approval_is_for_one_object_in_the_review_and_after_the_merge() {
     pull.approve().push().review(&database("scratch", "09:05")).exits(0);
     assert_eq!(pull.objections_after_merge(&database("scratch", "09:10")), None);
 
-    assert_objects(&pull, &database("customers", "09:05"), "for another object");
+    assert_objects(&pull, &database("customers", "09:05"), "is no longer the object that the review showed");
     pull.review(&database("customers", "09:05")).exits(3).says("is new since it was added");
 }
 

@@ -42,7 +42,7 @@ fn the_approval_to_delete_a_scratch_database_does_not_cover_the_one_that_takes_i
     let moved = "moved {\n  from = terraform_data.customers\n  to = terraform_data.db\n}\n".to_owned();
     trunk.project.engine("app", &["state", "rm", "terraform_data.db"]);
     trunk.apply(&trunk.land(3, &[("app/main.tf", "", &(moved + &backend_of("app")))]), &[]).exits(0);
-    trunk.apply_nothing(&trunk.merge(2), &[]).exits(3).says("for another object");
+    trunk.apply_nothing(&trunk.merge(2), &[]).exits(3).says("is no longer the object that the review showed");
 }
 
 #[test]

@@ -61,7 +61,7 @@ fn verify_refuses_a_merge_whose_suppression_was_not_approved() {
     let push = trunk.merge(1);
     trunk.project.save_plan("app", "../plan.json");
     let verify = || trunk.job(&push).run(&mut trunk.command("verify", &["../plan.json", "--root=app"]));
-    verify().exits(3).says("its review is not approved");
+    verify().exits(3).says("review of it still needed approval");
     trunk.approve(1);
     verify().exits(0);
 }
