@@ -286,7 +286,7 @@ aws_cloudwatch_event_rule = {
   generated  = "name"
 }
 aws_cloudwatch_event_target = {
-  what       = "the rule's target with this id"
+  what       = "the event rule's target with this `target_id`"
   id         = "[{event_bus_name}/]{rule}/{target_id}"
   holds      = ["arn", "input"]
   belongs_to = { rule = "aws_cloudwatch_event_rule" }

@@ -64,7 +64,7 @@ pub fn to_forge(run: &mut ApplyRun<'_>, applied: &Applied, policy: &Policy, view
 
     errors.extend(publisher.write_on_issue(view).err());
     if let Err(error) = publisher.write_on_pull_requests(view) {
-        log::say(&format!("the result is not on the pull requests: {error:#}"));
+        log::say(&format!("cannot post the result on the merged pull requests: {error:#}"));
     }
     let mut report = publisher.report(|_| true);
     report.notes.extend(publisher.notes_on_other_roots());
@@ -280,7 +280,7 @@ impl Publisher<'_, '_> {
             let marker = approval::marker(&self.run.comment_id);
             let record = own.record.filter(|_| !self.run.progress.is_all_current());
             let text = format!(
-                "{marker}\n{}\n\nThis job has no refused plan left to approve here.",
+                "{marker}\n{}\n\nThe plan that was refused here no longer waits for an approval. There is nothing to do.",
                 record.as_ref().map(Record::line).unwrap_or_default()
             );
             if own.comments[0].body.trim() != text {

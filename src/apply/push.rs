@@ -160,7 +160,7 @@ fn ensure_on_branch(repo: &Repo, commit: &str, tip: &str, branch: &str) -> Resul
         return Ok(());
     }
     Err(ApplyError::UnfitCommit(format!(
-        "The commit {} is not on {branch}. `apply` applies only what is merged, so check that branch out first.",
+        "The commit {} is not on {branch}. `apply` applies only what is merged, so check out {branch} and pull.",
         code(commit)
     )))
 }

@@ -55,7 +55,7 @@ impl NewerMerges {
         Ok(match job.obstacle_to(&tip, &push.commit)? {
             None => Self::TakenOver(tip),
             Some(obstacle) => Self::LeftOver(format!(
-                "The newer commit {} is not applied. This re-run may have cancelled the run for that commit, and cannot apply the commit itself, because {obstacle}. Run the job for that commit again, or start the workflow by hand.",
+                "The newer commit {} is not applied. Re-running this old run may have cancelled the queued run for that commit. This run cannot apply the newer commit, because {obstacle}. Re-run the run of the newer commit, or start the workflow by hand.",
                 code(tip.get(..7).unwrap_or(&tip))
             )),
         })
@@ -85,6 +85,6 @@ impl WorkflowJob for RunnerJob<'_> {
         let short_id = own.get(..7).unwrap_or(own);
         let mut variables = self.environment.variables().filter(|(name, _)| !name.starts_with("GITHUB_"));
         let with_commit = variables.find(|(_, value)| value.contains(short_id));
-        Ok(with_commit.map(|(name, _)| format!("the variable {} names the older commit", code(&name))))
+        Ok(with_commit.map(|(name, _)| format!("the variable {} holds the id of the older commit", code(&name))))
     }
 }

@@ -102,7 +102,9 @@ impl<'a> ApplyRun<'a> {
             None | Some(NewerMerges::NotThisRuns) => {}
             Some(NewerMerges::LeftOver(why)) => merges_left_over = Some(why),
             Some(NewerMerges::TakenOver(tip)) => {
-                log::say(&format!("this re-run may have cancelled the run for {tip}, so it applies that commit"));
+                log::say(&format!(
+                    "re-running this old run may have cancelled the queued run for the newer commit {tip}, so this run applies that commit"
+                ));
                 (push.commit, push.is_rerun) = (tip, true);
             }
         }

@@ -174,7 +174,7 @@ fn name_unseen(unseen: &[Fingerprint], findings: &[&Finding], context: &RunConte
     let (noun, verb) = if names.len() == 1 { ("finding", "is") } else { ("findings", "are") };
     let why = match findings.iter().any(|finding| finding.is_only_for_this_commit()) {
         true => {
-            " A finding has to be approved again after each push if its key is sensitive, or if it is about something that no plan shows."
+            " A finding has to be approved again after each push if it is `unreviewed`, or if part of it is hidden as a secret."
         }
         false => "",
     };
@@ -187,12 +187,14 @@ fn without_record(needed: &[Approval], context: &RunContext<'_>, thread_state: &
         let refused = |why: &str| Approval { refusal: Some(why.to_owned()), ..Approval::new(key, false) };
         let started_this_run = context.label_just_added.is_some_and(|added| added.eq_ignore_ascii_case(key));
         if requirement::is_for_reviews(key) {
-            refused("No review can count, because the token cannot write the comment that shows these findings.")
+            refused(
+                "No approving review can count, because plangate's token cannot post the comment that lists these findings. Unless this is a fork, grant `pull-requests: write`.",
+            )
         } else if started_this_run || !thread_state.labels.contains_key(key) {
             ApprovalStatus::new(key, &[], thread_state, &context.policy.approvers, LabelEvidence::LabelAlone).approval()
         } else {
             refused(
-                "this job's token is read-only, so the label counts only in the run that adding it starts. Remove the label and add it again.",
+                "this job's token is read-only, so the label counts only in the run that was started by adding the label. Remove the label and add it again.",
             )
         }
     };

@@ -30,7 +30,7 @@ pub fn queue_approvals(report: &Report, context: &RunContext<'_>, requests: &[Th
         let mut approval = Approval::new(label, names.is_empty());
         if !approval.approved {
             approval.refusal = Some(format!(
-                "no pull request in the queued commit has an approval of {}. Run the review of the pull request that causes it again, approve it there, and add it to the queue again.",
+                "no pull request in the queued commit has an approval of {}. Find the pull request that makes that change. Re-run plangate there, approve the change, and put that pull request back into the queue.",
                 code_list(&names, 2)
             ));
         }

@@ -48,7 +48,7 @@ pub fn run(options: &InitArgs, ci: &CiEnvironment) -> Result<u8> {
     };
 
     let mut lines = vec![match estate.roots.len() {
-        0 => "Found no root. If there is one, give it a `root` block in the config.".to_owned(),
+        0 => "Found no root. If there is one, give it a `root` block in `.plangate.hcl`.".to_owned(),
         found => {
             let names = estate.roots.iter().map(|source| source.root.name());
             format!("Found {}: {}.", count(found, "root"), code_list(names, MAX_ROOTS_LISTED))

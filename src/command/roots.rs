@@ -30,7 +30,7 @@ pub fn run(options: &RootsArgs, ci: &CiEnvironment) -> Result<u8> {
         changed_roots = selection.downstream.with_readers(selection.changed_roots())?;
         ensure!(
             changed_roots.len() <= max_shards || options.format != Some(Format::Json),
-            "{} do not fit a matrix of {max_shards}, and each needs a job of its own. Use `plangate apply`",
+            "this push affects {}, and a matrix can have only {max_shards} jobs. An apply needs one job for each root, so replace the matrix with a single job that runs `plangate apply`",
             count(changed_roots.len(), "root")
         );
         shards = changed_roots.iter().map(|changed_root| vec![changed_root.clone()]).collect();

@@ -92,13 +92,13 @@ impl Approvers {
             (None, None) => Ok(self.requirement(default_label)),
             (Some(_), None) if self.reviews > 0 => error_at(
                 fields.line("label"),
-                "the `approval` block asks for reviews in place of a label. Remove this `label`, or add `reviews = 0` to the rule if the label alone should approve",
+                "this `rule` block sets `label`, but the `approval` block asks for approving reviews, so the label would have no effect. Remove `label`, or add `reviews = 0` to this block if the label alone should approve",
             ),
             (label, None | Some(0)) => Ok(Requirement::Label(label.unwrap_or_else(|| default_label.to_owned()))),
             (None, Some(reviews)) => self.check_enough_people(reviews, fields).map(|()| Requirement::reviews(reviews)),
             (Some(_), Some(_)) => error_at(
                 fields.line("label"),
-                "reviews take the place of a label, so set `label` or `reviews`, not both",
+                "approving reviews take the place of a label, so set `label` or `reviews`, not both",
             ),
         }
     }
@@ -126,7 +126,7 @@ pub(super) fn read_label(fields: &ConfigBlock<'_>) -> ConfigResult<Option<String
         }
         Some(label) if requirement::is_for_reviews(&label) => error_at(
             fields.line("label"),
-            "this name stands for approving reviews in reports. Choose another label, or set `reviews`",
+            "plangate reserves label names that start with `reviews:`. Choose another label, or set `reviews` to ask for approving reviews",
         ),
         label => Ok(label),
     }

@@ -329,7 +329,7 @@ impl Differ<'_> {
             );
         }
         if has_edits && !only_blanks_differ.is_empty() {
-            remarks.push("only the spelling of empty values changes".into());
+            remarks.push("some values only change between unset and empty".into());
         }
         if !remarks.is_empty() {
             self.note(&format!("{}{}", if has_edits { "also " } else { "" }, remarks.join(", and ")));

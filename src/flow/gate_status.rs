@@ -93,7 +93,7 @@ impl GateStatus {
                 "The branch protection goes by this status, so it does not see this run's verdict. Give the token's account write access, and the token the scope `write:repository`.",
             ),
             PendingEntry::Refused if asks_for_reviews => self.warn_not_set(
-                "An approving review cannot turn this job's earlier check green, so the status is needed. Unless this is a fork, grant `statuses: write`.",
+                "Without that status, the pull request stays red after an approving review. Unless this is a fork, grant `statuses: write`.",
             ),
             _ => {}
         }
@@ -146,8 +146,10 @@ impl GateStatus {
         if !self.later_starts(forge, own)?.is_empty() {
             log::say(&format!("a later run of this commit has started, so {} is left to that run", self.name));
         } else if let Some(other) = blocked {
-            let description =
-                format!("Pull request {} has the same head commit, and its review does not pass.", other.0);
+            let description = format!(
+                "Pull request {} has the same head commit, and its review does not pass. Approve or close that pull request.",
+                other.0
+            );
             self.write(forge, StatusState::Failure, &description)?;
             warn(&format!("`{}` stays red. {description}", self.name));
         } else {

@@ -87,7 +87,7 @@ impl Wording for DestroyWording {
             (Some(to), _) => format!("{why} It seems to have been renamed to {}.", code(&(shown.address)(to))),
             (_, Some(to)) => {
                 format!(
-                    "{why} The list behind its `count` has shifted, so its settings are now those of {}.",
+                    "{why} The list behind its `count` has shifted, so its settings move to {}.",
                     code(&(shown.address)(to))
                 )
             }
@@ -105,15 +105,21 @@ impl Wording for DestroyWording {
             _ => {}
         }
         if self.has_provisioner {
-            details.push("It may run a provisioner when it is destroyed, so this is not a routine change.".into());
+            details.push(
+                "It may run a provisioner when it is destroyed, so plangate does not count this change as harmless."
+                    .into(),
+            );
         }
         if let Some(followers) = &self.followers {
             details.push(format!("Replacing it also replaces {}.", shown.addresses(followers)));
         }
         if let Some(dependents) = &self.dependents {
             let verb = if dependents.count == 1 { "depends" } else { "depend" };
-            let on =
-                if change.address.identity().contains('[') { "this resource or its other instances" } else { "it" };
+            let on = if change.address.identity().contains('[') {
+                "this instance, or on another instance of the same resource"
+            } else {
+                "it"
+            };
             details.push(format!("{} {verb} on {on}.", shown.addresses(dependents)));
         }
         details

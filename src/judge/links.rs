@@ -95,12 +95,26 @@ impl OutputLinks {
         }
     }
 
-    /// Lists outputs for a sentence, as in "`id` and `arn` of `network`". `select` chooses the names to list for each
-    /// upstream root.
+    /// The changing outputs, for a finding's fingerprint. Approvals are stored by that, so this text must never change.
+    pub fn identity_of_outputs(&self) -> String {
+        self.join_outputs(|upstream| &upstream.outputs, |names, _, root| format!("{names} of {root}"))
+    }
+
+    /// The outputs that `select` gives, as in "the output `id` of the root `network`".
     pub fn describe_outputs(&self, select: fn(&UpstreamOutputs) -> &[String]) -> String {
+        self.join_outputs(select, |names, count, root| {
+            format!("the {} {names} of the root {root}", if count == 1 { "output" } else { "outputs" })
+        })
+    }
+
+    fn join_outputs(
+        &self,
+        select: fn(&UpstreamOutputs) -> &[String],
+        phrase: fn(&str, usize, &str) -> String,
+    ) -> String {
         let named = self.upstream.iter().filter(|upstream| !select(upstream).is_empty());
         let phrase = |upstream: &UpstreamOutputs| {
-            format!("{} of {}", code_list(select(upstream), 6), code_list([&upstream.root], 1))
+            phrase(&code_list(select(upstream), 6), select(upstream).len(), &code_list([&upstream.root], 1))
         };
         named.map(phrase).collect::<Vec<_>>().join(", and ")
     }
@@ -111,15 +125,15 @@ impl OutputLinks {
             (self.describe_outputs(|upstream| &upstream.outputs), self.describe_outputs(|upstream| &upstream.unknown));
         let why = |obstacle| match obstacle {
             PreviewLimit::NeedsValue => format!(
-                "Terraform needs the new {unknown} to plan this root, for example in a `count` or `for_each`, and that value is not known before the apply."
+                "Terraform needs the new value of {unknown} to plan this root, for example in a `count` or `for_each`, and that value is not known before the apply."
             ),
             PreviewLimit::TerragruntInputs => {
                 format!(
-                    "The new {unknown} is not known before the apply, and Terragrunt cannot pass an unknown value as an input."
+                    "The new value of {unknown} is not known before the apply, and Terragrunt cannot pass an unknown value as an input."
                 )
             }
             PreviewLimit::CannotOverride => {
-                format!("This root reads {all} in a way that does not let plangate put in the new value.")
+                format!("This root reads {all}, and plangate cannot plan it with the new value.")
             }
         };
         match self.accuracy {
@@ -136,7 +150,7 @@ impl OutputLinks {
                 "This root may read {all}, but plangate cannot tell which state its `terraform_remote_state` points at. Check by hand what the new value would do here."
             )),
             PreviewAccuracy::OrderOnly => Some(format!(
-                "The config's `depends_on` makes this root depend on {all}, but it does not read that root's state. So this plan uses what is in the cloud today, and may change once that root is applied."
+                "By `depends_on` in `.plangate.hcl`, this root depends on another root, in which the merge changes {all}. This root does not read that state, so its plan uses what is in the cloud today. The plan may differ once the other root is applied."
             )),
         }
     }

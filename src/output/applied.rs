@@ -28,7 +28,7 @@ pub fn header(report: &Report, outcome: Outcome, view: &View) -> Vec<DocumentBlo
     line.push(prose(commit.map_or(".".into(), |commit| format!(" for the commit {}.", code(commit)))));
 
     if roots_with(RootApplyResult::Failed).any(|root| root.state != Some(RootState::Waiting)) {
-        line.push(prose(" A root that failed may have been applied in part, which is not counted."));
+        line.push(prose(" A root that failed may have been applied in part."));
     }
 
     let mut blocks = vec![DocumentBlock::Heading(tone, title), DocumentBlock::Paragraph(line)];

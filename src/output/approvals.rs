@@ -112,7 +112,7 @@ pub fn who_approved(approvals: &[Approval]) -> Vec<String> {
     let what = if approvals.iter().all(|approval| approval.approved) { "what is listed" } else { "the other findings" };
     let by_label = |approval: &&Approval| match (&approval.by, approval.at) {
         (Some(by), Some(at)) => format!(
-            "{} approved {what} with the label {} at {}.",
+            "{} approved {what} by adding the label {} at {}.",
             code(&clip(by, 50)),
             code(&approval.label),
             at.strftime("%Y-%m-%d %H:%M:%S UTC")

@@ -143,7 +143,10 @@ fn tally(scans: &[&ScanReport]) -> String {
         parts.push(count(new, "new finding"));
     }
     if uncompared > 0 {
-        parts.push(format!("{} with no base to compare with", count(uncompared, "finding")));
+        parts.push(format!(
+            "{}, counted as new because there is no scan of the base branch to compare with",
+            count(uncompared, "finding")
+        ));
     }
     let others =
         [(sum(|scan| scan.fixed), "fixed"), (sum(|scan| scan.old), "old"), (sum(|scan| scan.suppressed), "suppressed")];

@@ -82,7 +82,7 @@ impl Scrubber<'_> {
         };
         let blocks =
             Vec::from_iter(tally.started().filter(|planned| planned.operation == Operation::Create).filter_map(block));
-        let message = "The apply created these objects, and the saved state may lack them. Check each one, and import it so that it is not created twice. If the state still has the object that it replaced, remove that first with `terraform state rm`. Some types are imported by another id than the one given here.".into();
+        let message = "The apply created these objects, and the saved state may lack them. Check each one, and import it so that it is not created twice. If the state still lists an old object at the same address, run `terraform state rm` before the import. Some types are imported by another id than the one given here.".into();
         (!blocks.is_empty()).then_some(SuggestedFix { kind: FixKind::Import, message, blocks, proven: false })
     }
 

@@ -30,7 +30,7 @@ pub fn notes(root: &PlannedRoot<'_>, addresses: &AddressPrinter<'_>, scrubber: &
         ));
     }
     if root.conditions.base_has_heads_input && root.base.whole_plan().is_some_and(Plan::has_work) {
-        notes.push("plangate had to plan the base branch with this pull request's version of a generated file or a value. So it cannot tell whether some changes come from this pull request or were already pending. If a command generates that file, put it under `prepare` in the config.".into());
+        notes.push("This root uses a generated file or a value that the job has only in this pull request's version, so the base branch was planned with that version too. plangate therefore cannot tell whether some changes come from this pull request or were already pending. If a command generates the file, put that command under `prepare` in `.plangate.hcl`.".into());
     }
     notes.extend(var_files_note(root));
     notes.extend(unparsed_files_note(root));
@@ -85,7 +85,7 @@ fn upstream_and_downstream_notes(PlannedRoot { links, head, .. }: &PlannedRoot<'
             HeadPlan::Planned(_) if unknown.is_empty() => format!("This root was planned with the value that {all} will have after the merge."),
             HeadPlan::Planned(_) => format!(
                 "This root was planned with the value that {all} will have after the merge. {} is not known yet or is sensitive, so this plan assumes that it changes.",
-                if unknown == all { "That value" } else { &unknown }
+                if unknown == all { "That value".into() } else { format!("The value of {unknown}") }
             ),
             _ => format!("This root reads {all}, which this merge changes or removes."),
         });
@@ -140,7 +140,7 @@ fn planning_notes(root: &PlannedRoot<'_>) -> Vec<String> {
     }
     if let (Some(engine), HeadPlan::Failed { .. }) = (root.conditions.guessed_engine, &root.head) {
         notes.push(format!(
-            "Nothing says whether this root uses Terraform or OpenTofu, so plangate chose {engine}. If that is wrong, pass `--engine`, or set `engine` in the config."
+            "Nothing says whether this root uses Terraform or OpenTofu, so plangate chose {engine}. If that is wrong, pass `--engine`, or set `engine` in `.plangate.hcl`."
         ));
     }
     if root.conditions.state_is_in_checkout {
@@ -164,8 +164,8 @@ fn var_files_note(root: &PlannedRoot<'_>) -> Option<String> {
         _ if root.conditions.unit.exclusion.is_some() => None,
         (HeadPlan::NotPlanned, None) if root.conditions.unit.gap.is_none() && root.links.upstream.is_empty() => {
             let is_stack = root.head_source().is_some_and(|source| source.kind == RootKind::Stack);
-            let parts = if is_stack { "units reads" } else { "environments loads" };
-            Some(format!("This root was not planned, because none of its {parts} a changed file."))
+            let (noun, parts) = if is_stack { ("stack", "units reads") } else { ("root", "environments loads") };
+            Some(format!("This {noun} was not planned, because none of its {parts} a changed file."))
         }
         (HeadPlan::Planned(_), Some(UnmatchedFiles { is_harmless_with_them: true, files, .. })) => Some(format!(
             "This root was planned without {}. plangate also tried the change with those values, and it would destroy nothing either.",

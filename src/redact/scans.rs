@@ -53,7 +53,7 @@ pub fn add_to(root: &mut RootReport, scan: &JudgedScan, scrubber: &Scrubber<'_>)
     }
     if !scan.exchanged.is_empty() {
         root.notes.push(format!(
-            "This pull request adds a call of {} and edits or removes another. The scanner {} does not say which call has a finding, so all of its findings there count as new.",
+            "This pull request adds one `module` block that uses {}, and edits or removes another. The scanner {} does not say which block a finding belongs to, so all findings in that module count as new.",
             code_list(&scan.exchanged, 5),
             code(&scan.scanner)
         ));

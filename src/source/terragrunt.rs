@@ -73,7 +73,7 @@ impl<'a> Unit<'a> {
         let mut queue = VecDeque::from(own_files.map(|file| (file, dir.to_owned(), FileRole::Merged)));
         let json_file = path::join(dir, JSON_UNIT_FILE);
         if tree.exists(&json_file) {
-            unit.mark_file_unknown(format!("{}, which plangate does not read", code(&json_file)));
+            unit.mark_file_unknown(format!("{}, which plangate cannot parse", code(&json_file)));
         }
         let lists = path::ancestors(dir).map(|above| path::join(above, EXCLUDES_FILE));
         unit.reads.extend(lists.filter(|list| tree.exists(list)).map(PathPattern::Exact).map(FileRead::maybe));

@@ -141,7 +141,7 @@ fn each_cloud_gets_its_sign_in_and_only_apply_gets_the_role_that_writes() {
     init_all(&project)
         .says("`REPLACE_ME_AWS_READ_ONLY_ROLE_ARN`")
         .says("these providers sign in: `odd`.")
-        .says("Nothing gives `own` a value for `size`.");
+        .says("Nothing gives a value to `size`, which must be set in `own`.");
     let review = project.read(WORKFLOW);
     assert_has(
         &review,

@@ -96,6 +96,6 @@ fn a_saved_plan_is_read_through_the_engine_that_made_it() {
             .env("PATH", "/nonexistent")
             .run()
             .exits(1)
-            .says("only an engine can read");
+            .says("only Terraform or OpenTofu can read");
     }
 }

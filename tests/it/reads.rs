@@ -189,7 +189,10 @@ fn a_root_inside_a_bumped_submodule_is_planned_or_else_unreviewed() {
     let clone = Project::clone_of(&project, &["--branch=change"]);
     clone.review(&["--base=origin/main"]).exits(3).says("The submodule `infra` moved");
     clone.git(&["rm", "infra"]);
-    clone.review(&["--base=origin/main"]).exits(3).says("The submodule `infra` moved or was removed");
+    clone
+        .review(&["--base=origin/main"])
+        .exits(3)
+        .says("The submodule `infra` now points at another commit or was removed");
 }
 
 #[test]

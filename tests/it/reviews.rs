@@ -54,7 +54,7 @@ fn a_review_on_a_fork_counts_for_nothing_where_no_comment_could_be_written() {
     github.set_policy("approval {\n  reviews = 1\n}\n");
     github.edit_pull(|pull| pull.from_fork = true);
     github.state().read_only = true;
-    run(&github.review("ana", "APPROVED")).exits(3).says("No review can count");
+    run(&github.review("ana", "APPROVED")).exits(3).says("No approving review can count");
 }
 
 #[test]

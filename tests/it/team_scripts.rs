@@ -139,7 +139,7 @@ fn a_program_that_writes_the_variables_blocks_until_prepare_runs_it() {
     team.project.edit("config/app0.txt", "v1", "v2").commit();
     assert_eq!(team.ask_scripts(), Answer::Destroys);
 
-    let config = offered_config(&team.review().exits(3).says("cannot follow that step")).remove(0);
+    let config = offered_config(&team.review().exits(3).says("cannot tell what that step does")).remove(0);
     team.merge_config(&config.replace('…', "cd .. && python3 scripts/values.py").replace(" > script.auto.tfvars", ""));
     assert_eq!(team.review().exits(3).findings(), ["replace terraform_data.db"]);
 }

@@ -66,7 +66,7 @@ pub fn as_listed(jobs: &[ApplyProgress]) -> Vec<ApplyProgress> {
         let others = jobs.iter().enumerate().filter(|(other, _)| *other != index);
         let missed = others.flat_map(|(_, other)| &other.notices).find(is_missed).map(|(reader, _)| {
             format!(
-                "Another job has changed outputs that {} reads. Run the job that applies this root again.",
+                "Another apply job has changed outputs that the root {} reads. Re-run the job that applies this root.",
                 code(reader)
             )
         });

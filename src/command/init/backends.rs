@@ -54,7 +54,7 @@ pub fn complete(estate: &Estate<'_>, config: &mut NewConfig, remarks: &mut Remar
     }
     remarks.to_do.extend(for_each_fact(incomplete, |missing, dirs| {
         format!(
-            "The backend of {dirs} lacks settings: {}. The config has a draft as a comment. Fill in each `…`, and take the comment signs away.",
+            "The backend of {dirs} lacks settings: {}. `.plangate.hcl` has a commented-out draft. Fill in each `…`, and uncomment it.",
             names(missing)
         )
     }));
@@ -71,12 +71,12 @@ pub fn complete(estate: &Estate<'_>, config: &mut NewConfig, remarks: &mut Remar
     }
     if !without_backend.is_empty() {
         remarks.to_do.push(format!(
-            "There is no backend in {}, so the state is a local file that a runner does not have. Add a backend, or list the directory under `exclude` in the config.",
+            "There is no backend in {}, so the state is a local file that a runner does not have. Add a backend, or list the directory under `exclude` in `.plangate.hcl`.",
             names(without_backend)
         ));
     }
     remarks.to_check.extend(for_each_fact(with_other_settings, |keys, dirs| {
-        format!("Your scripts also give the backend of {dirs} these settings: {}. If the job needs them to read the state, add them under `backend_config`.", names(keys))
+        format!("Your scripts also give the backend of {dirs} these settings: {}. If the job needs them to read the state, add them under `backend_config` in `.plangate.hcl`. Pass a credential to the job as a secret instead.", names(keys))
     }));
 }
 

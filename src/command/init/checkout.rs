@@ -35,7 +35,7 @@ pub fn inputs(estate: &Estate<'_>, remarks: &mut Remarks) -> Result<String> {
     });
     remarks.to_do.extend(for_each_fact(missing, |dirs, roots| {
         format!(
-            "git does not have the modules {}, which are called in {roots}. Put the command that fetches them under `prepare`, in the root's block of the config.",
+            "git does not have the modules {}, which are called in {roots}. Put the command that fetches them under `prepare`, in a `root` block of `.plangate.hcl`.",
             names(dirs)
         )
     }));

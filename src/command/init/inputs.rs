@@ -61,10 +61,10 @@ pub fn job_variables(estate: &Estate<'_>, config: &NewConfig, remarks: &mut Rema
     };
     remarks.to_do.extend(for_each_fact(lacking(&|source| variables_without_a_value(source, config)), |missing, dirs| {
         let missing = names(missing.iter().map(|name| name.trim_start_matches("TF_VAR_")));
-        format!("Nothing gives {dirs} a value for {missing}. Set each variable in a variable file, or as `TF_VAR_name` in the workflow.")
+        format!("Nothing gives a value to {missing}, which must be set in {dirs}. Set each variable in a variable file, or as `TF_VAR_name` in the workflow.")
     }));
     remarks.to_do.extend(for_each_fact(lacking(&required_environment_variables), |missing, dirs| {
-        format!("Terragrunt needs the environment variables {} in {dirs}. Set each under `env` in the root's block of the config, or in the workflow.", names(missing))
+        format!("Terragrunt needs the environment variables {} to plan {dirs}. Set each under `env` in a `root` block of `.plangate.hcl`, or in the workflow.", names(missing))
     }));
     let loaded = estate.roots.iter().flat_map(|source| {
         let own =
@@ -145,7 +145,7 @@ fn programs_and_files(estate: &Estate<'_>) -> Vec<String> {
     }
     let built = unprepared().flat_map(|source| source.inputs.paths_not_in_git.intersection(&estate.tree.built_paths));
     if let Some(files) = Some(names(built)).filter(|files| !files.is_empty()) {
-        remarks.push(format!("Plans read {files}, which git does not track. Put the commands that make such files under `prepare` in the config."));
+        remarks.push(format!("Plans read {files}, which git does not track. Put the commands that make such files under `prepare` in `.plangate.hcl`."));
     }
 
     // Many roots have the same expression, each on a line of its own.
@@ -158,7 +158,7 @@ fn programs_and_files(estate: &Estate<'_>) -> Vec<String> {
     }
     if !dirs.is_empty() {
         remarks.push(format!(
-            "plangate cannot tell all the files that {} may read, for example through {}. If git lacks such a file, the job has to make it. To be safe, plangate also plans these roots when an unrelated file changes. To stop that, list the files that they read under `reads` in the config.",
+            "plangate cannot tell all the files that {} may read, for example through {}. To be safe, it also plans there when an unrelated file changes. To avoid those plans, list the files that are really read under `reads` in `.plangate.hcl`. If one of those files is not in git, an earlier step of the job has to create it.",
             names(dirs),
             Vec::from_iter(examples.into_values().take(MAX_EXAMPLES)).join(", or ")
         ));
@@ -174,6 +174,6 @@ fn terramate_order(estate: &Estate<'_>) -> Option<String> {
     let examples =
         if ordered.is_empty() { String::new() } else { format!(", and by `after` or `before` in {}", names(ordered)) };
     (!files.is_empty()).then(|| format!(
-        "Terramate orders stacks by their nesting{examples}. plangate does not read that order. Repeat it with `depends_on` in the config, so that `apply` follows it. Commit what `terramate generate` writes, because that is what plangate plans."
+        "Terramate orders stacks by their nesting{examples}. plangate does not read that order. Repeat it with `depends_on` in `.plangate.hcl`, so that `apply` follows it. Commit what `terramate generate` writes, because that is what plangate plans."
     ))
 }

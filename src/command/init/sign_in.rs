@@ -230,7 +230,7 @@ impl SignIn {
             (true, true, _) => format!("      # Sign in to your cloud here, with {rule}.\n"),
             (true, false, _) => String::new(),
             (false, _, Access::Read) => format!("      # Sign in with {rule}, because Terraform code can run programs even during a plan.\n"),
-            (false, _, Access::Write) => "      # Let this role trust only this job on the default branch, or a pull request's job can sign in with it too.\n".into(),
+            (false, _, Access::Write) => "      # Restrict this role's trust policy to this job on the default branch. Otherwise a pull request could assume the role.\n".into(),
         };
         for cloud in &self.clouds {
             steps += &match cloud {

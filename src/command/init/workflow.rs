@@ -56,10 +56,10 @@ impl Workflow {
             if job.sign_in.needs_id_token() { "      id-token: write # for signing in to your cloud\n" } else { "" };
         let environment = match access {
             _ if !variables.contains("secrets.") => String::new(),
-            Access::Read => environment("plangate-review", "Keep the secrets that can only read in this environment."),
+            Access::Read => environment("plangate-review", "Store read-only credentials in this environment."),
             Access::Write => environment(
                 "plangate-apply",
-                "Keep the secrets that can write here, and limit it to the default branch.",
+                "Store the credentials that can write in this environment, and restrict it to the default branch.",
             ),
         };
         let default_branch = job.default_branch.clone().unwrap_or(format!("{PLACEHOLDER}_DEFAULT_BRANCH"));
@@ -91,7 +91,7 @@ pub fn placeholder_step(file: &str, text: &str) -> Option<String> {
     }
     let mut steps = Vec::new();
     if text.contains("OWNER/plangate") {
-        steps.push("replace `OWNER` with the account that hosts plangate".to_owned());
+        steps.push("replace `OWNER` with the account whose `plangate` repository holds the Action".to_owned());
     }
     if !placeholders.is_empty() {
         steps.push(format!("fill in {}", code_list(&placeholders, placeholders.len())));

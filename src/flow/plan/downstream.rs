@@ -39,7 +39,7 @@ impl<'a> Planner<'a> {
             rounds += 1;
             ensure!(
                 rounds <= MAX_PREVIEWS_PER_ROOT * self.runs.len() + 1,
-                "the roots that read each other's outputs keep changing them, so plangate cannot finish planning. To skip the roots that only read changed outputs, set `downstream = false`"
+                "some roots read each other's outputs in a loop, and each new plan changes those outputs again. Break the loop, or set `downstream = false` in .plangate.hcl. plangate then no longer plans a root just because an output that it reads changes"
             );
         }
         let links = Vec::from_iter(self.runs.values().map(|run| self.describe_links(run)));

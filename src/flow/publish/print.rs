@@ -85,8 +85,10 @@ pub fn report(decided: &DecidedReview, display: &DisplayArgs, view: &View, ci: &
 
 /// The report's own errors, and the first error of each root.
 pub fn error_lines(report: &Report) -> impl Iterator<Item = String> {
-    let of_roots =
-        report.roots.iter().filter_map(|root| Some(format!("{}: {}", root.name, root.errors().first()?.summary)));
+    let of_roots = report.roots.iter().filter_map(|root| {
+        let summary = &root.errors().first()?.summary;
+        Some(if *root.name == *"." { summary.clone() } else { format!("{}: {summary}", root.name) })
+    });
     report.errors.iter().map(|error| without_backticks(error).to_string()).chain(of_roots)
 }
 

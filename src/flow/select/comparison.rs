@@ -160,7 +160,7 @@ fn check_submodules(repo: &Repo, base: &TreeListing, on_disk: &TreeListing) -> R
         let [in_base, committed, on_disk] = [base, &committed, on_disk].map(|listing| listing.entries.get(dir));
         ensure!(
             committed == in_base || committed == on_disk,
-            "the submodule {} is not at the commit that this branch has. Run `git submodule update`, or commit its move",
+            "the submodule {} is not at the commit that this branch has. Run `git submodule update`, or commit the submodule's new commit",
             code(dir)
         );
     }

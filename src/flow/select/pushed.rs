@@ -78,7 +78,7 @@ pub fn select(checkout: Checkout, PushRequest { commits, choices, required }: Pu
         selection
             .coverage
             .notes
-            .push(format!("The branch no longer has {names}, so nothing is applied or destroyed under that name. If any resources are still in that state, they keep running."));
+            .push(format!("A merge has deleted or renamed {names}. plangate does not destroy a deleted root, so anything that is left in its state keeps running."));
     }
     selection.downstream =
         Downstream::find(&comparison, &selected, &named, &dirs, downstream_mode, choices.environment)?;

@@ -196,7 +196,7 @@ impl WorkingCopy {
 
     /// Points each link under `dir` that leads into the checkout at the same place in the copy.
     pub fn redirect_links(&self, dir: &Path) -> Result<()> {
-        self.mirror.redirect_all(dir).context("cannot copy the checkout's links")
+        self.mirror.redirect_all(dir).context("cannot copy the checkout's symbolic links to a temporary directory")
     }
 
     /// The copy's counterpart of `dir`, if `dir` is the checkout or one of its ancestors.

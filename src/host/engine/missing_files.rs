@@ -20,7 +20,9 @@ impl Workdir<'_> {
         let Some(backend) = self.backend_in_use().filter(|backend| backend.kind == "local") else { return Ok(()) };
         let mut places = ["path", "workspace_dir"].into_iter().filter_map(|key| backend.text(key));
         if places.any(|place| self.leaves_out(place)) {
-            fail("The root's local state file is missing from the temporary copy that plangate plans in.")
+            fail(
+                "The root's local state file is missing from the temporary copy that plangate plans in. Keep the state outside the checkout, or list the file under `reads` in `.plangate.hcl`.",
+            )
         } else {
             Ok(())
         }

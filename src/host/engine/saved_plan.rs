@@ -27,7 +27,7 @@ pub fn show_saved(file: &Path, requested: Option<&str>, forge_token: Option<&str
     }
     let mut first = errors.into_iter().next().unwrap_or_else(|| RawDiagnostic::error(""));
     first.summary = format!(
-        "no engine could read this saved plan: {}\nRun `show -json` on it in the directory where it was made",
+        "Terraform could not read this saved plan: {}\nRun `terraform show -json` on it in the directory where it was made, and pass that output instead",
         first.summary
     );
     Err(vec![first])
@@ -40,7 +40,9 @@ fn show_commands(file: &Path, requested: Option<&str>) -> Result<Vec<Command>> {
     dirs.dedup();
     dirs.sort_by_key(|dir| !dir.join(".terraform").exists());
     let mut commands = Vec::new();
-    for engine in Engine::candidates(requested).context("this is a saved plan, which only an engine can read")? {
+    for engine in
+        Engine::candidates(requested).context("this is a saved plan, which only Terraform or OpenTofu can read")?
+    {
         for dir in &dirs {
             let mut command = Command::new(&engine.program);
             command.args(["show", "-json", "-no-color"]).arg(&file).current_dir(dir);

@@ -117,7 +117,7 @@ impl Repo {
         if self.is_shallow() && self.merge_base(one, other)?.is_none() {
             let deepened = self.fetch(other, FetchDepth::Whole).or_else(|_| self.fetch("HEAD", FetchDepth::Whole));
             deepened.context(
-                "the clone is too shallow to merge this change into the base branch, and its history cannot be fetched",
+                "the clone is too shallow to merge this change into the base branch, and its history cannot be fetched. Set `fetch-depth: 0` on the checkout step",
             )?;
         }
         self.merge_base(one, other)

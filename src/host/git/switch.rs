@@ -19,7 +19,7 @@ pub struct SwitchedCheckout {
 impl Repo {
     /// Checks out `commit`, which is fetched first if the user's repository lacks it.
     pub fn switch_to(&self, commit: &str) -> Result<SwitchedCheckout> {
-        let cannot = || format!("the checkout is not at {}, and cannot be moved there", code(commit));
+        let cannot = || format!("cannot check out the commit {}", code(commit));
         ensure!(!self.moves_a_submodule(commit)?, "{}, because a submodule differs. Check out that commit", cannot());
         let has_commit = run_unchecked(self.with_credentials().args(["cat-file", "-e", commit]), Vec::new())?;
         if !has_commit.status.success() {
@@ -60,7 +60,9 @@ impl Repo {
 impl Drop for SwitchedCheckout {
     fn drop(&mut self) {
         if let Err(error) = self.repo.check_out(&self.original) {
-            log::say(&format!("the checkout stays at the commit that was applied: {error:#}"));
+            log::say(&format!(
+                "cannot switch the checkout back, so later steps see the commit that was applied: {error:#}"
+            ));
         }
     }
 }

@@ -237,7 +237,10 @@ impl Repo {
         checkout.args(["checkout-index", "--force", &format!("--prefix={}/", target.display()), "-z", "--stdin"]);
         run_checked(&mut checkout, nul_separated(files))?;
         for file in files {
-            ensure!(target.join(file).symlink_metadata().is_ok(), "git did not write {file} into the copy");
+            ensure!(
+                target.join(file).symlink_metadata().is_ok(),
+                "git did not write {file} into plangate's temporary copy. Check that TMPDIR has free space"
+            );
         }
         Ok(())
     }

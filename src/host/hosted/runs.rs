@@ -27,7 +27,10 @@ impl HostedWorkspaces {
             format!("{host} does not find the run {run}. Check that the token can read the workspace's runs")
         })?;
         let related = |name: &str| found["data"]["relationships"][name]["data"]["id"].as_str();
-        ensure!(related("workspace").is_none_or(|id| id == remote.id), "the run {run} is another workspace's");
+        ensure!(
+            related("workspace").is_none_or(|id| id == remote.id),
+            "the run {run} belongs to another workspace than the one that plangate expected. Name the root's workspace in .plangate.hcl"
+        );
         let plan = related("plan").with_context(|| format!("the run {run} has no plan"))?;
         let json = self.api.bytes(&["plans", plan, "json-output"])?.with_context(|| {
             format!("{host} does not give the JSON plan of {run}. That takes a user's or team's token with admin access to the workspace")

@@ -63,7 +63,7 @@ impl WorkspaceQuery<'_> {
 pub enum LookupError {
     /// The host says that the workspace does not exist.
     #[error(
-        "the workspace {} does not exist in {}, or the token cannot read it. Terraform would create the workspace, and a review must not write, so create it first",
+        "the workspace {} does not exist in {}, or the token cannot read it. Check the name and the token. If the workspace is new, create it first, because a review must not",
         code(.name),
         code(.organization)
     )]

@@ -61,7 +61,7 @@ impl ScannerRunner<'_> {
             process::run_with_output_limit(&mut command, self.timeout, MAX_OUTPUT_BYTES + 1).map_err(|error| {
                 match error.kind() {
                     ErrorKind::TimedOut => RawDiagnostic::from_plangate(format!(
-                        "timed out after {} s. Raise --timeout if it needs longer",
+                        "timed out after {} s. Raise plangate's --timeout if it needs longer",
                         self.timeout.as_secs()
                     )),
                     _ => cannot_run(name, &error),

@@ -48,7 +48,7 @@ impl StateQuery<'_> {
     pub fn first_named_workspace(&self) -> Result<Option<String>> {
         // The address of a request can hold a token, so an error must not quote it.
         azure_blob::first_named_workspace(self)
-            .map_err(|_| anyhow!("The workspaces in the backend's container cannot be listed."))
+            .map_err(|_| anyhow!("The workspaces in the backend's container cannot be listed. Give the job permission to list the container's blobs."))
     }
 
     /// The backend's setting `key`, or else the environment variable that stands for it.

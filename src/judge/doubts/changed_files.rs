@@ -38,12 +38,12 @@ fn uncovered_file_message(
     let (root, file) = (code(name), code(found_file));
     match gap {
         CoverageGap::NotLoaded { .. } if is_deleted => format!(
-            "{file} is deleted, and no plan shows what becomes of the environment that used it. If you are retiring that environment, run `terraform destroy` in it before you merge, or its resources keep running. Approve this once the environment is gone, or if nothing used the file."
+            "{file} is deleted, and no plan shows what becomes of the environment that used it. If you are retiring that environment, run `terraform destroy` in it before you merge. Otherwise its resources keep running. Approve this once the environment is gone, or if nothing used the file."
         ),
         CoverageGap::NotLoaded { setting, proposal } => {
             let place = match (proposal, name.is_empty()) {
                 (Some(_), _) => {
-                    "as in the config below. Check that each workspace or state that it names exists".to_owned()
+                    "as in the block below. If that block names workspaces or backend files, check that they are the ones you use".to_owned()
                 }
                 (None, true) => {
                     "in the `root` block of the root that uses it. The path is relative to that root".to_owned()
@@ -67,7 +67,7 @@ fn uncovered_file_message(
             )
         }
         CoverageGap::Submodule => format!(
-            "The submodule {file} moved or was removed, and the checkout lacks its files, so plangate cannot see what changed. Check it out, or if it has no configuration, put {} in {}.",
+            "The submodule {file} now points at another commit or was removed, and the checkout lacks its files, so plangate cannot see what changed. Check it out, or if it has no configuration, put {} in {}.",
             exclude_setting(found_file),
             code(CONFIG_FILE)
         ),
@@ -91,11 +91,11 @@ fn uncovered_file_message(
             "{file} is deleted with its root {root}, and the plan files that this job was given cannot show which resources stay in that root's state. Run `plangate review` to see them."
         ),
         CoverageGap::PlannedWithOtherValues { added } => format!(
-            "{file} changed. This pull request also edits the config so that {root} loads {}, so no plan shows the change with today's values. Move the config edit to a pull request of its own.",
+            "{file} changed. This pull request also edits `.plangate.hcl` so that {root} loads {}, so the change was not planned with the variable files that the base branch uses. Make the edit to `.plangate.hcl` in a pull request of its own.",
             code(added)
         ),
         CoverageGap::DroppedFromConfig { setting, spelling } => format!(
-            "No plan of {root} loads {file}, since this pull request takes it out of the config. To have the change planned with it, keep {} for that root.",
+            "No plan of {root} loads {file}, since this pull request takes it out of `.plangate.hcl`. To have the change planned with it, keep {} for that root.",
             code(&format!("{setting} = [{}]", quoted(spelling)))
         ),
         CoverageGap::Overridden { by } => format!(

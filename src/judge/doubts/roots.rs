@@ -103,7 +103,7 @@ pub fn unknown_root_files(facts: &RootFacts<'_>) -> Vec<Doubt> {
     let problem = match (&root.head, missing) {
         (HeadPlan::NotPlanned, _) => match files.len() {
             0 => format!(
-                "{name} was not planned: no variable file is named after this workspace. If you are retiring the workspace, run `terraform destroy` in it first, or its resources keep running."
+                "{name} was not planned: no variable file is named after this workspace. If you are retiring the workspace, run `terraform destroy` in it first. Otherwise its resources keep running."
             ),
             1 => format!("{name} was not planned: plangate cannot tell whether it is applied with {candidates}."),
             _ => format!("{name} was not planned: plangate cannot tell which of {candidates} it is applied with."),

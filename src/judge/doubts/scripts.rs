@@ -99,7 +99,7 @@ fn doubt_about(
         }
         UnclearSetting::UnfollowedStep => {
             let message = format!(
-                "{what_happens} {} a step in {file} that can give {name} values, such as a program that writes a variable file. plangate cannot follow that step. Have `prepare` write the same values to a file that ends in `.auto.tfvars`, as shown below.",
+                "{what_happens} {} a step in {file} that may set variables of the root {name}, such as a program that writes a variable file. plangate cannot tell what that step does. Add a `prepare` command that writes those variables to a file ending in `.auto.tfvars`, as shown below.",
                 if *is_changed { "the command or an input of" } else { "the effect of" }
             );
             ("step", message, missing_values(root, head))

@@ -16,7 +16,7 @@ pub static RULE: Rule = Rule {
     id: RuleId::OVERWRITE,
     severity: Severity::Block,
     summary: "A create would wipe out something that already exists.",
-    advice: "Import the existing object, and add what it holds to the new resource.",
+    advice: "Import the existing object, and copy the settings that you want to keep into your `resource` block.",
     checks: &[RuleCheck::Root(overwrites)],
 };
 

@@ -29,7 +29,7 @@ fn inexact_preview(facts: &RootFacts<'_>) -> Vec<Observation> {
     let (root, links) = (facts.root, &facts.root.links);
     let Some(assumption) = links.assumption() else { return Vec::new() };
     let message = format!("plangate cannot show exactly what this merge does to {}. {assumption}", code(&root.name));
-    let cause = FindingCause::Names(links.describe_outputs(|upstream| &upstream.outputs));
+    let cause = FindingCause::Names(links.identity_of_outputs());
     let has_nothing_to_lose = root.head.plan().is_some_and(|plan| plan.inventory.is_empty());
     let only_warns = has_nothing_to_lose || links.accuracy == PreviewAccuracy::OrderOnly;
     vec![Observation { only_warns, ..Observation::new(cause, message) }]

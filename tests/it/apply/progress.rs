@@ -44,7 +44,7 @@ fn a_rerun_applies_the_newer_merge_whose_run_it_has_cancelled() {
 fn a_rerun_whose_job_was_prepared_for_the_older_commit_lists_the_newer_merge_and_fails() {
     let (trunk, first, mut checkout) = with_a_cancelled_run();
     checkout.environment.push(("TF_VAR_image", format!("app:{}", &first.after[..8])));
-    rerun(&trunk, &first, &checkout).exits(1).says("`TF_VAR_image` names the older commit");
+    rerun(&trunk, &first, &checkout).exits(1).says("`TF_VAR_image` holds the id of the older commit");
     checkout.environment.pop();
     checkout.write("b/lambda.zip", "built");
     rerun(&trunk, &first, &checkout).exits(1).says("`b/lambda.zip`");
@@ -142,7 +142,7 @@ fn a_reader_in_another_job_is_applied_although_its_job_ran_before_the_upstream_o
     assert!(
         trunk.github.state().issues[0]["body"]
             .to_string()
-            .contains("Another job has changed outputs that `data` reads")
+            .contains("Another apply job has changed outputs that the root `data` reads")
     );
     assert_eq!(trunk.apply(&push, &["--format=json", "data"]).exits(0).results(), ["data applied"]);
     assert_eq!((trunk.pending(&["network", "data"]), trunk.listed_on_issue()), (Vec::new(), Vec::new()));

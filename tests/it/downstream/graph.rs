@@ -50,7 +50,7 @@ fn a_target_that_only_the_engine_can_work_out_is_followed_and_one_that_it_cannot
     project.git(&["reset", "--hard"]);
     project.edit("data/main.tf", encoded, "path = var.state").write("data/more.tf", "variable \"state\" {}\n").commit();
     let ran = project.edit("network/main.tf", "/16", "/17").report(&["--base=HEAD"]).exits(3);
-    ran.says("exactly what this merge does to `data`. This root may read `vpc_id` of `network`");
+    ran.says("exactly what this merge does to `data`. This root may read the output `vpc_id` of the root `network`");
 }
 
 #[test]
@@ -91,7 +91,8 @@ fn depends_on_names_a_root_that_no_state_links() {
     project.write(".plangate.hcl", "root \"dns\" {\n  depends_on = [\"network\"]\n}\n").commit();
     let ran =
         project.edit("network/main.tf", "/16", "/17").report(&["--base=HEAD", "--label=approve-destroy"]).exits(0);
-    ran.says("this merge does to `dns`. The config's `depends_on` makes this root depend on `vpc_id` of `network`");
+    ran.says("this merge does to `dns`. By `depends_on` in `.plangate.hcl`")
+        .says("changes the output `vpc_id` of the root `network`");
 }
 
 #[test]

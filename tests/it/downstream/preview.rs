@@ -140,7 +140,11 @@ fn removing_an_output_that_is_read_fails_or_shows_what_its_default_does() {
         let optional = format!("triggers_replace = try({}, 0)", of("up", "optional"));
         let project =
             pair(engine, &outputs, &[data("a", &format!("input = {}", of("up", "needed"))), data("b", &optional)]);
-        project.edit("up/main.tf", "\"needed\"", "\"renamed\"").review(&[]).exits(1).says("`needed` of `up`");
+        project
+            .edit("up/main.tf", "\"needed\"", "\"renamed\"")
+            .review(&[])
+            .exits(1)
+            .says("the output `needed` of the root `up`");
         project.edit("up/main.tf", "\"renamed\"", "\"needed\"").edit("up/main.tf", &outputs[1], "");
         agrees_with_applies(&project).exits(3);
     }
@@ -166,7 +170,8 @@ fn an_unknown_in_a_count_names_the_root_the_output_and_the_assumption() {
         let project = pair(engine, &outputs, &[data("db", &format!("count = {}", of("up", "size")))]);
         let ran = project.edit("up/main.tf", "input = 2", "input = 1").report(&[]).exits(3);
         assert_eq!(ran.findings(), ["unreviewed null"]);
-        ran.says("does to `down`. Terraform needs the new `size` of `up`").says("So this plan ");
+        ran.says("does to `down`. Terraform needs the new value of the output `size` of the root `up`")
+            .says("So this plan ");
     }
 }
 

@@ -176,7 +176,7 @@ fn a_violation_in_an_added_call_does_not_pass_for_that_of_a_mended_one() {
     review(call("a", "bad") + &call("b", "good")).exits(0).says("1 old");
     review(call("a", "worse")).exits(0).says("1 old");
     review(call("renamed", "bad")).exits(0).says("1 old");
-    review(call("a", "good") + &call("b", "bad")).exits(3).says("does not say which call");
+    review(call("a", "good") + &call("b", "bad")).exits(3).says("does not say which block");
 }
 
 #[test]

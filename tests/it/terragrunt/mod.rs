@@ -61,7 +61,7 @@ fn a_changed_unit_brings_its_dependents_and_they_say_what_they_were_planned_on()
         );
         assert_eq!(ran.changes_by_root(), project.applied_in_order(&["live/vpc", "live/app"]));
         ran.says("it depends on `live/vpc`")
-            .says("exactly what this merge does to `live/app`. The new `id` of `live/vpc` is not known")
+            .says("exactly what this merge does to `live/app`. The new value of the output `id` of the root `live/vpc` is not known")
             .omits("live/other")
             .omits("mock outputs");
     }
