@@ -45,7 +45,7 @@ struct Applier<'a, 'r> {
 impl Applied {
     /// The result of a run that finds its commit applied, and every root current.
     pub fn already() -> Self {
-        let note = "This commit is already applied to every root, so there is nothing to do. If you expected this job to apply something, check that it runs for the newest commit. If it does, another job may be sharing its saved progress, so give each job its own `--id`.";
+        let note = "This commit is already applied to every root, so there is nothing to do. If you expected this job to apply something, check that it runs for the newest commit. If you have several apply jobs, another one may have marked this commit as applied, so give each job its own `--id`.";
         Self { frame: Reviewed::with_note(note.into()), roots: Vec::new() }
     }
 
@@ -326,7 +326,7 @@ impl Applier<'_, '_> {
             let progress = self.run.progress.of(reader, None);
             if progress.is_current() {
                 let why = format!(
-                    "This root reads outputs of {}, and a manually started run has changed those outputs.",
+                    "This root reads outputs of {}, and a manually started run has changed those outputs. So this root still has to be applied.",
                     code(root.name())
                 );
                 let waiting = RootProgress { is_undivided: true, ..progress.in_state(RootState::Waiting, Some(why)) };

@@ -122,7 +122,7 @@ impl RootWork {
             Some(Outcome::WaitsFor(other)) => format!("This root waits for {}, which is not applied yet.", code(other)),
             Some(Outcome::WouldStrand(other)) => {
                 format!(
-                    "This root waits because it changes outputs that {} reads, and that root cannot be applied now.",
+                    "This root waits because it changes outputs that {} reads, and that root cannot be applied now. Applying only this root would leave that one with stale values.",
                     code(other)
                 )
             }
@@ -155,7 +155,7 @@ impl RootWork {
         };
         report.value_marks = None;
         let reason = match self.at_start.is_current() || self.at_start.is_drift_repair {
-            true => "it is among the roots that this run has to check",
+            true => "the run was started for it, or a merged pull request's review lists it",
             false => "an earlier run left it unapplied",
         };
         report.reason = self.plan.reason.clone().or(Some(reason.into()));

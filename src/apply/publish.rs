@@ -280,7 +280,7 @@ impl Publisher<'_, '_> {
             let marker = approval::marker(&self.run.comment_id);
             let record = own.record.filter(|_| !self.run.progress.is_all_current());
             let text = format!(
-                "{marker}\n{}\n\nThe plan that was refused here no longer waits for an approval. There is nothing to do.",
+                "{marker}\n{}\n\nThis refusal is out of date: the plan has since been applied, or a newer plan has replaced it. There is nothing to approve here.",
                 record.as_ref().map(Record::line).unwrap_or_default()
             );
             if own.comments[0].body.trim() != text {

@@ -73,7 +73,10 @@ impl WorkflowJob for RunnerJob<'_> {
         let is_harmless =
             |file: &str| file.split('/').any(|name| HARMLESS_PREFIXES.iter().any(|prefix| name.starts_with(prefix)));
         if let Some(file) = self.repo.files_written_since_checkout()?.iter().find(|file| !is_harmless(file)) {
-            return Ok(Some(format!("an earlier step wrote {} for the older commit", code(file))));
+            return Ok(Some(format!(
+                "an earlier step wrote {} for the older commit, and the apply would use that file",
+                code(file)
+            )));
         }
         let is_workflow = |file: &&String| WORKFLOW_DIRS.iter().any(|dir| path::is_within(file, dir));
         if let Some(file) = self.repo.files_changed_by(newer)?.iter().find(is_workflow) {

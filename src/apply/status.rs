@@ -48,7 +48,7 @@ fn next_step(root: &RootProgress) -> String {
             approve_on("this issue")
         ),
         (RootState::Unknown, _) if root.labels.is_empty() => {
-            "Wait until that apply has ended, and run the job again. That run does not apply this root yet. It lists what to check in the state, and how to approve the apply afterwards.".into()
+            "Wait until that apply has ended, and run the job again. The new run will not apply this root. It only lists what to check in the state, and how to approve the apply afterwards.".into()
         }
         (RootState::Unknown, _) => format!(
             "Check that the state has everything that the apply created, as the comments below describe. Only then {}, and run the job again.",

@@ -146,7 +146,7 @@ fn explain(
     let is_label_absent = status.is_for_label() && !status.is_met() && !status.is_void_label();
     match prior {
         Some(_) if status.is_outdated() && status.is_for_label() => {
-            approval.refusal = Some(name_unseen(&status.unapproved, findings, context, "it was added"));
+            approval.refusal = Some(name_unseen(&status.unapproved, findings, context, "the label was added"));
         }
         // With too few reviews nothing is approved, which does not make every finding new.
         Some(_) if status.is_outdated() && status.unapproved.len() < findings.len() => {
@@ -174,7 +174,7 @@ fn name_unseen(unseen: &[Fingerprint], findings: &[&Finding], context: &RunConte
     let (noun, verb) = if names.len() == 1 { ("finding", "is") } else { ("findings", "are") };
     let why = match findings.iter().any(|finding| finding.is_only_for_this_commit()) {
         true => {
-            " A finding has to be approved again after each push if it is `unreviewed`, or if part of it is hidden as a secret."
+            " Some findings have to be approved again after each push, because plangate cannot tell whether they have stayed the same. Those are changes that it could not plan, and changes that involve a sensitive value."
         }
         false => "",
     };

@@ -113,11 +113,11 @@ impl Disqualification {
     /// The rest of a sentence that starts with the person's login.
     pub fn predicate(self) -> &'static str {
         match self {
-            Self::Author => "is the author, and the config asks for someone else",
+            Self::Author => "is the author, who may not approve their own change",
             Self::Bot => "is a bot, or the account that plangate itself uses",
             Self::NoWriteAccess => "has no write access",
             Self::UnconfirmedAccess => {
-                "may have only read access, which Gitea does not tell this token. List the approvers under `users` in the config's `approval` block"
+                "might have only read access, and Gitea does not let plangate's token check that. List the approvers under `users` in the config's `approval` block"
             }
             Self::NotNamed => "is not one of the approvers that the config names",
         }

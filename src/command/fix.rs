@@ -71,7 +71,7 @@ fn say_what_is_left(root: &RootReport) {
     }
     if root.fixes.iter().any(|fix| fix.kind == FixKind::ForEach) {
         log::say(&format!(
-            "{}: instances of a resource with `count` move to other indexes, which `moved` blocks alone cannot fix. Switch to `for_each`; `plangate review` shows how",
+            "{}: the list behind a `count` has shifted, so existing instances would be changed or replaced. `fix` writes nothing for that. Switch to `for_each`; `plangate review` shows how",
             root.name
         ));
     }

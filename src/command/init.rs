@@ -85,7 +85,7 @@ pub fn run(options: &InitArgs, ci: &CiEnvironment) -> Result<u8> {
     remarks.to_check.extend(workflow::remarks_on_other_workflows(&estate, &files));
     remarks.to_do.splice(..0, steps);
     remarks.to_do.push(format!(
-        "In the repository's settings, create the label {}. Once these files are merged, make `plangate` a required check. On Gitea, require the status `plangate/gate` instead.",
+        "In the repository's settings, create the label {}. People add it to approve a destroy. Once these files are merged, make `plangate` a required check. On Gitea, the check to require is called `plangate/gate`.",
         code(&selection.config.policy.label)
     ));
     lines.push(remarks.to_text());

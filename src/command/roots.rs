@@ -113,7 +113,7 @@ fn log_warnings(selection: &Selection) {
     };
     for found in selection.coverage.unreviewed.iter().filter(|found| !may_be_of_a_workspace(&found.file)) {
         log::say(&format!(
-            "{} changed, and no root is known to load it. The review will block unless a plan turns out to load the file",
+            "{} changed, and no root is known to load it. The review will block unless a plan turns out to load the file. To avoid that, add it to a root's `var_files`, or to `exclude`, in .plangate.hcl",
             code(&found.file)
         ));
     }

@@ -76,7 +76,7 @@ fn latest_commits(commit: &str, ci: &CiEnvironment) -> Vec<String> {
     Checkout::open(ci.token.clone(), ci)
         .and_then(|checkout| checkout.repo.first_parents(commit, None, MAX_EARLIER_COMMITS + 1))
         .inspect_err(|error| {
-            log::say(&format!("cannot read the earlier commits, so only the last merge's review counts: {error:#}"))
+            log::say(&format!("cannot read the earlier commits, so the plan is compared only with the review of the last merged pull request: {error:#}"))
         })
         .unwrap_or_default()
 }

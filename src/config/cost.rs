@@ -31,7 +31,12 @@ pub fn read(top: &ConfigBlock<'_>) -> ConfigResult<Option<CostSettings>> {
     let source = match fields.text("file")? {
         Some(file) if !has("command") && !has("files") => CostSource::File(file),
         None if has("command") => CostSource::Command(ExternalProgram::read(&fields)?),
-        _ => return error_at(fields.0.line, "`cost` takes either a `command` with its `files`, or a `file`"),
+        _ => {
+            return error_at(
+                fields.0.line,
+                "in `cost`, set either `command`, which runs Infracost, or `file`, which names an estimate that an earlier step wrote. `files` goes only with `command`",
+            );
+        }
     };
     Ok(Some(CostSettings { source, max_increase: fields.number("max_increase")? }))
 }

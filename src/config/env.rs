@@ -16,7 +16,10 @@ pub fn read(fields: &ConfigBlock<'_>) -> ConfigResult<BTreeMap<String, EnvValue>
             }
             // The error does not quote the value, because the value may be the secret itself.
             if key == "env_from" && !is_variable_name(&value) {
-                let message = format!("`env_from` takes the name of one of the job's variables for {}", code(&name));
+                let message = format!(
+                    "in `env_from`, the value of {} must be the name of an environment variable that the job sets",
+                    code(&name)
+                );
                 return error_at(fields.line(key), message);
             }
             if env.insert(name.clone(), value_of(value)).is_some() {

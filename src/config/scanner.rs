@@ -67,12 +67,18 @@ impl ExternalProgram {
         if command[0].contains(VAR_FILE) {
             return error_at(
                 fields.line("command"),
-                format!("{} belongs in an argument, not in the program's name", code(VAR_FILE)),
+                format!(
+                    "the first item of `command` is the program, and cannot contain {}. Move that to a later item",
+                    code(VAR_FILE)
+                ),
             );
         }
         let leaves_repository = |glob: &String| glob.starts_with(['/', '~']) || path::join(".", glob).starts_with("..");
         if fields.texts("files")?.iter().any(leaves_repository) {
-            return error_at(fields.line("files"), "`files` takes paths from the top of the repository");
+            return error_at(
+                fields.line("files"),
+                "`files` takes paths that are relative to the top of the repository, without a leading `/` or `..`",
+            );
         }
         Ok(Self { command, files: fields.path_globs("files")? })
     }

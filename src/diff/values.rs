@@ -99,7 +99,7 @@ impl Differ<'_> {
             }
         }
         self.note_names("known after apply", &unknown);
-        self.note_names("unset, and was empty, false or 0", &blank);
+        self.note_names("goes from an empty value, false or 0 to not set", &blank);
     }
 
     /// Adds a note such as "known after apply: arn, id", unless `names` is empty.

@@ -90,7 +90,7 @@ impl GateStatus {
     pub fn warn_if_refused(&self, forge: &dyn Forge, asks_for_reviews: bool) {
         match self.pending {
             PendingEntry::Refused if forge.needs_status() => self.warn_not_set(
-                "The branch protection goes by this status, so it does not see this run's verdict. Give the token's account write access, and the token the scope `write:repository`.",
+                "Without that status, the branch protection cannot see this run's result. Give the token's account write access, and the token the scope `write:repository`.",
             ),
             PendingEntry::Refused if asks_for_reviews => self.warn_not_set(
                 "Without that status, the pull request stays red after an approving review. Unless this is a fork, grant `statuses: write`.",
@@ -147,7 +147,7 @@ impl GateStatus {
             log::say(&format!("a later run of this commit has started, so {} is left to that run", self.name));
         } else if let Some(other) = blocked {
             let description = format!(
-                "Pull request {} has the same head commit, and its review does not pass. Approve or close that pull request.",
+                "Pull request {} has the same head commit, and its review does not pass. Both share this status, so approve or close it.",
                 other.0
             );
             self.write(forge, StatusState::Failure, &description)?;

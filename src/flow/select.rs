@@ -220,7 +220,7 @@ fn in_checkout_of(job: &Job<'_>) -> Result<(Selection, SelectedRoots)> {
     // The verdict is posted for the pull request's commit, so nothing that is only on disk may hide what that commit does.
     ensure!(
         job.ci.environment.is_ci() || !selection.plans_uncommitted_edits(),
-        "the checkout has uncommitted changes, which are not part of the pull request. Commit, stash or delete them. If an earlier step of a CI job makes them on purpose, set `CI=true`"
+        "the checkout has uncommitted changes, which are not part of the pull request. Commit, stash or delete them. If an earlier step of a CI job makes them on purpose, set `CI=true`, and the plans will include them"
     );
     for file in selection.comparison.as_ref().map(Comparison::changes_undone_on_disk).transpose()?.unwrap_or_default() {
         let gap = CoverageGap::UndoneInCheckout;

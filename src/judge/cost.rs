@@ -36,7 +36,9 @@ pub fn judge_cost(run: ProgramRun<CostEstimate>) -> Result<CostChange, (Side, Ra
             if base.currency != head.currency {
                 return Err((
                     Side::Base,
-                    RawDiagnostic::from_plangate("is in another currency than the estimate for this pull request"),
+                    RawDiagnostic::from_plangate(
+                        "is in another currency than the estimate for this pull request. Make both estimates in one currency",
+                    ),
                 ));
             }
             Some(base.planned())

@@ -150,7 +150,7 @@ impl OutputLinks {
                 "This root may read {all}, but plangate cannot tell which state its `terraform_remote_state` points at. Check by hand what the new value would do here."
             )),
             PreviewAccuracy::OrderOnly => Some(format!(
-                "By `depends_on` in `.plangate.hcl`, this root depends on another root, in which the merge changes {all}. This root does not read that state, so its plan uses what is in the cloud today. The plan may differ once the other root is applied."
+                "`depends_on` in `.plangate.hcl` links this root to another root, and the merge changes {all}. This root does not read that state, so its plan uses what is in the cloud today. The plan may differ once the other root is applied."
             )),
         }
     }

@@ -13,7 +13,7 @@ pub const MAX_REVIEW_PARAGRAPHS: usize = 3;
 const MAX_EXPLAINED_REVIEWS: usize = 4;
 
 const NO_OWNER: &str = "CODEOWNERS names no user or team for this root, so nobody can approve yet. Merge a pull request \
-    that gives the root an owner there, and run this job again. Gitea does not read a CODEOWNERS file under `.github`.";
+    that gives the root an owner there, and run this job again. On Gitea, put the file under `.gitea`, because Gitea does not read it under `.github`.";
 
 /// A refusal is worded to follow a colon, and here it stands alone.
 fn as_sentence(refusal: &str) -> String {
@@ -69,7 +69,11 @@ fn state_of_reviews(approval: &Approval, required: &RequiredReviews) -> Vec<Stri
         sentences.push(format!("Only approvals by {} count.", logins(&progress.allowed)));
     }
     let (explained, others) = progress.ignored.split_at(progress.ignored.len().min(MAX_EXPLAINED_REVIEWS));
-    sentences.extend(explained.iter().map(|ignored| ignored.reason.clone()));
+    sentences.extend(
+        explained.iter().map(|ignored| {
+            format!("The review by {} does not count: {}", code(&clip(&ignored.by, 50)), ignored.reason)
+        }),
+    );
     let others = logins(&Vec::from_iter(others.iter().map(|ignored| ignored.by.clone())));
     sentences.extend((!others.is_empty()).then(|| format!("The approval of {others} does not count either.")));
     sentences.extend(approval.refusal.as_deref().map(as_sentence));

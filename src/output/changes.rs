@@ -177,9 +177,10 @@ fn addresses(block: &str, instances: &[&ChangeReport]) -> Vec<String> {
 /// Lines that name the edits which are noise, and so have no line of their own.
 fn noise_summary(edits: &[Edit]) -> Vec<String> {
     let mut lines = Vec::new();
-    for (noise, what) in
-        [(Noise::Recomputed, "known after apply"), (Noise::Respelled, "between null and empty, false or 0")]
-    {
+    for (noise, what) in [
+        (Noise::Recomputed, "known after apply"),
+        (Noise::Respelled, "switched between not set and an empty value, false or 0"),
+    ] {
         let paths =
             Vec::from_iter(edits.iter().filter(|edit| edit.noise == Some(noise)).map(|edit| edit.path.as_str()));
         if paths.is_empty() {

@@ -15,9 +15,9 @@ pub const MAX_LENGTH: usize = 65_536;
 /// The hidden line between the heading and the body.
 const BODY_SEPARATOR: &str = "\n<!-- plangate-body -->\n\n";
 /// The room kept free for what a later label event can add to the record and the heading.
-const LABEL_EVENT_RESERVE: usize = 500;
+const LABEL_EVENT_RESERVE: usize = 1_000;
 /// The room kept free for the paragraph on each requirement for reviews, which later reviews make longer.
-const REVIEWS_RESERVE: usize = 2_000;
+const REVIEWS_RESERVE: usize = 2_500;
 
 /// How many fingerprints a record may hold, so that they take about a fifth of the budget.
 pub fn record_limit(budget: usize) -> usize {

@@ -154,7 +154,7 @@ fn next_steps(summary: &Summary, approvals: &[Approval], verdict: Outcome) -> Ve
     match summary.denied {
         0 => steps.extend(approvals::still_needed(approvals)),
         denied => steps.push(format!(
-            "Nobody can approve the {} marked as denied. Change the pull request to avoid that.",
+            "Nobody can approve the {} marked as denied. Take that change out of the pull request.",
             if denied == 1 { "finding".into() } else { count(denied, "finding") }
         )),
     }

@@ -22,6 +22,6 @@ pub fn verification_markdown(root: &RootName, pull_requests: &[ThreadId], object
     let list: String =
         objections.iter().take(MAX_LISTED_OBJECTIONS).map(|objection| format!("- {objection}\n")).collect();
     format!(
-        "### 🛑 Not verified: the plan for {root} is not covered by {review}\n\n{list}\nDo not apply this plan. If only an approval is missing, give it on the merged pull request and verify again. Otherwise open a new pull request, so that its review lists these changes.\n"
+        "### 🛑 Not verified: the plan for {root} is not covered by {review}\n\n{list}\nDo not apply this plan. If a line above says that something was not approved, approve it on the merged pull request, and run this job again. If a change was in no review, open a pull request that edits this root, so that its review lists the change.\n"
     )
 }

@@ -65,7 +65,7 @@ impl Scrubber<'_> {
         let mut sentences =
             vec![sentence("Completed", tally.done().collect()), sentence("Not completed", tally.not_done().collect())];
         if tally.has_state_edits {
-            sentences.push("Imports, moves and forgets are not listed, and may have been saved to the state.".into());
+            sentences.push("This list leaves out `import`, `moved` and `removed` blocks, which may already have changed the state.".into());
         }
         sentences.join(" ")
     }

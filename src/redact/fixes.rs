@@ -76,7 +76,7 @@ fn overwrite_fix(
         import_block(&addresses.show(&existing.address), existing.import.as_ref().and_then(Value::as_str), scrubber)
     };
     let blocks = Vec::from_iter(existing.filter(is_new_address).map(block));
-    let message = "To take over what exists instead of overwriting it, add this to the root. The plan then shows the difference as an update, so you can copy in what has to stay. Remove any other resource that manages the same object, with a `removed` block.";
+    let message = "To import the existing object instead of overwriting it, add this to the root. The plan then shows which of its settings would change, so that you can copy those that you want to keep into your `resource` block. Remove any other resource that manages the same object, with a `removed` block.";
     let hides_an_id = blocks.iter().any(|block| block.contains(ID_PLACEHOLDER));
     let message =
         message.to_owned() + if hides_an_id { " An id that may hold a secret is left for you to fill in." } else { "" };
@@ -130,7 +130,7 @@ fn moved_fix(plan: &Plan, moves: &Moves, addresses: &AddressPrinter<'_>) -> Opti
     let nameless = code_list(nameless.map(|change| addresses.show(&change.address)), 3);
     if !nameless.is_empty() {
         message = format!(
-            "plangate found no name by which to match {nameless} with a removed resource, only equal settings. Check that it is meant to be the same resource. {message}"
+            "{nameless} has the same settings as a removed resource, but no attribute such as `name` shows that they are the same object. Check that first. {message}"
         );
     }
     let blocks = moves.blocks.iter().map(|pair| printable_moved_block(pair, addresses)).collect();

@@ -30,7 +30,7 @@ pub fn notes(root: &PlannedRoot<'_>, addresses: &AddressPrinter<'_>, scrubber: &
         ));
     }
     if root.conditions.base_has_heads_input && root.base.whole_plan().is_some_and(Plan::has_work) {
-        notes.push("This root uses a generated file or a value that the job has only in this pull request's version, so the base branch was planned with that version too. plangate therefore cannot tell whether some changes come from this pull request or were already pending. If a command generates the file, put that command under `prepare` in `.plangate.hcl`.".into());
+        notes.push("This root uses a file or a value that the job produced from this pull request's code, and plangate had to plan the base branch with that same one. plangate therefore cannot tell whether some changes come from this pull request or were already pending. If a command generates the file, put that command under `prepare` in `.plangate.hcl`.".into());
     }
     notes.extend(var_files_note(root));
     notes.extend(unparsed_files_note(root));
@@ -45,7 +45,9 @@ fn omission_notes(plan: &Plan, addresses: &AddressPrinter<'_>) -> Vec<String> {
     notes.extend(shown.iter().map(|invocation| invocation_note(invocation, addresses)));
     if !more.is_empty() {
         let actions = code_list(more.iter().map(|invocation| addresses.show(&invocation.address)), 5);
-        notes.push(format!("The apply also invokes {actions}, whose arguments are not shown."));
+        notes.push(format!(
+            "The apply also invokes {actions}. Run `terraform plan` to see the arguments of those `action` blocks."
+        ));
     }
     if plan.unrelated_drift > 0 {
         let resources = count(plan.unrelated_drift, "resource");
@@ -96,7 +98,7 @@ fn upstream_and_downstream_notes(PlannedRoot { links, head, .. }: &PlannedRoot<'
     if !links.readers_left_out.is_empty() {
         let readers = code_list(&links.readers_left_out, 10);
         notes.push(format!(
-            "This root's outputs change, and {readers} may read them. This job does not plan there, so the report does not show what the new outputs do."
+            "This root's outputs change, and {readers} may read them. This job does not plan the roots that read them, so the report does not show what the new outputs do."
         ));
     }
     if !links.possible_remote_readers.is_empty() {
@@ -171,9 +173,10 @@ fn var_files_note(root: &PlannedRoot<'_>) -> Option<String> {
             "This root was planned without {}. plangate also tried the change with those values, and it would destroy nothing either.",
             code_list(files, 5)
         )),
-        (HeadPlan::Planned(_), Some(UnmatchedFiles { missing: MissingFileKind::VarFile, files, .. })) => {
-            Some(format!("This root was planned without {}.", code_list(files, 5)))
-        }
+        (HeadPlan::Planned(_), Some(UnmatchedFiles { missing: MissingFileKind::VarFile, files, .. })) => Some(format!(
+            "This root was planned without {}. If you apply it with such a file, add that file to its `var_files` in `.plangate.hcl`.",
+            code_list(files, 5)
+        )),
         _ => None,
     }
 }

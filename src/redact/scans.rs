@@ -89,7 +89,11 @@ fn scanner_finding(root: &str, scanner: &str, judged: &JudgedHit, scrubber: &Scr
 /// Turns a scanner's finding into a finding that says that it is now suppressed.
 fn as_suppression(finding: Finding) -> Finding {
     Finding {
-        message: format!("A finding of {} is now suppressed: {}", code(&finding.rule), finding.message),
+        message: format!(
+            "A finding of {} is now suppressed, for example by an ignore comment. The scanner's message was: {}",
+            code(&finding.rule),
+            finding.message
+        ),
         fingerprint: Fingerprint::of([&*RuleId::SUPPRESSION_ADDED, &finding.fingerprint]),
         rule: RuleId::SUPPRESSION_ADDED,
         ..finding
@@ -150,11 +154,15 @@ fn failure_messages(
 ) -> Vec<String> {
     let mut roots_by_error: BTreeMap<(String, String), Vec<&str>> = BTreeMap::new();
     for (name, root, (side, error)) in failures {
-        let version = if *side == Side::Base { "the base branch's version" } else { "this change's version" };
+        let version = match side {
+            Side::Base => "the base branch's version of",
+            Side::Head if root.planned.head_source().is_none() => "the plan from",
+            Side::Head => "this change's version of",
+        };
         let key = (format!("{name} failed on {version}"), describe_error(error, scrubber));
         roots_by_error.entry(key).or_default().push(&root.planned.name);
     }
-    let sentence = |((subject, cause), roots)| format!("{subject} of {}. {cause}", code_list(roots, 5));
+    let sentence = |((subject, cause), roots)| format!("{subject} {}. {cause}", code_list(roots, 5));
     roots_by_error.into_iter().map(sentence).collect()
 }
 

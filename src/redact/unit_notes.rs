@@ -17,7 +17,10 @@ pub fn notes(unit: &UnitConditions, scrubber: &Scrubber<'_>) -> Vec<String> {
     let UsedMocks { until_upstream_is_applied, applied, refused } = &unit.mocks;
     let endings = [
         (until_upstream_is_applied, "The real values will differ, and are known once {} is applied."),
-        (applied, "{} does not give this unit those outputs, and an apply uses the mocks too."),
+        (
+            applied,
+            "{} does not give this unit those outputs, so a real apply uses the mock values too. Check that you want them deployed.",
+        ),
         (
             refused,
             "⚠️ {} does not have those outputs. Terragrunt does not allow these mocks in an apply, so `plangate apply` refuses this unit until the outputs exist.",

@@ -39,7 +39,11 @@ pub fn read(bytes: &[u8], locate: &mut Locate<'_>) -> Result<SarifOutcome> {
         }
         results.suppresses_by_known_comments |= run.tool.driver.name == "Checkov";
         let rules = SarifRules::of(run);
-        for entry in run.results.as_ref().context("a run has no `results`, which is how a tool says that it failed")? {
+        for entry in run
+            .results
+            .as_ref()
+            .context("an entry of `runs` has no `results`, which is how a tool says that it failed")?
+        {
             results.hits.extend(convert_result(entry, &rules, run, locate)?);
             let is_skip = entry.rule_id.as_ref().is_some_and(|id| id.ends_with("/skip"));
             skipped += usize::from(is_skip && run.tool.driver.name == "conftest");

@@ -140,7 +140,8 @@ impl<'a> ModuleGraph<'a> {
     /// What the Terragrunt stack in `dir` reads. That can be any file, because what its units read is known only after
     /// they have been generated. The files that it is known to read are listed too, because they are more than a guess.
     fn stack_reads(&self, dir: &str) -> Vec<FileRead> {
-        let mut reads = vec![FileRead::certain(path::join(dir, STACK_FILE)), FileRead::of_anything("its units".into())];
+        let mut reads =
+            vec![FileRead::certain(path::join(dir, STACK_FILE)), FileRead::of_anything("the stack's units".into())];
         for template in stack::templates(self.tree, dir) {
             reads.extend(self.tree.files_under(&template).map(|file| FileRead::certain(file.to_owned())));
             if self.tree.is_unit(&template) && !self.tree.is_stack(&template) {

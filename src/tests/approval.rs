@@ -48,7 +48,10 @@ fn a_push_with_the_same_destroys_or_fewer_keeps_the_approval() {
 #[test]
 fn a_push_with_a_new_destroy_takes_the_label_off_and_names_the_destroy() {
     let mut pull = labelled_by("writer", "");
-    pull.push().review(&deleting(&["a", "b"])).exits(3).says("`delete aws_s3_bucket.b` is new since it was added");
+    pull.push()
+        .review(&deleting(&["a", "b"]))
+        .exits(3)
+        .says("`delete aws_s3_bucket.b` is new since the label was added");
     assert!(pull.labels.is_empty());
     pull.approve().review(&deleting(&["a", "b"])).exits(0);
 }

@@ -31,7 +31,7 @@ fn an_unknown_action_blocks_whatever_the_label() {
     for actions in ["archive", "delete,archive", "delete,create,forget"] {
         check(&plan([change("a_b.c", actions, json!({}), json!({}))]), &APPROVED)
             .exits(3)
-            .says("does not know the action");
+            .says("this version of plangate does not know");
     }
 }
 

@@ -101,5 +101,5 @@ fn a_match_on_general_settings_alone_says_so() {
         ]),
         &[],
     );
-    ran.says("no name by which to match `random_password.web`");
+    ran.says("`random_password.web` has the same settings as a removed resource");
 }

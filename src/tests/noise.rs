@@ -35,7 +35,7 @@ fn respellings_and_new_ids_are_named_in_a_line_each() {
     let expected = [
         r#"! listener[name="b"].host: "two" → "new""#,
         "# 4 values known after apply: id, port_id",
-        "# 4 values between null and empty, false or 0: cert, sni",
+        "# 4 values switched between not set and an empty value, false or 0: cert, sni",
     ];
     assert_eq!(lines([gateway]), expected);
 }

@@ -65,7 +65,7 @@ fn an_approval_is_for_one_object_in_the_review_and_after_the_merge() {
     assert_eq!(pull.objections_after_merge(&database("scratch", "09:10")), None);
 
     assert_objects(&pull, &database("customers", "09:05"), "is no longer the object that the review showed");
-    pull.review(&database("customers", "09:05")).exits(3).says("is new since it was added");
+    pull.review(&database("customers", "09:05")).exits(3).says("is new since the label was added");
 }
 
 fn setting_retention(old: Value, new: Value) -> Value {

@@ -22,9 +22,9 @@ fn an_identical_replan_keeps_the_approval_and_a_new_destroy_voids_it() {
     let github = labelled_by("writer", "");
     github.job("labeled").review(&deleting(&["a"]), &[]).exits(0);
     assert!(
-        github
-            .comment()
-            .contains("`writer` approved what is listed with the label `approve-destroy` at 2026-01-01 00:00:02 UTC")
+        github.comment().contains(
+            "`writer` approved what is listed by adding the label `approve-destroy` at 2026-01-01 00:00:02 UTC"
+        )
     );
     push(&github, "2");
     github.job("synchronize").with_plan(&plan([]), &["ci", "--plan", "missing.json"]).exits(1);
@@ -33,7 +33,7 @@ fn an_identical_replan_keeps_the_approval_and_a_new_destroy_voids_it() {
     for action in ["synchronize", "unlabeled"] {
         github.job(action).review(&deleting(&["a", "b"]), &[]).exits(3);
         assert!(
-            github.comment().contains("`delete aws_s3_bucket.b` is new since it was added")
+            github.comment().contains("`delete aws_s3_bucket.b` is new since the label was added")
                 && github.labels().is_empty()
         );
     }

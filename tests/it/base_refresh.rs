@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::support::moto::Moto;
 use crate::support::*;
 
-const REFRESHED: &str = "refreshing this plan too";
+const REFRESHED: &str = "planning the base branch again with a refresh";
 /// A shell script that removes `-refresh=false` from the engine's arguments.
 const ALWAYS_REFRESH: &str = r#"for word; do shift; [ "$word" = -refresh=false ] || set -- "$@" "$word"; done"#;
 

@@ -170,7 +170,7 @@ fn a_member_of_a_team_that_can_only_read_does_not_approve_and_one_of_a_team_that
     review_as_each_bot(3);
     post("reader", &format!("{repo}/pulls/1/reviews"), json!({ "event": "APPROVED" }));
     let [as_writer, _, as_owner] = review_as_each_bot(3);
-    as_writer.says("`reader` may have only read access");
+    as_writer.says("`reader` might have only read access");
     as_owner.says("`reader` has no write access");
     post("writer", &format!("{repo}/pulls/1/reviews"), json!({ "event": "APPROVED" }));
     review_as_each_bot(0);

@@ -303,7 +303,7 @@ fn it_names_what_it_cannot_settle() {
         .says("There is no backend in `local`")
         .says("`after` or `before` in `local/stack.tm.hcl`")
         .says("`example.invalid/acme` over SSH")
-        .says("variables `STAGE` in `unit`")
+        .says("variables `STAGE` to plan `unit`")
         .says("git does not track `local/terraform.tfvars`")
         .says("git add --force")
         .omits("CANARY");

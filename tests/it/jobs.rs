@@ -86,7 +86,7 @@ fn a_shard_of_another_job_leaves_the_review_incomplete() {
             (shard(&pull, "opened", "dev", &["--var-file=dev.tfvars"]), shard(&pull, "opened", "prod", &prod_job));
         merge(&[&dev, &prod]).exits(3);
         pull.ci("opened", &["--id=prod", &prod]).exits(3);
-        pull.ci("opened", &["--id=prod", &dev, &prod]).exits(1).says("two jobs");
+        pull.ci("opened", &["--id=prod", &dev, &prod]).exits(1).says("Two jobs");
     }
 }
 

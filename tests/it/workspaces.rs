@@ -75,7 +75,7 @@ fn the_jobs_options_and_the_config_still_decide() {
 
     project.write(".plangate.hcl", "root \"app\" {\n  workspace = \"dev\"\n  var_files = [\"env/dev.tfvars\"]\n}\n");
     // The pull request itself cannot take a workspace out of its review.
-    project.review(&[]).exits(3).says("orphaned-root").says("the config no longer lists this workspace");
+    project.review(&[]).exits(3).says("orphaned-root").says("`.plangate.hcl` no longer lists this workspace");
     project.git(&["add", ".plangate.hcl"]);
     project.git(&["commit", "--message=choose"]);
     project.git(&["branch", "--force", "main"]);

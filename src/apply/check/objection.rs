@@ -153,7 +153,10 @@ impl Objection {
                 action.name()
             ),
             ObjectionReason::FindingNotShown { rule, .. } => {
-                format!("The plan now has the finding {} for {address}, and no review had it.", code(rule))
+                format!(
+                    "The plan now has the finding {} for {address}, and no pull request's review listed that finding.",
+                    code(rule)
+                )
             }
             ObjectionReason::SideEffectNotShown => format!(
                 "No review had {address} with this value. If the value differs on every run, list it under `volatile` in {}.",
@@ -180,7 +183,7 @@ impl Objection {
                 )
             }
             ObjectionReason::StateGuessed => format!(
-                "plangate guessed the workspace of {address} from the names of its files, and that workspace's state is empty. If the environment is deployed from another workspace or backend, this apply would create it a second time. Name the right workspace and files in a `root` block of {}, or approve this if the environment is new.",
+                "plangate guessed the workspace of the root {address} from the names of its variable files, and that workspace's state is empty. If the environment is deployed from another workspace or backend, this apply would create it a second time. Name the right workspace and files in a `root` block of {}, or approve this if the environment is new.",
                 code(CONFIG_FILE)
             ),
             ObjectionReason::StateInCheckout => format!(

@@ -204,7 +204,7 @@ impl<'a> FileSurvey<'a> {
             ),
             (
                 Vec::from_iter(self.unloaded),
-                "No plan would load {}, so a pull request that changes one is blocked as `unreviewed`. Name each under `var_files` in a `root` block, or under `exclude`.",
+                "No plan would load {}, so a pull request that changes one is blocked as `unreviewed`. If a root uses such a file, add it to `var_files` in that root's block of `.plangate.hcl`. Otherwise add it to the top-level `exclude`.",
             ),
         ];
         for (paths, sentence) in lists.into_iter().filter(|(paths, _)| !paths.is_empty()) {

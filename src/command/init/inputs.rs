@@ -45,7 +45,7 @@ pub fn job_variables(estate: &Estate<'_>, config: &NewConfig, remarks: &mut Rema
         let mut remark = format!("The workflow sets {} as your own workflows do.", names(variables.keys()));
         if !workflows_with_environments.is_empty() {
             remark += &format!(
-                " The jobs of {} have an `environment`. If it holds those secrets, name that environment in plangate's workflow.",
+                " The jobs of {} have an `environment`. If the secrets for those variables are stored there, name the same environment in plangate's workflow.",
                 names(workflows_with_environments)
             );
         }
@@ -158,7 +158,7 @@ fn programs_and_files(estate: &Estate<'_>) -> Vec<String> {
     }
     if !dirs.is_empty() {
         remarks.push(format!(
-            "plangate cannot tell all the files that {} may read, for example through {}. To be safe, it also plans there when an unrelated file changes. To avoid those plans, list the files that are really read under `reads` in `.plangate.hcl`. If one of those files is not in git, an earlier step of the job has to create it.",
+            "plangate cannot tell all the files that {} may read, for example through {}. To be safe, it plans such a root even when an unrelated file changes. To avoid those plans, list the files that are really read under `reads` in `.plangate.hcl`. If one of those files is not in git, an earlier step of the job has to create it.",
             names(dirs),
             Vec::from_iter(examples.into_values().take(MAX_EXAMPLES)).join(", or ")
         ));

@@ -106,7 +106,7 @@ pub fn needed_by(estate: &Estate<'_>, remarks: &mut Remarks) -> SignIn {
     }
     if !hosted.is_empty() {
         remarks.to_check.push(format!(
-            "HCP Terraform has the state of {}. For a workspace with remote execution, use the token of one of its admins. For a workspace with local execution, add a step that signs in to your cloud.",
+            "HCP Terraform has the state of {}. For a workspace with remote execution, give the workflow the token of a workspace admin, because only admins can download a plan. For a workspace with local execution, add a step that signs in to your cloud.",
             names(hosted)
         ));
     }
@@ -212,7 +212,7 @@ fn remarks_on_aws_accounts(estate: &Estate<'_>, remarks: &mut Remarks) {
             && !assumes_a_role(source)
     });
     remarks.to_check.extend(for_each_fact(tied_to_an_account, |(), dirs| {
-        format!("`allowed_account_ids` ties {dirs} to an AWS account, and the workflow signs in to only one. If there are several, give each a job of its own, with the inputs `dirs` and `id`.")
+        format!("`allowed_account_ids` ties {dirs} to an AWS account, and the workflow signs in to only one. If there are several, copy the job for each account. On its plangate step, set `dirs` to that account's roots, and `id` to a name of its own.")
     }));
 }
 

@@ -160,7 +160,9 @@ impl PlanFileReader<'_> {
             }
         };
         let (Ok([(plan, json)]), [read]) = (<[_; 1]>::try_from(plans), roots) else {
-            bail!("--base-plan works only with exactly one plan on each side, and the files hold more")
+            bail!(
+                "--base-plan compares one plan of the base branch with one plan of the change, and the files hold more than one"
+            )
         };
         (read.root.base, read.base_json) = (BasePlan::of(plan), json);
         Ok(())

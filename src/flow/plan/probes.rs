@@ -43,7 +43,7 @@ pub fn probe(attempt: &mut PlanAttempt, workdir: &Workdir<'_>, new_upstream: &Ne
     plan.probes = probes;
     attempt.diagnostics.extend(error.map(|error| RawDiagnostic {
         is_error: false,
-        summary: format!("The trial import that looks for existing objects failed: {}", error.summary),
+        summary: format!("plangate could not check whether the resources to be created exist already. That check only plans an import, and changes nothing. It failed with: {}", error.summary),
         ..error
     }));
 }

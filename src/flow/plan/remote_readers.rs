@@ -25,7 +25,7 @@ impl Planner<'_> {
             return Ok(false);
         }
         log::say(&format!(
-            "an output changes, so plangate checks whether the remote modules of {} read it",
+            "an output changes, so plangate downloads the registry and git modules of {} to see whether they read that output",
             count(roots.len(), "root")
         ));
         let (mut search, mut readers) = (RemoteModuleSearch::default(), Vec::new());

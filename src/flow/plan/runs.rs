@@ -91,7 +91,7 @@ impl<'a> SideRun<'a> {
             Err(errors) => (None, PlanAttempt::failed(errors)),
         };
         Self {
-            title: format!("{root} ({side})"),
+            title: format!("{} ({side})", if **root == *"." { "top directory" } else { root }),
             workdir,
             attempt,
             refresh: Refresh::Yes,
@@ -360,7 +360,10 @@ impl<'a> RootRun<'a> {
         };
         let attempts = Sides { base: &base.attempt, head: &head.attempt };
         if base_refresh::is_needed(Sides { base: base_dir, head: head_dir }, attempts, changed_files) {
-            log::say(&format!("{}: refreshing this plan too, because drift could change the report", base.title));
+            log::say(&format!(
+                "{}: planning the base branch again with a refresh, because changes made outside Terraform could affect the report",
+                base.title
+            ));
             (base.attempt, base.state) = plan(base_dir, Refresh::Yes, &ShowRole::Independent);
         }
     }

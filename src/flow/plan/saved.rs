@@ -16,7 +16,7 @@ use crate::text::error_prose;
 const MISSING: &str = "This root's saved report is missing: the matrix job that plans it failed, did not run, or uploaded nothing. Re-run all jobs.";
 const STALE: &str =
     "This root's saved report is stale: the pull request or the base branch has a newer commit. Re-run all jobs.";
-const OF_TWO_JOBS: &str = "This root has saved reports of two jobs that differ in their variable files, workspaces or backends. Give each job its own `--id`.";
+const OF_TWO_JOBS: &str = "Two jobs have planned this root with different variable files, workspaces or backends, under the same id. Give each job its own `--id`.";
 
 /// Prefixes of environment variables that may differ, since a shard can have its own region or role.
 const PREFIXES_THAT_MAY_DIFFER: [&str; 5] = ["ARM_", "AWS_", "CLOUDSDK_", "GOOGLE_", "KUBE_"];

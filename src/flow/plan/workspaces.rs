@@ -103,7 +103,7 @@ fn dropped_workspaces(changed_root: &ChangedRoot, kept: Option<&str>, found: &[W
         .iter()
         .filter(is_dropped)
         .filter_map(|workspace| Some(changed_root.base.as_ref()?.in_workspace(&workspace.name)));
-    let reason = Some("the config no longer lists this workspace".to_owned());
+    let reason = Some("`.plangate.hcl` no longer lists this workspace".to_owned());
     roots
         .map(|root| ChangedRoot {
             name: root.name().clone(),

@@ -85,7 +85,7 @@ fn suggest<'a>(
     let text = format!("{}\n\n{header}", blocks.join("\n\n"));
     let fence = "`".repeat(longest_backtick_run(&text).max(2) + 1);
     let body = format!(
-        "{}\nIf {} is meant to be the same as what this pull request removes, commit this suggestion. The existing resources are then kept instead of destroyed. A second plan confirmed that.\n\n{fence}suggestion\n{text}\n{fence}",
+        "{}\nIf {} is an existing resource or module under a new name, commit this suggestion. The existing resources are then kept instead of destroyed. A second plan confirmed that.\n\n{fence}suggestion\n{text}\n{fence}",
         marker(&format!("{prefix}{}", Fingerprint::of([file, &text]))),
         code(&target.name)
     );

@@ -140,7 +140,7 @@ impl Downstream {
             }
             let upstream = BTreeSet::from_iter(self.graph.of(&changed_root.name).iter().map(|found| &found.upstream));
             let reason = match upstream.is_empty() {
-                true => "an earlier apply did not finish it".to_owned(),
+                true => "an earlier apply did not finish applying it".to_owned(),
                 false => format!("it depends on {}", code_list(upstream, 3)),
             };
             all.push(ChangedRoot { reason: Some(reason), ..changed_root.clone() });

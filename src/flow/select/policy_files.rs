@@ -54,7 +54,7 @@ pub fn unmatched_notes(comparison: &Comparison, policy: &Policy) -> Vec<String> 
         let is_behind_link = base.links_under(".").any(|(link, _)| program.lists_file(&format!("{link}/any")));
         if !is_behind_link && !paths().any(|file| program.lists_file(file)) {
             notes.push(format!(
-                "The `files` of the scanner {} match nothing on the base branch, so a pull request can edit its policy. Is there a typo?",
+                "The `files` of the scanner {} match nothing on the base branch. plangate takes those files from the base branch, so that a pull request cannot weaken the policy. Check them for a typo.",
                 code(name)
             ));
         }

@@ -19,7 +19,7 @@ use crate::plan::{ApplyEvent, RawDiagnostic, StateObject};
 use crate::sides::Side;
 use crate::source::Source;
 
-const STATE_UNREAD_MESSAGE: &str = "This root was applied, but plangate could not read its new state, and so cannot tell which new values are secret. Run the job again.";
+const STATE_UNREAD_MESSAGE: &str = "This root was applied, but plangate could not read its new state, which it needs in order to hide new secrets. Run the job again. That does not repeat the changes.";
 /// The engines' words for a provider that has crashed. What it was creating may exist without being in the state.
 const PROVIDER_CRASHED: &str = "Plugin did not respond";
 
@@ -52,7 +52,7 @@ impl<'a> Workdir<'a> {
     pub fn check_can_apply(&self) -> Result<(), Failure> {
         if self.runs_remotely() {
             return fail(
-                "HCP Terraform runs this root's plans, so it has to apply them too. Leave the root out of `apply`.",
+                "plangate cannot apply this root, because its plans run in HCP Terraform. Apply it there, and list only the other roots under the job's `dirs`.",
             );
         }
         if self.state_location().file().is_some_and(|file| file.split('/').any(|name| name == CACHE)) {

@@ -182,7 +182,7 @@ impl Engine {
                 .map(|constraint| format!("required_version is \"{constraint}\""))
         };
         Some(format!(
-            "{} is {version}, but {}. Install that version, or name it with --engine.",
+            "{} is {version}, but {}. Install a version that matches, or pass the path of one to --engine.",
             self.name(),
             by_file.or_else(by_constraint)?
         ))

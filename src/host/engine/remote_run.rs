@@ -75,7 +75,7 @@ impl Workdir<'_> {
             warnings.push(RawDiagnostic {
                 is_error: false,
                 detail: format!(
-                    "Someone has to override the policy before this can be applied. The run {run} names it."
+                    "Someone has to override the policy before this can be applied. The HCP Terraform run {run} shows which policy failed."
                 ),
                 ..RawDiagnostic::error("A policy of HCP Terraform failed")
             });

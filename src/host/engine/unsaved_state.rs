@@ -90,7 +90,7 @@ impl<'w> UnsavedState<'w> {
         let file: &Path = kept.as_ref().unwrap_or(&self.file);
         let in_checkout = file.strip_prefix(&self.workdir.copy.checkout).unwrap_or(file);
         format!(
-            "The backend did not take the new state, although plangate tried several times. The state is in {} in the checkout, until the runner is cleaned up.",
+            "The backend did not take the new state, although plangate tried several times. The state is in {} in the checkout. If you can still reach that file, run `terraform state push` with it. Otherwise import what was created.",
             path::join(".", &in_checkout.to_string_lossy())
         )
     }

@@ -153,7 +153,9 @@ impl RestDialect for GitHub {
         let mut queue = QueuedPullRequests { numbers: vec![own], base: entry.parent.clone() };
         while let Some((number, parent)) = entry_at(&queue.base) {
             if queue.numbers.contains(&number) {
-                return Err(ForgeError::other("the merge queue's refs form a circle"));
+                return Err(ForgeError::other(
+                    "cannot work out the order of the merge queue. Take the pull request out of the queue, and add it again",
+                ));
             }
             queue.numbers.push(number);
             queue.base = parent.to_owned();

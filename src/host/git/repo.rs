@@ -67,8 +67,7 @@ impl Repo {
         let mut locate = access.git_in(Path::new("."));
         locate.args(["rev-parse", "--path-format=absolute", "--show-toplevel"]);
         locate.args(["--git-path", "objects", "--git-path", "index", "--git-path", "shallow", "HEAD"]);
-        let advice =
-            "run this inside a git repository, after you have committed your configuration. git finds no commit here";
+        let advice = "plangate needs a git repository with at least one commit, and cannot open one here";
         let found = text(&run_checked(&mut locate, Vec::new()).context(advice)?);
         let [top, objects, index, shallow, head] = found.lines().collect::<Vec<_>>()[..] else {
             bail!("git did not say where the repository is; plangate needs git 2.38 or later")

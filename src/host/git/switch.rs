@@ -20,7 +20,11 @@ impl Repo {
     /// Checks out `commit`, which is fetched first if the user's repository lacks it.
     pub fn switch_to(&self, commit: &str) -> Result<SwitchedCheckout> {
         let cannot = || format!("cannot check out the commit {}", code(commit));
-        ensure!(!self.moves_a_submodule(commit)?, "{}, because a submodule differs. Check out that commit", cannot());
+        ensure!(
+            !self.moves_a_submodule(commit)?,
+            "{}, because it uses another version of a submodule. Have the checkout step check out that commit with its submodules",
+            cannot()
+        );
         let has_commit = run_unchecked(self.with_credentials().args(["cat-file", "-e", commit]), Vec::new())?;
         if !has_commit.status.success() {
             self.fetch_into_checkout(commit).with_context(cannot)?;
@@ -61,7 +65,7 @@ impl Drop for SwitchedCheckout {
     fn drop(&mut self) {
         if let Err(error) = self.repo.check_out(&self.original) {
             log::say(&format!(
-                "cannot switch the checkout back, so later steps see the commit that was applied: {error:#}"
+                "plangate checked out the commit that it applied, and cannot restore the earlier checkout. Later steps see the applied commit: {error:#}"
             ));
         }
     }

@@ -63,7 +63,7 @@ impl WorkspaceQuery<'_> {
 pub enum LookupError {
     /// The host says that the workspace does not exist.
     #[error(
-        "the workspace {} does not exist in {}, or the token cannot read it. Check the name and the token. If the workspace is new, create it first, because a review must not",
+        "the workspace {} does not exist in {}, or the token cannot read it. Check the name and the token. If the workspace is new, create it first, because plangate does not create workspaces",
         code(.name),
         code(.organization)
     )]
@@ -142,7 +142,7 @@ impl HostedWorkspace {
 /// Fetches the one workspace that the backend, the config or the job names.
 fn fetch_named(api: &HcpApi, organization: &str, query: &WorkspaceQuery<'_>) -> Result<HostedWorkspace, LookupError> {
     let name = non_empty_text(&query.workspaces_block()["name"]).or(query.workspace.as_deref());
-    let name = name.context("the backend names no workspace. Name one, with `--workspace` or in the config")?;
+    let name = name.context("the backend names no workspace. Name one with `--workspace`, or with `workspace` in a `root` block of .plangate.hcl")?;
     let found = api.get(&["organizations", organization, "workspaces", name])?;
     let found =
         found.ok_or_else(|| LookupError::MissingWorkspace { name: name.into(), organization: organization.into() })?;

@@ -29,13 +29,13 @@ pub fn read_estimate(top: &Path, name: &str) -> Result<CostEstimate, RawDiagnost
     std::fs::File::open(top.join(name))
         .and_then(|file| file.take(MAX_OUTPUT_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|error| RawDiagnostic::error(format!("cannot read {name}: {error}")))?;
-    infracost::read(&bytes).map_err(|error| RawDiagnostic::error(format!("cannot use {name}: {error}")))
+    infracost::read(&bytes).map_err(|error| RawDiagnostic::error(format!("cannot use the estimate in {name}: {error}")))
 }
 
 /// Rejects an estimate that has no project or has errors. Infracost prices a project that it could not read at 0.
 pub fn check_estimate(estimate: CostEstimate) -> Result<CostEstimate, RawDiagnostic> {
     if estimate.projects.is_empty() {
-        return Err(RawDiagnostic::from_plangate("has no project for this root"));
+        return Err(RawDiagnostic::from_plangate("has no Infracost project whose path matches this root"));
     }
     let errors: Vec<&str> = estimate.projects.iter().flat_map(|project| &project.errors).map(String::as_str).collect();
     if errors.is_empty() {

@@ -24,7 +24,7 @@ impl ScannerRunner<'_> {
         };
         // Scanners exit with 1 or 2 when they find something, so a code above 1 is a failure only without findings.
         if results.hits.is_empty() && output.status.code() > Some(1) {
-            return Err(target.failure("failed, though it names no finding", &output));
+            return Err(target.failure("exited with an error, and reported no finding", &output));
         }
         results.hits.extend(unparsed::find(&output.stderr, &mut |path, line| sites.find(path, line)));
         for hit in &mut results.hits {

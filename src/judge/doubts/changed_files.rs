@@ -51,7 +51,7 @@ fn uncovered_file_message(
                 (None, false) => format!("in the block for the environment of {root} that uses it"),
             };
             format!(
-                "{file} changed, and no plan loads it, so plangate cannot tell what the change does. To have it planned, put {} in {}, {place}. If nothing uses the file, list it under `exclude`, in a pull request of its own.",
+                "{file} changed, and no plan loads it, so plangate cannot tell what the change does. To have it planned, put {} in {}, {place}. If nothing uses the file, list it under `exclude` in a separate pull request, and merge that first.",
                 code(setting),
                 code(CONFIG_FILE)
             )
@@ -67,7 +67,7 @@ fn uncovered_file_message(
             )
         }
         CoverageGap::Submodule => format!(
-            "The submodule {file} now points at another commit or was removed, and the checkout lacks its files, so plangate cannot see what changed. Check it out, or if it has no configuration, put {} in {}.",
+            "The submodule {file} now points at another commit or was removed, and the checkout lacks its files, so plangate cannot see what changed. In a workflow, set `submodules: true` on the checkout step. If the submodule holds no Terraform files, put {} in {}.",
             exclude_setting(found_file),
             code(CONFIG_FILE)
         ),
@@ -84,11 +84,11 @@ fn uncovered_file_message(
             "{file} changed, and its name is not UTF-8, so plangate cannot compare it with the base branch. Rename the file."
         ),
         CoverageGap::NoPlan => format!(
-            "{file} changed, and the job has no plan of {root}. Add one, as in {}. If another job reviews that root, give this job its own `--id`.",
+            "{file} changed, and the job has no plan of {root}. Add one, as in {}. If another job reviews that root, give this job an `--id`, which tells plangate that it is one of several.",
             code(&format!("--plan {}", path::join(name.dir(), "tfplan")))
         ),
         CoverageGap::DeletedWithoutPlan => format!(
-            "{file} is deleted with its root {root}, and the plan files that this job was given cannot show which resources stay in that root's state. Run `plangate review` to see them."
+            "{file} is deleted with its root {root}, and the plan files that this job was given cannot show which resources stay in that root's state. Run `plangate review` on your machine, which reads that state itself."
         ),
         CoverageGap::PlannedWithOtherValues { added } => format!(
             "{file} changed. This pull request also edits `.plangate.hcl` so that {root} loads {}, so the change was not planned with the variable files that the base branch uses. Make the edit to `.plangate.hcl` in a pull request of its own.",

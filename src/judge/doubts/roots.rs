@@ -15,13 +15,13 @@ pub fn unplanned_terragrunt(facts: &RootFacts<'_>) -> Vec<Doubt> {
     let message = match root.conditions.unit.gap {
         None => return Vec::new(),
         Some(TerragruntGap::ExcludedFromPlans) => format!(
-            "{} was not planned: its `exclude` block stops Terragrunt from planning it, but not from applying it. If it is never applied either, add `apply` to the block's `actions`, or put {} in {}.",
+            "{} was not planned: the `exclude` block in its Terragrunt file stops Terragrunt from planning it, but not from applying it. If it is never applied either, add `apply` to that block's `actions`, or have plangate ignore the unit with {} in {}.",
             code(&root.name),
             exclude_setting(root.name.dir()),
             code(CONFIG_FILE)
         ),
         Some(TerragruntGap::BaseUnitsNotGenerated) => format!(
-            "The stack {} cannot be generated on the base branch, so plangate would not notice if this pull request removed a unit. Check that by hand before you approve.",
+            "`terragrunt stack generate` fails for {} on the base branch, so plangate would not notice if this pull request removed a unit. Check that by hand before you approve.",
             code(&root.name)
         ),
         Some(TerragruntGap::ArgumentsForPlansAlone) => format!(
@@ -33,7 +33,7 @@ pub fn unplanned_terragrunt(facts: &RootFacts<'_>) -> Vec<Doubt> {
             code(&root.name)
         ),
         Some(TerragruntGap::DestroyingHook) => format!(
-            "A hook of {} runs `taint` or `destroy` around each apply, and no plan shows what that destroys. Use `replace_triggered_by` or remove the resource instead.",
+            "A Terragrunt hook of {} runs `taint` or `destroy` around each apply, and no plan shows what that destroys. Remove the hook. Use `replace_triggered_by` in place of `taint`, and delete the `resource` block in place of `destroy`.",
             code(&root.name)
         ),
     };
@@ -60,7 +60,7 @@ pub fn file_of_other_engine(facts: &RootFacts<'_>) -> Vec<Doubt> {
         return Vec::new();
     };
     let message = format!(
-        "{} changed, and Terraform and OpenTofu do not both load that file. Nothing says which of them you use for the root {}, so plangate guessed {engine}. Set `engine` in {}.",
+        "{} changed, and only one of Terraform and OpenTofu loads that file. Nothing says which of them you use for the root {}, so plangate guessed {engine}. Set `engine` in {}.",
         code(file),
         code(&root.name),
         code(CONFIG_FILE)
@@ -81,7 +81,7 @@ pub fn stale_build_files(facts: &RootFacts<'_>) -> Vec<Doubt> {
         return Vec::new();
     }
     let message = format!(
-        "{} was planned with {}, which an earlier build left in the checkout and `prepare` did not write again. Those old files could hide a destroy. Delete them, or have `prepare` empty the directory first.",
+        "{} was planned with {}, which an earlier build left in the checkout. The root's `prepare` commands in `.plangate.hcl` did not write it again. Those old files could hide a destroy. Delete them, or have `prepare` empty the directory first.",
         code(&root.name),
         code_list(&read, 5)
     );
@@ -113,7 +113,7 @@ pub fn unknown_root_files(facts: &RootFacts<'_>) -> Vec<Doubt> {
             "{name} was planned without {candidates}. With those values this change could destroy something, and plangate cannot tell which workspace or state they are for."
         ),
         (_, MissingFileKind::VarFile) => format!(
-            "{name} was planned without {candidates}, and even the base branch then shows changes. That suggests that it is really applied with a variable file."
+            "{name} was planned without {candidates}, and even the base branch then shows changes. So you probably apply this root with a variable file."
         ),
         _ => format!(
             "{name} was planned without the backend settings in {candidates}, so no plan has looked at the state that those settings select."

@@ -72,10 +72,10 @@ fn doubt_about(
         UnclearSetting::Variable { name: variable, source } => {
             let shown = code(variable.strip_prefix("TF_VAR_").unwrap_or(variable));
             let advice = match source {
-                ValueSource::Text(_) => format!("{config} still has another value, and the plans used that. Change it there too."),
-                ValueSource::Command(_) => "A command in the script computes that value, and plangate does not run your scripts. Give the value to this job, or put the command under `prepare`, as shown below.".to_owned(),
+                ValueSource::Text(_) => format!("{config} still sets the old value, and the plans used that one. Change it there too."),
+                ValueSource::Command(_) => "A command in the script computes that value, and plangate does not run your scripts. Set it as a `TF_VAR_` variable in the step that runs plangate, or put the command under `prepare`, as shown below.".to_owned(),
                 ValueSource::Unknown => format!(
-                    "plangate cannot work that value out. Set it in the same way in the workflow step that runs plangate, or in {config} as shown below."
+                    "plangate cannot work that value out. Set the same value as a `TF_VAR_` variable in the step that runs plangate, or in {config} as shown below."
                 ),
             };
             (
@@ -106,7 +106,7 @@ fn doubt_about(
         }
         UnclearSetting::DestructiveFlag(flag) => {
             let message = format!(
-                "This pull request makes {file} run Terraform on {name} with {} or its equivalent. That can destroy resources which no plan shows. Remove it from the script, or approve it.",
+                "This pull request makes {file} run Terraform on {name} with {} or its equivalent. That can destroy resources which no plan shows. Remove that command from the script, or approve this finding.",
                 code(flag)
             );
             (flag.as_str(), message, Remedy::StepInMessage)

@@ -7,7 +7,7 @@ use crate::judge::planned::HeadPlan;
 pub static RULE: Rule = Rule {
     id: RuleId::BACKEND_CHANGED,
     severity: Severity::Block,
-    summary: "The root now uses a state that lacks objects of its old state.",
+    summary: "The backend has changed, and some resources of the old state are missing from the new one.",
     advice: "Copy the state to its new place with `init -migrate-state`, or undo the edit to the backend.",
     checks: &[RuleCheck::Root(missing_from_new_state)],
 };

@@ -13,7 +13,7 @@ use crate::text::code_list;
 pub static RULE: Rule = Rule {
     id: RuleId::HARMFUL_UPDATE,
     severity: Severity::Warn,
-    summary: "An update deletes data, removes members or interrupts service.",
+    summary: "An update in place deletes data, removes parts of a resource, or interrupts service.",
     advice: "Check that what the update removes is no longer needed. If the finding blocks, add the approval label.",
     checks: &[RuleCheck::Change(harmful)],
 };

@@ -13,7 +13,7 @@ pub static RULE: Rule = Rule {
     id: RuleId::ORPHANED_OBJECT,
     severity: Severity::Block,
     summary: "An object would be left behind in another account, project or region.",
-    advice: "Give the resources that stay a provider alias with the old settings.",
+    advice: "Add a provider alias with the old account, project or region, and use it for the resources that should remain there.",
     checks: &[RuleCheck::Root(left_behind)],
 };
 

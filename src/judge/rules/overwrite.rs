@@ -143,12 +143,14 @@ impl Wording for Overwrite {
         let listed = lost.iter().take(if lost.len() == 1 { 0 } else { MAX_LISTED_PARTS });
         let mut details = Vec::from_iter(listed.map(|part| format!("It has {}.", part.describe())));
         if lost.len() > MAX_LISTED_PARTS {
-            details
-                .push(format!("Import the object to see the other {}.", count(lost.len() - MAX_LISTED_PARTS, "part")));
+            details.push(format!(
+                "An `import` block for the object makes the plan list the other {}.",
+                count(lost.len() - MAX_LISTED_PARTS, "part")
+            ));
         }
         details.extend(self.managed_by.as_ref().map(|manager| {
             format!(
-                "{} manages the same object, and two resources would undo each other on every apply. Either add the new settings to that resource, or remove it and import the object here.",
+                "{} manages the same object, and two resources would undo each other on every apply. Either add the new settings to that resource, or replace its block with a `removed` block and import the object here.",
                 code(&(shown.address)(manager))
             )
         }));

@@ -105,7 +105,7 @@ fn prevent_destroy_removed(facts: &RootFacts<'_>) -> Vec<Observation> {
             && declared.as_ref().is_none_or(|declared| declared.is_remote)
         {
             let line = declared.map(|call| call.header_line()).or(head.unit_source());
-            let message = "The module that is now downloaded no longer has `prevent_destroy` for this resource.";
+            let message = "The new version of the module no longer has `prevent_destroy` for this resource.";
             let observation = Observation::new(FindingCause::names("prevent_destroy"), message).about(address);
             found.push(observation.at(line.map(Place::head).unwrap_or_default()));
         }
@@ -124,8 +124,10 @@ fn unit_unguarded(facts: &RootFacts<'_>) -> Vec<Observation> {
         files.find_map(|(file, syntax)| Some((file.as_str(), syntax.attribute("prevent_destroy")?.line)))
     });
     let place = in_head.map(Place::head).or(in_base.map(Place::base)).unwrap_or_default();
-    let message =
-        format!("{} no longer has `prevent_destroy`, so `terragrunt destroy` can delete all of it.", code(&root.name));
+    let message = format!(
+        "{} no longer has `prevent_destroy`, so `terragrunt destroy` can delete every resource of that unit.",
+        code(&root.name)
+    );
     vec![Observation::new(FindingCause::names("prevent_destroy"), message).at(place)]
 }
 

@@ -16,7 +16,10 @@ fn committed(facts: &ReviewFacts<'_>) -> Vec<Observation> {
     let mut observations: Vec<Observation> = Vec::new();
     for file in trees.base.changed_files(trees.head).into_iter().filter(|file| trees.base.entry(file).is_none()) {
         let (path, why) = match format!("/{file}").find("/.terraform/") {
-            Some(at) => (format!("{}.terraform", &file[..at]), "It holds backend settings and providers"),
+            Some(at) => (
+                format!("{}.terraform", &file[..at]),
+                "That directory holds providers, and backend settings that can include credentials",
+            ),
             None if is_state_file(file) => (file.to_owned(), "State holds secrets in plain text"),
             None if facts.coverage.committed_plans.iter().any(|plan| plan == file) => {
                 (file.to_owned(), "A plan holds the secrets of the state and the variables in plain text")

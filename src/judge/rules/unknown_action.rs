@@ -17,7 +17,7 @@ fn unknown(_: &RootFacts<'_>, examined: &ExaminedChange<'_>) -> Option<Observati
     }
     let verbs = examined.change.verbs.join(", ");
     let message = format!(
-        "This release does not know the action {}, so it cannot tell what is lost. Upgrade plangate.",
+        "The plan has the action {}, which this version of plangate does not know, so it cannot tell what is lost. Upgrade plangate.",
         code(&verbs)
     );
     Some(Observation { harm: u8::MAX, ..examined.observe(FindingCause::Names(verbs), message) })

@@ -9,7 +9,7 @@ pub static RULE: Rule = Rule {
     id: RuleId::UNREVIEWED,
     severity: Severity::Block,
     summary: "No plan shows what this change does.",
-    advice: "Add the config that the finding names, so that a plan covers the change. Otherwise check the change by hand, and add the approval label.",
+    advice: "Add the lines that the finding suggests to `.plangate.hcl`, so that a plan covers the change. Otherwise check the change by hand, and add the approval label.",
     checks: &[
         RuleCheck::ReviewDoubts(changed_files::uncovered_files),
         RuleCheck::RootDoubts(scripts::unplanned_state),

@@ -188,7 +188,7 @@ fn what_an_unapplied_base_does_downstream_is_not_laid_to_the_pull_request() {
 #[test]
 fn a_reader_that_is_left_out_is_named() {
     let project = Project::layered("tofu");
-    let note = "`data` may read them. This job does not plan there";
+    let note = "`data` may read them. This job does not plan the roots that read them";
     project.edit("network/main.tf", "/16", "/17");
     assert_eq!(project.report(&["network"]).exits(3).says(note).root_names(), ["network"]);
 

@@ -71,7 +71,7 @@ fn a_files_projects_go_to_their_roots_and_shards_are_added_up() {
     assert_eq!(Vec::from_iter(roots.iter().map(|root| &root["cost"]["difference_cents"])), [5_900, 4_900]);
 
     pull.project.write("cost.json", &estimate([project_at("one", &[], &[])]).to_string());
-    pull.ci("opened", &[]).exits(1).says("of `two`. `It has no project for this root`");
+    pull.ci("opened", &[]).exits(1).says("of `two`. `It has no Infracost project whose path matches this root`");
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn an_estimate_that_cannot_be_used_is_incomplete_only_with_a_limit() {
         (json!({ "version": "0.2" }), "does not have the shape"),
         (with("/version", json!("1.0")), "its `version` is not"),
         (with("/currency", json!("<b>")), "its `currency` is not"),
-        (with("/projects", json!([])), "has no project"),
+        (with("/projects", json!([])), "has no Infracost project"),
         (with("/projects/0/breakdown", Value::Null), "has no `breakdown`"),
         (with("/projects/0/breakdown/totalMonthlyCost", json!("1,234.5")), "not a decimal number"),
         (with("/projects/0/breakdown/totalMonthlyCost", json!("NaN")), "not a decimal number"),

@@ -16,7 +16,7 @@ fn each_failure_makes_the_review_incomplete_and_names_its_cause() {
         ("scanner \"s\" { command = [\"no-such-scanner\"] }".to_owned(), "no-such-scanner was not found"),
         (script("no-such-scanner"), "crashed (exit status: 127)"),
         (printing(&sarif([error("x")]), "kill -9 $$"), "crashed (signal: 9"),
-        (printing(&sarif([]), "exit 2"), "names no finding"),
+        (printing(&sarif([]), "exit 2"), "reported no finding"),
         (script("echo cannot parse >&2; exit 1"), "cannot parse"),
         (script("true"), "it is empty"),
         (script("echo 1 | tr 1 S; echo OURCE"), "something other than one JSON document"),

@@ -60,7 +60,7 @@ fn a_mistake_in_a_scanners_block_is_named() {
         ("scanner \"a\" { command = \"conftest test\" }", "`command` takes a list"),
         ("scanner \"a/b\" { command = [\"x\"] }", "a scanner's name takes"),
         ("scanner \"a\" { command = [\"x\"] }\nscanner \"a\" { command = [\"x\"] }", "configured twice"),
-        ("scanner \"a\" {\ncommand = [\"x\"]\nfiles = [\"../p\"]\n}", "from the top of the repository"),
+        ("scanner \"a\" {\ncommand = [\"x\"]\nfiles = [\"../p\"]\n}", "relative to the top of the repository"),
         ("severity = { \"polcy/x\" = \"off\" }\nscanner \"policy\" { command = [\"x\"] }", "unknown scanner `polcy`"),
     ] {
         plans::check_with(config, &plan([]), &[]).exits(1).logs(error);

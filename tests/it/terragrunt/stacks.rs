@@ -110,7 +110,7 @@ fn a_stack_that_cannot_be_generated_never_passes() {
         .write("live/terragrunt.stack.hcl", &unit("users", 1))
         .review(&["--base=HEAD"])
         .exits(3)
-        .says("cannot be generated on the base branch");
+        .says("`terragrunt stack generate` fails for");
 }
 
 fn applied_unit(settings: &str) -> Project {
