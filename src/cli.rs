@@ -6,7 +6,8 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::output::{Format, SMALLEST_BUDGET};
 
-const EXIT_CODES: &str = "Exit codes: 0 pass or approved, 1 error or incomplete review, 2 usage, 3 blocked.";
+const EXIT_CODES: &str =
+    "Exit codes: 0 pass or approved, 1 error or incomplete review, 2 wrong command line, 3 blocked.";
 
 /// Reviews Terraform and OpenTofu pull requests, and blocks a destroy until a label approves it.
 #[derive(Parser)]
@@ -34,7 +35,7 @@ pub enum Command {
     /// Write the `moved` blocks that keep renamed resources from being destroyed
     Fix(FixArgs),
     /// After a merge: apply what was reviewed, in dependency order
-    #[command(after_help = "Exit codes: 0 done, 1 failed, 2 usage, 3 refused.")]
+    #[command(after_help = "Exit codes: 0 done, 1 failed, 2 wrong command line, 3 refused.")]
     #[command(mut_arg("base", |base| base.help("The last commit that is already applied [default: where the last run stopped]")))]
     #[command(mut_arg("head", |head| head.hide(true)))]
     Apply(ApplyArgs),

@@ -75,7 +75,7 @@ fn apply(engine: &Engine, dir: &Path, environment: &Environment) -> Result<()> {
         apply.env_remove(name);
     }
     apply.args(["apply", "-auto-approve", "-input=false", "-no-color"]).current_dir(dir).env("CHECKPOINT_DISABLE", "1");
-    let applied = process::run(&mut apply, Vec::new(), Duration::from_secs(300)).context("cannot run the engine")?;
+    let applied = process::run(&mut apply, Vec::new(), Duration::from_secs(300)).context("cannot run Terraform")?;
     ensure!(applied.status.success(), "the demo's apply failed: {}", String::from_utf8_lossy(&applied.stderr));
     Ok(())
 }

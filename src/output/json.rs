@@ -44,6 +44,9 @@ pub fn read(bytes: &[u8]) -> Result<Report> {
     let text = encoding_rs::UTF_8.decode(bytes).0;
     let version =
         serde_json::from_str::<Versioned>(&text).ok().context("it is not a saved plangate report")?.schema_version;
-    ensure!(version == SCHEMA_VERSION, "its `schema_version` is {version}, and this release reads {SCHEMA_VERSION}");
-    serde_json::from_str(&text).ok().context("the saved report is damaged")
+    ensure!(
+        version == SCHEMA_VERSION,
+        "its `schema_version` is {version}, and this version of plangate reads {SCHEMA_VERSION}. Use one version of plangate in all jobs"
+    );
+    serde_json::from_str(&text).ok().context("the saved report is damaged. Re-run all jobs")
 }

@@ -14,7 +14,7 @@ pub fn why_partial(document: &Document<'_>, plan: &Plan) -> Option<String> {
     }
     if !document.deferred_changes.is_empty() {
         return Some(format!(
-            "Terraform deferred {} to a later plan, so this plan does not show everything that the apply would do.",
+            "Terraform deferred {} to a later plan, so this plan does not show everything that the apply would do. Apply what those changes wait for first.",
             count(document.deferred_changes.len(), "change")
         ));
     }

@@ -42,8 +42,10 @@ pub fn read_plans<T>(
 
 /// Reads the output of `show -json` with no plan file.
 pub fn read_state(bytes: &[u8], sink: &dyn SecretSink) -> Result<ShownState> {
-    let document: Document = serde_json::from_slice(bytes).ok().context("Terraform did not print its state as JSON")?;
-    document.format_version.as_ref().context("the state that Terraform printed has no `format_version`")?;
+    let document: Document = serde_json::from_slice(bytes).ok().context(
+        "`terraform show -json` did not print the state as JSON. Check that no wrapper script changes its output",
+    )?;
+    document.format_version.as_ref().context("the output of `terraform show -json` is not a state, because it has no `format_version`. Check that no wrapper script changes that output")?;
     Ok(ShownState {
         objects: read_document(&document, Plan::default(), sink, Inventory::List)?.inventory,
         has_outputs: document.values.is_some_and(|state| state.outputs.iter().next().is_some()),

@@ -88,7 +88,10 @@ pub fn each_plan(text: &str, each: &mut impl FnMut(Document<'_>, &str) -> Result
                 ("STDOUT", Some((_, output))) => output.push_str(&payload),
                 ("STDOUT", None) => units.push((unit.to_owned(), payload)),
                 ("ERROR" | "FATAL", _) => {
-                    bail!("Terragrunt reports an error on line {}, so a plan is missing", line_number())
+                    bail!(
+                        "Terragrunt reports an error on line {}, so a plan is missing. Fix that error, and plan again",
+                        line_number()
+                    )
                 }
                 _ => {}
             }

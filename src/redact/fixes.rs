@@ -145,7 +145,7 @@ fn has_text(change: &Change) -> bool {
 /// Suggests `for_each` in place of a `count` whose objects shift to other indexes.
 fn for_each_fix(shift: &IndexShift, addresses: &AddressPrinter<'_>) -> SuggestedFix {
     let message = format!(
-        "A `moved` block cannot renumber the instances of a `count`. {UNPROVEN} To keep these objects, switch {} to `for_each`, keyed by {}, and add:",
+        "The indexes of a `count` shift, which changes or replaces existing objects. To keep these objects, switch {} to `for_each`, keyed by {}, and add the blocks below. {UNPROVEN}",
         code(&addresses.show(&shift.resource)),
         code(&shift.key)
     );

@@ -30,7 +30,7 @@ pub type Locate<'a> = dyn FnMut(&str, Option<usize>) -> Option<HitSite> + 'a;
 pub fn read(bytes: &[u8], locate: &mut Locate<'_>) -> Result<SarifOutcome> {
     let log: Sarif = document::read(bytes, "SARIF")?;
     ensure!(log.version == "2.1.0", "its `version` is not 2.1.0");
-    ensure!(!log.runs.is_empty(), "it has no run");
+    ensure!(!log.runs.is_empty(), "its `runs` list is empty");
     let mut results = ScannerResults::default();
     let (mut skipped, mut total) = (0, 0);
     for run in &log.runs {

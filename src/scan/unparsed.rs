@@ -19,7 +19,7 @@ pub fn find(stderr: &[u8], locate: &mut Locate<'_>) -> Vec<ScannerHit> {
     };
     let mut hits = Vec::new();
     for path in memchr::memmem::find_iter(stderr, PARSING_ERRORS_KEY).filter_map(list_at).flatten() {
-        let message = "checkov cannot parse this file, and has checked nothing in it".into();
+        let message = "checkov cannot parse this file, and has checked nothing in it. Check the file by hand".into();
         let mut site = locate(&path, None);
         if let Some(site) = &mut site {
             site.anchor = SiteAnchor::Version { file: site.file.clone(), contents: site.neighbours };

@@ -92,7 +92,11 @@ pub fn find_changed_roots(trees: Sides<&Tree>, roots: Sides<&RootsWithInputs>) -
             continue;
         };
         *reason = changed_file_behind_a_build(trees, root, inputs).map(|(built, changed)| {
-            format!("it reads {}, which git does not track and which may be built from {}", code(&built), code(changed))
+            format!(
+                "it reads the untracked file {}, and that file may be generated from {}, which changed",
+                code(&built),
+                code(changed)
+            )
         });
     }
     add_units_that_may_no_longer_be_excluded(&mut candidates, roots.base);

@@ -55,7 +55,7 @@ fn a_shifted_count_is_told_by_its_net_effect_and_only_one_s_own_module_gets_advi
             "{}",
             ran.out
         );
-        assert_eq!(ran.out.contains("No plan has checked this suggestion. To keep these objects"), is_advised);
+        assert_eq!(ran.out.contains("To keep these objects, switch"), is_advised);
     }
 }
 

@@ -85,7 +85,7 @@ fn an_engine_that_is_missing_silent_or_slow_fails_the_review() {
     let review =
         |engine: &str| project.plangate(&["review", "--timeout=2", "--engine", engine]).args(APPROVED).run().exits(1);
     review("no-such-engine").says("cannot find the engine");
-    review(&project.wrapped_engine("mute", "exit 0")).says("not understood");
+    review(&project.wrapped_engine("mute", "exit 0")).says("cannot read the output");
     review(&project.wrapped_engine("crash", "kill -9 $$")).says("gave no reason");
     review(&project.wrapped_engine("slow", "sleep 600")).says("timed out");
 }

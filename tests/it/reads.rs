@@ -187,7 +187,7 @@ fn a_root_inside_a_bumped_submodule_is_planned_or_else_unreviewed() {
     project.review(&[]).exits(1).says("git submodule update");
 
     let clone = Project::clone_of(&project, &["--branch=change"]);
-    clone.review(&["--base=origin/main"]).exits(3).says("The submodule `infra` moved");
+    clone.review(&["--base=origin/main"]).exits(3).says("The submodule `infra` now points at another commit");
     clone.git(&["rm", "infra"]);
     clone
         .review(&["--base=origin/main"])

@@ -91,8 +91,9 @@ impl WorkflowTrigger {
     pub fn read(ci: &CiEnvironment) -> Result<Self> {
         let Some(file) = &ci.event_file else { return Ok(Self::NoEvent) };
         let bytes = std::fs::read(file).with_context(|| format!("cannot read the event file {file}"))?;
-        let payload: EventPayload =
-            serde_json::from_slice(&bytes).with_context(|| format!("{file} is not a workflow's event"))?;
+        let payload: EventPayload = serde_json::from_slice(&bytes).with_context(|| {
+            format!("{file}, which GITHUB_EVENT_PATH names, does not hold the JSON of a workflow's event")
+        })?;
         Ok(match (payload.pull_request, payload.merge_group) {
             (Some(pull), _) => Self::PullRequest(PullRequestEvent {
                 pull_request: pull.into_request(ci.repository.as_deref().unwrap_or_default()),

@@ -13,7 +13,8 @@ use tiny_http::{Header, Method, Request, Response, Server};
 /// The URL to give the engine in place of the endpoint `real`. One server is started for each origin.
 pub fn read_only_endpoint(real: &str) -> Result<String> {
     static SERVERS: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
-    let real = Url::parse(real).ok().filter(Url::has_host).context("the endpoint of Cloud Storage is not a URL")?;
+    let real =
+        Url::parse(real).ok().filter(Url::has_host).context("the custom endpoint of the `gcs` backend is not a URL")?;
     let origin = real.origin().ascii_serialization();
     let mut servers = SERVERS.lock().unwrap_or_else(PoisonError::into_inner);
     if !servers.contains_key(&origin) {
@@ -24,7 +25,9 @@ pub fn read_only_endpoint(real: &str) -> Result<String> {
 
 /// Starts a server that stands in for `origin` until plangate exits, and returns the server's address.
 fn start_server(origin: String) -> Result<String> {
-    let server = Server::http("127.0.0.1:0").map_err(|error| anyhow!("cannot listen on loopback: {error}"))?;
+    let server = Server::http("127.0.0.1:0").map_err(|error| {
+        anyhow!("cannot start the local proxy that keeps a review from writing to the `gcs` backend: {error}")
+    })?;
     let address = server.server_addr().to_string();
     std::thread::spawn(move || server.incoming_requests().for_each(|request| _ = answer(request, &origin)));
     Ok(address)

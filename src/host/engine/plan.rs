@@ -203,6 +203,6 @@ impl Workdir<'_> {
         let plans = read_plans(json.as_bytes(), &*self.context.secrets, Inventory::List, keep_json);
         let only = plans.and_then(|plans| <[_; 1]>::try_from(plans).map_err(|_| anyhow!("it holds several plans")));
         only.map(|[(plan, json)]| ShownPlan { plan, json })
-            .map_err(|error| failure_from(&error.context("the output of `show -json` is not understood")))
+            .map_err(|error| failure_from(&error.context("plangate cannot read the output of `terraform show -json`")))
     }
 }

@@ -66,7 +66,7 @@ impl Workdir<'_> {
         }
         let Some(run) = run else {
             return fail(
-                "Terraform did not print which HCP Terraform run it started, so plangate cannot fetch the plan.",
+                "Terraform did not print which HCP Terraform run it started, so plangate cannot fetch the plan. Check that no wrapper script hides Terraform's output, and run the review again.",
             );
         };
         let json = hosted.plan_of_run(&run, remote, &*self.context.secrets).map_err(|error| failure_from(&error))?;

@@ -57,7 +57,7 @@ impl Workdir<'_> {
         // The engines put a star before the selected workspace, and end the list with an empty line.
         let is_complete = listed.contains("\n\n") && listed.lines().any(|line| line.starts_with("* "));
         if !is_complete {
-            return fail("The output of `workspace list` is empty or cut short.");
+            return fail("The output of `terraform workspace list` is empty or cut short. Run the review again.");
         }
         let lines = listed.lines().filter_map(|line| line.strip_prefix("* ").or(line.strip_prefix("  ")));
         Ok(lines.map(str::to_owned).collect())

@@ -325,7 +325,10 @@ impl<'a> Workdir<'a> {
     pub(super) fn errors_of(&self, step: &str, output: &Output) -> Failure {
         let errors = RawDiagnostic::from_text(&String::from_utf8_lossy(&output.stderr));
         if errors.is_empty() {
-            vec![RawDiagnostic::error(format!("{step} failed ({}) and gave no reason", output.status))]
+            vec![RawDiagnostic::error(format!(
+                "{step} failed ({}) and gave no reason. Run that Terraform command yourself to see why",
+                output.status
+            ))]
         } else {
             self.with_checkout_paths(errors)
         }

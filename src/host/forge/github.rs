@@ -149,7 +149,7 @@ impl RestDialect for GitHub {
             number_and_parent(queued["ref"].as_str()?)
         };
         let own = number_and_parent(&entry.head_ref);
-        let (own, _) = own.with_context(|| format!("{} is not a merge queue's ref", entry.head_ref))?;
+        let (own, _) = own.with_context(|| format!("{} is not a branch of GitHub's merge queue", entry.head_ref))?;
         let mut queue = QueuedPullRequests { numbers: vec![own], base: entry.parent.clone() };
         while let Some((number, parent)) = entry_at(&queue.base) {
             if queue.numbers.contains(&number) {

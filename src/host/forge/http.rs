@@ -78,7 +78,7 @@ impl ForgeClient {
     pub fn new(ForgeConnection { api_url, repository, token, timeout_seconds }: &ForgeConnection) -> Result<Self> {
         ensure!(
             token.bytes().all(|byte| byte.is_ascii_graphic()),
-            "the token holds a space, a line break or another character that no token has"
+            "the token holds a space, a line break or another character that no token has. Copy it into the secret again"
         );
         let seconds = timeout_seconds.as_ref().map_or(Ok(30), |seconds| seconds.parse());
         let timeout = Duration::from_secs(seconds.context("PLANGATE_HTTP_TIMEOUT takes whole seconds")?);
@@ -109,7 +109,8 @@ impl ForgeClient {
 
     pub fn get<T: DeserializeOwned>(&self, path: &str) -> ForgeResult<T> {
         let answer = self.call(Method::GET, path, None)?;
-        Ok(serde_json::from_value(answer).with_context(|| format!("the answer to GET {path} is not understood"))?)
+        Ok(serde_json::from_value(answer)
+            .with_context(|| format!("plangate cannot read the server's answer to GET {path}. Check GITHUB_API_URL"))?)
     }
 
     /// Sends a request that is safe to repeat. `path` is relative to the API's path.

@@ -26,7 +26,9 @@ pub fn despite_lock(http: &ForgeClient, thread: ThreadId, write: impl Fn() -> Fo
     let written = write();
     let reason = issue["active_lock_reason"].as_str().map_or(json!({}), |reason| json!({ "lock_reason": reason }));
     http.call(Method::PUT, &lock_path, Some(&reason)).map_err(|error| {
-        ForgeError::other(format!("plangate unlocked {thread} to comment, and could not lock it again: {error}"))
+        ForgeError::other(format!(
+            "plangate unlocked {thread} to comment, and could not lock it again. Lock it by hand. {error}"
+        ))
     })?;
     written
 }

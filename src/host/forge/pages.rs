@@ -55,12 +55,18 @@ pub fn list_until<T: DeserializeOwned>(
         let listed = match (answer.json, &paging.end) {
             (Value::Array(listed), _) => listed,
             (Value::Null, ListEnd::EmptyPages(_)) => Vec::new(),
-            _ => return Err(ForgeError::other(format!("the answer to GET {path} is not a list"))),
+            _ => {
+                return Err(ForgeError::other(format!(
+                    "the server's answer to GET {path} is not a list. Check GITHUB_API_URL"
+                )));
+            }
         };
         let known = items.len();
         for item in listed.into_iter().filter(|item| item["id"].is_null() || seen.insert(item["id"].to_string())) {
             let item = serde_json::from_value(item);
-            items.push(item.with_context(|| format!("the answer to GET {path} is not understood"))?);
+            items.push(item.with_context(|| {
+                format!("plangate cannot read the server's answer to GET {path}. Check GITHUB_API_URL")
+            })?);
         }
         empty_pages += usize::from(items.len() == known);
         let is_last = match paging.end {
@@ -71,5 +77,7 @@ pub fn list_until<T: DeserializeOwned>(
             return Ok(Listed { items, is_whole: is_last });
         }
     }
-    Err(ForgeError::other(format!("GET {path} has more than {MAX_PAGES} pages")))
+    Err(ForgeError::other(format!(
+        "the server's answer to GET {path} has more than {MAX_PAGES} pages, which is the most that plangate reads"
+    )))
 }

@@ -61,7 +61,7 @@ impl<D: RestDialect> Forge for D {
     fn tip(&self, branch: &str) -> ForgeResult<String> {
         let answer: Value = self.http().get(&format!("{}/branches/{}", self.http().repo, encode_path(branch)))?;
         let commit = answer.pointer(D::TIP_POINTER).and_then(Value::as_str);
-        Ok(commit.context("the server does not say which commit the branch is at")?.to_owned())
+        Ok(commit.context("the server does not say which commit the branch is at. Run the job again")?.to_owned())
     }
 
     fn has_failed_check_since(&self, commit: &str, time: Timestamp) -> Option<bool> {
@@ -79,7 +79,7 @@ impl<D: RestDialect> Forge for D {
         // Writing a status twice does no harm, so the request may be repeated.
         let path = format!("{}/statuses/{}", self.http().repo, encode_segment(commit));
         let answer = self.http().call(Method::POST, &path, Some(&json!(status)))?;
-        Ok(answer["id"].as_u64().context("the server does not give the id of the new status")?)
+        Ok(answer["id"].as_u64().context("the server does not confirm the new commit status. Run the job again")?)
     }
 
     fn open_with_head(&self, commit: &str) -> ForgeResult<Vec<PullRequestInfo>> {

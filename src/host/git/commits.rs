@@ -100,7 +100,9 @@ impl Repo {
     /// commits.
     pub fn first_parents(&self, commit: &str, since: Option<&str>, most: usize) -> Result<Vec<String>> {
         if self.is_shallow() && since.is_none() {
-            self.fetch(commit, FetchDepth::Whole).context("the clone is shallow, and its history cannot be fetched")?;
+            self.fetch(commit, FetchDepth::Whole).context(
+                "the clone is shallow, and its history cannot be fetched. Set `fetch-depth: 0` on the checkout step",
+            )?;
         }
         let (limit, stop) = (format!("--max-count={most}"), since.map(|since| format!("^{since}")));
         let arguments = ["rev-list", "--first-parent", &limit, commit].into_iter().chain(stop.as_deref());

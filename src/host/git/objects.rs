@@ -28,7 +28,8 @@ impl Repo {
 
     /// The id of a commit's tree. The id of a tree gives that same tree.
     pub fn tree_of(&self, id: &str) -> Result<String> {
-        self.look_up(&format!("{id}^{{tree}}"))?.with_context(|| format!("git does not have the files of {id}"))
+        self.look_up(&format!("{id}^{{tree}}"))?
+            .with_context(|| format!("the clone lacks the files of {id}. Fetch that commit"))
     }
 
     /// The contents of each object, in order. Each pair holds an object's id and its name for errors.

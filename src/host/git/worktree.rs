@@ -57,7 +57,7 @@ impl Repo {
             || self.list_from(similar, self.write_tree()?),
             || rayon::join(|| self.list_untracked(&["--directory"]), check),
         );
-        checked.context("git could not read every edit. If another program is writing to the checkout, wait for it and run the review again")?;
+        checked.context("git could not read all of the checkout's uncommitted changes. If another program is writing to the checkout, wait for it and run the review again")?;
         let mut files = files?;
         let mut others = others?.names_if_complete(files.entries.len())?;
         if new_files == NewFiles::Ignore {

@@ -30,7 +30,9 @@ impl HcpApi {
             Self { hostname: hostname.to_owned(), client: Client::builder().timeout(TIME_LIMIT).build()?, base, token };
         let services = api.json(api.base.clone())?.unwrap_or_default();
         let path = services["tfe.v2"].as_str().or(services["tfe.v2.1"].as_str());
-        let path = path.with_context(|| format!("{hostname} does not offer the API of HCP Terraform"))?;
+        let path = path.with_context(|| {
+            format!("{hostname} does not offer the API of HCP Terraform. Check the backend's `hostname`")
+        })?;
         Ok(Self { base: api.base.join(path)?, ..api })
     }
 

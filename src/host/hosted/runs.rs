@@ -31,7 +31,8 @@ impl HostedWorkspaces {
             related("workspace").is_none_or(|id| id == remote.id),
             "the run {run} belongs to another workspace than the one that plangate expected. Name the root's workspace in .plangate.hcl"
         );
-        let plan = related("plan").with_context(|| format!("the run {run} has no plan"))?;
+        let plan = related("plan")
+            .with_context(|| format!("the HCP Terraform run {run} has no plan. Open that run to see why"))?;
         let json = self.api.bytes(&["plans", plan, "json-output"])?.with_context(|| {
             format!("{host} does not give the JSON plan of {run}. That takes a user's or team's token with admin access to the workspace")
         })?;

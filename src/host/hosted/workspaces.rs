@@ -132,7 +132,10 @@ impl HostedWorkspace {
             attributes["execution-mode"].as_str().map_or(attributes["operations"] == false, |mode| mode == "local");
         Ok(Self {
             name: name.to_owned(),
-            id: entry["id"].as_str().context("the API's workspace has no id")?.to_owned(),
+            id: entry["id"]
+                .as_str()
+                .context("HCP Terraform described a workspace without its id. Run the review again")?
+                .to_owned(),
             runs_remotely: !is_local,
             working_directory: non_empty_text(&attributes["working-directory"]).unwrap_or_default().to_owned(),
         })

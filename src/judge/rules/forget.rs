@@ -5,7 +5,7 @@ use super::prelude::*;
 pub static RULE: Rule = Rule {
     id: RuleId::FORGET,
     severity: Severity::Warn,
-    summary: "An object leaves the state without being destroyed.",
+    summary: "A resource is removed from the state, and keeps running.",
     advice: "Check that something else manages the object from now on.",
     checks: &[RuleCheck::NewChange(forgotten)],
 };

@@ -15,7 +15,7 @@ use crate::text::count;
 pub static RULE: Rule = Rule {
     id: RuleId::OVERWRITE,
     severity: Severity::Block,
-    summary: "A create would wipe out something that already exists.",
+    summary: "A new resource would overwrite an object that already exists in the cloud, such as a bucket's policy.",
     advice: "Import the existing object, and copy the settings that you want to keep into your `resource` block.",
     checks: &[RuleCheck::Root(overwrites)],
 };

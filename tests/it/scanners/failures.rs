@@ -23,7 +23,7 @@ fn each_failure_makes_the_review_incomplete_and_names_its_cause() {
         (script("echo '{\"version\":'"), "cut short"),
         (script("echo {}"), "does not have the shape of SARIF"),
         (printing(&sarif([]), "echo {}"), "something other than one JSON document"),
-        (printing(&json!({ "version": "2.1.0", "runs": [] }), ""), "it has no run"),
+        (printing(&json!({ "version": "2.1.0", "runs": [] }), ""), "its `runs` list is empty"),
         (with("results", Value::Null), "has no `results`"),
         (with("invocations", json!([{ "executionSuccessful": false }])), "reported that its own run failed"),
         (with("invocations", notified), "no plugin"),
@@ -59,7 +59,10 @@ fn a_pull_request_that_mends_a_broken_base_has_no_base_to_compare_with() {
     let project = applied_with_policy("terraform");
     let broken = project.write("app/broken.tf", &data("broken", "input = var.undeclared")).commit();
     project.git(&["rm", "-q", "app/broken.tf"]);
-    project.review(&["--base", &broken]).exits(3).says("1 finding with no base to compare with");
+    project
+        .review(&["--base", &broken])
+        .exits(3)
+        .says("1 finding, counted as new because there is no scan of the base branch");
 }
 
 #[test]

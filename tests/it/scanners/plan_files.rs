@@ -34,7 +34,9 @@ fn a_ready_plan_is_judged_by_bases_policy() {
     project.edit("app/main.tf", "fine", "bad").write("policy/main.rego", "package main\n");
     let pull = PullRequest::open(project);
     pull.project.save_plan("app", "app/plan.json");
-    pull.ci("opened", &["--plan=app/plan.json"]).exits(3).says("2 findings with no base to compare with");
+    pull.ci("opened", &["--plan=app/plan.json"])
+        .exits(3)
+        .says("2 findings, counted as new because there is no scan of the base branch");
 }
 
 #[test]

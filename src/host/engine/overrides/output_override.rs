@@ -12,7 +12,9 @@ pub enum OverrideError {
     Unsupported,
     /// This file may use the outputs. A use that was missed would be planned with today's value, and could hide a
     /// destroy.
-    #[error("plangate cannot parse {0}, so it cannot preview how that file uses the outputs of other roots.")]
+    #[error(
+        "plangate cannot parse {0}, so it cannot preview how that file uses the outputs of other roots. Check the file's syntax."
+    )]
     Unparsable(String),
     #[error(transparent)]
     CannotEdit(#[from] io::Error),
