@@ -91,7 +91,7 @@ fn depends_on_names_a_root_that_no_state_links() {
     project.write(".plangate.hcl", "root \"dns\" {\n  depends_on = [\"network\"]\n}\n").commit();
     let ran =
         project.edit("network/main.tf", "/16", "/17").report(&["--base=HEAD", "--label=approve-destroy"]).exits(0);
-    ran.says("this merge does to `dns`. By `depends_on` in `.plangate.hcl`")
+    ran.says("this merge does to `dns`. `depends_on` in `.plangate.hcl` links")
         .says("changes the output `vpc_id` of the root `network`");
 }
 
