@@ -68,6 +68,21 @@ fn a_replacement_is_blocked_until_the_label_is_added() {
 }
 
 #[test]
+fn a_deleted_comment_that_mentioned_the_pull_request_does_not_stop_its_approval() {
+    let (gitea, moto) = (Gitea::start(), Moto::start());
+    let (project, number) = opened(&gitea, &moto, "tofu", "");
+    ci(&gitea, &project, number, "opened").exits(3);
+    let issue = gitea.ok("writer", "POST", &format!("{REPO}/issues"), json!({ "title": "other" }))["number"].clone();
+    let mention = json!({ "body": format!("see #{number}") });
+    let comment = gitea.ok("writer", "POST", &format!("{REPO}/issues/{issue}/comments"), mention)["id"].clone();
+    gitea.ok("writer", "DELETE", &format!("{REPO}/issues/comments/{comment}"), Value::Null);
+    let timeline = gitea.ok("owner", "GET", &format!("{REPO}/issues/{number}/timeline"), Value::Null);
+    assert!(timeline.as_array().unwrap().contains(&Value::Null), "{timeline}");
+    gitea.approve("writer", number);
+    ci(&gitea, &project, number, "labeled").exits(0);
+}
+
+#[test]
 fn a_token_that_cannot_write_the_status_gets_a_warning() {
     let (gitea, moto) = (Gitea::start(), Moto::start());
     let (project, number) = opened(&gitea, &moto, "tofu", "");

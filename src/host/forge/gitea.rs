@@ -76,7 +76,10 @@ impl Gitea {
     }
 
     fn timeline(&self, number: u64) -> ForgeResult<Vec<TimelineEntry>> {
-        pages::list(&self.http, &format!("{}/issues/{number}/timeline", self.http.repo), &TIMELINE_PAGING)
+        // An entry is null if it stood for a mention in a comment that has since been deleted.
+        let entries: Vec<Option<TimelineEntry>> =
+            pages::list(&self.http, &format!("{}/issues/{number}/timeline", self.http.repo), &TIMELINE_PAGING)?;
+        Ok(entries.into_iter().flatten().collect())
     }
 }
 
