@@ -24,7 +24,9 @@ pub struct ProgressIssue<'a> {
 
 impl<'a> ProgressIssue<'a> {
     pub fn find(forge: &'a dyn Forge) -> Result<Option<Self>> {
-        let Some(issue) = forge.own_issue(&issue_marker()).context(NEEDS)? else { return Ok(None) };
+        let Some(issue) = forge.own_issue(&issue_marker()).map_err(|error| error.with_advice(NEEDS))? else {
+            return Ok(None);
+        };
         let mut found = Self { forge, issue, comments: Vec::new() };
         found.read_comments()?;
         Ok(Some(found))

@@ -38,6 +38,14 @@ impl ForgeError {
         matches!(self, Self::Refused { status: 403, .. })
     }
 
+    /// Puts `advice` on permissions before the error. A token that is not valid at all would not be helped by it.
+    pub fn with_advice(self, advice: &'static str) -> Self {
+        match self {
+            Self::Refused { status: 401, .. } => self,
+            error => Self::Other(anyhow::Error::new(error).context(advice)),
+        }
+    }
+
     /// Whether the request was refused because the conversation is locked.
     pub fn is_about_a_lock(&self) -> bool {
         matches!(self, Self::Refused { status: 403, message } if message.contains(" is locked"))

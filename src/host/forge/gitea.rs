@@ -103,7 +103,8 @@ impl RestDialect for Gitea {
         if let Some(login) = self.login.get() {
             return Ok(login);
         }
-        let user: User = self.http.get("/user").context("the token needs the scope read:user")?;
+        let user: User =
+            self.http.get("/user").map_err(|error| error.with_advice("the token needs the scope read:user"))?;
         Ok(self.login.get_or_init(|| user.login))
     }
 
