@@ -4,7 +4,6 @@ use anyhow::{Result, ensure};
 
 use crate::host::ci::{BranchEvent, CiEnvironment};
 use crate::host::git::Repo;
-use crate::host::log;
 use crate::text::code;
 
 /// The name of the default branch if git knows its commit but not its name.
@@ -58,7 +57,7 @@ impl Push {
             )));
         }
         if !ci.is_workflow && event.reference.is_some() {
-            check_against_remote(repo, &commit, &branch)?;
+            check_against_remote(repo, &commit, ci.commit.is_some() || event.after.is_some(), &branch)?;
         }
         let before = match &event.before {
             Some(before) if before.bytes().all(|digit| digit == b'0') => None,
@@ -117,14 +116,17 @@ fn branch_to_apply(
 }
 
 /// Checks an event that no runner has written. It names the branch, but the checkout may be at any commit.
-fn check_against_remote(repo: &Repo, commit: &str, branch: &str) -> Result<(), ApplyError> {
+/// Unless the user has named the commit, it must be the branch's newest. The branch of a merged pull request is in the
+/// history too, and no review is found for its commits.
+fn check_against_remote(repo: &Repo, commit: &str, is_named: bool, branch: &str) -> Result<(), ApplyError> {
     // git may have no credentials for the remote.
     let tip = repo.fetch_tip(branch).or_else(|error| repo.last_known_tip(branch, branch)?.ok_or(error))?;
     ensure_on_branch(repo, commit, &tip, &code(branch))?;
-    if tip != commit {
-        log::say(&format!(
-            "{branch} has the newer commit {tip}, which this run does not apply. To apply it, pull and run `plangate apply` again"
-        ));
+    if tip != commit && !is_named {
+        let [commit, tip, branch] = [commit, &tip, branch].map(code);
+        return Err(ApplyError::UnfitCommit(format!(
+            "The checkout is at {commit}, but {branch} has the newer commit {tip}. Check out {branch}, and pull."
+        )));
     }
     Ok(())
 }
@@ -160,7 +162,7 @@ fn ensure_on_branch(repo: &Repo, commit: &str, tip: &str, branch: &str) -> Resul
         return Ok(());
     }
     Err(ApplyError::UnfitCommit(format!(
-        "The commit {} is not on {branch}. `apply` applies only what is merged, so check out {branch} and pull.",
+        "The commit {} is not on {branch}. `apply` applies only what is merged, so check out {branch} as the remote has it.",
         code(commit)
     )))
 }

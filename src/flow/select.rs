@@ -218,13 +218,10 @@ fn in_checkout_of(job: &Job<'_>) -> Result<(Selection, SelectedRoots)> {
     };
     let (mut selection, selected) = in_checkout(checkout, revisions, &request)?;
     // The verdict is posted for the pull request's commit, so nothing that is only on disk may hide what that commit does.
-    ensure!(
-        job.ci.environment.is_ci() || !selection.plans_uncommitted_edits(),
-        "the checkout has uncommitted changes, which are not part of the pull request. Commit, stash or delete them. If an earlier step of a CI job makes them on purpose, set `CI=true`, and the plans will include them"
-    );
-    for file in selection.comparison.as_ref().map(Comparison::changes_undone_on_disk).transpose()?.unwrap_or_default() {
-        let gap = CoverageGap::UndoneInCheckout;
-        selection.coverage.unreviewed.push(UnreviewedChange { root: RootName::new(""), file, gap });
+    if let Some(comparison) = &selection.comparison {
+        comparison.ensure_committed_or_ci(&job.ci.environment)?;
+        let undone = |file| UnreviewedChange { root: RootName::new(""), file, gap: CoverageGap::UndoneInCheckout };
+        selection.coverage.unreviewed.extend(comparison.changes_undone_on_disk()?.into_iter().map(undone));
     }
     Ok((selection, selected))
 }

@@ -26,7 +26,7 @@ fn ci_in_a_shell_refuses_a_checkout_with_unfinished_work() {
     let pull = deleting_db();
     ci_by_hand(&pull).exits(3).says("`terraform_data.db`");
     pull.project.write("again.tf", &data("db", "input = 1"));
-    ci_by_hand(&pull).exits(1).says("uncommitted changes");
+    ci_by_hand(&pull).exits(1).says("uncommitted changes in again.tf");
     pull.project.git(&["clean", "--force", "again.tf"]);
     pull.project.write("main.tf", &(data("web", "input = 2") + &data("db", "input = 1")));
     ci_by_hand(&pull).exits(1).says("uncommitted changes");
@@ -49,7 +49,7 @@ fn the_comment_says_that_an_earlier_step_has_edited_the_checkout() {
 }
 
 #[test]
-fn apply_in_a_shell_refuses_a_branch_that_is_not_merged_and_names_a_newer_commit() {
+fn apply_in_a_shell_takes_only_the_newest_commit_of_the_branch_and_no_edit() {
     let trunk = Trunk::of_roots("tofu", &[("app", &[data("db", "triggers_replace = 1")])]);
     let apply_by_hand = || {
         let event = json!({ "ref": "refs/heads/main", "repository": { "default_branch": "main" } });
@@ -63,5 +63,13 @@ fn apply_in_a_shell_refuses_a_branch_that_is_not_merged_and_names_a_newer_commit
     trunk.project.git(&["switch", "main"]);
     let push = trunk.push(&[("README.md", "", "newer")]);
     trunk.project.git(&["switch", "--detach", &push.before]);
-    apply_by_hand().exits(0).logs(&format!("main has the newer commit {}", push.after));
+    apply_by_hand().exits(3).says(&format!("`main` has the newer commit `{}`", push.after));
+
+    trunk.project.git(&["switch", "main"]);
+    trunk.approve(1);
+    trunk.merge(1);
+    trunk.project.edit("app/main.tf", "= 2", "= 1");
+    apply_by_hand().exits(1).says("uncommitted changes in app/main.tf");
+    trunk.project.git(&["restore", "."]);
+    apply_by_hand().exits(0).says("1 added, 0 changed, 1 destroyed");
 }

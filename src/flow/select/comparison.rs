@@ -7,10 +7,11 @@ use elsa::sync::FrozenVec;
 
 use super::checkout::Checkout;
 use super::revisions::{ProposedChange, Revisions};
+use crate::host::environment::Environment;
 use crate::host::git::{NewFiles, Repo, TreeListing};
 use crate::sides::Sides;
 use crate::source::{self, OwnRepository, Root, RootsConfig, RootsWithInputs, Tree, path};
-use crate::text::code;
+use crate::text::{code, code_list};
 
 /// The files of both sides. Head is the result of merging the change into base.
 pub struct Comparison {
@@ -117,6 +118,28 @@ impl Comparison {
     /// Whether head has edits that are only on disk.
     pub fn includes_uncommitted_edits(&self) -> bool {
         self.has_uncommitted_edits && matches!(self.revisions.change, ProposedChange::WorkingTree { .. })
+    }
+
+    /// Fails outside CI if head has edits that are only on disk. They would pass for what the commit does, while in CI
+    /// they are the work of the job's earlier steps.
+    pub(super) fn ensure_committed_or_ci(&self, environment: &Environment) -> Result<()> {
+        if environment.is_ci() || !self.includes_uncommitted_edits() {
+            return Ok(());
+        }
+        let committed = self.checkout.repo.list(&self.checkout.repo.checked_out)?;
+        let is_edited = |file: &&String| {
+            committed.entries.get(*file) != self.on_disk.entries.get(*file)
+                && !committed.submodules.iter().any(|dir| path::is_within(file, dir))
+                // An apply writes to a local state.
+                && !source::is_state_file(file)
+        };
+        let files = BTreeSet::from_iter(committed.entries.keys().chain(self.on_disk.entries.keys()).filter(is_edited));
+        ensure!(
+            files.is_empty(),
+            "the checkout has uncommitted changes in {}. Commit, stash or delete them. If an earlier step of a CI job makes them on purpose, set `CI=true`, and the plans will include them",
+            code_list(files, 5)
+        );
+        Ok(())
     }
 
     /// The engine's files that the checked-out commit changes, and that an uncommitted edit has put back as base has them.

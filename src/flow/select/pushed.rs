@@ -44,6 +44,7 @@ pub fn select(checkout: Checkout, PushRequest { commits, choices, required }: Pu
     let revisions = Revisions::of_push(&checkout.repo, commits.branch, commits.since, commits.head);
     let dirs = super::dirs_in(&checkout, options)?;
     let mut comparison = Comparison::load(checkout, revisions, &dirs)?;
+    comparison.ensure_committed_or_ci(choices.environment)?;
     let loaded = LoadedConfig::from_trees(&comparison, &options.setup, ConfigSource::Commits)?.after_merge();
     comparison.exclude_settings_files(&loaded.head_roots);
     let filter = if commits.since.is_some() { RootFilter::Affected } else { RootFilter::All };
