@@ -34,7 +34,10 @@ impl Project {
     }
 
     pub fn empty(engine: &'static str) -> Self {
-        let home = tempfile::tempdir().unwrap();
+        // Files quote this directory's random name, and tests search those files for values such as `v1` to edit.
+        let has_no_digit =
+            |dir: &TempDir| !dir.path().file_name().unwrap().to_str().unwrap().contains(char::is_numeric);
+        let home = std::iter::repeat_with(|| tempfile::tempdir().unwrap()).find(has_no_digit).unwrap();
         let [dir, temporary] = ["repo", "tmp"].map(|name| home.path().canonicalize().unwrap().join(name));
         [&dir, &temporary].into_iter().for_each(|dir| fs::create_dir(dir).unwrap());
         Self { engine, dir, temporary, environment: Vec::new(), home }
