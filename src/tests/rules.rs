@@ -87,7 +87,7 @@ fn access_is_widened_only_by_what_is_newly_open() {
             "aws_s3_bucket_public_access_block",
             json!({ "block_public_acls": true }),
             json!({ "block_public_acls": false }),
-            "is no longer `true`",
+            "is lifted",
         ),
     ];
     for (kind, closed, open, message) in cases {

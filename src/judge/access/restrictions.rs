@@ -34,7 +34,8 @@ pub fn lifted(kind: &str, before: &Value, after: &Value) -> Vec<String> {
         sentences.push("It is made public: `private` becomes `false`.".into());
     }
     if let Some(flag) = lifted_public_access_block(kind, before, after) {
-        sentences.push(format!("The bucket can be made public: `{flag}` is no longer `true`."));
+        // This sentence goes into the finding's fingerprint, so rewording it would void stored approvals.
+        sentences.push(format!("The bucket can be made public: `{flag}` is lifted."));
     }
     for (attribute, policy) in after.entries().iter().filter(|(_, value)| matches!(value, Value::Json(_))) {
         sentences.extend(loosened_conditions(before.get(attribute), policy));

@@ -15,9 +15,9 @@ pub static RULE: Rule = Rule {
     checks: &[RuleCheck::NewChange(widened), RuleCheck::NewChange(unrestricted)],
 };
 
-/// The message for an opening whose description would reveal a secret. Stored approvals have its fingerprint.
-const HIDDEN_OPENING: &str =
-    "It gives access to someone who had none before. The details are hidden, because the values are sensitive.";
+/// The message for an opening whose description would reveal a secret. Like every sentence of this rule, it goes
+/// into the finding's fingerprint, so rewording it would void stored approvals.
+const HIDDEN_OPENING: &str = "It lets in someone who was kept out. The values that say whom are hidden.";
 
 /// The openings that one finding reports: a single opening, or all those of one kind that name an action.
 struct OpeningGroup(Vec<Opening>);
