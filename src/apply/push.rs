@@ -115,9 +115,9 @@ fn branch_to_apply(
     })
 }
 
-/// Checks an event that no runner has written. It names the branch, but the checkout may be at any commit.
-/// Unless the user has named the commit, it must be the branch's newest. The branch of a merged pull request is in the
-/// history too, and no review is found for its commits.
+/// Checks that `commit` belongs to `branch` on the remote. A hand-written event names the branch, but the checkout may be
+/// at any commit. Unless the user has named the commit, it must be the branch's newest: a merged pull request's own
+/// commits are in the branch's history too, and `apply` would find no review for them.
 fn check_against_remote(repo: &Repo, commit: &str, is_named: bool, branch: &str) -> Result<(), ApplyError> {
     // git may have no credentials for the remote.
     let tip = repo.fetch_tip(branch).or_else(|error| repo.last_known_tip(branch, branch)?.ok_or(error))?;

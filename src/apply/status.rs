@@ -4,6 +4,7 @@ use super::progress::{ApplyProgress, RootProgress};
 use crate::names::RootName;
 use crate::output::{StatusRow, how_to_approve_after_merge, status_markdown};
 use crate::report::RootState;
+use crate::text::capitalised;
 
 /// The text for the progress of all `jobs`. `repository_url` is the repository's address in a browser.
 pub fn text(jobs: &[ApplyProgress], repository_url: Option<&str>) -> String {
@@ -41,7 +42,7 @@ fn next_step(root: &RootProgress) -> String {
         }
         (RootState::Refused, Some(number)) => {
             let step = approve_on(&format!("pull request #{number}"));
-            format!("{}{}, and run the job again.", step[..1].to_uppercase(), &step[1..])
+            format!("{}, and run the job again.", capitalised(&step))
         }
         (RootState::Refused, None) => format!(
             "Read its plan in the comment \"Apply refused\" below. To apply that plan, {} and run the job again. Otherwise, merge a change that makes the plan right.",

@@ -95,7 +95,7 @@ impl OutputLinks {
         }
     }
 
-    /// The changing outputs, for a finding's fingerprint. Approvals are stored by that, so this text must never change.
+    /// The changing outputs, for a finding's fingerprint. Stored approvals depend on this text, so it must never change.
     pub fn identity_of_outputs(&self) -> String {
         self.join_outputs(|upstream| &upstream.outputs, |names, _, root| format!("{names} of {root}"))
     }

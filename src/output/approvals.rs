@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use crate::report::{Approval, ReviewProgress};
 use crate::requirement::{RequiredReviews, Requirement, Statement, is_for_reviews};
-use crate::text::{clip, code, code_list, count};
+use crate::text::{capitalised, clip, code, code_list, count};
 
 /// The most requirements for reviews that get a paragraph each.
 pub const MAX_REVIEW_PARAGRAPHS: usize = 3;
@@ -14,12 +14,6 @@ const MAX_EXPLAINED_REVIEWS: usize = 4;
 
 const NO_OWNER: &str = "CODEOWNERS names no user or team for this root, so nobody can approve yet. Merge a pull request \
     that gives the root an owner there, and run this job again. On Gitea, put the file under `.gitea`, because Gitea does not read it under `.github`.";
-
-/// A refusal is worded to follow a colon, and here it stands alone.
-fn as_sentence(refusal: &str) -> String {
-    let mut characters = refusal.chars();
-    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
-}
 
 fn logins(people: &[String]) -> String {
     code_list(people.iter().map(|login| clip(login, 50)), 4)
@@ -63,7 +57,7 @@ fn state_of_reviews(approval: &Approval, required: &RequiredReviews) -> Vec<Stri
     if required.has_no_owner() {
         return vec![NO_OWNER.into()];
     }
-    let Some(progress) = &approval.reviews else { return Vec::from_iter(approval.refusal.as_deref().map(as_sentence)) };
+    let Some(progress) = &approval.reviews else { return Vec::from_iter(approval.refusal.as_deref().map(capitalised)) };
     let mut sentences = vec![who_is_missing(progress)];
     if !progress.allowed.is_empty() {
         sentences.push(format!("Only approvals by {} count.", logins(&progress.allowed)));
@@ -76,7 +70,7 @@ fn state_of_reviews(approval: &Approval, required: &RequiredReviews) -> Vec<Stri
     );
     let others = logins(&Vec::from_iter(others.iter().map(|ignored| ignored.by.clone())));
     sentences.extend((!others.is_empty()).then(|| format!("The approval of {others} does not count either.")));
-    sentences.extend(approval.refusal.as_deref().map(as_sentence));
+    sentences.extend(approval.refusal.as_deref().map(capitalised));
     if let Some(team) = progress.unreadable_teams.first() {
         sentences.push(format!(
             "plangate could not find out who is in the team {}. Check the team's name, and that plangate's token can read the organisation's members.",

@@ -203,7 +203,7 @@ impl CauseRowWriter<'_> {
     }
 }
 
-/// What the edit is, without the name of a resource that the right cell starts with.
+/// The edit's summary, with "This block" in place of a resource's name if the row's right cell starts with that name.
 fn edit_summary(edit: &EditReport, cause: &CauseGroup<'_>) -> String {
     let parts = cause.effects.first().map(|lead| address::parts(&lead.change.address)).unwrap_or_default();
     match parts.last().and_then(|resource| edit.summary.strip_prefix(&code(resource.name))) {

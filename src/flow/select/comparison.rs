@@ -120,8 +120,8 @@ impl Comparison {
         self.has_uncommitted_edits && matches!(self.revisions.change, ProposedChange::WorkingTree { .. })
     }
 
-    /// Fails outside CI if head has edits that are only on disk. They would pass for what the commit does, while in CI
-    /// they are the work of the job's earlier steps.
+    /// Fails outside CI if the checkout has uncommitted edits, because the result would be recorded for a commit that
+    /// lacks those edits. In CI, the job's earlier steps make such edits on purpose.
     pub(super) fn ensure_committed_or_ci(&self, environment: &Environment) -> Result<()> {
         if environment.is_ci() || !self.includes_uncommitted_edits() {
             return Ok(());

@@ -38,7 +38,7 @@ impl ForgeError {
         matches!(self, Self::Refused { status: 403, .. })
     }
 
-    /// Puts `advice` on permissions before the error. A token that is not valid at all would not be helped by it.
+    /// Adds `advice` about the token's permissions, unless the token itself is invalid and no permission would help.
     pub fn with_advice(self, advice: &'static str) -> Self {
         match self {
             Self::Refused { status: 401, .. } => self,
